@@ -1,0 +1,341 @@
+//! The vocabulary of the API table, and the list of functions derived from it.
+
+/// The types of object that a handle can stand for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Object {
+    /// `cl_device_id`.
+    Device,
+    /// `cl_context`.
+    Context,
+    /// `cl_command_queue`.
+    Queue,
+    /// `cl_mem`.
+    Memory,
+    /// An SVM or USM allocation.
+    Shared,
+    /// `cl_sampler`.
+    Sampler,
+    /// `cl_program`.
+    Program,
+    /// `cl_kernel`.
+    Kernel,
+    /// `cl_event`.
+    Event,
+    /// `cl_semaphore_khr`.
+    Semaphore,
+    /// `cl_command_buffer_khr`.
+    CommandBuffer,
+}
+
+impl Object {
+    /// How many types there are.
+    pub const COUNT: usize = Self::CommandBuffer as usize + 1;
+
+    /// The type in plain words.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Device => "device",
+            Self::Context => "context",
+            Self::Queue => "queue",
+            Self::Memory => "memory object",
+            Self::Shared => "shared allocation",
+            Self::Sampler => "sampler",
+            Self::Program => "program",
+            Self::Kernel => "kernel",
+            Self::Event => "event",
+            Self::Semaphore => "semaphore",
+            Self::CommandBuffer => "command buffer",
+        }
+    }
+}
+
+/// The kinds of command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Kind {
+    /// A kernel, a task or a native kernel.
+    Kernel,
+    /// Device to host.
+    Read,
+    /// Host to device.
+    Write,
+    /// Between memory objects or shared allocations.
+    Copy,
+    /// A fill.
+    Fill,
+    /// A map.
+    Map,
+    /// An unmap.
+    Unmap,
+    /// A migration.
+    Migrate,
+    /// A marker of either form.
+    Marker,
+    /// A barrier of either form.
+    Barrier,
+    /// `clEnqueueWaitForEvents`.
+    Wait,
+    /// Semaphores, command buffers, graphics sharing and the rest.
+    Other,
+}
+
+impl Kind {
+    /// The name that outputs use.
+    pub const fn name(self) -> &'static str {
+        [
+            "kernel", "read", "write", "copy", "fill", "map", "unmap", "migrate", "marker",
+            "barrier", "wait", "other",
+        ][self as usize]
+    }
+}
+
+/// What a program's callback is registered for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CallbackKind {
+    /// `clSetEventCallback`.
+    EventStatus,
+    /// A context's error callback.
+    ContextError,
+    /// The end of a build, compile or link.
+    Build,
+    /// The destruction of a memory object, program or context.
+    Destructor,
+    /// `clEnqueueSVMFree`'s function.
+    SvmFree,
+}
+
+impl CallbackKind {
+    /// Every kind, in the order of their numbers in a trace.
+    pub const ALL: [Self; 5] =
+        [Self::EventStatus, Self::ContextError, Self::Build, Self::Destructor, Self::SvmFree];
+
+    /// The kind in plain words.
+    pub const fn name(self) -> &'static str {
+        [
+            "event callback",
+            "error callback",
+            "build callback",
+            "destructor callback",
+            "free callback",
+        ][self as usize]
+    }
+}
+
+/// What a function does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// Asks a question; a failure is only a probe.
+    Query,
+    /// Returns the address of an extension function.
+    Lookup,
+    /// Returns a new object.
+    Create(Object),
+    /// Fills a list with new objects.
+    CreateMany(Object),
+    /// Adds a reference to its first argument.
+    Retain,
+    /// Drops a reference to its first argument.
+    Release,
+    /// Frees a shared allocation.
+    Free,
+    /// Makes a command.
+    Enqueue(Kind),
+    /// Blocks until commands are done.
+    Wait,
+    /// Anything else.
+    Other,
+}
+
+/// The end of a transfer that an argument describes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    /// What is read, or mapped.
+    Src,
+    /// What is written.
+    Dst,
+}
+
+/// What an argument means, and so how it is recorded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Not recorded.
+    Skip,
+    /// A 32-bit number.
+    U32,
+    /// A 64-bit number.
+    U64,
+    /// The length of the lists or work sizes that follow.
+    Count,
+    /// A kernel argument's index.
+    Index,
+    /// The name of a query.
+    Param,
+    /// An execution status.
+    Status,
+    /// Whether the call blocks.
+    Blocking,
+    /// A bit field.
+    Flags,
+    /// A size in bytes.
+    Bytes,
+    /// An address that is not followed.
+    Pointer,
+    /// A handle.
+    Of(Object),
+    /// As many handles as the last `Count` says.
+    List(Object),
+    /// The memory object at one end of a transfer.
+    Mem(Side),
+    /// The host or shared address at one end of a transfer.
+    Ptr(Side),
+    /// A byte offset.
+    At(Side),
+    /// Three coordinates.
+    Origin(Side),
+    /// Bytes between rows.
+    RowPitch(Side),
+    /// Bytes between slices.
+    SlicePitch(Side),
+    /// A rectangle's three sizes.
+    Extent,
+    /// A kernel's global offset.
+    WorkOffset,
+    /// A kernel's global size.
+    GlobalSize,
+    /// A kernel's group size.
+    LocalSize,
+    /// A sub-buffer's offset and size.
+    SubRange,
+    /// Pairs of name and value that end in 0.
+    Properties,
+    /// As many 8-byte words as fit the last `Bytes`.
+    Words,
+    /// A kernel argument, recorded only when it has the size of a handle.
+    ArgValue,
+    /// A C string.
+    Text,
+    /// A callback; its `UserData` comes next.
+    Notify(CallbackKind),
+    /// What a callback is handed.
+    UserData,
+    /// Where a query's answer goes; recorded if it is a status or a handle.
+    Answer,
+    /// Where a command's event goes.
+    EventOut,
+    /// Where new objects go.
+    ListOut,
+    /// Where their number goes.
+    CountOut,
+    /// Where the error code goes.
+    ErrorOut,
+}
+
+/// One row of the API table.
+#[derive(Debug)]
+pub struct Signature {
+    /// The C name, with a NUL after it.
+    name: &'static str,
+    /// What it does.
+    pub action: Action,
+    /// Whether the loader's dispatch table has it.
+    pub in_dispatch_table: bool,
+    /// Each argument's role.
+    pub roles: &'static [Role],
+    /// Each argument's name.
+    pub argument_names: &'static [&'static str],
+}
+
+/// The most arguments that any function has.
+pub const MAX_ARGUMENTS: usize = 14;
+
+macro_rules! role {
+    (Notify($kind:ident)) => {
+        Role::Notify(CallbackKind::$kind)
+    };
+    (Of($object:ident)) => {
+        Role::Of(Object::$object)
+    };
+    (List($object:ident)) => {
+        Role::List(Object::$object)
+    };
+    ($role:ident($side:ident)) => {
+        Role::$role(Side::$side)
+    };
+    ($role:ident) => {
+        Role::$role
+    };
+}
+
+macro_rules! action {
+    (Enqueue($kind:ident)) => {
+        Action::Enqueue(Kind::$kind)
+    };
+    ($action:ident($object:ident)) => {
+        Action::$action(Object::$object)
+    };
+    ($action:ident) => {
+        Action::$action
+    };
+}
+
+macro_rules! functions {
+    ($($place:ident $name:ident: $action:ident $([$what:ident])?
+        ($($argument:ident: $role:ident $(($detail:ident))?),*);)*) => {
+        /// Every function that clweave records, under its C name.
+        #[allow(non_camel_case_types, missing_docs)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[repr(u8)]
+        #[non_exhaustive]
+        pub enum Function { $($name),* }
+
+        impl Function {
+            /// Every function, in the order of their numbers in a trace.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
+
+        const SIGNATURES: &[Signature] = &[$(Signature {
+            name: concat!(stringify!($name), "\0"),
+            action: action!($action $(($what))?),
+            in_dispatch_table: stringify!($place).len() == "slot".len(),
+            roles: &[$(role!($role $(($detail))?)),*],
+            argument_names: &[$(stringify!($argument)),*],
+        }),*];
+    };
+}
+
+super::api!(functions);
+
+impl Function {
+    /// How many functions there are.
+    pub const COUNT: usize = Self::ALL.len();
+
+    /// Its row of the API table.
+    pub const fn signature(self) -> &'static Signature {
+        &SIGNATURES[self as usize]
+    }
+
+    /// What it does.
+    pub const fn action(self) -> Action {
+        self.signature().action
+    }
+
+    /// Its C name.
+    pub fn name(self) -> &'static str {
+        self.signature().name.trim_end_matches('\0')
+    }
+
+    /// Its C name as a C string.
+    pub fn c_name(self) -> &'static std::ffi::CStr {
+        std::ffi::CStr::from_bytes_until_nul(self.signature().name.as_bytes()).unwrap_or_default()
+    }
+
+    /// The function with this C name.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Self::ALL.iter().copied().find(|function| function.name().as_bytes() == name)
+    }
+
+    /// The place of the first argument with this role.
+    #[inline(always)]
+    pub fn position(self, role: Role) -> Option<usize> {
+        self.signature().roles.iter().position(|&other| other == role)
+    }
+}

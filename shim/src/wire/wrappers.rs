@@ -1,0 +1,33 @@
+//! Code that stands between a program and OpenCL, and so is not the place a user wants to see.
+
+/// The outermost namespaces and crates of the usual bindings.
+const NAMESPACES: &[&str] =
+    &["cl", "cl3", "opencl3", "ocl", "ocl_core", "clweave_sync", "boost::compute"];
+
+/// Whether a demangled function name belongs to a known binding.
+pub fn is_wrapper_function(name: &str) -> bool {
+    // A template's name follows its return type, and a trait method's begins with `<`.
+    let path = name.trim_start_matches('<').split(['(', '<']).next().unwrap_or(name);
+    let path = path.split(" as ").next().and_then(|path| path.rsplit(' ').next()).unwrap_or(path);
+    NAMESPACES
+        .iter()
+        .any(|space| path.strip_prefix(space).is_some_and(|rest| rest.starts_with("::")))
+}
+
+/// Whether a mangled C++ or Rust symbol belongs to a known binding.
+pub fn is_wrapper_symbol(symbol: &str) -> bool {
+    let nested = symbol.strip_prefix("_ZN").map(|rest| rest.trim_start_matches('K'));
+    NAMESPACES.iter().any(|space| {
+        let path: String = space.split("::").map(|part| format!("{}{part}", part.len())).collect();
+        match nested {
+            Some(rest) => rest.starts_with(&path) || rest.contains(&format!("$LT${space}..")),
+            None => symbol.starts_with("_R") && symbol.contains(&format!("_{path}")),
+        }
+    })
+}
+
+/// Whether a module's path names an OpenCL loader.
+pub fn is_loader(path: &str) -> bool {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    name.starts_with("libOpenCL") || name.eq_ignore_ascii_case("opencl.dll")
+}

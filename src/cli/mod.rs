@@ -1,0 +1,40 @@
+//! Arguments, progress and exit codes: a thin user of the library, one file a command.
+
+use clap::{Parser, Subcommand};
+use clweave::render::words::printable;
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+/// Record an OpenCL program, and see what each command waited for
+#[derive(Parser)]
+#[command(name = "clweave", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the path of the shim, for LD_PRELOAD or OPENCL_LAYERS
+    ShimPath,
+}
+
+pub fn main() -> ExitCode {
+    env_logger::init_from_env("CLWEAVE_LOG");
+    let outcome: anyhow::Result<ExitCode> = match Cli::parse().command {
+        Command::ShimPath => Ok(ExitCode::SUCCESS),
+    };
+    outcome.unwrap_or_else(|error| {
+        let closed = |cause: &(dyn std::error::Error + 'static)| {
+            cause
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|io| io.kind() == ErrorKind::BrokenPipe)
+        };
+        // A reader that has seen enough, such as `head`, is no error.
+        if error.chain().any(closed) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("clweave: {}", printable(&format!("{error:#}")));
+        ExitCode::from(2)
+    })
+}

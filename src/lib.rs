@@ -1,0 +1,13 @@
+//! An OpenCL command-queue dependency profiler.
+
+#![warn(missing_docs)]
+
+#[doc(hidden)]
+#[path = "../shim/src/wire/mod.rs"]
+pub mod wire;
+
+pub mod trace;
+
+pub mod model;
+
+pub mod render;

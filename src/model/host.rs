@@ -1,0 +1,182 @@
+//! What the program's threads did.
+
+use super::ids::*;
+use super::{Event, EventList, Ns, Object};
+
+pub use crate::wire::{CallbackKind, Function};
+
+/// One OpenCL call by the program. Calls are in the order in which they began.
+#[derive(Debug, Clone, Copy)]
+pub struct Call {
+    /// The function.
+    pub function: Function,
+    /// The calling thread.
+    pub thread: ThreadId,
+    /// Where it was called from.
+    pub site: SiteId,
+    /// How many calls and callbacks were open on the thread. Above 0, it ran in a callback.
+    pub depth: u8,
+    /// When it began.
+    pub start: Ns,
+    pub(super) end: Ns,
+    pub(super) result: i32,
+}
+
+impl Call {
+    /// Stands for a missing end: an `Option` would grow the largest table by a quarter.
+    pub(super) const OPEN: Ns = Ns::MAX;
+
+    /// When it returned; `None` if it never did.
+    pub fn end(&self) -> Option<Ns> {
+        (self.end != Self::OPEN).then_some(self.end)
+    }
+
+    /// Its error code, 0 for success; `None` if it never returned.
+    pub fn result(&self) -> Option<i32> {
+        self.end().map(|_| self.result)
+    }
+}
+
+/// A call that blocks until commands are done. It succeeded, reported a failed command (-14),
+/// or never returned. Waits are in the order in which they began.
+#[derive(Debug, Clone, Copy)]
+pub struct Wait {
+    /// The blocking call.
+    pub call: CallId,
+    /// What it waits for.
+    pub target: WaitTarget,
+}
+
+/// What a blocking call waits for.
+#[derive(Debug, Clone, Copy)]
+pub enum WaitTarget {
+    /// `clFinish`: all earlier commands of the queue.
+    Queue(QueueId),
+    /// `clWaitForEvents`: its list. Also the wait list of a blocking enqueue that returned -14,
+    /// which is no command.
+    Events(EventList),
+    /// A blocking transfer or map: itself.
+    Command(CommandId),
+}
+
+/// A `clFlush` or `clReleaseCommandQueue`. The flushes that waits imply are not listed.
+#[derive(Debug, Clone, Copy)]
+pub struct Flush {
+    /// The call.
+    pub call: CallId,
+    /// The queue flushed.
+    pub queue: QueueId,
+}
+
+/// A status query that found an event complete or failed.
+#[derive(Debug, Clone, Copy)]
+pub struct Poll {
+    /// The `clGetEventInfo`.
+    pub call: CallId,
+    /// The event asked about.
+    pub event: Event,
+    /// 0 or an error.
+    pub status: i32,
+}
+
+/// One run of a callback of the program's. Callbacks are in the order in which they began.
+#[derive(Debug, Clone)]
+pub struct Callback {
+    /// What it was registered for.
+    pub kind: CallbackKind,
+    /// The thread that ran it.
+    pub thread: ThreadId,
+    /// How many calls and callbacks were open on that thread. Above 0, it ran inline.
+    pub depth: u8,
+    /// The call that registered it, unless that was lost.
+    pub registered: Option<CallId>,
+    /// When it began.
+    pub start: Ns,
+    /// When it returned; `None` if it never did.
+    pub end: Option<Ns>,
+    /// For an event callback, the event.
+    pub event: Option<Event>,
+    /// For an event callback, the status passed: 0 (complete) and errors come after the event.
+    pub status: i32,
+    /// For a context's error callback, what the driver said.
+    pub message: Option<String>,
+}
+
+/// A call that returned an error. Failed queries (`clGet...`) are left out: they are probes.
+#[derive(Debug, Clone)]
+pub struct Failure {
+    /// The call.
+    pub call: CallId,
+    /// The recorded arguments, by name, with objects shown by identity.
+    pub arguments: Vec<(&'static str, String)>,
+    /// The likely cause, where the trace shows one.
+    pub cause: Option<Cause>,
+}
+
+/// Why a call failed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Cause {
+    /// An argument had been released for the last time.
+    Released {
+        /// Its type.
+        object: Object,
+        /// The last release.
+        by: CallId,
+    },
+    /// An argument was NULL.
+    Null {
+        /// Its name.
+        argument: &'static str,
+    },
+    /// An argument belongs to another context than the queue or the first event.
+    OtherContext {
+        /// Its type.
+        object: Object,
+        /// Its context.
+        has: ContextId,
+        /// The context that the call needs.
+        needs: ContextId,
+    },
+    /// A kernel argument was never set.
+    UnsetArgument {
+        /// The kernel.
+        kernel: KernelId,
+        /// The first such argument.
+        index: u32,
+    },
+    /// A range reaches past the end of its object.
+    PastEnd {
+        /// The object.
+        memory: MemoryId,
+        /// One past the last byte asked for, counted within the object.
+        end: u64,
+    },
+}
+
+/// A span that the program marked by annotation, such as a frame.
+#[derive(Debug, Clone)]
+pub struct Range {
+    /// The thread that marked it.
+    pub thread: ThreadId,
+    /// The program's name for it.
+    pub name: String,
+    /// How many ranges were open on that thread.
+    pub depth: u32,
+    /// When it began.
+    pub start: Ns,
+    /// When it ended; `None` if it never did.
+    pub end: Option<Ns>,
+}
+
+/// A span in which a process's records are missing.
+#[derive(Debug, Clone)]
+pub struct Loss {
+    /// The process.
+    pub process: ProcessId,
+    /// The thread, if only one is affected.
+    pub thread: Option<ThreadId>,
+    /// The last moment recorded before it.
+    pub start: Ns,
+    /// The first moment recorded after it; `None` if there is none.
+    pub end: Option<Ns>,
+}

@@ -1,0 +1,160 @@
+//! Raw facts turned into objects with identity. The model knows no edges.
+//!
+//! Text in it comes from the traced program as it was, control characters included: each
+//! output must escape it.
+
+mod commands;
+mod host;
+mod ids;
+mod objects;
+
+pub use commands::*;
+pub use host::*;
+pub use ids::*;
+pub use objects::*;
+
+pub use crate::trace::{Ending, Frame, Site};
+use index_vec::IndexVec;
+use std::path::Path;
+
+/// Nanoseconds from the start of the trace, on the host's clock.
+pub type Ns = i64;
+
+/// Everything that a trace says happened. Every id in it is a valid index.
+#[derive(Debug, Default)]
+pub struct Model {
+    /// The processes that called OpenCL.
+    pub processes: IndexVec<ProcessId, Process>,
+    /// Their threads.
+    pub threads: IndexVec<ThreadId, Thread>,
+    /// The devices of their contexts.
+    pub devices: IndexVec<DeviceId, Device>,
+    /// Contexts.
+    pub contexts: IndexVec<ContextId, Context>,
+    /// Queues.
+    pub queues: IndexVec<QueueId, Queue>,
+    /// Buffers, images and shared allocations.
+    pub memories: IndexVec<MemoryId, Memory>,
+    /// Kernel objects.
+    pub kernels: IndexVec<KernelId, Kernel>,
+    /// User events.
+    pub user_events: IndexVec<UserEventId, UserEvent>,
+    /// For each event of unseen origin, the call that first named it.
+    pub unknown_events: IndexVec<UnknownEventId, CallId>,
+    /// Every call.
+    pub calls: IndexVec<CallId, Call>,
+    /// Every command.
+    pub commands: IndexVec<CommandId, Command>,
+    /// Every blocking call.
+    pub waits: IndexVec<WaitId, Wait>,
+    /// Every run of a callback.
+    pub callbacks: IndexVec<CallbackId, Callback>,
+    /// Explicit flushes, in call order.
+    pub flushes: Vec<Flush>,
+    /// Status queries that found an event done, in the order in which they returned.
+    pub polls: Vec<Poll>,
+    /// Maps with their unmaps, in command order.
+    pub mappings: Vec<Mapping>,
+    /// Semaphore signals and waits, in command order.
+    pub semaphore_uses: Vec<SemaphoreUse>,
+    /// Calls that returned an error, in call order.
+    pub failures: Vec<Failure>,
+    /// Objects still held at the end, in order of creation.
+    pub unreleased: Vec<Unreleased>,
+    /// What `--watch-host-data` saw.
+    pub host_data_changes: Vec<HostDataChange>,
+    /// Annotated ranges, in the order in which they began.
+    pub ranges: Vec<Range>,
+    /// Spans whose records are missing.
+    pub losses: Vec<Loss>,
+    /// Call stacks.
+    pub sites: IndexVec<SiteId, Site>,
+    /// Command names.
+    pub names: IndexVec<NameId, String>,
+    /// What commands touch; commands that touch the same bytes share an entry.
+    pub access_sets: IndexVec<AccessSetId, Vec<Access>>,
+    /// Kernel work sizes.
+    pub work_sizes: IndexVec<WorkSizeId, WorkSize>,
+    /// The CPU metrics that were asked for, by name.
+    pub metrics: Vec<String>,
+    /// The counters behind those metrics, in the order of each [`Sample`]'s values.
+    pub counters: Vec<String>,
+    /// The name of the machine that ran the program.
+    pub host: String,
+    /// The MPI rank of the launcher, if it had one.
+    pub rank: Option<u32>,
+    /// What is missing or doubtful in the trace, as sentences.
+    pub notes: Vec<String>,
+    /// Those of `notes` that every command should repeat on stderr: damage and loss.
+    pub warnings: Vec<String>,
+    listed_events: Vec<Event>,
+}
+
+impl Model {
+    /// Reads a trace file, or a folder of logs.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, crate::trace::Error> {
+        Err(crate::trace::Error::NotATrace { path: path.as_ref().into() })
+    }
+
+    /// The events of a wait list.
+    pub fn events(&self, list: EventList) -> &[Event] {
+        &self.listed_events[list.first as usize..][..list.count as usize]
+    }
+
+    /// The call that enqueued a command.
+    pub fn call_of(&self, command: CommandId) -> &Call {
+        &self.calls[self.commands[command].call]
+    }
+
+    /// The command that a call enqueued, if any.
+    pub fn command_of(&self, call: CallId) -> Option<CommandId> {
+        self.commands.binary_search_by_key(&call, |command| command.call).ok()
+    }
+
+    /// Where a call was made.
+    pub fn site_of(&self, call: CallId) -> &Site {
+        &self.sites[self.calls[call].site]
+    }
+
+    /// The process that made a call.
+    pub fn process_of(&self, call: CallId) -> &Process {
+        &self.processes[self.threads[self.calls[call].thread].process]
+    }
+
+    /// A kernel's own name, else the command's kind.
+    pub fn name_of(&self, command: CommandId) -> &str {
+        &self.names[self.commands[command].name]
+    }
+
+    /// A command's public id, such as `q2#41`.
+    pub fn label(&self, command: CommandId) -> CommandLabel {
+        let Command { queue, index, .. } = self.commands[command];
+        CommandLabel { queue, index }
+    }
+
+    /// The command with a public id such as `q2#41`.
+    pub fn find_command(&self, label: &str) -> Option<CommandId> {
+        let (queue, index) = label.strip_prefix('q')?.split_once('#')?;
+        let queue = self.queues.raw.get(queue.parse::<usize>().ok()?)?;
+        queue.commands.get(index.parse::<usize>().ok()?).copied()
+    }
+}
+
+/// A command's public id; it prints and serialises as `q2#41`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CommandLabel {
+    queue: QueueId,
+    index: u32,
+}
+
+impl std::fmt::Display for CommandLabel {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}#{}", self.queue, self.index)
+    }
+}
+
+impl serde::Serialize for CommandLabel {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}

@@ -1,0 +1,163 @@
+//! The things that a program runs on and creates.
+
+use super::ids::*;
+use super::{Ending, Ns};
+
+/// A process image that called OpenCL. `exec` starts a new one under the same pid.
+#[derive(Debug, Clone)]
+pub struct Process {
+    /// The system's process id.
+    pub pid: u32,
+    /// The command line.
+    pub argv: Vec<String>,
+    /// How it ended, as far as the trace knows.
+    pub ending: Ending,
+    /// The last moment at which it is known to have been alive.
+    pub last_seen: Ns,
+    /// Which commands were timed.
+    pub timing: Timing,
+    /// Whether the legacy marker calls ran as their 1.2 forms.
+    pub translated_legacy: bool,
+    /// Whether records are missing (damage, a full disk, the size limit). The absence of a
+    /// wait, flush, release or return then proves nothing.
+    pub incomplete: bool,
+}
+
+pub use crate::wire::Timing;
+
+/// A host thread that called OpenCL or ran a callback. A reused system id is a new thread.
+#[derive(Debug, Clone)]
+pub struct Thread {
+    /// Its process.
+    pub process: ProcessId,
+    /// The system's id, as `top -H` shows it.
+    pub tid: u64,
+    /// What `pthread_self` gives.
+    pub pthread: u64,
+    /// The last name that it was seen with.
+    pub name: String,
+    /// Whether it belongs to the driver and only entered the program to run callbacks.
+    pub driver: bool,
+    /// Readings of [`Model::counters`](super::Model::counters), in time order.
+    pub samples: Vec<Sample>,
+}
+
+/// One reading of a thread's CPU counters.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    /// When it was taken.
+    pub time: Ns,
+    /// A running total for each counter; `None` where it could not be read.
+    pub values: Vec<Option<u64>>,
+}
+
+/// A device. Two processes on one card give two devices.
+#[derive(Debug, Clone)]
+pub struct Device {
+    /// The process that used it.
+    pub process: ProcessId,
+    /// `CL_DEVICE_NAME`.
+    pub name: String,
+    /// `CL_DEVICE_VERSION`.
+    pub version: String,
+    /// `CL_DRIVER_VERSION`.
+    pub driver: String,
+    /// `CL_PLATFORM_NAME`.
+    pub platform: String,
+    /// `CL_PLATFORM_VERSION`.
+    pub platform_version: String,
+    /// Whether it is the host's own processor.
+    pub cpu: bool,
+}
+
+/// A context.
+#[derive(Debug, Clone)]
+pub struct Context {
+    /// Its process.
+    pub process: ProcessId,
+    /// Its devices.
+    pub devices: Vec<DeviceId>,
+    /// The creating call; `None` for an unknown object, whose creation was not seen.
+    pub created: Option<CallId>,
+}
+
+/// A command queue.
+#[derive(Debug, Clone)]
+pub struct Queue {
+    /// Its context.
+    pub context: ContextId,
+    /// Its device.
+    pub device: DeviceId,
+    /// Whether it was created out of order. OpenCL 1.0 can switch a live queue, so the
+    /// ordering rules read [`Command::out_of_order`](super::Command::out_of_order).
+    pub out_of_order: bool,
+    /// The creating call; `None` for an unknown object, whose creation was not seen.
+    pub created: Option<CallId>,
+    /// The name that the program gave it by annotation.
+    pub label: Option<String>,
+    /// Its commands, in the order in which their calls began.
+    pub commands: Vec<CommandId>,
+}
+
+/// A memory object or a shared allocation.
+#[derive(Debug, Clone)]
+pub struct Memory {
+    /// What it is.
+    pub kind: MemoryKind,
+    /// The object that owns the bytes: itself, or the buffer that it was made from.
+    pub root: MemoryId,
+    /// Where it begins in `root`.
+    pub offset: u64,
+    /// Its size in bytes; 0 where that is unknown.
+    pub size: u64,
+    /// The creating call; `None` for an unknown object, whose creation was not seen.
+    pub created: Option<CallId>,
+    /// The name that the program gave it by annotation.
+    pub label: Option<String>,
+}
+
+/// The kinds of memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MemoryKind {
+    /// A buffer.
+    Buffer,
+    /// A part of a buffer.
+    SubBuffer,
+    /// An image.
+    Image,
+    /// A pipe.
+    Pipe,
+    /// SVM or Intel USM.
+    Shared,
+}
+
+/// A kernel object.
+#[derive(Debug, Clone)]
+pub struct Kernel {
+    /// Its function's name.
+    pub name: NameId,
+    /// The creating call; `None` for an unknown object, whose creation was not seen.
+    pub created: Option<CallId>,
+}
+
+/// A user event.
+#[derive(Debug, Clone)]
+pub struct UserEvent {
+    /// The creating call.
+    pub created: CallId,
+    /// The `clSetUserEventStatus` that succeeded, and the status that it set.
+    pub set: Option<(CallId, i32)>,
+}
+
+pub use crate::wire::Object;
+
+/// An object that the program created and still held a reference to when the trace ends.
+#[derive(Debug, Clone)]
+pub struct Unreleased {
+    /// Its type.
+    pub object: Object,
+    /// The creating call.
+    pub created: CallId,
+    /// Creation plus the program's retains, less its releases.
+    pub references: u32,
+}

@@ -1,0 +1,3 @@
+//! Turns results into text, JSON and files. It never knows how a result was found.
+
+pub mod words;

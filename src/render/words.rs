@@ -1,0 +1,85 @@
+//! Numbers and names as people read them.
+
+use crate::model::{Model, Ns, ThreadId};
+
+/// Text from the traced program, made safe for a terminal: control characters and the marks
+/// that reorder a line appear as escapes.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                shown.extend(character.escape_unicode())
+            }
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// Three significant digits in the first unit that keeps the number under `step`.
+fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
+    let mut unit = 0;
+    while value.abs() >= step - 0.5 && unit + 1 < units.len() {
+        value /= step;
+        unit += 1;
+    }
+    let decimals = match value.abs() {
+        _ if unit == 0 => 0,
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    };
+    format!("{value:.decimals$} {}", units[unit])
+}
+
+/// `12.3 ms`.
+pub fn duration(ns: Ns) -> String {
+    scaled(ns as f64, 1000.0, &["ns", "µs", "ms", "s"])
+}
+
+/// `4.00 MiB`.
+pub fn bytes(bytes: u64) -> String {
+    scaled(bytes as f64, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
+}
+
+/// `20,002`.
+pub fn number(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", self::number(number / 1000), number % 1000),
+    }
+}
+
+/// `1 queue`, `3 queues`, `2 processes`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with('s') || noun.ends_with("sh") => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", number(count))
+}
+
+/// Which number stands for a thread.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum ThreadIds {
+    /// The system's id, as `top -H` shows it
+    #[default]
+    Os,
+    /// What pthread_self() gives
+    Pthread,
+}
+
+impl ThreadIds {
+    /// `worker (4242)`, marked if the thread is the driver's. The name is not yet escaped.
+    pub fn label(self, model: &Model, thread: ThreadId) -> String {
+        let thread = &model.threads[thread];
+        let owner = if thread.driver { ", driver thread" } else { "" };
+        match self {
+            Self::Os => format!("{} ({}{owner})", thread.name, thread.tid),
+            Self::Pthread => format!("{} ({:#x}{owner})", thread.name, thread.pthread),
+        }
+    }
+}

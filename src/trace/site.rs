@@ -1,0 +1,81 @@
+//! Call stacks with their names resolved.
+
+use serde::{Deserialize, Serialize};
+
+/// Where a call was made.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site {
+    /// Innermost first, inlined frames included. Empty if the site's record was lost.
+    pub frames: Vec<Frame>,
+}
+
+/// One function in a call stack.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    /// The demangled name.
+    pub function: Option<String>,
+    /// The source file.
+    pub file: Option<String>,
+    /// The line in it.
+    pub line: Option<u32>,
+    /// The executable or library.
+    pub module: Option<String>,
+    /// The return address within that module.
+    pub offset: u64,
+}
+
+/// Headers and crates whose frames say nothing of the program that uses them.
+const WRAPPER_FILES: &[&str] =
+    &["/opencl.hpp", "/cl2.hpp", "/cl.hpp", "/boost/compute/", "/include/c++/", "/rustc/"];
+
+impl Site {
+    /// The frames from the user's own line outwards: past loaders and wrappers such as
+    /// `opencl.hpp`, unless there is nothing else.
+    pub fn user_frames(&self) -> &[Frame] {
+        let first = self.frames.iter().position(|frame| !frame.is_wrapper());
+        &self.frames[first.unwrap_or(0)..]
+    }
+
+    /// The user's own line.
+    pub fn user_frame(&self) -> Option<&Frame> {
+        self.user_frames().first()
+    }
+}
+
+impl Frame {
+    fn is_wrapper(&self) -> bool {
+        let in_wrapper = |file: &str| {
+            let file = file.replace('\\', "/");
+            WRAPPER_FILES.iter().any(|part| file.contains(part))
+        };
+        self.file.as_deref().is_some_and(in_wrapper)
+            || self.function.as_deref().is_some_and(crate::wire::is_wrapper_function)
+            || self.module.as_deref().is_some_and(crate::wire::is_loader)
+    }
+}
+
+/// The last part of a path from either system.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// `main.c:12`, or `app+0x11f0` without debug information.
+impl std::fmt::Display for Frame {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.file, self.line, &self.module) {
+            (Some(file), Some(line), _) => write!(out, "{}:{line}", file_name(file)),
+            (_, _, Some(module)) => write!(out, "{}+{:#x}", file_name(module), self.offset),
+            _ => write!(out, "address {:#x}", self.offset),
+        }
+    }
+}
+
+/// The user's own line, shown as a [`Frame`] is.
+impl std::fmt::Display for Site {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.user_frame() {
+            Some(frame) => frame.fmt(out),
+            None => out.write_str("an unknown place"),
+        }
+    }
+}

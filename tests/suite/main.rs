@@ -1,0 +1,4 @@
+//! The real shim in real processes on real drivers. One binary, so that it links once.
+#![cfg(unix)]
+
+mod support;

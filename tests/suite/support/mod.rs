@@ -1,0 +1,147 @@
+//! Builds C programs, runs them under clweave, and reads what it says.
+#![allow(dead_code)]
+
+mod drivers;
+
+#[allow(unused_imports)]
+pub use drivers::{Driver, tools};
+
+use serde_json::Value;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::{Arc, Mutex, OnceLock};
+
+pub const CLWEAVE: &str = env!("CARGO_BIN_EXE_clweave");
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Runs a command that must succeed, and gives its stdout.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let output =
+        command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; run scripts/setup"));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{}{}",
+        output.status,
+        text(&output.stdout),
+        text(&output.stderr)
+    );
+    text(&output.stdout)
+}
+
+/// Compiles `tests/SOURCE` once a run, with these flags, to a file called `name`.
+pub fn compile(source: &str, name: &str, flags: &[&str]) -> PathBuf {
+    type Built = Vec<(String, Arc<OnceLock<PathBuf>>)>;
+    static BUILT: Mutex<Built> = Mutex::new(Vec::new());
+    let mut built = BUILT.lock().unwrap();
+    if !built.iter().any(|(other, _)| other == name) {
+        built.push((name.into(), Arc::default()));
+    }
+    let cell = built.iter().find(|(other, _)| other == name).unwrap().1.clone();
+    drop(built);
+    cell.get_or_init(|| {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let fresh = path.with_extension(format!("{}.new", std::process::id()));
+        let mut compiler = Command::new(if source.ends_with(".cpp") { "c++" } else { "cc" });
+        compiler
+            .args(["-g", "-O1", "-Wall", "-Wextra", "-Werror", "-I"])
+            .arg(repository("tests/cases"));
+        compiler.arg(repository("tests").join(source)).arg("-o").arg(&fresh);
+        succeed(compiler.args(flags).args(["-lpthread", "-ldl"]));
+        std::fs::rename(fresh, &path).unwrap();
+        path
+    })
+    .clone()
+}
+
+/// `tests/SOURCE`, such as `cases/buffer_race.c`, linked with the system's loader.
+pub fn program(source: &str) -> PathBuf {
+    let name = source.replace(['/', '.'], "_");
+    compile(source, &name, &["-Wl,--as-needed", "-lOpenCL"])
+}
+
+/// One run of `clweave record`.
+pub struct Recording {
+    pub folder: tempfile::TempDir,
+    pub trace: PathBuf,
+    pub output: Output,
+}
+
+/// Records `tests/SOURCE` with its arguments.
+pub fn record(driver: Driver, source: &str, arguments: &[&str]) -> Recording {
+    record_with(driver, &[], &[], program(source), arguments)
+}
+
+/// Records any program, with options for `record` and extra environment.
+pub fn record_with(
+    driver: Driver,
+    options: &[&str],
+    environment: &[(&str, &str)],
+    program: impl AsRef<OsStr>,
+    arguments: &[&str],
+) -> Recording {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("trace.clweave");
+    let mut command = driver.command(CLWEAVE);
+    command.current_dir(folder.path()).envs(environment.iter().copied());
+    command.arg("record").args(options).arg("--").arg(program).args(arguments);
+    let output = command.output().unwrap();
+    Recording { folder, trace, output }
+}
+
+impl Recording {
+    pub fn stdout(&self) -> String {
+        text(&self.output.stdout)
+    }
+
+    pub fn stderr(&self) -> String {
+        text(&self.output.stderr)
+    }
+
+    /// Checks that the program exited with 0.
+    #[track_caller]
+    pub fn succeeded(self) -> Self {
+        assert!(
+            self.output.status.success(),
+            "{}\n{}{}",
+            self.output.status,
+            self.stdout(),
+            self.stderr()
+        );
+        self
+    }
+
+    /// Runs `clweave COMMAND TRACE ARGUMENTS...` in the recording's folder.
+    pub fn run(&self, command: &str, arguments: &[&str]) -> Output {
+        let mut clweave = Command::new(CLWEAVE);
+        clweave.current_dir(self.folder.path()).arg(command).arg(&self.trace);
+        clweave.args(arguments).output().unwrap()
+    }
+
+    /// The same, for a command that prints JSON.
+    #[track_caller]
+    pub fn json(&self, command: &str, arguments: &[&str]) -> Value {
+        let output = self.run(command, arguments);
+        serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|error| panic!("{error}\n{}{}", text(&output.stderr), self.stderr()))
+    }
+
+    #[track_caller]
+    pub fn export(&self) -> Value {
+        self.json("export", &["--format", "json"])
+    }
+
+    #[track_caller]
+    pub fn model(&self) -> clweave::model::Model {
+        clweave::model::Model::open(&self.trace)
+            .unwrap_or_else(|error| panic!("{error}\n{}", self.stderr()))
+    }
+}
