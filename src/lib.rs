@@ -10,4 +10,6 @@ pub mod trace;
 
 pub mod model;
 
+pub mod graph;
+
 pub mod render;

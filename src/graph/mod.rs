@@ -1,0 +1,227 @@
+//! The ordering rules, stated once: a DAG in which an edge means "ends before the other starts".
+//!
+//! Leaving out [`EdgeKind::Observed`], a path leads from command A to command B exactly when
+//! OpenCL's rules and each thread's own order guarantee that A ends before B starts. Device
+//! times never make a guaranteed edge. `docs/ordering.md` lists the rules.
+
+mod events;
+mod node;
+mod order;
+mod queues;
+mod state;
+mod threads;
+
+pub use node::{Edge, EdgeKind, Node, NodeId, NodeLabel};
+pub use state::State;
+
+use crate::model::{CommandId, Event, Model, QueueId, WaitId};
+use index_vec::IndexVec;
+use node::Layout;
+use petgraph::Direction::{self, Incoming, Outgoing};
+use petgraph::visit::EdgeRef;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The petgraph graph inside a [`Graph`]. [`Graph::node`] says what an index stands for.
+pub type Dag = petgraph::Graph<(), EdgeKind, petgraph::Directed, u32>;
+
+/// What waits for what in one trace. Its size is linear in the trace's.
+#[derive(Debug)]
+pub struct Graph {
+    dag: Dag,
+    layout: Layout,
+    order: order::Order,
+    states: IndexVec<CommandId, State>,
+    covering_waits: Vec<u32>,
+    queue_links: Vec<QueueLink>,
+}
+
+/// The cross-queue edges from one queue to another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct QueueLink {
+    /// The queue that is waited for.
+    pub from: QueueId,
+    /// The queue that waits.
+    pub to: QueueId,
+    /// How many wait-list entries join them.
+    pub edges: usize,
+}
+
+/// A graph that the rules are still adding edges to.
+struct Builder<'a> {
+    model: &'a Model,
+    layout: Layout,
+    dag: Dag,
+}
+
+impl Builder<'_> {
+    fn link(&mut self, from: Node, to: Node, kind: EdgeKind) {
+        self.dag.add_edge(self.layout.id(from), self.layout.id(to), kind);
+    }
+
+    fn hub(&mut self) -> Node {
+        self.layout.node(self.dag.add_node(()))
+    }
+}
+
+impl Graph {
+    /// Applies the ordering rules to a model.
+    pub fn new(model: &Model) -> Self {
+        let layout = Layout::new(model);
+        let mut dag = Dag::with_capacity(layout.hubs, 2 * layout.hubs);
+        (0..layout.hubs).for_each(|_| _ = dag.add_node(()));
+        let mut builder = Builder { model, layout, dag };
+        let host_order = threads::link(&mut builder);
+        queues::link(&mut builder);
+        events::link(&mut builder);
+
+        let mut dag = builder.dag;
+        let order = order::Order::new(&mut dag, &layout, &host_order);
+        drop(host_order);
+        let mut graph = Self {
+            dag,
+            layout,
+            order,
+            states: IndexVec::new(),
+            covering_waits: Vec::new(),
+            queue_links: queue_links(model),
+        };
+        graph.covering_waits = state::covering_waits(model, &graph);
+        graph.states = state::states(model, &graph);
+        graph
+    }
+
+    /// The petgraph graph, for its algorithms.
+    pub fn dag(&self) -> &Dag {
+        &self.dag
+    }
+
+    /// How many nodes there are; their indices count from 0.
+    pub fn node_count(&self) -> usize {
+        self.dag.node_count()
+    }
+
+    /// What an index stands for.
+    #[inline]
+    pub fn node(&self, id: NodeId) -> Node {
+        self.layout.node(id)
+    }
+
+    /// The index of a node of this graph's model.
+    #[inline]
+    pub fn id(&self, node: Node) -> NodeId {
+        self.layout.id(node)
+    }
+
+    /// The index of a command's node.
+    #[inline]
+    pub fn command(&self, command: CommandId) -> NodeId {
+        self.id(Node::Command(command))
+    }
+
+    /// Every edge.
+    pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge> + Clone + '_ {
+        let edges = self.dag.raw_edges().iter();
+        edges.map(|edge| Edge { from: edge.source(), to: edge.target(), kind: edge.weight })
+    }
+
+    /// The edges from what a node waits for.
+    #[inline]
+    pub fn incoming(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
+        self.adjacent(id, Incoming)
+    }
+
+    /// The edges to what waits for a node.
+    #[inline]
+    pub fn outgoing(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
+        self.adjacent(id, Outgoing)
+    }
+
+    #[inline]
+    fn adjacent(&self, id: NodeId, direction: Direction) -> impl Iterator<Item = Edge> + '_ {
+        let edges = self.dag.edges_directed(id, direction);
+        edges.map(|edge| Edge { from: edge.source(), to: edge.target(), kind: *edge.weight() })
+    }
+
+    /// Every node, each after all that lead to it, and otherwise close to the host's order.
+    pub fn topological(&self) -> &[NodeId] {
+        &self.order.nodes
+    }
+
+    /// A node's place in [`topological`](Self::topological).
+    #[inline]
+    pub fn rank(&self, id: NodeId) -> u32 {
+        self.order.ranks[id.index()]
+    }
+
+    /// Whether `first` is guaranteed to end before `second` starts.
+    pub fn is_before(&self, first: CommandId, second: CommandId) -> bool {
+        self.has_path(self.command(first), self.command(second), |edge| edge.kind.is_guaranteed())
+    }
+
+    /// Whether one or more edges, all of which `follow` accepts, lead from one node to another.
+    /// It visits only nodes that rank between the two.
+    pub fn has_path(&self, from: NodeId, to: NodeId, follow: impl Fn(Edge) -> bool) -> bool {
+        let mut visited = FxHashSet::default();
+        let mut stack = vec![to];
+        while let Some(node) = stack.pop() {
+            for edge in self.incoming(node).filter(|&edge| follow(edge)) {
+                if edge.from == from {
+                    return true;
+                }
+                if self.rank(edge.from) > self.rank(from) && visited.insert(edge.from) {
+                    stack.push(edge.from);
+                }
+            }
+        }
+        false
+    }
+
+    /// How far a command got, whether or not it was timed.
+    pub fn state(&self, command: CommandId) -> State {
+        self.states[command]
+    }
+
+    /// Of the waits that succeeded and are guaranteed to follow a command, the first to return.
+    pub fn covering_wait(&self, command: CommandId) -> Option<WaitId> {
+        let wait = self.covering_waits[command.index()];
+        (wait != state::NO_WAIT).then(|| WaitId::from_raw(wait))
+    }
+
+    /// Which queue waits on which, sorted by `from` and then `to`.
+    pub fn queue_links(&self) -> &[QueueLink] {
+        &self.queue_links
+    }
+
+    /// How many wait-list entries name a command of another queue.
+    pub fn cross_queue_edges(&self) -> usize {
+        self.queue_links.iter().map(|link| link.edges).sum()
+    }
+
+    /// What is doubtful in the graph, as sentences.
+    pub fn notes(&self) -> Vec<String> {
+        let cut = self.order.cut;
+        let note = format!(
+            "the trace contradicts OpenCL's ordering rules, so the graph leaves out {cut} of its \
+             edges; either a wait returned before a user event that it depends on was set, or the \
+             trace is damaged"
+        );
+        Vec::from_iter((cut > 0).then_some(note))
+    }
+}
+
+fn queue_links(model: &Model) -> Vec<QueueLink> {
+    let mut counts = FxHashMap::<_, usize>::default();
+    for command in &model.commands {
+        for event in model.events(command.wait_list) {
+            if let &Event::Command(other) = event
+                && model.commands[other].queue != command.queue
+            {
+                *counts.entry((model.commands[other].queue, command.queue)).or_default() += 1;
+            }
+        }
+    }
+    let mut links: Vec<_> =
+        counts.into_iter().map(|((from, to), edges)| QueueLink { from, to, edges }).collect();
+    links.sort_unstable_by_key(|link| (link.from, link.to));
+    links
+}
