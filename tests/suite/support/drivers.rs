@@ -58,3 +58,46 @@ impl Driver {
         command
     }
 }
+
+/// A folder for `LD_LIBRARY_PATH` whose `libOpenCL.so.1` is the test driver itself: a loader with
+/// no layers, which exports the calls up to a version such as 110 or 300.
+pub fn stand_in(version: u32) -> PathBuf {
+    let folder = format!("stand-in-{version}");
+    std::fs::create_dir_all(Path::new(env!("CARGO_TARGET_TMPDIR")).join(&folder)).unwrap();
+    let map = super::repository("tests/driver/exports.map");
+    let link = format!("-Wl,--version-script={},-soname=libOpenCL.so.1,-z,nodelete", map.display());
+    let flags = ["-shared", "-fPIC", &format!("-DSTAND_IN={version}"), &link];
+    let library = super::compile("driver/driver.c", &format!("{folder}/libOpenCL.so.1"), &flags);
+    library.parent().unwrap().into()
+}
+
+/// What the test driver received.
+pub struct DriverLog(tempfile::TempPath);
+
+impl DriverLog {
+    pub fn new() -> Self {
+        Self(tempfile::NamedTempFile::new().unwrap().into_temp_path())
+    }
+
+    /// The setting that makes the driver write here.
+    pub fn variable(&self) -> (&'static str, &str) {
+        ("TEST_DRIVER_LOG", self.0.to_str().unwrap())
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        std::fs::read_to_string(&self.0).unwrap().lines().map(String::from).collect()
+    }
+
+    /// How often a line, such as `clFlush`, was written.
+    pub fn count(&self, line: &str) -> usize {
+        self.lines().iter().filter(|other| *other == line).count()
+    }
+
+    /// A figure written at exit, such as `live-events`.
+    #[track_caller]
+    pub fn figure(&self, name: &str) -> usize {
+        let lines = self.lines();
+        let figure = lines.iter().find_map(|line| line.strip_prefix(name)?.trim().parse().ok());
+        figure.expect("the driver did not see the process exit")
+    }
+}

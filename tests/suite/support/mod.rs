@@ -4,7 +4,7 @@
 mod drivers;
 
 #[allow(unused_imports)]
-pub use drivers::{Driver, tools};
+pub use drivers::{Driver, DriverLog, stand_in, tools};
 
 use serde_json::Value;
 use std::ffi::OsStr;
