@@ -10,6 +10,8 @@ pub mod trace;
 
 pub mod model;
 
+pub mod metrics;
+
 pub mod graph;
 
 pub mod render;

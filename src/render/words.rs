@@ -1,5 +1,6 @@
 //! Numbers and names as people read them.
 
+use crate::metrics::{Metric, Value};
 use crate::model::{Model, Ns, ThreadId};
 
 /// Text from the traced program, made safe for a terminal: control characters and the marks
@@ -60,6 +61,16 @@ pub fn counted(count: usize, noun: &str) -> String {
         _ => "s",
     };
     format!("{} {noun}{ending}", number(count))
+}
+
+/// A thread's total of a CPU metric: `12.3 ms`, `20,002`, `1.52 per cycle` or `not read`.
+pub fn metric_value(metric: &Metric, value: Option<Value>) -> String {
+    match value {
+        Some(Value::Time(ns)) => duration(ns.try_into().unwrap_or(Ns::MAX)),
+        Some(Value::Count(count)) => number(count as usize),
+        Some(Value::Ratio(ratio)) => format!("{ratio:.2} {}", metric.level_unit()),
+        None => "not read".into(),
+    }
 }
 
 /// Which number stands for a thread.

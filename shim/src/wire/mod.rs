@@ -2,10 +2,12 @@
 //! this module; it depends on neither.
 
 mod api;
+mod counter;
 mod function;
 mod wrappers;
 
 pub(crate) use api::api;
+pub use counter::*;
 pub use function::*;
 pub use wrappers::*;
 

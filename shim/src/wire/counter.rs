@@ -1,0 +1,79 @@
+//! The CPU counters that a thread's samples can hold.
+
+/// The least time between two readings of one thread, but for its last.
+pub const SAMPLE_PERIOD_NS: u64 = 50_000;
+
+macro_rules! counters {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $source:expr;)*) => {
+        /// A running total that the system keeps for each thread.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Counter {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Counter {
+            /// Every counter.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name in a trace.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// Where it is read from.
+            pub fn source(self) -> CounterSource {
+                use CounterSource::*;
+                match self {
+                    $(Self::$variant => $source,)*
+                }
+            }
+        }
+    };
+}
+
+counters! {
+    /// Nanoseconds on a processor.
+    CpuTime "cpu-time" Clock;
+    /// Voluntary and forced switches.
+    ContextSwitches "context-switches" Usage;
+    /// Minor and major faults.
+    PageFaults "page-faults" Usage;
+    /// Processor cycles in user code.
+    Cycles "cycles" Hardware(0);
+    /// Instructions retired in user code.
+    Instructions "instructions" Hardware(1);
+    /// Accesses to the last-level cache.
+    CacheReferences "cache-references" Hardware(2);
+    /// Misses in the last-level cache.
+    CacheMisses "cache-misses" Hardware(3);
+    /// Branches retired.
+    Branches "branches" Hardware(4);
+    /// Branches mispredicted.
+    BranchMisses "branch-misses" Hardware(5);
+    /// Nanoseconds on a processor, as perf counts them.
+    TaskClock "task-clock" Software(1);
+    /// Faults in user code that needed no disk.
+    MinorFaults "minor-faults" Software(5);
+}
+
+impl Counter {
+    /// The counter with this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|counter| counter.name() == name)
+    }
+}
+
+/// Where a counter is read from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CounterSource {
+    /// The thread's CPU clock.
+    Clock,
+    /// `getrusage`.
+    Usage,
+    /// The `PERF_TYPE_HARDWARE` event with this number.
+    Hardware(u64),
+    /// The `PERF_TYPE_SOFTWARE` event with this number.
+    Software(u64),
+}
