@@ -12,26 +12,14 @@
 //! ```
 
 mod catalogue;
+#[path = "../../shim/src/counters/mod.rs"]
+mod counters;
 mod recorded;
+mod selection;
 
 pub use crate::wire::{Counter, CounterSource};
 pub use catalogue::Metric;
 pub use recorded::{Recorded, Step, Value, cpu_time, recorded};
+pub use selection::{Refusal, Selection};
 
 use crate::wire::SAMPLE_PERIOD_NS as PERIOD_NS;
-
-/// Why a metric cannot be recorded.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Refusal {
-    /// No metric has this name.
-    #[error(
-        "there is no CPU metric {name:?}; the nearest is `{nearest}`, and `clweave doctor` lists them all"
-    )]
-    Unknown {
-        /// The name asked for.
-        name: String,
-        /// The nearest real name.
-        nearest: &'static str,
-    },
-}
