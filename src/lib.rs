@@ -14,4 +14,9 @@ pub mod metrics;
 
 pub mod graph;
 
+pub mod clock;
+
+mod analysis;
+pub use analysis::Analysis;
+
 pub mod render;

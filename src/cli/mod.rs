@@ -1,5 +1,8 @@
 //! Arguments, progress and exit codes: a thin user of the library, one file a command.
 
+#[allow(dead_code)]
+mod open;
+
 use clap::{Parser, Subcommand};
 use clweave::render::words::printable;
 use std::io::ErrorKind;

@@ -86,6 +86,16 @@ impl Kind {
             "barrier", "wait", "other",
         ][self as usize]
     }
+
+    /// Whether it keeps a device busy, as markers, barriers and waits do not.
+    pub const fn is_work(self) -> bool {
+        !matches!(self, Self::Marker | Self::Barrier | Self::Wait)
+    }
+
+    /// Whether it moves or fills memory.
+    pub const fn is_transfer(self) -> bool {
+        self.is_work() && !matches!(self, Self::Kernel | Self::Other)
+    }
 }
 
 /// What a program's callback is registered for.

@@ -1,0 +1,50 @@
+//! The front door: one value that holds a trace's model, graph and clock.
+
+use crate::clock::Clock;
+use crate::graph::Graph;
+use crate::model::Model;
+use std::path::Path;
+
+/// A trace, ready for questions.
+///
+/// ```no_run
+/// let analysis = clweave::Analysis::open("trace.clweave")?;
+/// for command in analysis.model.commands.indices() {
+///     println!("{} {:?}", analysis.model.label(command), analysis.clock.times(command));
+/// }
+/// # Ok::<(), clweave::trace::Error>(())
+/// ```
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Analysis {
+    /// What happened.
+    pub model: Model,
+    /// What waited for what.
+    pub graph: Graph,
+    /// When each command ran.
+    pub clock: Clock,
+}
+
+impl Analysis {
+    /// Reads a trace file, or a folder of logs.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, crate::trace::Error> {
+        Model::open(path).map(Self::new)
+    }
+
+    /// Builds a model's graph and fits its clocks.
+    pub fn new(model: Model) -> Self {
+        let graph = Graph::new(&model);
+        let clock = Clock::new(&model, &graph);
+        Self { model, graph, clock }
+    }
+
+    /// Everything that is missing or doubtful in the trace, as sentences.
+    pub fn notes(&self) -> Vec<String> {
+        [&self.model.notes, &self.graph.notes(), self.clock.notes()].concat()
+    }
+
+    /// Those of the notes that cast doubt on every result: damage, loss, a doubtful clock.
+    pub fn warnings(&self) -> Vec<String> {
+        [&self.model.warnings, &self.graph.notes(), self.clock.warnings()].concat()
+    }
+}

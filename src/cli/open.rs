@@ -1,0 +1,44 @@
+//! Opens a trace for any command that reads one.
+
+use clweave::Analysis;
+use clweave::model::Model;
+use clweave::render::words::printable;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::path::Path;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+/// What TRACE stands for when it is left out.
+pub const DEFAULT_TRACE: &str = "trace.clweave";
+
+/// Reads a trace, and repeats its warnings on stderr.
+pub fn open(path: &Path) -> anyhow::Result<Analysis> {
+    let name = printable(&path.to_string_lossy());
+    let model = working(&format!("reading {name}"), || Model::open(path))?;
+    let analysis = working("ordering commands and fitting clocks", || Analysis::new(model));
+    for warning in analysis.warnings() {
+        eprintln!("clweave: warning: {name}: {}", printable(&warning));
+    }
+    Ok(analysis)
+}
+
+/// Does some work that prints nothing. If it takes long, a terminal shows that it goes on.
+pub fn working<T>(what: &str, work: impl FnOnce() -> T) -> T {
+    let (busy, finished) = channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})");
+            let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr())
+                .with_style(style.expect("the template is valid"))
+                .with_message(what.to_owned());
+            let mut pause = Duration::from_millis(400);
+            while finished.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                bar.tick();
+                pause = Duration::from_millis(100);
+            }
+            bar.finish_and_clear();
+        });
+        let _until_done = busy;
+        work()
+    })
+}

@@ -1,0 +1,133 @@
+//! Takes each device's readings through judging, unwrapping and fitting, onto the host's axis.
+
+use super::fit::{Fit, Limit, SLACK};
+use super::readings::{self, ABSENT, Readings};
+use super::wrap::Turns;
+use super::{Clock, Fault, Times, Verdict, device_of};
+use crate::graph::{Graph, Node};
+use crate::model::{CommandId, DeviceId, Model, Ns};
+use index_vec::{IndexVec, index_vec};
+
+/// One device's clock.
+pub(super) struct Fitted {
+    pub fit: Option<Fit>,
+    pub resolution: Ns,
+    pub wrapped_bits: Option<u32>,
+    /// How many kernels were lengthened by whole turns of the counter.
+    pub lengthened: usize,
+}
+
+/// Leaves every command that is still `Measured` with its times on the host's axis.
+pub(super) fn fit_all(
+    model: &Model,
+    graph: &Graph,
+    clock: &mut Clock,
+) -> IndexVec<DeviceId, Fitted> {
+    let mut answered: IndexVec<DeviceId, _> = index_vec![Vec::new(); model.devices.len()];
+    for (id, command) in model.commands.iter_enumerated() {
+        let complete = command.outcome.is_some_and(|outcome| outcome.status == 0);
+        if complete && clock.verdicts[id] == Verdict::Unasked {
+            answered[device_of(model, id)].push(id);
+        }
+    }
+    let judge = |commands| readings::judge(model, commands, &mut clock.times, &mut clock.verdicts);
+    let readings: IndexVec<DeviceId, Readings> = answered.into_iter().map(judge).collect();
+    let fit_each = |clock: &Clock| -> IndexVec<DeviceId, Option<Fit>> {
+        readings.iter().map(|readings| fit(model, graph, readings, clock)).collect()
+    };
+
+    let mut fits = fit_each(clock);
+    let mut lengthened = Vec::new();
+    if readings.iter().any(|readings| may_hide_turns(model, readings)) {
+        let clock_of = |id| {
+            let device = device_of(model, id);
+            Some((fits[device].as_ref()?, readings[device].counter.map(|it| it.period())))
+        };
+        let (times, verdicts) = (&mut clock.times, &clock.verdicts);
+        lengthened = Turns { model, graph, times, verdicts, clock_of }.restore();
+        fits = fit_each(clock);
+    }
+
+    let finish = |((device, readings), fit): ((DeviceId, &Readings), Option<Fit>)| {
+        let cut_short = |&id: &CommandId| {
+            model.commands[id]
+                .outcome
+                .is_some_and(|it| it.times[3] as u32 as i64 != clock.times[id].end)
+        };
+        let wrapped =
+            readings.counter.filter(|_| fit.is_some() && readings.usable.iter().any(cut_short));
+        for &id in &readings.usable {
+            let converted = fit.as_ref().ok_or(Fault::Impossible);
+            match converted
+                .and_then(|fit| convert(model, id, clock.times[id], fit, readings.resolution))
+            {
+                Ok(times) => clock.times[id] = times,
+                Err(fault) => clock.verdicts[id] = Verdict::Faulty(fault),
+            }
+        }
+        Fitted {
+            fit,
+            resolution: readings.resolution,
+            wrapped_bits: wrapped.map(|counter| counter.bits),
+            lengthened: lengthened.iter().filter(|&&id| device_of(model, id) == device).count(),
+        }
+    };
+    readings.iter_enumerated().zip(fits).map(finish).collect()
+}
+
+fn seen(model: &Model, id: CommandId) -> Ns {
+    model.commands[id].outcome.map_or(0, |outcome| outcome.seen)
+}
+
+/// Whether a command may have been in flight for a whole turn of a narrow counter.
+fn may_hide_turns(model: &Model, readings: &Readings) -> bool {
+    readings.counter.is_some_and(|counter| {
+        let in_flight = |&id: &CommandId| seen(model, id) - model.call_of(id).start;
+        readings.usable.iter().map(in_flight).any(|time| time > counter.period() / 2)
+    })
+}
+
+fn fit(model: &Model, graph: &Graph, readings: &Readings, clock: &Clock) -> Option<Fit> {
+    let usable = || readings.usable.iter().copied();
+    let statuses = usable().map(|id| Limit {
+        by: seen(model, id),
+        device: clock.times[id].end,
+        certain: true,
+    });
+    let waits = usable().filter_map(|id| {
+        let by = Node::WaitReturn(graph.covering_wait(id)?).host_time(model)?;
+        Some(Limit { by, device: clock.times[id].end, certain: false })
+    });
+    let anchors = readings::anchors(model, &readings.usable, &clock.times);
+    let horizon = usable().map(|id| seen(model, id)).max()?.max(anchors.last()?.from);
+    Fit::new(&anchors, statuses.chain(waits), horizon, readings.resolution)
+}
+
+/// Moves a command's times to the host's axis, if they then lie where they must.
+fn convert(
+    model: &Model,
+    id: CommandId,
+    times: Times,
+    fit: &Fit,
+    resolution: Ns,
+) -> Result<Times, Fault> {
+    let (call, seen) = (model.call_of(id), seen(model, id));
+    let host = |time| (time != ABSENT).then(|| fit.host(time, call.start));
+    let (queued, start) = (host(times.queued), fit.host(times.start, call.start));
+    let end = fit.host(times.end, start.max(call.start));
+    // Without a `QUEUED`, nothing vouches for the other times.
+    let slack =
+        resolution + if queued.is_some() { SLACK } else { fit.uncertainty.min(SLACK) + 1_000 };
+    if start < call.start - slack {
+        return Err(Fault::Stale);
+    }
+    if end > seen + resolution + SLACK {
+        return Err(Fault::Impossible);
+    }
+    let end = end.min(seen).max(call.start);
+    let start = start.clamp(call.start, end);
+    let returned = call.end().unwrap_or(start).clamp(call.start, start);
+    let queued = queued.unwrap_or(call.start).clamp(call.start, returned);
+    let submitted = host(times.submitted).unwrap_or(queued).clamp(queued, start);
+    Ok(Times { queued, submitted, start, end })
+}

@@ -1,0 +1,245 @@
+//! Puts device times on the host's axis, and judges and repairs them.
+//!
+//! Afterwards no command starts before its call or before what it waits for has ended, and none
+//! ends after a wait that covers it, unless the trace disproves that wait. `docs/clocks.md`
+//! gives the method.
+
+mod device;
+mod estimate;
+mod fit;
+mod notes;
+mod place;
+mod readings;
+mod wrap;
+
+use crate::graph::{Graph, Node, State};
+use crate::model::{CommandId, DeviceId, Model, Ns, Timing, WaitId};
+use index_vec::{IndexVec, index_vec};
+use serde::Serialize;
+
+/// No two true times of one trace are this far apart (over a year), and sums of a few such
+/// lengths do not overflow.
+const FAR: i64 = 1 << 55;
+
+/// A command's four times on the host's axis, in order.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Times {
+    /// When the driver took it, within its call.
+    pub queued: Ns,
+    /// When the driver handed it to the device; `queued` if the driver does not say.
+    pub submitted: Ns,
+    /// When it began to run.
+    pub start: Ns,
+    /// When it was done.
+    pub end: Ns,
+}
+
+/// Where a command's times come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Quality {
+    /// The driver measured them.
+    Measured,
+    /// It is placed as early as the graph allows, and lasts as long as measured commands like
+    /// it, or no time if there are none.
+    Inferred,
+    /// It has no times: it is not known to have completed, or timing was off.
+    None,
+}
+
+impl Quality {
+    /// The name that outputs use.
+    pub const fn name(self) -> &'static str {
+        ["measured", "inferred", "none"][self as usize]
+    }
+}
+
+/// What was wrong with the times that the driver gave for a complete command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fault {
+    /// The start or the end is zero or missing.
+    Zero,
+    /// They never change.
+    Constant,
+    /// They are those of some earlier command.
+    Stale,
+    /// It ends before it starts, or before what it waits for.
+    Backward,
+    /// They fit no clock, or lie after the command was seen complete.
+    Impossible,
+}
+
+impl Fault {
+    /// Every fault.
+    pub const ALL: [Self; 5] =
+        [Self::Zero, Self::Constant, Self::Stale, Self::Backward, Self::Impossible];
+
+    /// The name that outputs use.
+    pub const fn name(self) -> &'static str {
+        ["zero", "constant", "stale", "backward", "impossible"][self as usize]
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Measured,
+    Faulty(Fault),
+    /// Complete, but the driver was never asked for its times.
+    Unasked,
+    Timeless,
+}
+
+/// How far a device's times can be trusted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    /// Nothing was wrong with them.
+    #[default]
+    Ok,
+    /// The counter was mended, or some commands' times were set aside.
+    Repaired,
+    /// None of them could be used.
+    Unusable,
+}
+
+impl Health {
+    /// The name that outputs use.
+    pub const fn name(self) -> &'static str {
+        ["ok", "repaired", "unusable"][self as usize]
+    }
+}
+
+/// What was found of one device's clock.
+#[derive(Debug, Clone, Default)]
+pub struct DeviceClock {
+    /// The verdict.
+    pub health: Health,
+    /// How far its times may lie from their true place on the host's axis; `None` with no fit.
+    /// Durations are not affected.
+    pub uncertainty: Option<Ns>,
+    /// How much faster than the host's it runs, in parts per million; 0 if the run does not show.
+    pub drift_ppm: f64,
+    /// The width of its counter, if that wrapped.
+    pub wrapped_bits: Option<u32>,
+    /// How often it was set during the run.
+    pub steps: usize,
+    /// How many of its commands have measured times.
+    pub measured: usize,
+    /// How many have inferred ones.
+    pub inferred: usize,
+    /// How many commands had each fault that occurred.
+    pub faults: Vec<(Fault, usize)>,
+    /// What was repaired or unusable, as sentences.
+    pub notes: Vec<String>,
+}
+
+/// Every command's times, and what is known of each device's clock.
+#[derive(Debug)]
+pub struct Clock {
+    times: IndexVec<CommandId, Times>,
+    verdicts: IndexVec<CommandId, Verdict>,
+    hubs: Vec<Ns>,
+    devices: IndexVec<DeviceId, DeviceClock>,
+    disproved: Vec<WaitId>,
+    notes: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Clock {
+    /// Fits each device's clock and places every command.
+    pub fn new(model: &Model, graph: &Graph) -> Self {
+        let verdict = |id: CommandId| match graph.state(id) {
+            State::Complete if timing_of(model, id) != Timing::Off => Verdict::Unasked,
+            _ => Verdict::Timeless,
+        };
+        let mut clock = Self {
+            times: index_vec![Times::default(); model.commands.len()],
+            verdicts: model.commands.indices().map(verdict).collect(),
+            hubs: Vec::new(),
+            devices: index_vec![DeviceClock::default(); model.devices.len()],
+            disproved: Vec::new(),
+            notes: Vec::new(),
+            warnings: Vec::new(),
+        };
+        let fits = device::fit_all(model, graph, &mut clock);
+        place::place(model, graph, &fits, &mut clock);
+        notes::write(model, &fits, &mut clock);
+        clock
+    }
+
+    /// A command's times, unless its [`quality`](Self::quality) is `None`.
+    #[inline]
+    pub fn times(&self, command: CommandId) -> Option<Times> {
+        (self.verdicts[command] != Verdict::Timeless).then(|| self.times[command])
+    }
+
+    /// A command's times; for one that has none, the earliest moment at which it could have run.
+    #[inline]
+    pub fn placed(&self, command: CommandId) -> Times {
+        self.times[command]
+    }
+
+    /// Where a command's times come from.
+    #[inline]
+    pub fn quality(&self, command: CommandId) -> Quality {
+        match self.verdicts[command] {
+            Verdict::Measured => Quality::Measured,
+            Verdict::Faulty(_) | Verdict::Unasked => Quality::Inferred,
+            Verdict::Timeless => Quality::None,
+        }
+    }
+
+    /// Why the driver's times for a command were set aside, if they were.
+    pub fn fault(&self, command: CommandId) -> Option<Fault> {
+        match self.verdicts[command] {
+            Verdict::Faulty(fault) => Some(fault),
+            _ => None,
+        }
+    }
+
+    /// When a node was done, with commands as [`placed`](Self::placed). `None` for a wait that
+    /// never returned, a user event that was never set and an unknown event.
+    #[inline]
+    pub fn done(&self, model: &Model, node: Node) -> Option<Ns> {
+        match node {
+            Node::Command(command) => Some(self.times[command].end),
+            Node::Hub(hub) => self.hubs.get(hub).copied(),
+            _ => node.host_time(model),
+        }
+    }
+
+    /// What was found of a device's clock.
+    pub fn device(&self, device: DeviceId) -> &DeviceClock {
+        &self.devices[device]
+    }
+
+    /// The waits that returned before their commands were done, in order.
+    pub fn disproved_waits(&self) -> &[WaitId] {
+        &self.disproved
+    }
+
+    /// Whether a wait returned before its commands were done.
+    pub fn is_disproved(&self, wait: WaitId) -> bool {
+        self.disproved.binary_search(&wait).is_ok()
+    }
+
+    /// What is missing, repaired or doubtful in the times, as sentences.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Those of the notes that cast doubt on results.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+fn timing_of(model: &Model, command: CommandId) -> Timing {
+    let context = model.queues[model.commands[command].queue].context;
+    model.processes[model.contexts[context].process].timing
+}
+
+fn device_of(model: &Model, command: CommandId) -> DeviceId {
+    model.queues[model.commands[command].queue].device
+}

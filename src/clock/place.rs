@@ -1,0 +1,177 @@
+//! Makes times agree with the graph: trims measured ones by the fit's error, sets aside those
+//! that miss by more, and places the commands that have none.
+
+use super::device::Fitted;
+use super::estimate::Estimates;
+use super::fit::SLACK;
+use super::{Clock, Fault, Times, Verdict};
+use crate::graph::{Edge, EdgeKind, Graph, Node, NodeId};
+use crate::model::{CommandId, DeviceId, Model, Ns};
+use index_vec::IndexVec;
+
+struct Placer<'a> {
+    model: &'a Model,
+    graph: &'a Graph,
+    clock: &'a mut Clock,
+    /// The coarsest step of any device's counter.
+    resolution: Ns,
+}
+
+pub(super) fn place(
+    model: &Model,
+    graph: &Graph,
+    fits: &IndexVec<DeviceId, Fitted>,
+    clock: &mut Clock,
+) {
+    let resolution = fits.iter().map(|fitted| fitted.resolution).max().unwrap_or(0);
+    let mut placer = Placer { model, graph, clock, resolution };
+    let overshoots = placer.push_forward();
+    let estimates = Estimates::new(model, placer.clock);
+    if overshoots || estimates.is_some() {
+        placer.pull_back();
+        placer.fill_in(estimates.as_ref());
+    }
+    placer.disprove_by_status();
+    clock.disproved.sort_unstable();
+    clock.disproved.dedup();
+}
+
+impl Placer<'_> {
+    /// When the last thing that a node is sure to wait for was done.
+    fn ready(&self, node: NodeId) -> Ns {
+        let edges = self.graph.incoming(node).filter(|edge| edge.kind.is_guaranteed());
+        let done = edges.filter_map(|edge| self.clock.done(self.model, self.graph.node(edge.from)));
+        done.max().unwrap_or(0)
+    }
+
+    fn set_hub(&mut self, hub: usize, time: Ns) {
+        if self.clock.hubs.len() <= hub {
+            self.clock.hubs.resize(hub + 1, 0);
+        }
+        self.clock.hubs[hub] = time;
+    }
+
+    fn instant(&self, id: CommandId, at: Ns) -> Times {
+        let queued = self.model.call_of(id).start.min(at);
+        Times { queued, submitted: queued, start: at, end: at }
+    }
+
+    /// Starts nothing before it is ready, and finds the waits that returned too early. Says
+    /// whether some command still ends a little after the host saw it done.
+    fn push_forward(&mut self) -> bool {
+        let mut overshoots = false;
+        for &node in self.graph.topological() {
+            match self.graph.node(node) {
+                Node::Command(id) => self.push_command(id, self.ready(node)),
+                Node::Hub(hub) => self.set_hub(hub, self.ready(node)),
+                host @ (Node::WaitReturn(_) | Node::Poll(_) | Node::Callback(_)) => {
+                    let Some(time) = host.host_time(self.model) else { continue };
+                    let awaited =
+                        self.graph.incoming(node).filter(|&edge| self.is_device_edge(edge));
+                    let done = awaited
+                        .filter_map(|edge| self.clock.done(self.model, self.graph.node(edge.from)));
+                    let late = done.max().map_or(0, |done| done - time);
+                    match host {
+                        _ if late <= self.tolerance() => overshoots |= late > 0,
+                        Node::WaitReturn(wait)
+                            if self.model.calls[self.model.waits[wait].call].result()
+                                == Some(0) =>
+                        {
+                            self.clock.disproved.push(wait)
+                        }
+                        _ => overshoots |= late <= SLACK,
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.clock.disproved.sort_unstable();
+        overshoots
+    }
+
+    /// The fit honours every wait that it can, so little more than rounding is left.
+    fn tolerance(&self) -> Ns {
+        self.resolution + 2_000
+    }
+
+    fn push_command(&mut self, id: CommandId, ready: Ns) {
+        let (verdict, times) = (&mut self.clock.verdicts[id], &mut self.clock.times[id]);
+        if *verdict == Verdict::Measured && times.end < ready - SLACK - self.resolution {
+            *verdict = Verdict::Faulty(Fault::Backward);
+        }
+        if *verdict == Verdict::Measured {
+            (times.start, times.end) = (times.start.max(ready), times.end.max(ready));
+        } else {
+            self.clock.times[id] = self.instant(id, ready);
+        }
+    }
+
+    /// Whether an edge says that a command or hub is done before something else.
+    fn is_device_edge(&self, edge: Edge) -> bool {
+        matches!(self.graph.node(edge.from), Node::Command(_) | Node::Hub(_))
+            && (edge.kind != EdgeKind::Observed
+                || matches!(self.graph.node(edge.to), Node::Poll(_)))
+    }
+
+    /// Ends nothing after what waits for it begins. A command without measured times is left at
+    /// the latest moment at which it can have ended.
+    fn pull_back(&mut self) {
+        for &node in self.graph.topological().iter().rev() {
+            let subject = self.graph.node(node);
+            let (Node::Command(_) | Node::Hub(_)) = subject else { continue };
+            let earliest = self.clock.done(self.model, subject).unwrap_or(0);
+            let edges = self.graph.outgoing(node).filter(|&edge| self.is_device_edge(edge));
+            let limits = edges.filter_map(|edge| match self.graph.node(edge.to) {
+                Node::Command(id) => Some(self.clock.times[id].start),
+                Node::WaitReturn(wait) if self.clock.is_disproved(wait) => None,
+                other => self.clock.done(self.model, other),
+            });
+            let latest = limits.filter(|&limit| limit >= earliest - SLACK).min().unwrap_or(Ns::MAX);
+            match subject {
+                Node::Command(id) if self.clock.verdicts[id] == Verdict::Measured => {
+                    let latest = latest.max(self.model.call_of(id).start);
+                    let Times { queued, submitted, start, end } = &mut self.clock.times[id];
+                    [queued, submitted, start, end]
+                        .into_iter()
+                        .for_each(|time| *time = latest.min(*time));
+                }
+                Node::Command(id) => {
+                    let complete = self.model.commands[id].outcome.filter(|it| it.status == 0);
+                    let latest = complete.map_or(latest, |outcome| outcome.seen.min(latest));
+                    self.clock.times[id] = self.instant(id, latest);
+                }
+                Node::Hub(hub) => self.set_hub(hub, latest),
+                _ => {}
+            }
+        }
+    }
+
+    /// Starts each command without measured times when it is ready, and gives it its likely
+    /// length as far as there is room.
+    fn fill_in(&mut self, estimates: Option<&Estimates>) {
+        for &node in self.graph.topological() {
+            match self.graph.node(node) {
+                Node::Command(id) if self.clock.verdicts[id] != Verdict::Measured => {
+                    let (ready, latest) = (self.ready(node), self.clock.times[id].end);
+                    let timed = estimates.filter(|_| self.clock.verdicts[id] != Verdict::Timeless);
+                    let length = timed.map_or(0, |estimates| estimates.length(self.model, id));
+                    let end = ready.saturating_add(length).min(latest).min(super::FAR).max(ready);
+                    self.clock.times[id] = Times { end, ..self.instant(id, ready) };
+                }
+                Node::Hub(hub) => self.set_hub(hub, self.ready(node)),
+                _ => {}
+            }
+        }
+    }
+
+    /// A command that was seen in flight after a wait returned disproves it too.
+    fn disprove_by_status(&mut self) {
+        for (id, command) in self.model.commands.iter_enumerated() {
+            if command.outcome.is_some_and(|outcome| outcome.status > 0)
+                && self.graph.state(id) == crate::graph::State::Unfinished
+            {
+                self.clock.disproved.extend(self.graph.covering_wait(id));
+            }
+        }
+    }
+}
