@@ -105,6 +105,7 @@ static cl_int CL_API_CALL drv_clGetDeviceInfo(cl_device_id device, cl_device_inf
     case CL_DEVICE_AVAILABLE:
     case CL_DEVICE_COMPILER_AVAILABLE:
     case CL_DEVICE_MAX_COMPUTE_UNITS: ANSWER(cl_uint, 1);
+    case CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: ANSWER(cl_uint, 3);
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: ANSWER(size_t, 1);
     case CL_DEVICE_QUEUE_PROPERTIES: ANSWER(cl_bitfield, supported_queue_flags());
     default: return CL_INVALID_VALUE;

@@ -127,7 +127,7 @@ static bool only_orders(cl_command_type type)
 static void order(cl_event command, cl_uint count, const cl_event *list)
 {
     cl_command_queue queue = command->queue;
-    for (cl_uint at = 0; at < count; at++) {
+    for (cl_uint at = 0; at < count && !script.ignores_wait_lists; at++) {
         if (list[at]->status > CL_COMPLETE)
             add_waiter(&list[at]->waiters, command, true);
         else if (list[at]->status < 0)

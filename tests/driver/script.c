@@ -3,7 +3,7 @@
 static struct {
     const char *commands, *refuse, *clock;
     bool lazy, query_flushes, inline_callbacks, early_finish, sets_errno, no_profiling,
-        no_arg_info, in_order_only;
+        no_arg_info, in_order_only, ignores_wait_lists;
     FILE *log;
 } script;
 
@@ -81,6 +81,7 @@ static void read_script(void)
     script.no_profiling = setting(quirks, "no-profiling");
     script.no_arg_info = setting(quirks, "no-arg-info");
     script.in_order_only = setting(quirks, "in-order-only");
+    script.ignores_wait_lists = setting(quirks, "ignores-wait-lists");
     if (log && !(script.log = fopen(log, "ab")))
         bad_script(log);
 }
