@@ -19,4 +19,6 @@ pub mod clock;
 mod analysis;
 pub use analysis::Analysis;
 
+pub mod explain;
+
 pub mod render;

@@ -1,0 +1,193 @@
+//! What each node waited for last, and chains of those back to the root.
+
+use super::Explain;
+use crate::graph::{Edge, EdgeKind, Node, NodeId};
+use crate::model::{CallId, CommandId, Function, Ns};
+
+/// Something that a node waited for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Dependency {
+    /// What it waited for. Never a hub: that stands for the last of its commands.
+    pub node: Node,
+    /// Why it had to.
+    pub kind: EdgeKind,
+    /// When that was done: for an enqueue, when the driver took the command. `None` if it never
+    /// was, or the trace cannot tell.
+    pub at: Option<Ns>,
+}
+
+/// One link of a chain of last-arriving dependencies.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Step {
+    /// The node.
+    pub node: Node,
+    /// What it waited for last, which is the next step; `None` at the root.
+    pub last: Option<Dependency>,
+    /// All else that it waited for, the latest first.
+    pub others: Vec<Dependency>,
+}
+
+impl Step {
+    /// How much later another dependency could have come without delaying the node.
+    pub fn slack(&self, other: &Dependency) -> Option<Ns> {
+        Some((self.last?.at? - other.at?).max(0))
+    }
+}
+
+impl Explain<'_> {
+    /// From a command back to the root, each step the last-arriving dependency of the one
+    /// before. For a command that never ran, the chain leads to what still held it.
+    pub fn why(&self, command: CommandId) -> impl Iterator<Item = Step> + '_ {
+        let step = |node| {
+            let last = self.last_dependency(node);
+            let edges = self.graph.incoming(self.graph.id(node));
+            let edges = edges.filter(|edge| edge.kind.is_guaranteed());
+            let mut others: Vec<_> = edges.map(|edge| self.resolve(edge)).collect();
+            others.retain(|other| Some(other.node) != last.map(|last| last.node));
+            others.sort_by_key(|other| (std::cmp::Reverse(other.at), self.graph.id(other.node)));
+            others.dedup_by_key(|other| other.node);
+            Step { node, last, others }
+        };
+        let first = step(Node::Command(command));
+        std::iter::successors(Some(first), move |before| Some(step(before.last?.node)))
+    }
+
+    /// Of all that a node waited for, what came last. For a host node that is what its thread
+    /// did before, unless the thread was waiting for a command or for another thread.
+    pub fn last_dependency(&self, node: Node) -> Option<Dependency> {
+        self.last_edge(self.graph.id(node)).map(|edge| self.resolve(edge))
+    }
+
+    pub(super) fn last_edge(&self, id: NodeId) -> Option<Edge> {
+        match self.graph.node(id) {
+            Node::Command(command) => self.last_on_device(id, Some(command)),
+            Node::Hub(_) => self.last_on_device(id, None),
+            node => self.last_on_host(id, node),
+        }
+    }
+
+    fn resolve(&self, edge: Edge) -> Dependency {
+        let mut from = edge.from;
+        while let (Node::Hub(_), Some(inner)) = (self.graph.node(from), self.through_hub(from)) {
+            from = inner;
+        }
+        Dependency { node: self.graph.node(from), kind: edge.kind, at: self.arrival(edge) }
+    }
+
+    fn through_hub(&self, id: NodeId) -> Option<NodeId> {
+        let Node::Hub(_) = self.graph.node(id) else { return None };
+        self.last_on_device(id, None).map(|edge| edge.from)
+    }
+
+    /// When an edge was satisfied.
+    pub(super) fn arrival(&self, edge: Edge) -> Option<Ns> {
+        match (self.graph.node(edge.from), self.graph.node(edge.to)) {
+            (Node::Enqueue(_), Node::Command(id)) => Some(self.clock.placed(id).queued),
+            (Node::Command(id), _) if self.never_ended(id) => None,
+            (from, _) => self.clock.done(self.model, from),
+        }
+    }
+
+    fn never_ended(&self, id: CommandId) -> bool {
+        self.graph.state(id) == crate::graph::State::Unfinished
+    }
+
+    /// What never arrived counts as last only for a command that never ended.
+    fn last_on_device(&self, id: NodeId, command: Option<CommandId>) -> Option<Edge> {
+        let start = command.map_or(Ns::MAX, |command| self.clock.placed(command).start);
+        let stuck = command.is_none_or(|command| self.never_ended(command));
+        let rank = |edge: Edge| {
+            let at = match self.arrival(edge) {
+                None if stuck && edge.kind != EdgeKind::UnknownEvent => Ns::MAX,
+                None => return None,
+                Some(at) if at > start && edge.kind == EdgeKind::Observed => return None,
+                Some(at) => at,
+            };
+            // Markers take no time, so ties are common; what the program named explains most.
+            let named = match edge.kind {
+                EdgeKind::Enqueue => 0,
+                EdgeKind::QueueOrder | EdgeKind::Observed => 1,
+                _ => 2,
+            };
+            Some(((at, named), edge))
+        };
+        self.graph.incoming(id).filter_map(rank).max_by_key(|it| it.0).map(|it| it.1)
+    }
+
+    fn last_on_host(&self, id: NodeId, node: Node) -> Option<Edge> {
+        let time = node.host_time(self.model).unwrap_or(Ns::MAX);
+        let (mut own, mut news, mut awaited) = (None, None, None::<(Ns, Edge)>);
+        for edge in self.graph.incoming(id) {
+            let polled = matches!(node, Node::Poll(poll) if self.graph.id(self.model.polls[poll].event.into()) == edge.from);
+            match edge.kind {
+                EdgeKind::Thread => own = Some(edge),
+                EdgeKind::Observed if !polled => news = Some(edge),
+                _ => {
+                    let at = self.arrival(edge).filter(|&at| at <= time);
+                    if at > awaited.map(|it| it.0) {
+                        awaited = at.zip(Some(edge));
+                    }
+                }
+            }
+        }
+        let before = own.and_then(|edge| self.done(edge.from)).unwrap_or(Ns::MIN);
+        match awaited {
+            Some((at, edge)) if at > before && self.was_waiting(node, at) => Some(edge),
+            _ => news.filter(|news| self.is_hand_over(news.from, own, node)).or(own),
+        }
+    }
+
+    /// Whether a host node was held up by something that was done at this time.
+    fn was_waiting(&self, node: Node, at: Ns) -> bool {
+        match node {
+            Node::WaitReturn(wait) => !self.clock.is_disproved(wait),
+            Node::Callback(callback) => {
+                let registered = self.model.callbacks[callback].registered;
+                registered.is_none_or(|call| self.model.calls[call].start <= at)
+            }
+            // One look at an event is no wait; a run of them is.
+            Node::Poll(poll) => {
+                let call = self.model.polls[poll].call;
+                let earlier = self.model.calls.raw[..call.index()].iter().rev().take(256);
+                let mut own = earlier.filter(|other| other.thread == self.model.calls[call].thread);
+                own.next().is_some_and(|other| other.function == Function::clGetEventInfo)
+            }
+            _ => false,
+        }
+    }
+
+    /// Mutexes and joins are invisible. A thread is taken to have waited for another if it went
+    /// on soon after the other learnt of finished work, and the other then paused or had been
+    /// blocked for most of the time.
+    fn is_hand_over(&self, news: NodeId, own: Option<Edge>, node: Node) -> bool {
+        let (time, own) = match (node, own) {
+            (Node::Callback(_), _) => return false,
+            (Node::WaitReturn(_), Some(entry)) => (self.done(entry.from), self.before(entry.from)),
+            _ => (node.host_time(self.model), own.map(|edge| edge.from)),
+        };
+        let (Some(time), Some(told)) = (time, self.done(news)) else { return false };
+        let Some(before) = own.and_then(|own| self.done(own)) else { return told <= time };
+        let gap = time - before;
+        if !(time - gap / 4..=time).contains(&told) {
+            return false;
+        }
+        let mut next = self.graph.outgoing(news).filter(|edge| edge.kind == EdgeKind::Thread);
+        let paused = next.all(|edge| self.done(edge.to).is_none_or(|next| next > time + gap / 4));
+        let blocked = matches!(self.graph.node(news), Node::WaitReturn(_))
+            && self
+                .before(news)
+                .and_then(|entry| self.done(entry))
+                .is_some_and(|entry| told - entry > gap / 2);
+        paused || blocked
+    }
+
+    /// What a host node's thread did before it.
+    fn before(&self, id: NodeId) -> Option<NodeId> {
+        self.graph.incoming(id).find(|edge| edge.kind == EdgeKind::Thread).map(|edge| edge.from)
+    }
+
+    /// The first site with the same line of the user's as a call; results group by it.
+    pub fn line_of(&self, call: CallId) -> crate::model::SiteId {
+        self.lines[self.model.calls[call].site]
+    }
+}

@@ -1,0 +1,119 @@
+//! Why each queue was idle.
+
+use super::{Explain, Span};
+use crate::graph::{EdgeKind, Node, State};
+use crate::model::{CommandId, Ns, QueueId};
+
+/// What an idle queue was waiting for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IdleCause {
+    /// Its next command was not yet enqueued, or there is none.
+    Host,
+    /// Its next command waited for one on another queue.
+    OtherQueue,
+    /// Its next command waited for a user event.
+    UserEvent,
+    /// Its next command was ready.
+    Driver,
+}
+
+impl IdleCause {
+    /// Every cause.
+    pub const ALL: [Self; 4] = [Self::Host, Self::OtherQueue, Self::UserEvent, Self::Driver];
+
+    /// The name that outputs use.
+    pub const fn name(self) -> &'static str {
+        ["host", "other_queue", "user_event", "driver"][self as usize]
+    }
+}
+
+/// A stretch in which a queue ran nothing, for one cause.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Gap {
+    /// Where it begins.
+    pub start: Ns,
+    /// Where it ends.
+    pub end: Ns,
+    /// Why.
+    pub cause: IdleCause,
+    /// The command that the queue ran next, or was stuck at.
+    pub next: Option<CommandId>,
+    /// What that command waited for, if the cause is another queue or a user event.
+    pub awaited: Option<Node>,
+}
+
+/// How a queue spent a span. The times sum to its length.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct QueueTime {
+    /// While any of its commands ran.
+    pub busy: Ns,
+    /// Idle time, in the order of [`IdleCause::ALL`].
+    pub idle: [Ns; 4],
+    /// Idle time for which each other queue is to blame, the most first.
+    pub waited_for: Vec<(QueueId, Ns)>,
+}
+
+impl Explain<'_> {
+    /// A queue's idle stretches within the span, in order. It is busy in between.
+    pub fn idle_gaps(&self, queue: QueueId) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        self.walk_gaps(queue, |gap| gaps.push(gap));
+        gaps
+    }
+
+    /// A queue's busy and idle time within a part of the span.
+    pub fn queue_time(&self, queue: QueueId, span: Span) -> QueueTime {
+        let (mut idle, mut blamed) = ([0; 4], std::collections::BTreeMap::new());
+        self.walk_gaps(queue, |gap| {
+            let length = span.share(gap.start, gap.end);
+            idle[gap.cause as usize] += length;
+            if let Some(Node::Command(other)) = gap.awaited {
+                *blamed.entry(self.model.commands[other].queue).or_default() += length;
+            }
+        });
+        let mut waited_for: Vec<(QueueId, Ns)> = blamed.into_iter().collect();
+        waited_for.sort_by_key(|&(_, time)| -time);
+        QueueTime { busy: span.length() - idle.iter().sum::<Ns>(), idle, waited_for }
+    }
+
+    fn walk_gaps(&self, queue: QueueId, mut visit: impl FnMut(Gap)) {
+        let commands = &self.model.queues[queue].commands;
+        let is_stuck = |id: CommandId| self.graph.state(id) == State::Unfinished;
+        let mut ran: Vec<_> = commands.iter().copied().filter(|&id| !is_stuck(id)).collect();
+        ran.sort_by_key(|&id| self.clock.placed(id).start);
+        let mut cursor = self.span.start;
+        for id in ran {
+            let times = self.clock.placed(id);
+            if times.start > cursor {
+                self.blame(Some(id), self.span.clip(cursor, times.start), &mut visit);
+            }
+            cursor = cursor.max(times.end);
+        }
+        let stuck = commands.iter().copied().find(|&id| is_stuck(id));
+        self.blame(stuck, self.span.clip(cursor, self.span.end), &mut visit);
+    }
+
+    /// Splits the gap before a command by cause.
+    fn blame(&self, next: Option<CommandId>, gap: Span, visit: &mut impl FnMut(Gap)) {
+        let mut start = gap.start;
+        let mut until = |time: Ns, cause, awaited| {
+            let end = time.clamp(start, gap.end);
+            if end > start {
+                visit(Gap { start, end, cause, next, awaited });
+            }
+            start = end;
+        };
+        let Some(id) = next else { return until(gap.end, IdleCause::Host, None) };
+        until(self.clock.placed(id).queued, IdleCause::Host, None);
+        let last = self.last_dependency(Node::Command(id));
+        if let Some(last) = last.filter(|last| last.kind != EdgeKind::Enqueue) {
+            let cause = match last.node {
+                Node::Command(_) => IdleCause::OtherQueue,
+                _ => IdleCause::UserEvent,
+            };
+            until(last.at.unwrap_or(Ns::MAX), cause, Some(last.node));
+        }
+        until(gap.end, IdleCause::Driver, None);
+    }
+}

@@ -1,0 +1,138 @@
+//! Why a command that was ready did not start: a busy device, compilation, a late flush.
+
+use super::{Explain, Part, Segment};
+use crate::Analysis;
+use crate::clock::Quality;
+use crate::model::{CallId, CommandId, DeviceId, Function, Kind, Ns};
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The least delay that is taken for compilation at a kernel's first launch.
+const FIRST_LAUNCH: Ns = 1_000_000;
+/// The same at its first launch in a new size, for which some drivers compile again.
+const NEW_SIZE: Ns = 15_000_000;
+/// The least delay that is blamed on a late flush.
+const LATE_FLUSH: Ns = 100_000;
+
+#[derive(Debug)]
+pub(super) struct Delays {
+    /// Each device's kernels and transfers that took time, by their ends.
+    pub work: IndexVec<DeviceId, Vec<CommandId>>,
+    /// The launches that may have compiled, with the least delay that shows it.
+    firsts: FxHashMap<CommandId, Ns>,
+    /// The calls that build programs or are slow first launches, in order.
+    pub set_up: Vec<CallId>,
+}
+
+impl Delays {
+    pub fn new(Analysis { model, clock, .. }: &Analysis) -> Self {
+        let mut work: IndexVec<DeviceId, _> = index_vec![Vec::new(); model.devices.len()];
+        let (mut firsts, mut seen) = (FxHashMap::default(), FxHashSet::default());
+        for (id, command) in model.commands.iter_enumerated() {
+            let (device, times) = (model.queues[command.queue].device, clock.placed(id));
+            if command.kind.is_work() && times.end > times.start {
+                work[device].push(id);
+            }
+            if command.kind == Kind::Kernel
+                && seen.insert((device, command.name, Some(command.work_size)))
+            {
+                let new_name = seen.insert((device, command.name, None));
+                firsts.insert(id, if new_name { FIRST_LAUNCH } else { NEW_SIZE });
+            }
+        }
+        work.iter_mut().for_each(|ids| ids.sort_by_key(|&id| clock.placed(id).end));
+        let builds = model.calls.iter_enumerated().filter(|(_, call)| is_build(call.function));
+        let slow = firsts.iter().filter_map(|(&id, &least)| {
+            let call = model.call_of(id);
+            (call.end()? - call.start >= least).then_some(model.commands[id].call)
+        });
+        let mut set_up: Vec<_> = builds.map(|(id, _)| id).chain(slow).collect();
+        set_up.sort_unstable();
+        Self { work, firsts, set_up }
+    }
+
+    /// Whether a delay of this length before a command is compilation.
+    pub fn is_first_launch(&self, command: CommandId, delay: Ns) -> bool {
+        delay >= FIRST_LAUNCH && self.firsts.get(&command).is_some_and(|&least| delay >= least)
+    }
+}
+
+pub(super) fn is_build(function: Function) -> bool {
+    use Function::*;
+    matches!(
+        function,
+        clBuildProgram
+            | clCompileProgram
+            | clLinkProgram
+            | clCreateProgramWithBinary
+            | clCreateProgramWithIL
+            | clCreateProgramWithILKHR
+    )
+}
+
+impl Explain<'_> {
+    /// Why a command that was ready at some time started only later, as segments in order.
+    pub fn start_delay(
+        &self,
+        command: CommandId,
+        ready: Ns,
+    ) -> impl DoubleEndedIterator<Item = Segment> + use<> {
+        let start = self.clock.placed(command).start;
+        let ready = ready.min(start);
+        let flushed = self.late_flush(command, ready).unwrap_or(ready);
+        let (free, by) = self.blocker(command, flushed).unwrap_or((flushed, command));
+        let rest = match self.delays.is_first_launch(command, start - free) {
+            true => Part::FirstLaunch(command),
+            false => Part::Launch(command),
+        };
+        let segments = [
+            Segment { start: ready, end: flushed, part: Part::Unflushed(command) },
+            Segment { start: flushed, end: free, part: Part::DeviceBusy { command, by } },
+            Segment { start: free, end: start, part: rest },
+        ];
+        segments.into_iter().filter(|segment| segment.end > segment.start)
+    }
+
+    /// The time of the flush or wait before which the driver did not submit the command.
+    fn late_flush(&self, command: CommandId, ready: Ns) -> Option<Ns> {
+        let submitted = self.clock.placed(command).submitted;
+        if submitted - ready < LATE_FLUSH || self.clock.quality(command) != Quality::Measured {
+            return None;
+        }
+        let (model, enqueue) = (self.model, self.model.commands[command].call);
+        let flush = model.flushes.get(model.flushes.partition_point(|flush| flush.call < enqueue));
+        let wait = model.waits.raw.get(model.waits.raw.partition_point(|wait| wait.call < enqueue));
+        let first =
+            flush.map(|flush| flush.call).into_iter().chain(wait.map(|wait| wait.call)).min()?;
+        let flushed = model.calls[first].start;
+        let returned = model.calls[enqueue].end()?.max(ready);
+        (flushed - returned >= LATE_FLUSH && flushed <= submitted).then_some(flushed)
+    }
+
+    /// The command whose end let this one start, and when it ended.
+    fn blocker(&self, command: CommandId, ready: Ns) -> Option<(Ns, CommandId)> {
+        let start = self.clock.placed(command).start;
+        // Most delays are too short to be worth a search.
+        if start - ready < 20_000 {
+            return None;
+        }
+        let work = &self.delays.work[self.device_of(command)];
+        let ended = &work[..work.partition_point(|&id| self.clock.placed(id).end <= start)];
+        let meanwhile = ended.iter().rev().map(|&id| (id, self.clock.placed(id)));
+        let (mut busy, mut counted, mut longest, mut window) = (0, start, None, start - ready);
+        for (back, (id, times)) in meanwhile.take_while(|(_, times)| times.end > ready).enumerate()
+        {
+            let from = times.start.max(ready).min(counted);
+            busy += times.end.min(counted) - from;
+            counted = from;
+            longest = longest.max(Some((times.end - times.start.max(ready), id)));
+            // The latest few stand for the rest, or a backlog would cost its square.
+            if back == 32 {
+                window = start - counted;
+                break;
+            }
+        }
+        let (free, (_, by)) = (self.clock.placed(*ended.last()?).end, longest?);
+        (busy * 2 >= window).then_some((free, by))
+    }
+}

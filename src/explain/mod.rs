@@ -1,0 +1,133 @@
+//! Says where the time went: critical path, idle blame, why, statistics, advice, what-if, diff.
+//!
+//! ```no_run
+//! use clweave::{Analysis, explain::Explain};
+//!
+//! let analysis = Analysis::open("trace.clweave")?;
+//! let explain = Explain::new(&analysis);
+//! for segment in explain.critical_path() {
+//!     println!("{} to {}: {:?}", segment.start, segment.end, segment.part);
+//! }
+//! # Ok::<(), clweave::trace::Error>(())
+//! ```
+
+mod dependency;
+mod idle;
+mod latency;
+mod path;
+mod span;
+
+pub use dependency::{Dependency, Step};
+pub use idle::{Gap, IdleCause, QueueTime};
+pub use path::{Category, Part, Segment};
+pub use span::Span;
+
+use crate::Analysis;
+use crate::clock::{Clock, Quality};
+use crate::graph::{Graph, Node, NodeId};
+use crate::model::{CommandId, DeviceId, Model, Ns, SiteId, ThreadId};
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+
+/// What the figures of a trace rest on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// Every kernel and transfer that completed has measured times.
+    Measured,
+    /// Some have inferred times, as with `--timing sampled`.
+    Estimated,
+    /// No command has measured times: timing was off, or the clock is unusable.
+    NeedsTimes,
+}
+
+/// Answers questions about the time in one trace.
+#[derive(Debug)]
+pub struct Explain<'a> {
+    analysis: &'a Analysis,
+    model: &'a Model,
+    graph: &'a Graph,
+    clock: &'a Clock,
+    span: Span,
+    /// The node at which the span ends.
+    last: Option<NodeId>,
+    basis: Basis,
+    delays: latency::Delays,
+    /// For each site, the first that has the same line of the user's.
+    lines: IndexVec<SiteId, SiteId>,
+}
+
+impl<'a> Explain<'a> {
+    /// Prepares in time linear in the trace.
+    pub fn new(analysis: &'a Analysis) -> Self {
+        let Analysis { model, graph, clock } = analysis;
+        let (span, last) = span::of(analysis);
+        let (basis, delays) = (basis(analysis), latency::Delays::new(analysis));
+        Self { analysis, model, graph, clock, span, last, basis, delays, lines: lines(model) }
+    }
+
+    /// The trace.
+    pub fn analysis(&self) -> &'a Analysis {
+        self.analysis
+    }
+
+    /// From the first enqueue to the last command's end or wait's return.
+    pub fn span(&self) -> Span {
+        self.span
+    }
+
+    /// What the figures rest on.
+    pub fn basis(&self) -> Basis {
+        self.basis
+    }
+
+    /// When a node was done; see [`Clock::done`].
+    fn done(&self, node: NodeId) -> Option<Ns> {
+        self.clock.done(self.model, self.graph.node(node))
+    }
+
+    /// The thread on which a host node happened.
+    pub fn thread_of(&self, node: Node) -> Option<ThreadId> {
+        match node {
+            Node::Callback(callback) => Some(self.model.callbacks[callback].thread),
+            _ => node.call(self.model).map(|call| self.model.calls[call].thread),
+        }
+    }
+
+    fn device_of(&self, command: CommandId) -> DeviceId {
+        self.model.queues[self.model.commands[command].queue].device
+    }
+}
+
+fn basis(Analysis { model, clock, .. }: &Analysis) -> Basis {
+    let (mut measured, mut inferred, mut guessed_work) = (false, false, false);
+    for (id, command) in model.commands.iter_enumerated() {
+        match clock.quality(id) {
+            Quality::Measured => measured = true,
+            Quality::Inferred => {
+                inferred = true;
+                guessed_work |= command.kind.is_work();
+            }
+            Quality::None => {}
+        }
+    }
+    let timed = |timing| model.processes.iter().any(|process| process.timing == timing);
+    let off = timed(crate::model::Timing::Off);
+    match measured {
+        false if inferred || off => Basis::NeedsTimes,
+        _ if guessed_work || off || timed(crate::model::Timing::Sampled) => Basis::Estimated,
+        _ => Basis::Measured,
+    }
+}
+
+fn lines(model: &Model) -> IndexVec<SiteId, SiteId> {
+    let mut firsts = FxHashMap::default();
+    let first = |(id, site): (SiteId, _)| {
+        let key = crate::model::Site::user_frame(site).map(|frame| match frame.line {
+            Some(line) => (&frame.file, u64::from(line)),
+            None => (&frame.module, frame.offset),
+        });
+        *firsts.entry(key).or_insert(id)
+    };
+    model.sites.iter_enumerated().map(first).collect()
+}

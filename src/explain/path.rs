@@ -1,0 +1,217 @@
+//! The critical path: last-arriving dependencies, from the end of the span back to its start.
+
+use super::Explain;
+use crate::clock::Quality;
+use crate::graph::{EdgeKind, Node};
+use crate::model::{CallId, CallbackId, CommandId, Ns, ThreadId, WaitId};
+
+/// A stretch of the critical path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Segment {
+    /// Where it begins.
+    pub start: Ns,
+    /// Where it ends. Only a command's segment may be empty.
+    pub end: Ns,
+    /// What held the run up meanwhile.
+    pub part: Part,
+}
+
+/// What holds a run up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    /// A command ran.
+    Command(CommandId),
+    /// A thread ran the program's code or calls that do not wait for commands.
+    Host {
+        /// The thread.
+        thread: ThreadId,
+        /// The call that it was working towards: an enqueue, a wait, the setting of a user event.
+        until: Option<CallId>,
+    },
+    /// A call built a program.
+    Build(CallId),
+    /// A kernel's first launch was slow to start, as when the driver compiles it.
+    FirstLaunch(CommandId),
+    /// A command was ready, but the driver held it until the host flushed or waited.
+    Unflushed(CommandId),
+    /// A command was ready, but the device was running others.
+    DeviceBusy {
+        /// The command that was ready.
+        command: CommandId,
+        /// The longest of those that ran.
+        by: CommandId,
+    },
+    /// A command was ready, and the driver had not yet started it.
+    Launch(CommandId),
+    /// A wait's commands were done, and it had not yet returned.
+    Wake(WaitId),
+    /// A callback's event was done, and the driver had not yet called it.
+    Notify(CallbackId),
+    /// A wait blocked on commands that have no lengths.
+    Untimed(WaitId),
+}
+
+/// The sorts of [`Part`] that totals are given for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Category {
+    /// Kernels, and commands of extensions.
+    Kernel,
+    /// Reads, writes, copies, fills, maps and migrations.
+    Transfer,
+    /// The program's code, and calls that do not wait.
+    Host,
+    /// The driver's latency, and markers and barriers.
+    Driver,
+    /// Waiting for a device that ran commands off the path.
+    DeviceBusy,
+    /// Program builds.
+    Build,
+    /// Compilation at first launches.
+    FirstLaunch,
+    /// Waiting for commands that have no lengths.
+    Untimed,
+}
+
+impl Category {
+    /// Every category.
+    pub const ALL: [Self; 8] = [
+        Self::Kernel,
+        Self::Transfer,
+        Self::Host,
+        Self::Driver,
+        Self::DeviceBusy,
+        Self::Build,
+        Self::FirstLaunch,
+        Self::Untimed,
+    ];
+
+    /// The name that outputs use.
+    pub const fn name(self) -> &'static str {
+        ["kernel", "transfer", "host", "driver", "device busy", "build", "first launch", "untimed"]
+            [self as usize]
+    }
+}
+
+impl Part {
+    /// Its sort.
+    pub fn category(self, model: &crate::model::Model) -> Category {
+        match self {
+            Self::Command(id) if model.commands[id].kind.is_transfer() => Category::Transfer,
+            Self::Command(id) if model.commands[id].kind.is_work() => Category::Kernel,
+            Self::Host { .. } => Category::Host,
+            Self::Build(_) => Category::Build,
+            Self::FirstLaunch(_) => Category::FirstLaunch,
+            Self::DeviceBusy { .. } => Category::DeviceBusy,
+            Self::Untimed(_) => Category::Untimed,
+            Self::Command(_)
+            | Self::Unflushed(_)
+            | Self::Launch(_)
+            | Self::Wake(_)
+            | Self::Notify(_) => Category::Driver,
+        }
+    }
+}
+
+/// Hands out segments backwards in time, so that they tile the span whatever the times are.
+struct Walk<'a, F> {
+    explain: &'a Explain<'a>,
+    cursor: Ns,
+    visit: F,
+}
+
+impl Explain<'_> {
+    /// The critical path in time order. Its segments cover the span without gap or overlap.
+    pub fn critical_path(&self) -> Vec<Segment> {
+        let mut segments: Vec<Segment> = Vec::new();
+        self.walk_path(|segment| match segments.last_mut() {
+            Some(later) if later.part == segment.part => later.start = segment.start,
+            _ => segments.push(segment),
+        });
+        segments.reverse();
+        segments
+    }
+
+    /// Visits the critical path from its end, without holding it.
+    pub(super) fn walk_path(&self, visit: impl FnMut(Segment)) {
+        let mut walk = Walk { explain: self, cursor: self.span.end, visit };
+        let mut next = self.last.map(|id| self.graph.node(id));
+        while let Some(node) = next {
+            next = walk.step(node);
+        }
+    }
+
+    /// Whether the lengths of the commands behind a wait are unknown.
+    fn is_untimed(&self, wait: WaitId) -> bool {
+        let edges = self.graph.incoming(self.graph.id(Node::WaitReturn(wait)));
+        let mut awaited = edges.filter(|edge| edge.kind == EdgeKind::HostWait);
+        awaited.any(|edge| match self.graph.node(edge.from) {
+            Node::Command(id) if self.clock.quality(id) == Quality::Measured => false,
+            Node::Command(id) => self.clock.device(self.device_of(id)).measured == 0,
+            Node::Hub(_) => self.basis == super::Basis::NeedsTimes,
+            _ => false,
+        })
+    }
+}
+
+impl<F: FnMut(Segment)> Walk<'_, F> {
+    fn back_to(&mut self, time: Ns, part: Part) {
+        let start = time.clamp(self.explain.span.start, self.cursor);
+        if start < self.cursor || matches!(part, Part::Command(_)) {
+            (self.visit)(Segment { start, end: self.cursor, part });
+        }
+        self.cursor = start;
+    }
+
+    /// Covers the time from a node back to its last dependency, and returns that.
+    fn step(&mut self, node: Node) -> Option<Node> {
+        let Explain { model, clock, span, .. } = *self.explain;
+        let last = self.explain.last_dependency(node);
+        let arrived = last.map_or(span.start, |last| last.at.unwrap_or(self.cursor));
+        let awaited =
+            last.is_some_and(|last| !matches!(last.kind, EdgeKind::Thread | EdgeKind::Observed));
+        match node {
+            Node::Command(id) => {
+                self.back_to(clock.placed(id).start, Part::Command(id));
+                for segment in self.explain.start_delay(id, arrived).rev() {
+                    self.back_to(segment.start, segment.part);
+                }
+            }
+            Node::WaitReturn(wait) if !clock.is_disproved(wait) => {
+                let entry = model.calls[model.waits[wait].call].start;
+                let part = if self.explain.is_untimed(wait) {
+                    Part::Untimed(wait)
+                } else {
+                    Part::Wake(wait)
+                };
+                self.back_to(if awaited { arrived } else { entry }, part);
+                self.host(node, arrived);
+            }
+            Node::Callback(callback) if awaited => self.back_to(arrived, Part::Notify(callback)),
+            _ => self.host(node, arrived),
+        }
+        // What never happened has no past, but whatever was enqueued to wait for it has.
+        match (node, last) {
+            (Node::Command(id), Some(last)) if last.at.is_none() => Some(Node::Enqueue(id)),
+            _ => last.map(|last| last.node),
+        }
+    }
+
+    /// Covers host time back to `since`, with the thread's builds set apart.
+    fn host(&mut self, node: Node, since: Ns) {
+        let (model, builds) = (self.explain.model, &self.explain.delays.set_up);
+        let until = node.call(model);
+        let thread = until.map(|call| model.calls[call].thread).or(self.explain.thread_of(node));
+        let Some(thread) = thread.filter(|_| since < self.cursor) else { return };
+        let part = Part::Host { thread, until };
+        let begun = builds.partition_point(|&call| model.calls[call].start < self.cursor);
+        let within =
+            builds[..begun].iter().rev().take_while(|&&call| model.calls[call].start >= since);
+        for &build in within.filter(|&&call| model.calls[call].thread == thread) {
+            self.back_to(model.calls[build].end().unwrap_or(Ns::MAX), part);
+            let set_up = model.command_of(build).map_or(Part::Build(build), Part::FirstLaunch);
+            self.back_to(model.calls[build].start, set_up);
+        }
+        self.back_to(since, part);
+    }
+}
