@@ -38,6 +38,11 @@ impl Analysis {
         Self { model, graph, clock }
     }
 
+    /// Looks for races, hangs, missing flushes, errors and leaks.
+    pub fn check(&self) -> crate::check::Checked {
+        crate::check::check(&self.model, &self.graph)
+    }
+
     /// Everything that is missing or doubtful in the trace, as sentences.
     pub fn notes(&self) -> Vec<String> {
         [&self.model.notes, &self.graph.notes(), self.clock.notes()].concat()

@@ -16,6 +16,8 @@ pub mod graph;
 
 pub mod clock;
 
+pub mod check;
+
 mod analysis;
 pub use analysis::Analysis;
 

@@ -1,6 +1,6 @@
 //! Arguments, progress and exit codes: a thin user of the library, one file a command.
 
-#[allow(dead_code)]
+mod check;
 mod open;
 
 use clap::{Parser, Subcommand};
@@ -18,6 +18,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find races, hangs, missing flushes, errors and leaks, each with its source line
+    Check(check::Arguments),
     /// Print the path of the shim, for LD_PRELOAD or OPENCL_LAYERS
     ShimPath,
 }
@@ -25,6 +27,7 @@ enum Command {
 pub fn main() -> ExitCode {
     env_logger::init_from_env("CLWEAVE_LOG");
     let outcome: anyhow::Result<ExitCode> = match Cli::parse().command {
+        Command::Check(arguments) => check::run(arguments),
         Command::ShimPath => Ok(ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

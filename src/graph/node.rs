@@ -29,6 +29,14 @@ pub enum Node {
 }
 
 impl Node {
+    /// The command, if the node is one.
+    pub fn command(self) -> Option<CommandId> {
+        match self {
+            Self::Command(command) => Some(command),
+            _ => None,
+        }
+    }
+
     /// The call behind the node: for a user event the one that set it, else the one that made it,
     /// and for a callback the one that registered it.
     pub fn call(self, model: &Model) -> Option<CallId> {

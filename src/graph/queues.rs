@@ -16,7 +16,7 @@ fn waits_for_all(command: &Command) -> bool {
 }
 
 /// Whether all later commands of its queue wait for a command.
-fn holds_later(command: &Command) -> bool {
+pub(crate) fn holds_later(command: &Command) -> bool {
     !command.out_of_order || matches!(command.kind, Kind::Barrier | Kind::Wait)
 }
 

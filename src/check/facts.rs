@@ -1,0 +1,152 @@
+//! What several rules share.
+
+use super::Finding;
+use crate::graph::{Edge, Graph, Node, NodeId};
+use crate::model::{CallId, CommandId, Ending, Frame, Kind, Model, Ns, SiteId};
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
+use std::hash::Hash;
+
+pub struct Facts<'a> {
+    pub model: &'a Model,
+    pub graph: &'a Graph,
+    sites: IndexVec<SiteId, SiteId>,
+    learnt: OnceCell<Vec<Ns>>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(model: &'a Model, graph: &'a Graph) -> Self {
+        // A compiler that unrolls a loop gives one source line many addresses.
+        let line = |frame: &'a Frame| match frame.line {
+            Some(line) => (&frame.file, u64::from(line)),
+            None => (&frame.module, frame.offset),
+        };
+        let mut first = FxHashMap::<Vec<_>, SiteId>::default();
+        let sites = model.sites.iter_enumerated().map(|(id, site)| {
+            *first.entry(site.user_frames().iter().map(line).collect()).or_insert(id)
+        });
+        Self { model, graph, sites: sites.collect(), learnt: OnceCell::new() }
+    }
+
+    /// The same for all calls from the same source lines.
+    pub fn site(&self, call: CallId) -> SiteId {
+        self.sites[self.model.calls[call].site]
+    }
+
+    /// The call that enqueued a command.
+    pub fn call(&self, command: CommandId) -> CallId {
+        self.model.commands[command].call
+    }
+
+    /// Whether a call's process ran its exit handlers and lost no records.
+    pub fn exited_whole(&self, call: CallId) -> bool {
+        let process = self.model.process_of(call);
+        process.ending == Ending::Exited && !process.incomplete
+    }
+
+    /// Whether a node is on the device's side: a command or a hub.
+    pub fn on_device(&self, node: NodeId) -> bool {
+        matches!(self.graph.node(node), Node::Command(_) | Node::Hub(_))
+    }
+
+    /// The guaranteed edges into a node from commands, hubs and events.
+    pub fn awaited(&self, node: NodeId) -> impl Iterator<Item = Edge> {
+        use crate::graph::EdgeKind::{Enqueue, Observed, Thread};
+        self.graph.incoming(node).filter(|edge| !matches!(edge.kind, Enqueue | Observed | Thread))
+    }
+
+    /// The first moment at which a wait, poll or callback showed the host that a command, or one
+    /// that follows it, was done; `Ns::MAX` if none did.
+    pub fn learnt(&self, command: CommandId) -> Ns {
+        self.learnt.get_or_init(|| self.learning_times())[command.index()]
+    }
+
+    fn learning_times(&self) -> Vec<Ns> {
+        let graph = self.graph;
+        // Zeroed, so that the pages of the host's nodes are never touched.
+        let mut times = vec![0; graph.node_count()];
+        for &node in graph.topological().iter().rev().filter(|&&node| self.on_device(node)) {
+            let after = graph.outgoing(node).filter_map(|edge| match graph.node(edge.to) {
+                Node::Command(_) | Node::Hub(_) => Some(times[edge.to.index()]),
+                host => host.host_time(self.model),
+            });
+            times[node.index()] = after.min().unwrap_or(Ns::MAX);
+        }
+        times
+    }
+
+    /// `write q0#3`, or ``kernel `blur` q1#0``.
+    pub fn describe(&self, command: CommandId) -> String {
+        let (name, label) = (self.model.name_of(command), self.model.label(command));
+        match self.model.commands[command].kind {
+            Kind::Kernel => format!("kernel `{name}` {label}"),
+            Kind::Other => format!("{} {label}", self.function(self.call(command))),
+            _ => format!("{name} {label}"),
+        }
+    }
+
+    pub fn function(&self, call: CallId) -> &'static str {
+        self.model.calls[call].function.name()
+    }
+
+    /// `a <- b <- c` for commands given cause first, with the middle of a long chain left out.
+    pub fn chain(&self, commands: &[CommandId], joint: &str) -> String {
+        const SHOWN: usize = 3;
+        let list = |part: &[CommandId]| {
+            Vec::from_iter(part.iter().rev().map(|&id| self.describe(id))).join(joint)
+        };
+        match commands.len().checked_sub(2 * SHOWN) {
+            Some(hidden @ 2..) => {
+                let (late, early) = (list(&commands[SHOWN + hidden..]), list(&commands[..SHOWN]));
+                format!("{late}{joint}{hidden} more{joint}{early}")
+            }
+            _ => list(commands),
+        }
+    }
+
+    /// What contexts' error callbacks said in a call's process within a span, as notes.
+    pub fn driver_said(&self, call: CallId, from: Ns, to: Ns) -> Vec<String> {
+        let model = self.model;
+        let process = model.threads[model.calls[call].thread].process;
+        let first = model.callbacks.raw.partition_point(|callback| callback.start < from);
+        let mut said: Vec<_> = (model.callbacks.raw[first..].iter())
+            .take_while(|callback| callback.start <= to)
+            .filter(|callback| model.threads[callback.thread].process == process)
+            .filter_map(|callback| callback.message.as_deref())
+            .map(|message| format!("the context's error callback said: {}", message.trim_end()))
+            .take(4)
+            .collect();
+        said.dedup();
+        said
+    }
+}
+
+/// `CL_INVALID_VALUE (-30)`, or `status -1000` for a code without a name.
+pub fn error_name(code: i32) -> String {
+    match opencl3::error_codes::error_text(code) {
+        name if name.starts_with("CL_") => format!("{name} ({code})"),
+        _ => format!("status {code}"),
+    }
+}
+
+/// Gathers repeats into one finding, in the order in which each was first seen.
+pub struct Tally<K> {
+    places: FxHashMap<K, usize>,
+    pub findings: Vec<Finding>,
+}
+
+impl<K: Hash + Eq> Tally<K> {
+    pub fn new() -> Self {
+        Self { places: FxHashMap::default(), findings: Vec::new() }
+    }
+
+    /// Counts `count` instances; only the first for each key is described.
+    pub fn add(&mut self, key: K, count: usize, describe: impl FnOnce() -> Finding) {
+        let place = *self.places.entry(key).or_insert_with(|| {
+            self.findings.push(describe());
+            self.findings.len() - 1
+        });
+        self.findings[place].count += count;
+    }
+}

@@ -1,0 +1,94 @@
+//! `failed-call`: calls that returned an error, with the likely cause where the trace shows one.
+
+use super::facts::{Facts, Tally, error_name};
+use super::{Finding, FindingKind};
+use crate::model::{Cause, Failure, Ns};
+use opencl3::error_codes::*;
+
+pub fn find(facts: &Facts) -> Vec<Finding> {
+    let model = facts.model;
+    let mut tally = Tally::new();
+    for failure in &model.failures {
+        let call = &model.calls[failure.call];
+        // A wait that reports a failed command belongs to that command's finding.
+        let is_wait = model.waits.binary_search_by_key(&failure.call, |wait| wait.call).is_ok();
+        if let Some(code) = call.result().filter(|_| !is_wait) {
+            let key = (facts.site(failure.call), call.function, code);
+            tally.add(key, 1, || describe(facts, failure, code));
+        }
+    }
+    tally.findings
+}
+
+fn describe(facts: &Facts, failure: &Failure, code: i32) -> Finding {
+    let (function, call) = (facts.function(failure.call), &facts.model.calls[failure.call]);
+    let mut message = format!("{function} failed with {}", error_name(code));
+    let help = match failure.cause.as_ref().map(|cause| explain(facts, cause)) {
+        Some((cause, help)) => {
+            message = format!("{message}: {cause}");
+            help
+        }
+        None => general_help(function, code),
+    };
+    let arguments: Vec<_> =
+        failure.arguments.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    let finding = Finding::new(FindingKind::FailedCall, message, help)
+        .noting((!arguments.is_empty()).then(|| format!("arguments: {}", arguments.join(", "))))
+        .noting(facts.driver_said(failure.call, call.start, call.end().unwrap_or(Ns::MAX)));
+    match failure.cause {
+        Some(Cause::Released { by, .. }) => finding.at(by, "released here"),
+        _ => finding,
+    }
+    .at(failure.call, "this call failed")
+}
+
+/// A cause in words, and its cure.
+fn explain(facts: &Facts, cause: &Cause) -> (String, String) {
+    let model = facts.model;
+    match *cause {
+        Cause::Released { object, .. } => (
+            format!("the {} had been released", object.name()),
+            format!("release the {} after its last use, or retain it", object.name()),
+        ),
+        Cause::Null { argument } => (
+            format!("`{argument}` is NULL"),
+            format!("check the result of the call that should have made `{argument}`"),
+        ),
+        Cause::OtherContext { object, has, needs } => (
+            format!("the {} belongs to context {has}, not context {needs}", object.name()),
+            "create both in one context; between contexts, wait on the host and copy the data"
+                .into(),
+        ),
+        Cause::UnsetArgument { kernel, index } => (
+            format!(
+                "argument {index} of kernel `{}` was never set",
+                model.names[model.kernels[kernel].name]
+            ),
+            format!("call clSetKernelArg for argument {index} before the launch"),
+        ),
+        Cause::PastEnd { memory, end } => (
+            format!(
+                "the range ends at byte {end}, past the end of an object of {} bytes",
+                model.memories[memory].size
+            ),
+            "keep offset plus size within the object; both count bytes, not elements".into(),
+        ),
+    }
+}
+
+fn general_help(function: &str, code: i32) -> String {
+    match code {
+        CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE => {
+            "read the compiler's messages with clGetProgramBuildInfo and CL_PROGRAM_BUILD_LOG".into()
+        }
+        CL_INVALID_WORK_GROUP_SIZE => {
+            "use a local size that divides the global size and fits CL_KERNEL_WORK_GROUP_SIZE".into()
+        }
+        CL_OUT_OF_RESOURCES => {
+            "some drivers say this after an earlier kernel touched memory out of bounds; a clFinish \
+             after each launch shows which"
+                .into()
+        }
+        _ => format!("compare the arguments with the errors that OpenCL lists for {function}"),
+    }
+}

@@ -1,0 +1,171 @@
+//! `failed-command`: from the wait that reported an error back to what failed first.
+
+use super::facts::{Facts, Tally, error_name};
+use super::{Finding, FindingKind};
+use crate::graph::{EdgeKind, Node, NodeId, State};
+use crate::model::{CallId, CommandId, Ns, WaitId};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+/// How a failure reached a node.
+#[derive(Clone, Copy)]
+struct Spread {
+    root: NodeId,
+    via: Option<NodeId>,
+}
+
+/// What came of one root.
+#[derive(Default)]
+struct Damage {
+    commands: usize,
+    /// The first wait that reported it, and the node that this wait named.
+    reported: Option<(CallId, NodeId)>,
+}
+
+pub fn find(facts: &Facts) -> Vec<Finding> {
+    let (model, graph) = (facts.model, facts.graph);
+    let spread = spread(facts);
+    let mut roots = BTreeMap::<NodeId, Damage>::new();
+    for (&node, reached) in &spread {
+        if let Node::Command(_) = graph.node(node) {
+            roots.entry(reached.root).or_default().commands += 1;
+        }
+    }
+
+    let mut tally = Tally::new();
+    let mut unexplained = Tally::new();
+    for (id, wait) in model.waits.iter_enumerated() {
+        if model.calls[wait.call].result().is_none_or(|code| code == 0) {
+            continue;
+        }
+        let named = facts.awaited(graph.id(Node::WaitReturn(id))).map(|edge| edge.from);
+        let failed: Vec<_> = named.filter(|node| spread.contains_key(node)).collect();
+        if failed.is_empty() {
+            unexplained.add(facts.site(wait.call), 1, || describe_unexplained(facts, id));
+        }
+        for node in failed {
+            roots.entry(spread[&node].root).or_default().reported.get_or_insert((wait.call, node));
+        }
+    }
+    for (&root, damage) in &roots {
+        if let Some(call) = graph.node(root).call(model) {
+            let describe = || describe(facts, &spread, root, call, damage);
+            tally.add(facts.site(call), damage.commands.max(1), describe);
+        }
+    }
+    tally.findings.into_iter().chain(unexplained.findings).collect()
+}
+
+/// Every failed command and user event, and each hub that one leads to.
+fn spread(facts: &Facts) -> FxHashMap<NodeId, Spread> {
+    let (model, graph) = (facts.model, facts.graph);
+    let mut spread = FxHashMap::<NodeId, Spread>::default();
+    for &node in graph.topological() {
+        let failed = match graph.node(node) {
+            Node::Command(command) => graph.state(command) == State::Failed,
+            Node::UserEvent(event) => model.user_events[event].set.is_some_and(|set| set.1 < 0),
+            _ => false,
+        };
+        if !failed && !matches!(graph.node(node), Node::Hub(_)) {
+            continue;
+        }
+        // An event that it names is a likelier cause than its place in the queue.
+        let cause = (facts.awaited(node).filter(|edge| spread.contains_key(&edge.from)))
+            .max_by_key(|edge| matches!(edge.kind, EdgeKind::WaitList | EdgeKind::UserEvent));
+        match cause.map(|edge| edge.from) {
+            Some(via) => spread.insert(node, Spread { root: spread[&via].root, via: Some(via) }),
+            None if failed => spread.insert(node, Spread { root: node, via: None }),
+            None => None,
+        };
+    }
+    spread
+}
+
+fn describe(
+    facts: &Facts,
+    spread: &FxHashMap<NodeId, Spread>,
+    root: NodeId,
+    call: CallId,
+    damage: &Damage,
+) -> Finding {
+    let (model, graph) = (facts.model, facts.graph);
+    let last = damage.reported.map(|(_, node)| node).or_else(|| {
+        let waiters = graph.outgoing(root).map(|edge| edge.to).filter(|_| !facts.on_device(root));
+        waiters.filter(|node| spread.get(node).is_some_and(|it| it.root == root)).min()
+    });
+    let path = std::iter::successors(last.or(Some(root)), |node| spread[node].via);
+    let mut chain: Vec<_> = path.filter_map(|node| graph.node(node).command()).collect();
+    chain.reverse();
+
+    let mut finding = match graph.node(root) {
+        Node::UserEvent(event) => {
+            let event = &model.user_events[event];
+            let status = event.set.map_or(0, |(_, status)| status);
+            let message = format!(
+                "a user event was set to status {status}, which fails all that waits for it"
+            );
+            let help = "set it to CL_COMPLETE unless that work is meant to be cancelled";
+            Finding::new(FindingKind::FailedCommand, message, help)
+                .at(call, "set to an error here")
+                .at(event.created, "created here")
+        }
+        _ => describe_root(facts, chain[0]),
+    };
+    if let Some(&waiter) = chain.first().filter(|_| !facts.on_device(root)) {
+        finding =
+            finding.at(facts.call(waiter), format!("{} waits for it", facts.describe(waiter)));
+    }
+    let mut until = Ns::MAX;
+    match damage.reported {
+        Some((wait, _)) => {
+            until = model.calls[wait].end().unwrap_or(until);
+            finding = finding.at(wait, format!("{} reported it here", facts.function(wait)));
+        }
+        None => finding.notes.push("no wait reported this to the program".into()),
+    }
+    finding
+        .noting((chain.len() > 1).then(|| facts.chain(&chain, " failed after ")))
+        .noting(facts.driver_said(call, model.calls[call].start, until))
+        .about(chain)
+}
+
+fn describe_root(facts: &Facts, root: CommandId) -> Finding {
+    let (command, name) = (&facts.model.commands[root], facts.describe(root));
+    let (message, help) = match command.outcome.filter(|outcome| outcome.status < 0) {
+        Some(outcome) => (
+            format!("{name} failed with {}", error_name(outcome.status)),
+            "look at this command's arguments and memory accesses; the other failures follow from it",
+        ),
+        None => (
+            format!("{name} failed, and is the possible root of the failure"),
+            "record with --timing all to learn the status of every command",
+        ),
+    };
+    Finding::new(FindingKind::FailedCommand, message, help).at(command.call, "enqueued here")
+}
+
+/// A wait reported a failure, but the trace does not say of which command.
+fn describe_unexplained(facts: &Facts, wait: WaitId) -> Finding {
+    let (model, graph) = (facts.model, facts.graph);
+    let call = model.waits[wait].call;
+    let named = facts.awaited(graph.id(Node::WaitReturn(wait)));
+    let suspect = (named.filter_map(|edge| graph.node(edge.from).command()))
+        .filter(|&command| graph.state(command) != State::Complete)
+        .min();
+    let mut message = format!("{} reported a failed command", facts.function(call));
+    if let Some(suspect) = suspect {
+        message = format!("{message}; its possible root is {}", facts.describe(suspect));
+    }
+    let help = "record with --timing all to learn the status of every command";
+    let mut finding = Finding::new(FindingKind::FailedCommand, message, help).about(suspect);
+    let first = suspect.map_or(call, |suspect| facts.call(suspect));
+    if first != call {
+        finding = finding.at(first, "enqueued here");
+    }
+    let until = model.calls[call].end().unwrap_or(Ns::MAX);
+    finding.at(call, "reported here").noting(facts.driver_said(
+        call,
+        model.calls[first].start,
+        until,
+    ))
+}

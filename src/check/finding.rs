@@ -1,0 +1,178 @@
+//! Findings as data. Their text may quote the traced program, so each output must escape it.
+
+use crate::model::{CallId, CommandId, ThreadId};
+
+/// The kinds of finding; `docs/findings.md` describes each.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// The program was blocked when it ended
+    Hang,
+    /// A command ended with an error
+    FailedCommand,
+    /// Two unordered commands touch the same bytes, and one writes
+    Race,
+    /// Host memory changed under a pending write
+    HostDataChanged,
+    /// A race, depending on what a kernel touches
+    PossibleRace,
+    /// The host waited for work on a queue that nobody flushed
+    MissingFlush,
+    /// A call returned an error
+    FailedCall,
+    /// Commands were in flight at exit
+    Unfinished,
+    /// Objects were never released
+    Leak,
+    /// A call has a newer form
+    DeprecatedCall,
+}
+
+impl FindingKind {
+    /// The name that outputs and flags use.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Hang => "hang",
+            Self::FailedCommand => "failed-command",
+            Self::Race => "race",
+            Self::HostDataChanged => "host-data-changed",
+            Self::PossibleRace => "possible-race",
+            Self::MissingFlush => "missing-flush",
+            Self::FailedCall => "failed-call",
+            Self::Unfinished => "unfinished",
+            Self::Leak => "leak",
+            Self::DeprecatedCall => "deprecated-call",
+        }
+    }
+
+    const fn severity(self) -> Severity {
+        match self {
+            Self::Hang | Self::FailedCommand | Self::Race | Self::HostDataChanged => {
+                Severity::Error
+            }
+            Self::DeprecatedCall => Severity::Note,
+            _ => Severity::Warning,
+        }
+    }
+}
+
+/// How much a finding matters; the worst sorts first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The program is wrong.
+    Error,
+    /// It may be wrong, or wrong on another driver.
+    Warning,
+    /// Worth knowing.
+    Note,
+}
+
+impl Severity {
+    /// The name that outputs use.
+    pub const fn name(self) -> &'static str {
+        ["error", "warning", "note"][self as usize]
+    }
+}
+
+/// One fault. Repeats from the same sites are one finding, which describes the first of them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What sort of fault it is.
+    pub kind: FindingKind,
+    /// How much it matters.
+    pub severity: Severity,
+    /// What is wrong, in one line.
+    pub message: String,
+    /// What would mend it.
+    pub help: String,
+    /// How often it happened: in objects for a leak, in calls for a call or a hang, and
+    /// otherwise in commands.
+    pub count: usize,
+    /// The commands of the first instance, cause first.
+    pub commands: Vec<CommandId>,
+    /// The calls of the first instance, cause first. There is at least one.
+    pub places: Vec<Place>,
+    /// Further facts, a line each.
+    pub notes: Vec<String>,
+    /// For a hang, the blocked thread.
+    pub thread: Option<ThreadId>,
+}
+
+/// A call that takes part in a finding.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    /// The call; [`Model::site_of`](crate::model::Model::site_of) gives its stack.
+    pub call: CallId,
+    /// Its part, in a few words.
+    pub label: String,
+}
+
+impl Finding {
+    pub(super) fn new(kind: FindingKind, message: String, help: impl Into<String>) -> Self {
+        Self {
+            kind,
+            severity: kind.severity(),
+            message,
+            help: help.into(),
+            count: 0,
+            commands: Vec::new(),
+            places: Vec::new(),
+            notes: Vec::new(),
+            thread: None,
+        }
+    }
+
+    pub(super) fn at(mut self, call: CallId, label: impl Into<String>) -> Self {
+        self.places.push(Place { call, label: label.into() });
+        self
+    }
+
+    pub(super) fn about(mut self, commands: impl IntoIterator<Item = CommandId>) -> Self {
+        self.commands.extend(commands);
+        self
+    }
+
+    pub(super) fn noting(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+}
+
+/// The result of checking a trace.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Checked {
+    /// The findings, worst first.
+    pub findings: Vec<Finding>,
+    /// What could not be checked, as sentences.
+    pub notes: Vec<String>,
+}
+
+impl Checked {
+    /// Hides the findings of these kinds.
+    pub fn allow(&mut self, kinds: &[FindingKind]) {
+        self.findings.retain(|finding| !kinds.contains(&finding.kind));
+    }
+
+    /// Makes the findings of these kinds errors.
+    pub fn deny(&mut self, kinds: &[FindingKind]) {
+        for finding in self.findings.iter_mut().filter(|finding| kinds.contains(&finding.kind)) {
+            finding.severity = Severity::Error;
+        }
+        self.sort();
+    }
+
+    /// How many findings have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    pub(super) fn sort(&mut self) {
+        self.findings.sort_by_key(|finding| (finding.severity, finding.kind));
+    }
+}

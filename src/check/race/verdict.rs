@@ -1,0 +1,195 @@
+//! Whether an unordered pair is certainly a race, and how to say it.
+
+use super::detect::{Detector, Pair};
+use super::overlap::{Overlap, covers, is_solid};
+use crate::check::facts::Facts;
+use crate::check::{Finding, FindingKind};
+use crate::model::{Access, CommandId, Kind, MemoryId, MemoryKind, Mode, Model, SiteId};
+
+/// What the trace leaves open.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    Writes,
+    Bytes,
+    Rows,
+    FineGrained,
+    Unseen,
+}
+
+pub struct Race<'a> {
+    /// The earlier-enqueued command is first.
+    pub pair: Pair<'a>,
+    pub doubt: Option<Doubt>,
+    /// The map, if the other command was enqueued to run while the memory is mapped.
+    mapped_by: Option<CommandId>,
+}
+
+impl<'a> Race<'a> {
+    pub fn judge(facts: &Facts, detector: &mut Detector, mut pair: Pair<'a>) -> Self {
+        let [first, second] = pair.commands;
+        let mut mapped_by = None;
+        match detector.unmaps.get(&first).copied() {
+            Some(Some(unmap)) if unmap == second => {}
+            Some(Some(unmap))
+                if unmap < second && detector.reach.is_before(second, unmap) != Some(true) =>
+            {
+                pair.commands[0] = unmap;
+            }
+            Some(_) => mapped_by = Some(first),
+            None => {}
+        }
+        if pair.commands[0] > pair.commands[1] {
+            pair.commands.reverse();
+            pair.accesses.reverse();
+        }
+        Self { pair, doubt: doubt(facts.model, &pair, mapped_by.is_some()), mapped_by }
+    }
+
+    /// A loop without any wait races in both directions, which is one fault.
+    pub fn key(&self, facts: &Facts) -> (bool, SiteId, SiteId) {
+        let [one, other] = self.pair.commands.map(|command| facts.site(facts.call(command)));
+        (self.doubt.is_some(), one.min(other), one.max(other))
+    }
+
+    pub fn describe(&self, facts: &Facts) -> Finding {
+        let model = facts.model;
+        let Pair { commands, accesses, .. } = self.pair;
+        let [first, second] = commands.map(|command| facts.describe(command));
+        let root = model.memories[accesses[0].memory].root;
+        let (bytes, object) = (self.shared_bytes(), object(model, root));
+        let (kind, verb) = match self.doubt {
+            None => (FindingKind::Race, "race"),
+            Some(_) => (FindingKind::PossibleRace, "possibly race"),
+        };
+        let why = match self.mapped_by {
+            Some(_) => "it is still mapped",
+            None => "nothing orders them",
+        };
+        let message = format!("{first} and {second} {verb} on {bytes} of {object}: {why}");
+        let mut finding = Finding::new(kind, message, self.cure(model)).about(commands);
+        for (command, access) in commands.into_iter().zip(accesses) {
+            finding = finding.at(facts.call(command), part(model, command, access));
+        }
+        let created = model.memories[root].created.map(|call| model.site_of(call));
+        finding
+            .noting(created.map(|site| format!("{object} was created at {site}")))
+            .noting(self.doubt.map(|doubt| doubt.note().into()))
+    }
+
+    fn shared_bytes(&self) -> String {
+        let [one, other] = self.pair.accesses.map(|access| &access.region);
+        let (start, end) = (one.offset.max(other.offset), one.end().min(other.end()));
+        match self.pair.overlap {
+            _ if is_solid(one) && is_solid(other) => format!("bytes {start}..{end}"),
+            Overlap::At(byte) => format!("rows within bytes {byte}..{end}"),
+            _ => format!("rows within bytes {start}..{end}"),
+        }
+    }
+
+    fn cure(&self, model: &Model) -> String {
+        let [first, second] = self.pair.commands.map(|command| model.label(command));
+        let [queue, other_queue] = self.pair.commands.map(|command| model.commands[command].queue);
+        let listed = format!("put the event of {first} in the wait list of {second}");
+        match self.mapped_by {
+            Some(map) => {
+                let user = if model.label(map) == first { second } else { first };
+                format!("unmap it first, and make {user} wait for the unmap")
+            }
+            None if queue == other_queue => format!("{listed}, or enqueue a barrier between them"),
+            None => format!("{listed} and flush {queue}, or call clFinish on {queue} between them"),
+        }
+    }
+}
+
+fn doubt(model: &Model, pair: &Pair, mapped: bool) -> Option<Doubt> {
+    let [one, other] = pair.accesses;
+    // A kernel touches some part of each argument, so it meets whatever covers one whole.
+    let meets = |whole: &Access, part: &Access| {
+        whole.exact && (part.exact || covers(&whole.region, &part.region))
+    };
+    let doubts = [
+        (one.mode != Mode::Write && other.mode != Mode::Write, Doubt::Writes),
+        (!meets(one, other) && !meets(other, one), Doubt::Bytes),
+        (pair.overlap == Overlap::Possible, Doubt::Rows),
+        (mapped && model.memories[one.memory].kind == MemoryKind::Shared, Doubt::FineGrained),
+        (may_be_ordered_unseen(model, pair.commands), Doubt::Unseen),
+    ];
+    doubts.into_iter().find_map(|(applies, doubt)| applies.then_some(doubt))
+}
+
+/// Whether records are lost, or an event of unseen origin turns up, between two enqueues.
+fn may_be_ordered_unseen(model: &Model, commands: [CommandId; 2]) -> bool {
+    let [first, second] = commands.map(|command| model.commands[command].call);
+    let unknown = &model.unknown_events.raw;
+    let next_unknown = unknown.get(unknown.partition_point(|&call| call <= first));
+    let (first, second_start) = (&model.calls[first], model.calls[second].start);
+    next_unknown.is_some_and(|&call| call <= second)
+        || model.losses.iter().any(|loss| {
+            loss.process == model.threads[first.thread].process
+                && loss.start <= second_start
+                && loss.end.is_none_or(|end| end >= first.start)
+        })
+}
+
+impl Doubt {
+    fn note(self) -> &'static str {
+        match self {
+            Self::Writes => {
+                "it is a race only if a kernel writes there; to show that it does not, create the \
+                 buffer CL_MEM_READ_ONLY, or make the argument const and build with \
+                 -cl-kernel-arg-info"
+            }
+            Self::Bytes => {
+                "it is a race only if a kernel touches those bytes; a sub-buffer for each part \
+                 shows that it does not"
+            }
+            Self::Rows => "the rectangles are too large or irregular to compare row by row",
+            Self::FineGrained => "it is no race if the allocation is fine-grained",
+            Self::Unseen => "an event from outside the trace, or a lost record, may order them",
+        }
+    }
+}
+
+/// `buffer 3`, with the program's own name for it if it has one.
+fn object(model: &Model, id: MemoryId) -> String {
+    let memory = &model.memories[id];
+    let kind = match memory.kind {
+        MemoryKind::Buffer => "buffer",
+        MemoryKind::SubBuffer => "sub-buffer",
+        MemoryKind::Image => "image",
+        MemoryKind::Pipe => "pipe",
+        MemoryKind::Shared => "shared allocation",
+    };
+    match &memory.label {
+        Some(label) => format!("{kind} {id} `{label}`"),
+        None => format!("{kind} {id}"),
+    }
+}
+
+/// `q0#3 writes bytes 0..64 through sub-buffer 2`.
+fn part(model: &Model, command: CommandId, access: &Access) -> String {
+    let verb = match (model.commands[command].kind, access.mode) {
+        (Kind::Map, Mode::Read) => "maps, for reading,",
+        (Kind::Map, _) => "maps, for writing,",
+        (Kind::Unmap, _) => "unmaps",
+        (_, Mode::Read) => "reads",
+        (_, Mode::Write) => "writes",
+        (_, Mode::MaybeWrite) => "reads or writes",
+    };
+    let region = &access.region;
+    let extent = match (access.exact, is_solid(region)) {
+        (true, true) => "",
+        (true, false) => "a rectangle within ",
+        (false, _) => "within ",
+    };
+    let mut part = format!(
+        "{} {verb} {extent}bytes {}..{}",
+        model.label(command),
+        region.offset,
+        region.end()
+    );
+    if model.memories[access.memory].root != access.memory {
+        part = format!("{part} through {}", object(model, access.memory));
+    }
+    part
+}

@@ -1,0 +1,34 @@
+//! `unfinished`: commands in flight at a normal exit.
+
+use super::facts::{Facts, Tally};
+use super::{Finding, FindingKind};
+use crate::graph::State;
+use crate::model::{Kind, Ns};
+
+pub fn find(facts: &Facts) -> Vec<Finding> {
+    let mut tally = Tally::new();
+    for (id, command) in facts.model.commands.iter_enumerated() {
+        // An untimed command that nothing waited for is most likely done if it does no work.
+        let works =
+            !matches!(command.kind, Kind::Marker | Kind::Barrier | Kind::Wait | Kind::Unmap);
+        let verdict = match facts.graph.state(id) {
+            State::Unfinished => "was still",
+            State::Unknown if works => "was never waited for, so was possibly still",
+            _ => continue,
+        };
+        // A wait that returned early is the driver's fault.
+        if facts.exited_whole(command.call) && facts.learnt(id) == Ns::MAX {
+            tally.add(facts.site(command.call), 1, || {
+                let message = format!("{} {verdict} in flight at exit", facts.describe(id));
+                let help = format!(
+                    "set any user event that it waits for, and call clFinish on {} before exit",
+                    command.queue
+                );
+                Finding::new(FindingKind::Unfinished, message, help)
+                    .at(command.call, "enqueued here")
+                    .about([id])
+            });
+        }
+    }
+    tally.findings
+}

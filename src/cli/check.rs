@@ -1,0 +1,68 @@
+//! `clweave check`.
+
+use super::open::{DEFAULT_TRACE, open, working};
+use clweave::check::{Checked, FindingKind, Severity};
+use clweave::model::Model;
+use clweave::render::findings;
+use clweave::render::words::{ThreadIds, counted};
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A trace file, or a folder of logs
+    #[arg(default_value = DEFAULT_TRACE)]
+    trace: PathBuf,
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+    /// Hide a kind of finding
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    allow: Vec<FindingKind>,
+    /// Make a kind of finding an error, so that the exit status is 1
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    deny: Vec<FindingKind>,
+    /// Which number stands for a thread
+    #[arg(long, value_name = "ID", value_enum, default_value_t)]
+    thread_id: ThreadIds,
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    if let Some(kind) = arguments.allow.iter().find(|kind| arguments.deny.contains(kind)) {
+        anyhow::bail!("{} is both allowed and denied; leave out one of the two", kind.name());
+    }
+    let analysis = open(&arguments.trace)?;
+    let mut checked = working("checking", || analysis.check());
+    let found = checked.findings.len();
+    checked.allow(&arguments.allow);
+    checked.deny(&arguments.deny);
+    checked.notes.iter().for_each(|note| eprintln!("clweave: note: {note}"));
+
+    match print(&arguments, &analysis.model, &checked, found - checked.findings.len()) {
+        // A reader that has seen enough must not turn a failed check into a pass.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::from(u8::from(checked.count(Severity::Error) > 0))),
+    }
+}
+
+fn print(
+    arguments: &Arguments,
+    model: &Model,
+    checked: &Checked,
+    hidden: usize,
+) -> std::io::Result<()> {
+    if arguments.json {
+        let json = format!("{:#}", findings::json(model, checked));
+        return writeln!(std::io::stdout(), "{json}");
+    }
+    let hidden = if hidden > 0 { format!(" ({hidden} hidden by --allow)") } else { String::new() };
+    writeln!(
+        anstream::stdout(),
+        "{}Checked {} and {}: {}{hidden}.",
+        findings::text(model, &checked.findings, arguments.thread_id),
+        counted(model.calls.len(), "call"),
+        counted(model.commands.len(), "command"),
+        findings::summary(checked)
+    )
+}

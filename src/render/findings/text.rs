@@ -1,0 +1,120 @@
+//! Findings for a terminal: message, source snippets and a `help:` line.
+
+use super::source::{Sources, shown_path};
+use crate::check::{Checked, Finding, FindingKind, Place, Severity};
+use crate::model::{Frame, Model};
+use crate::render::words::{ThreadIds, counted, printable};
+use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
+
+/// How many callers are shown, except for a failed call, which shows all.
+const CALLERS: usize = 5;
+
+/// Each finding, followed by an empty line. The text is coloured: print it through `anstream`.
+pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
+    let mut sources = Sources::default();
+    let mut text = String::new();
+    for finding in findings {
+        let mut elements = Vec::new();
+        for place in &finding.places {
+            elements.push(snippet(model, place, &mut sources));
+            elements.extend(callers(model, finding.kind, place).map(note));
+        }
+        let thread = finding.thread.map(|it| format!("thread {}", threads.label(model, it)));
+        let notes = thread.into_iter().chain(finding.notes.iter().cloned()).chain(repeats(finding));
+        elements.extend(notes.map(|text| note(printable(&text))));
+        elements.push(Level::HELP.message(printable(&finding.help)).into());
+        let title = level(finding.severity).primary_title(printable(&finding.message));
+        text += &Renderer::styled().render(&[title.id(finding.kind.name()).elements(elements)]);
+        text += "\n\n";
+    }
+    let mut places = findings.iter().flat_map(|finding| &finding.places);
+    if places.any(|it| model.site_of(it.call).user_frame().is_some_and(|it| it.line.is_none())) {
+        text += "Places shown as module+offset have no debug information: build with -g, or install \
+                 the module's debug symbols, and record again.\n";
+    }
+    text
+}
+
+/// `2 errors, 1 warning`, or `no findings`.
+pub fn summary(checked: &Checked) -> String {
+    let counts =
+        [Severity::Error, Severity::Warning, Severity::Note].map(|it| (checked.count(it), it));
+    let present = counts.into_iter().filter(|&(count, _)| count > 0);
+    let parts: Vec<_> = present.map(|(count, severity)| counted(count, severity.name())).collect();
+    if parts.is_empty() { "no findings".into() } else { parts.join(", ") }
+}
+
+/// One finding in one plain line, with its first place.
+pub fn headline(model: &Model, finding: &Finding) -> String {
+    let (severity, kind) = (finding.severity.name(), finding.kind.name());
+    let place = finding.places.first().map(|place| format!(" ({})", model.site_of(place.call)));
+    printable(&format!("{severity}[{kind}]: {}{}", finding.message, place.unwrap_or_default()))
+}
+
+fn level(severity: Severity) -> Level<'static> {
+    match severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    }
+}
+
+fn note(text: String) -> Element<'static> {
+    Level::NOTE.message(text).into()
+}
+
+fn repeats(finding: &Finding) -> Option<String> {
+    let count = |noun| counted(finding.count, noun);
+    (finding.count > 1).then(|| match finding.kind {
+        FindingKind::Leak => format!("{} created here are never released", count("object")),
+        FindingKind::FailedCommand => format!("{} failed in all", count("command")),
+        FindingKind::Unfinished => format!("{} from here in all", count("command")),
+        FindingKind::Hang => format!("{} are blocked this way", count("call")),
+        _ => format!("this happened {}; the first is shown", count("time")),
+    })
+}
+
+/// The user's line with the call underlined, or just where it is if the file is not at hand.
+fn snippet(model: &Model, place: &Place, sources: &mut Sources) -> Element<'static> {
+    let (frame, label) = (model.site_of(place.call).user_frame(), printable(&place.label));
+    let Some((frame, line)) = frame.and_then(|frame| Some((frame, sources.line(frame)?))) else {
+        let location = frame.map_or("an unknown place".into(), location);
+        return Origin::path(format!("{location}: {label}")).into();
+    };
+    let function = model.calls[place.call].function.name();
+    let span = match line.find(function) {
+        Some(start) => start..start + function.len(),
+        None => line.len() - line.trim_start().len()..line.len(),
+    };
+    Snippet::source(line)
+        .path(frame.file.as_deref().map(shown_path))
+        .line_start(frame.line.unwrap_or(1) as usize)
+        .annotation(AnnotationKind::Primary.span(span).label(label))
+        .into()
+}
+
+/// The frames outside the user's line, as far as `main`.
+fn callers(model: &Model, kind: FindingKind, place: &Place) -> Option<String> {
+    let frames = model.site_of(place.call).user_frames();
+    let main = frames.iter().position(|frame| frame.function.as_deref() == Some("main"));
+    let callers = frames.get(1..main.map_or(frames.len(), |main| main + 1))?;
+    let shown = if kind == FindingKind::FailedCall { callers.len() } else { CALLERS };
+    let mut lines: Vec<_> =
+        callers.iter().take(shown).map(|it| format!("called from {}", location(it))).collect();
+    if callers.len() > shown {
+        lines.push(format!("and {} that --json lists", counted(callers.len() - shown, "frame")));
+    }
+    Some(lines.join("\n")).filter(|text| !text.is_empty())
+}
+
+/// `src/main.c:12 in upload`, or `app+0x11f0`.
+fn location(frame: &Frame) -> String {
+    let place = match (&frame.file, frame.line) {
+        (Some(file), Some(line)) => format!("{}:{line}", shown_path(file)),
+        _ => printable(&frame.to_string()),
+    };
+    match &frame.function {
+        Some(function) => format!("{place} in {}", printable(function)),
+        None => place,
+    }
+}
