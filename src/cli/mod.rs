@@ -1,6 +1,7 @@
 //! Arguments, progress and exit codes: a thin user of the library, one file a command.
 
 mod check;
+mod export;
 mod open;
 
 use clap::{Parser, Subcommand};
@@ -20,6 +21,8 @@ struct Cli {
 enum Command {
     /// Find races, hangs, missing flushes, errors and leaks, each with its source line
     Check(check::Arguments),
+    /// Write a trace as JSON or CSV, or for Perfetto, Chrome or Graphviz
+    Export(export::Arguments),
     /// Print the path of the shim, for LD_PRELOAD or OPENCL_LAYERS
     ShimPath,
 }
@@ -28,6 +31,7 @@ pub fn main() -> ExitCode {
     env_logger::init_from_env("CLWEAVE_LOG");
     let outcome: anyhow::Result<ExitCode> = match Cli::parse().command {
         Command::Check(arguments) => check::run(arguments),
+        Command::Export(arguments) => export::run(arguments),
         Command::ShimPath => Ok(ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

@@ -131,6 +131,13 @@ pub enum MemoryKind {
     Shared,
 }
 
+impl MemoryKind {
+    /// The kind in plain words.
+    pub const fn name(self) -> &'static str {
+        ["buffer", "sub-buffer", "image", "pipe", "shared allocation"][self as usize]
+    }
+}
+
 /// A kernel object.
 #[derive(Debug, Clone)]
 pub struct Kernel {

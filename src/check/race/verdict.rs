@@ -153,13 +153,7 @@ impl Doubt {
 /// `buffer 3`, with the program's own name for it if it has one.
 fn object(model: &Model, id: MemoryId) -> String {
     let memory = &model.memories[id];
-    let kind = match memory.kind {
-        MemoryKind::Buffer => "buffer",
-        MemoryKind::SubBuffer => "sub-buffer",
-        MemoryKind::Image => "image",
-        MemoryKind::Pipe => "pipe",
-        MemoryKind::Shared => "shared allocation",
-    };
+    let kind = memory.kind.name();
     match &memory.label {
         Some(label) => format!("{kind} {id} `{label}`"),
         None => format!("{kind} {id}"),

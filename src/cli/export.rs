@@ -1,0 +1,176 @@
+//! `clweave export`.
+
+use super::open::{DEFAULT_TRACE, open, working};
+use anyhow::{Context, bail, ensure};
+use clweave::Analysis;
+use clweave::model::{CommandId, Model, Ns};
+use clweave::render::export::{self, Part};
+use clweave::render::words::{ThreadIds, counted, number, printable};
+use std::fs::File;
+use std::io::{BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  clweave export --format json | jq '.commands[0]'
+  clweave export --format perfetto -o run.pftrace
+  clweave export --format dot --around 'q2#41' | dot -Tsvg -o graph.svg
+  clweave export rank-*.clweave --format csv -o tables")]
+pub struct Arguments {
+    /// The trace; csv takes several
+    #[arg(value_name = "TRACE", default_value = DEFAULT_TRACE)]
+    traces: Vec<PathBuf>,
+    /// The format
+    #[arg(long)]
+    format: Format,
+    /// The file, or for csv the folder [default: standard output, or TRACE-csv]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Which number stands for a thread; json and csv give both
+    #[arg(long, value_name = "ID", value_enum, default_value_t)]
+    thread_id: ThreadIds,
+    #[command(flatten)]
+    part: PartArguments,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "The part to draw, for dot")]
+struct PartArguments {
+    /// Only the neighbourhood of this command, such as q2#41
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["from", "to"])]
+    around: Option<String>,
+    /// How many dependencies the neighbourhood reaches [default: 3]
+    #[arg(long, value_name = "STEPS", requires = "around")]
+    depth: Option<usize>,
+    /// Only commands that run after this time, such as 1.5s or 20ms
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<Ns>,
+    /// Only commands that run before this time
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<Ns>,
+    /// The most commands to draw [default: 1000]
+    #[arg(long, value_name = "COUNT")]
+    limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Every object, call, command and edge
+    Json,
+    /// Tracks, flows and counters, for Perfetto's viewer and trace processor
+    Perfetto,
+    /// The same in Chrome's trace event format
+    Chrome,
+    /// The dependency graph, for Graphviz
+    Dot,
+    /// The JSON's lists as a folder of tables, for DuckDB, pandas or Spark
+    Csv,
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let Arguments { traces, format, output, thread_id: ids, part } = &arguments;
+    ensure!(
+        *format == Format::Dot || *part == PartArguments::default(),
+        "only --format dot takes --around, --from, --to and --limit; the others hold the whole trace"
+    );
+    ensure!(
+        *format != Format::Perfetto || output.is_some() || !std::io::stdout().is_terminal(),
+        "Perfetto's format is binary; name a file for it, as in -o run.pftrace"
+    );
+    if *format == Format::Csv {
+        return write_tables(&arguments);
+    }
+    let [trace] = &traces[..] else {
+        bail!("only --format csv takes several traces; export them one at a time");
+    };
+    let analysis = open(trace)?;
+    let part = (*format == Format::Dot).then(|| part.choose(&analysis)).transpose()?;
+    write_to(output.as_deref(), trace, |out| match (format, part) {
+        (_, Some(part)) => export::dot(&analysis, &part, *ids, out),
+        (Format::Perfetto, _) => export::perfetto(&analysis, *ids, out),
+        (Format::Chrome, _) => export::chrome(&analysis, *ids, out),
+        _ => export::json(&analysis, out),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl PartArguments {
+    fn choose(&self, analysis: &Analysis) -> anyhow::Result<Part> {
+        let limit = self.limit.unwrap_or(1000);
+        let (from, to) = (self.from.unwrap_or(Ns::MIN), self.to.unwrap_or(Ns::MAX));
+        ensure!(from <= to, "--from is later than --to; swap them");
+        let part = match &self.around {
+            Some(label) => {
+                let centre = find_command(&analysis.model, label)?;
+                Part::around(analysis, centre, self.depth.unwrap_or(3), limit)
+            }
+            None => Part::span(analysis, from..=to, limit),
+        };
+        if part.left_out > 0 {
+            eprintln!(
+                "clweave: warning: drawing {} and leaving out {}; choose a part with --around, \
+                 --from and --to, or raise --limit",
+                counted(part.count(), "command"),
+                number(part.left_out)
+            );
+        } else if part.count() == 0 {
+            eprintln!("clweave: warning: no command runs in that span, so the graph is empty");
+        }
+        Ok(part)
+    }
+}
+
+fn find_command(model: &Model, label: &str) -> anyhow::Result<CommandId> {
+    model.find_command(label).with_context(|| {
+        format!("this trace has no command {label}; the first command of queue 0 is q0#0")
+    })
+}
+
+fn parse_time(text: &str) -> Result<Ns, String> {
+    let units = [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("", 1.0)];
+    let read = |(unit, ns)| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * ns);
+    let ns = units.into_iter().find_map(read).filter(|ns| ns.is_finite());
+    ns.map(|ns| ns.round() as Ns).ok_or_else(|| "give a time such as 1.5s, 20ms or 300us".into())
+}
+
+fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    let stem = arguments.traces[0].file_stem().unwrap_or_default().to_string_lossy();
+    let path = arguments.output.clone().unwrap_or_else(|| format!("{stem}-csv").into());
+    let failed = || format!("cannot write tables in the folder {}", path.display());
+    let mut folder = None;
+    for trace in &arguments.traces {
+        let analysis = open(trace)?;
+        let folder = match &mut folder {
+            Some(folder) => folder,
+            none => none.insert(export::CsvFolder::create(&path).with_context(failed)?),
+        };
+        let add = || folder.add(&trace.to_string_lossy(), &analysis);
+        working("writing tables", add).with_context(failed)?;
+    }
+    eprintln!("clweave: wrote tables to {}", printable(&path.to_string_lossy()));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Streams something made from `trace` to a file, or to standard output.
+pub fn write_to(
+    path: Option<&Path>,
+    trace: &Path,
+    write: impl FnOnce(&mut BufWriter<Box<dyn Write>>) -> std::io::Result<()>,
+) -> anyhow::Result<()> {
+    let stream = |out: Box<dyn Write>| {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    let Some(path) = path else {
+        return stream(Box::new(std::io::stdout().lock())).context("cannot write the export");
+    };
+    ensure!(
+        path.canonicalize().ok() != trace.canonicalize().ok(),
+        "{} is the trace itself; give -o another name",
+        path.display()
+    );
+    working("writing", || stream(Box::new(File::create(path)?)))
+        .with_context(|| format!("cannot write {}", path.display()))
+}

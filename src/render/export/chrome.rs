@@ -1,0 +1,137 @@
+//! Chrome's trace event format.
+
+use super::tracks::{self, Role, Track};
+use crate::Analysis;
+use crate::model::Ns;
+use crate::render::timeline::{Item, Items};
+use crate::render::words::ThreadIds;
+use serde::Serialize;
+use serde_json::json;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+/// Tracks that are not threads take numbers from here, which no system gives to a thread.
+const FIRST_MADE_UP_TID: u64 = 2_000_000_000;
+
+/// The process and thread under which an event shows.
+#[derive(Clone, Copy, Default, Serialize)]
+struct Place {
+    pid: u32,
+    tid: u64,
+}
+
+#[derive(Default, Serialize)]
+struct Event<'a, A> {
+    ph: &'a str,
+    name: &'a str,
+    cat: &'a str,
+    #[serde(flatten)]
+    place: Place,
+    ts: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dur: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bp: Option<&'a str>,
+    args: BTreeMap<&'a str, A>,
+}
+
+struct Events<W> {
+    out: W,
+    separator: &'static str,
+}
+
+/// Writes an object with `traceEvents`, for `chrome://tracing` and the tools that read its format.
+pub fn chrome(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::Result<()> {
+    let items = Items::new(analysis);
+    let other = json!({"notes": analysis.notes()});
+    write!(out, r#"{{"displayTimeUnit":"ns","otherData":{other},"traceEvents":["#)?;
+    let mut events = Events { out, separator: "\n" };
+    let tracks = tracks::tracks(items, ids);
+    let mut places = vec![Place::default(); items.count()];
+    for (index, track) in tracks.iter().enumerate() {
+        let tid = match track.role {
+            Role::Thread(tid) => tid,
+            _ => FIRST_MADE_UP_TID + index as u64,
+        };
+        let place = Place { pid: analysis.model.processes[track.process].pid, tid };
+        events.describe(track, place, index)?;
+        for &(item, _) in &track.slices {
+            places[items.number(item)] = place;
+        }
+        events.slices(items, track, place)?;
+    }
+    for (id, flow) in tracks::flows(items).enumerate() {
+        let end = |ph, item: Item, time: Ns| {
+            // A viewer gives a flow to the slice around its time, and a slice's end is outside it.
+            let shape = tracks::shape(items, item);
+            let ts = micros(time.min(shape.end - 1).max(shape.start));
+            let (name, place) = (flow.link.kind.name(), places[items.number(item)]);
+            let (id, bp) = (Some(id), Some("e"));
+            Event::<()> { ph, name, cat: "dependency", place, ts, id, bp, ..Event::default() }
+        };
+        events.write(end("s", flow.link.from, flow.leaves))?;
+        events.write(end("f", flow.link.to, flow.arrives))?;
+    }
+    writeln!(events.out, "]}}")
+}
+
+fn micros(ns: Ns) -> f64 {
+    ns as f64 / 1000.0
+}
+
+impl<W: Write> Events<W> {
+    fn write(&mut self, event: Event<impl Serialize>) -> io::Result<()> {
+        self.out.write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
+        Ok(serde_json::to_writer(&mut self.out, &event)?)
+    }
+
+    /// Names a track, or writes it whole if it is a counter.
+    fn describe(&mut self, track: &Track, place: Place, index: usize) -> io::Result<()> {
+        let metadata = |name, key, value| Event {
+            ph: "M",
+            name,
+            place,
+            args: [(key, value)].into(),
+            ..Event::default()
+        };
+        match track.role {
+            Role::Group => Ok(()),
+            Role::Process => self.write(metadata("process_name", "name", json!(track.name))),
+            Role::Thread(_) | Role::Plain => {
+                self.write(metadata("thread_name", "name", json!(track.name)))?;
+                self.write(metadata("thread_sort_index", "sort_index", json!(index)))
+            }
+            Role::Counter(thread, metric) => {
+                tracks::levels(thread, metric).try_for_each(|(time, level)| {
+                    let args = [(metric.metric.level_unit(), level)].into();
+                    self.write(Event {
+                        ph: "C",
+                        name: &track.name,
+                        place,
+                        ts: micros(time),
+                        args,
+                        ..Event::default()
+                    })
+                })
+            }
+        }
+    }
+
+    fn slices(&mut self, items: Items, track: &Track, place: Place) -> io::Result<()> {
+        track.slices.iter().try_for_each(|&(item, shape)| {
+            self.write(Event {
+                ph: "X",
+                name: &tracks::name(items, item, shape.mark),
+                cat: tracks::category(items, item),
+                place,
+                ts: micros(shape.start),
+                dur: Some(micros(shape.end - shape.start)),
+                id: None,
+                bp: None,
+                args: tracks::arguments(items, item).into_iter().collect(),
+            })
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! A folder of CSV tables, which can hold the traces of many ranks.
+
+use super::tables::{self, Cell, Sink};
+use crate::Analysis;
+use crate::model::{Model, Site, SiteId};
+use crate::render::words::printable;
+use index_vec::IndexVec;
+use std::collections::hash_map::{Entry, HashMap};
+use std::fmt::Write;
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+
+/// The columns that stand for a site.
+const SITE: [&str; 3] = ["caller", "file", "line"];
+
+/// A folder with one table for each list of the JSON export. Every row ends with the name of its
+/// trace and that trace's MPI rank.
+#[derive(Debug)]
+pub struct CsvFolder {
+    path: PathBuf,
+    tables: HashMap<&'static str, csv::Writer<File>>,
+}
+
+impl CsvFolder {
+    /// Creates the folder if need be. The first trace added replaces any tables in it.
+    pub fn create(path: impl Into<PathBuf>) -> io::Result<Self> {
+        let path = path.into();
+        std::fs::create_dir_all(&path)?;
+        Ok(Self { path, tables: HashMap::new() })
+    }
+
+    /// Appends a trace's rows, under a name that tells it from the others.
+    pub fn add(&mut self, name: &str, analysis: &Analysis) -> io::Result<()> {
+        let Model { sites, rank, .. } = &analysis.model;
+        let origin = [inert(name), rank.map(|rank| rank.to_string()).unwrap_or_default()];
+        let mut rows = Rows { folder: self, origin, sites: sites.iter().map(user_line).collect() };
+        tables::write(analysis, &mut rows)?;
+        rows.table("notes", ["note"], analysis.notes().iter().map(|note| [note.into()]))
+    }
+}
+
+/// Text that stays on one line, and that no spreadsheet takes for a formula.
+fn inert(text: &str) -> String {
+    let formula = text.trim_start_matches(' ').starts_with(['=', '+', '-', '@']);
+    if formula { format!("'{}", printable(text)) } else { printable(text) }
+}
+
+fn user_line(site: &Site) -> [String; 3] {
+    let Some(frame) = site.user_frame() else { return Default::default() };
+    let file = frame.file.as_ref().or(frame.module.as_ref());
+    [frame.function.as_ref(), file, frame.line.map(|line| line.to_string()).as_ref()]
+        .map(|text| text.map(|text| inert(text)).unwrap_or_default())
+}
+
+struct Rows<'a> {
+    folder: &'a mut CsvFolder,
+    origin: [String; 2],
+    sites: IndexVec<SiteId, [String; 3]>,
+}
+
+impl Sink for Rows<'_> {
+    fn table<'a, const N: usize>(
+        &mut self,
+        name: &'static str,
+        columns: [&str; N],
+        rows: impl Iterator<Item = [Cell<'a>; N]>,
+    ) -> io::Result<()> {
+        let out = match self.folder.tables.entry(name) {
+            Entry::Occupied(table) => table.into_mut(),
+            Entry::Vacant(table) => {
+                let mut out = csv::Writer::from_path(self.folder.path.join(format!("{name}.csv")))?;
+                let header = columns.iter().flat_map(|column| match *column {
+                    "site" => &SITE,
+                    _ => std::slice::from_ref(column),
+                });
+                out.write_record(header.chain(&["trace", "rank"]))?;
+                table.insert(out)
+            }
+        };
+        let mut field = String::new();
+        for row in rows {
+            for cell in row {
+                field.clear();
+                // Writing to a string cannot fail.
+                _ = match cell {
+                    Cell::Null | Cell::Other(serde_json::Value::Null) => Ok(()),
+                    Cell::Bool(value) => write!(field, "{value}"),
+                    Cell::Signed(value) => write!(field, "{value}"),
+                    Cell::Unsigned(value) => write!(field, "{value}"),
+                    Cell::Node(label) => write!(field, "{label}"),
+                    Cell::Text(text) => field.write_str(&inert(text)),
+                    Cell::Other(value) => field.write_str(&printable(&value.to_string())),
+                    Cell::Site(site) => {
+                        self.sites[site].iter().try_for_each(|part| out.write_field(part))?;
+                        continue;
+                    }
+                };
+                out.write_field(&field)?;
+            }
+            out.write_record(&self.origin)?;
+        }
+        out.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn formulas_and_line_breaks_are_defused() {
+        let texts = ["=1+1", " @SUM(A1)", "-x", "\t=1", "a\nb", "a=b"];
+        assert_eq!(
+            texts.map(super::inert),
+            ["'=1+1", "' @SUM(A1)", "'-x", r"\t=1", r"a\nb", "a=b"]
+        );
+    }
+}

@@ -1,0 +1,198 @@
+//! The timeline as trace viewers take it: tracks of properly nested slices, and flows.
+
+use crate::graph::Node;
+use crate::metrics::Recorded;
+use crate::model::{Ns, ProcessId, ThreadId};
+use crate::render::timeline::{
+    Item, Items, Link, LinkKind, Mark, Shape, Subject, lanes, links, stack,
+};
+use crate::render::words::ThreadIds;
+use rustc_hash::FxHashSet;
+use std::borrow::Cow;
+
+pub(super) struct Track<'a> {
+    pub name: String,
+    pub process: ProcessId,
+    /// The index of the track that holds it; a process has none.
+    pub parent: Option<usize>,
+    pub role: Role<'a>,
+    /// In order of start. One that starts inside another also ends inside it.
+    pub slices: Vec<(Item, Shape)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Role<'a> {
+    Process,
+    /// The heading of other tracks.
+    Group,
+    /// A thread with the system's id. Viewers would merge threads that share one, so a thread
+    /// that reuses an id gets a plain track.
+    Thread(u64),
+    Plain,
+    Counter(ThreadId, Recorded<'a>),
+}
+
+pub(super) fn tracks(items: Items<'_>, ids: ThreadIds) -> Vec<Track<'_>> {
+    let model = items.model;
+    let mut tracks = Vec::new();
+    let mut tids = FxHashSet::default();
+    let (mut process, mut root, mut group) = (ProcessId::new(0), 0, 0);
+    for lane in lanes(model) {
+        let (title, detail) = lane.subject.names(items, ids);
+        let slices: Vec<_> = lane.items.iter().map(|&item| (item, shape(items, item))).collect();
+        let (name, parent, role) = match lane.subject {
+            Subject::Process(id) => {
+                (process, root) = (id, tracks.len());
+                (title, None, Role::Process)
+            }
+            Subject::Context(..) => {
+                group = tracks.len();
+                (format!("{title} ({detail})"), Some(root), Role::Group)
+            }
+            Subject::Thread(id) => {
+                let tid = model.threads[id].tid;
+                let fresh = tids.insert((model.processes[process].pid, tid));
+                (
+                    ids.label(model, id),
+                    Some(root),
+                    if fresh { Role::Thread(tid) } else { Role::Plain },
+                )
+            }
+            Subject::Counter(thread, metric) => {
+                let name = format!("{title} of {}", ids.label(model, thread));
+                (name, Some(root), Role::Counter(thread, metric))
+            }
+            Subject::Ranges(_) => (format!("{title} of {detail}"), Some(root), Role::Plain),
+            Subject::Queue(_) => (title, Some(group), Role::Plain),
+            Subject::Losses | Subject::Events => (title, Some(root), Role::Plain),
+        };
+        let rows = match lane.subject {
+            Subject::Thread(_) | Subject::Ranges(_) => vec![nest(slices)],
+            _ => stack(slices, usize::MAX),
+        };
+        let track = |slices| Track { name: name.clone(), process, parent, role, slices };
+        tracks.extend(rows.into_iter().map(track));
+    }
+    tracks
+}
+
+/// A viewer would add up an unfinished command's bar as work, so it becomes an instant.
+pub(super) fn shape(items: Items, item: Item) -> Shape {
+    match (item, items.shape(item)) {
+        (Item::Command(_), shape @ Shape { mark: Mark::Unfinished, .. }) => {
+            Shape { end: shape.start, ..shape }
+        }
+        (_, shape) => shape,
+    }
+}
+
+/// Cuts short whatever outlasts the slice that it began in, as only a damaged trace's can.
+fn nest(mut slices: Vec<(Item, Shape)>) -> Vec<(Item, Shape)> {
+    slices.sort_by_key(|(_, shape)| shape.start);
+    let mut open: Vec<Ns> = Vec::new();
+    for (_, shape) in &mut slices {
+        while open.pop_if(|end| *end <= shape.start).is_some() {}
+        shape.end = open.last().map_or(shape.end, |&end| end.min(shape.end));
+        open.push(shape.end);
+    }
+    slices
+}
+
+/// The links worth an arrow. Viewers cannot draw one that runs backwards, as that to a wait
+/// which returned too early would.
+pub(super) fn flows(items: Items<'_>) -> impl Iterator<Item = Flow> + '_ {
+    use LinkKind::*;
+    let drawn = links(items).filter(|link| !matches!(link.kind, QueueOrder | Resume | Observed));
+    drawn.filter_map(move |link| {
+        let (from, to) = (shape(items, link.from), shape(items, link.to));
+        let leaves_end = matches!(link.from, Item::UserEvent(_)) && from.mark != Mark::Unfinished;
+        let leaves = if leaves_end { from.end } else { from.start };
+        let arrives = if link.kind.reaches_end() { to.end } else { to.start };
+        (leaves <= arrives).then_some(Flow { link, leaves, arrives })
+    })
+}
+
+/// A link, with a moment in each of its slices.
+pub(super) struct Flow {
+    pub link: Link,
+    pub leaves: Ns,
+    pub arrives: Ns,
+}
+
+/// A slice's name, which admits any doubt about it.
+pub(super) fn name<'a>(items: Items<'a>, item: Item, mark: Mark) -> Cow<'a, str> {
+    let doubt = match mark {
+        Mark::Plain => return items.name(item).into(),
+        Mark::Inferred => "inferred",
+        Mark::Untimed => "no time",
+        Mark::Unfinished => "unfinished",
+        Mark::Failed => "failed",
+    };
+    format!("{} ({doubt})", items.name(item)).into()
+}
+
+pub(super) fn category(items: Items, item: Item) -> &'static str {
+    match item {
+        Item::Command(id) => items.model.commands[id].kind.name(),
+        Item::Call(_) => "call",
+        Item::Callback(_) => "callback",
+        Item::UserEvent(_) | Item::UnknownEvent(_) => "event",
+        Item::Range(_) => "range",
+        Item::Loss(_) => "loss",
+    }
+}
+
+#[derive(serde::Serialize)]
+#[serde(untagged)]
+pub(super) enum Argument {
+    Number(i64),
+    Text(String),
+}
+
+pub(super) fn arguments(items: Items, item: Item) -> Vec<(&'static str, Argument)> {
+    let (model, analysis) = (items.model, items.analysis);
+    let number = |name, value: Option<i64>| value.map(|value| (name, Argument::Number(value)));
+    let text = |name, value: Option<String>| value.map(|value| (name, Argument::Text(value)));
+    let call = items.call(item);
+    let mut all = vec![
+        number("call", call.map(|call| call.raw().into())),
+        text("site", call.map(|call| model.site_of(call).to_string())),
+    ];
+    match item {
+        Item::Command(id) => {
+            let (command, times) = (&model.commands[id], analysis.clock.times(id));
+            let memory = items.accesses(command.accesses).collect::<Vec<_>>().join(", ");
+            all.extend([
+                text("command", Some(items.id(item))),
+                text("state", Some(analysis.graph.state(id).name().into())),
+                text("timing", Some(analysis.clock.quality(id).name().into())),
+                number("queued", times.map(|times| times.queued)),
+                number("submitted", times.map(|times| times.submitted)),
+                number("bytes", command.bytes.try_into().ok().filter(|&bytes| bytes > 0)),
+                text(
+                    "work_size",
+                    command.work_size.map(|id| Items::work_size(&model.work_sizes[id])),
+                ),
+                text("memory", Some(memory).filter(|memory| !memory.is_empty())),
+            ]);
+        }
+        Item::Call(id) => all.extend([
+            number("result", model.calls[id].result().map(i64::from)),
+            text("command", model.command_of(id).map(|id| model.label(id).to_string())),
+        ]),
+        Item::Callback(id) => {
+            let callback = &model.callbacks[id];
+            let event = callback.event.map(|event| Node::from(event).label(model).to_string());
+            all.extend([text("event", event), text("message", callback.message.clone())]);
+        }
+        _ => all.push(text("id", Some(items.id(item)))),
+    }
+    all.into_iter().flatten().collect()
+}
+
+/// A counter's levels, with 0 wherever no level is known.
+pub(super) fn levels(thread: ThreadId, metric: Recorded) -> impl Iterator<Item = (Ns, f64)> {
+    let last = metric.steps(thread).last().map(|step| (step.end, 0.0));
+    let levels = metric.steps(thread).map(|step| (step.start, step.level.unwrap_or(0.0)));
+    levels.chain(last).map(|(time, level)| (time.max(0), level))
+}

@@ -1,0 +1,10 @@
+//! A trace as things that can be drawn: items in lanes, and links between them. The page,
+//! Perfetto, Chrome and DOT all show this one picture.
+
+mod items;
+mod lanes;
+mod links;
+
+pub(super) use items::{Item, Items, Mark, Shape};
+pub(super) use lanes::{Subject, lanes, queue_title, stack};
+pub(super) use links::{Link, LinkKind, links};
