@@ -12,6 +12,8 @@ pub mod model;
 
 pub mod metrics;
 
+pub mod record;
+
 pub mod graph;
 
 pub mod clock;

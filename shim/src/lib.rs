@@ -1,1 +1,35 @@
 //! The library that clweave loads into a program to record its OpenCL calls.
+//!
+//! It writes down raw facts and knows nothing of ids, graphs or symbols. It never adds a flush or
+//! a wait, holds no lock across a driver call, and never unwinds into the program.
+//!
+//! ```text
+//! doors (os, layer) -> thunk (arch) -> call -> wrap -> driver
+//!                                        |       |
+//!                                       log <- timing
+//! ```
+
+mod annotate;
+mod arch;
+mod call;
+mod clock;
+mod driver;
+mod layer;
+mod log;
+mod memory;
+mod os;
+mod process;
+mod route;
+mod sites;
+mod thread;
+mod timing;
+#[allow(dead_code, unused_imports, reason = "the reader uses the rest")]
+mod wire;
+mod wrap;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks a mutex. A panic aborts, so none is ever poisoned.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -3,6 +3,7 @@
 mod check;
 mod export;
 mod open;
+mod record;
 
 use clap::{Parser, Subcommand};
 use clweave::render::words::printable;
@@ -19,6 +20,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program and record its OpenCL calls
+    Record(record::Arguments),
     /// Find races, hangs, missing flushes, errors and leaks, each with its source line
     Check(check::Arguments),
     /// Write a trace as JSON or CSV, or for Perfetto, Chrome or Graphviz
@@ -32,7 +35,8 @@ pub fn main() -> ExitCode {
     let outcome: anyhow::Result<ExitCode> = match Cli::parse().command {
         Command::Check(arguments) => check::run(arguments),
         Command::Export(arguments) => export::run(arguments),
-        Command::ShimPath => Ok(ExitCode::SUCCESS),
+        Command::Record(arguments) => record::run(arguments),
+        Command::ShimPath => record::print_shim_path(),
     };
     outcome.unwrap_or_else(|error| {
         let closed = |cause: &(dyn std::error::Error + 'static)| {

@@ -3,6 +3,7 @@
 //! Text in it comes from the traced program as it was, control characters included: each
 //! output must escape it.
 
+mod build;
 mod commands;
 mod host;
 mod ids;
@@ -14,6 +15,7 @@ pub use ids::*;
 pub use objects::*;
 
 pub use crate::trace::{Ending, Frame, Site};
+use crate::trace::{Progress, Trace};
 use index_vec::IndexVec;
 use std::path::Path;
 
@@ -93,7 +95,12 @@ pub struct Model {
 impl Model {
     /// Reads a trace file, or a folder of logs.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, crate::trace::Error> {
-        Err(crate::trace::Error::NotATrace { path: path.as_ref().into() })
+        Self::build(&Trace::open(path)?, &|_, _| {})
+    }
+
+    /// Works out the objects of a trace that is already open.
+    pub fn build(trace: &Trace, progress: Progress) -> Result<Self, crate::trace::Error> {
+        build::build(trace, progress)
     }
 
     /// The events of a wait list.

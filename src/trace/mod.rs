@@ -1,33 +1,102 @@
 //! Reads live logs, packs them with their symbols into one file, and reads that. It survives
 //! damage, and knows nothing of OpenCL's rules.
 
+mod arguments;
+mod census;
+mod error;
+mod fields;
+mod frames;
+mod live;
+mod logs;
+mod manifest;
+mod packed;
 mod site;
+mod stream;
+mod symbols;
 
+pub use census::{Census, LegacyTrouble};
+pub use error::Error;
+pub use manifest::Ending;
 pub use site::{Frame, Site, file_name};
 
-use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+pub(crate) use arguments::Arguments;
+pub(crate) use error::log_folder_prefix;
+pub(crate) use fields::Fields;
+pub(crate) use live::{OpenCall, open_calls};
+pub(crate) use logs::{LAUNCH_FILE, Launch, ProgramEnd};
+pub(crate) use manifest::{Manifest, ProcessEntry};
+pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
-/// How a process ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    /// It ran its exit handlers.
-    Exited,
-    /// A signal ended it. On Windows: an exception or `TerminateProcess`, with its exit code.
-    Signal(u32),
-    /// It ran no exit handlers, and nobody saw why: a signal, `_exit`, `exec`, or it still runs.
-    Unknown,
+use frames::{Chunk, Source};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// Told how much of a long job is done, and how much there is in all.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
+/// The raw records of a run, from a trace file or a folder of logs.
+pub struct Trace {
+    pub(crate) manifest: Manifest,
+    sources: Vec<Source>,
+    /// For each process and thread, its sound chunks in order.
+    chunks: BTreeMap<(u32, u32), Vec<Chunk>>,
 }
 
-/// Why a trace cannot be read or written.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The file is something else.
-    #[error("{} is not a clweave trace; make one with `clweave record -- PROGRAM`", path.display())]
-    NotATrace {
-        /// The file.
-        path: PathBuf,
-    },
+impl Trace {
+    /// Reads a trace file, or a folder of logs. What damage leaves is read, with a warning.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        if path.is_dir() {
+            let trace = logs::read(path, None)?;
+            let empty = trace.manifest.processes.is_empty() && trace.manifest.warnings.is_empty();
+            return if empty { Err(Error::NoLogs { path: path.into() }) } else { Ok(trace) };
+        }
+        packed::read(path, Source::map(path).map_err(|cause| Error::opening(path, cause))?)
+    }
+
+    /// Reads a trace file that is already in memory.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
+        packed::read(Path::new("the input"), Source::Owned(bytes))
+    }
+
+    /// The logs of a run that this process launched.
+    pub(crate) fn of_launch(folder: &Path, launch: Launch) -> Result<Self, Error> {
+        logs::read(folder, Some(launch))
+    }
+
+    /// Damage and loss, as sentences.
+    pub fn warnings(&self) -> &[String] {
+        &self.manifest.warnings
+    }
+
+    /// The records of each thread.
+    pub(crate) fn streams(&self) -> impl Iterator<Item = Stream<'_>> {
+        let processes = self.manifest.processes.iter().zip(0..);
+        processes.flat_map(move |(entry, process)| {
+            entry.threads.iter().map(move |(&thread, described)| {
+                let chunks = self.chunks.get(&(process, thread)).map_or(&[][..], Vec::as_slice);
+                Stream::new(
+                    &self.sources,
+                    chunks,
+                    described.chunks,
+                    entry.stop_tick,
+                    process,
+                    thread,
+                )
+            })
+        })
+    }
+
+    /// How many chunks there are; the unit of [`Progress`].
+    pub(crate) fn chunk_count(&self) -> u64 {
+        self.chunks.values().map(|chunks| chunks.len() as u64).sum()
+    }
+
+    /// Puts each thread's chunks in order, keeping the first of any that came twice.
+    fn order_chunks(&mut self) {
+        for chunks in self.chunks.values_mut() {
+            chunks.sort_by_key(|chunk| chunk.header.sequence);
+            chunks.dedup_by_key(|chunk| chunk.header.sequence);
+        }
+    }
 }

@@ -28,8 +28,22 @@ pub enum Object {
 }
 
 impl Object {
+    /// Every type, in the order of their numbers in a trace.
+    pub const ALL: [Self; 11] = [
+        Self::Device,
+        Self::Context,
+        Self::Queue,
+        Self::Memory,
+        Self::Shared,
+        Self::Sampler,
+        Self::Program,
+        Self::Kernel,
+        Self::Event,
+        Self::Semaphore,
+        Self::CommandBuffer,
+    ];
     /// How many types there are.
-    pub const COUNT: usize = Self::CommandBuffer as usize + 1;
+    pub const COUNT: usize = Self::ALL.len();
 
     /// The type in plain words.
     pub const fn name(self) -> &'static str {
@@ -166,6 +180,7 @@ pub enum Side {
 
 /// What an argument means, and so how it is recorded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Role {
     /// Not recorded.
     Skip,
@@ -345,7 +360,54 @@ impl Function {
 
     /// The place of the first argument with this role.
     #[inline(always)]
-    pub fn position(self, role: Role) -> Option<usize> {
-        self.signature().roles.iter().position(|&other| other == role)
+    pub const fn position(self, role: Role) -> Option<usize> {
+        match POSITIONS[self as usize][role.number()] {
+            0 => None,
+            place => Some(place as usize - 1),
+        }
+    }
+
+    /// The place and kind of its callback.
+    pub const fn callback(self) -> Option<(usize, CallbackKind)> {
+        match self.position(Role::UserData) {
+            Some(place) => match self.signature().roles[place - 1] {
+                Role::Notify(kind) => Some((place - 1, kind)),
+                _ => None,
+            },
+            None => None,
+        }
     }
 }
+
+impl Role {
+    /// A distinct small number for each role.
+    #[inline(always)]
+    const fn number(self) -> usize {
+        let detail = match self {
+            Self::Of(object) | Self::List(object) => object as usize,
+            Self::Mem(side) | Self::Ptr(side) | Self::At(side) | Self::Origin(side) => {
+                side as usize
+            }
+            Self::RowPitch(side) | Self::SlicePitch(side) => side as usize,
+            _ => 0,
+        };
+        // SAFETY: an enum with `repr(u8)` begins with its discriminant.
+        let variant = unsafe { *(&raw const self).cast::<u8>() };
+        variant as usize * Object::COUNT + detail
+    }
+}
+
+/// For each function and role, one more than the place of the first such argument.
+static POSITIONS: [[u8; Role::ErrorOut.number() + 1]; Function::COUNT] = {
+    let mut table = [[0; Role::ErrorOut.number() + 1]; Function::COUNT];
+    let mut function = 0;
+    while function < Function::COUNT {
+        let mut place = SIGNATURES[function].roles.len();
+        while place > 0 {
+            table[function][SIGNATURES[function].roles[place - 1].number()] = place as u8;
+            place -= 1;
+        }
+        function += 1;
+    }
+    table
+};

@@ -1,24 +1,18 @@
-//! What the shim and the reader agree on: the API table and the record layout. Both compile
-//! this module; it depends on neither.
+//! What the shim and the reader agree on: the API table, the record layout and the settings.
+//! Both compile this module; it depends on neither. docs/trace-format.md has the grammar.
 
 mod api;
 mod counter;
 mod function;
+mod layout;
+mod record;
+mod settings;
 mod wrappers;
 
 pub(crate) use api::api;
 pub use counter::*;
 pub use function::*;
+pub use layout::*;
+pub use record::*;
+pub use settings::*;
 pub use wrappers::*;
-
-/// Which commands get device times.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Timing {
-    /// Every command.
-    #[default]
-    All,
-    /// About one in 16, and the first few of each name.
-    Sampled,
-    /// None.
-    Off,
-}

@@ -1,0 +1,92 @@
+//! x86-64.
+
+use std::arch::naked_asm;
+
+pub(super) const THUNK_SIZE: usize = 16;
+pub(super) const IN_REGISTERS: usize = 6;
+pub(super) const FIRST_REGISTER: usize = 0;
+pub(super) const RETURN_ADDRESS: usize = 7;
+pub(super) const FIRST_ON_STACK: usize = 8;
+
+#[inline(always)]
+pub fn counter() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction.
+    unsafe { std::arch::x86_64::_rdtsc() }
+}
+
+/// Whether the processor promises that the counter ticks at one rate, asleep or awake.
+pub fn counter_is_steady() -> bool {
+    const INVARIANT_TSC: u32 = 1 << 8;
+    std::arch::x86_64::__cpuid(0x8000_0007).edx & INVARIANT_TSC != 0
+}
+
+/// The body of an exported function: a thunk with a name.
+macro_rules! enter_binding {
+    ($binding:expr) => {
+        std::arch::naked_asm!("mov r11d, {}", "jmp {}", const $binding, sym $crate::arch::stub)
+    };
+}
+pub(crate) use enter_binding;
+
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn thunks() {
+    naked_asm!(
+        ".set clweave_binding, 0",
+        ".rept {count}",
+        // Spelt in bytes, so that each thunk has the same length: mov r11d, N; jmp stub.
+        ".byte 0x41, 0xbb",
+        ".long clweave_binding",
+        ".byte 0xe9",
+        ".long 2f - . - 4",
+        ".fill 5, 1, 0xcc",
+        ".set clweave_binding, clweave_binding + 1",
+        ".endr",
+        "2: jmp {stub}",
+        count = const super::THUNKS,
+        stub = sym stub,
+    )
+}
+
+#[unsafe(naked)]
+pub unsafe extern "C" fn stub() {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "push r9", "push r8", "push rcx", "push rdx", "push rsi", "push rdi",
+        "mov edi, r11d",
+        "mov rsi, rsp",
+        "call {entry}",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+        entry = sym crate::call::entry,
+    )
+}
+
+/// The body of `dlsym`. `$decide(handle, name, caller)` gives an answer, or a function to jump to
+/// with the caller's return address still in place.
+macro_rules! answer_or_jump {
+    ($decide:path) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            "mov rdx, [rsp]",
+            "push rdi", "push rsi", "push rsi",
+            ".cfi_def_cfa_offset 32",
+            "call {}",
+            "pop rsi", "pop rsi", "pop rdi",
+            ".cfi_def_cfa_offset 8",
+            "test rdx, rdx",
+            "jz 2f",
+            "jmp rdx",
+            "2: ret",
+            ".cfi_endproc",
+            sym $decide,
+        )
+    };
+}
+pub(crate) use answer_or_jump;

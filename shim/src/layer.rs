@@ -1,0 +1,92 @@
+//! The door of loaders that support `OPENCL_LAYERS`.
+
+use crate::memory::Lent;
+use crate::route::{Route, bind};
+use crate::wire::{self, Function};
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
+
+macro_rules! slot {
+    (slot $name:ident) => {
+        Some(std::mem::offset_of!(cl_icd_dispatch, $name) / size_of::<usize>())
+    };
+    (extension $name:ident) => {
+        None
+    };
+}
+
+macro_rules! slots {
+    ($($place:ident $name:ident: $action:ident $([$what:ident])? ($($arguments:tt)*);)*) => {
+        /// Each function's place in the loader's dispatch table.
+        const SLOTS: [Option<usize>; Function::COUNT] = [$(slot!($place $name)),*];
+    };
+}
+wire::api!(slots);
+
+/// # Safety
+/// The arguments are as the layer specification says.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn clGetLayerInfo(
+    name: u32,
+    size: usize,
+    value: u64,
+    size_ret: u64,
+) -> i32 {
+    const API_VERSION: u32 = 0x4240;
+    const NAME: u32 = 0x4241;
+    let answer: &[u8] = match name {
+        API_VERSION => &100_u32.to_ne_bytes(),
+        NAME => b"clweave\0",
+        _ => return CL_INVALID_VALUE,
+    };
+    // SAFETY: `value` has room for `size` bytes, and `size_ret` for a size.
+    let (value, size_ret) = unsafe { (Lent::new(value), Lent::new(size_ret)) };
+    crate::wrap::answer(answer, size, value, size_ret)
+}
+
+/// Runs once for each loader in the process, and again for one that is reopened.
+///
+/// # Safety
+/// `below` holds `entries` addresses, and the other two pointers can be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn clInitLayer(
+    entries: u32,
+    below: u64,
+    entries_ret: u64,
+    ours_ret: u64,
+) -> i32 {
+    // SAFETY: promised by the caller.
+    let [below, entries_ret, ours_ret] =
+        [below, entries_ret, ours_ret].map(|at| unsafe { Lent::new(at) });
+    if below.is_null() || entries_ret.is_null() || ours_ret.is_null() {
+        return CL_INVALID_VALUE;
+    }
+    let mut table: Vec<usize> = below.words(entries as usize).map(|word| word as usize).collect();
+    let slot =
+        |function: Function| SLOTS[function as usize].filter(|&slot| slot < entries as usize);
+    let route = Route::new(|function| slot(function).map_or(0, |slot| table[slot]));
+    for &function in Function::ALL {
+        if let Some(slot) = slot(function) {
+            table[slot] = bind(function, table[slot], route);
+        }
+    }
+    entries_ret.set(0, entries);
+    ours_ret.set(0, table.leak().as_ptr());
+    CL_SUCCESS
+}
+
+/// Newer loaders drop a layer that lacks this, in silence.
+///
+/// # Safety
+/// As for [`clInitLayer`].
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn clInitLayerWithProperties(
+    entries: u32,
+    below: u64,
+    entries_ret: u64,
+    ours_ret: u64,
+    _properties: u64,
+) -> i32 {
+    // SAFETY: promised by the caller.
+    unsafe { clInitLayer(entries, below, entries_ret, ours_ret) }
+}

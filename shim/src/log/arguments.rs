@@ -1,0 +1,95 @@
+//! Writes a call's `Enter` record from the roles in the API table.
+
+use super::{Chunk, Fields};
+use crate::call::Call;
+use crate::wire::{Coding, Function, Role, Tag};
+
+/// Runs the body for each argument, with its place and role as constants, so that each function
+/// gets straight-line code.
+macro_rules! each_argument {
+    ($function:ident, |$place:ident, $role:ident| $body:expr) => {
+        each_argument!($function, $place, $role, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13)
+    };
+    ($function:ident, $place:ident, $role:ident, $body:expr, $($index:literal)*) => {$(
+        if const { !matches!(role_at($function, $index).coding(), Coding::Nothing) } {
+            let ($place, $role) = ($index, const { role_at($function, $index) });
+            $body;
+        }
+    )*};
+}
+
+const fn role_at(function: usize, place: usize) -> Role {
+    let roles = Function::ALL[function].signature().roles;
+    if place < roles.len() { roles[place] } else { Role::Skip }
+}
+
+/// How many items a list argument has, or bytes a text.
+#[inline(always)]
+fn length(call: &Call, place: usize, role: Role) -> usize {
+    let count = || call.arguments[place - 1] as u32 as usize;
+    match role {
+        // A wrong count often comes with a NULL list, and the driver then reads nothing.
+        _ if !matches!(role.coding(), Coding::Handles(_) | Coding::Numbers | Coding::Text) => 0,
+        _ if call.arguments[place] == 0 => 0,
+        Role::List(_) => count(),
+        Role::WorkOffset | Role::GlobalSize | Role::LocalSize => {
+            // A driver refuses more dimensions than it has before it reads any.
+            Some(call.get(Role::Count) as u32 as usize).filter(|&count| count <= 3).unwrap_or(0)
+        }
+        Role::SubRange if count() == opencl_sys::CL_BUFFER_CREATE_TYPE_REGION as usize => 2,
+        Role::Origin(_) | Role::Extent => 3,
+        Role::Properties => call.lent(place).property_words(),
+        Role::Words => count() / 8,
+        Role::ArgValue => usize::from(call.arguments[place - 1] == 8),
+        Role::Text => call.lent(place).text().map_or(0, <[u8]>::len),
+        _ => 0,
+    }
+}
+
+#[inline(always)]
+fn write(fields: &mut Fields, call: &Call, place: usize, role: Role, length: usize) {
+    let value = call.arguments[place];
+    match role.coding() {
+        Coding::Nothing => {}
+        Coding::Narrow => fields.number((value as u32).into()),
+        Coding::Wide if matches!(role, Role::Notify(_)) => fields.number(call.registration),
+        Coding::Wide => fields.number(value),
+        Coding::Presence => fields.byte((value != 0).into()),
+        Coding::Handle(lane) => fields.handle(lane, value),
+        Coding::Handles(lane) => {
+            fields.number(length as u64 + u64::from(value != 0));
+            call.lent(place).words(length).for_each(|handle| fields.handle(lane, handle));
+        }
+        Coding::Numbers => {
+            fields.number(length as u64 + u64::from(value != 0));
+            call.lent(place).words(length).for_each(|number| fields.number(number));
+        }
+        Coding::Text => {
+            fields.text(call.lent(place).text().map(|text| &text[..length.min(text.len())]))
+        }
+    }
+}
+
+impl Chunk {
+    /// Records the start of a call of function number `F`, before it is forwarded.
+    #[inline(always)]
+    pub fn enter<const F: usize>(&mut self, call: &Call, site: u32) {
+        let mut lengths = [0; crate::wire::MAX_ARGUMENTS];
+        let mut count = 3;
+        each_argument!(F, |place, role| {
+            lengths[place] = length(call, place, role);
+            count += 1 + lengths[place];
+        });
+        self.write(
+            Tag::Enter,
+            Fields::bound(count, 0),
+            #[inline(always)]
+            |fields| {
+                fields.time(crate::clock::tick());
+                fields.byte(F as u8);
+                fields.number(site.into());
+                each_argument!(F, |place, role| write(fields, call, place, role, lengths[place]));
+            },
+        );
+    }
+}

@@ -1,0 +1,154 @@
+//! A thread's live chunk: a small shared mapping that is written out when full and used again.
+
+use super::fields::Bases;
+use super::{Fields, Sink};
+use crate::wire::*;
+use crate::{clock, os};
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+/// `LIVE_SIZE` bytes that are never freed, and belong to one thread at a time.
+pub struct Live(NonNull<u8>);
+
+// SAFETY: the memory is not tied to the thread that mapped it.
+unsafe impl Send for Live {}
+
+impl Live {
+    /// # Safety
+    /// `memory` is `LIVE_SIZE` aligned bytes that stay valid and that nothing else writes.
+    pub unsafe fn new(memory: NonNull<u8>) -> Self {
+        Self(memory)
+    }
+
+    /// A chunk that reaches no file, so that the wrappers work alike when nothing is recorded.
+    pub fn unrecorded() -> Self {
+        Self(NonNull::from(vec![0_u64; LIVE_SIZE / 8].leak()).cast())
+    }
+
+    #[inline(always)]
+    pub fn header(&self) -> &'static LiveHeader {
+        // SAFETY: the memory is aligned and stays valid, and the header is only atomics.
+        unsafe { self.0.cast().as_ref() }
+    }
+
+    /// Room for a frame header, then the records.
+    #[inline(always)]
+    fn frame(&mut self) -> &mut [u8; LIVE_SIZE - FRAME_START] {
+        // SAFETY: these bytes are past the header, and `self` is their only owner.
+        unsafe { self.0.add(FRAME_START).cast().as_mut() }
+    }
+}
+
+const FRAME_START: usize = LIVE_RECORDS - FrameHeader::SIZE;
+const ROOM: usize = LIVE_SIZE - LIVE_RECORDS;
+const BEGIN_BOUND: usize = Fields::bound(3, 0);
+
+pub struct Chunk {
+    live: Live,
+    sink: &'static Sink,
+    used: usize,
+    bases: Bases,
+    /// Set once a write-out has failed: the file then keeps the last records that fitted.
+    frozen: Option<Live>,
+    pub thread: u32,
+    pub sequence: u32,
+    /// The thread's enqueues so far. With `thread` it names a command in later records.
+    pub enqueues: u64,
+    depth: u32,
+}
+
+impl Chunk {
+    pub fn new(live: Live, sink: &'static Sink, thread: u32, sequence: u32, enqueues: u64) -> Self {
+        let bases = Bases::default();
+        let mut chunk =
+            Self { live, sink, used: 0, bases, frozen: None, thread, sequence, enqueues, depth: 0 };
+        chunk.begin();
+        chunk
+    }
+
+    /// Appends a record of at most `bound` bytes.
+    #[inline(always)]
+    pub fn write(&mut self, tag: Tag, bound: usize, fill: impl FnOnce(&mut Fields)) {
+        if bound > ROOM - BEGIN_BOUND {
+            return self.write_alone(tag, bound, Box::new(fill));
+        }
+        if self.used + bound > ROOM {
+            self.write_out();
+        }
+        let room = &mut self.live.frame()[FrameHeader::SIZE + self.used..][..bound];
+        self.used += Fields::record(room, &mut self.bases, tag, fill);
+        self.live.header().committed.store(self.used as u32, Release);
+    }
+
+    /// Counts a call or callback as open (1) or closed (-1).
+    #[inline(always)]
+    pub fn nest(&mut self, step: i32) {
+        self.depth = self.depth.wrapping_add_signed(step);
+        self.live.header().depth.store(self.depth, Relaxed);
+    }
+
+    fn begin(&mut self) {
+        // In this order, a reader never takes the old records for the new chunk's.
+        let header = self.live.header();
+        header.committed.store(0, Release);
+        header.thread.store(self.thread, Release);
+        header.sequence.store(self.sequence, Release);
+        // A call's end is read before its record is written, so time goes on from the last one.
+        let (tick, enqueues, depth) = (self.bases.tick, self.enqueues, self.depth);
+        self.bases = Bases::default();
+        self.bases.tick = tick;
+        let room = &mut self.live.frame()[FrameHeader::SIZE..][..BEGIN_BOUND];
+        self.used = Fields::record(room, &mut self.bases, Tag::Begin, |fields| {
+            [tick, enqueues, depth.into()].into_iter().for_each(|number| fields.number(number));
+        });
+        header.committed.store(self.used as u32, Release);
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn write_out(&mut self) {
+        let _errno = os::Errno::keep();
+        let frame = &mut self.live.frame()[..FrameHeader::SIZE + self.used];
+        if !self.sink.append(FrameKind::Chunk, self.thread, self.sequence, frame)
+            && self.frozen.is_none()
+        {
+            self.frozen = Some(std::mem::replace(&mut self.live, Live::unrecorded()));
+        }
+        self.sequence = self.sequence.wrapping_add(1);
+        self.begin();
+    }
+
+    /// Gives a record that no chunk could hold, such as a long wait list, a frame of its own.
+    #[cold]
+    #[inline(never)]
+    fn write_alone(&mut self, tag: Tag, bound: usize, fill: Box<dyn FnOnce(&mut Fields) + '_>) {
+        let _errno = os::Errno::keep();
+        if bound > MAX_FRAME - BEGIN_BOUND {
+            return self.sink.stop(STOPPED_AT_HUGE_CALL, clock::tick());
+        }
+        self.write_out();
+        let start = FrameHeader::SIZE + self.used;
+        let mut frame = self.live.frame()[..start].to_vec();
+        frame.resize(start + bound, 0);
+        let before = self.bases.tick;
+        let length = Fields::record(&mut frame[start..], &mut self.bases, tag, fill);
+        if !self.sink.append(
+            FrameKind::Chunk,
+            self.thread,
+            self.sequence,
+            &mut frame[..start + length],
+        ) {
+            self.sink.stop(STOPPED_AT_HUGE_CALL, before);
+        }
+        self.sequence = self.sequence.wrapping_add(1);
+        self.begin();
+    }
+
+    /// Writes out what is left. Gives the next sequence number, and the memory for another thread.
+    pub fn close(mut self) -> (u32, Live) {
+        self.write_out();
+        self.live.header().committed.store(0, Release);
+        self.live.header().depth.store(0, Release);
+        (self.sequence, self.live)
+    }
+}

@@ -1,0 +1,10 @@
+//! Writes records: into each thread's live chunk, and from there to the process's log.
+
+mod arguments;
+mod chunk;
+mod fields;
+mod sink;
+
+pub use chunk::{Chunk, Live};
+pub use fields::Fields;
+pub use sink::Sink;

@@ -1,0 +1,145 @@
+//! The door of programs that open a loader themselves: `dlsym` hands them our thunks.
+
+use super::exports::without_us;
+use super::modules::{Opened, module_of};
+use crate::route::{Route, bind};
+use crate::wire::Function;
+use crate::{arch, os, sites, thread};
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
+
+/// The next `dlsym`. Allocators call it while they start up, so this must not allocate.
+fn real_dlsym() -> Dlsym {
+    static REAL: AtomicUsize = AtomicUsize::new(0);
+    if REAL.load(Relaxed) == 0 {
+        // The oldest version of each architecture, which every glibc has.
+        let version = if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
+        // SAFETY: both names are C strings.
+        REAL.store(
+            unsafe { libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), version.as_ptr()) } as usize,
+            Relaxed,
+        );
+    }
+    // SAFETY: that is its type.
+    unsafe { std::mem::transmute::<usize, Dlsym>(REAL.load(Relaxed)) }
+}
+
+/// Looks a name up as the shim, leaving no error for the program's `dlerror`.
+fn look_up(handle: *mut c_void, name: &CStr) -> usize {
+    // SAFETY: the handle is a pseudo-handle, ours, or one that the program just passed.
+    let address = unsafe { real_dlsym()(handle, name.as_ptr()) };
+    if address == 0 {
+        // SAFETY: no precondition.
+        unsafe { libc::dlerror() };
+    }
+    address
+}
+
+fn is_ours(address: usize) -> bool {
+    static OURS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+    if OURS[0].load(Relaxed) == 0 || OURS[1].load(Relaxed) == 0 {
+        let ours = module_of(arch::thunk(0)).map_or(0..0, |module| module.addresses);
+        OURS[0].store(ours.start, Relaxed);
+        OURS[1].store(ours.end, Relaxed);
+    }
+    (OURS[0].load(Relaxed)..OURS[1].load(Relaxed)).contains(&address)
+}
+
+/// A function's real address through a handle; 0 if there is none but ours.
+pub(super) fn find(handle: *mut c_void, function: Function) -> usize {
+    Some(look_up(handle, function.c_name())).filter(|&address| !is_ours(address)).unwrap_or(0)
+}
+
+pub(super) unsafe fn real_dlclose(handle: *mut c_void) -> i32 {
+    static REAL: AtomicUsize = AtomicUsize::new(0);
+    if REAL.load(Relaxed) == 0 {
+        REAL.store(look_up(libc::RTLD_NEXT, c"dlclose"), Relaxed);
+    }
+    // SAFETY: that is its type, and the caller owns the handle.
+    unsafe {
+        std::mem::transmute::<usize, unsafe extern "C" fn(*mut c_void) -> i32>(REAL.load(Relaxed))(
+            handle,
+        )
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dlclose(handle: *mut c_void) -> i32 {
+    // SAFETY: the program's own call.
+    let result = unsafe { real_dlclose(handle) };
+    sites::library_unloaded();
+    result
+}
+
+/// The real one must see its caller's return address, which decides what `RTLD_NEXT` and
+/// `RTLD_DEFAULT` mean, so it is jumped to and not called.
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn dlsym() {
+    arch::answer_or_jump!(decide)
+}
+
+#[repr(C)]
+struct Decision {
+    answer: usize,
+    /// If not 0, the function that answers instead.
+    jump: usize,
+}
+
+unsafe extern "C" fn decide(handle: *mut c_void, name: *const c_char, caller: usize) -> Decision {
+    // SAFETY: `dlsym` takes a C string.
+    let name = unsafe { CStr::from_ptr(name) }.to_bytes();
+    let function = name.starts_with(b"cl").then(|| Function::named(name)).flatten();
+    // During one of the program's calls it is the loader that asks, about its drivers.
+    let function =
+        function.filter(|_| handle != libc::RTLD_NEXT && thread::local().inside.get() == 0);
+    match function.and_then(|function| answer(handle, function, caller)) {
+        Some(answer) => Decision { answer, jump: 0 },
+        None => Decision { answer: 0, jump: real_dlsym() as usize },
+    }
+}
+
+/// What `dlsym` gives for an OpenCL function, if that differs from the real answer.
+fn answer(handle: *mut c_void, function: Function, caller: usize) -> Option<usize> {
+    let _errno = os::Errno::keep();
+    let found = Some(look_up(handle, function.c_name())).filter(|&address| address != 0)?;
+    if is_ours(found) {
+        // A program that probes for OpenCL must not find it merely because we are here.
+        let opened = Opened::holding(caller, 0).filter(|_| handle == libc::RTLD_DEFAULT);
+        return match without_us(opened.as_ref(), function) {
+            // SAFETY: as in `look_up`; this time the failure is meant for `dlerror`.
+            0 => Some(unsafe { real_dlsym()(libc::RTLD_NEXT, function.c_name().as_ptr()) }),
+            real => {
+                Some(bind(function, real, Route::new(|other| without_us(opened.as_ref(), other))))
+            }
+        };
+    }
+    let loader_asks =
+        matches!(function, Function::clGetExtensionFunctionAddress | Function::clGetPlatformInfo)
+            && is_loader(caller, handle);
+    (!loader_asks && handle != libc::RTLD_DEFAULT).then(|| bind(function, found, route_of(handle)))
+}
+
+/// Whether `caller` is a loader that is opening the driver behind `handle`.
+fn is_loader(caller: usize, handle: *mut c_void) -> bool {
+    let own =
+        Opened::holding(caller, 0).map_or(0, |opened| find(opened.0, Function::clGetPlatformIDs));
+    look_up(handle, c"clIcdGetPlatformIDsKHR") != 0
+        || find(handle, Function::clCreateContext) == 0
+        || module_of(caller).is_some_and(|module| module.addresses.contains(&own))
+}
+
+fn route_of(handle: *mut c_void) -> &'static Route {
+    thread_local! {
+        /// Programs look up a hundred names in a row, or one before every call.
+        static LAST: Cell<Option<(*mut c_void, u32, &'static Route)>> = const { Cell::new(None) };
+    }
+    let generation = sites::generation();
+    let known = LAST.get().filter(|last| (last.0, last.1) == (handle, generation));
+    let route = known.map_or_else(|| Route::new(|function| find(handle, function)), |last| last.2);
+    LAST.set(Some((handle, generation, route)));
+    route
+}

@@ -1,0 +1,79 @@
+//! The door of linked programs and plug-ins: the preloaded shim exports the loader's names.
+//! They carry no version, since only unversioned exports interpose versioned ones.
+
+use super::dlsym::find;
+use super::modules::{Opened, module_of};
+use crate::route::{Binding, Route};
+use crate::wire::{self, Function};
+use crate::{arch, os, sites};
+use std::cell::Cell;
+
+macro_rules! export {
+    (slot $name:ident) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            arch::enter_binding!(Function::$name as usize)
+        }
+    };
+    (extension $name:ident) => {};
+}
+
+macro_rules! exports {
+    ($($place:ident $name:ident: $action:ident $([$what:ident])? ($($arguments:tt)*);)*) => {
+        $(export!($place $name);)*
+    };
+}
+wire::api!(exports);
+
+/// What the dynamic linker would have given `caller` for a name, had the shim not been there:
+/// the next global definition, else one among the caller's own dependencies.
+pub(super) fn without_us(caller: Option<&Opened>, function: Function) -> usize {
+    match (find(libc::RTLD_NEXT, function), caller) {
+        (0, Some(caller)) => find(caller.0, function),
+        (global, _) => global,
+    }
+}
+
+/// A calling module's addresses, the generation in which they meant it, and its loader.
+type Recent = Option<(usize, usize, u32, &'static Route)>;
+
+thread_local! {
+    static RECENT: Cell<[Recent; 4]> = const { Cell::new([None; 4]) };
+}
+
+/// Where an exported function leads, for the module that called it.
+pub fn export_binding(function: Function, caller: usize) -> Option<Binding> {
+    let generation = sites::generation();
+    let through =
+        |route: &'static Route| Some(Binding { function, target: route.target(function)?, route });
+    let mut recent = RECENT.get();
+    let covers = |&(start, end, then, _): &(_, _, _, _)| {
+        (start..end).contains(&caller) && then == generation
+    };
+    if let Some(binding) =
+        recent.into_iter().flatten().find(covers).and_then(|entry| through(entry.3))
+    {
+        return Some(binding);
+    }
+
+    let _errno = os::Errno::keep();
+    let opened = Opened::holding(caller, 0);
+    let own = Route::new(|function| without_us(opened.as_ref(), function));
+    // After a tail call, the return address is in a module that may know no loader.
+    let binding = through(own).or_else(|| Route::all().find_map(through))?;
+    if find(libc::RTLD_NEXT, Function::clGetEventInfo) != 0 {
+        // A global loader serves every caller alike.
+        for &function in
+            Function::ALL.iter().filter(|&&function| find(libc::RTLD_NEXT, function) != 0)
+        {
+            own.target(function)
+                .inspect(|&target| Binding { function, target, route: own }.serve_export());
+        }
+    } else if let Some(module) = module_of(caller) {
+        recent.rotate_right(1);
+        recent[0] = Some((module.addresses.start, module.addresses.end, generation, binding.route));
+        RECENT.set(recent);
+    }
+    Some(binding)
+}

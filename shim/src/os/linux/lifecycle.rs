@@ -1,0 +1,76 @@
+//! Load, fork, thread exit and process exit.
+
+use crate::{process, thread, wire};
+use std::ffi::c_void;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = at_load;
+
+/// Makes the log folder absolute before the program changes directory or starts children.
+extern "C" fn at_load() {
+    let folder = std::env::var_os(wire::OUTPUT).filter(|folder| Path::new(folder).is_relative());
+    if let Some(Ok(absolute)) = folder.map(std::path::absolute) {
+        // SAFETY: the variable exists, so glibc swaps one pointer and frees nothing that another
+        // thread could be reading.
+        unsafe { std::env::set_var(wire::OUTPUT, absolute) }
+    }
+}
+
+static THREAD_KEY: AtomicU32 = AtomicU32::new(u32::MAX);
+
+/// Asks to hear of forks and exits. A forked child inherits the request.
+pub fn watch_process() {
+    static ASKED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn in_child() {
+        process::forget();
+    }
+    extern "C" fn at_thread_exit(_: *mut c_void) {
+        thread::retire();
+    }
+    if !ASKED.swap(true, SeqCst) {
+        let mut key = u32::MAX;
+        // SAFETY: the handlers stay loaded, since the shim is linked with `nodelete`.
+        unsafe {
+            libc::pthread_atfork(None, None, Some(in_child));
+            libc::pthread_key_create(&mut key, Some(at_thread_exit));
+        }
+        THREAD_KEY.store(key, SeqCst);
+        run_at_exit();
+    }
+}
+
+/// Has `process::exiting` run before the exit handlers registered so far.
+pub fn run_at_exit() {
+    extern "C" fn at_exit() {
+        process::exiting();
+    }
+    // SAFETY: the handler stays loaded.
+    unsafe { libc::atexit(at_exit) };
+}
+
+/// Has `thread::retire` run when this thread ends, and again if it asks again meanwhile.
+pub fn watch_thread() {
+    // SAFETY: any value but NULL arms the key, and an invalid key is only refused.
+    unsafe { libc::pthread_setspecific(THREAD_KEY.load(SeqCst), std::ptr::dangling()) };
+}
+
+/// Starts a thread that never takes a signal meant for the program.
+pub fn spawn_without_signals(
+    name: &str,
+    work: impl FnOnce() + Send + 'static,
+) -> std::io::Result<()> {
+    // SAFETY: a signal set is plain bits.
+    let (mut all, mut before) = unsafe { std::mem::zeroed() };
+    // SAFETY: both sets are ours. The new thread inherits the mask.
+    unsafe {
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+    }
+    let spawned = std::thread::Builder::new().name(name.into()).spawn(work);
+    // SAFETY: as above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()) };
+    spawned.map(drop)
+}

@@ -1,0 +1,14 @@
+//! Linux, with glibc.
+
+mod dlsym;
+mod exports;
+mod files;
+mod lifecycle;
+mod modules;
+mod system;
+
+pub use exports::export_binding;
+pub use files::*;
+pub use lifecycle::*;
+pub use modules::{keep_loaded, module_of, unwind_from};
+pub use system::*;

@@ -1,0 +1,128 @@
+//! Loaded modules, and the stack.
+
+use super::dlsym::real_dlclose;
+use crate::os::Module;
+use std::ffi::{CStr, OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
+
+/// The module whose code or data holds an address.
+pub fn module_of(address: usize) -> Option<Module> {
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, state: *mut c_void) -> i32 {
+        // SAFETY: glibc passes a valid description, and our own state back.
+        let (info, (address, found)) =
+            unsafe { (&*info, &mut *state.cast::<(usize, Option<Module>)>()) };
+        // SAFETY: the description is of a loaded module.
+        *found = unsafe { describe(info, *address) };
+        found.is_some().into()
+    }
+    let mut state = (address, None);
+    // SAFETY: `visit` takes the state for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut state).cast()) };
+    state.1
+}
+
+unsafe fn describe(info: &libc::dl_phdr_info, address: usize) -> Option<Module> {
+    // SAFETY: glibc gives the module's program headers and its name.
+    let (headers, name) = unsafe {
+        (
+            std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            CStr::from_ptr(info.dlpi_name),
+        )
+    };
+    let bias = info.dlpi_addr as usize;
+    let of_type = |wanted| headers.iter().filter(move |header| header.p_type == wanted);
+    let loaded = |header: &libc::Elf64_Phdr| {
+        let start = bias.wrapping_add(header.p_vaddr as usize);
+        start..start + header.p_memsz as usize
+    };
+    let addresses =
+        of_type(libc::PT_LOAD).map(loaded).reduce(|first, last| first.start..last.end)?;
+    addresses.contains(&address).then_some(())?;
+
+    let build_id = of_type(libc::PT_NOTE).find_map(|header| {
+        let notes = loaded(header);
+        // SAFETY: a note segment lies within a loaded one.
+        build_id(
+            unsafe { std::slice::from_raw_parts(notes.start as _, notes.len()) },
+            header.p_align,
+        )
+    });
+    let path = match name.to_bytes() {
+        b"" => std::env::current_exe().unwrap_or_default(),
+        name => OsStr::from_bytes(name).into(),
+    };
+    Some(Module { path, build_id: build_id.unwrap_or_default(), bias, addresses })
+}
+
+fn build_id(notes: &[u8], align: u64) -> Option<Vec<u8>> {
+    use object::{LittleEndian, elf, read::elf::NoteIterator};
+    let notes = NoteIterator::<elf::FileHeader64<_>>::new(LittleEndian, align, notes).ok()?;
+    let mut notes = notes.map_while(Result::ok);
+    let note = notes
+        .find(|note| note.name() == b"GNU" && note.n_type(LittleEndian) == elf::NT_GNU_BUILD_ID)?;
+    Some(note.desc().into())
+}
+
+/// A library that is already loaded, held open for a moment.
+pub(super) struct Opened(pub *mut c_void);
+
+impl Opened {
+    pub fn holding(address: usize, flags: i32) -> Option<Self> {
+        // SAFETY: the answer is plain pointers.
+        let mut info: libc::Dl_info = unsafe { std::mem::zeroed() };
+        // SAFETY: `dladdr` takes any address, and `RTLD_NOLOAD` runs no new code.
+        unsafe {
+            (libc::dladdr(address as _, &mut info) != 0).then_some(())?;
+            let handle = libc::dlopen(info.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | flags);
+            if handle.is_null() {
+                // The executable cannot be opened by name, and the program must not hear of that.
+                libc::dlerror();
+                return None;
+            }
+            Some(Self(handle))
+        }
+    }
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours.
+        unsafe { real_dlclose(self.0) };
+    }
+}
+
+/// Keeps the libraries that hold these addresses loaded for good.
+pub fn keep_loaded(addresses: impl Iterator<Item = usize>) {
+    let mut kept = 0..0;
+    for address in addresses {
+        if !kept.contains(&address) {
+            Opened::holding(address, libc::RTLD_NODELETE);
+            kept = module_of(address).map_or(0..0, |module| module.addresses);
+        }
+    }
+}
+
+/// Fills `stack` with return addresses, from `first` outwards, and gives how many it found.
+pub fn unwind_from(first: usize, stack: &mut [usize]) -> usize {
+    type Step = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(step: Step, state: *mut c_void) -> i32;
+        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
+    }
+    type State<'a> = (usize, &'a mut [usize], usize);
+    unsafe extern "C" fn step(frame: *mut c_void, state: *mut c_void) -> i32 {
+        // SAFETY: the unwinder passes its own frame, and our state back.
+        let (address, (first, stack, found)) =
+            unsafe { (_Unwind_GetIP(frame), &mut *state.cast::<State>()) };
+        if address == *first || (*found > 0 && address != 0) {
+            stack[*found] = address;
+            *found += 1;
+        }
+        // Anything but 0 stops the walk.
+        (*found == stack.len()).into()
+    }
+    let mut state: State = (first, stack, 0);
+    // SAFETY: `step` takes the state for what it is.
+    unsafe { _Unwind_Backtrace(step, (&raw mut state).cast()) };
+    state.2
+}

@@ -1,0 +1,83 @@
+//! Small questions to the system.
+
+use std::ffi::CStr;
+
+/// Puts `errno` back when dropped, so that the shim's own system calls leave no mark.
+pub struct Errno(i32);
+
+impl Errno {
+    #[inline]
+    pub fn keep() -> Self {
+        // SAFETY: the thread's own `errno`.
+        Self(unsafe { *libc::__errno_location() })
+    }
+}
+
+impl Drop for Errno {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: as above.
+        unsafe { *libc::__errno_location() = self.0 }
+    }
+}
+
+/// Nanoseconds on the clock that all processes share.
+pub fn monotonic() -> u64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `now` is a place for the answer.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+/// Yes if the kernel itself keeps time by the counter; it has checked that the cores agree.
+pub fn trusts_counter() -> Option<bool> {
+    let source = std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    source.is_ok_and(|name| name == b"tsc\n").then_some(true)
+}
+
+/// The system's id for this thread, and its pthread id.
+pub fn thread_ids() -> (u64, u64) {
+    // SAFETY: neither call has a precondition.
+    unsafe { (libc::syscall(libc::SYS_gettid) as u64, libc::pthread_self()) }
+}
+
+fn until_nul(bytes: &[u8]) -> Vec<u8> {
+    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_bytes().into()
+}
+
+pub fn own_thread_name() -> Vec<u8> {
+    let mut name = [0_u8; 17];
+    // SAFETY: the kernel writes at most 16 bytes.
+    unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+    until_nul(&name)
+}
+
+pub fn thread_name(tid: u64) -> Option<Vec<u8>> {
+    let mut line = std::fs::read(format!("/proc/self/task/{tid}/comm")).ok()?;
+    line.pop();
+    Some(line)
+}
+
+pub fn host_name() -> Vec<u8> {
+    let mut name = [0_u8; 256];
+    // SAFETY: the length leaves the last byte 0.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    until_nul(&name)
+}
+
+pub fn command_line() -> Vec<Vec<u8>> {
+    let line = std::fs::read("/proc/self/cmdline").unwrap_or_default();
+    line.split_inclusive(|&byte| byte == 0)
+        .map(|word| word.strip_suffix(&[0]).unwrap_or(word).into())
+        .collect()
+}
+
+/// Copies the program's memory; false, not a crash, if it is no longer there.
+pub fn read_memory(address: u64, into: &mut [u8]) -> bool {
+    let ours = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
+    let theirs = libc::iovec { iov_base: address as _, iov_len: into.len() };
+    // SAFETY: the kernel checks the source, and the target is `into`.
+    unsafe {
+        libc::process_vm_readv(libc::getpid(), &ours, 1, &theirs, 1, 0) == into.len() as isize
+    }
+}

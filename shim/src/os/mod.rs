@@ -1,0 +1,26 @@
+//! All that differs between systems: the doors, files, threads and modules.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+pub use linux::*;
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// A loaded executable or library.
+#[derive(PartialEq)]
+pub struct Module {
+    pub path: PathBuf,
+    /// Empty if it has none.
+    pub build_id: Vec<u8>,
+    /// What to take from an address to get its place in the file's own address space.
+    pub bias: usize,
+    pub addresses: Range<usize>,
+}
+
+impl Module {
+    pub fn offset(&self, address: usize) -> u64 {
+        address.wrapping_sub(self.bias) as u64
+    }
+}

@@ -1,0 +1,105 @@
+//! Where calls go. A route is one loader's functions; a binding ties a thunk to one of them.
+//! Both are only ever added to and take no lock, so they stay sound in a forked child.
+
+use crate::arch::{self, THUNKS};
+use crate::os;
+use crate::wire::Function;
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+/// The address of each function in one loader; 0 where it has none.
+#[derive(PartialEq)]
+pub struct Route([usize; Function::COUNT]);
+
+struct Listed {
+    route: Route,
+    older: *const Listed,
+}
+
+static ROUTES: AtomicPtr<Listed> = AtomicPtr::new(null_mut());
+
+impl Route {
+    /// The route whose functions `find` gives. Their libraries stay loaded from now on, since
+    /// events are still queried through them after the program has closed its loader.
+    pub fn new(mut find: impl FnMut(Function) -> usize) -> &'static Self {
+        let route = Self(std::array::from_fn(|place| {
+            let function = Function::ALL[place];
+            if function.signature().in_dispatch_table { find(function) } else { 0 }
+        }));
+        if let Some(same) = Self::all().find(|other| **other == route) {
+            return same;
+        }
+        os::keep_loaded(route.0.iter().copied().filter(|&address| address != 0));
+        let listed = Box::leak(Box::new(Listed { route, older: null_mut() }));
+        let _ = ROUTES.fetch_update(AcqRel, Acquire, |newest| {
+            listed.older = newest;
+            Some(&raw mut *listed)
+        });
+        &listed.route
+    }
+
+    /// Every route so far, newest first.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        // SAFETY: entries are leaked, and complete before they are published.
+        let follow = |listed: *const Listed| unsafe { listed.as_ref() };
+        std::iter::successors(follow(ROUTES.load(Acquire)), move |listed| follow(listed.older))
+            .map(|listed| &listed.route)
+    }
+
+    #[inline(always)]
+    pub fn target(&self, function: Function) -> Option<usize> {
+        Some(self.0[function as usize]).filter(|&address| address != 0)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub function: Function,
+    /// The real function.
+    pub target: usize,
+    /// What our own queries about the call's objects go through.
+    pub route: &'static Route,
+}
+
+/// The first `Function::COUNT` are the exports', and stay empty while each caller has its own.
+static BINDINGS: [AtomicPtr<Binding>; THUNKS] = [const { AtomicPtr::new(null_mut()) }; THUNKS];
+static USED: AtomicUsize = AtomicUsize::new(Function::COUNT);
+
+impl Binding {
+    #[inline(always)]
+    pub fn numbered(number: usize) -> Option<&'static Self> {
+        // SAFETY: entries are leaked, and complete before they are published.
+        unsafe { BINDINGS[number % THUNKS].load(Acquire).as_ref() }
+    }
+
+    /// Sends every later call of the exported function here.
+    pub fn serve_export(self) {
+        BINDINGS[self.function as usize].store(Box::into_raw(Box::new(self)), Release);
+    }
+}
+
+/// An address that records a call and forwards it to `target`.
+pub fn bind(function: Function, target: usize, route: &'static Route) -> usize {
+    if target == 0 || (arch::thunk(0)..arch::thunk(THUNKS)).contains(&target) {
+        return target;
+    }
+    let same = |number: &usize| {
+        Binding::numbered(*number).is_some_and(|other| {
+            other.function == function && other.target == target && std::ptr::eq(other.route, route)
+        })
+    };
+    if let Some(number) = (Function::COUNT..USED.load(Acquire).min(THUNKS)).find(same) {
+        return arch::thunk(number);
+    }
+    let number = USED.fetch_add(1, AcqRel);
+    let Some(slot) = BINDINGS.get(number) else {
+        crate::process::get().remark(&format!(
+            "Calls of {} may be missing: the program uses more than {THUNKS} OpenCL entry points.",
+            function.name()
+        ));
+        return target;
+    };
+    slot.store(Box::into_raw(Box::new(Binding { function, target, route })), Release);
+    arch::thunk(number)
+}

@@ -1,0 +1,200 @@
+//! What each thread keeps. None of it has a destructor that Rust runs: the program's own exit
+//! handlers and thread destructors may call OpenCL after those.
+
+use crate::log::{Chunk, Fields, Live, Sink};
+use crate::process::{self, Process};
+use crate::wire::{LiveHeader, Tag};
+use crate::{lock, os, sites};
+use std::cell::{Cell, UnsafeCell};
+use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub struct Thread {
+    pub process: &'static Process,
+    pub chunk: Chunk,
+    pub sites: sites::Cache,
+    /// The chunk's sequence number when the thread's name was last read.
+    named_at: u32,
+}
+
+pub struct Local {
+    /// The stack address of the open call while the driver or the shim runs, and 0 while the
+    /// program does. A call that arrives from deeper is the same one at its second door, or the
+    /// driver's own.
+    pub inside: Cell<usize>,
+    /// How many of the program's callbacks are running here.
+    pub callbacks: Cell<u32>,
+    /// The number, next chunk and enqueue count that a thread goes on with if it calls OpenCL
+    /// while it dies.
+    retired: Cell<Option<(u32, u32, u64)>>,
+    thread: UnsafeCell<ManuallyDrop<Option<Box<Thread>>>>,
+}
+
+thread_local! {
+    static LOCAL: Local = const {
+        Local {
+            inside: Cell::new(0),
+            callbacks: Cell::new(0),
+            retired: Cell::new(None),
+            thread: UnsafeCell::new(ManuallyDrop::new(None)),
+        }
+    };
+}
+
+#[inline(always)]
+pub fn local() -> &'static Local {
+    // SAFETY: it lives as long as its thread, and a `&Local` cannot reach another one.
+    LOCAL.with(|local| unsafe { &*std::ptr::from_ref(local) })
+}
+
+impl Local {
+    /// Lends the thread's state. `work` must not call the driver, which may run a callback.
+    #[inline(always)]
+    pub fn with<T>(&self, work: impl FnOnce(&mut Thread) -> T) -> T {
+        // SAFETY: borrows never nest. `work` calls no driver, and while `inside` is set a call
+        // from a signal handler passes straight through.
+        let slot = unsafe { &mut **self.thread.get() };
+        work(slot.get_or_insert_with(|| self.attach()))
+    }
+
+    /// Moves the thread's records to the log, where they have a checksum.
+    pub fn seal(&self) {
+        // SAFETY: as for `with`.
+        if let Some(thread) = unsafe { &mut **self.thread.get() } {
+            thread.chunk.write_out();
+        }
+    }
+
+    fn take(&self) -> Option<Box<Thread>> {
+        // SAFETY: as for `with`.
+        unsafe { (*self.thread.get()).take() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn attach(&self) -> Box<Thread> {
+        let _errno = os::Errno::keep();
+        let process = process::get();
+        let mut threads = lock(&process.threads.0);
+        let live = threads.spare.pop().unwrap_or_else(|| process.sink.new_live());
+        let (number, sequence, enqueues) = self.retired.take().unwrap_or_else(|| {
+            threads.made += 1;
+            (threads.made - 1, 0, 0)
+        });
+        let (tid, pthread) = os::thread_ids();
+        let mut running = Running { tid, pthread, name: None, header: live.header() };
+        running.rename(number, Some(os::own_thread_name()), &process.sink);
+        threads.running.insert(number, running);
+        drop(threads);
+        os::watch_thread();
+        let chunk = Chunk::new(live, &process.sink, number, sequence, enqueues);
+        Box::new(Thread { process, chunk, sites: sites::Cache::default(), named_at: sequence })
+    }
+}
+
+impl Thread {
+    /// Notices a new name once a chunk, so that a thread that is killed while busy has it.
+    #[inline(always)]
+    pub fn keep_name_fresh(&mut self) {
+        if self.named_at != self.chunk.sequence {
+            self.refresh_name();
+        }
+    }
+
+    #[cold]
+    fn refresh_name(&mut self) {
+        let _errno = os::Errno::keep();
+        self.named_at = self.chunk.sequence;
+        if let Some(running) = lock(&self.process.threads.0).running.get_mut(&self.chunk.thread) {
+            running.rename(self.chunk.thread, Some(os::own_thread_name()), &self.process.sink);
+        }
+    }
+}
+
+/// Runs work of the shim's own, whose OpenCL calls are not recorded, unless this thread is
+/// already in the driver or the shim.
+pub fn on_our_behalf(work: impl FnOnce(&'static Local)) {
+    let local = local();
+    if local.inside.get() == 0 {
+        local.inside.set(usize::MAX);
+        work(local);
+        local.inside.set(0);
+    }
+}
+
+/// At a thread's exit: writes out its chunk and hands the mapping on.
+pub fn retire() {
+    let local = local();
+    let Some(mut thread) = local.take() else { return };
+    thread.refresh_name();
+    let Thread { process, chunk, .. } = *thread;
+    let (number, enqueues) = (chunk.thread, chunk.enqueues);
+    let (sequence, live) = chunk.close();
+    local.retired.set(Some((number, sequence, enqueues)));
+    // A thread that is cancelled in a call never leaves it.
+    local.inside.set(0);
+    let mut threads = lock(&process.threads.0);
+    threads.running.remove(&number);
+    threads.spare.push(live);
+}
+
+/// In a forked child: the state of the one thread that is left belongs to the parent.
+pub fn forget() {
+    std::mem::forget(local().take());
+    local().retired.set(None);
+}
+
+struct Running {
+    tid: u64,
+    pthread: u64,
+    name: Option<Vec<u8>>,
+    header: &'static LiveHeader,
+}
+
+impl Running {
+    fn rename(&mut self, number: u32, name: Option<Vec<u8>>, sink: &Sink) {
+        if let Some(text) = name.as_deref().filter(|_| name != self.name) {
+            sink.note(Tag::Thread, Fields::bound(4, text.len()), |fields| {
+                [number.into(), self.tid, self.pthread]
+                    .into_iter()
+                    .for_each(|id| fields.number(id));
+                fields.text(Some(text));
+            });
+            self.name = name;
+        }
+    }
+}
+
+#[derive(Default)]
+struct Roster {
+    made: u32,
+    running: BTreeMap<u32, Running>,
+    spare: Vec<Live>,
+}
+
+/// The threads that have a chunk.
+#[derive(Default)]
+pub struct Threads(Mutex<Roster>);
+
+impl Threads {
+    pub fn refresh_names(&self, sink: &Sink) {
+        for (&number, running) in &mut lock(&self.0).running {
+            running.rename(number, os::thread_name(running.tid), sink);
+        }
+    }
+
+    /// A number that changes whenever a thread other than this one records anything; `None` if
+    /// there is no such thread.
+    pub fn progress_of_others(&self) -> Option<u64> {
+        let (own, _) = os::thread_ids();
+        let threads = lock(&self.0);
+        let others = threads.running.values().filter(|running| running.tid != own);
+        let position = |running: &Running| {
+            u64::from(running.header.sequence.load(Relaxed)) << 20
+                | u64::from(running.header.committed.load(Relaxed))
+        };
+        others.map(position).reduce(u64::wrapping_add)
+    }
+}

@@ -1,0 +1,151 @@
+//! Reads what the driver says of held events, records it, and lets them go.
+
+use super::{Held, Queue};
+use crate::log::Fields;
+use crate::process::Process;
+use crate::thread::Local;
+use crate::wire::{Tag, Timing};
+use crate::{clock, lock};
+use opencl_sys::{CL_COMPLETE, CL_PROFILING_COMMAND_END};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// How hard to look.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effort {
+    /// At flushed commands, and not at many unfinished ones: the program is waiting to go on.
+    Quick,
+    /// At every command.
+    Thorough,
+}
+
+pub fn hold(process: &Process, local: &Local, queue: &Arc<Queue>, held: Held) {
+    let cap = process.settings.max_held_events;
+    // Inside a callback some drivers deadlock on a query, so there the oldest just go.
+    if process.queues.push(queue, held) > cap {
+        let_finished_go(process, local);
+        let keep = cap - cap / 4;
+        process.queues.visit(usize::MAX, |queue| drop_oldest(process, queue, keep));
+    }
+}
+
+/// Lets commands go untimed until the process holds only `keep`.
+fn drop_oldest(process: &Process, queue: &Queue, keep: usize) {
+    process.queues.handling(|| {
+        while process.queues.held.load(Relaxed) > keep {
+            let Some(held) = lock(&queue.pending).held.pop_front() else { break };
+            process.sink.status.untimed.fetch_add(1, Relaxed);
+            let_go(process, queue, held);
+        }
+    });
+}
+
+fn let_go(process: &Process, queue: &Queue, held: Held) {
+    queue.route.release(held.event);
+    process.queues.held.fetch_sub(1, Relaxed);
+}
+
+/// After a wait of the program's own: collects from the queues that it waited for, and from some
+/// of the others that it has flushed.
+pub fn after_wait(process: &Process, local: &Local, waited: &[Arc<Queue>]) {
+    // Keeps a wait's cost flat among thousands of queues; the rest get their turn later.
+    const OTHERS: usize = 64;
+    if local.callbacks.get() != 0 || !process.queues.holds_events() {
+        return;
+    }
+    waited.iter().for_each(|queue| collect(process, local, queue, Effort::Quick));
+    if process.queues.holds_events() {
+        process.queues.visit(OTHERS, |queue| {
+            if !waited.first().is_some_and(|first| Arc::ptr_eq(first, queue)) {
+                collect(process, local, queue, Effort::Quick);
+            }
+        });
+    }
+}
+
+/// Collects every command that is known to have finished.
+pub fn let_finished_go(process: &Process, local: &Local) {
+    if local.callbacks.get() == 0 {
+        process.queues.visit(usize::MAX, |queue| collect(process, local, queue, Effort::Thorough));
+    }
+}
+
+pub(super) fn collect(process: &Process, local: &Local, queue: &Arc<Queue>, effort: Effort) {
+    const MISSES_WHEN_QUICK: usize = 8;
+    let mut misses = 0;
+    let count = lock(&queue.pending).held.len();
+    process.queues.handling(|| {
+        // One at a time, so that a thread whose wait returns meanwhile finds the rest.
+        for _ in 0..count {
+            let Some(mut held) = lock(&queue.pending).held.pop_front() else { break };
+            if let Some((status, times)) = finished(process, queue, &held, effort) {
+                held.note_change(local, || false);
+                record(local, &held, status, times);
+                let_go(process, queue, held);
+            } else if queue.is_out_of_order() {
+                process.queues.edit(queue, |list| list.push_back(held));
+                misses += 1;
+                if effort == Effort::Quick && misses == MISSES_WHEN_QUICK {
+                    break;
+                }
+            } else {
+                return process.queues.edit(queue, |list| list.push_front(held));
+            }
+        }
+    });
+}
+
+fn finished(
+    process: &Process,
+    queue: &Queue,
+    held: &Held,
+    effort: Effort,
+) -> Option<(i32, [u64; 4])> {
+    if queue.is_flushed(held) {
+        let status = queue.route.status(held.event).filter(|&status| status <= CL_COMPLETE)?;
+        return Some((status, times(process, queue, held, status)));
+    }
+    // A status query would flush on some drivers, and a profiling query never does. NVIDIA answers
+    // one about an unfinished command with stale times, but then has no queued time.
+    let end = || {
+        queue.route.info::<u64>(
+            crate::wire::Function::clGetEventProfilingInfo,
+            held.event,
+            CL_PROFILING_COMMAND_END,
+        )
+    };
+    (effort == Effort::Thorough && end().is_some_and(|end| end != 0)).then_some(())?;
+    let times = queue.route.times(held.event);
+    (times[0] != 0 && times[0] <= times[3]).then_some((CL_COMPLETE, times))
+}
+
+fn times(process: &Process, queue: &Queue, held: &Held, status: i32) -> [u64; 4] {
+    let timed = status == CL_COMPLETE && process.settings.timing != Timing::Off;
+    if timed { queue.route.times(held.event) } else { [0; 4] }
+}
+
+fn record(local: &Local, held: &Held, status: i32, times: [u64; 4]) {
+    local.with(|thread| {
+        thread.chunk.write(Tag::Outcome, Fields::bound(8, 0), |fields| {
+            fields.time(clock::tick());
+            fields.command(held.thread, held.enqueue);
+            fields.signed(status.into());
+            fields.device_times(times);
+        });
+    });
+}
+
+/// At exit: asks about every held event once. Nothing is waited for or released, since drivers
+/// that are being torn down survive only queries.
+pub fn query_all(process: &Process, local: &Local) {
+    if local.callbacks.get() != 0 {
+        return;
+    }
+    process.queues.visit(usize::MAX, |queue| {
+        process.queues.with_list(queue, |held| {
+            if let Some(status) = queue.route.status(held.event) {
+                record(local, held, status, times(process, queue, held, status));
+            }
+        });
+    });
+}

@@ -1,0 +1,13 @@
+//! Holds commands' events and reads their device times, without callbacks, flushes or waits.
+
+mod collect;
+mod queues;
+mod sampler;
+mod sweeper;
+mod watch;
+
+pub use collect::{after_wait, hold, let_finished_go, query_all};
+pub use queues::{Held, Queue, Queues};
+pub use sampler::Sampler;
+pub use sweeper::Sweeper;
+pub use watch::{Watch, check_host_data};

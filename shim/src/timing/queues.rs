@@ -1,0 +1,231 @@
+//! The program's queues, and the events that we hold on each.
+
+use super::Watch;
+use crate::lock;
+use crate::route::Route;
+use opencl_sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+
+/// A command's event, with one reference that is ours.
+pub struct Held {
+    pub event: u64,
+    /// With `enqueue`, names the command in the log.
+    pub thread: u32,
+    pub enqueue: u64,
+    pub watch: Option<Box<Watch>>,
+    serial: u64,
+}
+
+impl Held {
+    pub fn new(event: u64, thread: u32, enqueue: u64, watch: Option<Box<Watch>>) -> Self {
+        Self { event, thread, enqueue, watch, serial: 0 }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Pending {
+    pub held: VecDeque<Held>,
+    /// Whether the queue is in `Queues::active`.
+    listed: bool,
+}
+
+pub struct Queue {
+    pub(super) route: &'static Route,
+    /// The program's property list, if the driver was given another.
+    pub own_list: Option<Vec<u64>>,
+    device: u64,
+    has_1_2: OnceLock<bool>,
+    /// Whether profiling is on although the program has it off.
+    forced: AtomicBool,
+    out_of_order: AtomicBool,
+    references: AtomicI32,
+    handed_back: AtomicBool,
+    serials: AtomicU64,
+    /// Commands with lower serials have been flushed by the program.
+    flushed: AtomicU64,
+    pub(super) pending: Mutex<Pending>,
+}
+
+impl Queue {
+    pub fn new(
+        route: &'static Route,
+        device: u64,
+        flags: u64,
+        forced: bool,
+        own_list: Option<Vec<u64>>,
+    ) -> Self {
+        Self {
+            route,
+            own_list,
+            device,
+            has_1_2: OnceLock::new(),
+            forced: forced.into(),
+            out_of_order: (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0).into(),
+            references: 1.into(),
+            handed_back: false.into(),
+            serials: 0.into(),
+            flushed: 0.into(),
+            pending: Mutex::default(),
+        }
+    }
+
+    pub fn has_1_2(&self) -> bool {
+        self.has_1_2.get().copied().unwrap_or_else(|| {
+            let answer = self.route.has_1_2(self.device);
+            *self.has_1_2.get_or_init(|| answer)
+        })
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.forced.load(Relaxed)
+    }
+
+    pub(super) fn is_out_of_order(&self) -> bool {
+        self.out_of_order.load(Relaxed)
+    }
+
+    pub fn set_out_of_order(&self, on: bool) {
+        self.out_of_order.store(on, Relaxed);
+    }
+
+    pub fn count_reference(&self, step: i32) {
+        self.references.fetch_add(step, Relaxed);
+        self.handed_back.store(false, Relaxed);
+    }
+
+    /// A query has shown the program that the queue still lives.
+    pub fn hand_back(&self) {
+        self.handed_back.store(true, Relaxed);
+    }
+
+    /// Once the program has let it go, the address may be another queue's.
+    pub fn is_referenced(&self) -> bool {
+        self.references.load(Relaxed) > 0 || self.handed_back.load(Relaxed)
+    }
+
+    pub fn mark_flushed(&self) {
+        self.flushed.store(self.serials.load(Relaxed), Relaxed);
+    }
+
+    pub(super) fn is_flushed(&self, held: &Held) -> bool {
+        held.serial < self.flushed.load(Relaxed)
+    }
+}
+
+#[derive(Default)]
+pub struct Queues {
+    /// A released queue stays until its address is used again: its events may outlive it.
+    by_handle: RwLock<BTreeMap<u64, Arc<Queue>>>,
+    /// Those that may hold events.
+    active: Mutex<VecDeque<Arc<Queue>>>,
+    any_forced: AtomicBool,
+    pub(super) held: AtomicUsize,
+    /// Visits begun and ended. During one, an event that we hold may be in no list.
+    visits: [AtomicU64; 2],
+}
+
+impl Queues {
+    pub fn get(&self, handle: u64) -> Option<Arc<Queue>> {
+        self.by_handle.read().unwrap_or_else(PoisonError::into_inner).get(&handle).cloned()
+    }
+
+    pub fn add(&self, handle: u64, queue: Queue) -> Arc<Queue> {
+        self.any_forced.fetch_or(queue.is_forced(), Relaxed);
+        let queue = Arc::new(queue);
+        self.by_handle
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(handle, queue.clone());
+        queue
+    }
+
+    pub fn set_forced(&self, queue: &Queue, forced: bool) {
+        queue.forced.store(forced, Relaxed);
+        self.any_forced.fetch_or(forced, Relaxed);
+    }
+
+    pub fn any_forced(&self) -> bool {
+        self.any_forced.load(Relaxed)
+    }
+
+    pub fn holds_events(&self) -> bool {
+        self.held.load(Relaxed) != 0
+    }
+
+    /// Takes on an event, and gives how many are now held.
+    pub(super) fn push(&self, queue: &Arc<Queue>, mut held: Held) -> usize {
+        let total = self.held.fetch_add(1, Relaxed) + 1;
+        held.serial = queue.serials.fetch_add(1, Relaxed);
+        self.edit(queue, |list| list.push_back(held));
+        total
+    }
+
+    /// Changes a queue's list, and keeps the queue among the active ones.
+    pub(super) fn edit(&self, queue: &Arc<Queue>, change: impl FnOnce(&mut VecDeque<Held>)) {
+        let mut pending = lock(&queue.pending);
+        change(&mut pending.held);
+        if !std::mem::replace(&mut pending.listed, true) {
+            drop(pending);
+            lock(&self.active).push_back(queue.clone());
+        }
+    }
+
+    /// Hands `visit` up to `most` queues that hold events, going on where the last visit stopped.
+    pub(super) fn visit(&self, most: usize, mut visit: impl FnMut(&Arc<Queue>)) {
+        let count = lock(&self.active).len().min(most);
+        for _ in 0..count {
+            let mut active = lock(&self.active);
+            let Some(queue) = active.pop_front() else { break };
+            let mut pending = lock(&queue.pending);
+            pending.listed = !pending.held.is_empty();
+            if pending.listed {
+                active.push_back(queue.clone());
+                drop((pending, active));
+                visit(&queue);
+            }
+        }
+    }
+
+    /// Brackets work that takes events out of their lists.
+    pub(super) fn handling<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.visits[0].fetch_add(1, SeqCst);
+        let result = work();
+        self.visits[1].fetch_add(1, SeqCst);
+        result
+    }
+
+    /// Hands `visit` each of a queue's events, with no lock held.
+    pub(super) fn with_list(&self, queue: &Arc<Queue>, visit: impl FnMut(&mut Held)) {
+        self.handling(|| {
+            let mut older = std::mem::take(&mut lock(&queue.pending).held);
+            older.iter_mut().for_each(visit);
+            self.edit(queue, |newer| {
+                older.append(newer);
+                *newer = older;
+            });
+        });
+    }
+
+    /// Runs `ask`, and gives how many references to `event` we held meanwhile.
+    pub fn references_while(&self, event: u64, mut ask: impl FnMut()) -> u32 {
+        // Bounded, because the other visit may be below us on this very thread.
+        const TRIES: usize = 1000;
+        let mut ours = 0;
+        for _ in 0..TRIES {
+            let ended = self.visits[1].load(SeqCst);
+            ask();
+            let holds = |queue: &Arc<Queue>| {
+                lock(&queue.pending).held.iter().rev().any(|held| held.event == event)
+            };
+            ours = lock(&self.active).iter().any(holds).into();
+            if self.visits[0].load(SeqCst) == ended {
+                break;
+            }
+            std::thread::yield_now();
+        }
+        ours
+    }
+}

@@ -1,0 +1,105 @@
+//! Stands between the driver and the program's callbacks, to record when and where they run and
+//! to tell their calls from the driver's own.
+
+use crate::call::Call;
+use crate::log::Fields;
+use crate::memory::Lent;
+use crate::wire::{CallbackKind, Tag};
+use crate::{clock, thread};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+#[derive(Clone, Copy)]
+struct Registration {
+    function: usize,
+    user_data: u64,
+    kind: CallbackKind,
+    number: u64,
+}
+
+/// A registration that the driver has yet to accept.
+pub struct Offered(*mut Registration, CallbackKind);
+
+impl CallbackKind {
+    /// Whether the driver runs it exactly once, and only if its call succeeded. Others are kept
+    /// for good: an error callback runs many times, and a failed build may still call back.
+    fn runs_once(self) -> bool {
+        !matches!(self, Self::ContextError | Self::Build)
+    }
+}
+
+/// Swaps the callback in `place`, and the user data after it, for ours.
+pub fn intercept(call: &mut Call, place: usize, kind: CallbackKind) -> Option<Offered> {
+    static REGISTERED: AtomicU64 = AtomicU64::new(0);
+    let function = Some(call.arguments[place] as usize).filter(|&address| address != 0)?;
+    call.registration = REGISTERED.fetch_add(1, Relaxed) + 1;
+    let registration = Registration {
+        function,
+        user_data: call.arguments[place + 1],
+        kind,
+        number: call.registration,
+    };
+    let registration = Box::into_raw(Box::new(registration));
+    call.arguments[place + 1] = registration as u64;
+    call.arguments[place] = match kind {
+        CallbackKind::Build | CallbackKind::Destructor => with_user_data_at::<1> as *const (),
+        CallbackKind::EventStatus => with_user_data_at::<2> as *const (),
+        CallbackKind::ContextError | CallbackKind::SvmFree => with_user_data_at::<3> as *const (),
+    } as u64;
+    Some(Offered(registration, kind))
+}
+
+impl Offered {
+    pub fn settle(self, call: &Call) {
+        if !call.succeeded() && self.1.runs_once() {
+            // SAFETY: the driver refused it, so nothing else has the pointer.
+            drop(unsafe { Box::from_raw(self.0) });
+        }
+    }
+}
+
+/// Every callback takes at most four words, all in registers, with its user data last.
+unsafe extern "system" fn with_user_data_at<const PLACE: usize>(a: u64, b: u64, c: u64, d: u64) {
+    let mut words = [a, b, c, d];
+    let pointer = words[PLACE] as *mut Registration;
+    // SAFETY: the driver hands back what `intercept` gave it.
+    let registration = unsafe { *pointer };
+    if registration.kind.runs_once() {
+        // SAFETY: this is its one run.
+        drop(unsafe { Box::from_raw(pointer) });
+    }
+    words[PLACE] = registration.user_data;
+    let status = if registration.kind == CallbackKind::EventStatus { b as i32 } else { 0 };
+    // SAFETY: an error callback's first argument is its message.
+    let message =
+        unsafe { Lent::new(if registration.kind == CallbackKind::ContextError { a } else { 0 }) };
+
+    let local = thread::local();
+    let outer = local.inside.replace(usize::MAX);
+    local.with(|thread| {
+        let bound = Fields::bound(5, message.text().map_or(0, <[u8]>::len));
+        thread.chunk.write(Tag::CallbackEnter, bound, |fields| {
+            fields.time(clock::tick());
+            fields.number(registration.kind as u64);
+            fields.number(registration.number);
+            fields.signed(status.into());
+            fields.text(message.text());
+        });
+        thread.chunk.nest(1);
+    });
+    local.callbacks.set(local.callbacks.get() + 1);
+    local.inside.set(0);
+    // SAFETY: the program's own callback, with the arguments that the driver meant for it.
+    let callback = unsafe {
+        std::mem::transmute::<usize, extern "system" fn(u64, u64, u64, u64)>(registration.function)
+    };
+    callback(words[0], words[1], words[2], words[3]);
+    local.inside.set(usize::MAX);
+    local.callbacks.set(local.callbacks.get() - 1);
+    local.with(|thread| {
+        thread
+            .chunk
+            .write(Tag::CallbackExit, Fields::bound(1, 0), |fields| fields.time(clock::tick()));
+        thread.chunk.nest(-1);
+    });
+    local.inside.set(outer);
+}

@@ -1,0 +1,125 @@
+//! Enqueues, whose events are held for their times, and the waits after which those are read.
+
+use super::{describe, legacy};
+use crate::call::Call;
+use crate::os::Errno;
+use crate::process;
+use crate::timing::{self, Held, Queue, Watch};
+use crate::wire::{Function::*, Object, POINTER_LANE, Role, Timing};
+use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
+use std::sync::Arc;
+
+pub fn enqueue(call: &mut Call) {
+    let before = Errno::keep();
+    let process = process::get();
+    let (thread, enqueue) = call.local.with(|thread| {
+        thread.chunk.enqueues += 1;
+        (thread.chunk.thread, thread.chunk.enqueues - 1)
+    });
+    let handle = queue_handle(call);
+    let known =
+        handle.and_then(|handle| process.queues.get(handle)).filter(|queue| queue.is_referenced());
+    let blocking = call.get(Role::Blocking) as u32 != 0;
+    if blocking && let Some(queue) = &known {
+        queue.mark_flushed();
+    }
+    let watch =
+        if process.settings.watch_host_data { Watch::begin(process, call, blocking) } else { None };
+    let wanted = match process.settings.timing {
+        _ if process.sink.is_stopped() => false,
+        _ if watch.is_some() => true,
+        Timing::All => true,
+        Timing::Sampled => process.sampler.picks(call),
+        Timing::Off => false,
+    };
+
+    // The old marker must see a NULL event as it is, and refuses it.
+    let refused = call.function == clEnqueueMarker && call.get(Role::EventOut) == 0;
+    let translated =
+        process.settings.translate_legacy && known.as_ref().is_some_and(|queue| queue.has_1_2());
+    let original = if translated { legacy::translate(call) } else { None };
+    let asked = call.get(Role::EventOut) != 0;
+    let mut own_event = 0_u64;
+    if wanted
+        && !asked
+        && !refused
+        && let Some(place) = call.function.position(Role::EventOut)
+    {
+        call.arguments[place] = &raw mut own_event as u64;
+    }
+    drop(before);
+    match original {
+        Some(original) if refused || original.lacks_list => call.answer(CL_INVALID_VALUE),
+        _ => call.forward(),
+    }
+    let _after = Errno::keep();
+    let event =
+        call.lent_as(Role::EventOut).get::<u64>(0).filter(|_| call.succeeded()).unwrap_or(0);
+    if let Some(original) = original {
+        original.restore(call);
+    }
+    let outputs =
+        [(Object::Event as usize, if asked { event } else { 0 }), (POINTER_LANE, call.value)];
+    let maps = call.function.position(Role::ErrorOut).is_some();
+    call.exit(&outputs[usize::from(!asked)..1 + usize::from(maps)]);
+
+    let queue = match handle {
+        _ if !call.succeeded() => known,
+        Some(handle) => known.or_else(|| Some(describe::unknown_queue(call, handle))),
+        // A command buffer runs on the queue that it was made for.
+        None => queue_of_event(call, event),
+    };
+    if call.succeeded() {
+        process.sweeper.start(process);
+        match &queue {
+            Some(queue) if wanted && event != 0 && (!asked || call.route.retain(event)) => {
+                timing::hold(process, call.local, queue, Held::new(event, thread, enqueue, watch));
+            }
+            _ if own_event != 0 => call.route.release(own_event),
+            _ => {}
+        }
+    }
+    if blocking && let Some(queue) = &queue {
+        queue.mark_flushed();
+        timing::after_wait(process, call.local, std::slice::from_ref(queue));
+    }
+}
+
+fn queue_handle(call: &Call) -> Option<u64> {
+    match call.function {
+        clEnqueueCommandBufferKHR => {
+            call.lent(1).words(call.get(Role::Count) as u32 as usize).next()
+        }
+        _ => Some(call.arguments[0]),
+    }
+}
+
+fn queue_of_event(call: &Call, event: u64) -> Option<Arc<Queue>> {
+    let handle =
+        (event != 0).then(|| call.route.info(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE))??;
+    process::get().queues.get(handle)
+}
+
+/// `clFinish` and `clWaitForEvents`. Both flush, so the sweeper may collect while they block.
+pub fn wait(call: &mut Call) {
+    let before = Errno::keep();
+    let process = process::get();
+    timing::check_host_data(process, call.local, None);
+    let mut queues = Vec::new();
+    if !process.queues.holds_events() {
+        // Nothing to collect, and nothing to mark.
+    } else if call.function == clFinish {
+        queues.extend(process.queues.get(call.arguments[0]));
+    } else {
+        let events = call.lent(1).words(call.arguments[0] as u32 as usize);
+        queues.extend(events.filter_map(|event| queue_of_event(call, event)));
+        queues.sort_unstable_by_key(Arc::as_ptr);
+        queues.dedup_by_key(|queue| Arc::as_ptr(queue));
+    }
+    queues.iter().for_each(|queue| queue.mark_flushed());
+    drop(before);
+    call.forward();
+    call.exit(&[]);
+    let _after = Errno::keep();
+    timing::after_wait(process, call.local, &queues);
+}

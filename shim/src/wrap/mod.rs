@@ -1,0 +1,71 @@
+//! The calls that need more than their arguments written down.
+
+mod callbacks;
+mod create;
+mod describe;
+mod enqueue;
+mod hide;
+mod legacy;
+
+pub use callbacks::intercept as intercept_callback;
+pub use hide::answer;
+
+use crate::call::Call;
+use crate::wire::{Action, Function, Object, POINTER_LANE, Role};
+use crate::{os, process, route, timing};
+use Function::*;
+
+/// Forwards a call of function number `F`, whose start is recorded, and records its return.
+#[inline(always)]
+pub fn finish<const F: usize>(call: &mut Call) {
+    match (const { Function::ALL[F] }, const { Function::ALL[F].action() }) {
+        (_, Action::Enqueue(_)) => enqueue::enqueue(call),
+        (_, Action::Wait) => enqueue::wait(call),
+        (_, Action::Create(Object::Queue)) => create::queue(call),
+        (_, Action::Create(object)) => create::one(call, object),
+        (_, Action::CreateMany(_)) => create::kernels(call),
+        (_, Action::Lookup) => look_up(call),
+        (clFlush | clRetainCommandQueue | clReleaseCommandQueue, _) => flush(call),
+        (clGetEventProfilingInfo, _) => hide::profiling(call),
+        (clSetCommandQueueProperty, _) => hide::set_property(call),
+        (_, Action::Query)
+            if const { Function::ALL[F].position(Role::Answer).is_some() }
+                && hide::concerns_us(call) =>
+        {
+            hide::query(call)
+        }
+        (function, _) => {
+            if function == clSetUserEventStatus {
+                timing::check_host_data(process::get(), call.local, None);
+            }
+            call.forward();
+            call.exit(&[]);
+        }
+    }
+}
+
+fn flush(call: &mut Call) {
+    call.forward();
+    call.exit(&[]);
+    let _errno = os::Errno::keep();
+    if let Some(queue) = process::get().queues.get(call.arguments[0]).filter(|_| call.succeeded()) {
+        match call.function {
+            clRetainCommandQueue => queue.count_reference(1),
+            clReleaseCommandQueue => queue.count_reference(-1),
+            _ => {}
+        }
+        if call.function != clRetainCommandQueue {
+            queue.mark_flushed();
+        }
+    }
+}
+
+/// Extension functions reach no other door, so the address itself is wrapped.
+fn look_up(call: &mut Call) {
+    call.forward();
+    call.exit(&[(POINTER_LANE, call.value)]);
+    let _errno = os::Errno::keep();
+    if let Some(function) = call.lent_as(Role::Text).text().and_then(Function::named) {
+        call.value = route::bind(function, call.value as usize, call.route) as u64;
+    }
+}

@@ -1,0 +1,167 @@
+//! `clweave record` and `clweave shim-path`.
+
+use super::open::DEFAULT_TRACE;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clweave::record::{Error, Options, Recorded, Recording, Stacks, Timing};
+use clweave::render::words::{bytes, counted, printable};
+use clweave::trace::LegacyTrouble;
+use indicatif::{ProgressBar, ProgressStyle};
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+const EXAMPLES: &str = "\
+Examples:
+  clweave record -- ./app input.dat
+  clweave record --timing sampled -o run.clweave -- python3 train.py
+  mpirun -n 4 clweave record -o '{rank}.clweave' -- ./solver";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The trace to write; {pid}, {host} and {rank} expand, and an earlier one is kept as TRACE.old
+    #[arg(short, long, value_name = "TRACE", default_value = DEFAULT_TRACE)]
+    output: PathBuf,
+    /// Device times for every command, for about one in 16, or for none
+    #[arg(long, default_value = "all", value_parser = timing_parser())]
+    timing: Timing,
+    /// How much of each call's stack to keep
+    #[arg(long, value_enum, default_value_t)]
+    stacks: Stacks,
+    /// Notice host memory that changes under a pending write
+    #[arg(long)]
+    watch_host_data: bool,
+    /// Run clEnqueueMarker, clEnqueueBarrier and clEnqueueWaitForEvents as their 1.2 forms
+    #[arg(long)]
+    translate_legacy: bool,
+    /// Stop recording when the logs reach this size, such as 500M or 2GiB [default: 16GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_size: Option<u64>,
+    /// The most unfinished commands of a process to keep for their times [default: 65536]
+    #[arg(long, value_name = "COUNT")]
+    max_held_events: Option<u64>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
+    program: Vec<OsString>,
+}
+
+fn timing_parser() -> impl TypedValueParser<Value = Timing> {
+    let names = [Timing::All, Timing::Sampled, Timing::Off].map(Timing::name);
+    PossibleValuesParser::new(names).map(|name| Timing::named(&name).unwrap_or_default())
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    // A thread's first chunk must fit, and a few notes.
+    const LEAST: u64 = 90_000;
+    match parse_size::parse_size(text) {
+        Ok(size @ LEAST..) => Ok(size),
+        Ok(_) => Err("nothing fits in so little; give at least 100K".into()),
+        Err(error) => Err(format!("{error}; give a size such as 500M or 2GiB")),
+    }
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let mut options = Options::new(arguments.output);
+    options.timing = arguments.timing;
+    options.stacks = arguments.stacks;
+    options.watch_host_data = arguments.watch_host_data;
+    options.translate_legacy = arguments.translate_legacy;
+    options.max_size = arguments.max_size.unwrap_or(options.max_size);
+    options.max_held_events = arguments.max_held_events.unwrap_or(options.max_held_events);
+    let mut command = Command::new(&arguments.program[0]);
+    command.args(&arguments.program[1..]);
+
+    let recording = match Recording::start(command, &options) {
+        Err(ref error @ Error::Start { ref cause, .. }) => {
+            say(&error.to_string());
+            // As a shell would.
+            return Ok(ExitCode::from(if cause.kind() == std::io::ErrorKind::NotFound {
+                127
+            } else {
+                126
+            }));
+        }
+        started => started?,
+    };
+    recording.outlive_interrupts();
+    let recorded = finish(recording)?;
+    summarise(&recorded);
+    // `ExitCode` has eight bits, and a Windows program's code has 32.
+    std::process::exit(recorded.exit_code())
+}
+
+fn finish(recording: Recording) -> Result<Recorded, Error> {
+    /// Fewer chunks than this are packed before a bar could be read.
+    const WORTH_A_BAR: u64 = 1000;
+    let style = ProgressStyle::with_template("clweave: packing {bar:30} {percent}%");
+    let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+    let recorded = recording.finish(&|done, total| {
+        if total >= WORTH_A_BAR {
+            bar.set_length(total);
+            bar.set_position(done);
+        }
+    });
+    bar.finish_and_clear();
+    recorded
+}
+
+/// One write for each line, since MPI ranks share a stderr; and a closed one must not change the
+/// exit code.
+pub fn say(line: &str) {
+    let _ = std::io::stderr().write_all(format!("clweave: {}\n", printable(line)).as_bytes());
+}
+
+fn summarise(recorded: &Recorded) {
+    let (census, path) = (&recorded.census, recorded.path.display());
+    if recorded.status.code().is_none() {
+        say(&format!("the program was ended by {}", recorded.status));
+    }
+    if census.calls == 0 && recorded.warnings.is_empty() {
+        say(&format!("the program made no OpenCL call, so {path} is empty"));
+        say(
+            "if it should have: check that it chose an OpenCL back end, that `clweave doctor` finds a device, \
+             and that it is not static, set-uid or started with a cleared environment",
+        );
+    } else {
+        let processes = if census.processes > 1 {
+            format!(" of {}", counted(census.processes, "process"))
+        } else {
+            String::new()
+        };
+        say(&format!(
+            "recorded {} and {} on {} in {}{processes}: {path} ({})",
+            counted(census.calls, "call"),
+            counted(census.commands, "command"),
+            counted(census.queues, "queue"),
+            counted(census.contexts, "context"),
+            bytes(recorded.size),
+        ));
+    }
+    if let Some(earlier) = &recorded.earlier {
+        say(&format!("the earlier trace is now {}", earlier.display()));
+    }
+    recorded.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+    if let Some(LegacyTrouble { function, site, result }) = &census.legacy_trouble {
+        let fate = if result.is_some() { "the driver refused" } else { "the program ended inside" };
+        say(&format!(
+            "{fate} {} at {site}, which OpenCL 1.2 deprecated; record it with --translate-legacy",
+            function.name()
+        ));
+    }
+    if census.calls > 0 {
+        let name = match path.to_string() {
+            name if name == DEFAULT_TRACE => String::new(),
+            name => format!(" {}", shlex::try_quote(&name).unwrap_or_default()),
+        };
+        say(&format!(
+            "next: `clweave report{name}`, `clweave check{name}` or `clweave view{name}`"
+        ));
+    }
+}
+
+pub fn print_shim_path() -> anyhow::Result<ExitCode> {
+    let path = clweave::record::shim_path()?;
+    std::io::stdout().write_all(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,257 @@
+//! The start and the return of calls and callbacks.
+
+use super::handles::Identity;
+use super::objects::Birth;
+use super::{Builder, Cursor};
+use crate::model::*;
+use crate::trace::{Arguments, Fields};
+use crate::wire::{Action, POINTER_LANE, Role, STATUS_LANE};
+use Function::*;
+use cl_sys::{
+    CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+};
+
+/// Something that has begun on a thread and not yet returned.
+pub enum Open {
+    Call(CallId, Awaits),
+    Callback(CallbackId),
+}
+
+/// What to do with a call's outputs.
+pub enum Awaits {
+    /// Any handle that comes is one handed back.
+    Nothing,
+    Creation(Birth),
+    Command(CommandId),
+    /// A map, with the object that it maps.
+    Map(CommandId, u64),
+    Status(u64),
+    Extension(String),
+}
+
+#[derive(Clone, Copy)]
+pub struct Registration {
+    call: CallId,
+    event: Option<(u64, Event)>,
+}
+
+/// Whether a wait with this result did wait.
+pub fn waited(result: Option<i32>) -> bool {
+    matches!(result, None | Some(0 | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
+}
+
+impl Builder<'_> {
+    #[inline]
+    pub fn enter(
+        &mut self,
+        cursor: &mut Cursor,
+        arguments: &Arguments,
+        result: Option<i32>,
+        enqueues: &mut u64,
+    ) {
+        let (function, process) = (arguments.function, cursor.process);
+        let (thread, site) = (self.thread(cursor), self.site(process, arguments.site));
+        let depth = cursor.open.len() as u8;
+        let call = self.model.calls.push(Call {
+            function,
+            thread,
+            site,
+            depth,
+            start: cursor.now,
+            end: Call::OPEN,
+            result: 0,
+        });
+        let (action, succeeded) = (function.action(), result == Some(0));
+        if !succeeded && result.is_some() && action != Action::Query {
+            self.fail(process, call, arguments);
+        }
+        if let Some((place, _)) = function.callback().filter(|&(place, _)| arguments.at(place) != 0)
+        {
+            let handle =
+                arguments.find(Role::Of(Object::Event)).filter(|_| result.unwrap_or(0) == 0);
+            let event = handle.map(|handle| (handle, self.event(process, handle, call)));
+            self.images[process]
+                .registrations
+                .insert(arguments.at(place), Registration { call, event });
+        }
+        let awaits = match action {
+            Action::Enqueue(kind) => {
+                let enqueue = std::mem::replace(enqueues, enqueues.wrapping_add(1));
+                self.enqueue(cursor, call, kind, arguments, result, enqueue)
+            }
+            Action::Query if function == clGetEventInfo => Awaits::Status(arguments.at(0)),
+            Action::Query => Awaits::Nothing,
+            Action::Lookup if Function::named(arguments.text.as_bytes()).is_none() => {
+                Awaits::Extension(arguments.text.clone())
+            }
+            Action::Create(_) | Action::CreateMany(_) => {
+                Awaits::Creation(self.conceive(process, arguments, succeeded))
+            }
+            _ => {
+                self.apply(process, call, arguments, result);
+                Awaits::Nothing
+            }
+        };
+        cursor.push(Open::Call(call, awaits));
+    }
+
+    /// The effects of a call that makes neither an object nor a command.
+    fn apply(&mut self, process: usize, call: CallId, arguments: &Arguments, result: Option<i32>) {
+        let (function, handle) = (arguments.function, arguments.at(0));
+        let queue = || self.known_queue(process, handle);
+        match function {
+            clFinish if waited(result) => self
+                .model
+                .waits
+                .extend(queue().map(|queue| Wait { call, target: WaitTarget::Queue(queue) })),
+            clWaitForEvents if waited(result) => self.wait_for_list(process, call, arguments),
+            // Its callbacks may run, and crash, before it returns.
+            clSetUserEventStatus if result.unwrap_or(0) == 0 => {
+                if let Some(Identity::Event(Event::User(event))) =
+                    self.images[process].handles.identity(Object::Event, handle)
+                {
+                    self.model.user_events[event]
+                        .set
+                        .get_or_insert((call, arguments.get(Role::Status) as i32));
+                }
+            }
+            _ if result != Some(0) => return,
+            clFlush | clReleaseCommandQueue => {
+                self.model.flushes.extend(queue().map(|queue| Flush { call, queue }))
+            }
+            clSetKernelArg
+            | clSetKernelArgSVMPointer
+            | clSetKernelArgMemPointerINTEL
+            | clSetKernelExecInfo => self.set_argument(process, arguments),
+            clSetCommandQueueProperty
+                if arguments.get(Role::Flags) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 =>
+            {
+                if let Some(queue) = queue() {
+                    self.out_of_order[queue] = arguments.get(Role::U32) != 0;
+                }
+            }
+            _ => {}
+        }
+        match (function.action(), function.signature().roles) {
+            (Action::Retain, &[Role::Of(object)]) => {
+                self.images[process].handles.retain(object, handle)
+            }
+            (Action::Release, &[Role::Of(object)]) => {
+                self.images[process].handles.release(object, handle, call)
+            }
+            (Action::Free, _) => self.free(process, arguments.get(Role::Of(Object::Shared)), call),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn exit(&mut self, cursor: &mut Cursor, fields: &mut Fields) {
+        let result = fields.signed() as i32;
+        // Its start may be lost, but the outputs still move the lanes on.
+        let open = cursor.open.pop_back_if(|open| matches!(open, Open::Call(..)));
+        cursor.last_returned = None;
+        if let Some(Open::Call(call, _)) = open {
+            let record = &mut self.model.calls[call];
+            (record.end, record.result, cursor.last_returned) = (cursor.now, result, Some(call));
+        }
+        while !fields.is_empty() {
+            let lane = usize::from(fields.byte());
+            let value = fields.handle(lane);
+            if let Some(Open::Call(call, awaits)) = &open {
+                self.output(cursor.process, *call, awaits, lane, value);
+            }
+        }
+    }
+
+    fn output(&mut self, process: usize, call: CallId, awaits: &Awaits, lane: usize, value: u64) {
+        match (awaits, Object::ALL.get(lane)) {
+            (&Awaits::Status(handle), _) if lane == STATUS_LANE => {
+                self.poll(process, call, handle, value as i32)
+            }
+            _ if value == 0 => {}
+            (Awaits::Creation(birth), Some(&object)) => {
+                self.create(process, call, birth, object, value)
+            }
+            (&(Awaits::Command(command) | Awaits::Map(command, _)), Some(Object::Event)) => {
+                let context = self.context_of(self.model.commands[command].queue);
+                let identity = Identity::Event(Event::Command(command));
+                self.images[process].handles.bind(
+                    Object::Event,
+                    value,
+                    identity,
+                    context,
+                    Some(call),
+                );
+            }
+            (&Awaits::Map(command, memory), _) if lane == POINTER_LANE => {
+                self.map(process, command, memory, value)
+            }
+            (Awaits::Extension(name), _) => drop(self.unknown_extensions.insert(name.clone())),
+            (Awaits::Nothing | Awaits::Status(_), Some(&object))
+                if self.model.calls[call].function.action() == Action::Query =>
+            {
+                self.images[process].handles.hand_back(object, value)
+            }
+            _ => {}
+        }
+    }
+
+    fn poll(&mut self, process: usize, call: CallId, handle: u64, status: i32) {
+        if let Some(Identity::Event(event)) =
+            self.images[process].handles.identity(Object::Event, handle)
+        {
+            let calls = &self.model.calls;
+            let repeats =
+                |last: &Poll| last.event == event && calls[last.call].thread == calls[call].thread;
+            if !self.model.polls.last().is_some_and(repeats) {
+                self.model.polls.push(Poll { call, event, status });
+            }
+        }
+    }
+
+    pub fn enter_callback(&mut self, cursor: &mut Cursor, fields: &mut Fields) {
+        let ([kind, number], status, message) =
+            (fields.numbers(), fields.signed() as i32, fields.text());
+        let kind = CallbackKind::ALL[kind as usize % CallbackKind::ALL.len()];
+        let (thread, depth) = (self.thread(cursor), cursor.open.len() as u8);
+        let image = &mut self.images[cursor.process];
+        let registration = match kind {
+            CallbackKind::ContextError | CallbackKind::Build => {
+                image.registrations.get(&number).copied()
+            }
+            _ => image.registrations.remove(&number),
+        };
+        let event =
+            registration.and_then(|registration| registration.event).map(|(handle, event)| {
+                if image
+                    .handles
+                    .last(Object::Event, handle)
+                    .is_some_and(|entry| entry.identity == Identity::Event(event))
+                {
+                    image.handles.hand_back(Object::Event, handle);
+                }
+                event
+            });
+        let registered = registration.map(|registration| registration.call);
+        let callback = Callback {
+            kind,
+            thread,
+            depth,
+            registered,
+            start: cursor.now,
+            end: None,
+            event,
+            status,
+            message,
+        };
+        cursor.push(Open::Callback(self.model.callbacks.push(callback)));
+    }
+
+    pub fn exit_callback(&mut self, cursor: &mut Cursor) {
+        if let Some(Open::Callback(callback)) =
+            cursor.open.pop_back_if(|open| matches!(open, Open::Callback(_)))
+        {
+            self.model.callbacks[callback].end = Some(cursor.now);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Enqueues become commands.
+
+use super::calls::{Awaits, waited};
+use super::handles::Identity;
+use super::{Builder, Cursor, intern};
+use crate::model::*;
+use crate::trace::{Arguments, Fields};
+use crate::wire::{Role, Side};
+use Function::*;
+
+impl Builder<'_> {
+    pub fn enqueue(
+        &mut self,
+        cursor: &Cursor,
+        call: CallId,
+        kind: Kind,
+        arguments: &Arguments,
+        result: Option<i32>,
+        enqueue: u64,
+    ) -> Awaits {
+        let process = cursor.process;
+        let blocking = arguments.get(Role::Blocking) != 0;
+        if result != Some(0) && !(blocking && result.is_none()) {
+            if blocking && waited(result) {
+                self.wait_for_list(process, call, arguments);
+            }
+            return Awaits::Nothing;
+        }
+        let queue = self.queue_of(process, arguments);
+        let wait_list = self.wait_list(process, call, arguments);
+        let id = self.model.commands.next_idx();
+        let kernel =
+            arguments.find(Role::Of(Object::Kernel)).map(|handle| self.kernel(process, handle));
+        let name = match kernel {
+            Some(kernel) => self.model.kernels[kernel].name,
+            None => self.kind_name(kind),
+        };
+        let (accesses, bytes) = match kernel {
+            Some(kernel) => (self.kernel_accesses(kernel), 0),
+            None => self.transfer_accesses(process, id, kind, arguments),
+        };
+        let work_size = kernel.map(|_| {
+            intern(&mut self.work_sizes, &mut self.model.work_sizes, &work_size(arguments))
+        });
+        let (index, out_of_order) =
+            (self.model.queues[queue].commands.len() as u32, self.out_of_order[queue]);
+        self.model.commands.push(Command {
+            queue,
+            index,
+            call,
+            kind,
+            name,
+            blocking,
+            out_of_order,
+            wait_list,
+            accesses,
+            work_size,
+            bytes,
+            outcome: None,
+        });
+        self.model.queues[queue].commands.push(id);
+        self.images[process].threads.entry(cursor.thread).or_default().commands.push((enqueue, id));
+        if blocking {
+            self.model.waits.push(Wait { call, target: WaitTarget::Command(id) });
+        }
+        match arguments.function {
+            clEnqueueMapBuffer | clEnqueueMapImage => {
+                return Awaits::Map(id, arguments.get(Role::Mem(Side::Src)));
+            }
+            clEnqueueSVMMap => self.map(process, id, 0, arguments.get(Role::Ptr(Side::Src))),
+            clEnqueueSignalSemaphoresKHR | clEnqueueWaitSemaphoresKHR => {
+                self.use_semaphores(process, id, arguments)
+            }
+            // With a function of the program's, that does the freeing.
+            clEnqueueSVMFree if arguments.get(Role::Notify(CallbackKind::SvmFree)) == 0 => {
+                arguments
+                    .list(Role::List(Object::Shared))
+                    .iter()
+                    .for_each(|&address| self.free(process, address, call));
+            }
+            _ => {}
+        }
+        Awaits::Command(id)
+    }
+
+    fn kind_name(&mut self, kind: Kind) -> NameId {
+        let name = self.kind_names[kind as usize].unwrap_or_else(|| self.name(kind.name()));
+        *self.kind_names[kind as usize].insert(name)
+    }
+
+    fn queue_of(&mut self, process: usize, arguments: &Arguments) -> QueueId {
+        let named = arguments
+            .find(Role::Of(Object::Queue))
+            .or_else(|| arguments.list(Role::List(Object::Queue)).first().copied());
+        let buffer = arguments.get(Role::Of(Object::CommandBuffer));
+        match named {
+            None if let Some(Identity::CommandBuffer(Some(queue))) =
+                self.images[process].handles.identity(Object::CommandBuffer, buffer) =>
+            {
+                queue
+            }
+            _ => self.queue(process, named.unwrap_or(buffer)),
+        }
+    }
+
+    fn wait_list(&mut self, process: usize, call: CallId, arguments: &Arguments) -> EventList {
+        let (first, handles) =
+            (self.model.listed_events.len() as u32, arguments.list(Role::List(Object::Event)));
+        for &handle in handles {
+            let event = self.event(process, handle, call);
+            self.model.listed_events.push(event);
+        }
+        EventList { first, count: handles.len() as u32 }
+    }
+
+    pub fn wait_for_list(&mut self, process: usize, call: CallId, arguments: &Arguments) {
+        let target = WaitTarget::Events(self.wait_list(process, call, arguments));
+        self.model.waits.push(Wait { call, target });
+    }
+
+    fn use_semaphores(&mut self, process: usize, command: CommandId, arguments: &Arguments) {
+        let signal = arguments.function == clEnqueueSignalSemaphoresKHR;
+        for &handle in arguments.list(Role::List(Object::Semaphore)) {
+            let semaphore = self.semaphore(process, handle);
+            self.model.semaphore_uses.push(SemaphoreUse { command, semaphore, signal });
+        }
+    }
+
+    #[inline]
+    pub fn outcome(&mut self, cursor: &Cursor, fields: &mut Fields) {
+        let (command, status, times) =
+            (fields.command(), fields.signed() as i32, fields.device_times());
+        if let Some(command) = self.images[cursor.process].command(command) {
+            // One that was unfinished when exit began may have been waited for later.
+            let outcome = &mut self.model.commands[command].outcome;
+            if outcome.is_none_or(|earlier| earlier.status > 0) {
+                *outcome = Some(Outcome { status, seen: cursor.now, times });
+            }
+        }
+    }
+}
+
+fn work_size(arguments: &Arguments) -> WorkSize {
+    match arguments.function {
+        clEnqueueTask => WorkSize { dimensions: 1, global: [1, 0, 0], local: [1, 0, 0] },
+        _ => WorkSize {
+            dimensions: arguments.get(Role::Count).clamp(1, 3) as u8,
+            global: arguments.triple(Role::GlobalSize),
+            local: arguments.triple(Role::LocalSize),
+        },
+    }
+}

@@ -1,0 +1,143 @@
+//! What the trace shows about a call that returned an error.
+
+use super::Builder;
+use super::handles::{Entry, Identity};
+use crate::model::*;
+use crate::trace::Arguments;
+use crate::wire::{Action, Coding, Role, Side};
+
+/// How many entries of a list are spelt out.
+const LISTED: usize = 8;
+
+/// Each handle among the arguments, with its argument's name.
+fn handles(arguments: &Arguments) -> impl Iterator<Item = (&'static str, Object, u64)> {
+    let signature = arguments.function.signature();
+    signature.roles.iter().zip(signature.argument_names).enumerate().flat_map(
+        move |(place, (&role, &name))| {
+            let (object, single, list) = match role {
+                Role::Of(object) => (object, Some(arguments.at(place)), &[][..]),
+                Role::Mem(_) => (Object::Memory, Some(arguments.at(place)), &[][..]),
+                Role::List(object) => (object, None, arguments.list_at(place)),
+                _ => (Object::Device, None, &[][..]),
+            };
+            single.into_iter().chain(list.iter().copied()).map(move |handle| (name, object, handle))
+        },
+    )
+}
+
+impl Builder<'_> {
+    pub fn fail(&mut self, process: usize, call: CallId, arguments: &Arguments) {
+        let signature = arguments.function.signature();
+        let recorded =
+            signature.roles.iter().enumerate().filter(|(_, role)| role.coding() != Coding::Nothing);
+        let shown = recorded.map(|(place, &role)| {
+            (signature.argument_names[place], self.show(process, arguments, place, role))
+        });
+        let cause = self
+            .bad_handle(process, arguments)
+            .or_else(|| self.past_end(process, arguments))
+            .or_else(|| self.unset_argument(process, arguments));
+        self.model.failures.push(Failure { call, arguments: shown.collect(), cause });
+    }
+
+    fn show(&self, process: usize, arguments: &Arguments, place: usize, role: Role) -> String {
+        let value = arguments.at(place);
+        let list = |show: &dyn Fn(u64) -> String| {
+            let items = arguments.list_at(place);
+            let more = (items.len() > LISTED).then(|| format!("and {} more", items.len() - LISTED));
+            format!(
+                "[{}]",
+                items
+                    .iter()
+                    .take(LISTED)
+                    .map(|&item| show(item))
+                    .chain(more)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
+        };
+        match (role, role.coding()) {
+            (Role::Flags | Role::Param, _) => format!("{value:#x}"),
+            (Role::Status, _) => (value as i32).to_string(),
+            (Role::Notify(_), _) | (_, Coding::Presence) if value != 0 => "given".into(),
+            (_, Coding::Narrow | Coding::Wide) if !matches!(role, Role::Notify(_)) => {
+                value.to_string()
+            }
+            _ if value == 0 => "NULL".into(),
+            (Role::Of(object), _) => self.show_handle(process, object, value),
+            (Role::Mem(_), _) => self.show_handle(process, Object::Memory, value),
+            (Role::List(object), _) => list(&|handle| self.show_handle(process, object, handle)),
+            (_, Coding::Numbers) => list(&|number| number.to_string()),
+            (_, Coding::Handles(_)) if arguments.list_at(place).is_empty() => "given".into(),
+            (_, Coding::Handles(_)) => list(&|word| format!("{word:#x}")),
+            (_, Coding::Text) => format!("\"{}\"", arguments.text),
+            _ => format!("{value:#x}"),
+        }
+    }
+
+    fn show_handle(&self, process: usize, object: Object, handle: u64) -> String {
+        let Some(entry) = self.images[process].handles.last(object, handle) else {
+            return if handle == 0 { "NULL".into() } else { format!("{handle:#x}") };
+        };
+        let name = match entry.identity {
+            Identity::Device(device) => format!("device {device}"),
+            Identity::Context(context) => format!("context {context}"),
+            Identity::Queue(queue) => queue.to_string(),
+            Identity::Memory(memory) => format!("{} {memory}", object.name()),
+            Identity::Kernel(kernel) => {
+                format!("kernel {}", self.model.names[self.model.kernels[kernel].name])
+            }
+            Identity::Event(Event::Command(command)) => {
+                format!("event of {}", self.model.label(command))
+            }
+            Identity::Event(Event::User(event)) => format!("user event {event}"),
+            _ => format!("{} {handle:#x}", object.name()),
+        };
+        if entry.released.is_some() { format!("{name} (released)") } else { name }
+    }
+
+    fn bad_handle(&self, process: usize, arguments: &Arguments) -> Option<Cause> {
+        let mut needs = None;
+        handles(arguments).find_map(|(argument, object, handle)| {
+            match self.images[process].handles.last(object, handle) {
+                None => {
+                    (handle == 0 && object != Object::Shared).then_some(Cause::Null { argument })
+                }
+                Some(&Entry { released: Some(by), .. }) => Some(Cause::Released { object, by }),
+                Some(entry) => {
+                    let has = entry.context?;
+                    let needs = *needs.get_or_insert(has);
+                    (has != needs).then_some(Cause::OtherContext { object, has, needs })
+                }
+            }
+        })
+    }
+
+    fn past_end(&self, process: usize, arguments: &Arguments) -> Option<Cause> {
+        let beyond = |memory: MemoryId, end: u64| {
+            let size = self.model.memories[memory].size;
+            (size != 0 && end > size).then_some(Cause::PastEnd { memory, end })
+        };
+        if let &[offset, size] = arguments.list(Role::SubRange) {
+            return beyond(
+                self.known_memory(process, arguments.at(0))?,
+                offset.saturating_add(size),
+            );
+        }
+        [Side::Src, Side::Dst].into_iter().find_map(|side| {
+            let memory = self.known_memory(process, arguments.find(Role::Mem(side))?)?;
+            beyond(memory, self.region(process, arguments, side, memory, 0).end())
+        })
+    }
+
+    fn unset_argument(&self, process: usize, arguments: &Arguments) -> Option<Cause> {
+        let launched = arguments.function.action() == Action::Enqueue(Kind::Kernel);
+        let handle = arguments.find(Role::Of(Object::Kernel)).filter(|_| launched)?;
+        let Identity::Kernel(kernel) =
+            self.images[process].handles.identity(Object::Kernel, handle)?
+        else {
+            return None;
+        };
+        Some(Cause::UnsetArgument { kernel, index: self.kernels[kernel].first_unset()? as u32 })
+    }
+}

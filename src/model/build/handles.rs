@@ -1,0 +1,96 @@
+//! What each address stands for at this point of the replay.
+
+use crate::model::*;
+use rustc_hash::FxHashMap;
+
+/// The object behind a handle.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Identity {
+    Device(DeviceId),
+    Context(ContextId),
+    Queue(QueueId),
+    Memory(MemoryId),
+    Kernel(KernelId),
+    Event(Event),
+    Semaphore(SemaphoreId),
+    /// With the queue that it was made for.
+    CommandBuffer(Option<QueueId>),
+    /// A sampler or program: only its lifetime matters.
+    Plain,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub identity: Identity,
+    pub context: Option<ContextId>,
+    /// `None` for an unknown object.
+    pub created: Option<CallId>,
+    references: u32,
+    /// The program's last release, unless the driver has handed the object back since.
+    pub released: Option<CallId>,
+}
+
+#[derive(Default)]
+pub struct Handles([FxHashMap<u64, Entry>; Object::COUNT]);
+
+impl Handles {
+    /// Gives an address a new meaning. The driver has freed whatever was there.
+    pub fn bind(
+        &mut self,
+        object: Object,
+        handle: u64,
+        identity: Identity,
+        context: Option<ContextId>,
+        created: Option<CallId>,
+    ) {
+        self.0[object as usize]
+            .insert(handle, Entry { identity, context, created, references: 1, released: None });
+    }
+
+    /// The last object at an address, released or not.
+    pub fn last(&self, object: Object, handle: u64) -> Option<&Entry> {
+        self.0[object as usize].get(&handle)
+    }
+
+    /// The object that a handle means now.
+    #[inline]
+    pub fn live(&self, object: Object, handle: u64) -> Option<&Entry> {
+        self.last(object, handle).filter(|entry| entry.released.is_none())
+    }
+
+    #[inline]
+    pub fn identity(&self, object: Object, handle: u64) -> Option<Identity> {
+        self.live(object, handle).map(|entry| entry.identity)
+    }
+
+    pub fn retain(&mut self, object: Object, handle: u64) {
+        if let Some(entry) = self.0[object as usize].get_mut(&handle) {
+            (entry.references, entry.released) = (entry.references.saturating_add(1), None);
+        }
+    }
+
+    pub fn release(&mut self, object: Object, handle: u64, call: CallId) {
+        if let Some(entry) = self.0[object as usize].get_mut(&handle) {
+            entry.references = entry.references.saturating_sub(1);
+            if entry.references == 0 {
+                entry.released = Some(call);
+            }
+        }
+    }
+
+    /// A query or a callback has shown that the object still lives.
+    pub fn hand_back(&mut self, object: Object, handle: u64) {
+        if let Some(entry) = self.0[object as usize].get_mut(&handle) {
+            entry.released = None;
+        }
+    }
+
+    pub fn unreleased(&self) -> impl Iterator<Item = Unreleased> {
+        Object::ALL.into_iter().flat_map(move |object| {
+            let held = self.0[object as usize].values().filter(|entry| entry.references > 0);
+            held.filter_map(move |entry| {
+                Some(Unreleased { object, created: entry.created?, references: entry.references })
+            })
+        })
+    }
+}

@@ -1,0 +1,339 @@
+//! Builds the model by replaying all threads' records in the order of their times.
+//!
+//! A call's arguments are resolved, and its retains and releases applied, when it begins; what it
+//! creates exists once it returns. So a handle means the latest object of its type whose creating
+//! call returned before this call began.
+
+mod calls;
+mod commands;
+mod failures;
+mod handles;
+mod kernels;
+mod memory;
+mod notes;
+mod objects;
+
+use super::*;
+use crate::trace::{
+    Arguments, Error, Fields, Item, MAX_DEPTH, ProcessEntry, Progress, Stream, Trace,
+};
+use crate::wire::Tag;
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+use std::hash::Hash;
+
+/// Leaves room in 32-bit ids for the graph's nodes and edges.
+const MAX_CALLS: usize = 1 << 30;
+/// About 36 years: sums and differences of times cannot overflow.
+const MAX_TIME: Ns = 1 << 60;
+
+/// What is known of one process image so far.
+struct Image<'a> {
+    entry: &'a ProcessEntry,
+    id: Option<ProcessId>,
+    /// Its first tick, the time then, and the nanoseconds in a tick.
+    clock: (u64, Ns, f64),
+    handles: handles::Handles,
+    memory: memory::Allocations,
+    sites: FxHashMap<u64, SiteId>,
+    threads: FxHashMap<u32, ThreadState>,
+    registrations: FxHashMap<u64, calls::Registration>,
+    last_record: Ns,
+}
+
+#[derive(Default)]
+struct ThreadState {
+    id: Option<ThreadId>,
+    /// Its commands, by its count of enqueues at each.
+    commands: Vec<(u64, CommandId)>,
+    samples: Vec<Sample>,
+}
+
+/// Where the replay of one thread stands.
+struct Cursor {
+    process: usize,
+    thread: u32,
+    id: Option<ThreadId>,
+    now: Ns,
+    open: VecDeque<calls::Open>,
+    last_returned: Option<CallId>,
+    ranges: Vec<usize>,
+    /// A loss that the thread's next record ends.
+    losing: Option<usize>,
+}
+
+struct Builder<'a> {
+    model: Model,
+    images: Vec<Image<'a>>,
+    kernels: IndexVec<KernelId, kernels::KernelState>,
+    layouts: IndexVec<MemoryId, memory::Layout>,
+    /// Whether each queue is out of order now.
+    out_of_order: IndexVec<QueueId, bool>,
+    /// Unknown queues that await their description.
+    undescribed: FxHashMap<QueueId, usize>,
+    semaphores: usize,
+    unknown_extensions: BTreeSet<String>,
+    names: FxHashMap<String, NameId>,
+    kind_names: [Option<NameId>; 12],
+    sites: FxHashMap<Site, SiteId>,
+    access_sets: FxHashMap<Vec<Access>, AccessSetId>,
+    work_sizes: FxHashMap<WorkSize, WorkSizeId>,
+}
+
+/// The id of a value in a table that holds each once.
+fn intern<I, T, Q>(ids: &mut FxHashMap<T, I>, table: &mut IndexVec<I, T>, value: &Q) -> I
+where
+    I: index_vec::Idx,
+    T: Hash + Eq + std::borrow::Borrow<Q>,
+    Q: Hash + Eq + ToOwned<Owned = T> + ?Sized,
+{
+    ids.get(value)
+        .copied()
+        .unwrap_or_else(|| *ids.entry(value.to_owned()).or_insert(table.push(value.to_owned())))
+}
+
+pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
+    let mut builder = Builder::new(trace);
+    let mut threads: Vec<_> =
+        trace.streams().map(|stream| (Cursor::new(&stream), stream)).collect();
+    let mut waiting: BinaryHeap<_> = (0..threads.len()).map(|place| Reverse((0, place))).collect();
+    let mut arguments = Arguments::default();
+    let (mut done, total) = (0, trace.chunk_count());
+    while let Some(Reverse((_, place))) = waiting.pop() {
+        let (cursor, stream) = &mut threads[place];
+        let horizon = waiting.peek().map_or(Ns::MAX, |Reverse((time, _))| *time);
+        while let Some(tick) = stream.next_tick() {
+            let now = builder.images[cursor.process].time(tick);
+            if now > horizon {
+                waiting.push(Reverse((now, place)));
+                break;
+            }
+            builder.step(cursor, stream, now, &mut arguments);
+            if stream.chunks_read > 0 {
+                done += std::mem::take(&mut stream.chunks_read);
+                progress(done, total);
+                if builder.model.calls.len().max(builder.model.listed_events.len()) > MAX_CALLS {
+                    return Err(Error::TooLarge { limit: MAX_CALLS });
+                }
+            }
+        }
+    }
+    Ok(builder.finish(trace))
+}
+
+impl Image<'_> {
+    #[inline]
+    fn time(&self, tick: u64) -> Ns {
+        let (first_tick, start, rate) = self.clock;
+        let ticks = tick.saturating_sub(first_tick).min(i64::MAX as u64) as i64;
+        start.saturating_add((ticks as f64 * rate) as Ns).min(MAX_TIME)
+    }
+
+    fn command(&self, (thread, enqueue): (u32, u64)) -> Option<CommandId> {
+        let commands = &self.threads.get(&thread)?.commands;
+        // Unless an enqueue failed or was lost, the count is the place.
+        let place = match commands.get(enqueue as usize) {
+            Some(&(count, _)) if count == enqueue => enqueue as usize,
+            _ => commands.binary_search_by_key(&enqueue, |&(count, _)| count).ok()?,
+        };
+        Some(commands[place].1)
+    }
+}
+
+impl Cursor {
+    fn new(stream: &Stream) -> Self {
+        let (process, thread) = (stream.process as usize, stream.thread);
+        Self {
+            process,
+            thread,
+            id: None,
+            now: 0,
+            open: VecDeque::new(),
+            last_returned: None,
+            ranges: Vec::new(),
+            losing: None,
+        }
+    }
+
+    fn push(&mut self, open: calls::Open) {
+        if self.open.len() == MAX_DEPTH {
+            self.open.pop_front();
+        }
+        self.open.push_back(open);
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn new(trace: &'a Trace) -> Self {
+        let entries = &trace.manifest.processes;
+        let origin = entries.iter().map(|entry| entry.clock[0].1).min().unwrap_or(0);
+        let image = |entry: &'a ProcessEntry| Image {
+            entry,
+            id: None,
+            clock: (
+                entry.clock[0].0,
+                (entry.clock[0].1 - origin).min(MAX_TIME as u64) as Ns,
+                entry.rate(),
+            ),
+            handles: Default::default(),
+            memory: Default::default(),
+            sites: Default::default(),
+            threads: Default::default(),
+            registrations: Default::default(),
+            last_record: 0,
+        };
+        Self {
+            model: Model { counters: trace.manifest.counters.clone(), ..Model::default() },
+            images: entries.iter().map(image).collect(),
+            kernels: Default::default(),
+            layouts: Default::default(),
+            out_of_order: Default::default(),
+            undescribed: Default::default(),
+            semaphores: 0,
+            unknown_extensions: Default::default(),
+            names: Default::default(),
+            kind_names: Default::default(),
+            sites: Default::default(),
+            access_sets: Default::default(),
+            work_sizes: Default::default(),
+        }
+    }
+
+    #[inline]
+    fn step(
+        &mut self,
+        cursor: &mut Cursor,
+        stream: &mut Stream,
+        now: Ns,
+        arguments: &mut Arguments,
+    ) {
+        let (tag, mut fields) = match stream.take() {
+            Some(Item::Record(tag, fields)) => (tag, fields),
+            Some(Item::Gap) => return self.lose(cursor),
+            None => return,
+        };
+        cursor.now = now;
+        self.images[cursor.process].last_record = now;
+        if let Some(loss) = cursor.losing.take() {
+            self.model.losses[loss].end = Some(now);
+        }
+        match tag {
+            Tag::Enter if arguments.read(&mut fields) => {
+                let result = stream.coming_result();
+                self.enter(cursor, arguments, result, &mut stream.enqueues);
+            }
+            Tag::Enter => self.lose(cursor),
+            Tag::Exit => self.exit(cursor, &mut fields),
+            Tag::Outcome => self.outcome(cursor, &mut fields),
+            _ => self.rare_record(cursor, tag, &mut fields),
+        }
+    }
+
+    fn rare_record(&mut self, cursor: &mut Cursor, tag: Tag, fields: &mut Fields) {
+        let (process, now) = (cursor.process, cursor.now);
+        match tag {
+            Tag::CallbackEnter => self.enter_callback(cursor, fields),
+            Tag::CallbackExit => self.exit_callback(cursor),
+            Tag::Stack => {
+                if let Some(call) = cursor.last_returned {
+                    self.model.calls[call].site = self.site(process, fields.number());
+                }
+            }
+            Tag::HostDataChanged => {
+                let (command, pending) = (self.images[process].command(fields.command()), fields.byte() != 0);
+                self.model.host_data_changes.extend(command.map(|command| HostDataChange { command, seen: now, pending }));
+            }
+            Tag::Sample => {
+                let samples = &mut self.images[process].threads.entry(fields.number() as u32).or_default().samples;
+                let values = self.model.counters.iter().map(|_| fields.number().checked_sub(1));
+                samples.push(Sample { time: now, values: values.collect() });
+            }
+            Tag::RangeBegin => {
+                let (thread, depth) = (self.thread(cursor), cursor.ranges.len() as u32);
+                cursor.ranges.push(self.model.ranges.len());
+                self.model.ranges.push(Range { thread, name: fields.text().unwrap_or_default(), depth, start: now, end: None });
+            }
+            Tag::RangeEnd => match cursor.ranges.pop() {
+                Some(range) => self.model.ranges[range].end = Some(now),
+                None => self.note("A range was ended on a thread that had none open; end each range on the thread that began it."),
+            },
+            Tag::Label => self.label(process, fields),
+            Tag::Device => self.describe_device(process, fields),
+            Tag::Context => self.describe_context(process, fields),
+            Tag::Queue => self.describe_queue(process, fields),
+            Tag::Image | Tag::Buffer => self.describe_memory(process, tag, fields),
+            Tag::Kernel => self.describe_kernel(process, fields),
+            _ => {}
+        }
+    }
+
+    fn lose(&mut self, cursor: &mut Cursor) {
+        cursor.open.clear();
+        let process = self.process(cursor.process);
+        self.model.processes[process].incomplete = true;
+        // A missing release and creation would make an old object pass for a new one, but
+        // forgetting them all would invent a second of each that lives on. The note says so.
+        cursor.losing.get_or_insert_with(|| {
+            self.model.losses.push(Loss {
+                process,
+                thread: cursor.id,
+                start: cursor.now,
+                end: None,
+            });
+            self.model.losses.len() - 1
+        });
+    }
+
+    fn process(&mut self, process: usize) -> ProcessId {
+        let Image { entry, id, .. } = &mut self.images[process];
+        *id.get_or_insert_with(|| {
+            self.model.processes.push(Process {
+                pid: entry.pid,
+                argv: entry.argv.clone(),
+                ending: entry.ending,
+                last_seen: 0,
+                timing: Timing::named(&entry.timing).unwrap_or_default(),
+                translated_legacy: entry.translated_legacy,
+                incomplete: entry.damaged || entry.stop_tick.is_some(),
+            })
+        })
+    }
+
+    /// The thread's id. It gets one only now, so that the shim's own thread is never listed.
+    #[inline]
+    fn thread(&mut self, cursor: &mut Cursor) -> ThreadId {
+        *cursor.id.get_or_insert_with(|| {
+            let process = self.process(cursor.process);
+            let image = &mut self.images[cursor.process];
+            let entry = &image.entry.threads[&cursor.thread];
+            let (tid, pthread, name) = (entry.tid, entry.pthread, entry.name.clone());
+            let id = self.model.threads.push(Thread {
+                process,
+                tid,
+                pthread,
+                name,
+                driver: false,
+                samples: Vec::new(),
+            });
+            image.threads.entry(cursor.thread).or_default().id = Some(id);
+            id
+        })
+    }
+
+    #[inline]
+    fn site(&mut self, process: usize, number: u64) -> SiteId {
+        let Image { entry, sites, .. } = &mut self.images[process];
+        *sites.entry(number).or_insert_with(|| {
+            intern(
+                &mut self.sites,
+                &mut self.model.sites,
+                entry.sites.get(&number).unwrap_or(&Site::default()),
+            )
+        })
+    }
+
+    fn name(&mut self, name: &str) -> NameId {
+        intern(&mut self.names, &mut self.model.names, name)
+    }
+}

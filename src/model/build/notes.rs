@@ -1,0 +1,136 @@
+//! The end of the replay: what is left over, and what the user should know is missing.
+
+use super::{Builder, MAX_TIME};
+use crate::model::*;
+use crate::trace::Trace;
+
+impl Builder<'_> {
+    /// Adds a sentence to the notes, once.
+    pub fn note(&mut self, sentence: &str) {
+        if !self.model.notes.iter().any(|other| other == sentence) {
+            self.model.notes.push(sentence.into());
+        }
+    }
+
+    pub fn finish(mut self, trace: &Trace) -> Model {
+        let mut undescribed: Vec<_> = self.undescribed.drain().collect();
+        undescribed.sort_unstable();
+        for (queue, process) in undescribed {
+            self.place_queue(process, queue, [0; 3]);
+        }
+        (0..self.images.len()).for_each(|process| self.finish_process(process));
+        self.mark_driver_threads();
+        let model = &mut self.model;
+        for queue in &model.queues {
+            let devices = &mut model.contexts[queue.context].devices;
+            if !devices.contains(&queue.device) {
+                devices.push(queue.device);
+            }
+        }
+        model.mappings.sort_by_key(|mapping| mapping.map);
+        model.unreleased.sort_by_key(|object| (object.created, object.references));
+
+        let manifest = &trace.manifest;
+        (model.host, model.rank, model.metrics) =
+            (manifest.host.clone(), manifest.rank, manifest.metrics.clone());
+        model.warnings.clone_from(&manifest.warnings);
+        let gaps = model
+            .losses
+            .iter()
+            .filter(|loss| loss.thread.is_some() || loss.end.is_some() || loss.start == 0)
+            .count();
+        if gaps > 0 {
+            model.warnings.push(format!(
+                "Records are missing in {gaps} of the threads' spans; counts are too low, and objects made there appear as unknown or as an earlier one at the same address."
+            ));
+        }
+        model.notes.splice(0..0, model.warnings.iter().chain(&manifest.notes).cloned());
+        self.note_unknowns();
+        self.model
+    }
+
+    fn finish_process(&mut self, process: usize) {
+        let image = &mut self.images[process];
+        let Some(id) = image.id else { return };
+        let alive =
+            image.entry.last_seen.saturating_sub(image.entry.clock[0].1).min(MAX_TIME as u64) as Ns;
+        self.model.processes[id].last_seen =
+            (image.clock.1 + alive).clamp(image.last_record, MAX_TIME);
+        self.model.unreleased.extend(image.handles.unreleased());
+        for state in image.threads.values_mut() {
+            if let Some(thread) = state.id {
+                self.model.threads[thread].samples = std::mem::take(&mut state.samples);
+            }
+        }
+        if let Some(tick) = image.entry.stop_tick {
+            self.model.losses.push(Loss {
+                process: id,
+                thread: None,
+                start: image.time(tick).max(1),
+                end: None,
+            });
+        }
+        let Process { pid, ending, timing, translated_legacy, .. } = self.model.processes[id];
+        match ending {
+            Ending::Signal(signal) => self.note(&format!("Process {pid} was ended by signal {signal}; the trace holds what it had done until then.")),
+            Ending::Unknown => self.note(&format!("Process {pid} ran no exit handlers: it was killed, called _exit or exec, or was still running.")),
+            Ending::Exited => {}
+        }
+        match timing {
+            Timing::Sampled => {
+                self.note("Only about one command in 16 has measured times (--timing sampled).")
+            }
+            Timing::Off => self.note("No command has measured times (--timing off)."),
+            Timing::All => {}
+        }
+        if translated_legacy {
+            self.note("Legacy marker calls ran as their OpenCL 1.2 forms (--translate-legacy); the trace shows the calls that the program made.");
+        }
+    }
+
+    /// A thread is the driver's if it entered the program only through callbacks.
+    fn mark_driver_threads(&mut self) {
+        let Model { threads, callbacks, calls, processes, .. } = &mut self.model;
+        for callback in callbacks.iter() {
+            let thread = &mut threads[callback.thread];
+            thread.driver = thread.tid != u64::from(processes[thread.process].pid);
+        }
+        if !callbacks.is_empty() {
+            calls
+                .iter()
+                .filter(|call| call.depth == 0)
+                .for_each(|call| threads[call.thread].driver = false);
+        }
+    }
+
+    fn note_unknowns(&mut self) {
+        let model = &self.model;
+        let counts = [
+            (model.contexts.iter().filter(|context| context.created.is_none()).count(), "context"),
+            (model.queues.iter().filter(|queue| queue.created.is_none()).count(), "queue"),
+            (
+                model.memories.iter().filter(|memory| memory.created.is_none()).count(),
+                "memory object",
+            ),
+            (model.kernels.iter().filter(|kernel| kernel.created.is_none()).count(), "kernel"),
+            (model.unknown_events.len(), "event"),
+        ];
+        let counted = |&(count, noun): &(usize, &str)| {
+            format!("{count} unknown {noun}{}", if count == 1 { "" } else { "s" })
+        };
+        let unknown: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(counted).collect();
+        if !unknown.is_empty() {
+            self.note(&format!(
+                "The program used {}: made outside OpenCL or by a call that is not in the trace, or used after their last release.",
+                unknown.join(", ")
+            ));
+        }
+        if !self.unknown_extensions.is_empty() {
+            let names: Vec<_> = std::mem::take(&mut self.unknown_extensions).into_iter().collect();
+            self.note(&format!(
+                "The program asked for extension functions that clweave does not record: {}.",
+                names.join(", ")
+            ));
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! Creation, description and look-up of objects. One whose creation was not seen becomes a single
+//! unknown object, and only when a call that succeeded has proved it real.
+
+use super::Builder;
+use super::handles::Identity;
+use super::memory::Plan;
+use crate::model::*;
+use crate::trace::{Arguments, Fields};
+use crate::wire::Role;
+use cl_sys::{CL_DEVICE_TYPE_CPU, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES};
+
+const UNKNOWN_DEVICE: &str = "unknown device";
+
+/// What a creating call's arguments meant when it began.
+#[derive(Default)]
+pub struct Birth {
+    context: Option<ContextId>,
+    device: u64,
+    /// A queue's properties.
+    flags: u64,
+    queue: Option<QueueId>,
+    cloned: Option<KernelId>,
+    memory: Option<Box<Plan>>,
+}
+
+impl Builder<'_> {
+    pub fn conceive(&mut self, process: usize, arguments: &Arguments, succeeded: bool) -> Birth {
+        let parent = match arguments.function.signature().roles.first() {
+            Some(&Role::Of(object)) => Some((object, arguments.at(0))),
+            _ => None,
+        };
+        let context = match parent {
+            Some((Object::Context, handle)) if succeeded => Some(self.context(process, handle)),
+            _ => parent.and_then(|(object, handle)| {
+                self.images[process].handles.live(object, handle)?.context
+            }),
+        };
+        let mut properties = arguments.list(Role::Properties).chunks_exact(2);
+        let listed =
+            properties.find(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES)).map(|pair| pair[1]);
+        let queue = arguments
+            .list(Role::List(Object::Queue))
+            .first()
+            .and_then(|&handle| self.known_queue(process, handle));
+        Birth {
+            context,
+            device: arguments.get(Role::Of(Object::Device)),
+            flags: listed.unwrap_or(arguments.get(Role::Flags)),
+            queue,
+            cloned: arguments
+                .find(Role::Of(Object::Kernel))
+                .filter(|_| succeeded)
+                .map(|handle| self.kernel(process, handle)),
+            memory: succeeded.then(|| self.plan_memory(process, arguments)).flatten(),
+        }
+    }
+
+    pub fn create(
+        &mut self,
+        process: usize,
+        call: CallId,
+        birth: &Birth,
+        object: Object,
+        handle: u64,
+    ) {
+        let created = Some(call);
+        let identity = match (object, birth.context, &birth.memory) {
+            (Object::Context, ..) => Identity::Context(self.new_context(process, created)),
+            (Object::Queue, Some(context), _) => {
+                let device = self.device(process, birth.device);
+                Identity::Queue(self.new_queue(context, device, birth.flags, created))
+            }
+            (Object::Memory | Object::Shared, _, Some(plan)) => {
+                Identity::Memory(self.new_memory(process, plan, handle, created))
+            }
+            (Object::Kernel, ..) => Identity::Kernel(self.new_kernel(birth.cloned, created)),
+            (Object::Event, ..)
+                if self.model.calls[call].function == Function::clCreateUserEvent =>
+            {
+                Identity::Event(Event::User(
+                    self.model.user_events.push(UserEvent { created: call, set: None }),
+                ))
+            }
+            (Object::Event, ..) => {
+                Identity::Event(Event::Unknown(self.model.unknown_events.push(call)))
+            }
+            (Object::Semaphore, ..) => Identity::Semaphore(self.new_semaphore()),
+            (Object::CommandBuffer, ..) => Identity::CommandBuffer(birth.queue),
+            _ => Identity::Plain,
+        };
+        self.images[process].handles.bind(object, handle, identity, birth.context, created);
+    }
+
+    /// Binds an unknown object.
+    pub fn adopt(&mut self, process: usize, object: Object, handle: u64, identity: Identity) {
+        self.images[process].handles.bind(object, handle, identity, None, None);
+    }
+
+    fn new_context(&mut self, process: usize, created: Option<CallId>) -> ContextId {
+        let process = self.process(process);
+        self.model.contexts.push(Context { process, devices: Vec::new(), created })
+    }
+
+    fn new_device(
+        &mut self,
+        process: usize,
+        [name, version, driver, platform, platform_version]: [String; 5],
+        cpu: bool,
+    ) -> Device {
+        Device {
+            process: self.process(process),
+            name,
+            version,
+            driver,
+            platform,
+            platform_version,
+            cpu,
+        }
+    }
+
+    fn new_queue(
+        &mut self,
+        context: ContextId,
+        device: DeviceId,
+        flags: u64,
+        created: Option<CallId>,
+    ) -> QueueId {
+        let out_of_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;
+        self.out_of_order.push(out_of_order);
+        self.model.queues.push(Queue {
+            context,
+            device,
+            out_of_order,
+            created,
+            label: None,
+            commands: Vec::new(),
+        })
+    }
+
+    fn new_semaphore(&mut self) -> SemaphoreId {
+        self.semaphores += 1;
+        SemaphoreId::new(self.semaphores - 1)
+    }
+
+    fn context(&mut self, process: usize, handle: u64) -> ContextId {
+        if let Some(Identity::Context(context)) =
+            self.images[process].handles.identity(Object::Context, handle)
+        {
+            return context;
+        }
+        let context = self.new_context(process, None);
+        self.adopt(process, Object::Context, handle, Identity::Context(context));
+        context
+    }
+
+    fn device(&mut self, process: usize, handle: u64) -> DeviceId {
+        if let Some(Identity::Device(device)) =
+            self.images[process].handles.identity(Object::Device, handle)
+        {
+            return device;
+        }
+        let unknown =
+            self.new_device(process, [UNKNOWN_DEVICE, "", "", "", ""].map(Into::into), false);
+        let device = self.model.devices.push(unknown);
+        self.adopt(process, Object::Device, handle, Identity::Device(device));
+        device
+    }
+
+    #[inline]
+    pub fn known_queue(&self, process: usize, handle: u64) -> Option<QueueId> {
+        match self.images[process].handles.identity(Object::Queue, handle)? {
+            Identity::Queue(queue) => Some(queue),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn queue(&mut self, process: usize, handle: u64) -> QueueId {
+        self.known_queue(process, handle).unwrap_or_else(|| {
+            // Its description follows the call's return, and replaces these two.
+            let queue = self.new_queue(ContextId::new(0), DeviceId::new(0), 0, None);
+            self.undescribed.insert(queue, process);
+            self.adopt(process, Object::Queue, handle, Identity::Queue(queue));
+            queue
+        })
+    }
+
+    pub fn context_of(&self, queue: QueueId) -> Option<ContextId> {
+        (!self.undescribed.contains_key(&queue)).then(|| self.model.queues[queue].context)
+    }
+
+    #[inline]
+    pub fn event(&mut self, process: usize, handle: u64, call: CallId) -> Event {
+        if let Some(Identity::Event(event)) =
+            self.images[process].handles.identity(Object::Event, handle)
+        {
+            return event;
+        }
+        let event = Event::Unknown(self.model.unknown_events.push(call));
+        self.adopt(process, Object::Event, handle, Identity::Event(event));
+        event
+    }
+
+    pub fn semaphore(&mut self, process: usize, handle: u64) -> SemaphoreId {
+        if let Some(Identity::Semaphore(semaphore)) =
+            self.images[process].handles.identity(Object::Semaphore, handle)
+        {
+            return semaphore;
+        }
+        let semaphore = self.new_semaphore();
+        self.adopt(process, Object::Semaphore, handle, Identity::Semaphore(semaphore));
+        semaphore
+    }
+
+    pub fn describe_device(&mut self, process: usize, fields: &mut Fields) {
+        let [handle, kind] = fields.numbers();
+        let texts = std::array::from_fn(|_| fields.text().unwrap_or_default());
+        let described = self.new_device(process, texts, kind & CL_DEVICE_TYPE_CPU != 0);
+        let device = self.device(process, handle);
+        let known = &mut self.model.devices[device];
+        if known.name == UNKNOWN_DEVICE {
+            *known = described;
+        } else if (&known.name, &known.platform) != (&described.name, &described.platform) {
+            let other = self.model.devices.push(described);
+            self.adopt(process, Object::Device, handle, Identity::Device(other));
+        }
+    }
+
+    pub fn describe_context(&mut self, process: usize, fields: &mut Fields) {
+        let context = self.context(process, fields.number());
+        let devices =
+            fields.rest().into_iter().map(|handle| self.device(process, handle)).collect();
+        self.model.contexts[context].devices = devices;
+    }
+
+    pub fn describe_queue(&mut self, process: usize, fields: &mut Fields) {
+        let [handle, context, device, flags] = fields.numbers();
+        if let Some(queue) = self
+            .known_queue(process, handle)
+            .filter(|queue| self.undescribed.remove(queue).is_some())
+        {
+            // The driver has just named the context, so it lives even if the program let it go.
+            self.images[process].handles.hand_back(Object::Context, context);
+            self.place_queue(process, queue, [context, device, flags]);
+        }
+    }
+
+    /// Gives an unknown queue its context, device and ordering.
+    pub fn place_queue(&mut self, process: usize, id: QueueId, [context, device, flags]: [u64; 3]) {
+        let (context, device) = (self.context(process, context), self.device(process, device));
+        let out_of_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;
+        let queue = &mut self.model.queues[id];
+        (queue.context, queue.device, queue.out_of_order, self.out_of_order[id]) =
+            (context, device, out_of_order, out_of_order);
+        for &command in &queue.commands {
+            self.model.commands[command].out_of_order = out_of_order;
+        }
+    }
+
+    pub fn label(&mut self, process: usize, fields: &mut Fields) {
+        let ([object, handle], label) = (fields.numbers(), fields.text());
+        let handles = &self.images[process].handles;
+        let named =
+            Object::ALL.get(object as usize).and_then(|&object| handles.identity(object, handle));
+        match named.or_else(|| handles.identity(Object::Shared, handle)) {
+            Some(Identity::Queue(queue)) => self.model.queues[queue].label = label,
+            Some(Identity::Memory(memory)) => self.model.memories[memory].label = label,
+            _ => self.note("An annotation named a queue or buffer that is not in the trace; name objects after creating them and before releasing them."),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! What to record, and how the shim is told.
+
+use crate::trace::Launch;
+use crate::wire::{self, Timing};
+use std::path::PathBuf;
+use std::process::Command;
+
+/// How much of each call's stack is kept.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Stacks {
+    /// The calling line
+    #[default]
+    Caller,
+    /// Whole stacks, at some microseconds a call
+    Full,
+}
+
+/// What to record. Start from [`Options::new`] and set the fields that differ.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The trace file; `{pid}`, `{host}` and `{rank}` expand. An earlier one is kept as `NAME.old`.
+    pub output: PathBuf,
+    /// Which commands get device times.
+    pub timing: Timing,
+    /// How much of each call's stack is kept.
+    pub stacks: Stacks,
+    /// Whether to notice host memory that changes under a pending write.
+    pub watch_host_data: bool,
+    /// Whether to run the OpenCL 1.1 marker calls as their 1.2 forms.
+    pub translate_legacy: bool,
+    /// The most bytes of logs, for all processes together, before recording stops.
+    pub max_size: u64,
+    /// The most unfinished commands of a process whose events are held for their times.
+    pub max_held_events: u64,
+}
+
+impl Options {
+    /// The defaults of `clweave record`.
+    pub fn new(output: impl Into<PathBuf>) -> Self {
+        Self {
+            output: output.into(),
+            timing: Timing::default(),
+            stacks: Stacks::default(),
+            watch_host_data: false,
+            translate_legacy: false,
+            max_size: wire::DEFAULT_MAX_SIZE,
+            max_held_events: wire::DEFAULT_MAX_HELD_EVENTS,
+        }
+    }
+
+    /// Sets every variable, so that none left in the user's environment overrides an option.
+    pub(super) fn apply(&self, command: &mut Command, _launch: &mut Launch) {
+        let switch = |on| if on { "1" } else { "0" };
+        command
+            .env(wire::TIMING, self.timing.name())
+            .env(wire::STACKS, if self.stacks == Stacks::Full { "full" } else { "caller" })
+            .env(wire::WATCH_HOST_DATA, switch(self.watch_host_data))
+            .env(wire::TRANSLATE_LEGACY, switch(self.translate_legacy))
+            .env(wire::MAX_SIZE, self.max_size.to_string())
+            .env(wire::MAX_HELD_EVENTS, self.max_held_events.to_string());
+    }
+}

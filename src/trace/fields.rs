@@ -1,0 +1,135 @@
+//! Decodes records and their fields, as `wire::record` describes them.
+
+use crate::wire::{ENQUEUE_LANE, LANES, LONG, u32_at};
+
+/// Splits off the first record: its tag, its fields, and its whole length.
+#[inline(always)]
+pub fn split_record(bytes: &[u8]) -> Option<(u8, &[u8], usize)> {
+    let (tag, short) = (*bytes.first()?, *bytes.get(1)?);
+    let (head, length) =
+        if tag & LONG == 0 { (2, short.into()) } else { (5, u32_at(bytes, 1) as usize) };
+    Some((tag & !LONG, bytes.get(head..head + length)?, head + length))
+}
+
+/// What a chunk's fields are relative to.
+#[derive(Default)]
+pub struct Bases {
+    lanes: [u64; LANES],
+    device_time: u64,
+}
+
+/// The fields of one record. Past its end every field reads as 0.
+pub struct Fields<'a> {
+    bytes: &'a [u8],
+    bases: &'a mut Bases,
+}
+
+/// Takes a number off the front.
+#[inline(always)]
+pub fn take_number(bytes: &mut &[u8]) -> u64 {
+    let (mut number, mut shift) = (0, 0_u32);
+    while let Some(&byte) = bytes.split_off_first() {
+        number |= u64::from(byte & 0x7f).wrapping_shl(shift);
+        if byte < 0x80 {
+            break;
+        }
+        shift = shift.wrapping_add(7);
+    }
+    number
+}
+
+/// Takes a signed number off the front.
+#[inline(always)]
+pub fn take_signed(bytes: &mut &[u8]) -> i64 {
+    let number = take_number(bytes);
+    (number >> 1) as i64 ^ -((number & 1) as i64)
+}
+
+/// Takes a time, as ticks since the last one, off the front.
+#[inline(always)]
+pub fn take_time(bytes: &mut &[u8]) -> u64 {
+    let Some((&step, rest)) = bytes.split_first_chunk() else { return 0 };
+    *bytes = rest;
+    match u16::from_le_bytes(step) {
+        0xffff => take_number(bytes),
+        step => step.into(),
+    }
+}
+
+impl<'a> Fields<'a> {
+    pub fn new(bytes: &'a [u8], bases: &'a mut Bases) -> Self {
+        Self { bytes, bases }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    /// The next byte, left in place.
+    pub fn peek(&self) -> u8 {
+        self.bytes.first().copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self) -> u8 {
+        self.bytes.split_off_first().copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub fn number(&mut self) -> u64 {
+        take_number(&mut self.bytes)
+    }
+
+    /// The next `N` numbers.
+    pub fn numbers<const N: usize>(&mut self) -> [u64; N] {
+        std::array::from_fn(|_| self.number())
+    }
+
+    /// The numbers up to the record's end.
+    pub fn rest(&mut self) -> Vec<u64> {
+        std::iter::from_fn(|| (!self.is_empty()).then(|| self.number())).collect()
+    }
+
+    #[inline(always)]
+    pub fn signed(&mut self) -> i64 {
+        take_signed(&mut self.bytes)
+    }
+
+    #[inline(always)]
+    pub fn handle(&mut self, lane: usize) -> u64 {
+        let step = self.signed();
+        let last = &mut self.bases.lanes[lane % LANES];
+        *last = last.wrapping_add_signed(step);
+        *last
+    }
+
+    /// A list's length, which cannot pass the bytes that are left; `None` for a NULL pointer.
+    #[inline(always)]
+    pub fn length(&mut self) -> Option<usize> {
+        self.number().checked_sub(1).map(|length| length.min(self.bytes.len() as u64) as usize)
+    }
+
+    pub fn bytes(&mut self) -> Option<&'a [u8]> {
+        let length = self.length()?;
+        self.bytes.split_off(..length)
+    }
+
+    pub fn text(&mut self) -> Option<String> {
+        self.bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+    }
+
+    /// A command, as its thread's number and that thread's count of enqueues.
+    pub fn command(&mut self) -> (u32, u64) {
+        (self.number() as u32, self.handle(ENQUEUE_LANE))
+    }
+
+    pub fn device_times(&mut self) -> [u64; 4] {
+        let mut last = self.bases.device_time;
+        let times = std::array::from_fn(|_| {
+            last = last.wrapping_add_signed(self.signed());
+            last
+        });
+        self.bases.device_time = times[0];
+        times
+    }
+}

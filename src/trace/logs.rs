@@ -1,0 +1,229 @@
+//! Reads the folder that the shim writes to, while the program runs or after it has ended.
+
+use super::fields::{Bases, Fields, split_record};
+use super::frames::{self, Chunk, Source};
+use super::manifest::{Ending, Manifest, ProcessEntry};
+use super::symbols::{ModuleFile, Symbols};
+use super::{Error, Trace, live};
+use crate::wire::{self, FrameKind, Status, Tag, Timing, u64_at};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::mem::offset_of;
+use std::path::{Path, PathBuf};
+
+/// Holds a [`Launch`], for the case that the launcher is killed.
+pub const LAUNCH_FILE: &str = "launch.json";
+
+/// What only the launcher knows.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Launch {
+    pub rank: Option<u32>,
+    pub metrics: Vec<String>,
+    pub counters: Vec<String>,
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub end: Option<ProgramEnd>,
+}
+
+/// The end of the process that the launcher started.
+pub struct ProgramEnd {
+    pub pid: u32,
+    pub signal: Option<u32>,
+    pub monotonic: u64,
+}
+
+/// The files of one process image.
+#[derive(Default)]
+struct Files {
+    log: Option<PathBuf>,
+    live: Vec<PathBuf>,
+}
+
+/// Groups a folder's files by the start time and pid in their names.
+fn list(folder: &Path) -> Result<BTreeMap<(u64, u32), Files>, Error> {
+    let mut images = BTreeMap::<_, Files>::new();
+    for entry in folder.read_dir().map_err(|cause| Error::opening(folder, cause))?.flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let parts =
+            name.split_once('.').and_then(|(stem, ending)| Some((stem.split_once('-')?, ending)));
+        let Some(((pid, start), ending)) = parts else { continue };
+        let (Ok(pid), Ok(start)) = (pid.parse(), start.parse()) else { continue };
+        match ending.rsplit('.').next() {
+            Some("log") => images.entry((start, pid)).or_default().log = Some(entry.path()),
+            Some("live") => images.entry((start, pid)).or_default().live.push(entry.path()),
+            _ => {}
+        }
+    }
+    Ok(images)
+}
+
+pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
+    let left = || serde_json::from_slice(&std::fs::read(folder.join(LAUNCH_FILE)).ok()?).ok();
+    let Launch { rank, metrics, counters, notes, end } = launch.or_else(left).unwrap_or_default();
+    let manifest = Manifest { rank, metrics, counters, notes, ..Manifest::default() };
+    let mut trace = Trace { manifest, sources: Vec::new(), chunks: BTreeMap::new() };
+    let mut symbols = Symbols::default();
+    for ((_, pid), files) in list(folder)? {
+        read_process(&mut trace, &mut symbols, pid, &files)?;
+    }
+    trace.manifest.notes.append(&mut symbols.notes);
+    trace.order_chunks();
+
+    let mut newest_first = trace.manifest.processes.iter_mut().rev();
+    if let Some(end) = end
+        && let Some(process) = newest_first.find(|process| process.pid == end.pid)
+    {
+        process.last_seen = process.last_seen.max(end.monotonic);
+        process.ending = end.signal.map_or(process.ending, Ending::Signal);
+    }
+    Ok(trace)
+}
+
+fn read_process(
+    trace: &mut Trace,
+    symbols: &mut Symbols,
+    pid: u32,
+    files: &Files,
+) -> Result<(), Error> {
+    let read = |path: &Path| std::fs::read(path).map_err(|cause| Error::opening(path, cause));
+    // In this order, whatever a running program moves from a live file to its log is found there.
+    let lives = files.live.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+    let status = files
+        .log
+        .as_ref()
+        .and_then(|log| read(&log.with_extension("status")).ok())
+        .unwrap_or_default();
+    let (mut frames, mut damaged) = (Vec::new(), 0);
+    if let Some(path) = &files.log {
+        let log = Source::map(path).map_err(|cause| Error::opening(path, cause))?;
+        (frames, damaged) = frames::scan(log.bytes(), trace.sources.len(), 0);
+        trace.sources.push(log);
+        if let Some(newer) = frames.iter().find(|frame| frame.header.version > wire::FORMAT_VERSION)
+        {
+            return Err(Error::Newer { path: path.clone(), found: newer.header.version });
+        }
+    }
+    let pairs = || frames.iter().map(|frame| (frame.header.tick, frame.header.monotonic));
+    let (Some(first), Some(last)) = (pairs().min(), pairs().max()) else {
+        trace.manifest.warnings.push(format!(
+            "Process {pid} called OpenCL, but its log is empty or ruined, so it is missing. \
+             Make room on the disk, or raise --max-size, and record again."
+        ));
+        return Ok(());
+    };
+
+    let mut process = ProcessEntry { pid, clock: [first, last], ..ProcessEntry::default() };
+    let (notes, mut chunks): (Vec<_>, Vec<_>) =
+        frames.into_iter().partition(|frame| frame.header.kind == FrameKind::Notes as u8);
+    let mut modules = BTreeMap::new();
+    for note in &notes {
+        let bytes = note.plain(&trace.sources).unwrap_or_default();
+        read_note(&bytes, &mut process, &mut trace.manifest, &mut modules, symbols);
+    }
+    let mut lost = (notes.len() as u64) < u64_at(&status, offset_of!(Status, notes))
+        || status.len() < size_of::<Status>();
+    for mut bytes in lives {
+        match live::header(&bytes) {
+            Some(header) if header.length > 0 => {
+                bytes.truncate(wire::LIVE_RECORDS + header.length as usize);
+                chunks.push(Chunk { header, source: trace.sources.len(), at: wire::LIVE_RECORDS });
+                trace.sources.push(Source::Owned(bytes));
+            }
+            header => lost |= header.is_none(),
+        }
+    }
+    for chunk in chunks {
+        let thread = process.threads.entry(chunk.header.thread).or_default();
+        thread.chunks = thread.chunks.max(chunk.header.sequence.saturating_add(1));
+        let key = (trace.manifest.processes.len() as u32, chunk.header.thread);
+        trace.chunks.entry(key).or_default().push(chunk);
+    }
+    read_status(&status, &mut process, &mut trace.manifest);
+    // A write that met a full disk is cut short, but its records are still in the live file.
+    process.damaged = process.stop_tick.is_none() && (lost || damaged > 0);
+    if process.damaged {
+        trace.manifest.warnings.push(format!(
+            "The logs of process {pid} are damaged or cut short; what could be read is shown."
+        ));
+    }
+    trace.manifest.processes.push(process);
+    Ok(())
+}
+
+fn read_note(
+    bytes: &[u8],
+    process: &mut ProcessEntry,
+    manifest: &mut Manifest,
+    modules: &mut BTreeMap<u64, ModuleFile>,
+    symbols: &mut Symbols,
+) {
+    let Some((tag, bytes, _)) = split_record(bytes) else { return };
+    let mut bases = Bases::default();
+    let mut fields = Fields::new(bytes, &mut bases);
+    match Tag::numbered(tag) {
+        Some(Tag::Process) => {
+            let [_, timing, translated] = fields.numbers();
+            let timing =
+                [Timing::Sampled, Timing::Off].into_iter().find(|&mode| mode as u64 == timing);
+            process.timing = timing.unwrap_or_default().name().into();
+            process.translated_legacy = translated != 0;
+            manifest.host = fields.text().unwrap_or_default();
+            process.argv = std::iter::from_fn(|| fields.text()).collect();
+        }
+        Some(Tag::Thread) => {
+            let [number, tid, pthread] = fields.numbers();
+            let thread = process.threads.entry(number as u32).or_default();
+            (thread.tid, thread.pthread, thread.name) =
+                (tid, pthread, fields.text().unwrap_or_default());
+        }
+        Some(Tag::Module) => {
+            let (number, path, build_id) = (fields.number(), fields.bytes(), fields.bytes());
+            modules.insert(
+                number,
+                ModuleFile::new(path.unwrap_or_default(), build_id.unwrap_or_default()),
+            );
+        }
+        Some(Tag::Site) => {
+            let (number, frames) = (fields.number(), fields.rest());
+            let module = |number: u64| modules.get(&number.checked_sub(1)?);
+            let stack = frames.chunks_exact(2).map(|frame| (module(frame[0]), frame[1]));
+            process.sites.insert(number, symbols.resolve(stack));
+        }
+        Some(Tag::Remark) => {
+            manifest.notes.extend(fields.text().filter(|said| !manifest.notes.contains(said)))
+        }
+        _ => {}
+    }
+}
+
+fn read_status(status: &[u8], process: &mut ProcessEntry, manifest: &mut Manifest) {
+    let (pid, word) = (process.pid, |at| u64_at(status, at));
+    process.last_seen =
+        process.monotonic(word(offset_of!(Status, alive_tick))).max(process.clock[1].1);
+    if word(offset_of!(Status, exited)) != 0 {
+        process.ending = Ending::Exited;
+    }
+    process.stop_tick = Some(word(offset_of!(Status, stop_tick))).filter(|&tick| tick != 0);
+    if let Some(tick) = process.stop_tick {
+        let cause = match word(offset_of!(Status, stop_reason)) {
+            wire::STOPPED_AT_LIMIT => "the logs reached their size limit; raise --max-size".into(),
+            wire::STOPPED_AT_HUGE_CALL => "one call had a list of over five million entries".into(),
+            error => format!(
+                "its log could not be written ({}); record to a disk with room",
+                std::io::Error::from_raw_os_error(error as i32)
+            ),
+        };
+        let seconds = (process.monotonic(tick) - process.clock[0].1) as f64 / 1e9;
+        manifest.warnings.push(format!(
+            "Recording of process {pid} stopped after {seconds:.3} s, and its later calls are missing: {cause}."
+        ));
+    }
+    let untimed = word(offset_of!(Status, untimed));
+    if untimed > 0 {
+        manifest.warnings.push(format!(
+            "{untimed} commands of process {pid} have no measured times, because too many were unfinished at once; \
+             raise --max-held-events to keep them."
+        ));
+    }
+}

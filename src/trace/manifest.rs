@@ -1,0 +1,76 @@
+//! Everything about a run that is not in its threads' records. A trace file holds it as JSON.
+
+use super::Site;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// How a process ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// It ran its exit handlers.
+    Exited,
+    /// A signal ended it. On Windows: an exception or `TerminateProcess`, with its exit code.
+    Signal(u32),
+    /// It ran no exit handlers, and nobody saw why: a signal, `_exit`, `exec`, or it still runs.
+    #[default]
+    Unknown,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub host: String,
+    pub rank: Option<u32>,
+    pub metrics: Vec<String>,
+    pub counters: Vec<String>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+    /// In the order of their first calls.
+    pub processes: Vec<ProcessEntry>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProcessEntry {
+    pub pid: u32,
+    pub argv: Vec<String>,
+    pub timing: String,
+    pub translated_legacy: bool,
+    pub ending: Ending,
+    /// Its earliest and latest readings of the counter and of the monotonic clock.
+    pub clock: [(u64, u64); 2],
+    /// The last monotonic time at which it is known to have been alive.
+    pub last_seen: u64,
+    /// Records after this tick are passed over, since some thread's are missing from then on.
+    pub stop_tick: Option<u64>,
+    /// Whether its logs were damaged before they were packed.
+    pub damaged: bool,
+    pub threads: BTreeMap<u32, ThreadEntry>,
+    pub sites: BTreeMap<u64, Site>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ThreadEntry {
+    pub tid: u64,
+    pub pthread: u64,
+    pub name: String,
+    /// How many chunks it wrote.
+    pub chunks: u32,
+}
+
+impl ProcessEntry {
+    /// Nanoseconds for each tick.
+    pub fn rate(&self) -> f64 {
+        let [(first_tick, first), (last_tick, last)] = self.clock;
+        let rate = last.saturating_sub(first) as f64 / last_tick.saturating_sub(first_tick) as f64;
+        if rate.is_normal() { rate } else { 1.0 }
+    }
+
+    /// A tick on the monotonic clock.
+    pub fn monotonic(&self, tick: u64) -> u64 {
+        let (first_tick, first) = self.clock[0];
+        first.saturating_add((tick.saturating_sub(first_tick) as f64 * self.rate()) as u64)
+    }
+}

@@ -1,0 +1,174 @@
+//! One thread's records, in order, across its chunks and any gaps between them.
+
+use super::fields::{Bases, Fields, split_record, take_number, take_signed, take_time};
+use super::frames::{Chunk, Source};
+use crate::wire::Tag;
+use std::borrow::Cow;
+use std::collections::VecDeque;
+
+/// The most calls and callbacks that count as open on a thread. A `longjmp` out of a callback
+/// leaves two open for good; past this many, the oldest are taken never to return.
+pub const MAX_DEPTH: usize = 64;
+
+pub enum Item<'a> {
+    /// A record, less its time.
+    Record(Tag, Fields<'a>),
+    /// Records are missing here, so no call that is open will be seen to return.
+    Gap,
+}
+
+struct Loaded<'a> {
+    bytes: Cow<'a, [u8]>,
+    after_gap: bool,
+}
+
+pub struct Stream<'a> {
+    pub process: u32,
+    pub thread: u32,
+    /// The time of the last item.
+    pub tick: u64,
+    /// What the last chunk's start said of the thread's enqueues so far; the reader counts on.
+    pub enqueues: u64,
+    /// How many chunks it has begun.
+    pub chunks_read: u64,
+    sources: &'a [Source],
+    unloaded: &'a [Chunk],
+    next_sequence: u32,
+    expected_chunks: u32,
+    stop_tick: u64,
+    current: Loaded<'a>,
+    at: usize,
+    /// Chunks loaded early, to see how a call ends.
+    ahead: VecDeque<Loaded<'a>>,
+    bases: Bases,
+}
+
+/// Tags below this begin with a time.
+const FIRST_UNTIMED: u8 = Tag::Stack as u8;
+
+impl<'a> Stream<'a> {
+    pub(super) fn new(
+        sources: &'a [Source],
+        chunks: &'a [Chunk],
+        expected_chunks: u32,
+        stop_tick: Option<u64>,
+        process: u32,
+        thread: u32,
+    ) -> Self {
+        Self {
+            process,
+            thread,
+            tick: 0,
+            enqueues: 0,
+            chunks_read: 0,
+            sources,
+            unloaded: chunks,
+            next_sequence: 0,
+            expected_chunks,
+            stop_tick: stop_tick.unwrap_or(u64::MAX),
+            current: Loaded { bytes: Cow::default(), after_gap: false },
+            at: 0,
+            ahead: VecDeque::new(),
+            bases: Bases::default(),
+        }
+    }
+
+    /// Adds a chunk to `ahead`: the next, or an empty one that stands for lost ones at the end.
+    fn load(&mut self) -> Option<()> {
+        let (sequence, bytes) = match self.unloaded.split_off_first() {
+            Some(chunk) => (Some(chunk.header.sequence), chunk.plain(self.sources)),
+            None if self.next_sequence < self.expected_chunks => (None, None),
+            None => return None,
+        };
+        let after_gap = sequence != Some(self.next_sequence) || bytes.is_none();
+        self.next_sequence = sequence.map_or(u32::MAX, |sequence| sequence.saturating_add(1));
+        self.ahead.push_back(Loaded { bytes: bytes.unwrap_or_default(), after_gap });
+        Some(())
+    }
+
+    /// The time of the next item; `None` at the end.
+    #[inline]
+    pub fn next_tick(&mut self) -> Option<u64> {
+        loop {
+            if self.current.after_gap {
+                return Some(self.tick);
+            }
+            match split_record(&self.current.bytes[self.at..]) {
+                Some((tag, mut fields, length)) if tag == Tag::Begin as u8 => {
+                    self.tick = self.tick.max(take_number(&mut fields));
+                    self.enqueues = take_number(&mut fields);
+                    self.bases = Bases::default();
+                    self.at += length;
+                }
+                Some((tag, mut fields, _)) => {
+                    let step = if tag < FIRST_UNTIMED { take_time(&mut fields) } else { 0 };
+                    return Some(self.tick.saturating_add(step))
+                        .filter(|&tick| tick <= self.stop_tick);
+                }
+                None => self.next_chunk()?,
+            }
+        }
+    }
+
+    #[cold]
+    fn next_chunk(&mut self) -> Option<()> {
+        // Only a live file has no checksum to catch this.
+        if self.at < self.current.bytes.len() {
+            self.at = self.current.bytes.len();
+            self.current.after_gap = true;
+            return Some(());
+        }
+        if self.ahead.is_empty() {
+            self.load()?;
+        }
+        (self.current, self.at) = (self.ahead.pop_front()?, 0);
+        self.chunks_read += 1;
+        Some(())
+    }
+
+    /// Takes the item whose time `next_tick` just gave. `None` is one of an unknown kind.
+    #[inline]
+    pub fn take(&mut self) -> Option<Item<'_>> {
+        if std::mem::take(&mut self.current.after_gap) {
+            return Some(Item::Gap);
+        }
+        let (tag, mut fields, length) = split_record(&self.current.bytes[self.at..])?;
+        self.at += length;
+        if tag < FIRST_UNTIMED {
+            self.tick = self.tick.saturating_add(take_time(&mut fields));
+        }
+        Some(Item::Record(Tag::numbered(tag)?, Fields::new(fields, &mut self.bases)))
+    }
+
+    /// The result of the call whose `Enter` was just taken; `None` if it is not seen to return.
+    #[inline]
+    pub fn coming_result(&mut self) -> Option<i32> {
+        let (mut chunk, mut at, mut tick, mut depth) = (0_usize, self.at, self.tick, 0);
+        loop {
+            let bytes =
+                chunk.checked_sub(1).map_or(&self.current.bytes, |later| &self.ahead[later].bytes);
+            let Some((tag, mut fields, length)) = split_record(&bytes[at..]) else {
+                (at == bytes.len()).then_some(())?;
+                if chunk == self.ahead.len() {
+                    self.load()?;
+                }
+                (!self.ahead[chunk].after_gap).then_some(())?;
+                (chunk, at) = (chunk + 1, 0);
+                continue;
+            };
+            at += length;
+            if tag == Tag::Begin as u8 {
+                tick = tick.max(take_number(&mut fields));
+            } else if tag < FIRST_UNTIMED {
+                tick = tick.saturating_add(take_time(&mut fields));
+            }
+            match Tag::numbered(tag) {
+                _ if tick > self.stop_tick || depth >= MAX_DEPTH => return None,
+                Some(Tag::Exit) if depth == 0 => return Some(take_signed(&mut fields) as i32),
+                Some(Tag::Enter | Tag::CallbackEnter) => depth += 1,
+                Some(Tag::Exit | Tag::CallbackExit) => depth = depth.checked_sub(1)?,
+                _ => {}
+            }
+        }
+    }
+}
