@@ -128,7 +128,7 @@ fn find_command(model: &Model, label: &str) -> anyhow::Result<CommandId> {
     })
 }
 
-fn parse_time(text: &str) -> Result<Ns, String> {
+pub fn parse_time(text: &str) -> Result<Ns, String> {
     let units = [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("", 1.0)];
     let read = |(unit, ns)| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * ns);
     let ns = units.into_iter().find_map(read).filter(|ns| ns.is_finite());

@@ -1,9 +1,13 @@
 //! Arguments, progress and exit codes: a thin user of the library, one file a command.
 
 mod check;
+mod diff;
 mod export;
 mod open;
 mod record;
+mod report;
+mod whatif;
+mod why;
 
 use clap::{Parser, Subcommand};
 use clweave::render::words::printable;
@@ -22,6 +26,14 @@ struct Cli {
 enum Command {
     /// Run a program and record its OpenCL calls
     Record(record::Arguments),
+    /// Say where the time went and what to do about it, on one screen
+    Report(report::Arguments),
+    /// Say what held a command up, back to the root
+    Why(why::Arguments),
+    /// Predict the run with a kernel scaled or a host wait taken out
+    Whatif(whatif::Arguments),
+    /// Compare two runs by kernel name and source line
+    Diff(diff::Arguments),
     /// Find races, hangs, missing flushes, errors and leaks, each with its source line
     Check(check::Arguments),
     /// Write a trace as JSON or CSV, or for Perfetto, Chrome or Graphviz
@@ -33,6 +45,10 @@ enum Command {
 pub fn main() -> ExitCode {
     env_logger::init_from_env("CLWEAVE_LOG");
     let outcome: anyhow::Result<ExitCode> = match Cli::parse().command {
+        Command::Report(arguments) => report::run(arguments),
+        Command::Why(arguments) => why::run(arguments),
+        Command::Whatif(arguments) => whatif::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Record(arguments) => record::run(arguments),

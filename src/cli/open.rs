@@ -4,6 +4,7 @@ use clweave::Analysis;
 use clweave::model::Model;
 use clweave::render::words::printable;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -41,4 +42,17 @@ pub fn working<T>(what: &str, work: impl FnOnce() -> T) -> T {
         let _until_done = busy;
         work()
     })
+}
+
+/// Prints styled text, plain unless stdout is a terminal.
+pub fn print_text(text: &str) -> anyhow::Result<()> {
+    Ok(anstream::stdout().write_all(text.as_bytes())?)
+}
+
+/// Prints a JSON document as it is made.
+pub fn print_json(document: &impl serde::Serialize) -> anyhow::Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    serde_json::to_writer_pretty(&mut out, document).map_err(std::io::Error::from)?;
+    writeln!(out)?;
+    Ok(out.flush()?)
 }

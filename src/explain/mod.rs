@@ -11,16 +11,32 @@
 //! # Ok::<(), clweave::trace::Error>(())
 //! ```
 
+mod advice;
+mod costs;
 mod dependency;
+mod diff;
+mod host;
 mod idle;
 mod latency;
+mod overlap;
 mod path;
+mod report;
 mod span;
+mod statistics;
+mod whatif;
 
+pub use advice::{Advice, Bottleneck, Change, Purpose, Verdict};
+pub use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
+pub use diff::{Diff, Entry, Pair, Profile};
+pub use host::{ThreadTime, WaitLine};
 pub use idle::{Gap, IdleCause, QueueTime};
+pub use overlap::Overlap;
 pub use path::{Category, Part, Segment};
+pub use report::{Counts, QueueWait, Report};
 pub use span::Span;
+pub use statistics::{RangeStatistics, Spread, Statistics};
+pub use whatif::{Changes, Prediction, Refusal};
 
 use crate::Analysis;
 use crate::clock::{Clock, Quality};

@@ -1,6 +1,16 @@
 //! Turns results into text, JSON and files. It never knows how a result was found.
 
+pub mod diff;
 pub mod export;
 pub mod findings;
+mod layout;
+pub mod report;
 mod timeline;
+pub mod whatif;
+pub mod why;
 pub mod words;
+
+/// A site from the user's own line outwards.
+fn site_json(site: &crate::model::Site) -> serde_json::Value {
+    serde_json::json!(site.user_frames())
+}

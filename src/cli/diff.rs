@@ -1,0 +1,56 @@
+//! `clweave diff`.
+
+use super::open::{open, print_json, print_text, working};
+use anyhow::Result;
+use clweave::explain::{Diff, Explain, Profile};
+use clweave::render::diff;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  clweave diff trace.clweave.old trace.clweave
+  clweave diff main.clweave branch.clweave --fail-over 5   exit with 1 if over 5% slower")]
+pub struct Arguments {
+    /// The trace to compare with
+    old: PathBuf,
+    /// The trace to judge
+    new: PathBuf,
+    /// Print the comparison as JSON
+    #[arg(long)]
+    json: bool,
+    /// Exit with 1 if the span grew by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
+    fail_over: Option<f64>,
+    /// Show every row, even past one screen
+    #[arg(long)]
+    all: bool,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse::<f64>().ok();
+    number.filter(|number| number.is_finite()).ok_or("give a number, such as 5")
+}
+
+fn profile(path: &Path) -> Result<Profile> {
+    let analysis = open(path)?;
+    Ok(working("explaining", || Explain::new(&analysis).profile()))
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let (old, new) = (profile(&arguments.old)?, profile(&arguments.new)?);
+    let compared = Diff::new(&old, &new);
+    let printed = match arguments.json {
+        true => print_json(&diff::json(&compared)),
+        false => print_text(&diff::text(&compared, arguments.all)),
+    };
+    // A reader that has seen enough must not turn a failed gate into a pass.
+    if let Some(limit) = arguments.fail_over.filter(|&limit| compared.growth() > limit) {
+        eprintln!(
+            "clweave: the span grew by {:.1}%, over the limit of {limit}%",
+            compared.growth()
+        );
+        return Ok(ExitCode::from(1));
+    }
+    printed.map(|()| ExitCode::SUCCESS)
+}

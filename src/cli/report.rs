@@ -1,0 +1,105 @@
+//! `clweave report`.
+
+use super::export::parse_time;
+use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
+use anyhow::{Context, Result, ensure};
+use clweave::explain::{Explain, Span};
+use clweave::model::Ns;
+use clweave::render::report::{Shown, slowest, table_of_traces};
+use clweave::render::words::ThreadIds;
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  clweave report
+  clweave report --from 1.5s --to 1600ms   one phase of the run
+  clweave report rank*.clweave             a row for each trace, and the slowest
+  clweave report --json | jq .verdict")]
+pub struct Arguments {
+    /// Trace files, or folders of logs
+    #[arg(value_name = "TRACE", default_value = DEFAULT_TRACE)]
+    traces: Vec<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Leave out what is before this time from the start of the trace: 1.5s, 20ms, 300us, or ns
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<Ns>,
+    /// Leave out what is after this time
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<Ns>,
+    /// Show every row, even past one screen
+    #[arg(long)]
+    all: bool,
+    /// Which number stands for a thread
+    #[arg(long, value_name = "ID", value_enum, default_value_t)]
+    thread_id: ThreadIds,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    if let (Some(from), Some(to)) = (arguments.from, arguments.to) {
+        ensure!(from < to, "--from ({from} ns) must be earlier than --to ({to} ns)");
+    }
+    match &arguments.traces[..] {
+        [only] => with_report(&arguments, only, |shown| match (arguments.json, arguments.all) {
+            (true, _) => print_json(&shown),
+            (_, true) => print_text(&shown.whole_text()),
+            _ => print_text(&shown.text()),
+        })??,
+        _ => several(&arguments)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Only one trace is in memory at a time.
+fn several(arguments: &Arguments) -> Result<()> {
+    let (mut rows, mut reports) = (Vec::new(), Vec::new());
+    for path in &arguments.traces {
+        let name = path.to_string_lossy();
+        with_report(arguments, path, |shown| {
+            rows.push(shown.row(&name));
+            if arguments.json {
+                let (model, mut report) = (&shown.analysis.model, json!(shown));
+                (report["trace"], report["rank"], report["host"]) =
+                    (json!(name), json!(model.rank), json!(model.host));
+                reports.push(report);
+            }
+        })?;
+    }
+    match arguments.json {
+        true => print_json(&json!({ "traces": reports, "slowest": slowest(&rows) })),
+        false => print_text(&table_of_traces(&rows)),
+    }
+}
+
+fn with_report<T>(arguments: &Arguments, path: &Path, show: impl FnOnce(Shown) -> T) -> Result<T> {
+    let analysis = open(path)?;
+    let (report, checked) = working("explaining", || {
+        std::thread::scope(|scope| {
+            let checking = scope.spawn(|| analysis.check());
+            let explain = Explain::new(&analysis);
+            let report = chosen(arguments, explain.span()).map(|span| explain.report(span));
+            (report, checking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    });
+    let report = report.with_context(|| path.display().to_string())?;
+    Ok(show(Shown {
+        analysis: &analysis,
+        report: &report,
+        checked: &checked,
+        thread_ids: arguments.thread_id,
+    }))
+}
+
+fn chosen(arguments: &Arguments, whole: Span) -> Result<Span> {
+    let span = whole.clip(arguments.from.unwrap_or(whole.start), arguments.to.unwrap_or(whole.end));
+    ensure!(
+        span.length() > 0 || arguments.from.or(arguments.to).is_none(),
+        "nothing lies between --from and --to; commands run from {:.3}ms to {:.3}ms",
+        whole.start as f64 / 1e6,
+        whole.end as f64 / 1e6
+    );
+    Ok(span)
+}

@@ -1,0 +1,61 @@
+//! `clweave whatif`.
+
+use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
+use anyhow::Result;
+use clweave::explain::{Changes, Explain};
+use clweave::render::whatif;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  clweave whatif trace.clweave --scale blur=0.5        if kernel blur were twice as fast
+  clweave whatif trace.clweave --without-wait main.c:88
+  clweave whatif --scale read=0.25 --scale write=0.25 --json")]
+pub struct Arguments {
+    /// A trace file, or a folder of logs
+    #[arg(default_value = DEFAULT_TRACE)]
+    trace: PathBuf,
+    /// Multiply the length of the commands with this name: a kernel's, or read, write, copy, ...
+    #[arg(long, value_name = "NAME=FACTOR", value_parser = scale)]
+    scale: Vec<(String, f64)>,
+    /// Take out the host wait at this line, as the report names it
+    #[arg(long, value_name = "FILE:LINE")]
+    without_wait: Vec<String>,
+    /// Let later commands still wait for what a removed wait did, as they would with events
+    #[arg(long, requires = "without_wait")]
+    keep_order: bool,
+    /// Print the prediction as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn scale(text: &str) -> Result<(String, f64), &'static str> {
+    let parsed =
+        text.rsplit_once('=').and_then(|(name, factor)| Some((name.into(), factor.parse().ok()?)));
+    parsed.ok_or("give a name and a number, such as blur=0.5")
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let analysis = open(&arguments.trace)?;
+    let model = &analysis.model;
+    let mut changes = Changes { keep_order: arguments.keep_order, ..Changes::default() };
+    for (name, factor) in &arguments.scale {
+        changes.scale(model, name, *factor)?;
+    }
+    for place in &arguments.without_wait {
+        changes.without_wait(model, place)?;
+    }
+    let prediction = working("replaying", || Explain::new(&analysis).whatif(&changes))?;
+    if arguments.scale.is_empty() && arguments.without_wait.is_empty() {
+        eprintln!("clweave: note: nothing is changed; give --scale or --without-wait");
+    }
+    whatif::warnings(model, &prediction)
+        .iter()
+        .for_each(|warning| eprintln!("clweave: warning: {warning}"));
+    match arguments.json {
+        true => print_json(&whatif::json(model, &prediction))?,
+        false => print_text(&whatif::text(&prediction))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,62 @@
+//! `clweave why`.
+
+use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
+use anyhow::{Context, Result};
+use clweave::explain::Explain;
+use clweave::model::Model;
+use clweave::render::why::Why;
+use clweave::render::words::ThreadIds;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(
+    allow_missing_positional = true,
+    after_help = "Examples:
+  clweave why trace.clweave 'q2#41'   the 42nd command of queue 2
+  clweave why 'q2#41' --json"
+)]
+pub struct Arguments {
+    /// A trace file, or a folder of logs
+    #[arg(default_value = DEFAULT_TRACE)]
+    trace: PathBuf,
+    /// A command, such as q2#41
+    command: String,
+    /// Print the chain as JSON
+    #[arg(long)]
+    json: bool,
+    /// Show every step, even past one screen
+    #[arg(long)]
+    all: bool,
+    /// Which number stands for a thread
+    #[arg(long, value_name = "ID", value_enum, default_value_t)]
+    thread_id: ThreadIds,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let analysis = open(&arguments.trace)?;
+    let (model, name) = (&analysis.model, &arguments.command);
+    let command = model
+        .find_command(name)
+        .with_context(|| format!("there is no command {name}; the trace has {}", choices(model)))?;
+    let explain = Explain::new(&analysis);
+    let why = Why { explain: &explain, command, thread_ids: arguments.thread_id };
+    match arguments.json {
+        true => print_json(&why)?,
+        false => print_text(&working("following the chain", || why.text(arguments.all)))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn choices(model: &Model) -> String {
+    let ends =
+        model.queues.iter().filter_map(|queue| queue.commands.first().zip(queue.commands.last()));
+    let mut runs: Vec<_> = ends
+        .take(9)
+        .map(|(&first, &last)| format!("{} to {}", model.label(first), model.label(last)))
+        .collect();
+    if let Some(ninth) = runs.get_mut(8) {
+        *ninth = "and more".into();
+    }
+    if runs.is_empty() { "none".into() } else { runs.join(", ") }
+}

@@ -1,0 +1,235 @@
+//! Sums the critical path by what a change to the program could reach.
+
+use super::{Category, Explain, Part, Segment, Span};
+use crate::metrics::cpu_time;
+use crate::model::{CallId, CommandId, Function, Kind, NameId, Ns, SiteId, ThreadId};
+use rustc_hash::FxHashMap;
+
+/// One thing on the critical path. Its sites are [lines](Explain::line_of).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Cause {
+    /// The commands of one name.
+    Commands(NameId, Kind),
+    /// The program's own code, between two of a thread's OpenCL calls.
+    Code {
+        /// The thread.
+        thread: ThreadId,
+        /// The call before it, if there is one.
+        after: Option<SiteId>,
+        /// The call after it.
+        before: SiteId,
+    },
+    /// The host's time before it set a user event that commands were waiting for.
+    UserEvent(SiteId),
+    /// Calls that do not wait for commands.
+    Calls(Function, SiteId),
+    /// The driver's latency in starting commands and in waking the host.
+    Latency,
+    /// Commands of one line that the driver held until a flush.
+    Unflushed(SiteId),
+    /// Waiting for a device that ran commands of this name.
+    DeviceBusy(NameId, Kind),
+    /// The builds of one line.
+    Build(SiteId),
+    /// The compilation of a kernel at its first launch.
+    FirstLaunch(NameId),
+    /// The waits of one line, for commands that have no lengths.
+    Untimed(Function, SiteId),
+}
+
+impl Cause {
+    /// Its sort.
+    pub fn category(self) -> Category {
+        match self {
+            Self::Commands(_, kind) if kind.is_transfer() => Category::Transfer,
+            Self::Commands(_, kind) if kind.is_work() => Category::Kernel,
+            Self::Commands(..) | Self::Latency | Self::Unflushed(_) => Category::Driver,
+            Self::Code { .. } | Self::UserEvent(_) | Self::Calls(..) => Category::Host,
+            Self::DeviceBusy(..) => Category::DeviceBusy,
+            Self::Build(_) => Category::Build,
+            Self::FirstLaunch(_) => Category::FirstLaunch,
+            Self::Untimed(..) => Category::Untimed,
+        }
+    }
+}
+
+/// How much of some host time a thread spent on a processor.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct CpuUse {
+    on_cpu: Ns,
+    read: Ns,
+}
+
+impl CpuUse {
+    /// From 0, asleep or kept off the processor, to 1. `None` unless `cpu-time` was recorded.
+    pub fn share(self) -> Option<f64> {
+        (self.read > 0).then(|| (self.on_cpu as f64 / self.read as f64).min(1.0))
+    }
+
+    pub(super) fn add(&mut self, explain: &Explain, thread: ThreadId, span: Span) {
+        if !explain.model.counters.is_empty()
+            && let Some(on_cpu) = cpu_time(explain.model, thread, span.start, span.end)
+        {
+            self.on_cpu = self.on_cpu.saturating_add(on_cpu);
+            self.read = self.read.saturating_add(span.length());
+        }
+    }
+}
+
+/// What one cause adds to the critical path.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cost {
+    /// The cause.
+    pub cause: Cause,
+    /// Its time on the path.
+    pub time: Ns,
+    /// How often it is on the path.
+    pub count: usize,
+    /// The line that most of the time belongs to.
+    pub site: SiteId,
+    /// For host time, whether the thread computed.
+    pub cpu: CpuUse,
+}
+
+/// The critical path within a span, summed.
+#[derive(Debug, Clone, Default)]
+pub struct PathCosts {
+    /// Its commands, in order.
+    pub commands: Vec<CommandId>,
+    /// The greatest first. They sum to the span's length.
+    pub costs: Vec<Cost>,
+    /// Each thread's host time on it.
+    pub threads: FxHashMap<ThreadId, Ns>,
+}
+
+impl PathCosts {
+    /// The time of one category.
+    pub fn total(&self, category: Category) -> Ns {
+        self.costs
+            .iter()
+            .filter(|cost| cost.cause.category() == category)
+            .map(|cost| cost.time)
+            .sum()
+    }
+
+    /// The time of builds and first launches.
+    pub fn set_up(&self) -> Ns {
+        self.total(Category::Build) + self.total(Category::FirstLaunch)
+    }
+}
+
+struct Tally<'a> {
+    explain: &'a Explain<'a>,
+    span: Span,
+    sums: FxHashMap<(Cause, SiteId), Cost>,
+    path: PathCosts,
+    /// Calls from here on begin after the segment in hand.
+    next_call: usize,
+}
+
+impl Explain<'_> {
+    /// Sums the part of the critical path that lies in a span.
+    pub fn path_costs(&self, span: Span) -> PathCosts {
+        let (sums, path) = Default::default();
+        let mut tally =
+            Tally { explain: self, span, sums, path, next_call: self.model.calls.len() };
+        self.walk_path(|segment| tally.take(segment));
+        let mut by_line: Vec<Cost> = tally.sums.into_values().collect();
+        by_line.sort_by_key(|cost| (cost.cause, std::cmp::Reverse(cost.time), cost.site));
+        by_line.dedup_by(|other, cost| {
+            let same = other.cause == cost.cause;
+            if same {
+                (cost.time, cost.count) = (cost.time + other.time, cost.count + other.count);
+            }
+            same
+        });
+        by_line.sort_by_key(|cost| std::cmp::Reverse(cost.time));
+        tally.path.commands.reverse();
+        PathCosts { costs: by_line, ..tally.path }
+    }
+}
+
+impl Tally<'_> {
+    fn take(&mut self, Segment { start, end, part }: Segment) {
+        if end < self.span.start || start > self.span.end {
+            return;
+        }
+        let (explain, span) = (self.explain, self.span.clip(start, end));
+        let model = explain.model;
+        let (call_of, name) =
+            (|id: CommandId| model.commands[id].call, |id: CommandId| model.commands[id].name);
+        let (cause, call) = match part {
+            Part::Host { thread, until } => return self.host(thread, until, span),
+            Part::Command(id) => {
+                self.path.commands.push(id);
+                (Cause::Commands(name(id), model.commands[id].kind), call_of(id))
+            }
+            Part::Build(call) => (Cause::Build(explain.line_of(call)), call),
+            Part::FirstLaunch(id) => (Cause::FirstLaunch(name(id)), call_of(id)),
+            Part::Unflushed(id) => (Cause::Unflushed(explain.line_of(call_of(id))), call_of(id)),
+            Part::DeviceBusy { by, .. } => {
+                (Cause::DeviceBusy(name(by), model.commands[by].kind), call_of(by))
+            }
+            Part::Launch(id) => (Cause::Latency, call_of(id)),
+            Part::Wake(wait) => (Cause::Latency, model.waits[wait].call),
+            Part::Notify(callback) => {
+                (Cause::Latency, model.callbacks[callback].registered.unwrap_or(CallId::new(0)))
+            }
+            Part::Untimed(wait) => {
+                let call = model.waits[wait].call;
+                (Cause::Untimed(model.calls[call].function, explain.line_of(call)), call)
+            }
+        };
+        self.add(cause, call, span, None);
+    }
+
+    fn add(&mut self, cause: Cause, call: CallId, span: Span, thread: Option<ThreadId>) {
+        if span.length() > 0 {
+            let site = self.explain.line_of(call);
+            let empty = || Cost { cause, time: 0, count: 0, site, cpu: CpuUse::default() };
+            let cost = self.sums.entry((cause, site)).or_insert_with(empty);
+            (cost.time, cost.count) = (cost.time + span.length(), cost.count + 1);
+            thread.inspect(|&thread| cost.cpu.add(self.explain, thread, span));
+        }
+    }
+
+    /// Splits a thread's time into its calls and the code between them.
+    fn host(&mut self, thread: ThreadId, until: Option<CallId>, span: Span) {
+        let (explain, calls) = (self.explain, &self.explain.model.calls);
+        *self.path.threads.entry(thread).or_default() += span.length();
+        let mut next = until.unwrap_or(CallId::new(0));
+        if calls[next].function == Function::clSetUserEventStatus && self.kept_waiting(span) {
+            return self.add(Cause::UserEvent(explain.line_of(next)), next, span, Some(thread));
+        }
+        while self.next_call > 0 && calls.raw[self.next_call - 1].start >= span.end {
+            self.next_call -= 1;
+        }
+        let earlier = (0..self.next_call).rev().map(CallId::new);
+        // The call before the segment may lie far back among other threads', and only names it.
+        let mut beyond = 0;
+        let near = earlier.take_while(|&id| {
+            beyond += usize::from(calls[id].start < span.start);
+            beyond < 256
+        });
+        let mut cursor = span.end;
+        for id in near.filter(|&id| calls[id].thread == thread) {
+            let (call, line) = (&calls[id], explain.line_of(id));
+            let inside = span.clip(call.start, call.end().unwrap_or(Ns::MAX).min(cursor));
+            let code = Cause::Code { thread, after: Some(line), before: explain.line_of(next) };
+            self.add(code, next, span.clip(inside.end, cursor), Some(thread));
+            self.add(Cause::Calls(call.function, line), id, inside, Some(thread));
+            (cursor, next) = (inside.start, id);
+            if cursor == span.start {
+                return;
+            }
+        }
+        let code = Cause::Code { thread, after: None, before: explain.line_of(next) };
+        self.add(code, next, span.clip(span.start, cursor), Some(thread));
+    }
+
+    /// Whether the command that follows on the path was enqueued for most of this time.
+    fn kept_waiting(&self, span: Span) -> bool {
+        let queued = self.path.commands.last().map(|&id| self.explain.clock.placed(id).queued);
+        queued.is_none_or(|queued| queued <= span.start + span.length() / 2)
+    }
+}

@@ -1,0 +1,240 @@
+//! Compares two runs by names and source lines, never by addresses or ids.
+
+use super::{Basis, Category, Counts, Explain, Overlap};
+use crate::model::{Event, NameId, Ns, Site, SiteId};
+use crate::trace::file_name;
+use std::collections::BTreeMap;
+
+/// What one run did under one name, perhaps at one line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    /// A command's name, a blocking function's, or `blur after write` for a cross-queue wait.
+    pub name: String,
+    /// The line, unless the entry sums all lines.
+    pub site: Option<Site>,
+    /// How many there were.
+    pub count: usize,
+    /// Their time: running for commands, blocked for waits, 0 for cross-queue waits.
+    pub time: Ns,
+}
+
+/// All that a comparison needs of a run, so that the trace itself can be dropped.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The span's length.
+    pub span: Ns,
+    /// What its figures rest on.
+    pub basis: Basis,
+    /// How much the trace holds.
+    pub counts: Counts,
+    /// The critical path, in the order of [`Category::ALL`].
+    pub path: [Ns; Category::ALL.len()],
+    /// How much transfer overlapped compute.
+    pub overlap: Overlap,
+    names: Vec<Entry>,
+    lines: Vec<Entry>,
+    waits: Vec<Entry>,
+    queue_waits: Vec<Entry>,
+}
+
+/// The same thing in two runs. One side is missing for what is new or has vanished.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Pair<'a> {
+    /// The name of both.
+    pub name: &'a str,
+    /// In the old run.
+    pub old: Option<&'a Entry>,
+    /// In the new run.
+    pub new: Option<&'a Entry>,
+}
+
+/// How two runs differ. In each list, what is new or has vanished comes first, and then the
+/// greatest change in time.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Diff<'a> {
+    /// The old run.
+    pub old: &'a Profile,
+    /// The new run.
+    pub new: &'a Profile,
+    /// Commands by name.
+    pub names: Vec<Pair<'a>>,
+    /// Commands by name and line.
+    pub lines: Vec<Pair<'a>>,
+    /// Host waits by function and line.
+    pub waits: Vec<Pair<'a>>,
+    /// Cross-queue edges by the two commands' names and the waiter's line.
+    pub queue_waits: Vec<Pair<'a>>,
+}
+
+impl Explain<'_> {
+    /// Sums the run up for [`Diff::new`].
+    pub fn profile(&self) -> Profile {
+        let model = self.model;
+        let mut commands = BTreeMap::<(NameId, Option<SiteId>), (usize, Ns)>::new();
+        let mut edges = BTreeMap::<(NameId, NameId, SiteId), usize>::new();
+        for (id, command) in model.commands.iter_enumerated() {
+            let (line, times) = (self.line_of(command.call), self.clock.placed(id));
+            for site in [None, Some(line)] {
+                let (count, time) = commands.entry((command.name, site)).or_default();
+                (*count, *time) = (*count + 1, time.saturating_add(times.end - times.start));
+            }
+            for event in model.events(command.wait_list) {
+                if let &Event::Command(other) = event
+                    && model.commands[other].queue != command.queue
+                {
+                    *edges.entry((command.name, model.commands[other].name, line)).or_default() +=
+                        1;
+                }
+            }
+        }
+        let entry = |name: &str, site: Option<SiteId>, count, time| Entry {
+            name: name.into(),
+            site: site.map(|site| model.sites[site].clone()),
+            count,
+            time,
+        };
+        let commands = commands
+            .into_iter()
+            .map(|((name, site), (count, time))| entry(&model.names[name], site, count, time));
+        let (names, lines) = commands.partition(|entry| entry.site.is_none());
+        let mut waits = self.wait_lines(self.span);
+        waits.sort_by_key(|line| line.waits[0]);
+        let edge = |((waiter, producer, site), count): ((NameId, NameId, SiteId), usize)| {
+            entry(
+                &format!("{} after {}", model.names[waiter], model.names[producer]),
+                Some(site),
+                count,
+                0,
+            )
+        };
+        let path = self.path_costs(self.span);
+        Profile {
+            span: self.span.length(),
+            basis: self.basis,
+            counts: self.counts(self.span, model.calls.len(), self.graph.cross_queue_edges()),
+            path: Category::ALL.map(|category| path.total(category)),
+            overlap: self.overlap(self.span),
+            names,
+            lines,
+            waits: waits
+                .iter()
+                .map(|it| entry(it.function.name(), Some(it.site), it.waits.len(), it.blocked))
+                .collect(),
+            queue_waits: edges.into_iter().map(edge).collect(),
+        }
+    }
+}
+
+impl<'a> Diff<'a> {
+    /// Matches two runs.
+    pub fn new(old: &'a Profile, new: &'a Profile) -> Self {
+        Self {
+            old,
+            new,
+            names: pair_up(&old.names, &new.names),
+            lines: pair_up(&old.lines, &new.lines),
+            waits: pair_up(&old.waits, &new.waits),
+            queue_waits: pair_up(&old.queue_waits, &new.queue_waits),
+        }
+    }
+
+    /// How much the span grew, in percent; infinite if the old one was empty.
+    pub fn growth(&self) -> f64 {
+        match self.new.span - self.old.span {
+            0 => 0.0,
+            grown => grown as f64 * 100.0 / self.old.span as f64,
+        }
+    }
+}
+
+impl Entry {
+    fn file(&self) -> Option<&str> {
+        let frame = self.site.as_ref()?.user_frame()?;
+        frame.file.as_deref().or(frame.module.as_deref()).map(file_name)
+    }
+
+    fn function(&self) -> Option<&str> {
+        self.site.as_ref()?.user_frame()?.function.as_deref()
+    }
+
+    fn line(&self) -> Option<u32> {
+        self.site.as_ref()?.user_frame()?.line
+    }
+}
+
+/// An edit moves the lines below it, so entries are matched by ever looser keys, and in order
+/// wherever both runs have equally many under one key.
+fn pair_up<'a>(old: &'a [Entry], new: &'a [Entry]) -> Vec<Pair<'a>> {
+    type Key<'a> = (Option<&'a str>, Option<&'a str>, Option<usize>);
+    let keys: [fn(&'a Entry) -> Key<'a>; 4] = [
+        |entry| (entry.file(), entry.function(), None),
+        |entry| (entry.file(), entry.function(), entry.line().map(|line| line as usize)),
+        |entry| (None, entry.function(), Some(entry.count)),
+        |entry| (None, entry.function(), None),
+    ];
+    let mut unmatched = [old, new].map(Vec::from_iter);
+    let mut pairs = Vec::new();
+    for key in keys {
+        let mut groups = BTreeMap::<_, [Vec<&Entry>; 2]>::new();
+        for (side, entries) in unmatched.iter_mut().enumerate() {
+            entries.sort_by_key(|entry| entry.line());
+            entries
+                .drain(..)
+                .for_each(|it| groups.entry((&it.name, key(it))).or_default()[side].push(it));
+        }
+        for ((name, _), [old, new]) in groups {
+            if old.len() == new.len() {
+                pairs.extend(old.into_iter().zip(new).map(|(old, new)| Pair {
+                    name,
+                    old: Some(old),
+                    new: Some(new),
+                }));
+            } else {
+                unmatched[0].extend(old);
+                unmatched[1].extend(new);
+            }
+        }
+    }
+    let [old, new] = unmatched;
+    pairs.extend(old.into_iter().map(|it| Pair { name: &it.name, old: Some(it), new: None }));
+    pairs.extend(new.into_iter().map(|it| Pair { name: &it.name, old: None, new: Some(it) }));
+    let time = |entry: Option<&Entry>| entry.map_or(0, |entry| entry.time);
+    pairs.sort_by_key(|it| {
+        (it.old.and(it.new).is_some(), std::cmp::Reverse(time(it.new).abs_diff(time(it.old))))
+    });
+    pairs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Frame;
+
+    fn wait(line: u32, count: usize) -> Entry {
+        let (function, file) = (Some("main".into()), Some("/src/app.c".into()));
+        let frames = vec![Frame { function, file, line: Some(line), ..Frame::default() }];
+        Entry { name: "clFinish".into(), site: Some(Site { frames }), count, time: 0 }
+    }
+
+    fn lines(old: &[Entry], new: &[Entry]) -> Vec<(Option<u32>, Option<u32>)> {
+        let line = |entry: Option<&Entry>| entry.and_then(Entry::line);
+        let mut lines: Vec<_> =
+            pair_up(old, new).iter().map(|it| (line(it.old), line(it.new))).collect();
+        lines.sort();
+        lines
+    }
+
+    #[test]
+    fn lines_that_an_edit_moved_still_match() {
+        let moved = lines(&[wait(10, 5), wait(11, 1)], &[wait(11, 5), wait(12, 1)]);
+        assert_eq!(moved, [(Some(10), Some(11)), (Some(11), Some(12))]);
+    }
+
+    #[test]
+    fn a_deleted_line_vanishes_and_the_one_below_moves_up() {
+        let deleted = lines(&[wait(10, 50), wait(14, 1)], &[wait(13, 1)]);
+        assert_eq!(deleted, [(Some(10), None), (Some(14), Some(13))]);
+    }
+}

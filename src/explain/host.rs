@@ -1,0 +1,78 @@
+//! Where the host blocked, and what each thread did.
+
+use super::{CpuUse, Explain, Span};
+use crate::model::{Function, Ns, SiteId, ThreadId, WaitId};
+use index_vec::{IndexVec, index_vec};
+use std::collections::BTreeMap;
+
+/// The blocking calls of one line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WaitLine {
+    /// The line.
+    pub site: SiteId,
+    /// The function.
+    pub function: Function,
+    /// The waits, in order.
+    pub waits: Vec<WaitId>,
+    /// Their time within the span.
+    pub blocked: Ns,
+    /// Whether they spun.
+    pub cpu: CpuUse,
+}
+
+/// What one thread did within a span.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ThreadTime {
+    /// How many OpenCL calls it began.
+    pub calls: usize,
+    /// Its time in blocking calls.
+    pub blocked: Ns,
+}
+
+impl Explain<'_> {
+    fn waits_in(&self, span: Span) -> impl Iterator<Item = (WaitId, Span)> {
+        self.model.waits.iter_enumerated().filter_map(move |(id, wait)| {
+            let call = &self.model.calls[wait.call];
+            let end = call.end().unwrap_or(Ns::MAX);
+            (call.start <= span.end && end >= span.start).then(|| (id, span.clip(call.start, end)))
+        })
+    }
+
+    /// The waits that reach into a span by line, the longest in total first.
+    pub fn wait_lines(&self, span: Span) -> Vec<WaitLine> {
+        let mut lines = BTreeMap::new();
+        for (id, blocked) in self.waits_in(span) {
+            let call = self.model.waits[id].call;
+            let (site, function) = (self.line_of(call), self.model.calls[call].function);
+            let empty = || WaitLine {
+                site,
+                function,
+                waits: Vec::new(),
+                blocked: 0,
+                cpu: CpuUse::default(),
+            };
+            let line = lines.entry((site, function)).or_insert_with(empty);
+            line.waits.push(id);
+            line.blocked = line.blocked.saturating_add(blocked.length());
+            line.cpu.add(self, self.model.calls[call].thread, blocked);
+        }
+        let mut lines: Vec<_> = lines.into_values().collect();
+        lines.sort_by_key(|line| std::cmp::Reverse(line.blocked));
+        lines
+    }
+
+    /// Each thread's calls and waits. For the whole span, calls before and after it count too.
+    pub fn thread_times(&self, span: Span) -> IndexVec<ThreadId, ThreadTime> {
+        let mut threads: IndexVec<ThreadId, _> =
+            index_vec![ThreadTime::default(); self.model.threads.len()];
+        let whole = span == self.span;
+        for call in self.model.calls.iter().filter(|call| whole || span.contains(call.start)) {
+            threads[call.thread].calls += 1;
+        }
+        for (id, blocked) in self.waits_in(span) {
+            let thread = &mut threads[self.model.calls[self.model.waits[id].call].thread];
+            thread.blocked = thread.blocked.saturating_add(blocked.length());
+        }
+        threads
+    }
+}

@@ -1,0 +1,120 @@
+//! How much transfer overlapped compute, and why no more did.
+
+use super::{Explain, Span};
+use crate::model::{CommandId, Kind, Ns};
+
+/// Time in which a device moved memory, summed over devices. `transfer` is `overlapped`,
+/// `missed` and `forbidden` together, and what is left when there were no more kernels to overlap.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Overlap {
+    /// While any kernel ran.
+    pub compute: Ns,
+    /// While any transfer ran.
+    pub transfer: Ns,
+    /// While both did.
+    pub overlapped: Ns,
+    /// While one sort ran and the other was ready: the driver did not take the chance.
+    pub missed: Ns,
+    /// The rest of what could have overlapped: dependencies, queue order or the host forbade it.
+    pub forbidden: Ns,
+}
+
+impl Overlap {
+    /// The part of the transfer time that overlapped compute, from 0 to 1.
+    pub fn share(&self) -> Option<f64> {
+        (self.transfer > 0).then(|| self.overlapped as f64 / self.transfer as f64)
+    }
+}
+
+/// A set of moments, as spans in order that do not touch.
+#[derive(Default)]
+struct Cover(Vec<Span>);
+
+impl Cover {
+    /// Adds a span that ends no earlier than any before it.
+    fn add(&mut self, mut span: Span) {
+        if span.length() > 0 {
+            while let Some(last) = self.0.pop_if(|last| last.end >= span.start) {
+                span.start = span.start.min(last.start);
+            }
+            self.0.push(span);
+        }
+    }
+
+    fn of(mut spans: Vec<Span>) -> Self {
+        spans.sort_by_key(|span| span.end);
+        let mut cover = Self::default();
+        spans.into_iter().for_each(|span| cover.add(span));
+        cover
+    }
+
+    fn length(&self) -> Ns {
+        self.0.iter().map(|span| span.length()).sum()
+    }
+
+    fn and(&self, other: &Self) -> Self {
+        let (mut ours, mut theirs, mut both) = (&self.0[..], &other.0[..], Self::default());
+        while let ([a, rest_a @ ..], [b, rest_b @ ..]) = (ours, theirs) {
+            both.add(a.clip(b.start, b.end));
+            if a.end < b.end { ours = rest_a } else { theirs = rest_b }
+        }
+        both
+    }
+}
+
+impl Explain<'_> {
+    /// How transfers and kernels shared a span.
+    pub fn overlap(&self, span: Span) -> Overlap {
+        let mut sum = Overlap::default();
+        for work in &self.delays.work {
+            let of_sort = |test: fn(Kind) -> bool| {
+                work.iter().copied().filter(move |&id| test(self.model.commands[id].kind))
+            };
+            let (kernels, transfers) =
+                (of_sort(|kind| !kind.is_transfer()), of_sort(Kind::is_transfer));
+            let (computing, moving) =
+                (self.running(kernels.clone(), span), self.running(transfers.clone(), span));
+            let both = computing.and(&moving);
+            let room = computing.length().min(moving.length()) - both.length();
+            let mut missed = 0;
+            for (ready, other) in
+                [(kernels, &moving), (transfers, &computing)].into_iter().filter(|_| room > 0)
+            {
+                let chance = self.ready(ready, span).and(other);
+                missed += chance.length() - chance.and(&both).length();
+            }
+            let add = |sum: &mut Ns, time: Ns| *sum = sum.saturating_add(time);
+            add(&mut sum.compute, computing.length());
+            add(&mut sum.transfer, moving.length());
+            add(&mut sum.overlapped, both.length());
+            add(&mut sum.missed, missed.min(room));
+            add(&mut sum.forbidden, room - missed.min(room));
+        }
+        sum
+    }
+
+    /// `commands` are in the order of their ends.
+    fn running(&self, commands: impl Iterator<Item = CommandId>, span: Span) -> Cover {
+        let mut cover = Cover::default();
+        commands
+            .map(|id| self.clock.placed(id))
+            .for_each(|it| cover.add(span.clip(it.start, it.end)));
+        cover
+    }
+
+    /// When any of these commands could have started and had not.
+    fn ready(&self, commands: impl Iterator<Item = CommandId>, span: Span) -> Cover {
+        let waiting = |id: CommandId| {
+            let (ready, start) = (self.ready_at(id), self.clock.placed(id).start);
+            let compiling = self.delays.is_first_launch(id, start - ready);
+            (!compiling && start > ready).then(|| span.clip(ready, start))
+        };
+        Cover::of(commands.filter_map(waiting).collect())
+    }
+
+    /// When a command was enqueued and all that it waits for was done.
+    pub(super) fn ready_at(&self, command: CommandId) -> Ns {
+        let last = self.last_edge(self.graph.command(command)).and_then(|edge| self.arrival(edge));
+        last.unwrap_or(Ns::MAX).min(self.clock.placed(command).start)
+    }
+}

@@ -1,0 +1,128 @@
+//! How long each kernel, each kind of transfer and each annotated range took.
+
+use super::{Explain, Span};
+use crate::clock::Quality;
+use crate::model::{Kind, NameId, Ns};
+use std::collections::BTreeMap;
+
+/// The spread of some lengths.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Spread {
+    /// Half are no longer.
+    pub median: Ns,
+    /// 99 in 100 are no longer.
+    pub p99: Ns,
+}
+
+impl Spread {
+    fn of(lengths: &mut [Ns]) -> Option<Self> {
+        let count = lengths.len().checked_sub(1)? + 1;
+        let mut rank =
+            |percent: usize| *lengths.select_nth_unstable((count * percent).div_ceil(100) - 1).1;
+        Some(Self { median: rank(50), p99: rank(99) })
+    }
+}
+
+/// The kernels of one name, or the transfers of one kind.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Statistics {
+    /// Their name.
+    pub name: NameId,
+    /// Their kind.
+    pub kind: Kind,
+    /// How many there are.
+    pub count: usize,
+    /// How many of them have measured times.
+    pub measured: usize,
+    /// Their time within the span, inferred times included.
+    pub total: Ns,
+    /// Of the measured ones, if there are any.
+    pub spread: Option<Spread>,
+    /// The bytes that they cover.
+    pub bytes: u64,
+    /// Bytes a second, over the measured ones; `None` for what need not move its bytes.
+    pub bandwidth: Option<f64>,
+}
+
+/// The annotated ranges of one name.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RangeStatistics {
+    /// The program's name for them.
+    pub name: String,
+    /// How many of them ended.
+    pub count: usize,
+    /// Their total length.
+    pub total: Ns,
+    /// The spread of their lengths.
+    pub spread: Spread,
+    /// The longest.
+    pub slowest: Span,
+}
+
+#[derive(Default)]
+struct Sums {
+    count: usize,
+    total: Ns,
+    bytes: u64,
+    measured_bytes: f64,
+    lengths: Vec<Ns>,
+}
+
+impl Explain<'_> {
+    /// The kernels and transfers that ran in a span, the longest in total first.
+    pub fn statistics(&self, span: Span) -> Vec<Statistics> {
+        let mut groups = rustc_hash::FxHashMap::<(NameId, Kind), Sums>::default();
+        for (id, command) in self.model.commands.iter_enumerated() {
+            let times = self.clock.placed(id);
+            if !command.kind.is_work() || times.end < span.start || times.start > span.end {
+                continue;
+            }
+            let sums = groups.entry((command.name, command.kind)).or_default();
+            sums.count += 1;
+            sums.total = sums.total.saturating_add(span.share(times.start, times.end));
+            sums.bytes = sums.bytes.saturating_add(command.bytes);
+            if self.clock.quality(id) == Quality::Measured {
+                sums.lengths.push(times.end - times.start);
+                sums.measured_bytes += command.bytes as f64;
+            }
+        }
+        let sum_up = |((name, kind), mut sums): ((NameId, Kind), Sums)| {
+            let Sums { count, total, bytes, measured_bytes, .. } = sums;
+            let seconds = sums.lengths.iter().map(|&length| length as f64 / 1e9).sum::<f64>();
+            let moves = matches!(kind, Kind::Read | Kind::Write | Kind::Copy | Kind::Fill);
+            let bandwidth = (moves && seconds > 0.0).then(|| measured_bytes / seconds);
+            let (measured, spread) = (sums.lengths.len(), Spread::of(&mut sums.lengths));
+            Statistics { name, kind, count, measured, total, spread, bytes, bandwidth }
+        };
+        let mut all: Vec<_> = groups.into_iter().map(sum_up).collect();
+        all.sort_by_key(|it| (std::cmp::Reverse((it.total, it.count)), it.name, it.kind));
+        all
+    }
+
+    /// The annotated ranges that reach into a span, the longest in total first.
+    pub fn range_statistics(&self, span: Span) -> Vec<RangeStatistics> {
+        let mut groups = BTreeMap::<&str, Vec<Span>>::new();
+        // A range often opens before the first enqueue and closes after the last wait.
+        let whole = span == self.span;
+        for range in &self.model.ranges {
+            let end =
+                range.end.filter(|&end| whole || end >= span.start && range.start <= span.end);
+            if let Some(end) = end {
+                groups.entry(&range.name).or_default().push(Span { start: range.start, end });
+            }
+        }
+        let sum_up = |(name, spans): (&str, Vec<Span>)| {
+            let mut lengths: Vec<_> = spans.iter().map(|span| span.length()).collect();
+            Some(RangeStatistics {
+                name: name.into(),
+                count: spans.len(),
+                total: lengths.iter().fold(0, |sum, &length| length.saturating_add(sum)),
+                spread: Spread::of(&mut lengths)?,
+                slowest: spans.into_iter().max_by_key(|span| span.length())?,
+            })
+        };
+        let mut all: Vec<_> = groups.into_iter().filter_map(sum_up).collect();
+        all.sort_by_key(|it| std::cmp::Reverse(it.total));
+        all
+    }
+}

@@ -1,0 +1,167 @@
+//! Replays the graph with something changed.
+
+mod engines;
+mod plan;
+mod replay;
+
+pub(super) use plan::Plan;
+
+use super::{Basis, Explain};
+use crate::check::{Checked, races_without};
+use crate::model::{Model, NameId, Ns, Site, WaitId};
+use replay::Sharing;
+
+/// What to change in a replay.
+#[derive(Debug, Clone, Default)]
+pub struct Changes {
+    /// Factors for the lengths of the commands of some names.
+    pub scales: Vec<(NameId, f64)>,
+    /// Waits that return at once.
+    pub without_waits: Vec<WaitId>,
+    /// Whether later commands still wait for what those waits did, as they would with events.
+    pub keep_order: bool,
+}
+
+/// Why a change cannot be replayed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// No command has the name.
+    #[error("no command is named {name:?}; the nearest names are: {}", near.join(", "))]
+    NoSuchName {
+        /// The name asked for.
+        name: String,
+        /// The nearest in the trace.
+        near: Vec<String>,
+    },
+    /// The factor is negative, too large or no number.
+    #[error("{0} is no factor; give one from 0 to 1000000, such as 0.5 for twice as fast")]
+    BadFactor(f64),
+    /// No wait was made at the place.
+    #[error("the host does not wait at {place}; it waits at: {}", known.join(", "))]
+    NoSuchWait {
+        /// The place asked for.
+        place: String,
+        /// Some places at which it does.
+        known: Vec<String>,
+    },
+    /// No command has measured times.
+    #[error(
+        "a replay needs times, and this trace has none; record with --timing all or sampled, on \
+         a driver with a working clock"
+    )]
+    NeedsTimes,
+}
+
+impl Changes {
+    /// Multiplies the length of every command with a name.
+    pub fn scale(&mut self, model: &Model, name: &str, factor: f64) -> Result<(), Refusal> {
+        if !(0.0..=1e6).contains(&factor) {
+            return Err(Refusal::BadFactor(factor));
+        }
+        let mut used = vec![false; model.names.len()];
+        model.commands.iter().for_each(|command| used[command.name.index()] = true);
+        let mut names: Vec<_> =
+            model.names.iter_enumerated().filter(|it| used[it.0.index()]).collect();
+        let count = self.scales.len();
+        self.scales.extend(names.iter().filter(|it| it.1 == name).map(|it| (it.0, factor)));
+        if self.scales.len() > count {
+            return Ok(());
+        }
+        let brief = |text: &str| text.chars().take(80).collect::<String>();
+        names.sort_by_cached_key(|it| strsim::levenshtein(&brief(it.1), &brief(name)));
+        Err(Refusal::NoSuchName {
+            name: name.into(),
+            near: or_none(names.iter().map(|it| it.1.clone())),
+        })
+    }
+
+    /// Takes out the waits at `FILE:LINE`, which may be any frame of their stacks. FILE is the
+    /// end of a path. Without debug information, the place is `MODULE+0xOFFSET`.
+    pub fn without_wait(&mut self, model: &Model, place: &str) -> Result<(), Refusal> {
+        let matching: Vec<bool> = model.sites.iter().map(|site| is_at(site, place)).collect();
+        let site = |wait: WaitId| model.calls[model.waits[wait].call].site;
+        let count = self.without_waits.len();
+        self.without_waits
+            .extend(model.waits.indices().filter(|&wait| matching[site(wait).index()]));
+        if self.without_waits.len() > count {
+            self.without_waits.sort_unstable();
+            return Ok(());
+        }
+        let sites: std::collections::BTreeSet<_> = model.waits.indices().map(site).collect();
+        let mut known: Vec<_> =
+            sites.into_iter().map(|site| model.sites[site].to_string()).collect();
+        known.sort();
+        known.dedup();
+        Err(Refusal::NoSuchWait { place: place.into(), known: or_none(known.into_iter()) })
+    }
+}
+
+fn or_none(choices: impl Iterator<Item = String>) -> Vec<String> {
+    let few: Vec<_> = choices.take(12).collect();
+    if few.is_empty() { vec!["(none)".into()] } else { few }
+}
+
+fn is_at(site: &Site, place: &str) -> bool {
+    let wanted = place.replace('\\', "/");
+    let wanted = wanted.trim_start_matches("./");
+    site.frames.iter().any(|frame| match (&frame.file, frame.line) {
+        (Some(file), Some(line)) => {
+            let full = format!("{}:{line}", file.replace('\\', "/"));
+            full.strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+        }
+        _ => frame.to_string() == place,
+    })
+}
+
+/// What a replay gives.
+#[derive(Debug, Clone)]
+pub struct Prediction {
+    /// The span as recorded.
+    pub span: Ns,
+    /// The span with the changes, on devices shared as [`ASSUMPTIONS`](Self::ASSUMPTIONS) say.
+    pub predicted: Ns,
+    /// The same if every command could start once it is ready, however busy its device.
+    pub unshared: Ns,
+    /// What the times rest on.
+    pub basis: Basis,
+    /// The races that the removed waits prevented.
+    pub races: Checked,
+    /// Whether a removed wait is what hands results to the host.
+    pub delivers: bool,
+}
+
+impl Prediction {
+    /// What a replay takes for granted.
+    pub const ASSUMPTIONS: [&str; 3] = [
+        "A device is shared: a kernel takes a compute unit for each work-group, and a command \
+         waits until enough are free. A GPU also runs one transfer each way; on a CPU a transfer \
+         takes a unit. Where the trace shows more at once, that holds.",
+        "Commands that overlap do not slow each other, or the host.",
+        "Host code and the driver's latencies take as long as they did. A removed wait still \
+         flushes.",
+    ];
+}
+
+impl Explain<'_> {
+    /// Predicts the span with some changes.
+    pub fn whatif(&self, changes: &Changes) -> Result<Prediction, Refusal> {
+        if self.basis == Basis::NeedsTimes {
+            return Err(Refusal::NeedsTimes);
+        }
+        let (plan, span) = (Plan::new(self, 0..self.graph.node_count()), self.span.length());
+        let predicted = span - plan.saving(changes);
+        let waits = &changes.without_waits;
+        Ok(Prediction {
+            span,
+            predicted,
+            basis: self.basis,
+            unshared: (plan.run(changes, Sharing::Unlimited) - self.span.start).clamp(0, predicted),
+            races: match waits.is_empty() || changes.keep_order {
+                true => Checked::default(),
+                false => races_without(self.model, self.graph, waits),
+            },
+            delivers: self.delivers(waits),
+        })
+    }
+}

@@ -1,0 +1,231 @@
+//! The graph with a delay on each edge, chosen so that a replay with no change gives the
+//! recorded times.
+
+use super::engines::{Engines, Need};
+use super::replay::Sharing;
+use crate::clock::Quality;
+use crate::explain::{Explain, Part, Span};
+use crate::graph::{Edge, EdgeKind, Node, NodeId};
+use crate::model::{CommandId, NameId, Ns};
+use std::ops::Range;
+
+/// A node that can be replayed.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Task {
+    /// The earliest that it can start, from what lies outside the plan.
+    pub earliest: Ns,
+    pub work: Option<Work>,
+    /// Whether the span can end at it.
+    pub ends_span: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Work {
+    pub name: NameId,
+    pub length: Ns,
+    pub need: Option<Need>,
+    /// The delay before it starts once its engine is free.
+    pub hand_over: Ns,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Link {
+    pub from: u32,
+    pub to: u32,
+    pub delay: Ns,
+    pub kind: EdgeKind,
+}
+
+/// The driver's usual delays.
+#[derive(Debug, Clone, Copy, Default)]
+struct Latency {
+    /// From taking a command to starting it on an idle queue.
+    launch: Ns,
+    /// From the end of a command to the start of one that was waiting for it.
+    follow: Ns,
+    /// From the end of a command to the return of a wait.
+    wake: Ns,
+}
+
+/// A run of the topological order, ready to be replayed many times.
+#[derive(Debug)]
+pub(in crate::explain) struct Plan<'a> {
+    pub(super) explain: &'a Explain<'a>,
+    pub(super) ranks: Range<usize>,
+    pub(super) tasks: Vec<Task>,
+    /// Sorted by `from`.
+    pub(super) links: Vec<Link>,
+    /// Where each task's links begin.
+    pub(super) first_link: Vec<usize>,
+    pub(super) engines: Engines,
+    /// What its nodes covered as recorded.
+    pub(super) recorded: Span,
+    /// Where a replay with no change ends.
+    pub(super) unchanged_end: Ns,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(explain: &'a Explain<'a>, ranks: Range<usize>) -> Self {
+        let Explain { model, graph, clock, .. } = *explain;
+        let nodes = &graph.topological()[ranks.clone()];
+        let ran = nodes.iter().filter_map(|&node| {
+            let Node::Command(id) = graph.node(node) else { return None };
+            let times = clock.times(id).filter(|_| clock.quality(id) == Quality::Measured)?;
+            Some((Need::of(model, &model.commands[id])?, times.start, times.end))
+        });
+        let mut plan = Self {
+            explain,
+            ranks,
+            tasks: Vec::with_capacity(nodes.len()),
+            links: Vec::new(),
+            first_link: Vec::new(),
+            engines: Engines::new(model, ran),
+            recorded: Span { start: explain.span.end, end: explain.span.start },
+            unchanged_end: 0,
+        };
+        let usual = usual_latency(explain, nodes);
+        nodes.iter().for_each(|&node| plan.add(node, usual));
+        plan.links.sort_by_key(|link| link.from);
+        let mut next = 0;
+        for task in 0..=nodes.len() {
+            next +=
+                plan.links[next..].iter().take_while(|link| (link.from as usize) < task).count();
+            plan.first_link.push(next);
+        }
+        plan.unchanged_end = plan.run(&Default::default(), Sharing::Shared);
+        plan
+    }
+
+    /// A node's index among the tasks.
+    pub(super) fn task(&self, node: NodeId) -> Option<u32> {
+        let rank = self.explain.graph.rank(node) as usize;
+        self.ranks.contains(&rank).then(|| (rank - self.ranks.start) as u32)
+    }
+
+    fn add(&mut self, id: NodeId, usual: Latency) {
+        let Explain { graph, span, .. } = *self.explain;
+        let (node, done) = (graph.node(id), self.explain.done(id));
+        let ends_span = done.is_some() && matches!(node, Node::Command(_) | Node::WaitReturn(_));
+        self.tasks.push(Task { earliest: 0, work: None, ends_span });
+        let Some(done) = done else { return };
+        self.recorded.start = self.recorded.start.min(done.max(span.start));
+        self.recorded.end = self.recorded.end.max(if ends_span { done } else { 0 });
+        match node {
+            Node::Command(command) => self.add_command(id, command, usual),
+            Node::Hub(_) => graph.incoming(id).for_each(|edge| self.link(edge, 0)),
+            _ => self.add_host(id, done, usual),
+        }
+    }
+
+    fn link(&mut self, edge: Edge, delay: Ns) {
+        let to = self.tasks.len() - 1;
+        match (self.explain.done(edge.from), self.task(edge.from)) {
+            (Some(_), Some(from)) => {
+                self.links.push(Link { from, to: to as u32, delay, kind: edge.kind })
+            }
+            (Some(done), None) => {
+                self.tasks[to].earliest = self.tasks[to].earliest.max(done + delay)
+            }
+            (None, _) => {}
+        }
+    }
+
+    /// The edge that came last keeps the delay that was seen. The others get the usual one, as
+    /// far as the recorded start allows.
+    fn add_command(&mut self, id: NodeId, command: CommandId, usual: Latency) {
+        let (explain, model) = (self.explain, self.explain.model);
+        let (times, last) = (explain.clock.placed(command), explain.last_edge(id));
+        let (own, compiling) = start_delays(explain, command);
+        for edge in explain.graph.incoming(id) {
+            let (Some(done), Some(arrival)) = (explain.done(edge.from), explain.arrival(edge))
+            else {
+                continue;
+            };
+            let typical = if edge.kind == EdgeKind::Enqueue { usual.launch } else { usual.follow };
+            let delay = if Some(edge) == last {
+                own
+            } else {
+                (typical + compiling).min(times.start - arrival)
+            };
+            if arrival <= times.start {
+                self.link(edge, arrival - done + delay);
+            }
+        }
+        let (name, need) =
+            (model.commands[command].name, Need::of(model, &model.commands[command]));
+        let work =
+            Work { name, length: times.end - times.start, need, hand_over: own.min(usual.follow) };
+        self.tasks.last_mut().expect("it was just added").work = Some(work);
+    }
+
+    fn add_host(&mut self, id: NodeId, time: Ns, usual: Latency) {
+        let explain = self.explain;
+        let (node, last) = (explain.graph.node(id), explain.last_edge(id));
+        let disproved = matches!(node, Node::WaitReturn(wait) if explain.clock.is_disproved(wait));
+        // A thread that waited for another only came to its own wait because of that.
+        let handed_over = matches!(node, Node::WaitReturn(_))
+            && last.is_some_and(|it| it.kind == EdgeKind::Observed);
+        for edge in explain.graph.incoming(id) {
+            let Some(gap) = explain.done(edge.from).map(|done| time - done).filter(|&gap| gap >= 0)
+            else {
+                continue;
+            };
+            match edge.kind {
+                _ if Some(edge) == last => self.link(edge, gap),
+                EdgeKind::HostWait if disproved => {}
+                EdgeKind::HostWait | EdgeKind::Callback => self.link(edge, gap.min(usual.wake)),
+                EdgeKind::Thread if !handed_over => self.link(edge, 0),
+                _ => {}
+            }
+        }
+        if last.is_none() {
+            self.tasks.last_mut().expect("it was just added").earliest = time;
+        }
+    }
+}
+
+/// How long a command took to start once ready, not counting a busy device; and how much of
+/// that was compilation.
+fn start_delays(explain: &Explain, command: CommandId) -> (Ns, Ns) {
+    let (mut own, mut compiling) = (0, 0);
+    for segment in explain.start_delay(command, explain.ready_at(command)) {
+        match segment.part {
+            Part::DeviceBusy { .. } => continue,
+            Part::FirstLaunch(_) => compiling = segment.end - segment.start,
+            _ => {}
+        }
+        own += segment.end - segment.start;
+    }
+    (own, compiling)
+}
+
+fn usual_latency(explain: &Explain, nodes: &[NodeId]) -> Latency {
+    let [mut launches, mut follows, mut wakes] = [const { Vec::new() }; 3];
+    // An odd stride does not lock onto nodes that alternate.
+    for &id in nodes.iter().step_by((nodes.len() / 20_000) | 1) {
+        let Some(last) = explain.last_edge(id) else { continue };
+        match (explain.graph.node(id), last.kind) {
+            (Node::Command(command), _) if explain.clock.quality(command) != Quality::Measured => {}
+            (Node::Command(command), EdgeKind::Enqueue) => {
+                launches.push(start_delays(explain, command).0)
+            }
+            (Node::Command(command), _) => follows.push(start_delays(explain, command).0),
+            (Node::WaitReturn(_), EdgeKind::HostWait) => {
+                wakes.extend(
+                    explain.done(id).zip(explain.done(last.from)).map(|(to, from)| to - from),
+                );
+            }
+            _ => {}
+        }
+    }
+    let median = |delays: &mut Vec<Ns>| {
+        let middle = delays.len().checked_sub(1)? / 2;
+        Some(*delays.select_nth_unstable(middle).1)
+    };
+    let launch = median(&mut launches).unwrap_or(0);
+    Latency {
+        launch,
+        follow: median(&mut follows).unwrap_or(launch / 2),
+        wake: median(&mut wakes).unwrap_or(0),
+    }
+}

@@ -1,0 +1,145 @@
+//! A comparison of two runs as text and as JSON.
+
+use super::layout::{Page, brief, percent};
+use super::site_json;
+use super::words::{duration, number};
+use crate::explain::{Basis, Category, Diff, Entry, Pair, Profile};
+use crate::model::Ns;
+use serde_json::{Map, Value, json};
+
+const ROWS: usize = 8;
+
+/// The comparison, styled: print it through `anstream`. Unless `whole`, long tables are cut.
+pub fn text(diff: &Diff, whole: bool) -> String {
+    let (old, new, rows) = (diff.old, diff.new, if whole { usize::MAX } else { ROWS });
+    let mut page = Page::default();
+    page.paragraph(
+        "Span: ",
+        &format!(
+            "{} to {} ({}).",
+            duration(old.span),
+            duration(new.span),
+            change(old.span, new.span)
+        ),
+    );
+    match old.basis.max(new.basis) {
+        Basis::Measured => {}
+        Basis::Estimated => page.paragraph("", "Commands' times are estimates: some are inferred."),
+        Basis::NeedsTimes => page.paragraph(
+            "",
+            "Comparing commands' times and overlap needs times, and a trace has none.",
+        ),
+    }
+    page.gap();
+    let timed = old.basis.max(new.basis) != Basis::NeedsTimes;
+    page.table(&["", ">old", ">new", ">change"], totals(old, new, timed).into_iter(), usize::MAX);
+    let lines_of = |name| diff.lines.iter().filter(move |pair| pair.name == name);
+    let split: Vec<_> = diff
+        .names
+        .iter()
+        .flat_map(|pair| lines_of(pair.name).filter(|_| lines_of(pair.name).nth(1).is_some()))
+        .take(rows.saturating_add(100))
+        .copied()
+        .collect();
+    let tables = [
+        ("Command", &diff.names, timed),
+        ("Command by line", &split, timed),
+        ("Host wait", &diff.waits, true),
+        ("Cross-queue wait", &diff.queue_waits, false),
+    ];
+    for (title, pairs, timed) in tables {
+        page.gap();
+        let headings =
+            [title, "where", ">old count", ">new count", ">old time", ">new time", ">change"];
+        page.table(&headings, pairs.iter().map(|pair| row(pair, timed)), rows);
+    }
+    page.finish()
+}
+
+fn change(old: Ns, new: Ns) -> String {
+    match (old, new - old) {
+        (_, 0) => "same".into(),
+        (0, _) => "new".into(),
+        (_, grown) => format!("{:+.1}%", grown as f64 * 100.0 / old as f64),
+    }
+}
+
+fn totals(old: &Profile, new: &Profile, timed: bool) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    for (category, (old, new)) in Category::ALL.into_iter().zip(old.path.into_iter().zip(new.path))
+    {
+        if old + new > 0 {
+            rows.push(vec![
+                format!("critical path: {}", category.name()),
+                duration(old),
+                duration(new),
+                change(old, new),
+            ]);
+        }
+    }
+    if timed && old.overlap.share().or(new.overlap.share()).is_some() {
+        let [old, new] = [old, new].map(|it| percent(it.overlap.overlapped, it.overlap.transfer));
+        rows.push(vec!["overlap of transfers with kernels".into(), old, new, String::new()]);
+    }
+    let counts = |it: &Profile| [it.counts.calls, it.counts.commands, it.counts.cross_queue_edges];
+    for (name, (old, new)) in ["calls", "commands", "cross-queue edges"]
+        .into_iter()
+        .zip(counts(old).into_iter().zip(counts(new)))
+    {
+        rows.push(vec![name.into(), number(old), number(new), change(old as Ns, new as Ns)]);
+    }
+    rows
+}
+
+fn row(pair: &Pair, timed: bool) -> Vec<String> {
+    let sides = [pair.old, pair.new];
+    let place = match sides.map(|entry| Some(entry?.site.as_ref()?.to_string())) {
+        [Some(old), Some(new)] if old != new => format!("{new} (was {old})"),
+        [old, new] => new.or(old).unwrap_or_default(),
+    };
+    let mut row = vec![brief(pair.name), place];
+    row.extend(sides.map(|entry| number(entry.map_or(0, |entry| entry.count))));
+    row.extend(
+        sides.map(|entry| {
+            entry.filter(|_| timed).map_or(String::new(), |entry| duration(entry.time))
+        }),
+    );
+    row.push(match sides {
+        [Some(old), Some(new)] if timed => change(old.time, new.time),
+        [Some(old), Some(new)] => change(old.count as Ns, new.count as Ns),
+        _ => status(pair).into(),
+    });
+    row
+}
+
+fn status(pair: &Pair) -> &'static str {
+    match (pair.old, pair.new) {
+        (None, _) => "new",
+        (_, None) => "vanished",
+        _ => "kept",
+    }
+}
+
+/// The document that `clweave diff --json` prints.
+pub fn json(diff: &Diff) -> Value {
+    let run = |it: &Profile| {
+        let path: Map<_, _> = Category::ALL
+            .iter()
+            .zip(it.path)
+            .map(|(category, time)| (category.name().replace(' ', "_"), time.into()))
+            .collect();
+        json!({ "span_ns": it.span, "basis": it.basis, "counts": it.counts, "critical_path": path, "overlap": it.overlap })
+    };
+    let entry = |it: &Entry| json!({ "count": it.count, "time_ns": it.time, "site": it.site.as_ref().map(site_json) });
+    let pair = |it: &Pair| json!({ "name": it.name, "status": status(it), "old": it.old.map(entry), "new": it.new.map(entry) });
+    let pairs = |pairs: &[Pair]| Value::from_iter(pairs.iter().map(pair));
+    json!({
+        "old": run(diff.old),
+        "new": run(diff.new),
+        "growth_percent": diff.growth(),
+        "commands": pairs(&diff.names),
+        "commands_by_line": pairs(&diff.lines),
+        "waits": pairs(&diff.waits),
+        "queue_waits": pairs(&diff.queue_waits),
+    })
+}

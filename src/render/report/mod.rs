@@ -1,0 +1,183 @@
+//! Reports as text and as JSON. The text is styled: print it through `anstream`.
+
+mod json;
+mod ranks;
+mod sentences;
+mod tables;
+
+pub use ranks::{Row, slowest, table_of_traces};
+pub use sentences::{advice, verdict};
+
+use super::findings;
+use super::layout::{Page, moment, percent};
+use super::words::{ThreadIds, counted, duration};
+use crate::Analysis;
+use crate::check::{Checked, Severity};
+use crate::explain::{Basis, Category, Report};
+use crate::model::Model;
+
+/// The lines of one screen.
+const SCREEN: usize = 50;
+
+/// A report with what is needed to show it.
+#[derive(Debug, Clone, Copy)]
+pub struct Shown<'a> {
+    /// The trace.
+    pub analysis: &'a Analysis,
+    /// Its report.
+    pub report: &'a Report,
+    /// Its findings.
+    pub checked: &'a Checked,
+    /// Which number stands for a thread.
+    pub thread_ids: ThreadIds,
+}
+
+impl Shown<'_> {
+    /// The report, with its tables cut until it fits one screen.
+    pub fn text(&self) -> String {
+        let fitting =
+            (3..=8).rev().map(|rows| self.page(rows)).find(|page| page.line_count() <= SCREEN);
+        fitting.unwrap_or_else(|| self.page(2)).finish()
+    }
+
+    /// The report with every row.
+    pub fn whole_text(&self) -> String {
+        self.page(usize::MAX).finish()
+    }
+
+    fn model(&self) -> &Model {
+        &self.analysis.model
+    }
+
+    fn page(&self, rows: usize) -> Page {
+        let sections = [
+            Self::opening,
+            Self::changes,
+            Self::findings,
+            Self::critical_path,
+            Self::queues,
+            Self::commands,
+            Self::waits,
+            Self::threads,
+            Self::ranges,
+            Self::closing,
+        ];
+        let mut page = Page::default();
+        for section in sections {
+            page.gap();
+            section(self, &mut page, rows);
+        }
+        page
+    }
+
+    fn opening(&self, page: &mut Page, _: usize) {
+        let lead = if self.report.basis == Basis::Estimated {
+            "Verdict (an estimate): "
+        } else {
+            "Verdict: "
+        };
+        let mut text = verdict(self.model(), self.report, self.thread_ids);
+        if let Some(error) = self.checked.findings.iter().find(|it| it.severity == Severity::Error)
+        {
+            text += &format!(" But first mend the {} below.", error.kind.name());
+        }
+        page.paragraph(lead, &text);
+        if let Some(set_up) = sentences::set_up(self.report) {
+            page.paragraph("Set apart: ", &set_up);
+        }
+    }
+
+    fn changes(&self, page: &mut Page, _: usize) {
+        if !self.report.advice.is_empty() {
+            page.paragraph("Changes most worth making", "");
+        }
+        let steady = self.report.span.length() - self.report.path.set_up();
+        for (index, it) in self.report.advice.iter().enumerate() {
+            let lead = format!(
+                "  {}. Up to {} ({}): ",
+                index + 1,
+                duration(it.saving),
+                percent(it.saving, steady)
+            );
+            page.item(&lead, &advice(self.model(), self.report, &it.change, self.thread_ids));
+        }
+    }
+
+    fn findings(&self, page: &mut Page, rows: usize) {
+        let serious: Vec<_> =
+            self.checked.findings.iter().filter(|it| it.severity != Severity::Note).collect();
+        if !serious.is_empty() {
+            page.paragraph(
+                "Findings: ",
+                &format!("{}; see `clweave check`", findings::summary(self.checked)),
+            );
+        }
+        for finding in serious.iter().take(rows.div_ceil(2)) {
+            page.item("", &format!("  {}", findings::headline(self.model(), finding)));
+        }
+    }
+
+    fn critical_path(&self, page: &mut Page, rows: usize) {
+        let (path, span) = (&self.report.path, self.report.span.length());
+        let mut totals = Category::ALL.map(|category| (path.total(category), category));
+        totals.sort_by_key(|it| -it.0);
+        let shares = totals
+            .iter()
+            .filter(|it| it.0 > 0)
+            .map(|it| format!("{} {}", it.1.name(), percent(it.0, span)));
+        if span > 0 {
+            page.paragraph(
+                "Critical path: ",
+                &format!("{}; {}", duration(span), Vec::from_iter(shares).join(", ")),
+            );
+            self.path_table(page, rows);
+        }
+    }
+
+    fn closing(&self, page: &mut Page, rows: usize) {
+        let (counts, span) = (self.report.counts, self.report.span);
+        let counts = [
+            (counts.processes, "process"),
+            (counts.threads, "thread"),
+            (counts.contexts, "context"),
+            (counts.queues, "queue"),
+            (counts.calls, "call"),
+            (counts.commands, "command"),
+            (counts.cross_queue_edges, "cross-queue edge"),
+        ];
+        let counts = counts.map(|(count, noun)| counted(count, noun)).join(", ");
+        let quiet = self.checked.findings.iter().all(|it| it.severity == Severity::Note);
+        let found =
+            if quiet { format!("; {}", findings::summary(self.checked)) } else { String::new() };
+        page.item(
+            "Trace: ",
+            &format!("{counts}{found}; {} to {}", moment(span.start), moment(span.end)),
+        );
+        let clocks = self.clocks();
+        clocks.iter().take(rows).for_each(|clock| page.item("Clock: ", clock));
+        let notes = self.notes();
+        notes.iter().take(rows).for_each(|note| page.item("Note: ", note));
+        page.more(clocks.len().saturating_sub(rows) + notes.len().saturating_sub(rows));
+    }
+
+    fn notes(&self) -> Vec<String> {
+        [self.analysis.notes(), self.checked.notes.clone()].concat()
+    }
+
+    fn clocks(&self) -> Vec<String> {
+        let describe = |(id, device): (_, &crate::model::Device)| {
+            let clock = self.analysis.clock.device(id);
+            let mut text = clock.health.name().to_owned();
+            text.extend(clock.uncertainty.map(|it| format!(", fitted to within {}", duration(it))));
+            if clock.drift_ppm.abs() >= 1.0 {
+                text += &format!(", drift {:+.0} ppm", clock.drift_ppm);
+            }
+            if clock.inferred > 0 {
+                text += &format!(", {} inferred", counted(clock.inferred, "command"));
+            }
+            (clock.measured + clock.inferred > 0)
+                .then(|| format!("{text} ({})", super::layout::brief(&device.name)))
+        };
+        self.model().devices.iter_enumerated().filter_map(describe).collect()
+    }
+}

@@ -1,0 +1,218 @@
+//! The verdict and the advice in plain words. Names in them are not yet escaped.
+
+use crate::explain::{Bottleneck, Category, Cause, Change, Cost, CpuUse, Purpose, Report};
+use crate::model::{Function, Kind, Model, NameId, SiteId};
+use crate::render::layout::{brief, percent};
+use crate::render::words::{ThreadIds, counted, duration};
+
+/// What decides the run time, in a sentence or two.
+pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
+    let (verdict, set_up) = (&report.verdict, report.path.set_up());
+    let steady = report.span.length() - set_up;
+    let whole = if set_up > 0 { "of steady work" } else { "run" };
+    let whole = format!("the {} {whole}", duration(steady));
+    let opening = match verdict.bottleneck {
+        Bottleneck::Nothing if report.counts.commands == 0 => {
+            return "No command was enqueued, so there is no time to explain.".into();
+        }
+        Bottleneck::Nothing => return "No steady work took any time.".into(),
+        Bottleneck::NeedsTimes => {
+            return format!(
+                "This needs times for the commands, and the trace has none. The host was blocked on them for {} of {whole}.",
+                percent(verdict.time, steady)
+            );
+        }
+        Bottleneck::Kernel => "Kernels decide the run time",
+        Bottleneck::Transfer => "Transfers decide the run time",
+        Bottleneck::Host => "The host decides the run time",
+        Bottleneck::UserEvent => "A late user event decides the run time",
+        Bottleneck::Driver => "Driver latency decides the run time",
+        Bottleneck::Wait => "A host wait decides the run time",
+    };
+    let share = percent(verdict.time, steady);
+    match &verdict.chief {
+        Some(Change::Unblock { lines, purpose, .. }) => format!(
+            "{opening}: {} {}keeps work from overlapping, which costs about {share} of {whole}.",
+            calls_at(model, lines),
+            if *purpose == Purpose::Needless { "is needless and " } else { "" },
+        ),
+        Some(Change::Shorten(cost)) => {
+            let chief = chief_part(model, cost, threads);
+            match percent(cost.time, steady) {
+                part if part == share => format!("{opening}: {share} of {whole} is {chief}."),
+                part => format!(
+                    "{opening}, with {share} of {whole}. The largest part ({part}) is {chief}."
+                ),
+            }
+        }
+        None => format!("{opening}."),
+    }
+}
+
+fn chief_part(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
+    let (what, site) = (what(model, cost, threads), &model.sites[cost.site]);
+    match cost.cause {
+        Cause::Code { after, before, .. } => format!("{what} {}", between(model, after, before)),
+        Cause::UserEvent(_) => format!("waiting for the user event that is set at {site}"),
+        Cause::Latency => format!("starting commands and waking the host, most of all at {site}"),
+        _ => format!("{what} at {site}"),
+    }
+}
+
+/// A cause in a few words.
+pub(super) fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
+    let state = host_state(cost.cpu).map_or(String::new(), |state| format!(", {state},"));
+    match cost.cause {
+        Cause::Commands(name, kind) => command(model, name, kind),
+        Cause::Code { thread, .. } => {
+            let thread =
+                (model.threads.len() > 1).then(|| format!(" on {}", threads.label(model, thread)));
+            format!("host code{}{state}", thread.unwrap_or_default())
+        }
+        Cause::UserEvent(_) => format!("late user event{}", state.replacen(", ", ", host ", 1)),
+        Cause::Calls(function, _) => format!("time in {}", function.name()),
+        Cause::Latency => "driver latency".into(),
+        Cause::Unflushed(_) => "commands held until a flush".into(),
+        Cause::DeviceBusy(name, kind) => format!("device busy with {}", command(model, name, kind)),
+        Cause::Build(_) => "program build".into(),
+        Cause::FirstLaunch(name) => format!("first launch of {}", brief(&model.names[name])),
+        Cause::Untimed(function, _) => format!("blocked in {}", function.name()),
+    }
+}
+
+fn command(model: &Model, name: NameId, kind: Kind) -> String {
+    match kind {
+        Kind::Kernel => format!("kernel {}", brief(&model.names[name])),
+        Kind::Copy => "copies".into(),
+        Kind::Other => "other commands".into(),
+        _ => format!("{}s", kind.name()),
+    }
+}
+
+fn between(model: &Model, after: Option<SiteId>, before: SiteId) -> String {
+    match after {
+        Some(after) if after == before => format!("between calls at {}", model.sites[before]),
+        Some(after) => format!("between {} and {}", model.sites[after], model.sites[before]),
+        None => format!("before {}", model.sites[before]),
+    }
+}
+
+/// Whether a host gap was computing or asleep.
+pub(super) fn host_state(cpu: CpuUse) -> Option<String> {
+    cpu.share().map(|share| match share {
+        ..0.1 => "asleep".into(),
+        0.75.. => "computing".into(),
+        _ => format!("computing {:.0}% of the time", share * 100.0),
+    })
+}
+
+/// Whether a wait spun.
+pub(super) fn wait_state(cpu: CpuUse) -> Option<String> {
+    cpu.share().map(|share| match share {
+        ..0.1 => "slept".into(),
+        0.75.. => "spun".into(),
+        _ => format!("spun {:.0}% of the time", share * 100.0),
+    })
+}
+
+fn calls_at(model: &Model, lines: &[(Function, SiteId)]) -> String {
+    let call = |&(function, site): &(Function, SiteId)| {
+        format!("{} at {}", function.name(), model.sites[site])
+    };
+    let calls = Vec::from_iter(lines.iter().map(call)).join(" and ");
+    if lines.len() > 1 { format!("blocking in {calls}") } else { calls }
+}
+
+/// What to do, and at which line.
+pub fn advice(model: &Model, report: &Report, change: &Change, threads: ThreadIds) -> String {
+    let (lines, count, purpose, covers_writes) = match change {
+        Change::Shorten(cost) => return shorten(model, report, cost, threads),
+        Change::Unblock { lines, count, purpose, covers_writes } => {
+            (lines, *count, *purpose, *covers_writes)
+        }
+    };
+    let waits = |(function, _): &(Function, _)| {
+        matches!(function, Function::clFinish | Function::clWaitForEvents)
+    };
+    let stop = match &lines[..] {
+        [only] if waits(only) => "remove",
+        [_] => "stop blocking in",
+        _ => "stop",
+    };
+    let calls = format!("{stop} {} ({})", calls_at(model, lines), counted(count, "wait"));
+    let care =
+        if covers_writes { " Leave a write's host memory alone until it is done." } else { "" };
+    match purpose {
+        Purpose::Needless => format!("{calls}. It prevents no race and delivers no result.{care}"),
+        Purpose::Unchecked => {
+            format!("{calls}, if `clweave whatif --without-wait` finds no race.{care}")
+        }
+        Purpose::Orders => format!(
+            "{calls}, and order the commands with events instead: without either they race.{care}"
+        ),
+        Purpose::Delivers => format!(
+            "{calls}, if the host can go on without the results: keep each transfer's event, and wait for it only where the data is used."
+        ),
+    }
+}
+
+fn shorten(model: &Model, report: &Report, cost: &Cost, threads: ThreadIds) -> String {
+    let (what, site) = (what(model, cost, threads), &model.sites[cost.site]);
+    let each = format!(
+        "{} of {}",
+        counted(cost.count, "time"),
+        duration(cost.time / cost.count.max(1) as i64)
+    );
+    let each = each.replacen(" of ", ", mean ", 1);
+    match cost.cause {
+        Cause::Commands(_, kind)
+            if kind.is_transfer() && report.overlap.forbidden > cost.time / 2 =>
+        {
+            format!("move less data in the {what} at {site}, or let them overlap the kernels.")
+        }
+        Cause::Commands(_, kind) if kind.is_transfer() => {
+            format!("move less data in the {what} at {site}.")
+        }
+        Cause::Commands(_, kind) if kind.is_work() => {
+            format!("speed up {what}, enqueued at {site}.")
+        }
+        Cause::Commands(..) => format!("enqueue fewer {what} at {site}."),
+        Cause::Code { after, before, .. } => format!(
+            "shorten the {what} {} ({each}), or enqueue work to run meanwhile.",
+            between(model, after, before)
+        ),
+        Cause::UserEvent(_) => {
+            let state = host_state(cost.cpu).map(|state| format!(" (its thread was {state})"));
+            format!("set the user event at {site} sooner{}.", state.unwrap_or_default())
+        }
+        Cause::Calls(function, _) => {
+            format!("call {} less often at {site} ({each}).", function.name())
+        }
+        Cause::Unflushed(_) => format!(
+            "call clFlush after the enqueue at {site}: the driver holds the command until then."
+        ),
+        _ => format!(
+            "use fewer, larger commands and fewer waits; the driver's latency is greatest at {site}."
+        ),
+    }
+}
+
+/// The time of builds and first launches, if there is any.
+pub(super) fn set_up(report: &Report) -> Option<String> {
+    let parts = [
+        (report.path.total(Category::FirstLaunch), "of first-launch compilation"),
+        (report.path.total(Category::Build), "of program builds within the run"),
+        (report.earlier_builds, "of program builds before it"),
+    ];
+    let said = parts
+        .iter()
+        .filter(|it| it.0 > 0)
+        .map(|(time, what)| format!("{} {what}", duration(*time)));
+    let said = Vec::from_iter(said).join(", ");
+    let said = if report.path.total(Category::Build) > 0 {
+        said
+    } else {
+        said.replace("before it", "before the run")
+    };
+    (!said.is_empty()).then(|| said + ".")
+}

@@ -1,0 +1,161 @@
+//! The tables of a report.
+
+use super::{Shown, sentences};
+use crate::explain::{
+    Basis, Cause, Cost, Overlap, QueueWait, RangeStatistics, Statistics, WaitLine,
+};
+use crate::metrics::recorded;
+use crate::model::{QueueId, ThreadId};
+use crate::render::layout::{Page, brief, moment, percent};
+use crate::render::words::{bytes, counted, duration, metric_value, number};
+
+impl Shown<'_> {
+    pub(super) fn path_table(&self, page: &mut Page, rows: usize) {
+        let (model, span) = (self.model(), self.report.span.length());
+        let row = |cost: &Cost| {
+            let place = match cost.cause {
+                Cause::Code { after: Some(after), before, .. } if after != before => {
+                    format!("{} to {}", model.sites[after], model.sites[before])
+                }
+                _ => model.sites[cost.site].to_string(),
+            };
+            let what = sentences::what(model, cost, self.thread_ids).trim_end_matches(',').into();
+            vec![duration(cost.time), percent(cost.time, span), number(cost.count), what, place]
+        };
+        page.table(
+            &[">time", ">share", ">count", "what", "where"],
+            self.report.path.costs.iter().map(row),
+            rows,
+        );
+    }
+
+    pub(super) fn queues(&self, page: &mut Page, rows: usize) {
+        let (model, report) = (self.model(), self.report);
+        let mut used: Vec<_> =
+            model.queues.indices().filter(|&id| !model.queues[id].commands.is_empty()).collect();
+        if used.len() > rows {
+            used.sort_by_key(|&id| -report.queues[id].busy);
+        }
+        let row = |&id: &QueueId| {
+            let time = &report.queues[id];
+            let share = |time| match report.basis {
+                Basis::NeedsTimes => String::new(),
+                _ => percent(time, report.span.length()),
+            };
+            let label = model.queues[id].label.as_ref().map(|label| format!(" {}", brief(label)));
+            let mut row = vec![format!("{id}{}", label.unwrap_or_default()), share(time.busy)];
+            row.extend(time.idle.map(share));
+            row.push(self.producers(id, rows));
+            row
+        };
+        let headings =
+            ["Queue", ">busy", ">idle: host", ">other queue", ">user event", ">driver", "waits on"];
+        page.table(&headings, used.iter().map(row), rows);
+        if let Some(overlap) = overlap(&report.overlap) {
+            page.paragraph("Overlap: ", &overlap);
+        }
+    }
+
+    fn producers(&self, waiter: QueueId, rows: usize) -> String {
+        let waits: Vec<_> =
+            self.report.queue_waits.iter().filter(|it| it.waiter == waiter).collect();
+        let shown = if rows == usize::MAX { rows } else { 2 };
+        let named = |it: &&QueueWait| format!("{} ({})", it.producer, counted(it.edges, "edge"));
+        let more =
+            waits.len().checked_sub(shown).filter(|&more| more > 0).map(|more| format!("+{more}"));
+        Vec::from_iter(waits.iter().take(shown).map(named).chain(more)).join(", ")
+    }
+
+    pub(super) fn commands(&self, page: &mut Page, rows: usize) {
+        let row = |it: &Statistics| {
+            let spread = it.spread.map(|spread| [spread.median, spread.p99].map(duration));
+            let [median, p99] = spread.unwrap_or_default();
+            let about = if it.measured < it.count { "~" } else { "" };
+            let total = (it.total > 0).then(|| format!("{about}{}", duration(it.total)));
+            let moved = (it.bytes > 0).then(|| bytes(it.bytes));
+            let rate = it.bandwidth.map(|rate| format!("{}/s", bytes(rate as u64)));
+            let [total, moved, rate] = [total, moved, rate].map(Option::unwrap_or_default);
+            vec![
+                brief(&self.model().names[it.name]),
+                number(it.count),
+                total,
+                median,
+                p99,
+                moved,
+                rate,
+            ]
+        };
+        let headings = ["Command", ">count", ">total", ">median", ">p99", ">bytes", ">bandwidth"];
+        page.table(&headings, self.report.statistics.iter().map(row), rows);
+    }
+
+    pub(super) fn waits(&self, page: &mut Page, rows: usize) {
+        let row = |it: &WaitLine| {
+            let (site, state) =
+                (self.model().sites[it.site].to_string(), sentences::wait_state(it.cpu));
+            vec![
+                it.function.name().into(),
+                number(it.waits.len()),
+                duration(it.blocked),
+                site,
+                state.unwrap_or_default(),
+            ]
+        };
+        let headings = ["Host wait", ">count", ">blocked", "where", "cpu"];
+        page.table(&headings, self.report.waits.iter().map(row), rows.saturating_sub(1).max(2));
+    }
+
+    pub(super) fn threads(&self, page: &mut Page, rows: usize) {
+        let (model, report) = (self.model(), self.report);
+        let on_path = |id: &ThreadId| report.path.threads.get(id).copied().unwrap_or(0);
+        let mut threads: Vec<_> = model.threads.indices().collect();
+        threads.sort_by_key(|id| std::cmp::Reverse((on_path(id), report.threads[*id].calls)));
+        let row = |id: &ThreadId| {
+            let time = &report.threads[*id];
+            let mut row = vec![
+                self.thread_ids.label(model, *id),
+                number(time.calls),
+                duration(time.blocked),
+                duration(on_path(id)),
+            ];
+            row.extend(recorded(model).map(|it| metric_value(it.metric, it.total(*id))));
+            row
+        };
+        let metrics: Vec<_> = recorded(model).map(|it| format!(">{}", it.metric.name)).collect();
+        let mut headings = vec!["Thread", ">calls", ">blocked", ">on the path"];
+        headings.extend(metrics.iter().map(String::as_str));
+        page.table(&headings, threads.iter().map(row), rows.saturating_sub(1).max(2));
+    }
+
+    pub(super) fn ranges(&self, page: &mut Page, rows: usize) {
+        let row = |it: &RangeStatistics| {
+            let [total, median, p99] = [it.total, it.spread.median, it.spread.p99].map(duration);
+            let slowest =
+                format!("--from {} --to {}", moment(it.slowest.start), moment(it.slowest.end));
+            vec![brief(&it.name), number(it.count), total, median, p99, slowest]
+        };
+        let headings = ["Range", ">count", ">total", ">median", ">p99", "the slowest"];
+        page.table(&headings, self.report.ranges.iter().map(row), rows);
+    }
+}
+
+fn overlap(overlap: &Overlap) -> Option<String> {
+    let Overlap { compute, transfer, overlapped, missed, forbidden } = *overlap;
+    let reasons = [
+        (
+            forbidden,
+            format!("dependencies, queue order or the host forbade {} more", duration(forbidden)),
+        ),
+        (missed, format!("the driver did not take the chance of {}", duration(missed))),
+    ];
+    let reasons =
+        reasons.into_iter().filter(|it| it.0 > transfer / 100).map(|it| format!("; {}", it.1));
+    (compute > 0 && transfer > 0).then(|| {
+        let share = percent(overlapped, transfer);
+        format!(
+            "{share} of {} of transfers ran beside kernels{}.",
+            duration(transfer),
+            String::from_iter(reasons)
+        )
+    })
+}

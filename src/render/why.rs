@@ -1,0 +1,268 @@
+//! A chain of last-arriving dependencies, as text and as JSON.
+
+use super::layout::{Page, brief, moment};
+use super::site_json;
+use super::words::{ThreadIds, counted, duration};
+use crate::clock::Quality;
+use crate::explain::{Basis, Dependency, Explain, Part, Step};
+use crate::graph::{EdgeKind, Node, State};
+use crate::model::{CommandId, Model, Ns};
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+/// The steps that one screen shows from each end of a chain.
+const FIRST_STEPS: usize = 14;
+const LAST_STEPS: usize = 3;
+/// The other dependencies of a step that its text names.
+const OTHERS: usize = 3;
+
+/// What held one command up. It serialises as `clweave why --json` prints it.
+#[derive(Debug, Clone, Copy)]
+pub struct Why<'a> {
+    /// The trace.
+    pub explain: &'a Explain<'a>,
+    /// The command.
+    pub command: CommandId,
+    /// Which number stands for a thread.
+    pub thread_ids: ThreadIds,
+}
+
+impl Why<'_> {
+    fn model(&self) -> &Model {
+        &self.explain.analysis().model
+    }
+
+    /// The chain as styled text, whole or with its middle left out.
+    pub fn text(&self, whole: bool) -> String {
+        let mut page = Page::default();
+        page.paragraph(&format!("{} ", self.model().label(self.command)), &self.summary());
+        page.gap();
+        let (mut rows, mut tail, mut left_out) = (Vec::new(), std::collections::VecDeque::new(), 0);
+        for (index, step) in self.explain.why(self.command).enumerate() {
+            if whole || index < FIRST_STEPS {
+                rows.extend(self.rows(&step));
+                continue;
+            }
+            tail.push_back(step);
+            if tail.len() > LAST_STEPS {
+                tail.pop_front();
+                left_out += 1;
+            }
+        }
+        if left_out > 0 {
+            rows.push(aside(format!("... {} (--all)", counted(left_out, "more step"))));
+        }
+        rows.extend(tail.iter().flat_map(|step| self.rows(step)));
+        page.table(&[">at", ">took", "node", "where", "what"], rows.into_iter(), usize::MAX);
+        page.gap();
+        match self.explain.basis() {
+            Basis::Measured => {}
+            Basis::Estimated => page.paragraph("Note: ", "times marked ~ are estimates, and so is what came last."),
+            Basis::NeedsTimes => page.paragraph("Note: ", "telling what came last needs times, and this trace has none; the chain follows the order of calls."),
+        }
+        page.finish()
+    }
+
+    fn summary(&self) -> String {
+        let (analysis, id) = (self.explain.analysis(), self.command);
+        let (model, times) = (self.model(), analysis.clock.placed(id));
+        let enqueued =
+            format!("({}) was enqueued at {}", brief(model.name_of(id)), moment(times.queued));
+        let last = self.explain.last_dependency(Node::Command(id));
+        match (analysis.graph.state(id), analysis.clock.quality(id), last) {
+            (State::Unfinished, _, Some(last @ Dependency { at: None, .. })) => {
+                format!(
+                    "{enqueued} and never finished: it still waited for {}.",
+                    self.name(last.node)
+                )
+            }
+            (State::Complete, Quality::Measured | Quality::Inferred, Some(last))
+                if self.explain.basis() != Basis::NeedsTimes =>
+            {
+                let ready = last.at.unwrap_or(times.start).clamp(times.queued, times.start);
+                let held = (last.kind != EdgeKind::Enqueue).then(|| {
+                    format!(
+                        "{} waiting for {}",
+                        duration(ready - times.queued),
+                        self.name(last.node)
+                    )
+                });
+                let delays = self
+                    .explain
+                    .start_delay(id, ready)
+                    .map(|it| format!("{} {}", duration(it.end - it.start), self.delay(it.part)));
+                let parts = Vec::from_iter(held.into_iter().chain(delays)).join(", then ");
+                let parts = if parts.is_empty() { parts } else { format!(": {parts}") };
+                format!(
+                    "{enqueued} and started {} later{parts}.",
+                    duration(times.start - times.queued)
+                )
+            }
+            (state, ..) => {
+                format!("{enqueued}; its state is {}, and it has no measured times.", state.name())
+            }
+        }
+    }
+
+    fn delay(&self, part: Part) -> String {
+        match part {
+            Part::DeviceBusy { by, .. } => {
+                format!("while the device ran {}", self.name(Node::Command(by)))
+            }
+            Part::FirstLaunch(_) => "in its first launch, which compiles".into(),
+            Part::Unflushed(_) => "until the host flushed".into(),
+            _ => "in the driver".into(),
+        }
+    }
+
+    fn name(&self, node: Node) -> String {
+        let (model, label) = (self.model(), node.label(self.model()));
+        match node {
+            Node::Command(id) => format!("{label} ({})", brief(model.name_of(id))),
+            Node::UserEvent(id) => {
+                format!("the user event made at {}", model.site_of(model.user_events[id].created))
+            }
+            _ => label.to_string(),
+        }
+    }
+
+    fn what(&self, node: Node) -> String {
+        let model = self.model();
+        let function = node.call(model).map_or("", |call| model.calls[call].function.name());
+        match node {
+            Node::Command(id) => brief(model.name_of(id)),
+            Node::Enqueue(id) => format!("host enqueues {}", model.label(id)),
+            Node::WaitEntry(_) => format!("host enters {function}"),
+            Node::WaitReturn(_) => format!("{function} returns"),
+            Node::UserEvent(id) if model.user_events[id].set.is_none() => {
+                "user event, never set".into()
+            }
+            Node::UserEvent(_) => "host sets the user event".into(),
+            Node::Poll(_) => "host sees an event done".into(),
+            Node::Callback(_) => "callback begins".into(),
+            Node::UnknownEvent(_) | Node::Hub(_) => "event from outside the trace".into(),
+        }
+    }
+
+    /// When a node began and ended.
+    fn times(&self, node: Node) -> Option<(Ns, Ns)> {
+        match node {
+            Node::Command(id) => {
+                self.explain.analysis().clock.times(id).map(|it| (it.start, it.end))
+            }
+            _ => node.host_time(self.model()).map(|time| (time, time)),
+        }
+    }
+
+    fn delay_of(&self, step: &Step) -> Option<Ns> {
+        Some((self.times(step.node)?.0 - step.last?.at?).max(0))
+    }
+
+    fn rows(&self, step: &Step) -> Vec<Vec<String>> {
+        let (model, node, times) = (self.model(), step.node, self.times(step.node));
+        let inferred = matches!(node, Node::Command(id) if self.explain.analysis().clock.quality(id) == Quality::Inferred);
+        let about = if inferred { "~" } else { "" };
+        let at = times.map(|(start, _)| format!("{about}{}", moment(start)));
+        let took = times
+            .filter(|(start, end)| end > start)
+            .map(|(start, end)| format!("{about}{}", duration(end - start)));
+        let place = node.call(model).map(|call| model.site_of(call).to_string());
+        let mut what = self.what(node);
+        let thread = self
+            .explain
+            .thread_of(node)
+            .filter(|_| model.threads.len() > 1 && !matches!(node, Node::Command(_)));
+        what.extend(thread.map(|thread| format!(" on {}", self.thread_ids.label(model, thread))));
+        what.extend(
+            self.delay_of(step)
+                .zip(step.last)
+                .map(|(delay, last)| format!(", {} after {}", duration(delay), reason(last.kind))),
+        );
+        let [at, took, place] = [at, took, place].map(Option::unwrap_or_default);
+        let mut rows = vec![vec![at, took, node.label(model).to_string(), place, what]];
+        let slack = |other: &Dependency| {
+            let name = if other.kind == EdgeKind::Enqueue {
+                "its enqueue".into()
+            } else {
+                other.node.label(model).to_string()
+            };
+            Some(format!("{name} {}", duration(step.slack(other)?)))
+        };
+        let others: Vec<_> = step
+            .others
+            .iter()
+            .filter(|other| other.kind != EdgeKind::Thread)
+            .filter_map(slack)
+            .collect();
+        if !others.is_empty() && self.explain.basis() != Basis::NeedsTimes {
+            let more = if others.len() > OTHERS {
+                format!(", +{}", others.len() - OTHERS)
+            } else {
+                String::new()
+            };
+            rows.push(aside(format!(
+                "  slack: {}{more}",
+                others[..others.len().min(OTHERS)].join(", ")
+            )));
+        }
+        rows
+    }
+
+    fn step_json(&self, step: Step) -> Value {
+        let (model, node, times) = (self.model(), step.node, self.times(step.node));
+        let other = |other: &Dependency| json!({ "node": other.node.label(model), "edge": other.kind.name(), "slack_ns": step.slack(other) });
+        let command = if let Node::Command(id) = node { Some(id) } else { None };
+        json!({
+            "node": node.label(model),
+            "what": command.map_or_else(|| self.what(node), |id| model.name_of(id).into()),
+            "start": times.map(|it| it.0),
+            "end": times.map(|it| it.1),
+            "timing": command.map(|id| self.explain.analysis().clock.quality(id)),
+            "call": node.call(model),
+            "thread": self.explain.thread_of(node),
+            "site": node.call(model).map_or(json!([]), |call| site_json(model.site_of(call))),
+            "edge": step.last.map(|last| last.kind.name()),
+            "delay_ns": self.delay_of(&step),
+            "others": Value::from_iter(step.others.iter().map(other)),
+        })
+    }
+}
+
+fn aside(text: String) -> Vec<String> {
+    vec![String::new(), String::new(), String::new(), String::new(), text]
+}
+
+/// What the next step of a chain is to this one.
+fn reason(kind: EdgeKind) -> &'static str {
+    match kind {
+        EdgeKind::WaitList | EdgeKind::UnknownEvent => "its wait list",
+        EdgeKind::UserEvent => "its user event",
+        EdgeKind::QueueOrder => "its queue's previous command",
+        EdgeKind::Barrier => "a barrier's order",
+        EdgeKind::Semaphore => "its semaphore",
+        EdgeKind::Enqueue => "its enqueue",
+        EdgeKind::Thread => "the thread's last step",
+        EdgeKind::HostWait | EdgeKind::Callback => "what it waited for",
+        EdgeKind::Observed => "the next step (observed)",
+    }
+}
+
+/// A chain may have millions of steps, so they are written as they are found.
+struct Chain<'a>(&'a Why<'a>);
+
+impl Serialize for Chain<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(self.0.explain.why(self.0.command).map(|step| self.0.step_json(step)))
+    }
+}
+
+impl Serialize for Why<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Document<'a> {
+            basis: Basis,
+            chain: Chain<'a>,
+        }
+        Document { basis: self.explain.basis(), chain: Chain(self) }.serialize(out)
+    }
+}
