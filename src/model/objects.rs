@@ -68,6 +68,8 @@ pub struct Device {
     pub platform_version: String,
     /// Whether it is the host's own processor.
     pub cpu: bool,
+    /// `CL_DEVICE_MAX_COMPUTE_UNITS`; 0 if unknown.
+    pub compute_units: u32,
 }
 
 /// A context.

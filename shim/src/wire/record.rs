@@ -58,7 +58,7 @@ tags! {
     RangeEnd = 11,
     /// site: the whole stack of the call that just returned.
     Stack = 16,
-    /// address, type, then texts: name, version, driver, platform, platform version.
+    /// address, type, then texts: name, version, driver, platform, platform version; compute units.
     Device = 17,
     /// address, then its devices' addresses.
     Context = 18,

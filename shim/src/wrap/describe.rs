@@ -35,7 +35,9 @@ pub fn device(call: &Call, device: u64) {
         of_platform(CL_PLATFORM_NAME),
         of_platform(CL_PLATFORM_VERSION),
     ];
-    record(call, Tag::Device, &[device, kind], &texts.each_ref().map(Vec::as_slice), &[]);
+    let units = route.info::<u32>(clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS);
+    let texts = texts.each_ref().map(Vec::as_slice);
+    record(call, Tag::Device, &[device, kind], &texts, &[units.unwrap_or(0).into()]);
 }
 
 pub fn context(call: &Call, context: u64) {

@@ -31,7 +31,7 @@ impl Need {
 }
 
 fn units(device: &Device) -> u32 {
-    if device.cpu { 2 } else { 64 }
+    device.compute_units.clamp(1, 1 << 16)
 }
 
 fn groups(model: &Model, command: &Command, device: &Device) -> u64 {

@@ -115,6 +115,7 @@ impl Builder<'_> {
             platform,
             platform_version,
             cpu,
+            compute_units: 0,
         }
     }
 
@@ -215,7 +216,8 @@ impl Builder<'_> {
     pub fn describe_device(&mut self, process: usize, fields: &mut Fields) {
         let [handle, kind] = fields.numbers();
         let texts = std::array::from_fn(|_| fields.text().unwrap_or_default());
-        let described = self.new_device(process, texts, kind & CL_DEVICE_TYPE_CPU != 0);
+        let mut described = self.new_device(process, texts, kind & CL_DEVICE_TYPE_CPU != 0);
+        described.compute_units = fields.number() as u32;
         let device = self.device(process, handle);
         let known = &mut self.model.devices[device];
         if known.name == UNKNOWN_DEVICE {
