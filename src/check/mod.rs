@@ -14,6 +14,7 @@ mod leak;
 mod race;
 mod unfinished;
 
+pub(crate) use facts::error_name;
 pub use finding::{Checked, Finding, FindingKind, Place, Severity};
 
 use crate::graph::Graph;

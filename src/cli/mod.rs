@@ -6,6 +6,7 @@ mod export;
 mod open;
 mod record;
 mod report;
+mod view;
 mod whatif;
 mod why;
 
@@ -36,6 +37,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Find races, hangs, missing flushes, errors and leaks, each with its source line
     Check(check::Arguments),
+    /// Write the timeline as one HTML file, and open it
+    View(view::Arguments),
     /// Write a trace as JSON or CSV, or for Perfetto, Chrome or Graphviz
     Export(export::Arguments),
     /// Print the path of the shim, for LD_PRELOAD or OPENCL_LAYERS
@@ -50,6 +53,7 @@ pub fn main() -> ExitCode {
         Command::Whatif(arguments) => whatif::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::View(arguments) => view::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Record(arguments) => record::run(arguments),
         Command::ShimPath => record::print_shim_path(),

@@ -4,6 +4,7 @@ pub mod diff;
 pub mod export;
 pub mod findings;
 mod layout;
+pub mod page;
 pub mod report;
 mod timeline;
 pub mod whatif;

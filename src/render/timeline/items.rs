@@ -234,7 +234,7 @@ impl<'a> Items<'a> {
 
 impl Shape {
     /// Thirteen days. Sums of a few such times are exact in JavaScript's numbers.
-    const LATEST: Ns = 1 << 50;
+    pub const LATEST: Ns = 1 << 50;
 
     /// Forces even a damaged trace's times into order and into range.
     pub fn new(start: Ns, end: Ns, mark: Mark) -> Self {

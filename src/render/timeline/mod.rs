@@ -6,5 +6,5 @@ mod lanes;
 mod links;
 
 pub(super) use items::{Item, Items, Mark, Shape};
-pub(super) use lanes::{Subject, lanes, queue_title, stack};
+pub(super) use lanes::{Lane, Subject, lanes, queue_title, stack};
 pub(super) use links::{Link, LinkKind, links};

@@ -1,0 +1,41 @@
+//! `clweave view`.
+
+use super::export::write_to;
+use super::open::{DEFAULT_TRACE, open};
+use clweave::render::page::page;
+use clweave::render::words::{ThreadIds, printable};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  clweave view
+  clweave view run.clweave -o run.html --no-open")]
+pub struct Arguments {
+    /// A trace file, or a folder of logs
+    #[arg(default_value = DEFAULT_TRACE)]
+    trace: PathBuf,
+    /// The page to write [default: the trace's name with .html, in this folder]
+    #[arg(short, long, value_name = "PAGE.html")]
+    output: Option<PathBuf>,
+    /// Only write the page; do not open a browser
+    #[arg(long)]
+    no_open: bool,
+    /// Which number stands for a thread
+    #[arg(long, value_name = "ID", value_enum, default_value_t)]
+    thread_id: ThreadIds,
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let Arguments { trace, output, no_open, thread_id } = arguments;
+    let analysis = open(&trace)?;
+    let name = Path::new(trace.file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
+    let path = output.unwrap_or_else(|| name.with_extension("html"));
+    write_to(Some(&path), &trace, |out| page(&analysis, thread_id, out))?;
+    eprintln!("clweave: wrote the timeline to {}", printable(&path.to_string_lossy()));
+    if !no_open && let Err(error) = open::that_detached(std::path::absolute(path)?) {
+        eprintln!("clweave: no browser could be started ({error}); open the page in one yourself");
+    }
+    Ok(ExitCode::SUCCESS)
+}

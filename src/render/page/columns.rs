@@ -1,0 +1,70 @@
+//! Columns of numbers as chunks of the page: zigzag varints, deflated, in base64.
+//!
+//! Base64 also keeps the traced program's text out of the markup.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::{Compression, write::ZlibEncoder};
+use prost::encoding::encode_varint;
+use std::io::{self, Write};
+
+/// Values in a chunk; browsers limit the length of a string.
+const CHUNK: usize = 1 << 20;
+
+/// How a column is stored, and what the page reads it into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coding {
+    /// 32-bit values.
+    Plain,
+    /// 32-bit values, each stored as its distance from the one before.
+    Delta,
+    /// Values of up to 52 bits.
+    Wide,
+}
+
+pub struct Columns<W> {
+    out: W,
+}
+
+impl<W: Write> Columns<W> {
+    pub fn new(out: W) -> Self {
+        Self { out }
+    }
+
+    pub fn column(
+        &mut self,
+        name: &str,
+        coding: Coding,
+        mut values: impl ExactSizeIterator<Item = i64>,
+    ) -> io::Result<()> {
+        let length = values.len();
+        let flag = ["", " data-delta=1", " data-wide=1"][coding as usize];
+        let mut bytes = Vec::new();
+        for at in (0..length).step_by(CHUNK) {
+            bytes.clear();
+            let mut previous = 0;
+            for value in values.by_ref().take(CHUNK) {
+                let stored = value - previous;
+                encode_varint(((stored << 1) ^ (stored >> 63)) as u64, &mut bytes);
+                previous = if coding == Coding::Delta { value } else { 0 };
+            }
+            let count = CHUNK.min(length - at);
+            let place = format!("data-length={length} data-at={at} data-count={count}");
+            self.chunk(&format!("data-column={name} {place}{flag}"), &bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Writes all that is not a column, as JSON.
+    pub fn meta(&mut self, meta: &impl serde::Serialize) -> io::Result<()> {
+        serde_json::to_vec(meta)?
+            .chunks(4 * CHUNK)
+            .try_for_each(|part| self.chunk("data-meta", part))
+    }
+
+    fn chunk(&mut self, attributes: &str, bytes: &[u8]) -> io::Result<()> {
+        let mut deflater = ZlibEncoder::new(Vec::new(), Compression::new(3));
+        deflater.write_all(bytes)?;
+        let text = BASE64_STANDARD.encode(deflater.finish()?);
+        writeln!(self.out, "<script type=text/plain {attributes}>{text}</script>")
+    }
+}

@@ -1,0 +1,140 @@
+//! What the page says of a selected item: its facts, its links and its `why` chain.
+
+use super::columns::{Coding, Columns};
+use crate::check::error_name;
+use crate::explain::Explain;
+use crate::graph::{Node, NodeId};
+use crate::model::{CommandId, Frame, Ns};
+use crate::render::timeline::{Item, Items, LinkKind, Shape, links};
+use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+pub fn write(
+    items: Items,
+    explain: &Explain,
+    columns: &mut Columns<impl Write>,
+    meta: &mut Map<String, Value>,
+) -> io::Result<()> {
+    let model = items.model;
+    write_commands(items, columns)?;
+    let calls = || model.calls.iter();
+    columns.column("calls.site", Coding::Plain, calls().map(|call| call.site.raw().into()))?;
+    columns.column(
+        "calls.result",
+        Coding::Plain,
+        calls().map(|it| it.result().unwrap_or(0).into()),
+    )?;
+    write_links(items, columns)?;
+    write_why(items, explain, columns)?;
+
+    let results: BTreeSet<_> = calls().filter_map(|call| call.result()).collect();
+    let stacks =
+        model.sites.iter().map(|site| Value::from_iter(site.user_frames().iter().map(frame)));
+    let accesses =
+        model.access_sets.indices().map(|set| Vec::from_iter(items.accesses(set)).join("\n"));
+    let tables = [
+        ("edgeKinds", LinkKind::ALL.into_iter().map(edge_kind).collect()),
+        ("sites", stacks.collect()),
+        ("errors", results.into_iter().map(|code| (code.to_string(), error_name(code))).collect()),
+        ("workSizes", model.work_sizes.iter().map(Items::work_size).collect()),
+        ("accesses", accesses.collect()),
+        ("others", items.others().map(|item| other(items, item)).collect()),
+    ];
+    meta.extend(tables.map(|(name, table)| (name.into(), table)));
+    Ok(())
+}
+
+fn write_commands(items: Items, columns: &mut Columns<impl Write>) -> io::Result<()> {
+    let (commands, clock) = (&items.model.commands, &items.analysis.clock);
+    let mut column = |name: &str, coding, value: &dyn Fn(CommandId) -> i64| {
+        columns.column(&format!("commands.{name}"), coding, commands.indices().map(value))
+    };
+    let between = |start: Ns, end: Ns| end.saturating_sub(start).clamp(0, Shape::LATEST);
+    column("queue", Coding::Plain, &|id| commands[id].queue.raw().into())?;
+    column("call", Coding::Delta, &|id| commands[id].call.raw().into())?;
+    column("bytes", Coding::Wide, &|id| commands[id].bytes.min(1 << 50) as i64)?;
+    column("work", Coding::Plain, &|id| commands[id].work_size.map_or(-1, |it| it.raw().into()))?;
+    column("access", Coding::Plain, &|id| commands[id].accesses.raw().into())?;
+    // Each is counted from the time that it lies nearest to, which keeps the file small.
+    column("queuedAfterCall", Coding::Wide, &|id| {
+        between(items.model.call_of(id).start, clock.placed(id).queued)
+    })?;
+    column("submittedBeforeStart", Coding::Wide, &|id| {
+        between(clock.placed(id).submitted, clock.placed(id).start)
+    })
+}
+
+fn write_links(items: Items, columns: &mut Columns<impl Write>) -> io::Result<()> {
+    let mut kinds = LinkKind::ALL.map(|_| Vec::new());
+    for link in links(items) {
+        kinds[link.kind as usize].push([link.from, link.to].map(|item| items.number(item) as u32));
+    }
+    for (kind, pairs) in kinds.iter().enumerate() {
+        for (index, end) in ["from", "to"].into_iter().enumerate() {
+            let values = pairs.iter().map(|pair| pair[index].into());
+            columns.column(&format!("edges{kind}.{end}"), Coding::Delta, values)?;
+        }
+    }
+    Ok(())
+}
+
+/// For each node of the graph: its item, the node that it waited for last, and how.
+fn write_why(items: Items, explain: &Explain, columns: &mut Columns<impl Write>) -> io::Result<()> {
+    let graph = &items.analysis.graph;
+    let nodes = || (0..graph.node_count()).map(|index| graph.node(NodeId::new(index)));
+    let item = |node| match node {
+        Node::Hub(_) => None,
+        _ => items.of_node(node),
+    };
+    let causes = Vec::from_iter(nodes().map(|node| {
+        let last = explain.last_dependency(node).filter(|last| item(last.node).is_some())?;
+        Some((graph.id(last.node).index() as u32, LinkKind::of(last.kind, node)))
+    }));
+    let numbers = nodes().map(|node| item(node).map_or(-1, |item| items.number(item) as i64));
+    columns.column("why.item", Coding::Delta, numbers)?;
+    columns.column(
+        "why.cause",
+        Coding::Delta,
+        causes.iter().map(|it| it.map_or(-1, |it| it.0.into())),
+    )?;
+    columns.column(
+        "why.kind",
+        Coding::Plain,
+        causes.iter().map(|it| it.map_or(0, |it| it.1 as i64)),
+    )
+}
+
+fn edge_kind(kind: LinkKind) -> Value {
+    let style = match kind {
+        LinkKind::WaitList | LinkKind::Semaphore => "list",
+        LinkKind::UserEvent | LinkKind::Set => "user",
+        LinkKind::HostWait => "host",
+        LinkKind::Resume => "resume",
+        LinkKind::Callback => "callback",
+        LinkKind::Poll => "poll",
+        LinkKind::Enqueue => "enqueue",
+        LinkKind::Barrier => "barrier",
+        LinkKind::QueueOrder => "order",
+        LinkKind::Observed | LinkKind::Thread => "thread",
+    };
+    json!({"name": kind.name(), "style": style, "fromStart": kind.leaves_start(), "toEnd": kind.reaches_end()})
+}
+
+/// `main.c:12 in upload`.
+fn frame(frame: &Frame) -> String {
+    match &frame.function {
+        Some(function) => format!("{frame} in {function}"),
+        None => frame.to_string(),
+    }
+}
+
+fn other(items: Items, item: Item) -> Value {
+    let about = match item {
+        Item::Callback(id) => items.model.callbacks[id].message.as_deref(),
+        Item::UnknownEvent(_) => Some("an event whose creation is not in the trace"),
+        Item::Loss(_) => Some("whatever the program did in this span is missing; see the notes"),
+        _ => None,
+    };
+    json!({"id": items.id(item), "about": about, "call": items.call(item)})
+}

@@ -1,0 +1,228 @@
+//! The page's two arrangements of shapes in rows: by time, and by order of dependency.
+
+use super::columns::{Coding, Columns};
+use super::looks::Look;
+use crate::explain::{Basis, Explain};
+use crate::graph::Node;
+use crate::metrics::Recorded;
+use crate::model::{Ns, QueueId, ThreadId};
+use crate::render::timeline::{Item, Items, Lane, Mark, Shape, Subject, stack};
+use crate::render::words::ThreadIds;
+use rustc_hash::FxHashMap;
+use serde_json::{Map, Value, json};
+use std::io::{self, Write};
+
+/// Rows in one lane. Further shapes share the last, and can still be searched for and walked to.
+const MOST_ROWS: usize = 16;
+/// In the order view, the distance between steps and the width of a shape.
+const STEP: Ns = 100;
+const STEP_WIDTH: Ns = 74;
+/// The level that fills a counter's row.
+const COUNTER_LEVELS: f64 = 1000.0;
+/// The critical path's lane comes before all others.
+const PATH_LANE: usize = 0;
+
+struct Slot {
+    start: Ns,
+    end: Ns,
+    /// An item's number, or a counter's level.
+    item: u32,
+    look: u32,
+}
+
+/// Rows of slots, each in order of start.
+#[derive(Default)]
+struct Layout {
+    rows: Vec<Value>,
+    slots: Vec<Slot>,
+    /// For each slot, how long after the one before it in its row it starts.
+    gaps: Vec<Ns>,
+}
+
+pub struct Layouts<'a> {
+    items: Items<'a>,
+    explain: &'a Explain<'a>,
+    lanes: Vec<Lane<'a>>,
+}
+
+#[derive(Default)]
+struct Looks<'a> {
+    list: Vec<Look<'a>>,
+    indices: FxHashMap<Look<'a>, u32>,
+}
+
+impl<'a> Looks<'a> {
+    fn slot(&mut self, look: Look<'a>, item: usize, start: Ns, end: Ns) -> Slot {
+        let Shape { start, end, .. } = Shape::new(start, end, look.mark);
+        let look = *self.indices.entry(look).or_insert_with(|| {
+            self.list.push(look);
+            self.list.len() as u32 - 1
+        });
+        Slot { start, end, item: item as u32, look }
+    }
+}
+
+impl Layout {
+    fn add_row(&mut self, lane: usize, role: &str, slots: impl Iterator<Item = Slot>) {
+        let (first, mut previous) = (self.slots.len(), 0);
+        for slot in slots {
+            self.gaps.push(slot.start - std::mem::replace(&mut previous, slot.end));
+            self.slots.push(slot);
+        }
+        // A queue that ran nothing still shows.
+        if self.slots.len() > first || role == "command" {
+            self.rows.push(json!({"lane": lane, "role": role, "slots": self.slots.len() - first}));
+        }
+    }
+
+    fn write(self, name: &str, columns: &mut Columns<impl Write>) -> io::Result<Vec<Value>> {
+        let slots = || self.slots.iter();
+        columns.column(&format!("{name}.gap"), Coding::Wide, self.gaps.into_iter())?;
+        columns.column(
+            &format!("{name}.length"),
+            Coding::Wide,
+            slots().map(|it| it.end - it.start),
+        )?;
+        columns.column(&format!("{name}.item"), Coding::Delta, slots().map(|it| it.item.into()))?;
+        columns.column(&format!("{name}.look"), Coding::Plain, slots().map(|it| it.look.into()))?;
+        Ok(self.rows)
+    }
+}
+
+impl<'a> Layouts<'a> {
+    pub fn new(items: Items<'a>, explain: &'a Explain<'a>, lanes: Vec<Lane<'a>>) -> Self {
+        Self { items, explain, lanes }
+    }
+
+    pub fn write(
+        self,
+        ids: ThreadIds,
+        columns: &mut Columns<impl Write>,
+        meta: &mut Map<String, Value>,
+    ) -> io::Result<()> {
+        let mut looks = Looks::default();
+        let time = self.by_time(&mut looks).write("time", columns)?;
+        let order = self.by_order(&mut looks).write("order", columns)?;
+        let path = json!({"title": "Critical path", "detail": "", "heading": false, "depth": 0});
+        let lanes = self.lanes.iter().map(|lane| self.describe(lane.subject, ids));
+        meta.insert("lanes".into(), std::iter::once(path).chain(lanes).collect());
+        meta.insert("rows".into(), json!({"time": time, "order": order}));
+        meta.insert("looks".into(), json!(looks.list));
+        Ok(())
+    }
+
+    fn describe(&self, subject: Subject, ids: ThreadIds) -> Value {
+        let (title, detail) = subject.names(self.items, ids);
+        let (heading, depth, full) = match subject {
+            Subject::Process(_) => (true, 0, None),
+            Subject::Context(..) => (true, 1, None),
+            Subject::Queue(_) => (false, 2, None),
+            Subject::Counter(thread, metric) => (false, 2, Some(highest(thread, metric))),
+            _ => (false, 1, None),
+        };
+        json!({"title": title, "detail": detail, "heading": heading, "depth": depth, "full": full})
+    }
+
+    fn numbered_lanes(&self) -> impl Iterator<Item = (usize, &Lane<'a>)> {
+        (PATH_LANE + 1..).zip(&self.lanes)
+    }
+
+    fn by_time(&self, looks: &mut Looks<'a>) -> Layout {
+        let (items, mut layout) = (self.items, Layout::default());
+        let path = self.explain.critical_path().into_iter().filter_map(|segment| {
+            let (look, item) = Look::of_part(items, segment.part)?;
+            Some(looks.slot(look, items.number(item), segment.start, segment.end))
+        });
+        layout.add_row(PATH_LANE, "path", path);
+        for (index, lane) in self.numbered_lanes() {
+            self.add_items(&mut layout, looks, (index, lane), |item| Some(items.shape(item)));
+            match lane.subject {
+                Subject::Queue(queue) if self.explain.basis() != Basis::NeedsTimes => {
+                    layout.add_row(index, "idle", self.gaps(queue, looks));
+                }
+                Subject::Counter(thread, metric) => {
+                    layout.add_row(index, "counter", levels(thread, metric, looks));
+                }
+                _ => {}
+            }
+        }
+        layout
+    }
+
+    fn gaps(&self, queue: QueueId, looks: &mut Looks<'a>) -> impl Iterator<Item = Slot> {
+        let last = self.items.model.queues[queue].commands.last().copied();
+        self.explain.idle_gaps(queue).into_iter().filter_map(move |gap| {
+            Some(looks.slot(
+                Look::of_gap(gap.cause),
+                gap.next.or(last)?.index(),
+                gap.start,
+                gap.end,
+            ))
+        })
+    }
+
+    /// Each item stands one step after the last thing that it waits for.
+    fn by_order(&self, looks: &mut Looks<'a>) -> Layout {
+        let (items, graph) = (self.items, &self.items.analysis.graph);
+        let mut next_steps = vec![0u32; graph.node_count()];
+        let mut steps = vec![None; items.count()];
+        for &id in graph.topological() {
+            let step =
+                graph.incoming(id).map(|edge| next_steps[edge.from.index()]).max().unwrap_or(0);
+            let shown = match graph.node(id) {
+                Node::Enqueue(_) | Node::WaitEntry(_) | Node::Poll(_) | Node::Hub(_) => None,
+                node => items.of_node(node),
+            };
+            shown.inspect(|&item| steps[items.number(item)] = Some(step));
+            next_steps[id.index()] = step + u32::from(shown.is_some());
+        }
+        let place = |item| {
+            let start = Ns::from(steps[items.number(item)]?) * STEP;
+            // Order is certain whatever the times are worth.
+            let mark = match items.shape(item).mark {
+                Mark::Inferred | Mark::Untimed => Mark::Plain,
+                mark => mark,
+            };
+            Some(Shape::new(start, start + STEP_WIDTH, mark))
+        };
+        let mut layout = Layout::default();
+        self.numbered_lanes().for_each(|lane| self.add_items(&mut layout, looks, lane, place));
+        layout
+    }
+
+    fn add_items(
+        &self,
+        layout: &mut Layout,
+        looks: &mut Looks<'a>,
+        (index, lane): (usize, &Lane),
+        place: impl Fn(Item) -> Option<Shape>,
+    ) {
+        let role = if let Subject::Queue(_) = lane.subject { "command" } else { "host" };
+        let shapes = lane.items.iter().filter_map(|&item| Some((item, place(item)?)));
+        for row in stack(shapes.collect(), MOST_ROWS) {
+            let slots = row.into_iter().map(|(item, Shape { start, end, mark })| {
+                looks.slot(
+                    Look::of_item(self.items, item, mark),
+                    self.items.number(item),
+                    start,
+                    end,
+                )
+            });
+            layout.add_row(index, role, slots);
+        }
+    }
+}
+
+fn highest(thread: ThreadId, metric: Recorded) -> f64 {
+    metric.steps(thread).filter_map(|step| step.level).fold(f64::MIN_POSITIVE, f64::max)
+}
+
+fn levels(thread: ThreadId, metric: Recorded, looks: &mut Looks) -> impl Iterator<Item = Slot> {
+    let full = highest(thread, metric);
+    let mut slots = Vec::from_iter(metric.steps(thread).filter_map(|step| {
+        let level = (step.level? / full * COUNTER_LEVELS).round() as usize;
+        Some(looks.slot(Look::plain("", "counter"), level, step.start, step.end))
+    }));
+    slots.sort_by_key(|slot| slot.start);
+    slots.into_iter()
+}

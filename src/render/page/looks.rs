@@ -1,0 +1,79 @@
+//! How each shape is drawn: a name, one of the styles of `web/src/theme.js`, and a mark.
+
+use crate::explain::{IdleCause, Part};
+use crate::model::{CallId, Function, Kind, WaitId};
+use crate::render::timeline::{Item, Items, Mark};
+use crate::wire::Action;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct Look<'a> {
+    pub name: &'a str,
+    pub style: &'static str,
+    pub mark: Mark,
+}
+
+impl<'a> Look<'a> {
+    pub fn plain(name: &'a str, style: &'static str) -> Self {
+        Self { name, style, mark: Mark::Plain }
+    }
+
+    pub fn of_item(items: Items<'a>, item: Item, mark: Mark) -> Self {
+        let style = match item {
+            Item::Command(id) => command_style(items.model.commands[id].kind),
+            Item::Call(id) => call_style(items, id),
+            Item::Callback(_) => "callback",
+            Item::UserEvent(_) | Item::UnknownEvent(_) => "user",
+            Item::Range(_) => "range",
+            Item::Loss(_) => "lost",
+        };
+        Self { name: items.name(item), style, mark }
+    }
+
+    pub fn of_gap(cause: IdleCause) -> Self {
+        Self::plain(cause.name(), ["host", "queue", "gate", "driver"][cause as usize])
+    }
+
+    /// The look of a stretch of the critical path, and the item in whose row it runs.
+    pub fn of_part(items: Items<'a>, part: Part) -> Option<(Self, Item)> {
+        let waiting = |wait: WaitId| Item::Call(items.model.waits[wait].call);
+        let (name, style, item) = match part {
+            Part::Command(id) => {
+                let item = Item::Command(id);
+                return Some((Self::of_item(items, item, items.shape(item).mark), item));
+            }
+            Part::Host { until, .. } => ("host code", "host", Item::Call(until?)),
+            Part::Build(call) => ("program build", "build", Item::Call(call)),
+            Part::FirstLaunch(id) => ("first-launch compilation", "build", Item::Command(id)),
+            Part::Unflushed(id) => ("held until flushed", "driver", Item::Command(id)),
+            Part::DeviceBusy { command, .. } => ("device busy", "queue", Item::Command(command)),
+            Part::Launch(id) => ("driver latency", "driver", Item::Command(id)),
+            Part::Wake(wait) => ("driver latency", "driver", waiting(wait)),
+            Part::Notify(id) => ("driver latency", "driver", Item::Callback(id)),
+            Part::Untimed(wait) => ("commands without times", "blocked", waiting(wait)),
+        };
+        Some((Self::plain(name, style), item))
+    }
+}
+
+pub fn command_style(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Copy | Kind::Fill | Kind::Map | Kind::Unmap | Kind::Migrate => "memory",
+        _ => kind.name(),
+    }
+}
+
+fn call_style(items: Items, id: CallId) -> &'static str {
+    let model = items.model;
+    let function = model.calls[id].function;
+    match (function, function.action()) {
+        (Function::clBuildProgram | Function::clCompileProgram | Function::clLinkProgram, _) => {
+            "build"
+        }
+        (_, Action::Wait) => "blocked",
+        (_, Action::Enqueue(_)) => match model.waits.binary_search_by_key(&id, |wait| wait.call) {
+            Ok(_) => "blocked",
+            Err(_) => "enqueue",
+        },
+        _ => "call",
+    }
+}

@@ -1,0 +1,109 @@
+//! What the page says of the whole trace: the verdict, the kernels, the findings and the notes.
+
+use super::looks::{Look, command_style};
+use crate::check::{self, Finding};
+use crate::explain::{Basis, Explain};
+use crate::graph::EdgeKind;
+use crate::model::{Model, Ns};
+use crate::render::timeline::{Item, Items, queue_title};
+use crate::render::words::counted;
+use serde_json::{Map, Value, json};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub fn add(items: Items, explain: &Explain, meta: &mut Map<String, Value>) {
+    let (analysis, model) = (items.analysis, items.model);
+    let checked = check::check(model, &analysis.graph);
+    let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
+    let by_order =
+        !model.commands.is_empty() && (only_markers || explain.basis() == Basis::NeedsTimes);
+    let entries = [
+        ("title", title(items).into()),
+        ("counts", counts(items).into()),
+        ("verdict", "".into()),
+        ("advice", json!([])),
+        ("shares", shares(items, explain)),
+        ("kernels", json!([])),
+        ("queues", model.queues.indices().map(|queue| queue_title(model, queue)).collect()),
+        ("queueWaits", queue_waits(items)),
+        ("findings", checked.findings.iter().map(|it| finding(items, it)).collect()),
+        ("notes", [analysis.notes(), checked.notes].concat().into()),
+        ("view", if by_order { "order" } else { "time" }.into()),
+        ("opening", json!([explain.span().start, explain.span().end])),
+    ];
+    meta.extend(entries.map(|(name, value)| (name.into(), value)));
+}
+
+/// The first process's command line, without its program's folder.
+fn title(items: Items) -> String {
+    let Some((id, process)) = items.model.processes.iter_enumerated().next() else {
+        return "No OpenCL calls".into();
+    };
+    let arguments = process.argv.iter().skip(1).map(String::as_str);
+    Vec::from_iter(std::iter::once(items.program(id)).chain(arguments)).join(" ")
+}
+
+fn counts(items: Items) -> String {
+    let Model { contexts, queues, commands, calls, .. } = items.model;
+    let counts = [
+        counted(contexts.len(), "context"),
+        counted(queues.len(), "queue"),
+        counted(commands.len(), "command"),
+        counted(items.analysis.graph.cross_queue_edges(), "cross-queue edge"),
+        counted(calls.len(), "call"),
+    ];
+    counts.join(" · ")
+}
+
+/// The critical path's time under each name that its lane shows, the most first.
+fn shares(items: Items, explain: &Explain) -> Value {
+    let mut totals = BTreeMap::<_, Ns>::new();
+    for segment in explain.critical_path() {
+        if let Some((look, _)) = Look::of_part(items, segment.part) {
+            *totals.entry((look.name, look.style)).or_default() += segment.end - segment.start;
+        }
+    }
+    let mut totals = Vec::from_iter(totals.into_iter().filter(|&(_, ns)| ns > 0));
+    totals.sort_by_key(|&(_, ns)| Reverse(ns));
+    let share = |((name, style), ns)| json!({"name": name, "style": style, "ns": ns});
+    totals.into_iter().map(share).collect()
+}
+
+/// Which queue waits on which, and how many waits of the host each queue holds up.
+fn queue_waits(items: Items) -> Value {
+    let (model, graph) = (items.model, &items.analysis.graph);
+    let held = graph.edges().filter(|edge| edge.kind == EdgeKind::HostWait).filter_map(|edge| {
+        let Item::Command(id) = items.of_node(graph.node(edge.from))? else { return None };
+        Some((model.commands[id].queue, edge.to))
+    });
+    let held = Vec::from_iter(BTreeSet::from_iter(held));
+    let host = held.chunk_by(|one, other| one.0 == other.0).map(|all| (all[0].0, None, all.len()));
+    let queues = graph.queue_links().iter().map(|link| (link.from, Some(link.to), link.edges));
+    let wait =
+        |(producer, waiter, count)| json!({"producer": producer, "waiter": waiter, "count": count});
+    queues.chain(host).map(wait).collect()
+}
+
+fn finding(items: Items, finding: &Finding) -> Value {
+    let model = items.model;
+    let places = finding.places.iter().map(|place| {
+        let made = model.user_events.binary_search_by_key(&place.call, |event| event.created);
+        let command = model.command_of(place.call).filter(|id| finding.commands.contains(id));
+        let item = command.map(Item::Command).or(made.ok().map(Item::UserEvent));
+        (items.number(item.unwrap_or(Item::Call(place.call))), place)
+    });
+    let commands = finding.commands.iter().map(|&id| items.number(Item::Command(id)));
+    let described = places.clone().map(|(item, place)| {
+        json!({"item": item, "site": model.site_of(place.call).to_string(), "label": place.label})
+    });
+    json!({
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "message": finding.message,
+        "help": finding.help,
+        "notes": finding.notes,
+        "count": finding.count,
+        "places": Value::from_iter(described),
+        "items": Value::from_iter(places.map(|(item, _)| item).chain(commands)),
+    })
+}

@@ -1,0 +1,178 @@
+// The left panel: the summary, or the facts and relations of the selection.
+
+import { badge, byId, element, link, muted, swatch } from "#page/dom";
+import { bytes, duration, moment, number, percent } from "#page/format";
+import { CHAIN_PAGE } from "#page/selection";
+import { rangePanel } from "#page/totals";
+
+/** @import { App } from "#page/app" */
+/** @import { Selection } from "#page/selection" */
+/** @import { Edge } from "./types.d.ts" */
+/** @typedef {[name: string, value: Node | string | undefined]} Fact */
+
+const MOST_LINKS = 30;
+
+/** @param {App} app */
+function summary({ trace, theme }) {
+  const { shares, advice } = trace.meta;
+  const total = shares.reduce((sum, share) => sum + share.ns, 0);
+  const parts = shares.map((share) => {
+    const part = element("span", { title: share.name });
+    Object.assign(part.style, { flex: share.ns / total, background: theme.colour(share) });
+    return part;
+  });
+  const names = shares.slice(0, 8).map((share) =>
+    element("span", {}, swatch(theme.colour(share)), `${share.name} `, muted(percent(share.ns / total))),
+  );
+  const path = [
+    element("h3", {}, `What decides the run time (${duration(total)})`),
+    element("div", { className: "shares" }, ...parts),
+    element("div", { className: "share-names" }, ...names),
+  ];
+  const changes = [
+    element("h3", {}, "Worth changing"),
+    element("ol", { className: "advice" }, ...advice.map((text) => element("li", {}, text))),
+  ];
+  return [
+    ...(total ? path : []),
+    ...(advice.length ? changes : []),
+    element("h3", {}, "Look closer"),
+    element("p", {}, "Click a command to see what it waited for. Scroll to zoom, drag to pan, and press ? for more."),
+  ];
+}
+
+/**
+ * @param {App} app
+ * @param {number} item
+ */
+const itemLink = (app, item, text = app.trace.title(item)) => link(text, () => app.goTo(item));
+
+/**
+ * @param {App} app
+ * @param {number} command
+ * @returns {Fact[]}
+ */
+function commandFacts(app, command) {
+  const { trace } = app;
+  const { look, start, end, lane } = trace.describe(command);
+  const value = (/** @type {string} */ name) => trace.numbers(`commands.${name}`)[command];
+  const measured = look.mark === "plain";
+  const timed = measured || look.mark === "inferred";
+  const about = measured ? "" : "≈ ";
+  const size = value("bytes");
+  const rate = measured && end > start ? `, ${bytes((size * 1e9) / (end - start))}/s` : "";
+  const call = trace.firstCall + trace.call[command];
+  return [
+    ["Queue", lane.title],
+    ["Took", timed ? about + duration(end - start) : "not known"],
+    ["Queued", measured ? moment(trace.describe(call).start + value("queuedAfterCall")) : undefined],
+    ["Submitted", measured ? moment(start - value("submittedBeforeStart")) : undefined],
+    ["Started", timed ? about + moment(start) : undefined],
+    ["Ended", timed ? about + moment(end) : undefined],
+    ["Size", size ? bytes(size) + rate : undefined],
+    ["Work size", trace.meta.workSizes[value("work")]],
+    ["Memory", trace.meta.accesses[value("access")] || undefined],
+    ["Call", itemLink(app, call, `${trace.title(call)}, ${trace.id(call)}`)],
+    ["Thread", trace.describe(call).lane.title],
+  ];
+}
+
+/**
+ * @param {App} app
+ * @param {number} item
+ * @returns {Fact[]}
+ */
+function hostFacts(app, item) {
+  const { trace } = app;
+  const { look, start, end, lane } = trace.describe(item);
+  const open = look.mark === "unfinished";
+  const call = trace.callOf(item);
+  const isCall = item < trace.firstOther;
+  const result = !isCall || open ? undefined : trace.integers("calls.result")[call];
+  const command = isCall ? trace.commandOf(call) : -1;
+  return [
+    ["Id", trace.id(item)],
+    ["About", isCall ? undefined : (trace.other(item).about ?? undefined)],
+    ["Made by", isCall || call < 0 ? undefined : itemLink(app, trace.firstCall + call)],
+    ["Lane", lane.title],
+    ["Took", `${open ? "at least " : ""}${duration(end - start)}`],
+    ["Began", moment(start)],
+    ["Ended", open ? "never" : moment(end)],
+    ["Result", result === undefined ? undefined : trace.meta.errors[result]],
+    ["Command", command < 0 ? undefined : itemLink(app, command)],
+  ];
+}
+
+/**
+ * @param {App} app
+ * @param {string} title
+ * @param {Edge[]} edges
+ * @param {"from" | "to"} end
+ */
+function relations(app, title, edges, end) {
+  if (!edges.length) return [];
+  const lines = edges.slice(0, MOST_LINKS).map((edge) =>
+    element("li", {}, itemLink(app, edge[end]), muted(` ${app.trace.meta.edgeKinds[edge.kind].name}`)),
+  );
+  const more = edges.length > MOST_LINKS && muted(`and ${number(edges.length - MOST_LINKS)} more`);
+  return [element("h3", {}, title), element("ul", { className: "links" }, ...lines, more)];
+}
+
+/**
+ * @param {App} app
+ * @param {number} item
+ * @param {number} length
+ */
+function whyChain(app, item, length) {
+  const { trace } = app;
+  const chain = trace.why(item, length + 1);
+  const lines = chain.slice(0, length).map(({ from, kind }) => {
+    const place = trace.stack(from)[0]?.replace(/ in .*/s, "");
+    const facts = [trace.meta.edgeKinds[kind].name, place].filter(Boolean).join(", ");
+    return element("li", {}, itemLink(app, from), muted(` ${facts}`));
+  });
+  const longer = link("Further back…", () => list.replaceWith(whyChain(app, item, 4 * length)));
+  /** @type {HTMLElement} */
+  const list = element("ol", { className: "links chain" }, ...lines, chain.length > length && longer);
+  return list;
+}
+
+/**
+ * @param {App} app
+ * @param {Selection} selection
+ */
+function selectionPanel(app, { item, before, after, chain }) {
+  const { trace } = app;
+  const { mark } = trace.describe(item).look;
+  const facts = trace.isCommand(item) ? commandFacts(app, item) : hostFacts(app, item);
+  facts.push(["Source", trace.stack(item).join("\n") || undefined]);
+  const known = facts.flatMap(([name, value]) =>
+    value === undefined ? [] : [element("dt", {}, name), element("dd", {}, value)],
+  );
+  const badges = [
+    mark !== "plain" && badge(mark, mark === "failed" || mark === "unfinished" ? "error" : ""),
+    trace.isCritical(item) && badge("on the critical path", "critical"),
+  ];
+  const why = [element("h3", {}, "Why not sooner: the last to arrive"), whyChain(app, item, CHAIN_PAGE / 2)];
+  const links = [
+    ...(chain.length ? why : []),
+    ...relations(app, "Waited for", before, "from"),
+    ...relations(app, "Held up", after, "to"),
+  ];
+  return [
+    element("h2", {}, `${trace.title(item)} `, ...badges),
+    element(
+      "div",
+      { className: "columns" },
+      element("div", {}, element("dl", { className: "facts" }, ...known)),
+      element("div", {}, ...links),
+    ),
+  ];
+}
+
+/** @param {App} app */
+export function showDetails(app) {
+  const { selection, range } = app;
+  const panel = selection ? selectionPanel(app, selection) : range ? rangePanel(app, range) : summary(app);
+  byId("details").replaceChildren(...panel);
+}

@@ -1,0 +1,128 @@
+// One frame of the timeline: lanes, ruler and names around the rows and arrows.
+
+import { sharpContext } from "#page/dom";
+import { drawArrows, drawSelection } from "#page/draw-arrows";
+import { drawCriticalPath, drawRows } from "#page/draw-slots";
+import { duration, moment, number } from "#page/format";
+import { GUTTER_PX, RULER_PX } from "#page/geometry";
+import { STEP } from "#page/layout";
+import { drawText } from "#page/shapes";
+import { FONT } from "#page/theme";
+
+/** @import { App } from "#page/app" */
+
+/** Round positions about 130 pixels apart, with their labels. @param {App} app */
+function ticks({ axis, layout }) {
+  const unit = layout.name === "time" ? 1 : STEP;
+  const least = Math.max(1, (axis.perPx * (layout.name === "time" ? 130 : 70)) / unit);
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
+  const found = [];
+  for (let index = Math.ceil(axis.from / unit / step); index * step * unit < axis.to; index++) {
+    const at = index * step;
+    const label = layout.name === "time" ? moment(at, step) : `step ${number(at + 1)}`;
+    found.push({ xPx: Math.round(axis.px(at * unit)), label });
+  }
+  return found;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ */
+function drawLanes(pen, app) {
+  const { chrome } = app.theme;
+  for (const placed of app.stack.lanesIn(app.scrollPx, app.scrollPx + app.heightPx)) {
+    const { title, detail, heading, depth } = app.trace.meta.lanes[placed.lane];
+    const topPx = placed.topPx - app.scrollPx;
+    pen.fillStyle = chrome.band;
+    if (heading) pen.fillRect(0, topPx, app.widthPx, placed.heightPx);
+    pen.fillStyle = chrome.rule;
+    pen.fillRect(0, topPx + placed.heightPx - 0.5, app.widthPx, 0.5);
+    const xPx = 14 + Math.max(0, depth - 1) * 8;
+    const roomPx = (heading ? app.widthPx : GUTTER_PX) - xPx - 6;
+    const yPx = topPx + Math.min(placed.heightPx, 60) / 2;
+    const fold = heading ? (app.folded.has(placed.lane) ? "▸ " : "▾ ") : "";
+    const stacked = !heading && detail !== "";
+    pen.font = `600 ${heading ? 11 : 12}px ${FONT}`;
+    pen.fillStyle = heading ? chrome.muted : chrome.ink;
+    const takenPx = drawText(pen, fold + title, xPx, stacked ? yPx - 7 : yPx, roomPx) + 10;
+    pen.font = `11px ${FONT}`;
+    pen.fillStyle = chrome.muted;
+    if (stacked) drawText(pen, detail, xPx, yPx + 8, roomPx);
+    else drawText(pen, detail, xPx + takenPx, yPx, roomPx - takenPx);
+  }
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ */
+function drawRuler(pen, app) {
+  const { chrome } = app.theme;
+  pen.fillStyle = chrome.paper;
+  pen.fillRect(0, 0, app.widthPx, RULER_PX);
+  pen.font = `11px ${FONT}`;
+  for (const { xPx, label } of ticks(app)) {
+    pen.fillStyle = chrome.rule;
+    pen.fillRect(xPx, 5, 1, RULER_PX - 5);
+    pen.fillStyle = chrome.muted;
+    pen.fillText(label, xPx + 5, RULER_PX / 2);
+  }
+  const width = duration(app.axis.to - app.axis.from);
+  pen.fillStyle = chrome.muted;
+  pen.fillText(app.layout.name === "time" ? `${width} in view` : "Dependency order, not time", 14, RULER_PX / 2);
+  pen.fillStyle = chrome.rule;
+  pen.fillRect(0, RULER_PX - 1, app.widthPx, 1);
+  pen.fillRect(GUTTER_PX - 1, 0, 1, RULER_PX);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ */
+function drawRange(pen, app) {
+  if (!app.range) return;
+  const [leftPx, rightPx] = app.range.map((at) => app.clampedPx(at));
+  pen.fillStyle = app.theme.chrome.link;
+  pen.fillRect(leftPx, 0, 1, app.heightPx);
+  pen.fillRect(rightPx, 0, 1, app.heightPx);
+  pen.globalAlpha = 0.12;
+  pen.fillRect(leftPx, 0, rightPx - leftPx, app.heightPx);
+  pen.globalAlpha = 1;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ */
+function drawScrollBar(pen, { stack, heightPx, widthPx, scrollPx, theme }) {
+  const share = heightPx / stack.heightPx;
+  if (share >= 1) return;
+  pen.fillStyle = theme.chrome.muted;
+  pen.fillRect(widthPx - 5, scrollPx * share, 4, Math.max(12, heightPx * share));
+}
+
+/**
+ * Draws everything, and gives the arrows that it drew and the number that it left out.
+ * @param {App} app
+ */
+export function drawFrame(app) {
+  const pen = sharpContext(app.canvas, app.widthPx, app.heightPx);
+  const rows = app.stack.rowsIn(app.scrollPx + RULER_PX, app.scrollPx + app.heightPx);
+  pen.clearRect(0, 0, app.widthPx, app.heightPx);
+  drawLanes(pen, app);
+  pen.save();
+  pen.beginPath();
+  pen.rect(GUTTER_PX, 0, app.widthPx, app.heightPx);
+  pen.clip();
+  drawCriticalPath(pen, app);
+  drawRows(pen, app, rows);
+  const { arrows, omitted } = drawArrows(pen, app, rows);
+  const lit = drawSelection(pen, app);
+  drawRange(pen, app);
+  pen.restore();
+  drawRuler(pen, app);
+  drawScrollBar(pen, app);
+  return { arrows: lit.concat(arrows), omitted };
+}

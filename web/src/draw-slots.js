@@ -1,0 +1,181 @@
+// The contents of rows: commands, calls, idle gaps, counters and the critical path.
+
+import { duration } from "#page/format";
+import { GUTTER_PX } from "#page/geometry";
+import { holdsItems } from "#page/layout";
+import { drawBox, drawGlyph, drawText, isHollow } from "#page/shapes";
+import { firstAtLeast } from "#page/sorted";
+import { Strips } from "#page/strips";
+import { FONT, STYLES } from "#page/theme";
+
+/** @import { App } from "#page/app" */
+/** @import { Look } from "./types.d.ts" */
+
+const BOX_PX = 6;
+const LABELLED_PX = 30;
+export const COUNTER_LEVELS = 1000;
+
+let strips = new Strips(1, 1);
+
+/** @param {Look} look */
+const hasGlyph = (look) => Boolean(STYLES[look.style].glyph) || look.mark === "untimed";
+
+/**
+ * The words after a slot's name, when there is room.
+ * @param {App} app
+ * @param {number} slot
+ */
+function remark({ layout, trace }, slot) {
+  const { mark, style } = layout.lookOf(slot);
+  const item = layout.item[slot];
+  if (mark === "failed") return "failed";
+  if (mark === "unfinished") {
+    if (trace.isCommand(item)) return `${trace.id(item)}, never finished`;
+    return style === "user" ? "never set" : style === "range" ? "never ended" : "never returned";
+  }
+  if (layout.name === "order") return trace.isCommand(item) ? trace.id(item) : "";
+  return (mark === "inferred" ? "≈ " : "") + duration(layout.end[slot] - layout.start[slot]);
+}
+
+/**
+ * Draws one slot in full.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ * @param {number} slot
+ */
+export function drawSlot(pen, app, slot) {
+  const { theme, layout } = app;
+  const look = layout.lookOf(slot);
+  const box = app.boxOf(slot);
+  const widthPx = box.rightPx - box.leftPx;
+  const middlePx = box.topPx + box.heightPx / 2;
+  if (hasGlyph(look) && widthPx < LABELLED_PX) {
+    return drawGlyph(pen, theme, look, (box.leftPx + box.rightPx) / 2, middlePx);
+  }
+  // A hair between neighbours tells them apart.
+  box.rightPx = box.leftPx + Math.max(2, widthPx - (widthPx > BOX_PX ? 0.5 : 0));
+  const ink = drawBox(pen, theme, look, box);
+  if (widthPx < LABELLED_PX || box.heightPx < 12) return;
+  let xPx = Math.max(box.leftPx, GUTTER_PX) + 5;
+  if (STYLES[look.style].glyph) {
+    drawGlyph(pen, theme, look, xPx + 6, middlePx);
+    xPx += 16;
+  }
+  pen.fillStyle = ink;
+  xPx += drawText(pen, look.name, xPx, middlePx, box.rightPx - xPx - 3) + 7;
+  const words = remark(app, slot);
+  if (box.rightPx - xPx < words.length * 6.5) return;
+  const alpha = pen.globalAlpha;
+  pen.globalAlpha *= isHollow(look) ? 1 : 0.8;
+  pen.fillText(words, xPx, middlePx);
+  pen.globalAlpha = alpha;
+}
+
+/**
+ * Names the cause of a long gap, in the empty row above its strip.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ * @param {number} slot
+ */
+function nameGap(pen, app, slot) {
+  const { leftPx, rightPx, topPx } = app.boxOf(slot);
+  const words = `waiting for ${STYLES[app.layout.lookOf(slot).style].label}`;
+  const roomPx = rightPx - Math.max(leftPx, GUTTER_PX);
+  const underBar = app.trace.describe(app.layout.item[slot]).look.mark === "unfinished";
+  if (underBar || roomPx < words.length * 6 + 20) return;
+  pen.fillStyle = app.theme.chrome.muted;
+  pen.textAlign = "center";
+  pen.fillText(words, rightPx - roomPx / 2, topPx - 10);
+  pen.textAlign = "left";
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ * @param {number} index
+ */
+function drawCounter(pen, app, index) {
+  const { layout, axis } = app;
+  const [first, last] = layout.slotsIn(layout.rows[index], axis.from, axis.to);
+  pen.fillStyle = app.theme.pick(STYLES.counter.colour);
+  for (let slot = first; slot < last; ) {
+    const { leftPx, rightPx, topPx, heightPx } = app.boxOf(slot);
+    const levelPx = Math.max(1, (heightPx * layout.item[slot]) / COUNTER_LEVELS);
+    pen.fillRect(leftPx, topPx + heightPx - levelPx, Math.max(2, rightPx - leftPx), levelPx);
+    slot = firstAtLeast(layout.reach, axis.at(leftPx + 2), slot + 1, last);
+  }
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ * @param {number[]} rows the indices of those in view
+ */
+export function drawRows(pen, app, rows) {
+  const { layout, axis, stack, matches } = app;
+  if (strips.width !== axis.widthPx || strips.count < rows.length) {
+    strips = new Strips(axis.widthPx, rows.length);
+  }
+  /** @type {[number[], number[], number[]]} */
+  const [boxes, glyphs, gaps] = [[], [], []];
+  const shown = rows.filter((index) => !app.hidden.has(layout.rows[index].role));
+  shown.forEach((index, strip) => {
+    const row = layout.rows[index];
+    if (row.role === "counter") return drawCounter(pen, app, index);
+    const own = holdsItems(row);
+    // A shape needs room, which it has when its nearest neighbours are spread out.
+    const roomy = (/** @type {number} */ slot) =>
+      slot - 3 < row.first ||
+      slot + 3 >= row.end ||
+      layout.start[slot + 3] - layout.start[slot - 3] > 30 * axis.perPx;
+    strips.paint(strip, app, row, (slot, widthPx) => {
+      if (row.role === "idle") return widthPx > 100 && gaps.push(slot) < 0;
+      if (own && widthPx < LABELLED_PX && hasGlyph(layout.lookOf(slot))) {
+        return roomy(slot) && glyphs.push(slot) > 0;
+      }
+      const lone = row.role === "command" && roomy(slot);
+      return (widthPx >= BOX_PX || lone) && boxes.push(slot) > 0;
+    });
+  });
+  strips.finish();
+  shown.forEach((index, strip) => {
+    const topPx = stack.rowTopPx[index] - app.scrollPx;
+    strips.draw(pen, strip, GUTTER_PX, topPx, stack.rowHeightPx[index]);
+  });
+  pen.font = `11px ${FONT}`;
+  for (const slot of gaps) nameGap(pen, app, slot);
+  pen.font = `500 11.5px ${FONT}`;
+  for (const slot of boxes.concat(glyphs)) {
+    pen.globalAlpha = matches && !matches[layout.item[slot]] ? 0.18 : 1;
+    drawSlot(pen, app, slot);
+  }
+  pen.globalAlpha = 1;
+}
+
+/**
+ * Traces the critical path along the top of the rows that it runs through.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ */
+export function drawCriticalPath(pen, app) {
+  const { layout, axis, stack } = app;
+  const path = layout.rows.find((row) => row.role === "path");
+  if (!path || app.hidden.has("path")) return;
+  const [first, last] = layout.slotsIn(path, axis.from, axis.to);
+  const joined = last - first < axis.widthPx / 6;
+  pen.fillStyle = app.theme.chrome.critical;
+  let previousPx = NaN;
+  for (let slot = first; slot < last; ) {
+    const { leftPx, rightPx } = app.boxOf(slot);
+    const yPx = stack.rowTopPx[layout.rowIndexOf(layout.slotOf[layout.item[slot]])] - app.scrollPx - 3;
+    pen.fillRect(leftPx, yPx, Math.max(joined ? 1.5 : 3, rightPx - leftPx), 3);
+    if (joined && Math.abs(yPx - previousPx) > 0) {
+      pen.globalAlpha = 0.55;
+      pen.fillRect(leftPx - 0.75, Math.min(yPx, previousPx), 1.5, Math.abs(yPx - previousPx) + 3);
+      pen.globalAlpha = 1;
+    }
+    previousPx = yPx;
+    const skipped = joined ? -Infinity : axis.at(Math.max(rightPx, leftPx + 3));
+    slot = firstAtLeast(layout.reach, skipped, slot + 1, last);
+  }
+}

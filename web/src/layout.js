@@ -1,0 +1,110 @@
+// One arrangement of the trace, by time or by order: rows of slots, indexed by range. Its axis
+// counts nanoseconds in the time view and hundredths of a step in the order view.
+
+import { firstAtLeast, sortPairs } from "#page/sorted";
+
+/** @import { Role, Span, ViewName } from "./types.d.ts" */
+/** @import { Trace } from "#page/trace" */
+/** @typedef {{lane: number, role: Role, first: number, end: number}} Row */
+
+export const STEP = 100;
+
+/**
+ * Whether a row's slots are their items, as opposed to remarks about them.
+ * @param {Row} row
+ */
+export const holdsItems = (row) => row.role === "host" || row.role === "command";
+
+export class Layout {
+  /**
+   * @param {Trace} trace
+   * @param {ViewName} name
+   */
+  constructor(trace, name) {
+    this.trace = trace;
+    this.name = name;
+    this.item = trace.integers(`${name}.item`);
+    this.look = trace.integers(`${name}.look`);
+    // The file holds the gap before each slot and its length; they become positions in place.
+    this.start = trace.numbers(`${name}.gap`);
+    this.end = trace.numbers(`${name}.length`);
+    /** The furthest end so far in the row, which ascends even where slots overlap. */
+    this.reach = new Float64Array(this.item.length);
+    /** The lengths of all slots before this one. */
+    this.covered = new Float64Array(this.item.length + 1);
+    /** For each item, its slot or -1. */
+    this.slotOf = new Int32Array(trace.itemCount).fill(-1);
+    let next = 0;
+    /** @type {Row[]} */
+    this.rows = trace.meta.rows[name].map(({ lane, role, slots }) => {
+      next += slots;
+      return { lane, role, first: next - slots, end: next };
+    });
+    this.rowEnds = Int32Array.from(this.rows, (row) => row.end);
+    /** @type {Span} */
+    this.extent = [0, 1];
+    for (const row of this.rows) this.#index(row);
+    /** @type {Map<string, {keys: Int32Array, values: Int32Array}>} */
+    this.sortedEdges = new Map();
+  }
+
+  /** @param {Row} row */
+  #index(row) {
+    const { start, end, reach, covered, slotOf, item } = this;
+    const own = holdsItems(row);
+    let [previous, furthest] = [0, -Infinity];
+    for (let slot = row.first; slot < row.end; slot++) {
+      covered[slot + 1] = covered[slot] + end[slot];
+      start[slot] += previous;
+      previous = end[slot] += start[slot];
+      reach[slot] = furthest = Math.max(furthest, previous);
+      if (own) slotOf[item[slot]] = slot;
+    }
+    if (row.end === row.first) return;
+    this.extent = [Math.min(this.extent[0], start[row.first]), Math.max(this.extent[1], furthest)];
+  }
+
+  /** @param {number} slot */
+  rowIndexOf(slot) {
+    return firstAtLeast(this.rowEnds, slot + 1);
+  }
+
+  /** @param {number} slot */
+  lookOf(slot) {
+    return this.trace.meta.looks[this.look[slot]];
+  }
+
+  /**
+   * The first slot of a row that reaches into a span, and the first that begins after it.
+   * @param {Row} row
+   * @param {number} from
+   * @param {number} to
+   */
+  slotsIn(row, from, to) {
+    const first = firstAtLeast(this.reach, from, row.first, row.end);
+    return [first, firstAtLeast(this.start, Math.floor(to) + 1, first, row.end)];
+  }
+
+  /**
+   * The edges of one kind as pairs of slots, sorted by one end, which is `keys`.
+   * @param {number} kind
+   * @param {"from" | "to"} end
+   */
+  edgesBy(kind, end) {
+    let sorted = this.sortedEdges.get(`${kind}${end}`);
+    if (!sorted) {
+      const edges = this.trace.edges[kind];
+      const [near, far] = end === "to" ? [edges.to, edges.from] : [edges.from, edges.to];
+      const [keys, values] = [new Int32Array(near.length), new Int32Array(near.length)];
+      let count = 0;
+      for (let edge = 0; edge < near.length; edge++) {
+        keys[count] = this.slotOf[near[edge]];
+        values[count] = this.slotOf[far[edge]];
+        if (keys[count] >= 0 && values[count] >= 0) count++;
+      }
+      sorted = sortPairs(keys.subarray(0, count), values.subarray(0, count));
+      this.sortedEdges.set(`${kind}${end}`, sorted);
+    }
+    return sorted;
+  }
+}

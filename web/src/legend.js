@@ -1,0 +1,96 @@
+// The key to what the current layout holds. Its arrows and overlays are switches.
+
+import { byId, element, muted, sharpContext } from "#page/dom";
+import { drawArrow, drawBox, drawGlyph } from "#page/shapes";
+import { ARROWS, STYLES } from "#page/theme";
+
+/** @import { App } from "#page/app" */
+/** @import { Look } from "./types.d.ts" */
+
+/** @type {[Look["mark"], string][]} */
+const MARKS = [
+  ["inferred", "time inferred"],
+  ["untimed", "no time"],
+  ["unfinished", "never finished"],
+  ["failed", "failed"],
+];
+
+/**
+ * @param {App} app
+ * @param {string} label
+ * @param {number} widthPx
+ * @param {(pen: CanvasRenderingContext2D) => void} draw
+ * @param {string} [switches] what a click hides or shows
+ */
+function key(app, label, widthPx, draw, switches) {
+  const icon = element("canvas");
+  Object.assign(icon.style, { width: `${widthPx}px`, height: "20px" });
+  draw(sharpContext(icon, widthPx, 20));
+  if (!switches) return element("span", { className: "key" }, icon, label);
+  const ariaPressed = String(!app.hidden.has(switches));
+  const onclick = () => app.toggle(switches);
+  return element("button", { className: "key", title: "Show or hide", ariaPressed, onclick }, icon, label);
+}
+
+/**
+ * @param {App} app
+ * @param {string} label
+ * @param {string} style
+ * @param {Look["mark"]} mark
+ */
+function lookKey(app, label, style, mark) {
+  const look = { name: "", style, mark };
+  const idle = STYLES[style].group === "Idle, waiting for";
+  const box = { leftPx: 0, rightPx: 14, topPx: idle ? 8 : 4, heightPx: idle ? 5 : 12 };
+  const draw = (/** @type {CanvasRenderingContext2D} */ pen) => {
+    if (STYLES[style].glyph || mark === "untimed") drawGlyph(pen, app.theme, look, 7, 10);
+    else drawBox(pen, app.theme, look, box);
+  };
+  return key(app, label, 14, draw, idle ? "idle" : undefined);
+}
+
+/** @param {App} app */
+function arrowKeys(app) {
+  const { trace, layout, theme } = app;
+  const drawn = (/** @type {string} */ wanted) =>
+    trace.meta.edgeKinds.some(
+      ({ style }, kind) => style === wanted && layout.edgesBy(kind, "to").keys.length,
+    );
+  const styles = Object.entries(ARROWS).filter(([style, { views }]) => views.includes(layout.name) && drawn(style));
+  return styles.map(([style, { label, colour, dash }]) => {
+    const draw = (/** @type {CanvasRenderingContext2D} */ pen) => {
+      Object.assign(pen, { strokeStyle: theme.pick(colour), lineWidth: 1.3 });
+      pen.setLineDash(dash);
+      drawArrow(pen, [0, 10, 22, 10], false, 7);
+    };
+    return key(app, label, 22, draw, style);
+  });
+}
+
+/** @param {App} app */
+export function showLegend(app) {
+  const { layout, theme } = app;
+  const used = new Uint8Array(app.trace.meta.looks.length);
+  for (let slot = 0; slot < layout.look.length; slot++) used[layout.look[slot]] = 1;
+  const looks = app.trace.meta.looks.filter((_, look) => used[look]);
+  const styles = (/** @type {string} */ wanted) =>
+    Object.entries(STYLES)
+      .filter(([style, { group }]) => group === wanted && looks.some((look) => look.style === style))
+      .map(([style, { label }]) => lookKey(app, label, style, "plain"));
+  const marks = MARKS.filter(([mark]) => looks.some((look) => look.mark === mark));
+  const critical = (/** @type {CanvasRenderingContext2D} */ pen) =>
+    Object.assign(pen, { fillStyle: theme.chrome.critical }).fillRect(0, 9, 18, 3);
+  const hasPath = layout.rows.some((row) => row.role === "path");
+  /** @type {[string, HTMLElement[]][]} */
+  const groups = [
+    ["", [...styles("Commands"), ...marks.map(([mark, label]) => lookKey(app, label, "kernel", mark))]],
+    ["Host", styles("Host")],
+    ["Idle, waiting for", styles("Idle, waiting for")],
+    ["", hasPath ? [key(app, "critical path", 18, critical, "path")] : []],
+    ["", [...arrowKeys(app), Object.assign(muted(""), { id: "thinned" })]],
+  ];
+  const filled = groups.filter(([, keys]) => keys.length);
+  byId("legend").replaceChildren(
+    ...filled.map(([name, keys]) => element("span", {}, name !== "" && muted(`${name}:`), ...keys)),
+  );
+}

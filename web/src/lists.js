@@ -1,0 +1,94 @@
+// The tabs: findings, kernels and notes.
+
+import { badge, byId, element, link, muted, swatch } from "#page/dom";
+import { bytes, duration, number } from "#page/format";
+import { nextMatch } from "#page/search";
+import { numeric, table } from "#page/table";
+
+/** @import { App } from "#page/app" */
+/** @import { Column } from "#page/table" */
+/** @import { Finding, KernelRow } from "./types.d.ts" */
+
+/**
+ * A table's first column: names that search for themselves.
+ * @param {App} app
+ * @returns {Column<{name: string, style: string}>}
+ */
+export function nameColumn(app) {
+  const search = (/** @type {string} */ name) => {
+    app.search(`"${name}"`);
+    nextMatch(app, 1);
+  };
+  return [
+    "Name",
+    (row) => row.name,
+    (row) => [swatch(app.theme.colour(row)), Object.assign(link(row.name, () => search(row.name)), { title: row.name })],
+  ];
+}
+
+/** @param {App} app */
+function kernels(app) {
+  const rows = app.trace.meta.kernels;
+  if (!rows.length) return [muted("The program ran no kernel and moved no data.")];
+  /** @type {Column<KernelRow>[]} */
+  const columns = [
+    nameColumn(app),
+    numeric("Count", (row) => row.count, number),
+    numeric("Total", (row) => row.total, duration),
+    numeric("Median", (row) => row.median, duration),
+    numeric("p99", (row) => row.p99, duration),
+    numeric("Moved", (row) => row.bytes || null, bytes),
+  ];
+  return [table(rows, columns, 2)];
+}
+
+/** @param {App} app */
+function findings(app) {
+  const entry = (/** @type {Finding} */ finding) => {
+    const { kind, severity, message, help, count, places, notes } = finding;
+    const lines = places.map(({ item, site, label }) =>
+      element("li", {}, link(site, () => app.goTo(item)), label),
+    );
+    const title = link(message, () => app.goToFinding(finding));
+    return element(
+      "div",
+      { className: "entry finding" },
+      element("p", {}, badge(count > 1 ? `${kind} × ${number(count)}` : kind, severity), title),
+      element("ul", { className: "links" }, ...lines),
+      ...notes.map((note) => element("p", { className: "muted" }, `Note: ${note}`)),
+      element("p", {}, muted("Help: "), help),
+    );
+  };
+  const all = app.trace.meta.findings;
+  return all.length ? all.map(entry) : [muted("No race, hang, missing flush, failure or leak.")];
+}
+
+/** @param {App} app */
+function notes(app) {
+  const all = app.trace.meta.notes;
+  if (!all.length) return [muted("Nothing is missing or doubtful in this trace.")];
+  return all.map((note) => element("p", { className: "entry" }, note));
+}
+
+/** @type {string | undefined} */
+let chosen;
+
+/** @param {App} app */
+export function showLists(app) {
+  const { meta } = app.trace;
+  const tabs = { Kernels: kernels, Findings: findings, Notes: notes };
+  /** @type {Record<string, number>} */
+  const counts = { Findings: meta.findings.length, Notes: meta.notes.length };
+  const urgent = meta.findings.some((finding) => finding.severity !== "note");
+  chosen ??= urgent || !meta.kernels.length ? "Findings" : "Kernels";
+  const buttons = Object.entries(tabs).map(([name, list]) => {
+    if (name === chosen) byId("list").replaceChildren(...list(app));
+    const onclick = () => {
+      chosen = name;
+      showLists(app);
+    };
+    const title = counts[name] ? `${name} (${number(counts[name])})` : name;
+    return element("button", { onclick, ariaPressed: String(name === chosen) }, title);
+  });
+  byId("tabs").replaceChildren(...buttons);
+}

@@ -1,0 +1,139 @@
+// Colours and shapes. The hues follow Okabe and Ito's palette for colour-blind readers, and
+// whatever matters is told by shape or label as well.
+
+/** @import { Look, ViewName } from "./types.d.ts" */
+/** @typedef {[light: string, dark: string]} Pair */
+
+/** @satisfies {Record<string, Pair>} */
+const CHROME = {
+  paper: ["#ffffff", "#14171c"],
+  band: ["#f4f6f8", "#1d2229"],
+  rule: ["#dce1e7", "#323943"],
+  ink: ["#1b222c", "#e7ebf0"],
+  muted: ["#5d6877", "#9aa6b5"],
+  link: ["#0067a3", "#6cbcf0"],
+  critical: ["#f09a00", "#ffb02e"],
+  warning: ["#9a6200", "#ffb02e"],
+  error: ["#c24400", "#ff8a4d"],
+};
+
+/**
+ * @typedef {object} Style
+ * @property {string} label its name in the legend
+ * @property {"Commands" | "Host" | "Idle, waiting for" | ""} group
+ * @property {Pair} colour
+ * @property {"diamond" | "bar" | "hourglass"} [glyph] for commands that take no time
+ */
+
+/** @type {Pair} */
+const SYNC = ["#2b3440", "#dfe5ec"];
+/** @type {Pair} */
+const USER = ["#e3cf28", "#d9c83a"];
+
+/** @type {Record<string, Style>} */
+export const STYLES = {
+  kernel: { label: "kernel", group: "Commands", colour: ["#0072b2", "#3d97d4"] },
+  write: { label: "write", group: "Commands", colour: ["#00916a", "#1fb58c"] },
+  read: { label: "read", group: "Commands", colour: ["#b85c93", "#d98ab7"] },
+  memory: { label: "copy, fill, map", group: "Commands", colour: ["#7fd0d6", "#86d3d9"] },
+  other: { label: "other", group: "Commands", colour: ["#8a7f6a", "#a89c85"] },
+  marker: { label: "marker", group: "Commands", colour: SYNC, glyph: "diamond" },
+  barrier: { label: "barrier", group: "Commands", colour: SYNC, glyph: "bar" },
+  wait: { label: "wait for events", group: "Commands", colour: SYNC, glyph: "hourglass" },
+  call: { label: "call", group: "Host", colour: ["#b4bdc9", "#566170"] },
+  enqueue: { label: "enqueue", group: "Host", colour: ["#8fb4d4", "#4d7396"] },
+  blocked: { label: "blocked", group: "Host", colour: ["#667285", "#8994a5"] },
+  build: { label: "build", group: "Host", colour: ["#c9b79c", "#8c7b60"] },
+  callback: { label: "callback", group: "Host", colour: ["#7d6bc4", "#a595e6"] },
+  range: { label: "range", group: "Host", colour: ["#d8e6dc", "#33493c"] },
+  user: { label: "user event", group: "Host", colour: USER },
+  lost: { label: "lost records", group: "Host", colour: CHROME.error },
+  counter: { label: "", group: "", colour: ["#8fb4d4", "#4d7396"] },
+  host: { label: "the host", group: "Idle, waiting for", colour: ["#cfd5dd", "#46505d"] },
+  queue: { label: "another queue", group: "Idle, waiting for", colour: ["#56b4e9", "#56b4e9"] },
+  gate: { label: "a user event", group: "Idle, waiting for", colour: USER },
+  driver: { label: "the driver", group: "Idle, waiting for", colour: ["#8c5a3c", "#c08a68"] },
+};
+
+/**
+ * @typedef {object} ArrowStyle
+ * @property {string} label
+ * @property {Pair} colour
+ * @property {number[]} dash
+ * @property {number} spacingPx the least distance between arrows
+ * @property {ViewName[]} views where it shows without a selection
+ */
+
+/** @type {ViewName[]} */
+const BOTH = ["time", "order"];
+/** @type {Pair} */
+const CALLING = ["#5b8fbf", "#6f9cc4"];
+
+/** @type {Record<string, ArrowStyle>} */
+export const ARROWS = {
+  list: { label: "wait list", colour: CHROME.ink, dash: [], spacingPx: 12, views: BOTH },
+  user: { label: "user event", colour: ["#8f7f00", "#d9c83a"], dash: [], spacingPx: 12, views: BOTH },
+  host: { label: "host wait", colour: CHROME.muted, dash: [5, 3], spacingPx: 24, views: BOTH },
+  callback: { label: "callback", colour: STYLES.callback.colour, dash: [5, 3], spacingPx: 24, views: BOTH },
+  poll: { label: "poll", colour: STYLES.read.colour, dash: [1, 3], spacingPx: 48, views: ["time"] },
+  resume: { label: "enqueued after", colour: CALLING, dash: [2, 2], spacingPx: 24, views: ["order"] },
+  barrier: { label: "barrier order", colour: CHROME.muted, dash: [], spacingPx: 12, views: ["order"] },
+  order: { label: "queue order", colour: ["#b4bdc9", "#566170"], dash: [], spacingPx: 12, views: ["order"] },
+  enqueue: { label: "enqueue", colour: CALLING, dash: [2, 2], spacingPx: 24, views: [] },
+  thread: { label: "thread order", colour: CALLING, dash: [1, 3], spacingPx: 24, views: [] },
+};
+
+/** Kernels differ in lightness, which every reader can tell. @type {Pair[]} */
+const KERNEL_SHADES = [STYLES.kernel.colour, ["#174a8b", "#7db7f0"], ["#3f8fd6", "#2c6fb5"]];
+
+export const FONT = "Inter, system-ui, sans-serif";
+
+/**
+ * @typedef {object} Paint
+ * @property {string} fill
+ * @property {string} text a colour that reads on `fill`
+ * @property {number} pixel `fill` as ImageData holds it, without alpha
+ */
+
+export class Theme {
+  /** @param {boolean} dark */
+  constructor(dark) {
+    this.dark = dark;
+    const chosen = Object.entries(CHROME).map(([name, pair]) => [name, this.pick(pair)]);
+    this.chrome = /** @type {Record<keyof CHROME, string>} */ (Object.fromEntries(chosen));
+    /** @type {WeakMap<Look, Paint>} */
+    this.paints = new WeakMap();
+  }
+
+  /** Hands the colours to the style sheet. */
+  apply() {
+    const { style } = document.documentElement;
+    style.colorScheme = this.dark ? "dark" : "light";
+    for (const [name, colour] of Object.entries(this.chrome)) style.setProperty(`--${name}`, colour);
+  }
+
+  /** @param {Pair} pair */
+  pick(pair) {
+    return pair[Number(this.dark)];
+  }
+
+  /** @param {{name: string, style: string}} look */
+  colour({ name, style }) {
+    if (style !== "kernel") return this.pick(STYLES[style].colour);
+    const sum = [...name].reduce((total, letter) => total + letter.charCodeAt(0), 0);
+    return this.pick(KERNEL_SHADES[sum % KERNEL_SHADES.length]);
+  }
+
+  /** @param {Look} look */
+  paint(look) {
+    let paint = this.paints.get(look);
+    if (!paint) {
+      const fill = look.mark === "failed" ? this.chrome.error : this.colour(look);
+      const [red, green, blue] = [1, 3, 5].map((at) => parseInt(fill.slice(at, at + 2), 16));
+      const text = 0.3 * red + 0.59 * green + 0.11 * blue > 138 ? "#11161d" : "#ffffff";
+      paint = { fill, text, pixel: red | (green << 8) | (blue << 16) };
+      this.paints.set(look, paint);
+    }
+    return paint;
+  }
+}

@@ -1,0 +1,143 @@
+// The trace as the library analysed it. This only looks things up.
+
+import { Layout } from "#page/layout";
+import { find } from "#page/sorted";
+
+/** @import { Column, Edge, Meta, ViewName } from "./types.d.ts" */
+
+export class Trace {
+  /** @param {{meta: Meta, columns: Map<string, Column>}} data */
+  constructor({ meta, columns }) {
+    this.meta = meta;
+    this.columns = columns;
+    this.queue = this.integers("commands.queue");
+    this.call = this.integers("commands.call");
+    this.site = this.integers("calls.site");
+    this.firstCall = this.queue.length;
+    this.firstOther = this.firstCall + this.site.length;
+    this.itemCount = this.firstOther + meta.others.length;
+    const next = meta.queues.map(() => 0);
+    /** Each command's place in its queue. */
+    this.place = this.queue.map((queue) => next[queue]++);
+    this.edges = meta.edgeKinds.map((_, kind) => ({
+      from: this.integers(`edges${kind}.from`),
+      to: this.integers(`edges${kind}.to`),
+    }));
+    /** @type {Partial<Record<ViewName, Layout>>} */
+    this.layouts = {};
+  }
+
+  /** @param {string} name */
+  integers(name) {
+    return /** @type {Int32Array} */ (this.columns.get(name) ?? new Int32Array());
+  }
+
+  /** @param {string} name */
+  numbers(name) {
+    return /** @type {Float64Array} */ (this.columns.get(name) ?? new Float64Array());
+  }
+
+  /** @param {ViewName} name */
+  layout(name) {
+    return (this.layouts[name] ??= new Layout(this, name));
+  }
+
+  /** @param {number} item */
+  isCommand(item) {
+    return item < this.firstCall;
+  }
+
+  /** The call that an item is, or that made it, or -1. @param {number} item */
+  callOf(item) {
+    if (this.isCommand(item)) return this.call[item];
+    return item < this.firstOther ? item - this.firstCall : (this.other(item).call ?? -1);
+  }
+
+  /** @param {number} item one that is neither a command nor a call */
+  other(item) {
+    return this.meta.others[item - this.firstOther];
+  }
+
+  /** `q2#41`, `call 9` or `user event 0`. @param {number} item */
+  id(item) {
+    if (this.isCommand(item)) return `q${this.queue[item]}#${this.place[item]}`;
+    if (item < this.firstOther) return `call ${item - this.firstCall}`;
+    return this.other(item).id;
+  }
+
+  /** The item with an id, or -1. @param {string} id */
+  find(id) {
+    const [, queue, place] = (/^q(\d+)#(\d+)$/.exec(id) ?? []).map(Number);
+    if (queue >= 0) return this.queue.findIndex((q, at) => q === queue && this.place[at] === place);
+    const call = Number(/^call (\d+)$/.exec(id)?.[1]);
+    if (call < this.site.length) return this.firstCall + call;
+    const other = this.meta.others.findIndex((candidate) => candidate.id === id);
+    return other < 0 ? -1 : this.firstOther + other;
+  }
+
+  /** Where an item lies in time, and how it looks there. @param {number} item */
+  describe(item) {
+    const time = this.layout("time");
+    const slot = time.slotOf[item];
+    const lane = this.meta.lanes[time.rows[time.rowIndexOf(slot)].lane];
+    return { look: time.lookOf(slot), start: time.start[slot], end: time.end[slot], lane };
+  }
+
+  /** `blur q2#41`, `clFinish` or `user event 0`. @param {number} item */
+  title(item) {
+    const { name } = this.describe(item).look;
+    return this.isCommand(item) ? `${name} ${this.id(item)}` : name;
+  }
+
+  /** The stack that made an item, from the user's line outwards. @param {number} item */
+  stack(item) {
+    const call = this.callOf(item);
+    return call < 0 ? [] : this.meta.sites[this.site[call]];
+  }
+
+  /**
+   * The edges that have an item at one end.
+   * @param {"from" | "to"} end
+   * @param {number} item
+   */
+  edgesAt(end, item) {
+    /** @type {Edge[]} */
+    const found = [];
+    this.edges.forEach((edges, kind) => {
+      const ends = edges[end];
+      for (let at = ends.indexOf(item); at >= 0; at = ends.indexOf(item, at + 1)) {
+        found.push({ from: edges.from[at], to: edges.to[at], kind });
+      }
+    });
+    return found;
+  }
+
+  /**
+   * The library's chain of last-arriving dependencies, from an item back towards the root.
+   * @param {number} item
+   * @param {number} limit
+   */
+  why(item, limit) {
+    const [cause, kinds, items] = ["cause", "kind", "item"].map((c) => this.integers(`why.${c}`));
+    /** @type {Edge[]} */
+    const chain = [];
+    // A blocking call has several nodes; the last is its return.
+    for (let at = items.lastIndexOf(item); cause[at] >= 0 && chain.length < limit; at = cause[at]) {
+      const [from, to] = [items[cause[at]], items[at]];
+      if (from !== to) chain.push({ from, to, kind: kinds[at] });
+    }
+    return chain;
+  }
+
+  /** The command that a call enqueued, or -1. @param {number} call */
+  commandOf(call) {
+    return find(this.call, call);
+  }
+
+  /** @param {number} item */
+  isCritical(item) {
+    const time = this.layout("time");
+    const path = time.rows.find((row) => row.role === "path");
+    return Boolean(path && time.item.subarray(path.first, path.end).includes(item));
+  }
+}
