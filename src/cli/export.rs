@@ -1,11 +1,12 @@
 //! `clweave export`.
 
 use super::open::{DEFAULT_TRACE, open, working};
+use super::record::say;
 use anyhow::{Context, bail, ensure};
 use clweave::Analysis;
-use clweave::model::{CommandId, Model, Ns};
+use clweave::model::Ns;
 use clweave::render::export::{self, Part};
-use clweave::render::words::{ThreadIds, counted, number, printable};
+use clweave::render::words::{ThreadIds, counted, number};
 use std::fs::File;
 use std::io::{BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -103,7 +104,7 @@ impl PartArguments {
         ensure!(from <= to, "--from is later than --to; swap them");
         let part = match &self.around {
             Some(label) => {
-                let centre = find_command(&analysis.model, label)?;
+                let centre = super::why::find_command(&analysis.model, label)?;
                 Part::around(analysis, centre, self.depth.unwrap_or(3), limit)
             }
             None => Part::span(analysis, from..=to, limit),
@@ -120,12 +121,6 @@ impl PartArguments {
         }
         Ok(part)
     }
-}
-
-fn find_command(model: &Model, label: &str) -> anyhow::Result<CommandId> {
-    model.find_command(label).with_context(|| {
-        format!("this trace has no command {label}; the first command of queue 0 is q0#0")
-    })
 }
 
 pub fn parse_time(text: &str) -> Result<Ns, String> {
@@ -149,7 +144,7 @@ fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         let add = || folder.add(&trace.to_string_lossy(), &analysis);
         working("writing tables", add).with_context(failed)?;
     }
-    eprintln!("clweave: wrote tables to {}", printable(&path.to_string_lossy()));
+    say(&format!("wrote tables to {}", path.display()));
     Ok(ExitCode::SUCCESS)
 }
 

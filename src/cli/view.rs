@@ -2,8 +2,9 @@
 
 use super::export::write_to;
 use super::open::{DEFAULT_TRACE, open};
+use super::record::say;
 use clweave::render::page::page;
-use clweave::render::words::{ThreadIds, printable};
+use clweave::render::words::ThreadIds;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -33,9 +34,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let name = Path::new(trace.file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
     let path = output.unwrap_or_else(|| name.with_extension("html"));
     write_to(Some(&path), &trace, |out| page(&analysis, thread_id, out))?;
-    eprintln!("clweave: wrote the timeline to {}", printable(&path.to_string_lossy()));
+    say(&format!("wrote the timeline to {}", path.display()));
     if !no_open && let Err(error) = open::that_detached(std::path::absolute(path)?) {
-        eprintln!("clweave: no browser could be started ({error}); open the page in one yourself");
+        say(&format!("no browser could be started ({error}); open the page in one yourself"));
     }
     Ok(ExitCode::SUCCESS)
 }

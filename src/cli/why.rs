@@ -3,7 +3,7 @@
 use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
 use anyhow::{Context, Result};
 use clweave::explain::Explain;
-use clweave::model::Model;
+use clweave::model::{CommandId, Model};
 use clweave::render::why::Why;
 use clweave::render::words::ThreadIds;
 use std::path::PathBuf;
@@ -35,10 +35,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let analysis = open(&arguments.trace)?;
-    let (model, name) = (&analysis.model, &arguments.command);
-    let command = model
-        .find_command(name)
-        .with_context(|| format!("there is no command {name}; the trace has {}", choices(model)))?;
+    let command = find_command(&analysis.model, &arguments.command)?;
     let explain = Explain::new(&analysis);
     let why = Why { explain: &explain, command, thread_ids: arguments.thread_id };
     match arguments.json {
@@ -46,6 +43,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         false => print_text(&working("following the chain", || why.text(arguments.all)))?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+pub fn find_command(model: &Model, name: &str) -> Result<CommandId> {
+    let missing = || format!("there is no command {name}; the trace has {}", choices(model));
+    model.find_command(name).with_context(missing)
 }
 
 fn choices(model: &Model) -> String {

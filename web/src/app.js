@@ -20,7 +20,7 @@ import { Theme } from "#page/theme";
 /** @import { Trace } from "#page/trace" */
 /** @import { Finding, Span, ViewName } from "./types.d.ts" */
 
-const ORDER_STEP_PX = 125;
+const ORDER_STEP_PX = 136;
 
 export class App {
   /** @type {Selection | null} */
@@ -87,7 +87,7 @@ export class App {
     const { arrows, omitted } = drawFrame(this);
     this.arrows = arrows;
     this.overview.draw();
-    const thinned = omitted ? `${number(omitted)} more: zoom in` : "";
+    const thinned = omitted ? `zoom in for ${number(omitted)} more arrows` : "";
     if (byId("thinned").textContent !== thinned) byId("thinned").textContent = thinned;
   }
 

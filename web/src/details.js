@@ -21,7 +21,7 @@ function summary({ trace, theme }) {
     Object.assign(part.style, { flex: share.ns / total, background: theme.colour(share) });
     return part;
   });
-  const names = shares.slice(0, 8).map((share) =>
+  const names = shares.filter((share) => share.ns > total / 100).map((share) =>
     element("span", {}, swatch(theme.colour(share)), `${share.name} `, muted(percent(share.ns / total))),
   );
   const path = [

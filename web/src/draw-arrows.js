@@ -109,8 +109,9 @@ export function drawArrows(pen, app, rowsInView) {
   /** @type {Arrow[]} */
   const arrows = [];
   let omitted = 0;
-  app.trace.meta.edgeKinds.forEach(({ style }, kind) => {
-    if (!ARROWS[style].views.includes(layout.name) || app.hidden.has(style)) return;
+  // Wait lists are the first kind, and lie on top.
+  for (const [kind, { style }] of [...app.trace.meta.edgeKinds.entries()].reverse()) {
+    if (!ARROWS[style].views.includes(layout.name) || app.hidden.has(style)) continue;
     const { pairs, total, crowded } = pick(app, rows, kind, "to");
     omitted += total - pairs.length;
     const leaving = pick(app, rows, kind, "from").pairs.filter(([, to]) => !inView(to));
@@ -120,7 +121,7 @@ export function drawArrows(pen, app, rowsInView) {
       arrows.push({ from: layout.item[from], to: layout.item[to], kind, line });
       stroke(pen, app, arrows[arrows.length - 1], crowded ? 1 / devicePixelRatio : 1.1);
     }
-  });
+  }
   pen.globalAlpha = 1;
   return { arrows, omitted };
 }
@@ -135,7 +136,10 @@ export function drawSelection(pen, app) {
   if (!selection) return [];
   pen.fillStyle = theme.chrome.paper;
   pen.globalAlpha = 0.6;
-  pen.fillRect(GUTTER_PX, 0, app.widthPx, app.heightPx);
+  for (const { lane, topPx, heightPx } of app.stack.lanesIn(app.scrollPx, app.scrollPx + app.heightPx)) {
+    const { heading } = app.trace.meta.lanes[lane];
+    if (!heading) pen.fillRect(GUTTER_PX, topPx - app.scrollPx, app.widthPx, heightPx - 0.5);
+  }
   pen.globalAlpha = 1;
   pen.font = `500 11.5px ${FONT}`;
   const edges = selection.lit.filter((edge) => Math.min(layout.slotOf[edge.from], layout.slotOf[edge.to]) >= 0);

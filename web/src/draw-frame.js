@@ -20,7 +20,7 @@ function ticks({ axis, layout }) {
   const found = [];
   for (let index = Math.ceil(axis.from / unit / step); index * step * unit < axis.to; index++) {
     const at = index * step;
-    const label = layout.name === "time" ? moment(at, step) : `step ${number(at + 1)}`;
+    const label = layout.name === "time" ? moment(at, step, axis.to) : `step ${number(at + 1)}`;
     found.push({ xPx: Math.round(axis.px(at * unit)), label });
   }
   return found;

@@ -3,7 +3,7 @@
 import { duration } from "#page/format";
 import { GUTTER_PX } from "#page/geometry";
 import { holdsItems } from "#page/layout";
-import { drawBox, drawGlyph, drawText, isHollow } from "#page/shapes";
+import { drawBox, drawGlyph, drawText, isHollow, textWidthPx } from "#page/shapes";
 import { firstAtLeast } from "#page/sorted";
 import { Strips } from "#page/strips";
 import { FONT, STYLES } from "#page/theme";
@@ -62,9 +62,9 @@ export function drawSlot(pen, app, slot) {
     xPx += 16;
   }
   pen.fillStyle = ink;
-  xPx += drawText(pen, look.name, xPx, middlePx, box.rightPx - xPx - 3) + 7;
+  xPx += drawText(pen, look.name, xPx, middlePx, box.rightPx - xPx - 3) + 5;
   const words = remark(app, slot);
-  if (box.rightPx - xPx < words.length * 6.5) return;
+  if (box.rightPx - xPx < 22 || textWidthPx(pen, words) > box.rightPx - xPx - 2) return;
   const alpha = pen.globalAlpha;
   pen.globalAlpha *= isHollow(look) ? 1 : 0.8;
   pen.fillText(words, xPx, middlePx);

@@ -32,8 +32,8 @@ export const percent = (share) => `${(100 * share).toFixed(share < 0.095 ? 1 : 0
  * A moment, with just the digits that tell apart moments `precisionNs` from each other.
  * @param {number} ns
  */
-export function moment(ns, precisionNs = 1) {
-  const size = Math.max(Math.abs(ns), precisionNs);
+export function moment(ns, precisionNs = 1, unitOfNs = ns) {
+  const size = Math.max(Math.abs(unitOfNs), precisionNs);
   const unit = Math.min(3, Math.floor(Math.log10(size) / 3));
   const decimals = Math.max(0, 3 * unit - Math.floor(Math.log10(precisionNs)));
   const digits = (ns / 1000 ** unit).toFixed(decimals);

@@ -83,11 +83,11 @@ export function showLegend(app) {
   const hasPath = layout.rows.some((row) => row.role === "path");
   /** @type {[string, HTMLElement[]][]} */
   const groups = [
-    ["", [...styles("Commands"), ...marks.map(([mark, label]) => lookKey(app, label, "kernel", mark))]],
+    ["Commands", [...styles("Commands"), ...marks.map(([mark, label]) => lookKey(app, label, "kernel", mark))]],
     ["Host", styles("Host")],
     ["Idle, waiting for", styles("Idle, waiting for")],
     ["", hasPath ? [key(app, "critical path", 18, critical, "path")] : []],
-    ["", [...arrowKeys(app), Object.assign(muted(""), { id: "thinned" })]],
+    ["Arrows", [...arrowKeys(app), Object.assign(muted(""), { id: "thinned" })]],
   ];
   const filled = groups.filter(([, keys]) => keys.length);
   byId("legend").replaceChildren(

@@ -16,7 +16,7 @@ function hatch(colour) {
   if (!pattern) {
     const tile = new OffscreenCanvas(16, 16);
     const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (tile.getContext("2d"));
-    Object.assign(pen, { strokeStyle: colour, lineWidth: 3, globalAlpha: 0.45 });
+    Object.assign(pen, { strokeStyle: colour, lineWidth: 3, globalAlpha: 0.28 });
     pen.stroke(new Path2D("M-4 4l8-8M0 16L16 0M12 20l8-8"));
     pattern = /** @type {CanvasPattern} */ (pen.createPattern(tile, "repeat"));
     pattern.setTransform({ a: 0.5, d: 0.5 });
@@ -29,6 +29,18 @@ function hatch(colour) {
 const widthsPx = new Map();
 
 /**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} text
+ */
+export function textWidthPx(pen, text) {
+  if (widthsPx.size > 20000) widthsPx.clear();
+  const key = pen.font + text;
+  const widthPx = widthsPx.get(key) ?? pen.measureText(text).width;
+  widthsPx.set(key, widthPx);
+  return widthPx;
+}
+
+/**
  * Draws as much of a text as fits, and gives the width that it took.
  * @param {CanvasRenderingContext2D} pen
  * @param {string} text
@@ -38,10 +50,7 @@ const widthsPx = new Map();
  */
 export function drawText(pen, text, xPx, yPx, roomPx) {
   if (roomPx < 22) return roomPx;
-  if (widthsPx.size > 20000) widthsPx.clear();
-  const key = pen.font + text;
-  const widthPx = widthsPx.get(key) ?? pen.measureText(text).width;
-  widthsPx.set(key, widthPx);
+  const widthPx = textWidthPx(pen, text);
   const fitting = Math.floor((text.length * (roomPx - 10)) / widthPx);
   if (widthPx <= roomPx) pen.fillText(text, xPx, yPx);
   else if (fitting > 2) pen.fillText(`${text.slice(0, fitting)}…`, xPx, yPx, roomPx);

@@ -29,8 +29,7 @@ pub fn write(
     write_why(items, explain, columns)?;
 
     let results: BTreeSet<_> = calls().filter_map(|call| call.result()).collect();
-    let stacks =
-        model.sites.iter().map(|site| Value::from_iter(site.user_frames().iter().map(frame)));
+    let stacks = model.sites.iter().map(|site| stack(site.user_frames()));
     let accesses =
         model.access_sets.indices().map(|set| Vec::from_iter(items.accesses(set)).join("\n"));
     let tables = [
@@ -121,12 +120,14 @@ fn edge_kind(kind: LinkKind) -> Value {
     json!({"name": kind.name(), "style": style, "fromStart": kind.leaves_start(), "toEnd": kind.reaches_end()})
 }
 
-/// `main.c:12 in upload`.
-fn frame(frame: &Frame) -> String {
-    match &frame.function {
+/// Lines such as `main.c:12 in upload`, out to `main`.
+fn stack(frames: &[Frame]) -> Value {
+    let line = |frame: &Frame| match &frame.function {
         Some(function) => format!("{frame} in {function}"),
         None => frame.to_string(),
-    }
+    };
+    let mut parts = frames.split_inclusive(|frame| frame.function.as_deref() == Some("main"));
+    parts.next().unwrap_or_default().iter().map(line).collect()
 }
 
 fn other(items: Items, item: Item) -> Value {

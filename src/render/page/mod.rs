@@ -40,7 +40,7 @@ pub fn page(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::Res
     let layouts = Layouts::new(items, &explain, lanes(&analysis.model));
     layouts.write(ids, &mut columns, &mut meta)?;
     facts::write(items, &explain, &mut columns, &mut meta)?;
-    summary::add(items, &explain, &mut meta);
+    summary::add(items, &explain, ids, &mut meta);
     columns.meta(&meta)?;
     writeln!(out, r##"<script type="module">import "#page/main";</script>"##)
 }

@@ -2,17 +2,30 @@
 
 use super::looks::{Look, command_style};
 use crate::check::{self, Finding};
-use crate::explain::{Basis, Explain};
+use crate::explain::{Basis, Explain, Span, Statistics};
 use crate::graph::EdgeKind;
 use crate::model::{Model, Ns};
+use crate::render::report;
 use crate::render::timeline::{Item, Items, queue_title};
-use crate::render::words::counted;
+use crate::render::words::{ThreadIds, counted, duration};
 use serde_json::{Map, Value, json};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn add(items: Items, explain: &Explain, meta: &mut Map<String, Value>) {
+/// About how many commands fit a screen with their names.
+const READABLE: usize = 24;
+
+pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<String, Value>) {
     let (analysis, model) = (items.analysis, items.model);
+    let report = explain.report(explain.span());
+    let estimate = if report.basis == Basis::Estimated { "An estimate: " } else { "" };
+    let advice = report.advice.iter().map(|it| {
+        format!(
+            "Up to {}: {}",
+            duration(it.saving),
+            report::advice(model, &report, &it.change, ids)
+        )
+    });
     let checked = check::check(model, &analysis.graph);
     let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
     let by_order =
@@ -20,18 +33,39 @@ pub fn add(items: Items, explain: &Explain, meta: &mut Map<String, Value>) {
     let entries = [
         ("title", title(items).into()),
         ("counts", counts(items).into()),
-        ("verdict", "".into()),
-        ("advice", json!([])),
+        ("verdict", format!("{estimate}{}", report::verdict(model, &report, ids)).into()),
+        ("advice", advice.collect()),
         ("shares", shares(items, explain)),
-        ("kernels", json!([])),
+        ("kernels", report.statistics.iter().map(|it| kernel(model, it, report.basis)).collect()),
         ("queues", model.queues.indices().map(|queue| queue_title(model, queue)).collect()),
         ("queueWaits", queue_waits(items)),
         ("findings", checked.findings.iter().map(|it| finding(items, it)).collect()),
         ("notes", [analysis.notes(), checked.notes].concat().into()),
         ("view", if by_order { "order" } else { "time" }.into()),
-        ("opening", json!([explain.span().start, explain.span().end])),
+        ("opening", json!(opening(items, report.span))),
     ];
     meta.extend(entries.map(|(name, value)| (name.into(), value)));
+}
+
+/// A short run opens whole. A longer one opens on its middle, where work is steady.
+fn opening(items: Items, span: Span) -> [Ns; 2] {
+    let commands = items.model.commands.indices();
+    let skipped = commands.len() / 2;
+    let shapes = commands.skip(skipped).take(READABLE).map(|id| items.shape(Item::Command(id)));
+    let ends = shapes.map(|it| [it.start, it.end]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+    ends.filter(|ends| skipped >= READABLE && ends[0] < ends[1]).unwrap_or([span.start, span.end])
+}
+
+fn kernel(model: &Model, statistics: &Statistics, basis: Basis) -> Value {
+    json!({
+        "name": model.names[statistics.name],
+        "style": command_style(statistics.kind),
+        "count": statistics.count,
+        "total": (basis != Basis::NeedsTimes).then_some(statistics.total),
+        "median": statistics.spread.map(|spread| spread.median),
+        "p99": statistics.spread.map(|spread| spread.p99),
+        "bytes": statistics.bytes,
+    })
 }
 
 /// The first process's command line, without its program's folder.
