@@ -156,7 +156,7 @@ impl<'a> Trials<'a> {
         let taken = if count > MOST_NODES { MOST_NODES / 3 } else { count };
         let start = first + (count - taken) / 2;
         Self {
-            plan: Plan::new(explain, start..start + taken),
+            plan: Plan::new(explain, start..start + taken, true),
             scale: count as f64 / taken.max(1) as f64,
         }
     }

@@ -3,7 +3,7 @@
 use super::{Explain, Part, Segment};
 use crate::Analysis;
 use crate::clock::Quality;
-use crate::model::{CallId, CommandId, DeviceId, Function, Kind, Ns};
+use crate::model::{CallId, CommandId, DeviceId, Function, Kind, Ns, ThreadId};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -91,6 +91,19 @@ impl Explain<'_> {
             Segment { start: free, end: start, part: rest },
         ];
         segments.into_iter().filter(|segment| segment.end > segment.start)
+    }
+
+    /// A thread's builds and slow first launches that began between two times, the latest first.
+    pub(super) fn set_up_calls(
+        &self,
+        thread: ThreadId,
+        since: Ns,
+        until: Ns,
+    ) -> impl Iterator<Item = CallId> {
+        let (calls, all) = (&self.model.calls, &self.delays.set_up);
+        let begun = &all[..all.partition_point(|&call| calls[call].start < until)];
+        let within = begun.iter().rev().take_while(move |&&call| calls[call].start >= since);
+        within.copied().filter(move |&call| calls[call].thread == thread)
     }
 
     /// The time of the flush or wait before which the driver did not submit the command.

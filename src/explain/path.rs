@@ -199,15 +199,12 @@ impl<F: FnMut(Segment)> Walk<'_, F> {
 
     /// Covers host time back to `since`, with the thread's builds set apart.
     fn host(&mut self, node: Node, since: Ns) {
-        let (model, builds) = (self.explain.model, &self.explain.delays.set_up);
+        let (explain, model) = (self.explain, self.explain.model);
         let until = node.call(model);
         let thread = until.map(|call| model.calls[call].thread).or(self.explain.thread_of(node));
         let Some(thread) = thread.filter(|_| since < self.cursor) else { return };
         let part = Part::Host { thread, until };
-        let begun = builds.partition_point(|&call| model.calls[call].start < self.cursor);
-        let within =
-            builds[..begun].iter().rev().take_while(|&&call| model.calls[call].start >= since);
-        for &build in within.filter(|&&call| model.calls[call].thread == thread) {
+        for build in explain.set_up_calls(thread, since, self.cursor) {
             self.back_to(model.calls[build].end().unwrap_or(Ns::MAX), part);
             let set_up = model.command_of(build).map_or(Part::Build(build), Part::FirstLaunch);
             self.back_to(model.calls[build].start, set_up);

@@ -1,4 +1,6 @@
 //! The real shim in real processes on real drivers. One binary, so that it links once.
 #![cfg(unix)]
 
+mod clocks;
+mod explain;
 mod support;

@@ -149,7 +149,7 @@ impl Explain<'_> {
         if self.basis == Basis::NeedsTimes {
             return Err(Refusal::NeedsTimes);
         }
-        let (plan, span) = (Plan::new(self, 0..self.graph.node_count()), self.span.length());
+        let (plan, span) = (Plan::new(self, 0..self.graph.node_count(), false), self.span.length());
         let predicted = span - plan.saving(changes);
         let waits = &changes.without_waits;
         Ok(Prediction {

@@ -51,7 +51,9 @@ struct Latency {
 #[derive(Debug)]
 pub(in crate::explain) struct Plan<'a> {
     pub(super) explain: &'a Explain<'a>,
-    pub(super) ranks: Range<usize>,
+    ranks: Range<usize>,
+    /// Whether builds and compilation are left out.
+    pub(super) steady: bool,
     pub(super) tasks: Vec<Task>,
     /// Sorted by `from`.
     pub(super) links: Vec<Link>,
@@ -65,7 +67,7 @@ pub(in crate::explain) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(explain: &'a Explain<'a>, ranks: Range<usize>) -> Self {
+    pub fn new(explain: &'a Explain<'a>, ranks: Range<usize>, steady: bool) -> Self {
         let Explain { model, graph, clock, .. } = *explain;
         let nodes = &graph.topological()[ranks.clone()];
         let ran = nodes.iter().filter_map(|&node| {
@@ -76,6 +78,7 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             explain,
             ranks,
+            steady,
             tasks: Vec::with_capacity(nodes.len()),
             links: Vec::new(),
             first_link: Vec::new(),
@@ -130,25 +133,34 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// The time that a node's thread needs for what it did between two moments.
+    fn host_time(&self, node: NodeId, since: Ns, until: Ns) -> Ns {
+        let explain = self.explain;
+        let thread = explain.thread_of(explain.graph.node(node)).filter(|_| self.steady);
+        let calls =
+            thread.into_iter().flat_map(|thread| explain.set_up_calls(thread, since, until));
+        calls.map(|call| &explain.model.calls[call]).fold(until - since, |left, call| {
+            (left - (call.end().unwrap_or(until).min(until) - call.start)).max(0)
+        })
+    }
+
     /// The edge that came last keeps the delay that was seen. The others get the usual one, as
     /// far as the recorded start allows.
     fn add_command(&mut self, id: NodeId, command: CommandId, usual: Latency) {
         let (explain, model) = (self.explain, self.explain.model);
         let (times, last) = (explain.clock.placed(command), explain.last_edge(id));
         let (own, compiling) = start_delays(explain, command);
+        let compiling = if self.steady { 0 } else { compiling };
         for edge in explain.graph.incoming(id) {
             let (Some(done), Some(arrival)) = (explain.done(edge.from), explain.arrival(edge))
             else {
                 continue;
             };
             let typical = if edge.kind == EdgeKind::Enqueue { usual.launch } else { usual.follow };
-            let delay = if Some(edge) == last {
-                own
-            } else {
-                (typical + compiling).min(times.start - arrival)
-            };
+            let delay = (compiling + if Some(edge) == last { own } else { typical })
+                .min(times.start - arrival);
             if arrival <= times.start {
-                self.link(edge, arrival - done + delay);
+                self.link(edge, self.host_time(edge.from, done, arrival) + delay);
             }
         }
         let (name, need) =
@@ -171,7 +183,7 @@ impl<'a> Plan<'a> {
                 continue;
             };
             match edge.kind {
-                _ if Some(edge) == last => self.link(edge, gap),
+                _ if Some(edge) == last => self.link(edge, self.host_time(id, time - gap, time)),
                 EdgeKind::HostWait if disproved => {}
                 EdgeKind::HostWait | EdgeKind::Callback => self.link(edge, gap.min(usual.wake)),
                 EdgeKind::Thread if !handed_over => self.link(edge, 0),
@@ -184,17 +196,16 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// How long a command took to start once ready, not counting a busy device; and how much of
-/// that was compilation.
+/// How long a command took to start once ready, leaving out a busy device and compilation; and
+/// how long that compilation took.
 fn start_delays(explain: &Explain, command: CommandId) -> (Ns, Ns) {
     let (mut own, mut compiling) = (0, 0);
     for segment in explain.start_delay(command, explain.ready_at(command)) {
         match segment.part {
-            Part::DeviceBusy { .. } => continue,
-            Part::FirstLaunch(_) => compiling = segment.end - segment.start,
-            _ => {}
+            Part::DeviceBusy { .. } => {}
+            Part::FirstLaunch(_) => compiling += segment.end - segment.start,
+            _ => own += segment.end - segment.start,
         }
-        own += segment.end - segment.start;
     }
     (own, compiling)
 }

@@ -26,9 +26,11 @@ impl Plan<'_> {
     /// How much shorter the plan's part of the run gets. What the model misses, it misses in
     /// the unchanged replay too, so only the ratio of the two is trusted.
     pub fn saving(&self, changes: &Changes) -> Ns {
-        let length = |end: Ns| (end - self.recorded.start).max(1) as f64;
-        let ratio = length(self.run(changes, Sharing::Shared)) / length(self.unchanged_end);
-        ((self.recorded.length().max(0) as f64 * (1.0 - ratio)).round() as Ns).max(Ns::MIN / 2)
+        let unchanged = (self.unchanged_end - self.recorded.start).max(1) as f64;
+        let correction = self.recorded.length().max(0) as f64 / unchanged;
+        let correction = if self.steady { correction.min(1.0) } else { correction };
+        let saved = self.unchanged_end - self.run(changes, Sharing::Shared);
+        ((saved as f64 * correction).round() as Ns).max(Ns::MIN / 2)
     }
 
     /// When the replay ends.
