@@ -3,6 +3,7 @@
 mod check;
 mod diff;
 mod export;
+mod hang;
 mod open;
 mod record;
 mod report;

@@ -3,7 +3,7 @@
 use super::open::DEFAULT_TRACE;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clweave::record::{Error, Options, Recorded, Recording, Stacks, Timing};
-use clweave::render::words::{bytes, counted, printable};
+use clweave::render::words::{ThreadIds, bytes, counted, printable};
 use clweave::trace::LegacyTrouble;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::ffi::OsString;
@@ -29,6 +29,12 @@ pub struct Arguments {
     /// How much of each call's stack to keep
     #[arg(long, value_enum, default_value_t)]
     stacks: Stacks,
+    /// When a call has blocked this long, say what it waits for; the program runs on
+    #[arg(long, value_name = "SECONDS", value_parser = super::hang::seconds)]
+    hang_after: Option<std::time::Duration>,
+    /// Which number stands for a thread in what --hang-after says
+    #[arg(long, value_name = "ID", value_enum, default_value_t)]
+    thread_id: ThreadIds,
     /// Notice host memory that changes under a pending write
     #[arg(long)]
     watch_host_data: bool,
@@ -72,7 +78,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let mut command = Command::new(&arguments.program[0]);
     command.args(&arguments.program[1..]);
 
-    let recording = match Recording::start(command, &options) {
+    let mut recording = match Recording::start(command, &options) {
         Err(ref error @ Error::Start { ref cause, .. }) => {
             say(&error.to_string());
             // As a shell would.
@@ -85,6 +91,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         started => started?,
     };
     recording.outlive_interrupts();
+    if let Some(limit) = arguments.hang_after {
+        super::hang::watch(&mut recording, limit, arguments.thread_id)?;
+    }
     let recorded = finish(recording)?;
     summarise(&recorded);
     // `ExitCode` has eight bits, and a Windows program's code has 32.

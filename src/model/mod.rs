@@ -81,6 +81,8 @@ pub struct Model {
     pub metrics: Vec<String>,
     /// The counters behind those metrics, in the order of each [`Sample`]'s values.
     pub counters: Vec<String>,
+    /// What the system's monotonic clock read at time 0, in ns.
+    pub origin: u64,
     /// The name of the machine that ran the program.
     pub host: String,
     /// The MPI rank of the launcher, if it had one.

@@ -35,6 +35,11 @@ pub fn record(command: Command, options: &Options) -> Result<Recorded, Error> {
     Recording::start(command, options)?.finish(&|_, _| {})
 }
 
+/// The system's monotonic clock in ns, on which a trace's origin is given.
+pub fn monotonic() -> u64 {
+    system::monotonic()
+}
+
 /// A program that is being recorded. If this is dropped, the program runs on and its logs stay.
 pub struct Recording {
     program: system::Program,

@@ -184,7 +184,7 @@ impl<'a> Builder<'a> {
             last_record: 0,
         };
         Self {
-            model: Model { counters: trace.manifest.counters.clone(), ..Model::default() },
+            model: Model { counters: trace.manifest.counters.clone(), origin, ..Model::default() },
             images: entries.iter().map(image).collect(),
             kernels: Default::default(),
             layouts: Default::default(),

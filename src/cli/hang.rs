@@ -1,0 +1,62 @@
+//! `record --hang-after`: says what a blocked call waits for, while the program runs on.
+
+use super::record::say;
+use clweave::check::blocked_on;
+use clweave::graph::Graph;
+use clweave::model::{CallId, Ending, Model, Ns};
+use clweave::record::{Error, Recording, monotonic};
+use clweave::render::findings;
+use clweave::render::words::{ThreadIds, duration};
+use std::collections::HashSet;
+use std::io::Write;
+use std::time::Duration;
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.filter(|limit| !limit.is_zero()).ok_or("give a number of seconds above 0, such as 5")
+}
+
+/// Returns when the program has ended.
+pub fn watch(recording: &mut Recording, limit: Duration, threads: ThreadIds) -> Result<(), Error> {
+    let mut reported = HashSet::new();
+    while recording.wait_for_blocked_call(limit)? {
+        let now = monotonic();
+        match Model::open(recording.logs()) {
+            Ok(model) => {
+                let now = now.saturating_sub(model.origin) as Ns;
+                let mut calls = overdue(&model, now, limit);
+                calls.retain(|&call| reported.insert(call));
+                explain(&model, &calls, now, threads);
+            }
+            Err(error) => say(&format!("a call is blocked, but the logs cannot be read: {error}")),
+        }
+    }
+    Ok(())
+}
+
+fn overdue(model: &Model, now: Ns, limit: Duration) -> Vec<CallId> {
+    // The slack allows for the conversion of the program's cycle counter.
+    let latest_start = now.saturating_sub(limit.mul_f64(0.9).as_nanos() as Ns);
+    let open = model.calls.iter_enumerated().filter(|(_, call)| call.end().is_none());
+    open.filter(|&(id, call)| {
+        call.start <= latest_start && model.process_of(id).ending != Ending::Exited
+    })
+    .map(|(id, _)| id)
+    .collect()
+}
+
+fn explain(model: &Model, calls: &[CallId], now: Ns, threads: ThreadIds) {
+    for &id in calls {
+        let call = &model.calls[id];
+        say(&format!(
+            "thread {} has been in {} at {} for {}; the program runs on",
+            threads.label(model, call.thread),
+            call.function.name(),
+            model.site_of(id),
+            duration(now.saturating_sub(call.start))
+        ));
+    }
+    let text = findings::text(model, &blocked_on(model, &Graph::new(model), calls), threads);
+    // A closed stderr must not end the recording.
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
