@@ -1,0 +1,121 @@
+//! Every kind of finding but the races.
+
+use super::{assert_says, findings, marked_line, outlines, scene, scene_with, words};
+use crate::support::{Driver, Recording};
+use serde_json::Value;
+
+const UNTIMED: &[&str] = &["--timing", "off"];
+
+fn scripted(options: &[&str], variable: &str, value: &str, name: &str) -> Recording {
+    let variable = format!("TEST_DRIVER_{variable}");
+    scene_with(Driver::Test, options, &[(&variable, value)], "faults.c", name)
+}
+
+fn lines(finding: &Value) -> Vec<usize> {
+    let sites = finding["sites"].as_array().unwrap().iter();
+    sites.map(|site| site[0]["line"].as_u64().unwrap() as usize).collect()
+}
+
+#[test]
+fn a_failed_call_has_its_error_arguments_cause_and_whole_stack() {
+    let found = findings(&scene(Driver::Test, "faults.c", "failed_calls").succeeded());
+    let expected = [
+        ["CL_INVALID_MEM_OBJECT", "had been released"],
+        ["CL_INVALID_CONTEXT", "event belongs to context 1, not context 0"],
+        ["CL_INVALID_KERNEL_ARGS", "argument 1 of kernel `pair` was never set"],
+        ["CL_INVALID_VALUE", "ends at byte 1028, past the end of an object of 1024 bytes"],
+    ];
+    assert_eq!(found.len(), expected.len(), "{found:#?}");
+    for (finding, parts) in found.iter().zip(expected) {
+        assert_eq!(finding["kind"], "failed-call");
+        assert_says(words(&finding["message"]), &parts);
+    }
+    assert_eq!(found[3]["count"], 3);
+    assert_says(words(&found[3]["notes"][0]), &["offset = 1024", "size = 4"]);
+    assert_eq!(found[3]["sites"][0][0]["line"], marked_line("faults.c", "past-end"));
+    assert_eq!(found[3]["sites"][0][1]["line"], marked_line("faults.c", "past-end-caller"));
+}
+
+#[test]
+fn a_failed_command_is_traced_from_the_wait_to_its_root() {
+    let recording = scripted(&[], "COMMANDS", "bad=fail", "failed_kernel").succeeded();
+    assert_eq!(outlines(&recording), ["error failed-command x3 q0#0 q1#0 q1#1"]);
+    let failure = &findings(&recording)[0];
+    assert_says(words(&failure["message"]), &["`bad`", "CL_OUT_OF_RESOURCES"]);
+    assert_says(&failure["notes"].to_string(), &["error callback said"]);
+    assert_eq!(lines(failure), ["bad", "report"].map(|mark| marked_line("faults.c", mark)));
+}
+
+#[test]
+fn without_times_the_root_is_only_possible() {
+    let found = findings(&scripted(UNTIMED, "COMMANDS", "bad=fail", "failed_kernel").succeeded());
+    assert_eq!((found.len(), words(&found[0]["kind"])), (1, "failed-command"));
+    assert_says(words(&found[0]["message"]), &["possible root"]);
+}
+
+#[test]
+fn a_failed_user_event_is_the_root_of_its_waiters() {
+    for (driver, options) in [(Driver::Test, &[][..]), (Driver::Test, UNTIMED), (Driver::Pocl, &[])]
+    {
+        let recording = scene_with(driver, options, &[], "faults.c", "failed_user_event");
+        assert_eq!(outlines(&recording), ["error failed-command x2 q1#0 q1#1"], "{driver:?}");
+        assert_eq!(lines(&findings(&recording)[0])[0], marked_line("faults.c", "cancel"));
+    }
+}
+
+#[test]
+fn leaks_are_counted_in_objects_and_one_is_a_note() {
+    let recording = scene(Driver::Pocl, "faults.c", "leaks").succeeded();
+    assert_eq!(outlines(&recording), ["warning leak x5 q0#0", "note leak x1"]);
+    assert_eq!(lines(&findings(&recording)[0]), [marked_line("faults.c", "leaked-events")]);
+}
+
+#[test]
+fn unfinished_is_counted_in_commands() {
+    for options in [&[], UNTIMED] {
+        let recording = scene_with(Driver::Test, options, &[], "faults.c", "unfinished");
+        assert_eq!(outlines(&recording.succeeded()), ["warning unfinished x3 q0#0"]);
+    }
+}
+
+#[test]
+fn a_call_is_deprecated_only_where_it_has_a_replacement() {
+    let recording = scene(Driver::Oclgrind, "faults.c", "deprecated").succeeded();
+    assert_eq!(outlines(&recording), ["note deprecated-call x4 q0#0"]);
+    assert_says(words(&findings(&recording)[0]["help"]), &["clEnqueueBarrierWithWaitList"]);
+    let old = scripted(&[], "PLATFORMS", "OpenCL 1.1 old", "deprecated").succeeded();
+    assert_eq!(outlines(&old), [""; 0]);
+}
+
+#[test]
+fn an_unflushed_queue_is_the_root_of_a_real_hang() {
+    for options in [&[], UNTIMED] {
+        let recording = scene_with(Driver::Rusticl, options, &[], "faults.c", "unflushed");
+        assert_eq!(outlines(&recording), ["error hang x1 q0#0 q1#0"]);
+        assert_says(words(&findings(&recording)[0]["help"]), &["clFlush on q0"]);
+    }
+}
+
+#[test]
+fn a_running_kernel_is_only_a_note() {
+    for options in [&[], UNTIMED] {
+        let recording = scripted(options, "COMMANDS", "spin=forever", "endless_kernel");
+        assert_eq!(outlines(&recording), ["note hang x1 q0#0 q0#1"]);
+        assert_says(words(&findings(&recording)[0]["message"]), &["`spin`", "still running"]);
+    }
+}
+
+#[test]
+fn another_thread_may_do_the_flush() {
+    for quirks in ["", "lazy"] {
+        let recording = scripted(&[], "QUIRKS", quirks, "flushed_by_another_thread").succeeded();
+        assert_eq!(outlines(&recording), [""; 0]);
+    }
+}
+
+#[test]
+fn host_memory_may_change_once_the_write_is_known_to_be_done() {
+    let options = ["--watch-host-data"];
+    let recording = scene_with(Driver::Pocl, &options, &[], "faults.c", "staging_reused_soundly");
+    assert_eq!(outlines(&recording.succeeded()), [""; 0]);
+}

@@ -1,0 +1,63 @@
+//! The graph's ordering rules, and `clweave check`.
+
+mod cases;
+mod faults;
+mod hang_after;
+mod order;
+mod output;
+mod races;
+mod random;
+mod scale;
+
+use crate::support::{Driver, Recording, program, record_with, repository};
+use serde_json::Value;
+
+/// Records one scene of a program in `tests/programs/check`.
+fn scene(driver: Driver, file: &str, scene: &str) -> Recording {
+    scene_with(driver, &[], &[], file, scene)
+}
+
+fn scene_with(
+    driver: Driver,
+    options: &[&str],
+    environment: &[(&str, &str)],
+    file: &str,
+    scene: &str,
+) -> Recording {
+    record_with(driver, options, environment, program(&format!("programs/check/{file}")), &[scene])
+}
+
+#[track_caller]
+fn findings(recording: &Recording) -> Vec<Value> {
+    recording.json("check", &["--json"])["findings"].as_array().unwrap().clone()
+}
+
+/// Each finding as `error race x1 q0#0 q1#0`.
+#[track_caller]
+fn outlines(recording: &Recording) -> Vec<String> {
+    let outline = |finding: &Value| {
+        let head = [&finding["severity"], &finding["kind"]].map(words).join(" ");
+        let commands = finding["commands"].as_array().unwrap().iter().map(words);
+        commands.fold(format!("{head} x{}", finding["count"]), |line, it| format!("{line} {it}"))
+    };
+    findings(recording).iter().map(outline).collect()
+}
+
+#[track_caller]
+fn words(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+#[track_caller]
+fn assert_says(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+/// The number of the line that a program in `tests/programs/check` marks with `@mark`.
+fn marked_line(file: &str, mark: &str) -> usize {
+    let source = std::fs::read_to_string(repository("tests/programs/check").join(file)).unwrap();
+    let is_marked = |line: &str| line.split_whitespace().any(|word| word == format!("@{mark}"));
+    source.lines().position(is_marked).unwrap() + 1
+}

@@ -1,0 +1,106 @@
+//! Seeded random programs, really run, against a naive model of the rules.
+//! `CLWEAVE_SEED=N` starts from another seed.
+
+mod naive;
+mod program;
+
+use crate::support::{Driver, Recording, compile, record_with, repository};
+use clweave::check::check;
+use clweave::graph::{EdgeKind, Graph};
+use clweave::model::{CommandId, Model};
+use naive::Closure;
+use program::{Action, Program};
+use std::collections::BTreeSet;
+
+fn run(driver: Driver, timing: &str, seeds: std::ops::Range<u64>) {
+    let shift = std::env::var("CLWEAVE_SEED").map_or(0, |seed| seed.parse::<u64>().unwrap());
+    let seeds = seeds.start + shift..seeds.end + shift;
+    let programs: Vec<_> =
+        seeds.clone().map(|it| Program::new(it, driver != Driver::Test)).collect();
+    let model = record(driver, timing, &programs, seeds.start).succeeded().model();
+    let graph = Graph::new(&model);
+    assert_eq!(graph.notes(), [""; 0]);
+
+    let (mut first, mut races, mut listed) = (0, BTreeSet::new(), 0);
+    for (seed, program) in seeds.zip(&programs) {
+        let commands: Vec<_> = program.commands().into_iter().zip(first..).collect();
+        first += commands.len();
+        compare_order(&graph, program, &commands, seed);
+        races.extend(expected_races(program, &commands));
+        listed += commands.iter().map(|&(step, _)| listed_commands(program, step)).sum::<usize>();
+    }
+    assert_eq!(model.commands.len(), first);
+    assert_eq!(graph.edges().filter(|edge| edge.kind == EdgeKind::WaitList).count(), listed);
+
+    let found = found_races(&model, &graph);
+    assert_eq!(&races - &found, BTreeSet::new(), "missed");
+    assert_eq!(&found - &races, BTreeSet::new(), "invented");
+    assert!(races.len() > programs.len());
+}
+
+fn record(driver: Driver, timing: &str, programs: &[Program], seed: u64) -> Recording {
+    let name = format!("check_random_{seed}");
+    let source = format!("{}/{name}.c", env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(&source, program::source(programs)).unwrap();
+    let include = format!("-I{}", repository("tests/cases").display());
+    let program = compile(&source, &name, &["-O0", &include, "-lOpenCL"]);
+    record_with(driver, &["--timing", timing], &[], program, &[])
+}
+
+/// `commands` pairs each step that is a command with its id.
+fn compare_order(graph: &Graph, program: &Program, commands: &[(usize, usize)], seed: u64) {
+    let [guaranteed, observed] = [false, true].map(|it| Closure::new(program, &program.steps, it));
+    for &(a, first) in commands {
+        for &(b, second) in commands {
+            let (first, second) = (CommandId::new(first), CommandId::new(second));
+            let path = graph.has_path(graph.command(first), graph.command(second), |_| true);
+            assert_eq!(
+                [graph.is_before(first, second), path],
+                [guaranteed.is_before(a, b), observed.is_before(a, b)],
+                "seed {seed}, steps {a} and {b} of {program:#?}"
+            );
+        }
+    }
+}
+
+fn listed_commands(program: &Program, step: usize) -> usize {
+    let Action::Enqueue { list, .. } = &program.steps[step].action else { return 0 };
+    list.iter().filter(|&&it| matches!(program.steps[it].action, Action::Enqueue { .. })).count()
+}
+
+type Race = (usize, usize, &'static str);
+
+fn expected_races(program: &Program, commands: &[(usize, usize)]) -> Vec<Race> {
+    let order = Closure::new(program, &program.steps, true);
+    let mut races = Vec::new();
+    for (index, &(a, first)) in commands.iter().enumerate() {
+        for &(b, second) in &commands[index + 1..] {
+            if !order.is_before(a, b) && !order.is_before(b, a) {
+                let kind = naive::conflict(&program.steps[a].action, &program.steps[b].action);
+                races.extend(kind.map(|kind| (first, second, kind)));
+            }
+        }
+    }
+    races
+}
+
+fn found_races(model: &Model, graph: &Graph) -> BTreeSet<Race> {
+    let findings = check(model, graph).findings.into_iter();
+    let races = findings.filter(|finding| finding.kind.name().ends_with("race"));
+    races.map(|it| (it.commands[0].index(), it.commands[1].index(), it.kind.name())).collect()
+}
+
+#[test]
+fn order_and_races_on_intel() {
+    run(Driver::Intel, "all", 0..40);
+}
+
+#[test]
+fn order_and_races_on_the_test_driver() {
+    run(Driver::Test, "all", 100..200);
+}
+
+#[test]
+fn order_and_races_without_times() {
+    run(Driver::Test, "off", 200..240);
+}

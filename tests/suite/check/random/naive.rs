@@ -1,0 +1,151 @@
+//! OpenCL's ordering and memory rules, applied to every pair of steps with no cleverness.
+
+use super::program::{Action, PITCH, Program, SIZES, Span, Step, Work};
+use std::collections::BTreeSet;
+
+/// Each step has three moments: its call begins, its event completes, its call returns.
+const BEGIN: usize = 0;
+const EVENT: usize = 1;
+const RETURN: usize = 2;
+
+/// Whether a command must wait for an earlier one of its own queue.
+fn queue_orders(out_of_order: bool, earlier: Work, later: Work, later_list: &[usize]) -> bool {
+    use Work::*;
+    !out_of_order
+        || matches!(earlier, Barrier | OldBarrier | OldWait)
+        || matches!(later, Marker | Barrier | OldMarker | OldBarrier) && later_list.is_empty()
+}
+
+/// The direct rules between two steps, as pairs of their moments. `earlier` may be `later`.
+fn rules(program: &Program, steps: &[Step], [a, b]: [usize; 2], observed: bool) -> Vec<[usize; 2]> {
+    let mut rules = Vec::new();
+    let mut rule = |applies: bool, moments| rules.extend(applies.then_some(moments));
+    rule(a == b, [BEGIN, RETURN]);
+    rule(a < b && (observed || steps[a].thread == steps[b].thread), [RETURN, BEGIN]);
+    match (&steps[a].action, &steps[b].action) {
+        (
+            Action::Enqueue { queue, work, .. },
+            Action::Enqueue { queue: other, work: later, list },
+        ) => {
+            let orders = queue_orders(program.out_of_order[*queue], *work, *later, list);
+            rule(a < b && queue == other && orders, [EVENT, EVENT]);
+            rule(a == b, [BEGIN, EVENT]);
+            rule(a == b && matches!(work, Work::BlockingRead(_)), [EVENT, RETURN]);
+        }
+        (Action::Enqueue { queue, .. }, Action::Finish(other)) => {
+            rule(a < b && queue == other, [EVENT, RETURN]);
+        }
+        (Action::SetUserEvent(event), _) => rule(*event == b, [BEGIN, EVENT]),
+        _ => {}
+    }
+    match &steps[b].action {
+        Action::Enqueue { list, .. } => rule(list.contains(&a), [EVENT, EVENT]),
+        Action::WaitFor(list) => rule(list.contains(&a), [EVENT, RETURN]),
+        Action::Poll(event) => rule(observed && *event == a, [EVENT, RETURN]),
+        _ => {}
+    }
+    rules
+}
+
+/// For each moment, all that come after it.
+pub struct Closure(Vec<[u128; 2]>);
+
+impl Closure {
+    /// With `observed`, polls count and so does the order in which the threads took turns.
+    pub fn new(program: &Program, steps: &[Step], observed: bool) -> Self {
+        let moments = 3 * steps.len();
+        let mut closure = Self(vec![[0; 2]; moments]);
+        for [a, b] in (0..steps.len()).flat_map(|a| (0..steps.len()).map(move |b| [a, b])) {
+            for [from, to] in rules(program, steps, [a, b], observed) {
+                let to = 3 * b + to;
+                closure.0[3 * a + from][to / 128] |= 1 << (to % 128);
+            }
+        }
+        for via in 0..moments {
+            for from in 0..moments {
+                if closure.leads(from, via) {
+                    closure.0[from] =
+                        [0, 1].map(|half| closure.0[from][half] | closure.0[via][half]);
+                }
+            }
+        }
+        closure
+    }
+
+    fn leads(&self, from: usize, to: usize) -> bool {
+        self.0[from][to / 128] >> (to % 128) & 1 == 1
+    }
+
+    /// Whether the command of one step ends before that of another starts.
+    pub fn is_before(&self, first: usize, second: usize) -> bool {
+        self.leads(3 * first + EVENT, 3 * second + EVENT)
+    }
+}
+
+/// Whether a next step could not return while a user event is unset.
+pub fn would_block_on(program: &Program, step: &Step, event: usize) -> bool {
+    use Action::*;
+    let steps = [&program.steps[..], std::slice::from_ref(step)].concat();
+    matches!(
+        step.action,
+        Finish(_) | WaitFor(_) | Poll(_) | Enqueue { work: Work::BlockingRead(_), .. }
+    ) && Closure::new(program, &steps, true)
+        .leads(3 * event + EVENT, 3 * program.steps.len() + RETURN)
+}
+
+struct Touch {
+    /// Sixteen-byte units, counted through both buffers.
+    units: BTreeSet<usize>,
+    /// `None` if it may or may not write.
+    writes: Option<bool>,
+    all_of_them: bool,
+}
+
+fn touches(action: &Action) -> Vec<Touch> {
+    let units = |span: Span| {
+        let start = [0, 1024, 0, 512][span.memory] + span.offset;
+        start / 16..(start + span.size) / 16
+    };
+    let transfer =
+        |units: BTreeSet<_>, writes| Touch { units, writes: Some(writes), all_of_them: true };
+    let argument = |memory: usize, writes| {
+        let units = units(Span { memory, offset: 0, size: SIZES[memory] }).collect();
+        Touch { units, writes, all_of_them: false }
+    };
+    let Action::Enqueue { work, .. } = *action else { return vec![] };
+    match work {
+        Work::Write(span) => vec![transfer(units(span).collect(), true)],
+        Work::Read(span) | Work::BlockingRead(span) => vec![transfer(units(span).collect(), false)],
+        Work::Copy(from, to) => {
+            vec![transfer(units(from).collect(), false), transfer(units(to).collect(), true)]
+        }
+        Work::Rectangle(span) => {
+            let row = |row| units(Span { offset: span.offset + row * PITCH, ..span });
+            vec![transfer((0..4).flat_map(row).collect(), true)]
+        }
+        Work::Kernel { input, output } => {
+            vec![argument(input, Some(false)), argument(output, None)]
+        }
+        _ => vec![],
+    }
+}
+
+/// The kind of finding that two unordered commands deserve.
+pub fn conflict(first: &Action, second: &Action) -> Option<&'static str> {
+    let mut verdict = None;
+    for a in &touches(first) {
+        for b in &touches(second) {
+            if a.units.is_disjoint(&b.units) || [a.writes, b.writes] == [Some(false); 2] {
+                continue;
+            }
+            let surely_meet = a.all_of_them && b.all_of_them
+                || a.all_of_them && a.units.is_superset(&b.units)
+                || b.all_of_them && b.units.is_superset(&a.units);
+            if surely_meet && [a.writes, b.writes].contains(&Some(true)) {
+                return Some("race");
+            }
+            verdict = Some("possible-race");
+        }
+    }
+    verdict
+}
