@@ -48,7 +48,7 @@ export class App {
   constructor(trace) {
     this.trace = trace;
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
-    this.theme = new Theme(matchMedia("(prefers-color-scheme: dark)").matches);
+    this.theme = new Theme(matchMedia("(prefers-color-scheme: dark)").matches, []);
     this.layout = trace.layout(trace.meta.view);
     this.axis = this.#axisOfLayout();
     this.stack = new Stack(this.layout, this.folded);
@@ -107,6 +107,11 @@ export class App {
     };
   }
 
+  lanesInView() {
+    const lanes = this.stack.lanesIn(this.scrollPx, this.scrollPx + this.heightPx);
+    return lanes.map((lane) => ({ ...lane, topPx: lane.topPx - this.scrollPx }));
+  }
+
   /** @param {number} byPx */
   scrollBy(byPx) {
     this.scrollPx = Math.round(clamp(this.scrollPx + byPx, 0, this.stack.heightPx - this.heightPx));
@@ -129,7 +134,7 @@ export class App {
 
   /** @param {boolean} dark */
   setTheme(dark) {
-    this.theme = new Theme(dark);
+    this.theme = new Theme(dark, this.trace.meta.kernels);
     this.theme.apply();
     for (const show of [showLegend, showDetails, showLists, showDiagram]) show(this);
     this.overview.repaint();

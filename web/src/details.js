@@ -33,12 +33,8 @@ function summary({ trace, theme }) {
     element("h3", {}, "Worth changing"),
     element("ol", { className: "advice" }, ...advice.map((text) => element("li", {}, text))),
   ];
-  return [
-    ...(total ? path : []),
-    ...(advice.length ? changes : []),
-    element("h3", {}, "Look closer"),
-    element("p", {}, "Click a command to see what it waited for. Scroll to zoom, drag to pan, and press ? for more."),
-  ];
+  const hint = element("p", { className: "hint" }, "Click a command to see what it waited for. Scroll to zoom, drag to pan.");
+  return [hint, ...(total ? path : []), ...(advice.length ? changes : [])];
 }
 
 /**

@@ -9,7 +9,7 @@ import { ARROWS } from "#page/theme";
 /** @typedef {{x: number, y: number, name: string, halfWidth: number}} Place */
 
 const MOST_NODES = 8;
-const [WIDTH, HEIGHT, HALF_HEIGHT] = [260, 190, 11];
+const [WIDTH, HEIGHT, HALF_HEIGHT] = [260, 160, 11];
 
 /**
  * @param {string} tag
@@ -71,7 +71,7 @@ export function showDiagram(app) {
       const angle = (2 * Math.PI * index) / nodes.length;
       const full = node === null ? "host" : queues[node];
       const name = full.length > 13 ? `${full.slice(0, 12)}…` : full;
-      const [x, y] = [WIDTH / 2 - Math.sin(angle) * 86, HEIGHT / 2 - Math.cos(angle) * 80];
+      const [x, y] = [WIDTH / 2 - Math.sin(angle) * 86, HEIGHT / 2 - Math.cos(angle) * 66];
       return [node, { x, y, name, halfWidth: 9 + name.length * 3.1 }];
     }),
   );
@@ -83,7 +83,7 @@ export function showDiagram(app) {
     svg("rect", { x: x - halfWidth, y: y - HALF_HEIGHT, width: 2 * halfWidth, height: 2 * HALF_HEIGHT, rx: 6 }),
     svg("text", { x, y }, name),
   ]);
-  const bottom = Math.max(0, ...[...places.values()].map((place) => place.y)) + 28;
+  const bottom = Math.max(0, ...[...places.values()].map((place) => place.y)) + 20;
   const shown = all.length > nodes.length ? ` The ${nodes.length} busiest of ${number(all.length)}.` : "";
   byId("diagram").replaceChildren(
     element("h3", {}, "Who waits for whom"),

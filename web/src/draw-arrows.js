@@ -136,9 +136,9 @@ export function drawSelection(pen, app) {
   if (!selection) return [];
   pen.fillStyle = theme.chrome.paper;
   pen.globalAlpha = 0.6;
-  for (const { lane, topPx, heightPx } of app.stack.lanesIn(app.scrollPx, app.scrollPx + app.heightPx)) {
+  for (const { lane, topPx, heightPx } of app.lanesInView()) {
     const { heading } = app.trace.meta.lanes[lane];
-    if (!heading) pen.fillRect(GUTTER_PX, topPx - app.scrollPx, app.widthPx, heightPx - 0.5);
+    if (!heading) pen.fillRect(GUTTER_PX, topPx, app.widthPx, heightPx - 0.5);
   }
   pen.globalAlpha = 1;
   pen.font = `500 11.5px ${FONT}`;

@@ -6,7 +6,7 @@ import { drawCriticalPath, drawRows } from "#page/draw-slots";
 import { duration, moment, number } from "#page/format";
 import { GUTTER_PX, RULER_PX } from "#page/geometry";
 import { STEP } from "#page/layout";
-import { drawText } from "#page/shapes";
+import { drawText, textWidthPx } from "#page/shapes";
 import { FONT } from "#page/theme";
 
 /** @import { App } from "#page/app" */
@@ -32,25 +32,39 @@ function ticks({ axis, layout }) {
  */
 function drawLanes(pen, app) {
   const { chrome } = app.theme;
-  for (const placed of app.stack.lanesIn(app.scrollPx, app.scrollPx + app.heightPx)) {
-    const { title, detail, heading, depth } = app.trace.meta.lanes[placed.lane];
-    const topPx = placed.topPx - app.scrollPx;
+  for (const { lane, topPx, heightPx } of app.lanesInView()) {
     pen.fillStyle = chrome.band;
-    if (heading) pen.fillRect(0, topPx, app.widthPx, placed.heightPx);
+    if (app.trace.meta.lanes[lane].heading) pen.fillRect(0, topPx, app.widthPx, heightPx);
     pen.fillStyle = chrome.rule;
-    pen.fillRect(0, topPx + placed.heightPx - 0.5, app.widthPx, 0.5);
+    pen.fillRect(0, topPx + heightPx - 0.5, app.widthPx, 0.5);
+  }
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {App} app
+ */
+function drawLaneNames(pen, app) {
+  const { chrome } = app.theme;
+  for (const { lane, topPx, heightPx } of app.lanesInView()) {
+    const { title, detail, heading, depth } = app.trace.meta.lanes[lane];
     const xPx = 14 + Math.max(0, depth - 1) * 8;
-    const roomPx = (heading ? app.widthPx : GUTTER_PX) - xPx - 6;
-    const yPx = topPx + Math.min(placed.heightPx, 60) / 2;
-    const fold = heading ? (app.folded.has(placed.lane) ? "▸ " : "▾ ") : "";
-    const stacked = !heading && detail !== "";
-    pen.font = `600 ${heading ? 11 : 12}px ${FONT}`;
-    pen.fillStyle = heading ? chrome.muted : chrome.ink;
-    const takenPx = drawText(pen, fold + title, xPx, stacked ? yPx - 7 : yPx, roomPx) + 10;
+    const yPx = topPx + Math.min(heightPx, 60) / 2;
+    pen.font = `${heading ? 500 : 600} ${heading ? 11 : 12}px ${FONT}`;
+    if (heading) {
+      // Arrows pass behind a heading's words.
+      const words = `${app.folded.has(lane) ? "▸" : "▾"} ${title}  ·  ${detail}`;
+      pen.fillStyle = chrome.band;
+      pen.fillRect(xPx, topPx + 4, textWidthPx(pen, words) + 4, heightPx - 8);
+      pen.fillStyle = chrome.muted;
+      drawText(pen, words, xPx, yPx, app.widthPx - xPx);
+      continue;
+    }
+    pen.fillStyle = chrome.ink;
+    drawText(pen, title, xPx, detail ? yPx - 7 : yPx, GUTTER_PX - xPx - 6);
     pen.font = `11px ${FONT}`;
     pen.fillStyle = chrome.muted;
-    if (stacked) drawText(pen, detail, xPx, yPx + 8, roomPx);
-    else drawText(pen, detail, xPx + takenPx, yPx, roomPx - takenPx);
+    drawText(pen, detail, xPx, yPx + 8, GUTTER_PX - xPx - 6);
   }
 }
 
@@ -122,6 +136,7 @@ export function drawFrame(app) {
   const lit = drawSelection(pen, app);
   drawRange(pen, app);
   pen.restore();
+  drawLaneNames(pen, app);
   drawRuler(pen, app);
   drawScrollBar(pen, app);
   return { arrows: lit.concat(arrows), omitted };

@@ -62,7 +62,11 @@ export function drawSlot(pen, app, slot) {
     xPx += 16;
   }
   pen.fillStyle = ink;
-  xPx += drawText(pen, look.name, xPx, middlePx, box.rightPx - xPx - 3) + 5;
+  const roomPx = box.rightPx - xPx - 3;
+  // Cut short, every enqueue would read "clEnqu…".
+  const brief = look.name.replace(/^clEnqueue/, "");
+  const name = textWidthPx(pen, look.name) > roomPx ? brief : look.name;
+  xPx += drawText(pen, name, xPx, middlePx, roomPx) + 5;
   const words = remark(app, slot);
   if (box.rightPx - xPx < 22 || textWidthPx(pen, words) > box.rightPx - xPx - 2) return;
   const alpha = pen.globalAlpha;
@@ -80,12 +84,13 @@ export function drawSlot(pen, app, slot) {
 function nameGap(pen, app, slot) {
   const { leftPx, rightPx, topPx } = app.boxOf(slot);
   const words = `waiting for ${STYLES[app.layout.lookOf(slot).style].label}`;
-  const roomPx = rightPx - Math.max(leftPx, GUTTER_PX);
+  const endPx = Math.min(rightPx, app.widthPx);
+  const roomPx = endPx - Math.max(leftPx, GUTTER_PX);
   const underBar = app.trace.describe(app.layout.item[slot]).look.mark === "unfinished";
   if (underBar || roomPx < words.length * 6 + 20) return;
   pen.fillStyle = app.theme.chrome.muted;
   pen.textAlign = "center";
-  pen.fillText(words, rightPx - roomPx / 2, topPx - 10);
+  pen.fillText(words, endPx - roomPx / 2, topPx - 10);
   pen.textAlign = "left";
 }
 

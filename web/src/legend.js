@@ -83,8 +83,9 @@ export function showLegend(app) {
   const hasPath = layout.rows.some((row) => row.role === "path");
   /** @type {[string, HTMLElement[]][]} */
   const groups = [
-    ["Commands", [...styles("Commands"), ...marks.map(([mark, label]) => lookKey(app, label, "kernel", mark))]],
+    ["Commands", styles("Commands")],
     ["Host", styles("Host")],
+    ["", marks.map(([mark, label]) => lookKey(app, label, "kernel", mark))],
     ["Idle, waiting for", styles("Idle, waiting for")],
     ["", hasPath ? [key(app, "critical path", 18, critical, "path")] : []],
     ["Arrows", [...arrowKeys(app), Object.assign(muted(""), { id: "thinned" })]],

@@ -68,23 +68,31 @@ export const STYLES = {
 const BOTH = ["time", "order"];
 /** @type {Pair} */
 const CALLING = ["#5b8fbf", "#6f9cc4"];
+/** @type {Pair} */
+const FAINT = ["#a3adbb", "#667285"];
 
 /** @type {Record<string, ArrowStyle>} */
 export const ARROWS = {
   list: { label: "wait list", colour: CHROME.ink, dash: [], spacingPx: 12, views: BOTH },
   user: { label: "user event", colour: ["#8f7f00", "#d9c83a"], dash: [], spacingPx: 12, views: BOTH },
   host: { label: "host wait", colour: CHROME.muted, dash: [5, 3], spacingPx: 24, views: BOTH },
+  settled: { label: "already done", colour: FAINT, dash: [5, 3], spacingPx: 24, views: ["order"] },
   callback: { label: "callback", colour: STYLES.callback.colour, dash: [5, 3], spacingPx: 24, views: BOTH },
   poll: { label: "poll", colour: STYLES.read.colour, dash: [1, 3], spacingPx: 48, views: ["time"] },
   resume: { label: "enqueued after", colour: CALLING, dash: [2, 2], spacingPx: 24, views: ["order"] },
   barrier: { label: "barrier order", colour: CHROME.muted, dash: [], spacingPx: 12, views: ["order"] },
-  order: { label: "queue order", colour: ["#b4bdc9", "#566170"], dash: [], spacingPx: 12, views: ["order"] },
+  order: { label: "queue order", colour: FAINT, dash: [], spacingPx: 12, views: ["order"] },
   enqueue: { label: "enqueue", colour: CALLING, dash: [2, 2], spacingPx: 24, views: [] },
   thread: { label: "thread order", colour: CALLING, dash: [1, 3], spacingPx: 24, views: [] },
 };
 
 /** Kernels differ in lightness, which every reader can tell. @type {Pair[]} */
-const KERNEL_SHADES = [STYLES.kernel.colour, ["#174a8b", "#7db7f0"], ["#3f8fd6", "#2c6fb5"]];
+const KERNEL_SHADES = [
+  STYLES.kernel.colour,
+  ["#173f7c", "#9cc8f5"],
+  ["#4a90e2", "#2563b0"],
+  ["#2f6277", "#5f9fb5"],
+];
 
 export const FONT = "Inter, system-ui, sans-serif";
 
@@ -96,9 +104,14 @@ export const FONT = "Inter, system-ui, sans-serif";
  */
 
 export class Theme {
-  /** @param {boolean} dark */
-  constructor(dark) {
+  /**
+   * @param {boolean} dark
+   * @param {{name: string, style: string}[]} ranked the longest kernels come first, and differ most
+   */
+  constructor(dark, ranked) {
     this.dark = dark;
+    const kernels = ranked.filter(({ style }) => style === "kernel");
+    this.ranks = new Map(kernels.map(({ name }, rank) => [name, rank]));
     const chosen = Object.entries(CHROME).map(([name, pair]) => [name, this.pick(pair)]);
     this.chrome = /** @type {Record<keyof CHROME, string>} */ (Object.fromEntries(chosen));
     /** @type {WeakMap<Look, Paint>} */
@@ -120,8 +133,7 @@ export class Theme {
   /** @param {{name: string, style: string}} look */
   colour({ name, style }) {
     if (style !== "kernel") return this.pick(STYLES[style].colour);
-    const sum = [...name].reduce((total, letter) => total + letter.charCodeAt(0), 0);
-    return this.pick(KERNEL_SHADES[sum % KERNEL_SHADES.length]);
+    return this.pick(KERNEL_SHADES[(this.ranks.get(name) ?? 0) % KERNEL_SHADES.length]);
   }
 
   /** @param {Look} look */

@@ -102,7 +102,9 @@ pub fn dot(
     for Link { from, to, kind } in links {
         let style = match kind {
             LinkKind::QueueOrder | LinkKind::Barrier => "color=gray weight=8",
-            LinkKind::HostWait | LinkKind::Resume | LinkKind::Callback => "style=dashed",
+            LinkKind::HostWait | LinkKind::SettledWait | LinkKind::Resume | LinkKind::Callback => {
+                "style=dashed"
+            }
             LinkKind::Observed | LinkKind::Poll => "style=dotted",
             _ => "penwidth=1.5",
         };

@@ -109,12 +109,13 @@ fn edge_kind(kind: LinkKind) -> Value {
         LinkKind::WaitList | LinkKind::Semaphore => "list",
         LinkKind::UserEvent | LinkKind::Set => "user",
         LinkKind::HostWait => "host",
+        LinkKind::SettledWait => "settled",
         LinkKind::Resume => "resume",
         LinkKind::Callback => "callback",
         LinkKind::Poll => "poll",
         LinkKind::Enqueue => "enqueue",
         LinkKind::Barrier => "barrier",
-        LinkKind::QueueOrder => "order",
+        LinkKind::QueueOrder | LinkKind::OwnWaitList => "order",
         LinkKind::Observed | LinkKind::Thread => "thread",
     };
     json!({"name": kind.name(), "style": style, "fromStart": kind.leaves_start(), "toEnd": kind.reaches_end()})

@@ -2,7 +2,7 @@
 
 use super::columns::{Coding, Columns};
 use super::looks::Look;
-use crate::explain::{Basis, Explain};
+use crate::explain::{Basis, Explain, Part};
 use crate::graph::Node;
 use crate::metrics::Recorded;
 use crate::model::{Ns, QueueId, ThreadId};
@@ -129,7 +129,16 @@ impl<'a> Layouts<'a> {
 
     fn by_time(&self, looks: &mut Looks<'a>) -> Layout {
         let (items, mut layout) = (self.items, Layout::default());
-        let path = self.explain.critical_path().into_iter().filter_map(|segment| {
+        let mut path = self.explain.critical_path();
+        // A thread's run of enqueues reads better, and is smaller, as one stretch.
+        path.dedup_by(|later, earlier| match (later.part, earlier.part) {
+            (Part::Host { thread, .. }, Part::Host { thread: same, .. }) if thread == same => {
+                (earlier.end, earlier.part) = (later.end, later.part);
+                true
+            }
+            _ => false,
+        });
+        let path = path.into_iter().filter_map(|segment| {
             let (look, item) = Look::of_part(items, segment.part)?;
             Some(looks.slot(look, items.number(item), segment.start, segment.end))
         });

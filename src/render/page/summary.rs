@@ -47,13 +47,19 @@ pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<Strin
     meta.extend(entries.map(|(name, value)| (name.into(), value)));
 }
 
-/// A short run opens whole. A longer one opens on its middle, where work is steady.
+/// A short run opens whole. A longer one opens on a stretch of ordinary length from its second
+/// half, where work is steady.
 fn opening(items: Items, span: Span) -> [Ns; 2] {
-    let commands = items.model.commands.indices();
-    let skipped = commands.len() / 2;
-    let shapes = commands.skip(skipped).take(READABLE).map(|id| items.shape(Item::Command(id)));
-    let ends = shapes.map(|it| [it.start, it.end]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
-    ends.filter(|ends| skipped >= READABLE && ends[0] < ends[1]).unwrap_or([span.start, span.end])
+    let count = items.model.commands.len();
+    let stretch = |first: usize| {
+        let shapes = (first..first + READABLE).map(|id| items.shape(Item::Command(id.into())));
+        shapes.fold([Ns::MAX, 0], |[start, end], it| [start.min(it.start), end.max(it.end)])
+    };
+    let firsts = ((count / 2).max(READABLE)..count.saturating_sub(READABLE)).step_by(READABLE);
+    let mut stretches = Vec::from_iter(firsts.take(9).map(stretch).filter(|it| it[0] < it[1]));
+    stretches.sort_by_key(|[start, end]| end - start);
+    let median = stretches.get(stretches.len().saturating_sub(1) / 2);
+    median.copied().unwrap_or([span.start, span.end])
 }
 
 fn kernel(model: &Model, statistics: &Statistics, basis: Basis) -> Value {

@@ -1,18 +1,24 @@
 //! The graph's edges, restated between items.
 
 use super::{Item, Items};
+use crate::Analysis;
+use crate::clock::Quality;
 use crate::graph::{Edge, EdgeKind, Node};
 
 /// Why one item waits for another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LinkKind {
     WaitList,
+    /// A wait-list entry that an in-order queue's own order makes needless.
+    OwnWaitList,
     UserEvent,
     Semaphore,
     Barrier,
     QueueOrder,
     Enqueue,
     HostWait,
+    /// To a wait from a command that was measured to end before the wait began.
+    SettledWait,
     Poll,
     Callback,
     /// From the call that set a user event to that event.
@@ -24,14 +30,16 @@ pub enum LinkKind {
 }
 
 impl LinkKind {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::WaitList,
+        Self::OwnWaitList,
         Self::UserEvent,
         Self::Semaphore,
         Self::Barrier,
         Self::QueueOrder,
         Self::Enqueue,
         Self::HostWait,
+        Self::SettledWait,
         Self::Poll,
         Self::Callback,
         Self::Set,
@@ -43,12 +51,14 @@ impl LinkKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::WaitList => "wait list",
+            Self::OwnWaitList => "wait list, same queue",
             Self::UserEvent => "user event",
             Self::Semaphore => "semaphore",
             Self::Barrier => "barrier",
             Self::QueueOrder => "queue order",
             Self::Enqueue => "enqueue",
             Self::HostWait => "host wait",
+            Self::SettledWait => "host wait, already done",
             Self::Poll => "poll",
             Self::Callback => "callback",
             Self::Set => "set",
@@ -65,7 +75,7 @@ impl LinkKind {
 
     /// Whether it holds up its target's end, not its start.
     pub fn reaches_end(self) -> bool {
-        matches!(self, Self::HostWait | Self::Poll | Self::Set)
+        matches!(self, Self::HostWait | Self::SettledWait | Self::Poll | Self::Set)
     }
 
     /// The kind of link that shows an edge into `to`.
@@ -93,6 +103,30 @@ pub struct Link {
     pub kind: LinkKind,
 }
 
+impl Link {
+    /// Sets apart the links that held nothing up, which would only crowd a picture.
+    fn refined(self, items: Items) -> Self {
+        let Analysis { model, clock, .. } = items.analysis;
+        let Item::Command(from) = self.from else { return self };
+        let kind = match (self.kind, self.to) {
+            (LinkKind::WaitList, Item::Command(to))
+                if model.commands[to].queue == model.commands[from].queue
+                    && !model.commands[to].out_of_order =>
+            {
+                LinkKind::OwnWaitList
+            }
+            (LinkKind::HostWait, Item::Call(wait))
+                if clock.quality(from) == Quality::Measured
+                    && clock.placed(from).end < model.calls[wait].start =>
+            {
+                LinkKind::SettledWait
+            }
+            _ => self.kind,
+        };
+        Self { kind, ..self }
+    }
+}
+
 /// Every link. A thread's own order shows in its lane, and is left out.
 pub fn links(items: Items<'_>) -> impl Iterator<Item = Link> + '_ {
     let (model, graph) = (items.model, &items.analysis.graph);
@@ -105,7 +139,7 @@ pub fn links(items: Items<'_>) -> impl Iterator<Item = Link> + '_ {
             (_, _, LinkKind::Thread) | (_, Node::Hub(_), _) => return None,
             (_, _, kind) => (to, kind),
         };
-        Some(Link { from: items.of_node(from)?, to: items.of_node(to)?, kind })
+        Some(Link { from: items.of_node(from)?, to: items.of_node(to)?, kind }.refined(items))
     };
     let sets = model.user_events.iter_enumerated().filter_map(|(id, event)| {
         Some(Link { from: Item::Call(event.set?.0), to: Item::UserEvent(id), kind: LinkKind::Set })
