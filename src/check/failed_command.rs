@@ -7,6 +7,9 @@ use crate::model::{CallId, CommandId, Ns, WaitId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
+/// A driver may call the error callback this long after the wait that reports the failure.
+const CALLBACK_DELAY: Ns = 1_000_000_000;
+
 /// How a failure reached a node.
 #[derive(Clone, Copy)]
 struct Spread {
@@ -118,7 +121,7 @@ fn describe(
     let mut until = Ns::MAX;
     match damage.reported {
         Some((wait, _)) => {
-            until = model.calls[wait].end().unwrap_or(until);
+            until = model.calls[wait].end().unwrap_or(until).saturating_add(CALLBACK_DELAY);
             finding = finding.at(wait, format!("{} reported it here", facts.function(wait)));
         }
         None => finding.notes.push("no wait reported this to the program".into()),
@@ -162,7 +165,7 @@ fn describe_unexplained(facts: &Facts, wait: WaitId) -> Finding {
     if first != call {
         finding = finding.at(first, "enqueued here");
     }
-    let until = model.calls[call].end().unwrap_or(Ns::MAX);
+    let until = model.calls[call].end().unwrap_or(Ns::MAX).saturating_add(CALLBACK_DELAY);
     finding.at(call, "reported here").noting(facts.driver_said(
         call,
         model.calls[first].start,

@@ -55,6 +55,13 @@ pub fn blocked_on(model: &Model, graph: &Graph, calls: &[CallId]) -> Vec<Finding
 
 /// The races, certain or possible, that only these host waits prevent.
 pub fn races_without(model: &Model, graph: &Graph, waits: &[WaitId]) -> Checked {
+    if !race::is_conceivable(model) {
+        return Checked::default();
+    }
+    let mut checked = race::find(&Facts::new(model, &Graph::without_waits(model, waits)));
+    if checked.findings.is_empty() {
+        return checked;
+    }
     let facts = Facts::new(model, graph);
     let sites = |finding: &Finding| {
         let mut sites = [0, 1].map(|place| facts.site(finding.places[place].call));
@@ -62,7 +69,6 @@ pub fn races_without(model: &Model, graph: &Graph, waits: &[WaitId]) -> Checked 
         (finding.kind, sites)
     };
     let present: FxHashSet<_> = race::find(&facts).findings.iter().map(sites).collect();
-    let mut checked = race::find(&Facts::new(model, &Graph::without_waits(model, waits)));
     checked.findings.retain(|finding| !present.contains(&sites(finding)));
     checked.sort();
     checked

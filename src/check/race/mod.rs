@@ -55,6 +55,11 @@ pub fn find(facts: &Facts) -> Checked {
     Checked { findings: tally.findings, notes: notes(&detector) }
 }
 
+/// Whether any object could race, if enough waits were taken out.
+pub fn is_conceivable(model: &Model) -> bool {
+    contested_accesses(model).iter().any(|&count| count > 0)
+}
+
 /// The accesses of a command that can race, each with its slot and the owner of its bytes.
 /// Kernels share a pipe by design.
 fn accesses(model: &Model, command: CommandId) -> impl Iterator<Item = (usize, &Access, MemoryId)> {

@@ -16,7 +16,7 @@ pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
     for finding in findings {
         let mut elements = Vec::new();
         for place in &finding.places {
-            elements.push(snippet(model, place, &mut sources));
+            elements.extend(snippet(model, place, &mut sources));
             elements.extend(callers(model, finding.kind, place).map(note));
         }
         let thread = finding.thread.map(|it| format!("thread {}", threads.label(model, it)));
@@ -75,22 +75,23 @@ fn repeats(finding: &Finding) -> Option<String> {
 }
 
 /// The user's line with the call underlined, or just where it is if the file is not at hand.
-fn snippet(model: &Model, place: &Place, sources: &mut Sources) -> Element<'static> {
+fn snippet(model: &Model, place: &Place, sources: &mut Sources) -> Vec<Element<'static>> {
     let (frame, label) = (model.site_of(place.call).user_frame(), printable(&place.label));
     let Some((frame, line)) = frame.and_then(|frame| Some((frame, sources.line(frame)?))) else {
         let location = frame.map_or("an unknown place".into(), location);
-        return Origin::path(format!("{location}: {label}")).into();
+        let label = Level::NOTE.with_name("here").message(label);
+        return vec![Origin::path(location).into(), label.into()];
     };
     let function = model.calls[place.call].function.name();
     let span = match line.find(function) {
         Some(start) => start..start + function.len(),
         None => line.len() - line.trim_start().len()..line.len(),
     };
-    Snippet::source(line)
+    let snippet = Snippet::source(line)
         .path(frame.file.as_deref().map(shown_path))
         .line_start(frame.line.unwrap_or(1) as usize)
-        .annotation(AnnotationKind::Primary.span(span).label(label))
-        .into()
+        .annotation(AnnotationKind::Primary.span(span).label(label));
+    vec![snippet.into()]
 }
 
 /// The frames outside the user's line, as far as `main`.

@@ -50,6 +50,8 @@ static void failed_kernel(void)
     cl_event ran;
     CHECK(clEnqueueNDRangeKernel(q0, kernel, 1, NULL, XYZ(1, 1, 1), NULL, 0, NULL, &ran)); /* @bad */
     fail_down_a_chain(ran, 0);
+    while (!errors_heard)
+        usleep(1000);
     RELEASE(kernel);
 }
 

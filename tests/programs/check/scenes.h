@@ -16,9 +16,12 @@ struct scene {
 };
 #define SCENE(name) {#name, name}
 
-static void CL_CALLBACK ignore_error(const char *text, const void *data, size_t size, void *user)
+static _Atomic int errors_heard;
+
+static void CL_CALLBACK hear_error(const char *text, const void *data, size_t size, void *user)
 {
     (void)text, (void)data, (void)size, (void)user;
+    errors_heard++;
 }
 
 static inline int play(int argc, char **argv, const struct scene *scenes)
@@ -27,7 +30,7 @@ static inline int play(int argc, char **argv, const struct scene *scenes)
         scenes++;
     CHECK(!scenes->name);
     cl_device_id device = first_device();
-    context = clCreateContext(NULL, 1, &device, ignore_error, NULL, &err);
+    context = clCreateContext(NULL, 1, &device, hear_error, NULL, &err);
     CHECK(err);
     q0 = new_queue(context, 0);
     q1 = new_queue(context, 0);
