@@ -170,9 +170,28 @@ unsafe fn unbound(function: Function, frame: Frame) -> u64 {
     if returns_code(function) { CL_INVALID_OPERATION as u64 } else { 0 }
 }
 
+/// Stands for "the function is known only at run time".
+pub const ANY: usize = usize::MAX;
+
+/// Cheap calls each get straight-line code, with their row of the table as constants. The rest
+/// take so long in the driver that they can share one handler, which keeps the shim small.
+const fn specialised(function: Function) -> usize {
+    let sets_argument = function.position(Role::Index).is_some();
+    match function.action() {
+        Action::Query | Action::Retain | Action::Release
+            if function.signature().in_dispatch_table =>
+        {
+            function as usize
+        }
+        _ if sets_argument => function as usize,
+        _ => ANY,
+    }
+}
+
 unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
-    let function = const { Function::ALL[F] };
-    let count = const { Function::ALL[F].signature().roles.len() };
+    let function =
+        if F == ANY { binding.function } else { const { Function::ALL[F % Function::COUNT] } };
+    let count = function.signature().roles.len();
     let mut arguments = [0; MAX_ARGUMENTS];
     for (place, argument) in arguments.iter_mut().enumerate().take(count) {
         // SAFETY: the table gives the function this many arguments.
@@ -198,7 +217,8 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
         return_address,
     };
 
-    let callback = const { Function::ALL[F].callback() }
+    let callback = function
+        .callback()
         .and_then(|(place, kind)| wrap::intercept_callback(&mut call, place, kind));
     local.with(
         #[inline(always)]
@@ -212,7 +232,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
             thread.chunk.nest(1);
         },
     );
-    wrap::finish::<F>(&mut call);
+    wrap::finish(function, &mut call);
     if let Some(callback) = callback {
         callback.settle(&call);
     }
@@ -223,7 +243,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
 macro_rules! handlers {
     ($($place:ident $name:ident: $action:ident $([$what:ident])? ($($arguments:tt)*);)*) => {
         static HANDLERS: [unsafe fn(&Binding, Frame) -> u64; Function::COUNT] =
-            [$(handle::<{ Function::$name as usize }>),*];
+            [$(handle::<{ specialised(Function::$name) }>),*];
     };
 }
 wire::api!(handlers);

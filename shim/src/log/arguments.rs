@@ -1,13 +1,17 @@
 //! Writes a call's `Enter` record from the roles in the API table.
 
 use super::{Chunk, Fields};
-use crate::call::Call;
+use crate::call::{ANY, Call};
 use crate::wire::{Coding, Function, Role, Tag};
 
-/// Runs the body for each argument, with its place and role as constants, so that each function
-/// gets straight-line code.
+/// Runs the body for each argument: unrolled, with constant roles, if the function is a constant.
 macro_rules! each_argument {
-    ($function:ident, |$place:ident, $role:ident| $body:expr) => {
+    ($function:ident, $call:ident, |$place:ident, $role:ident| $body:expr) => {
+        if const { $function == ANY } {
+            for ($place, &$role) in $call.function.signature().roles.iter().enumerate() {
+                $body;
+            }
+        }
         each_argument!($function, $place, $role, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13)
     };
     ($function:ident, $place:ident, $role:ident, $body:expr, $($index:literal)*) => {$(
@@ -19,7 +23,7 @@ macro_rules! each_argument {
 }
 
 const fn role_at(function: usize, place: usize) -> Role {
-    let roles = Function::ALL[function].signature().roles;
+    let roles = if function == ANY { &[] } else { Function::ALL[function].signature().roles };
     if place < roles.len() { roles[place] } else { Role::Skip }
 }
 
@@ -71,12 +75,12 @@ fn write(fields: &mut Fields, call: &Call, place: usize, role: Role, length: usi
 }
 
 impl Chunk {
-    /// Records the start of a call of function number `F`, before it is forwarded.
+    /// Records the start of a call of function number `F`, or `ANY`, before it is forwarded.
     #[inline(always)]
     pub fn enter<const F: usize>(&mut self, call: &Call, site: u32) {
         let mut lengths = [0; crate::wire::MAX_ARGUMENTS];
         let mut count = 3;
-        each_argument!(F, |place, role| {
+        each_argument!(F, call, |place, role| {
             lengths[place] = length(call, place, role);
             count += 1 + lengths[place];
         });
@@ -86,9 +90,15 @@ impl Chunk {
             #[inline(always)]
             |fields| {
                 fields.time(crate::clock::tick());
-                fields.byte(F as u8);
+                fields.byte(call.function as u8);
                 fields.number(site.into());
-                each_argument!(F, |place, role| write(fields, call, place, role, lengths[place]));
+                each_argument!(F, call, |place, role| write(
+                    fields,
+                    call,
+                    place,
+                    role,
+                    lengths[place]
+                ));
             },
         );
     }

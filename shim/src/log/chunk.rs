@@ -2,8 +2,8 @@
 
 use super::fields::Bases;
 use super::{Fields, Sink};
+use crate::os;
 use crate::wire::*;
-use crate::{clock, os};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -50,6 +50,9 @@ pub struct Chunk {
     bases: Bases,
     /// Set once a write-out has failed: the file then keeps the last records that fitted.
     frozen: Option<Live>,
+    /// A frame for one record that no chunk could hold, such as a long wait list.
+    long_frame: Vec<u8>,
+    before_long_frame: u64,
     pub thread: u32,
     pub sequence: u32,
     /// The thread's enqueues so far. With `thread` it names a command in later records.
@@ -60,8 +63,19 @@ pub struct Chunk {
 impl Chunk {
     pub fn new(live: Live, sink: &'static Sink, thread: u32, sequence: u32, enqueues: u64) -> Self {
         let bases = Bases::default();
-        let mut chunk =
-            Self { live, sink, used: 0, bases, frozen: None, thread, sequence, enqueues, depth: 0 };
+        let mut chunk = Self {
+            live,
+            sink,
+            used: 0,
+            bases,
+            frozen: None,
+            long_frame: Vec::new(),
+            before_long_frame: 0,
+            thread,
+            sequence,
+            enqueues,
+            depth: 0,
+        };
         chunk.begin();
         chunk
     }
@@ -69,14 +83,16 @@ impl Chunk {
     /// Appends a record of at most `bound` bytes.
     #[inline(always)]
     pub fn write(&mut self, tag: Tag, bound: usize, fill: impl FnOnce(&mut Fields)) {
-        if bound > ROOM - BEGIN_BOUND {
-            return self.write_alone(tag, bound, Box::new(fill));
+        if self.used + bound > ROOM && !self.make_room(bound) {
+            return;
         }
-        if self.used + bound > ROOM {
-            self.write_out();
-        }
-        let room = &mut self.live.frame()[FrameHeader::SIZE + self.used..][..bound];
+        let alone = bound > ROOM - BEGIN_BOUND;
+        let frame = if alone { &mut self.long_frame[..] } else { self.live.frame() };
+        let room = &mut frame[FrameHeader::SIZE + self.used..][..bound];
         self.used += Fields::record(room, &mut self.bases, tag, fill);
+        if alone {
+            return self.write_out_long_frame();
+        }
         self.live.header().committed.store(self.used as u32, Release);
     }
 
@@ -118,29 +134,35 @@ impl Chunk {
         self.begin();
     }
 
-    /// Gives a record that no chunk could hold, such as a long wait list, a frame of its own.
+    /// False if not even a frame of its own could hold the record.
     #[cold]
     #[inline(never)]
-    fn write_alone(&mut self, tag: Tag, bound: usize, fill: Box<dyn FnOnce(&mut Fields) + '_>) {
+    fn make_room(&mut self, bound: usize) -> bool {
         let _errno = os::Errno::keep();
-        if bound > MAX_FRAME - BEGIN_BOUND {
-            return self.sink.stop(STOPPED_AT_HUGE_CALL, clock::tick());
-        }
         self.write_out();
-        let start = FrameHeader::SIZE + self.used;
-        let mut frame = self.live.frame()[..start].to_vec();
-        frame.resize(start + bound, 0);
-        let before = self.bases.tick;
-        let length = Fields::record(&mut frame[start..], &mut self.bases, tag, fill);
-        if !self.sink.append(
-            FrameKind::Chunk,
-            self.thread,
-            self.sequence,
-            &mut frame[..start + length],
-        ) {
-            self.sink.stop(STOPPED_AT_HUGE_CALL, before);
+        if bound > MAX_FRAME - BEGIN_BOUND {
+            self.sink.stop(STOPPED_AT_HUGE_CALL, self.bases.tick);
+            return false;
         }
-        self.sequence = self.sequence.wrapping_add(1);
+        if bound > ROOM - BEGIN_BOUND {
+            let begun = FrameHeader::SIZE + self.used;
+            self.long_frame = vec![0; begun + bound];
+            self.long_frame[..begun].copy_from_slice(&self.live.frame()[..begun]);
+            self.before_long_frame = self.bases.tick;
+        }
+        true
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn write_out_long_frame(&mut self) {
+        let _errno = os::Errno::keep();
+        let frame = &mut std::mem::take(&mut self.long_frame)[..FrameHeader::SIZE + self.used];
+        if self.sink.append(FrameKind::Chunk, self.thread, self.sequence, frame) {
+            self.sequence = self.sequence.wrapping_add(1);
+        } else {
+            self.sink.stop(STOPPED_AT_HUGE_CALL, self.before_long_frame);
+        }
         self.begin();
     }
 

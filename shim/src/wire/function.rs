@@ -334,11 +334,13 @@ impl Function {
     pub const COUNT: usize = Self::ALL.len();
 
     /// Its row of the API table.
+    #[inline(always)]
     pub const fn signature(self) -> &'static Signature {
         &SIGNATURES[self as usize]
     }
 
     /// What it does.
+    #[inline(always)]
     pub const fn action(self) -> Action {
         self.signature().action
     }
@@ -368,6 +370,7 @@ impl Function {
     }
 
     /// The place and kind of its callback.
+    #[inline(always)]
     pub const fn callback(self) -> Option<(usize, CallbackKind)> {
         match self.position(Role::UserData) {
             Some(place) => match self.signature().roles[place - 1] {

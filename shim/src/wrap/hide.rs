@@ -3,7 +3,7 @@
 
 use crate::call::Call;
 use crate::memory::Lent;
-use crate::wire::{Function::*, Object, Role, STATUS_LANE};
+use crate::wire::{Function, Function::*, Object, Role, STATUS_LANE};
 use crate::{os, process, timing};
 use opencl_sys::*;
 
@@ -18,7 +18,7 @@ pub fn answer(bytes: &[u8], room: usize, value: Lent, size_ret: Lent) -> i32 {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Concern {
+pub enum Concern {
     HandsBack(Object),
     Status,
     EventReferences,
@@ -29,9 +29,9 @@ enum Concern {
 }
 
 #[inline(always)]
-fn concern(call: &Call) -> Option<Concern> {
+pub fn concern(function: Function, call: &Call) -> Option<Concern> {
     use Concern::*;
-    Some(match (call.function, call.get(Role::Param) as u32) {
+    Some(match (function, call.arguments[1] as u32) {
         (clGetEventInfo, CL_EVENT_COMMAND_EXECUTION_STATUS) => Status,
         (clGetEventInfo, CL_EVENT_REFERENCE_COUNT) => EventReferences,
         (clGetCommandQueueInfo, CL_QUEUE_REFERENCE_COUNT)
@@ -56,43 +56,38 @@ fn concern(call: &Call) -> Option<Concern> {
     })
 }
 
-#[inline(always)]
-pub fn concerns_us(call: &Call) -> bool {
-    concern(call).is_some()
-}
-
 /// The answer of a query that succeeded, if the program gave room for one.
 fn answered<T: Copy>(call: &Call) -> Option<T> {
     let fits = call.succeeded() && call.arguments[2] as usize >= size_of::<T>();
     fits.then(|| call.lent_as(Role::Answer).get(0))?
 }
 
-pub fn query(call: &mut Call) {
+pub fn query(call: &mut Call, concern: Concern) {
     let process = process::get();
-    let (concern, object, value) = (concern(call), call.arguments[0], call.lent_as(Role::Answer));
+    let (object, value) = (call.arguments[0], call.lent_as(Role::Answer));
     match concern {
-        Some(Concern::EventReferences) => {
+        Concern::EventReferences => {
             let ours = process.queues.references_while(object, || call.forward());
             if let Some(count) = answered::<u32>(call) {
                 value.set(0, count.saturating_sub(ours));
             }
         }
-        Some(Concern::OtherReferences) => {
+        Concern::OtherReferences => {
             let errno = os::Errno::keep();
             timing::let_finished_go(process, call.local);
             drop(errno);
             call.forward();
         }
-        Some(Concern::QueueList) => replay_list(call),
+        Concern::QueueList => replay_list(call),
         _ => call.forward(),
     }
     match concern {
-        Some(Concern::Status) if let Some(status @ ..=CL_COMPLETE) = answered::<i32>(call) => {
+        Concern::Status if let Some(status @ ..=CL_COMPLETE) = answered::<i32>(call) => {
             call.exit(&[(STATUS_LANE, i64::from(status) as u64)]);
             let _errno = os::Errno::keep();
             timing::after_wait(process, call.local, &[]);
         }
-        Some(Concern::HandsBack(kind)) if let Some(handle) = answered(call) => {
+        Concern::HandsBack(kind) if let Some(handle) = answered(call) => {
             call.exit(&[(kind as usize, handle)]);
             if kind == Object::Queue
                 && let Some(queue) = process.queues.get(handle)
@@ -100,7 +95,7 @@ pub fn query(call: &mut Call) {
                 queue.hand_back();
             }
         }
-        Some(Concern::QueueFlags) if let Some(flags) = answered::<u64>(call) => {
+        Concern::QueueFlags if let Some(flags) = answered::<u64>(call) => {
             if process.queues.get(object).is_some_and(|queue| queue.is_forced()) {
                 value.set(0, flags & !CL_QUEUE_PROFILING_ENABLE);
             }
@@ -130,8 +125,8 @@ fn replay_list(call: &mut Call) {
 /// `clGetEventProfilingInfo`: a queue without profiling has no times.
 pub fn profiling(call: &mut Call) {
     let (queues, event) = (&process::get().queues, call.arguments[0]);
-    let queue = (queues.any_forced() && event != 0)
-        .then(|| call.route.info(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE));
+    let queue =
+        (event != 0).then(|| call.route.info(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE));
     if queue.flatten().and_then(|handle| queues.get(handle)).is_some_and(|queue| queue.is_forced())
     {
         call.answer(CL_PROFILING_INFO_NOT_AVAILABLE);

@@ -15,10 +15,10 @@ use crate::wire::{Action, Function, Object, POINTER_LANE, Role};
 use crate::{os, process, route, timing};
 use Function::*;
 
-/// Forwards a call of function number `F`, whose start is recorded, and records its return.
+/// Forwards a call whose start is recorded, and records its return.
 #[inline(always)]
-pub fn finish<const F: usize>(call: &mut Call) {
-    match (const { Function::ALL[F] }, const { Function::ALL[F].action() }) {
+pub fn finish(function: Function, call: &mut Call) {
+    match (function, function.action()) {
         (_, Action::Enqueue(_)) => enqueue::enqueue(call),
         (_, Action::Wait) => enqueue::wait(call),
         (_, Action::Create(Object::Queue)) => create::queue(call),
@@ -26,15 +26,12 @@ pub fn finish<const F: usize>(call: &mut Call) {
         (_, Action::CreateMany(_)) => create::kernels(call),
         (_, Action::Lookup) => look_up(call),
         (clFlush | clRetainCommandQueue | clReleaseCommandQueue, _) => flush(call),
-        (clGetEventProfilingInfo, _) => hide::profiling(call),
+        (clGetEventProfilingInfo, _) if process::get().queues.any_forced() => hide::profiling(call),
         (clSetCommandQueueProperty, _) => hide::set_property(call),
-        (_, Action::Query)
-            if const { Function::ALL[F].position(Role::Answer).is_some() }
-                && hide::concerns_us(call) =>
-        {
-            hide::query(call)
+        (_, Action::Query) if let Some(concern) = hide::concern(function, call) => {
+            hide::query(call, concern)
         }
-        (function, _) => {
+        _ => {
             if function == clSetUserEventStatus {
                 timing::check_host_data(process::get(), call.local, None);
             }
