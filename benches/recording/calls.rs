@@ -1,0 +1,58 @@
+//! How much slower a program runs.
+
+use crate::run::{ALL, Bench, Way, succeed};
+
+const SAMPLED: Way = Way::Clweave("sampled");
+const OFF: Way = Way::Clweave("off");
+
+pub fn cheap(bench: &Bench) {
+    let ways = bench.with_peer(&[Way::Alone, ALL]);
+    for threads in [1, 2, 8] {
+        // Enough to fill hundreds of chunks; fewer for a peer that takes microseconds for each.
+        let count = |way| if way == Way::Peer { 200_000 } else { 4_000_000 } / threads;
+        let ns = bench
+            .interleaved(&ways, |way| bench.workload(way, "cheap", count(way), threads).ns_each);
+        let ours = ns[1] - ns[0];
+        print!("\nCheap call, {threads} threads: alone {:.1} ns; clweave adds {ours:.1} ns", ns[0]);
+        if let Some(peer) = ns.get(2).map(|peer| peer - ns[0]) {
+            print!("; the peer adds {peer:.0} ns, {:.1} times as much", peer / ours);
+        }
+    }
+    println!();
+}
+
+pub fn commands(bench: &Bench) {
+    let ways = bench.with_peer(&[Way::Alone, Way::Floor, ALL, SAMPLED, OFF]);
+    for kind in ["launch", "hop"] {
+        let ns = bench.interleaved(&ways, |way| bench.workload(way, kind, 30_000, 1).ns_each);
+        println!("\n{:<26}{:>10}{:>10}{:>10}", format!("Each {kind}"), "µs", "/ alone", "/ floor");
+        for (way, each) in ways.iter().zip(&ns) {
+            println!(
+                "{:<26}{:>10.2}{:>10.2}{:>10.2}",
+                way.name(),
+                each / 1e3,
+                each / ns[0],
+                each / ns[1]
+            );
+        }
+    }
+}
+
+/// Neither program can be told to time its commands, so each is compared with itself alone. clpeak
+/// does so anyway, and ffmpeg's floor can only be slower than that.
+pub fn programs(bench: &Bench) {
+    const FFMPEG: &str = "-v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi \
+        -i testsrc2=s=640x360:r=30:d=3 \
+        -vf format=yuv420p,hwupload,avgblur_opencl=3,sobel_opencl,hwdownload,format=yuv420p -f md5 -";
+    let ways = bench.with_peer(&[Way::Alone, ALL, SAMPLED, OFF]);
+    for (program, arguments) in [("clpeak", "-p 0 -d 0 --kernel-latency"), ("ffmpeg", FFMPEG)] {
+        let wall = |way| succeed(bench.command(way, program).args(arguments.split(' '))).1;
+        // The first run fills the driver's kernel cache.
+        wall(Way::Alone);
+        let seconds = bench.interleaved(&ways, wall);
+        println!("\n{:<26}{:>10}{:>10}", format!("{program}, start to trace"), "s", "/ alone");
+        for (way, whole) in ways.iter().zip(&seconds) {
+            println!("{:<26}{whole:>10.3}{:>10.3}", way.name(), whole / seconds[0]);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! What recording costs, as ratios from interleaved runs. docs/performance.md has the method.
+
+#[cfg(unix)]
+mod calls;
+#[cfg(unix)]
+mod run;
+#[cfg(unix)]
+mod scale;
+
+use clap::{Parser, ValueEnum};
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// Cheap calls on 1, 2 and 8 threads
+    Cheap,
+    /// Tiny launches and marker hops
+    Commands,
+    /// clpeak and ffmpeg
+    Programs,
+    /// Trace size, memory in the program, start-up and packing
+    Footprint,
+    /// report and check of one and of ten million commands
+    Analysis,
+}
+
+/// Measures what recording costs on the first OpenCL device
+#[derive(Parser)]
+struct Options {
+    /// The parts to run [default: all]
+    parts: Vec<Part>,
+    /// Another tracer's command line, which the program's is added to
+    #[arg(long)]
+    peer: Option<String>,
+    /// How often each way is run; the median counts
+    #[arg(long, default_value_t = 9)]
+    rounds: usize,
+    /// The clweave to measure
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_clweave"))]
+    clweave: PathBuf,
+    /// A built workload.c, for a machine without a compiler
+    #[arg(long)]
+    workload: Option<PathBuf>,
+    /// Passed by cargo
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[cfg(unix)]
+fn main() {
+    let options = Options::parse();
+    let bench = run::Bench::new(&options);
+    println!("Device: {}", bench.workload(run::Way::Alone, "launch", 1, 1).device);
+    let all = Part::value_variants();
+    for part in all.iter().filter(|part| options.parts.is_empty() || options.parts.contains(part)) {
+        match part {
+            Part::Cheap => calls::cheap(&bench),
+            Part::Commands => calls::commands(&bench),
+            Part::Programs => calls::programs(&bench),
+            Part::Footprint => scale::footprint(&bench),
+            Part::Analysis => scale::analysis(&bench),
+        }
+    }
+}
+
+#[cfg(not(unix))]
+fn main() {
+    Options::parse();
+    eprintln!("This benchmark runs on Linux.");
+}

@@ -1,0 +1,75 @@
+//! Sizes, memory, and how the tool's own work grows.
+
+use crate::run::{ALL, Bench, Way, median, succeed};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+const MILLION: u64 = 1_000_000;
+
+pub fn footprint(bench: &Bench) {
+    println!();
+    for calls in [MILLION, 100 * MILLION] {
+        let [alone, traced] = [Way::Alone, ALL].map(|way| bench.workload(way, "cheap", calls, 1));
+        println!(
+            "{} million cheap calls: {:.2} bytes each; {:+.1} MiB in the program; {:.0} million packed a second",
+            calls / MILLION,
+            bench.trace_bytes() / calls as f64,
+            (traced.peak_kib - alone.peak_kib) / 1024.0,
+            (calls / MILLION) as f64 / (traced.seconds_after - alone.seconds_after),
+        );
+    }
+    for kind in ["launch", "mixed"] {
+        const COMMANDS: u64 = 300_000;
+        bench.workload(ALL, kind, COMMANDS, 1);
+        println!(
+            "Commands ({kind}), with the calls around them: {:.1} bytes each",
+            bench.trace_bytes() / COMMANDS as f64
+        );
+    }
+    let small = |way| succeed(bench.command(way, &bench.workload).args(["launch", "1", "1"])).1;
+    let seconds = bench.interleaved(&[Way::Alone, ALL], small);
+    println!(
+        "Start-up and packing add {:.0} ms to a program of {:.0} ms",
+        (seconds[1] - seconds[0]) * 1e3,
+        seconds[0] * 1e3
+    );
+}
+
+/// The seconds and the peak MiB of a command.
+#[allow(clippy::zombie_processes, reason = "wait4 collects it")]
+fn cost(mut command: Command) -> (f64, f64) {
+    let start = Instant::now();
+    let pid = command.stdout(Stdio::null()).spawn().expect("clweave starts").id();
+    // SAFETY: the usage is plain integers, and both pointers are to locals.
+    let (status, usage) = unsafe {
+        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+        libc::wait4(pid as i32, &mut status, 0, &mut usage);
+        (status, usage)
+    };
+    assert_eq!(status, 0, "{command:?} failed");
+    (start.elapsed().as_secs_f64(), usage.ru_maxrss as f64 / 1024.0)
+}
+
+pub fn analysis(bench: &Bench) {
+    println!();
+    let mut first = Vec::new();
+    for commands in [MILLION, 10 * MILLION] {
+        bench.workload(ALL, "mixed", commands, 1);
+        for (place, name) in ["report", "check"].into_iter().enumerate() {
+            let (seconds, mib): (Vec<_>, Vec<_>) =
+                (0..3).map(|_| cost(bench.clweave(&[name]))).unzip();
+            let (seconds, mib) = (median(seconds), median(mib));
+            print!(
+                "{name} of {} million commands: {seconds:.2} s, {mib:.0} MiB",
+                commands / MILLION
+            );
+            match first.get(place) {
+                Some((less_time, less_memory)) => {
+                    println!(" ({:.1} and {:.1} times)", seconds / less_time, mib / less_memory)
+                }
+                None => println!(),
+            }
+            first.push((seconds, mib));
+        }
+    }
+}
