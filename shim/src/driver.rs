@@ -66,15 +66,27 @@ impl Route {
     /// Whether a device's platform has the 1.2 calls. An older one has no entries for them.
     pub fn has_1_2(&self, device: u64) -> bool {
         let platform = self.info::<u64>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-        let text =
-            platform.map(|platform| self.text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION));
-        let version = text.as_deref().and_then(|text| text.strip_prefix(b"OpenCL "));
-        matches!(version, Some([b'1', b'.', b'2'..=b'9', ..] | [b'2'..=b'9', b'.', ..]))
+        platform.is_some_and(|platform| self.platform_version(platform) >= 12)
+    }
+
+    /// 12 for OpenCL 1.2; 0 if the platform does not say.
+    pub fn platform_version(&self, platform: u64) -> u8 {
+        match self.text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION).strip_prefix(b"OpenCL ") {
+            Some([major @ b'1'..=b'9', b'.', minor @ b'0'..=b'9', ..]) => {
+                (major - b'0') * 10 + (minor - b'0')
+            }
+            _ => 0,
+        }
     }
 
     /// On some drivers this flushes the event's queue, so ask only about flushed commands.
     pub fn status(&self, event: u64) -> Option<i32> {
         self.info(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS)
+    }
+
+    /// Fails for a command that is not complete, and never flushes.
+    pub fn end(&self, event: u64) -> Option<u64> {
+        self.info(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END)
     }
 
     /// Queued, submitted, start and end; 0 where the driver gives none.

@@ -18,7 +18,7 @@ macro_rules! slot {
 macro_rules! slots {
     ($($place:ident $name:ident: $action:ident $([$what:ident])? ($($arguments:tt)*);)*) => {
         /// Each function's place in the loader's dispatch table.
-        const SLOTS: [Option<usize>; Function::COUNT] = [$(slot!($place $name)),*];
+        pub const SLOTS: [Option<usize>; Function::COUNT] = [$(slot!($place $name)),*];
     };
 }
 wire::api!(slots);

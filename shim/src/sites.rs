@@ -112,15 +112,13 @@ impl Logged {
 }
 
 fn wrapper_ranges(module: &Module) -> Vec<Range<u64>> {
-    let Ok(opened) = std::fs::File::open(&module.path) else { return Vec::new() };
-    // SAFETY: the program runs from this file, so it must already count on it not changing.
-    let Ok(bytes) = (unsafe { memmap2::Mmap::map(&opened) }) else { return Vec::new() };
+    let Some(bytes) = module.file() else { return Vec::new() };
     let Ok(file) = object::File::parse(&*bytes) else { return Vec::new() };
     let base = file.relative_address_base();
     let functions = file
         .symbols()
         .chain(file.dynamic_symbols())
-        .filter(|symbol| symbol.kind() == object::SymbolKind::Text);
+        .filter(|symbol| symbol.kind() == object::SymbolKind::Text && !symbol.is_undefined());
     let mut starts: Vec<_> = functions
         .map(|symbol| {
             (

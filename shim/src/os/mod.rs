@@ -20,6 +20,11 @@ pub struct Module {
 }
 
 impl Module {
+    pub fn file(&self) -> Option<memmap2::Mmap> {
+        // SAFETY: the program runs from this file, so it must already count on it not changing.
+        unsafe { memmap2::Mmap::map(&std::fs::File::open(&self.path).ok()?) }.ok()
+    }
+
     pub fn offset(&self, address: usize) -> u64 {
         address.wrapping_sub(self.bias) as u64
     }

@@ -2,8 +2,9 @@
 
 use super::exports::without_us;
 use super::modules::{Opened, module_of};
+use super::{deepbind, tables};
 use crate::route::{Route, bind};
-use crate::wire::Function;
+use crate::wire::{self, Function};
 use crate::{arch, os, sites, thread};
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
@@ -28,7 +29,7 @@ fn real_dlsym() -> Dlsym {
 }
 
 /// Looks a name up as the shim, leaving no error for the program's `dlerror`.
-fn look_up(handle: *mut c_void, name: &CStr) -> usize {
+pub(super) fn look_up(handle: *mut c_void, name: &CStr) -> usize {
     // SAFETY: the handle is a pseudo-handle, ours, or one that the program just passed.
     let address = unsafe { real_dlsym()(handle, name.as_ptr()) };
     if address == 0 {
@@ -38,7 +39,7 @@ fn look_up(handle: *mut c_void, name: &CStr) -> usize {
     address
 }
 
-fn is_ours(address: usize) -> bool {
+pub(super) fn is_ours(address: usize) -> bool {
     static OURS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
     if OURS[0].load(Relaxed) == 0 || OURS[1].load(Relaxed) == 0 {
         let ours = module_of(arch::thunk(0)).map_or(0..0, |module| module.addresses);
@@ -82,14 +83,30 @@ unsafe extern "C" fn dlsym() {
     arch::answer_or_jump!(decide)
 }
 
+/// Ours whatever else is preloaded, which the address of the exported one need not be.
+pub(super) fn own_dlsym() -> usize {
+    #[unsafe(naked)]
+    unsafe extern "C" fn own() {
+        arch::answer_or_jump!(decide)
+    }
+    own as *const () as usize
+}
+
 #[repr(C)]
-struct Decision {
+pub(super) struct Decision {
     answer: usize,
     /// If not 0, the function that answers instead.
     jump: usize,
 }
 
+impl Decision {
+    pub fn jump(jump: usize) -> Self {
+        Self { answer: 0, jump }
+    }
+}
+
 unsafe extern "C" fn decide(handle: *mut c_void, name: *const c_char, caller: usize) -> Decision {
+    deepbind::looked_into(handle);
     // SAFETY: `dlsym` takes a C string.
     let name = unsafe { CStr::from_ptr(name) }.to_bytes();
     let function = name.starts_with(b"cl").then(|| Function::named(name)).flatten();
@@ -98,7 +115,7 @@ unsafe extern "C" fn decide(handle: *mut c_void, name: *const c_char, caller: us
         function.filter(|_| handle != libc::RTLD_NEXT && thread::local().inside.get() == 0);
     match function.and_then(|function| answer(handle, function, caller)) {
         Some(answer) => Decision { answer, jump: 0 },
-        None => Decision { answer: 0, jump: real_dlsym() as usize },
+        None => Decision::jump(real_dlsym() as usize),
     }
 }
 
@@ -119,17 +136,24 @@ fn answer(handle: *mut c_void, function: Function, caller: usize) -> Option<usiz
     }
     let loader_asks =
         matches!(function, Function::clGetExtensionFunctionAddress | Function::clGetPlatformInfo)
-            && is_loader(caller, handle);
+            && is_driver(handle);
+    if loader_asks && function == Function::clGetExtensionFunctionAddress {
+        // SAFETY: a loader has found it in a driver.
+        unsafe { tables::driver_found(caller, found) };
+    }
     (!loader_asks && handle != libc::RTLD_DEFAULT).then(|| bind(function, found, route_of(handle)))
 }
 
-/// Whether `caller` is a loader that is opening the driver behind `handle`.
-fn is_loader(caller: usize, handle: *mut c_void) -> bool {
-    let own =
-        Opened::holding(caller, 0).map_or(0, |opened| find(opened.0, Function::clGetPlatformIDs));
-    look_up(handle, c"clIcdGetPlatformIDsKHR") != 0
-        || find(handle, Function::clCreateContext) == 0
-        || module_of(caller).is_some_and(|module| module.addresses.contains(&own))
+/// Whether the library behind `handle` is a driver, so that it is a loader that asks.
+fn is_driver(handle: *mut c_void) -> bool {
+    let entry = find(handle, Function::clGetExtensionFunctionAddress);
+    let named_as_loader =
+        || module_of(entry).is_some_and(|module| wire::is_loader(&module.path.to_string_lossy()));
+    // SAFETY: that is the function which was looked up.
+    let lists_platforms = || unsafe { tables::platform_lister(entry) }.is_some();
+    // Asking a loader would start it too early.
+    find(handle, Function::clCreateContext) == 0
+        || (entry != 0 && !named_as_loader() && lists_platforms())
 }
 
 fn route_of(handle: *mut c_void) -> &'static Route {

@@ -1,11 +1,13 @@
 //! Linux, with glibc.
 
+mod deepbind;
 mod dlsym;
 mod exports;
 mod files;
 mod lifecycle;
 mod modules;
 mod system;
+mod tables;
 
 pub use exports::export_binding;
 pub use files::*;

@@ -21,6 +21,19 @@ pub fn module_of(address: usize) -> Option<Module> {
     state.1
 }
 
+/// Where each module is loaded.
+pub(super) fn loaded_biases() -> Vec<usize> {
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> i32 {
+        // SAFETY: glibc passes a valid description, and our own list back.
+        unsafe { (*all.cast::<Vec<usize>>()).push((*info).dlpi_addr as usize) };
+        0
+    }
+    let mut all = Vec::<usize>::new();
+    // SAFETY: `visit` takes the list for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut all).cast()) };
+    all
+}
+
 unsafe fn describe(info: &libc::dl_phdr_info, address: usize) -> Option<Module> {
     // SAFETY: glibc gives the module's program headers and its name.
     let (headers, name) = unsafe {
@@ -70,10 +83,17 @@ impl Opened {
     pub fn holding(address: usize, flags: i32) -> Option<Self> {
         // SAFETY: the answer is plain pointers.
         let mut info: libc::Dl_info = unsafe { std::mem::zeroed() };
-        // SAFETY: `dladdr` takes any address, and `RTLD_NOLOAD` runs no new code.
+        // SAFETY: `dladdr` takes any address, and on success gives a C string.
+        let name = unsafe {
+            (libc::dladdr(address as _, &mut info) != 0).then(|| CStr::from_ptr(info.dli_fname))
+        };
+        Self::named(name?, flags)
+    }
+
+    pub fn named(name: &CStr, flags: i32) -> Option<Self> {
+        // SAFETY: `RTLD_NOLOAD` runs no new code.
         unsafe {
-            (libc::dladdr(address as _, &mut info) != 0).then_some(())?;
-            let handle = libc::dlopen(info.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | flags);
+            let handle = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | flags);
             if handle.is_null() {
                 // The executable cannot be opened by name, and the program must not hear of that.
                 libc::dlerror();

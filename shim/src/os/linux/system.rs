@@ -81,3 +81,41 @@ pub fn read_memory(address: u64, into: &mut [u8]) -> bool {
         libc::process_vm_readv(libc::getpid(), &ours, 1, &theirs, 1, 0) == into.len() as isize
     }
 }
+
+/// Stores words in tables of function addresses, which are often read-only. A word that cannot be
+/// stored stays as it is.
+pub(super) fn overwrite(words: &[(usize, usize)]) {
+    let maps = if words.is_empty() {
+        Vec::new()
+    } else {
+        std::fs::read("/proc/self/maps").unwrap_or_default()
+    };
+    let maps = String::from_utf8_lossy(&maps);
+    let rights_at = |address: usize| {
+        maps.lines().find_map(|line| {
+            let (range, rights) = line.split_once(' ')?;
+            let (start, end) = range.split_once('-')?;
+            let [start, end] = [start, end].map(|text| usize::from_str_radix(text, 16).ok());
+            (start?..end?).contains(&address).then_some(rights.get(..3)?)
+        })
+    };
+    // SAFETY: no precondition.
+    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    for &(address, word) in words {
+        // SAFETY: the callers pass aligned slots of live tables, and the page gets its rights back.
+        let (protect, store) = unsafe {
+            (
+                |rights| libc::mprotect((address & !(page_size - 1)) as _, page_size, rights) == 0,
+                || (address as *mut usize).write_volatile(word),
+            )
+        };
+        match rights_at(address) {
+            Some("rw-" | "rwx") => store(),
+            Some("r--") if protect(libc::PROT_READ | libc::PROT_WRITE) => {
+                store();
+                protect(libc::PROT_READ);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The door of plug-ins opened with `RTLD_DEEPBIND`. They bind to their own loader and to the real
+//! `dlsym`, past anything preloaded, so their imports are pointed at us when the program first
+//! looks something up in them.
+
+use super::dlsym::{Decision, find, look_up, own_dlsym};
+use super::modules::{Opened, loaded_biases};
+use super::system::overwrite;
+use crate::route::{Route, bind};
+use crate::wire::Function;
+use crate::{arch, lock, os, thread};
+use object::elf::{self, Rela64, Sym64};
+use object::{NativeEndian, U64};
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// A `dlopen` with the flag.
+struct Request {
+    name: CString,
+    /// The modules that were there before, whose imports it does not affect.
+    before: Vec<usize>,
+}
+
+static REQUESTS: Mutex<Vec<Request>> = Mutex::new(Vec::new());
+static WAITING: AtomicUsize = AtomicUsize::new(0);
+
+/// The real one searches its caller's run paths, so it is jumped to and not called.
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn dlopen() {
+    arch::answer_or_jump!(notice)
+}
+
+unsafe extern "C" fn notice(name: *const c_char, flags: i32) -> Decision {
+    static REAL: AtomicUsize = AtomicUsize::new(0);
+    let _errno = os::Errno::keep();
+    if REAL.load(Relaxed) == 0 {
+        REAL.store(look_up(libc::RTLD_NEXT, c"dlopen"), Relaxed);
+    }
+    // During one of the program's calls it is the loader that opens a driver.
+    if flags & libc::RTLD_DEEPBIND != 0 && !name.is_null() && thread::local().inside.get() == 0 {
+        // SAFETY: `dlopen` takes a C string.
+        let request =
+            Request { name: unsafe { CStr::from_ptr(name) }.into(), before: loaded_biases() };
+        let mut requests = lock(&REQUESTS);
+        // The first of several is the one that loads it.
+        if !requests.iter().any(|other| other.name == request.name) {
+            requests.push(request);
+            WAITING.store(requests.len(), Relaxed);
+        }
+    }
+    Decision::jump(REAL.load(Relaxed))
+}
+
+/// Called with each handle that the program passes to `dlsym`.
+pub(super) fn looked_into(handle: *mut c_void) {
+    if WAITING.load(Relaxed) == 0 || handle == libc::RTLD_DEFAULT || handle == libc::RTLD_NEXT {
+        return;
+    }
+    let _errno = os::Errno::keep();
+    // SAFETY: the program has the library open.
+    let Some(root) = (unsafe { LinkMap::of(handle) }) else { return };
+    // SAFETY: a link map's name is a C string.
+    let path = unsafe { CStr::from_ptr(root.name) };
+    let mut requests = lock(&REQUESTS);
+    let Some(place) =
+        requests.iter().position(|request| file_name(&request.name) == file_name(path))
+    else {
+        return;
+    };
+    let mut done = requests.swap_remove(place).before;
+    WAITING.store(requests.len(), Relaxed);
+    drop(requests);
+    redirect(root, handle, &mut done);
+}
+
+fn file_name(path: &CStr) -> Option<&[u8]> {
+    path.to_bytes().rsplit(|&byte| byte == b'/').next()
+}
+
+/// Redirects a module and its dependencies, which all look names up in `scope` first.
+fn redirect(module: &LinkMap, scope: *mut c_void, done: &mut Vec<usize>) {
+    if done.contains(&module.bias) {
+        return;
+    }
+    done.push(module.bias);
+    let mut route = None;
+    let replacement = |(slot, name): (usize, &CStr)| {
+        if name == c"dlsym" {
+            return Some((slot, own_dlsym()));
+        }
+        let function = Function::named(name.to_bytes())?;
+        let route = *route.get_or_insert_with(|| Route::new(|function| find(scope, function)));
+        Some((slot, bind(function, route.target(function)?, route)))
+    };
+    overwrite(&module.imports().filter_map(replacement).collect::<Vec<_>>());
+    for needed in
+        module.values(elf::DT_NEEDED).filter_map(|name| Opened::named(module.text(name), 0))
+    {
+        // SAFETY: we have it open.
+        if let Some(dependency) = unsafe { LinkMap::of(needed.0) } {
+            redirect(dependency, scope, done);
+        }
+    }
+}
+
+/// The public start of glibc's record of a loaded module. The dynamic linker has already used
+/// every table read here, and has made the addresses of the tables absolute.
+#[repr(C)]
+struct LinkMap {
+    bias: usize,
+    name: *const c_char,
+    dynamic: *const [usize; 2],
+}
+
+impl LinkMap {
+    /// # Safety
+    /// `handle` stays open while the result is used.
+    unsafe fn of<'a>(handle: *mut c_void) -> Option<&'a Self> {
+        let mut map: *const Self = std::ptr::null();
+        // SAFETY: the request writes one pointer.
+        unsafe {
+            libc::dlinfo(handle, libc::RTLD_DI_LINKMAP, (&raw mut map).cast());
+            map.as_ref()
+        }
+    }
+
+    fn values(&self, wanted: elf::DynamicTag) -> impl Iterator<Item = usize> {
+        // SAFETY: the dynamic section ends with a tag of 0.
+        let entries = (0..).map(|place| unsafe { *self.dynamic.add(place) });
+        let entries = entries.take_while(|&[tag, _]| tag != 0);
+        entries.filter(move |&[tag, _]| tag == wanted.0 as usize).map(|[_, value]| value)
+    }
+
+    fn value(&self, tag: elf::DynamicTag) -> usize {
+        self.values(tag).next().unwrap_or(0)
+    }
+
+    fn text(&self, offset: usize) -> &CStr {
+        // SAFETY: the offset is from the module's own tables.
+        unsafe { CStr::from_ptr((self.value(elf::DT_STRTAB) + offset) as _) }
+    }
+
+    /// Each word that holds the address of a function from another module, with its name.
+    fn imports(&self) -> impl Iterator<Item = (usize, &CStr)> {
+        type Relocation = Rela64<NativeEndian>;
+        let symbols = self.value(elf::DT_SYMTAB) as *const Sym64<NativeEndian>;
+        let tables = [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)];
+        let relocations = tables.into_iter().flat_map(|(table, size)| {
+            let first = self.value(table) as *const Relocation;
+            // SAFETY: the table has that size.
+            (0..self.value(size) / size_of::<Relocation>())
+                .map(move |place| unsafe { &*first.add(place) })
+        });
+        relocations.filter_map(move |relocation| {
+            let index = Some(relocation.r_sym(NativeEndian, false)).filter(|&index| index != 0)?;
+            // SAFETY: the index is from the module's own tables.
+            let symbol = unsafe { &*symbols.add(index as usize) };
+            let slot = self.bias.wrapping_add(U64::get(relocation.r_offset, NativeEndian) as usize);
+            let imported = symbol.st_shndx.get(NativeEndian) == elf::SHN_UNDEF;
+            imported.then(|| (slot, self.text(symbol.st_name.get(NativeEndian) as usize)))
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! The last door: the driver's own dispatch table, for a loader that is linked into its caller
+//! and has no layers. Nothing else stands between the two.
+
+use super::modules::module_of;
+use super::system::overwrite;
+use crate::layer::SLOTS;
+use crate::route::{Route, bind};
+use crate::wire::{self, Function, Function::*};
+use crate::{process, thread};
+use std::ffi::c_char;
+
+type LookUp = unsafe extern "C" fn(*const c_char) -> Option<ListPlatforms>;
+type ListPlatforms = unsafe extern "C" fn(u32, *mut *const *const usize, *mut u32) -> i32;
+
+/// What a driver gives loaders to list its platforms with.
+///
+/// # Safety
+/// `entry` is a `clGetExtensionFunctionAddress`.
+pub(super) unsafe fn platform_lister(entry: usize) -> Option<ListPlatforms> {
+    let mut lister = None;
+    // SAFETY: promised by the caller.
+    thread::on_our_behalf(|_| unsafe {
+        lister = std::mem::transmute::<usize, LookUp>(entry)(c"clIcdGetPlatformIDsKHR".as_ptr());
+    });
+    lister
+}
+
+/// Called when the loader at `caller`, in no call that we saw, has found a driver's entry point.
+///
+/// # Safety
+/// `entry` is a driver's `clGetExtensionFunctionAddress`.
+pub(super) unsafe fn driver_found(caller: usize, entry: usize) {
+    if is_seen_otherwise(caller) {
+        return;
+    }
+    // SAFETY: promised by the caller.
+    let Some(list) = (unsafe { platform_lister(entry) }) else { return };
+    thread::on_our_behalf(|_| {
+        let (mut platforms, mut count) = ([std::ptr::null(); 16], 0);
+        // SAFETY: the loader is about to make the same call.
+        let listed =
+            unsafe { list(platforms.len() as u32, platforms.as_mut_ptr(), &mut count) } == 0;
+        for &platform in platforms.iter().take(if listed { count as usize } else { 0 }) {
+            // SAFETY: the driver has just listed it.
+            unsafe { redirect(platform) };
+        }
+    });
+}
+
+/// A shared loader is reached through the other doors, and one that reads `OPENCL_LAYERS` is a door.
+fn is_seen_otherwise(loader: usize) -> bool {
+    let Some(module) = module_of(loader) else { return true };
+    let wanted = b"OPENCL_LAYERS";
+    // SAFETY: both lengths are their slices'.
+    let has_layers = |file: memmap2::Mmap| unsafe {
+        !libc::memmem(file.as_ptr().cast(), file.len(), wanted.as_ptr().cast(), wanted.len())
+            .is_null()
+    };
+    wire::is_loader(&module.path.to_string_lossy()) || module.file().is_none_or(has_layers)
+}
+
+/// # Safety
+/// `platform` is a driver's platform, which begins with the address of its table.
+unsafe fn redirect(platform: *const *const usize) {
+    // SAFETY: promised by the caller.
+    let table = unsafe { *platform };
+    let up_to = |last: Function| {
+        Route::new(|function| match SLOTS[function as usize] {
+            // SAFETY: the table reaches at least to `last`.
+            slot @ Some(place) if slot <= SLOTS[last as usize] => unsafe { *table.add(place) },
+            _ => 0,
+        })
+    };
+    let first_calls = up_to(clGetDeviceInfo);
+    if first_calls.target(clGetDeviceInfo).is_some_and(super::dlsym::is_ours) {
+        return;
+    }
+    // An old driver's table ends early.
+    let route = up_to(match first_calls.platform_version(platform as u64) {
+        ..=10 => clGetGLContextInfoKHR,
+        11 => clEnqueueCopyBufferRect,
+        12..20 => clCreateFromGLTexture,
+        20 => clSetKernelExecInfo,
+        21 => clSetDefaultDeviceCommandQueue,
+        22..30 => clSetProgramSpecializationConstant,
+        30.. => clSetContextDestructorCallback,
+    });
+    // The loader answers these itself, or makes them for its own ends.
+    let left =
+        [clGetPlatformIDs, clGetPlatformInfo, clUnloadCompiler, clGetExtensionFunctionAddress];
+    let words =
+        Function::ALL.iter().filter(|function| !left.contains(function)).filter_map(|&function| {
+            let slot = table.wrapping_add(SLOTS[function as usize]?) as usize;
+            Some((slot, bind(function, route.target(function)?, route)))
+        });
+    overwrite(&words.collect::<Vec<_>>());
+    process::get().remark(
+        "The program has an OpenCL loader of its own inside it, without layers, so it was recorded at the \
+         driver: its calls of clGetPlatformIDs, clGetPlatformInfo, clUnloadCompiler and \
+         clGetExtensionFunctionAddress are missing.",
+    );
+}
