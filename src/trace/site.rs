@@ -25,14 +25,31 @@ pub struct Frame {
 }
 
 /// Headers and crates whose frames say nothing of the program that uses them.
-const WRAPPER_FILES: &[&str] =
-    &["/opencl.hpp", "/cl2.hpp", "/cl.hpp", "/boost/compute/", "/include/c++/", "/rustc/"];
+const WRAPPER_FILES: &[&str] = &[
+    "/opencl.hpp",
+    "/cl2.hpp",
+    "/cl.hpp",
+    "/boost/compute/",
+    "/include/c++/",
+    "/rustc/",
+    "/cl3-0.",
+    "/opencl3-0.",
+    "/clweave-sync-",
+];
 
 impl Site {
     /// The frames from the user's own line outwards: past loaders and wrappers such as
     /// `opencl.hpp`, unless there is nothing else.
     pub fn user_frames(&self) -> &[Frame] {
-        let first = self.frames.iter().position(|frame| !frame.is_wrapper());
+        // With line tables alone, an inlined function's name lacks its crate; its host has it.
+        let inlined_in_wrapper = |place: usize| {
+            let frame = &self.frames[place];
+            let same_call =
+                |other: &&Frame| (&other.module, other.offset) == (&frame.module, frame.offset);
+            self.frames[place..].iter().take_while(same_call).any(Frame::is_wrapper_function)
+        };
+        let first = (0..self.frames.len())
+            .find(|&place| !self.frames[place].is_wrapper() && !inlined_in_wrapper(place));
         &self.frames[first.unwrap_or(0)..]
     }
 
@@ -43,13 +60,20 @@ impl Site {
 }
 
 impl Frame {
+    fn is_wrapper_function(&self) -> bool {
+        self.function.as_deref().is_some_and(crate::wire::is_wrapper_function)
+    }
+
     fn is_wrapper(&self) -> bool {
         let in_wrapper = |file: &str| {
             let file = file.replace('\\', "/");
             WRAPPER_FILES.iter().any(|part| file.contains(part))
         };
+        // Without debug information, only its name shows that a function is the standard library's.
+        let in_library = |name: &str| name.starts_with("core::") || name.starts_with("std::");
         self.file.as_deref().is_some_and(in_wrapper)
-            || self.function.as_deref().is_some_and(crate::wire::is_wrapper_function)
+            || self.function.as_deref().is_some_and(in_library)
+            || self.is_wrapper_function()
             || self.module.as_deref().is_some_and(crate::wire::is_loader)
     }
 }
