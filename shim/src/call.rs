@@ -8,7 +8,11 @@ use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
 use crate::wire::{self, Action, Function, MAX_ARGUMENTS, Role, Tag};
 use crate::{clock, os, wrap};
-use opencl_sys::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS};
+use opencl_sys::{
+    CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_INVALID_OPERATION,
+    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS,
+};
+use std::sync::atomic::Ordering::Relaxed;
 
 pub type Arguments = [u64; MAX_ARGUMENTS];
 
@@ -126,6 +130,9 @@ impl Call {
                 );
                 thread.chunk.nest(-1);
                 if self.result != CL_SUCCESS && self.function.action() != Action::Query {
+                    if self.result == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST {
+                        thread.process.saw_failure.store(true, Relaxed);
+                    }
                     let site = thread.whole_site(self.return_address);
                     thread.chunk.write(Tag::Stack, Fields::bound(1, 0), |fields| {
                         fields.number(site.into())

@@ -27,6 +27,8 @@ pub struct Process {
     pub queues: timing::Queues,
     pub sampler: timing::Sampler,
     pub sweeper: timing::Sweeper,
+    /// Whether a command or a user event is known to have failed.
+    pub saw_failure: AtomicBool,
     remarks: Mutex<Vec<String>>,
 }
 
@@ -122,6 +124,7 @@ impl Process {
             queues: Default::default(),
             sampler: Default::default(),
             sweeper: Default::default(),
+            saw_failure: false.into(),
             remarks: Mutex::default(),
         }
     }

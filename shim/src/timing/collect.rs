@@ -6,7 +6,7 @@ use crate::process::Process;
 use crate::thread::Local;
 use crate::wire::{Tag, Timing};
 use crate::{clock, lock};
-use opencl_sys::{CL_COMPLETE, CL_PROFILING_COMMAND_END};
+use opencl_sys::{CL_COMPLETE, CL_QUEUED};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -107,14 +107,8 @@ fn finished(
     }
     // A status query would flush on some drivers, and a profiling query never does. NVIDIA answers
     // one about an unfinished command with stale times, but then has no queued time.
-    let end = || {
-        queue.route.info::<u64>(
-            crate::wire::Function::clGetEventProfilingInfo,
-            held.event,
-            CL_PROFILING_COMMAND_END,
-        )
-    };
-    (effort == Effort::Thorough && end().is_some_and(|end| end != 0)).then_some(())?;
+    (effort == Effort::Thorough && queue.route.end(held.event).is_some_and(|end| end != 0))
+        .then_some(())?;
     let times = queue.route.times(held.event);
     (times[0] != 0 && times[0] <= times[3]).then_some((CL_COMPLETE, times))
 }
@@ -126,6 +120,9 @@ fn times(process: &Process, queue: &Queue, held: &Held, status: i32) -> [u64; 4]
 
 fn record(local: &Local, held: &Held, status: i32, times: [u64; 4]) {
     local.with(|thread| {
+        if status < 0 {
+            thread.process.saw_failure.store(true, Relaxed);
+        }
         thread.chunk.write(Tag::Outcome, Fields::bound(8, 0), |fields| {
             fields.time(clock::tick());
             fields.command(held.thread, held.enqueue);
@@ -143,9 +140,21 @@ pub fn query_all(process: &Process, local: &Local) {
     }
     process.queues.visit(usize::MAX, |queue| {
         process.queues.with_list(queue, |held| {
-            if let Some(status) = queue.route.status(held.event) {
+            if let Some(status) = last_status(process, queue, held) {
                 record(local, held, status, times(process, queue, held, status));
             }
         });
     });
+}
+
+/// A status query may flush, and so start work as the driver is torn down. An unflushed command with
+/// no end time has not completed; only after some failure is it worth asking whether it failed too.
+fn last_status(process: &Process, queue: &Queue, held: &Held) -> Option<i32> {
+    if queue.is_flushed(held)
+        || process.saw_failure.load(Relaxed)
+        || queue.route.end(held.event).is_some()
+    {
+        return queue.route.status(held.event);
+    }
+    queue.is_profiled().then_some(CL_QUEUED)
 }

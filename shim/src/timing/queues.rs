@@ -3,7 +3,7 @@
 use super::Watch;
 use crate::lock;
 use crate::route::Route;
-use opencl_sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+use opencl_sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
@@ -40,6 +40,7 @@ pub struct Queue {
     has_1_2: OnceLock<bool>,
     /// Whether profiling is on although the program has it off.
     forced: AtomicBool,
+    asked_for_profiling: bool,
     out_of_order: AtomicBool,
     references: AtomicI32,
     handed_back: AtomicBool,
@@ -63,6 +64,7 @@ impl Queue {
             device,
             has_1_2: OnceLock::new(),
             forced: forced.into(),
+            asked_for_profiling: flags & CL_QUEUE_PROFILING_ENABLE != 0,
             out_of_order: (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0).into(),
             references: 1.into(),
             handed_back: false.into(),
@@ -81,6 +83,10 @@ impl Queue {
 
     pub fn is_forced(&self) -> bool {
         self.forced.load(Relaxed)
+    }
+
+    pub(super) fn is_profiled(&self) -> bool {
+        self.asked_for_profiling || self.is_forced()
     }
 
     pub(super) fn is_out_of_order(&self) -> bool {

@@ -14,6 +14,7 @@ use crate::call::Call;
 use crate::wire::{Action, Function, Object, POINTER_LANE, Role};
 use crate::{os, process, route, timing};
 use Function::*;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Forwards a call whose start is recorded, and records its return.
 #[inline(always)]
@@ -33,6 +34,7 @@ pub fn finish(function: Function, call: &mut Call) {
         }
         _ => {
             if function == clSetUserEventStatus {
+                process::get().saw_failure.fetch_or((call.arguments[1] as i32) < 0, Relaxed);
                 timing::check_host_data(process::get(), call.local, None);
             }
             call.forward();
