@@ -33,7 +33,7 @@ fn fail(code: i32, message: &str) -> i32 {
     code
 }
 
-#[inline]
+#[inline(always)]
 fn status(call: impl FnOnce() -> Result<(), Error>) -> i32 {
     call().map_or_else(|error| fail(error.code(), &error.to_string()), |()| 0)
 }

@@ -32,6 +32,7 @@ pub(crate) struct Chosen {
     pub queue: RawQueue,
     pub choice: Choice,
     context: *mut c_void,
+    device: *mut c_void,
     calls: Calls,
 }
 
@@ -43,18 +44,12 @@ impl Chosen {
         queue: RawQueue,
         forced: Option<Form>,
     ) -> Result<Self, Error> {
-        if queue.is_null() {
-            return Err(Error::NullQueue);
-        }
         // SAFETY: the queue is alive, and so are its device and that device's platform.
-        let (context, platform_version, device_version) = unsafe {
-            let device = loader.queue_info.handle(queue, QUEUE_DEVICE)?;
+        let (context, device, platform_version, device_version) = unsafe {
+            let (context, device) = home(loader, queue)?;
             let platform = loader.device_info.handle(device, DEVICE_PLATFORM)?;
-            (
-                loader.queue_info.handle(queue, QUEUE_CONTEXT)?,
-                loader.platform_info.text(platform, PLATFORM_VERSION)?,
-                loader.device_info.text(device, DEVICE_VERSION)?,
-            )
+            let platform_version = loader.platform_info.text(platform, PLATFORM_VERSION)?;
+            (context, device, platform_version, loader.device_info.text(device, DEVICE_VERSION)?)
         };
         let loader_is_new = loader.wait_list.is_ok();
         let choice = Choice::new(forced, &platform_version, &device_version, loader_is_new)?;
@@ -62,7 +57,21 @@ impl Chosen {
             Form::Legacy => Calls::Legacy(loader.legacy.clone()?),
             Form::WaitList => Calls::WaitList(loader.wait_list.clone()?),
         };
-        Ok(Self { loader, queue, choice, context, calls })
+        Ok(Self { loader, queue, choice, context, device, calls })
+    }
+
+    /// Chooses for another queue, without asking again about a device that both share.
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new).
+    pub unsafe fn beside(&self, queue: RawQueue) -> Result<Self, Error> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match home(self.loader, queue)? {
+                (context, device) if device == self.device => Ok(Self { queue, context, ..*self }),
+                _ => Self::new(self.loader, queue, None),
+            }
+        }
     }
 
     /// Gives a new event if one is wanted, and NULL if not.
@@ -154,6 +163,16 @@ impl Chosen {
         }
         Ok(())
     }
+}
+
+/// A queue's context and device.
+unsafe fn home(loader: &Loader, queue: RawQueue) -> Result<(*mut c_void, *mut c_void), Error> {
+    if queue.is_null() {
+        return Err(Error::NullQueue);
+    }
+    // SAFETY: the caller keeps the queue alive.
+    let ask = |name| unsafe { loader.queue_info.handle(queue, name) };
+    Ok((ask(QUEUE_CONTEXT)?, ask(QUEUE_DEVICE)?))
 }
 
 #[inline]

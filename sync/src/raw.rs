@@ -46,7 +46,10 @@ pub unsafe fn barrier(
 /// Both queues are alive.
 pub unsafe fn wait_for_queue(waiter: RawQueue, producer: RawQueue) -> Result<(), Error> {
     // SAFETY: the caller's promise.
-    unsafe { choose(waiter)?.wait_for(&choose(producer)?) }
+    unsafe {
+        let waiter = choose(waiter)?;
+        waiter.wait_for(&waiter.beside(producer)?)
+    }
 }
 
 /// Which form the functions here use for a queue, and why.

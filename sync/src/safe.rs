@@ -21,7 +21,9 @@ pub fn barrier(queue: &CommandQueue, wait_list: &[&Event]) -> Result<Event, Erro
 /// Makes what is enqueued on `waiter` from now on run after all that is on `producer` now.
 /// It flushes `producer` and does not wait on the host.
 pub fn wait_for_queue(waiter: &CommandQueue, producer: &CommandQueue) -> Result<(), Error> {
-    choose(waiter)?.wait_for(&choose(producer)?)
+    let waiter = choose(waiter)?;
+    // SAFETY: the result is dropped while `producer` is still borrowed.
+    waiter.wait_for(&unsafe { waiter.beside(producer.get()) }?)
 }
 
 impl Queue {
