@@ -2,9 +2,17 @@
 #![cfg(unix)]
 
 mod api_table;
+mod apps;
+mod callbacks;
 mod check;
+mod children;
 mod clocks;
 mod damage;
+mod doors;
 mod explain;
+mod extensions;
+mod invisibility;
 mod record;
 mod support;
+mod sync_library;
+mod translate_legacy;

@@ -2,9 +2,12 @@
 #![allow(dead_code)]
 
 mod drivers;
+mod unchanged;
 
 #[allow(unused_imports)]
 pub use drivers::{Driver, DriverLog, stand_in, tools};
+#[allow(unused_imports)]
+pub use unchanged::{counts, record_unchanged, timed};
 
 use serde_json::Value;
 use std::ffi::OsStr;
