@@ -19,7 +19,12 @@ unsafe fn annotate(tag: Tag, subject: Option<(Object, u64)>, name: u64) {
         }
         fields.text(name.text());
     };
-    thread::on_our_behalf(|local| local.with(|thread| thread.chunk.write(tag, bound, fill)));
+    thread::on_our_behalf(|local| {
+        local.with(|thread| {
+            thread.sample();
+            thread.chunk.write(tag, bound, fill);
+        })
+    });
 }
 
 /// # Safety

@@ -139,6 +139,7 @@ impl Call {
                     });
                 }
                 thread.keep_name_fresh();
+                thread.sample();
             },
         );
     }
@@ -235,6 +236,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
                 Function::clCreateUserEvent => thread.whole_site(return_address),
                 _ => thread.site(return_address),
             };
+            thread.sample();
             thread.chunk.enter::<F>(&call, site);
             thread.chunk.nest(1);
         },

@@ -13,6 +13,8 @@ mod annotate;
 mod arch;
 mod call;
 mod clock;
+mod counters;
+mod cpu;
 mod driver;
 mod layer;
 mod log;

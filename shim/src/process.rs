@@ -2,8 +2,8 @@
 //! program that makes none leaves no file. A forked child drops it untouched and makes its own.
 
 use crate::log::{Fields, Sink};
-use crate::wire::{self, Tag, Timing};
-use crate::{clock, lock, os, sites::Sites, thread::Threads, timing};
+use crate::wire::{self, Counter, Tag, Timing};
+use crate::{clock, cpu, lock, os, sites::Sites, thread::Threads, timing};
 use std::io::Write;
 use std::path::Path;
 use std::ptr::null_mut;
@@ -17,6 +17,7 @@ pub struct Settings {
     pub watch_host_data: bool,
     pub translate_legacy: bool,
     pub max_held_events: usize,
+    pub counters: Vec<Counter>,
 }
 
 pub struct Process {
@@ -75,10 +76,16 @@ pub fn exiting() {
     process.sink.status.alive_tick.store(clock::tick(), Relaxed);
     process.sweeper.stop();
     // A driver that calls `exit` itself may hold the locks that a query needs.
+    let mut sampled = process.settings.counters.is_empty();
     crate::thread::on_our_behalf(|local| {
+        cpu::sample_all(process, local);
+        sampled = true;
         timing::query_all(process, local);
         local.seal();
     });
+    if !sampled {
+        process.remark("The process exited inside an OpenCL call, so the CPU metrics of its running threads stop at their last OpenCL call.");
+    }
     process.threads.refresh_names(&process.sink);
 }
 
@@ -112,6 +119,8 @@ impl Process {
             watch_host_data: either(wire::WATCH_HOST_DATA, "0", "1"),
             translate_legacy: either(wire::TRANSLATE_LEGACY, "0", "1"),
             max_held_events: number(wire::MAX_HELD_EVENTS, wire::DEFAULT_MAX_HELD_EVENTS) as usize,
+            counters: setting(wire::COUNTERS, "nothing, and use --cpu-metrics", Counter::list)
+                .unwrap_or_default(),
         };
         let sink = open_sink(number(wire::MAX_SIZE, wire::DEFAULT_MAX_SIZE));
         describe(&sink, &settings);

@@ -3,18 +3,19 @@
 
 use crate::log::{Chunk, Fields, Live, Sink};
 use crate::process::{self, Process};
-use crate::wire::{LiveHeader, Tag};
-use crate::{lock, os, sites};
+use crate::wire::{Counter, LiveHeader, Tag};
+use crate::{cpu, lock, os, sites};
 use std::cell::{Cell, UnsafeCell};
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 pub struct Thread {
     pub process: &'static Process,
     pub chunk: Chunk,
     pub sites: sites::Cache,
+    pub meter: Option<cpu::Meter>,
     /// The chunk's sequence number when the thread's name was last read.
     named_at: u32,
 }
@@ -29,6 +30,8 @@ pub struct Local {
     /// The number, next chunk and enqueue count that a thread goes on with if it calls OpenCL
     /// while it dies.
     retired: Cell<Option<(u32, u32, u64)>>,
+    /// What its perf events had counted by then.
+    pub counted: Cell<cpu::Totals>,
     thread: UnsafeCell<ManuallyDrop<Option<Box<Thread>>>>,
 }
 
@@ -38,6 +41,7 @@ thread_local! {
             inside: Cell::new(0),
             callbacks: Cell::new(0),
             retired: Cell::new(None),
+            counted: Cell::new([0; Counter::ALL.len()]),
             thread: UnsafeCell::new(ManuallyDrop::new(None)),
         }
     };
@@ -84,13 +88,20 @@ impl Local {
             (threads.made - 1, 0, 0)
         });
         let (tid, pthread) = os::thread_ids();
-        let mut running = Running { tid, pthread, name: None, header: live.header() };
+        let mut running = Running { tid, pthread, name: None, gauge: None, header: live.header() };
         running.rename(number, Some(os::own_thread_name()), &process.sink);
         threads.running.insert(number, running);
         drop(threads);
         os::watch_thread();
         let chunk = Chunk::new(live, &process.sink, number, sequence, enqueues);
-        Box::new(Thread { process, chunk, sites: sites::Cache::default(), named_at: sequence })
+        let meter = (!process.settings.counters.is_empty()).then(cpu::Meter::default);
+        Box::new(Thread {
+            process,
+            chunk,
+            sites: sites::Cache::default(),
+            meter,
+            named_at: sequence,
+        })
     }
 }
 
@@ -129,6 +140,7 @@ pub fn retire() {
     let local = local();
     let Some(mut thread) = local.take() else { return };
     thread.refresh_name();
+    thread.sample_last(local);
     let Thread { process, chunk, .. } = *thread;
     let (number, enqueues) = (chunk.thread, chunk.enqueues);
     let (sequence, live) = chunk.close();
@@ -144,12 +156,14 @@ pub fn retire() {
 pub fn forget() {
     std::mem::forget(local().take());
     local().retired.set(None);
+    local().counted.take();
 }
 
 struct Running {
     tid: u64,
     pthread: u64,
     name: Option<Vec<u8>>,
+    gauge: Option<Arc<cpu::Gauge>>,
     header: &'static LiveHeader,
 }
 
@@ -183,6 +197,19 @@ impl Threads {
         for (&number, running) in &mut lock(&self.0).running {
             running.rename(number, os::thread_name(running.tid), sink);
         }
+    }
+
+    pub fn share_gauge(&self, number: u32, gauge: Arc<cpu::Gauge>) {
+        lock(&self.0).running.entry(number).and_modify(|running| running.gauge = Some(gauge));
+    }
+
+    pub fn gauges(&self) -> Vec<(u32, Arc<cpu::Gauge>)> {
+        let threads = lock(&self.0);
+        threads
+            .running
+            .iter()
+            .filter_map(|(&number, it)| Some((number, it.gauge.clone()?)))
+            .collect()
     }
 
     /// A number that changes whenever a thread other than this one records anything; `None` if

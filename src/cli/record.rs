@@ -1,12 +1,13 @@
 //! `clweave record` and `clweave shim-path`.
 
 use super::open::DEFAULT_TRACE;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clweave::metrics::{Metric, Selection};
 use clweave::record::{Error, Options, Recorded, Recording, Stacks, Timing};
 use clweave::render::words::{ThreadIds, bytes, counted, printable};
 use clweave::trace::LegacyTrouble;
 use indicatif::{ProgressBar, ProgressStyle};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -15,6 +16,7 @@ const EXAMPLES: &str = "\
 Examples:
   clweave record -- ./app input.dat
   clweave record --timing sampled -o run.clweave -- python3 train.py
+  clweave record --cpu-metrics cpu-time,page-faults -- ./app
   mpirun -n 4 clweave record -o '{rank}.clweave' -- ./solver";
 
 #[derive(clap::Args)]
@@ -35,6 +37,9 @@ pub struct Arguments {
     /// Which number stands for a thread in what --hang-after says
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
+    /// CPU figures for each thread, such as cpu-time or ipc; `clweave doctor` lists the names
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = MetricName, hide_possible_values = true)]
+    cpu_metrics: Vec<String>,
     /// Notice host memory that changes under a pending write
     #[arg(long)]
     watch_host_data: bool,
@@ -57,6 +62,27 @@ fn timing_parser() -> impl TypedValueParser<Value = Timing> {
     PossibleValuesParser::new(names).map(|name| Timing::named(&name).unwrap_or_default())
 }
 
+/// Offers the metrics' names to shells, and leaves the judging of one to the library.
+#[derive(Clone)]
+struct MetricName;
+
+impl TypedValueParser for MetricName {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        _: &clap::Command,
+        _: Option<&clap::Arg>,
+        name: &OsStr,
+    ) -> Result<String, clap::Error> {
+        Ok(name.to_string_lossy().into())
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue>>> {
+        Some(Box::new(Metric::all().iter().map(|it| PossibleValue::new(it.name).help(it.about))))
+    }
+}
+
 fn size(text: &str) -> Result<u64, String> {
     // A thread's first chunk must fit, and a few notes.
     const LEAST: u64 = 90_000;
@@ -71,6 +97,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let mut options = Options::new(arguments.output);
     options.timing = arguments.timing;
     options.stacks = arguments.stacks;
+    options.cpu_metrics = Selection::new(arguments.cpu_metrics)?;
     options.watch_host_data = arguments.watch_host_data;
     options.translate_legacy = arguments.translate_legacy;
     options.max_size = arguments.max_size.unwrap_or(options.max_size);

@@ -43,7 +43,7 @@ pub fn recorded(model: &Model) -> impl Iterator<Item = Recorded<'_>> {
 
 impl<'a> Recorded<'a> {
     /// The thread's total at its last reading. `None` if that reading is missing, which the
-    /// trace's notes then say, and for a ratio to nothing.
+    /// trace's notes then say. A ratio to nothing is 0.
     pub fn total(self, thread: ThreadId) -> Option<Value> {
         let last = self.model.threads[thread].samples.last()?;
         let total = |counter| Column::of(self.model, counter).at(last);
@@ -51,7 +51,7 @@ impl<'a> Recorded<'a> {
             Formula::Time(counter) => Value::Time(total(counter)?),
             Formula::Count(counter) => Value::Count(total(counter)?),
             Formula::Ratio(above, below, factor, _) => {
-                Value::Ratio(ratio(total(above)?, total(below)?, factor)?)
+                Value::Ratio(ratio(total(above)?, total(below)?, factor).unwrap_or(0.0))
             }
         })
     }

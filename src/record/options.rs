@@ -1,5 +1,6 @@
 //! What to record, and how the shim is told.
 
+use crate::metrics::Selection;
 use crate::trace::Launch;
 use crate::wire::{self, Timing};
 use std::path::PathBuf;
@@ -25,6 +26,8 @@ pub struct Options {
     pub timing: Timing,
     /// How much of each call's stack is kept.
     pub stacks: Stacks,
+    /// The CPU metrics to record for each thread.
+    pub cpu_metrics: Selection,
     /// Whether to notice host memory that changes under a pending write.
     pub watch_host_data: bool,
     /// Whether to run the OpenCL 1.1 marker calls as their 1.2 forms.
@@ -42,6 +45,7 @@ impl Options {
             output: output.into(),
             timing: Timing::default(),
             stacks: Stacks::default(),
+            cpu_metrics: Selection::default(),
             watch_host_data: false,
             translate_legacy: false,
             max_size: wire::DEFAULT_MAX_SIZE,
@@ -50,11 +54,14 @@ impl Options {
     }
 
     /// Sets every variable, so that none left in the user's environment overrides an option.
-    pub(super) fn apply(&self, command: &mut Command, _launch: &mut Launch) {
+    pub(super) fn apply(&self, command: &mut Command, launch: &mut Launch) {
+        launch.metrics = self.cpu_metrics.metrics().iter().map(|it| it.name.into()).collect();
+        launch.counters = self.cpu_metrics.counters().iter().map(|it| it.name().into()).collect();
         let switch = |on| if on { "1" } else { "0" };
         command
             .env(wire::TIMING, self.timing.name())
             .env(wire::STACKS, if self.stacks == Stacks::Full { "full" } else { "caller" })
+            .env(wire::COUNTERS, launch.counters.join(","))
             .env(wire::WATCH_HOST_DATA, switch(self.watch_host_data))
             .env(wire::TRANSLATE_LEGACY, switch(self.translate_legacy))
             .env(wire::MAX_SIZE, self.max_size.to_string())

@@ -59,9 +59,12 @@ counters! {
 }
 
 impl Counter {
-    /// The counter with this name.
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|counter| counter.name() == name)
+    /// The counters in a list such as `cycles,instructions`, unless one is unknown or there are
+    /// too many.
+    pub fn list(names: &str) -> Option<Vec<Self>> {
+        let named = |name| Self::ALL.iter().copied().find(|counter| counter.name() == name);
+        let counters: Vec<_> = names.split_terminator(',').map(named).collect::<Option<_>>()?;
+        (counters.len() <= Self::ALL.len()).then_some(counters)
     }
 }
 

@@ -14,6 +14,9 @@ pub const TRANSLATE_LEGACY: &str = "CLWEAVE_TRANSLATE_LEGACY";
 pub const MAX_SIZE: &str = "CLWEAVE_MAX_SIZE";
 /// The most events that a process holds for their times.
 pub const MAX_HELD_EVENTS: &str = "CLWEAVE_MAX_HELD_EVENTS";
+/// The CPU counters to read, by name, with commas between. Only the launcher sets it, since the
+/// names of a sample's values reach the trace through the launcher.
+pub const COUNTERS: &str = "CLWEAVE_COUNTERS";
 
 /// About a billion calls.
 pub const DEFAULT_MAX_SIZE: u64 = 16 << 30;

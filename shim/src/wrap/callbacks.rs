@@ -77,6 +77,7 @@ unsafe extern "system" fn with_user_data_at<const PLACE: usize>(a: u64, b: u64, 
     let outer = local.inside.replace(usize::MAX);
     local.with(|thread| {
         let bound = Fields::bound(5, message.text().map_or(0, <[u8]>::len));
+        thread.sample();
         thread.chunk.write(Tag::CallbackEnter, bound, |fields| {
             fields.time(clock::tick());
             fields.number(registration.kind as u64);
@@ -100,6 +101,7 @@ unsafe extern "system" fn with_user_data_at<const PLACE: usize>(a: u64, b: u64, 
             .chunk
             .write(Tag::CallbackExit, Fields::bound(1, 0), |fields| fields.time(clock::tick()));
         thread.chunk.nest(-1);
+        thread.sample();
     });
     local.inside.set(outer);
 }

@@ -46,6 +46,7 @@ impl Builder<'_> {
         }
         model.notes.splice(0..0, model.warnings.iter().chain(&manifest.notes).cloned());
         self.note_unknowns();
+        self.note_short_metrics();
         self.model
     }
 
@@ -100,6 +101,22 @@ impl Builder<'_> {
                 .iter()
                 .filter(|call| call.depth == 0)
                 .for_each(|call| threads[call.thread].driver = false);
+        }
+    }
+
+    /// The shim says why a counter could not be read; this is for what it could not know.
+    fn note_short_metrics(&mut self) {
+        let model = &self.model;
+        let unread = model.threads.iter().filter(|thread| thread.samples.is_empty()).count();
+        let cut = model.processes.iter().any(|it| it.ending != Ending::Exited || it.incomplete);
+        if model.metrics.is_empty() {
+            return;
+        }
+        if cut {
+            self.note("Where a process did not exit normally or its records stop, the CPU metrics of its running threads stop at their last OpenCL call in the trace.");
+        }
+        if unread > 0 {
+            self.note(&format!("The CPU metrics of {unread} of the threads are missing: their records were lost, or their process was started without CLWEAVE_COUNTERS."));
         }
     }
 

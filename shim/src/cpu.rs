@@ -1,0 +1,97 @@
+//! Writes down each thread's CPU counters: as it enters and leaves OpenCL, but not too often,
+//! and once more when it or the process ends.
+
+use crate::counters::Reader;
+use crate::log::{Chunk, Fields};
+use crate::process::Process;
+use crate::thread::{self, Local, Thread};
+use crate::wire::{Counter, CounterSource, SAMPLE_PERIOD_NS, Tag};
+use crate::{clock, os};
+use std::sync::Arc;
+
+pub type Totals = [u64; Counter::ALL.len()];
+
+/// A thread's counters, shared with whichever thread ends the process.
+pub struct Gauge {
+    reader: Reader,
+    /// What perf events had counted before the thread called OpenCL again while it died.
+    carried: Totals,
+}
+
+/// What a thread has when counters were asked for.
+#[derive(Default)]
+pub struct Meter {
+    /// Opened at the first reading, so that the sweep thread never has one.
+    gauge: Option<Arc<Gauge>>,
+    due: u64,
+}
+
+impl Gauge {
+    fn write(&self, process: &Process, number: u32, chunk: &mut Chunk) -> Totals {
+        let counters = &process.settings.counters;
+        let (mut totals, mut read, mut place) = (self.carried, [false; Counter::ALL.len()], 0);
+        self.reader.read(|value| {
+            match value {
+                Ok(value) => (totals[place], read[place]) = (totals[place] + value, true),
+                Err(fault) => process.remark(&format!(
+                    "Readings of the CPU counter {} are missing: {fault}.",
+                    counters[place].name()
+                )),
+            }
+            place += 1;
+        });
+        chunk.write(Tag::Sample, Fields::bound(2 + counters.len(), 0), |fields| {
+            fields.time(clock::tick());
+            fields.number(number.into());
+            (0..counters.len())
+                .for_each(|at| fields.number(if read[at] { totals[at] + 1 } else { 0 }));
+        });
+        totals
+    }
+}
+
+impl Thread {
+    #[inline(always)]
+    pub fn sample(&mut self) {
+        if self.meter.is_some() {
+            self.sample_if_due();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn sample_if_due(&mut self) {
+        let Some(meter) = self.meter.as_mut().filter(|meter| os::monotonic() >= meter.due) else {
+            return;
+        };
+        let _errno = os::Errno::keep();
+        let (process, number) = (self.process, self.chunk.thread);
+        let gauge = meter.gauge.get_or_insert_with(|| {
+            let reader = Reader::open(&process.settings.counters);
+            let gauge = Arc::new(Gauge { reader, carried: thread::local().counted.get() });
+            process.threads.share_gauge(number, gauge.clone());
+            gauge
+        });
+        gauge.write(process, number, &mut self.chunk);
+        meter.due = os::monotonic() + SAMPLE_PERIOD_NS;
+    }
+
+    /// At the thread's exit, which closes its perf events.
+    pub fn sample_last(&mut self, local: &Local) {
+        let Some(gauge) = self.meter.take().and_then(|meter| meter.gauge) else { return };
+        let mut totals = gauge.write(self.process, self.chunk.thread, &mut self.chunk);
+        for (total, counter) in totals.iter_mut().zip(&self.process.settings.counters) {
+            if matches!(counter.source(), CounterSource::Clock | CounterSource::Usage) {
+                *total = 0;
+            }
+        }
+        local.counted.set(totals);
+    }
+}
+
+/// At the process's exit, for every thread that is still running.
+pub fn sample_all(process: &Process, local: &Local) {
+    for (number, gauge) in process.threads.gauges() {
+        local.with(|thread| gauge.write(process, number, &mut thread.chunk));
+    }
+}
