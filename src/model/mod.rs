@@ -130,6 +130,16 @@ impl Model {
         &self.processes[self.threads[self.calls[call].thread].process]
     }
 
+    /// The annotated ranges that were open on a call's thread when it began, outermost first.
+    pub fn ranges_around(&self, call: CallId) -> Vec<&Range> {
+        let Call { thread, start, .. } = self.calls[call];
+        let begun = &self.ranges[..self.ranges.partition_point(|range| range.start <= start)];
+        let outermost = begun.iter().rposition(|range| range.thread == thread && range.depth == 0);
+        let open =
+            |range: &&Range| range.thread == thread && range.end.is_none_or(|end| end > start);
+        begun[outermost.unwrap_or(begun.len())..].iter().filter(open).collect()
+    }
+
     /// A kernel's own name, else the command's kind.
     pub fn name_of(&self, command: CommandId) -> &str {
         &self.names[self.commands[command].name]

@@ -36,6 +36,11 @@ impl Why<'_> {
     pub fn text(&self, whole: bool) -> String {
         let mut page = Page::default();
         page.paragraph(&format!("{} ", self.model().label(self.command)), &self.summary());
+        let call = self.model().commands[self.command].call;
+        page.paragraph(
+            "",
+            &format!("It comes from {}.", self.thread_ids.origin(self.model(), call)),
+        );
         page.gap();
         let (mut rows, mut tail, mut left_out) = (Vec::new(), std::collections::VecDeque::new(), 0);
         for (index, step) in self.explain.why(self.command).enumerate() {

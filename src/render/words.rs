@@ -1,7 +1,7 @@
 //! Numbers and names as people read them.
 
 use crate::metrics::{Metric, Value};
-use crate::model::{Model, Ns, ThreadId};
+use crate::model::{CallId, Model, Ns, ThreadId};
 
 /// Text from the traced program, made safe for a terminal: control characters and the marks
 /// that reorder a line appear as escapes.
@@ -92,5 +92,31 @@ impl ThreadIds {
             Self::Os => format!("{} ({}{owner})", thread.name, thread.tid),
             Self::Pthread => format!("{} ({:#x}{owner})", thread.name, thread.pthread),
         }
+    }
+
+    /// Who made a call, with what the program's annotations add:
+    /// `call 9 by app (4242), in "frame" > "draw", on queue "upload", using "image"`. Not yet escaped.
+    pub fn origin(self, model: &Model, call: CallId) -> String {
+        let mut text = format!("call {call} by {}", self.label(model, model.calls[call].thread));
+        let mut add = |lead: &str, joint: &str, names: Vec<&String>| {
+            let quoted: Vec<_> =
+                names.iter().take(4).map(|name| format!("\"{name:.60}\"")).collect();
+            let more =
+                if names.len() > quoted.len() { format!("{joint}...") } else { String::new() };
+            text.extend(
+                (!names.is_empty()).then(|| format!(", {lead} {}{more}", quoted.join(joint))),
+            );
+        };
+        add("in", " > ", model.ranges_around(call).into_iter().map(|range| &range.name).collect());
+        if let Some(command) = model.command_of(call).map(|id| &model.commands[id]) {
+            add("on queue", "", model.queues[command.queue].label.iter().collect());
+            let used = model.access_sets[command.accesses].iter();
+            add(
+                "using",
+                ", ",
+                used.filter_map(|it| model.memories[it.memory].label.as_ref()).collect(),
+            );
+        }
+        text
     }
 }

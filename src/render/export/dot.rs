@@ -138,7 +138,9 @@ fn write_node(items: Items, item: Item, ids: ThreadIds, out: &mut impl Write) ->
         _ => (site, "shape=octagon fillcolor=\"#f7f0b2\""),
     };
     let label = quoted(&[items.name(item), &format!("{id}, {facts}"), &origin]);
-    writeln!(out, "    \"{id}\" [label={label} {style} {form}];")
+    let tooltip =
+        quoted(&[&items.call(item).map(|call| ids.origin(model, call)).unwrap_or_default()]);
+    writeln!(out, "    \"{id}\" [label={label} tooltip={tooltip} {style} {form}];")
 }
 
 /// Lines as one DOT string. Graphviz reads backslash escapes and entities in it, and refuses a

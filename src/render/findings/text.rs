@@ -20,7 +20,13 @@ pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
             elements.extend(callers(model, finding.kind, place).map(note));
         }
         let thread = finding.thread.map(|it| format!("thread {}", threads.label(model, it)));
-        let notes = thread.into_iter().chain(finding.notes.iter().cloned()).chain(repeats(finding));
+        let origins = finding.commands.iter().take(2).map(|&it| {
+            format!("{} is {}", model.label(it), threads.origin(model, model.commands[it].call))
+        });
+        let alone = finding.places.first().filter(|_| finding.commands.is_empty());
+        let notes = thread.or(alone.map(|place| threads.origin(model, place.call))).into_iter();
+        let notes =
+            notes.chain(origins).chain(finding.notes.iter().cloned()).chain(repeats(finding));
         elements.extend(notes.map(|text| note(printable(&text))));
         elements.push(Level::HELP.message(printable(&finding.help)).into());
         let title = level(finding.severity).primary_title(printable(&finding.message));
