@@ -31,12 +31,11 @@ use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 use std::ptr::null_mut;
 use std::time::Instant;
 
-/// Upload, scramble and download frames on three queues
 #[derive(Parser)]
 pub struct Options {
     /// Leave out the needless clFinish
     #[arg(long)]
-    mended: bool,
+    pub mended: bool,
     /// How many frames to process
     #[arg(long, default_value_t = 32, value_parser = value_parser!(u32).range(1..))]
     frames: u32,

@@ -10,6 +10,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  clweave check
+  clweave check run.clweave --deny possible-race --allow leak
+  clweave check --json | jq '.findings[].kind'")]
 pub struct Arguments {
     /// A trace file, or a folder of logs
     #[arg(default_value = DEFAULT_TRACE)]

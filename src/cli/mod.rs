@@ -1,9 +1,12 @@
 //! Arguments, progress and exit codes: a thin user of the library, one file a command.
 
 mod check;
+mod demo;
 mod diff;
+mod doctor;
 mod export;
 mod hang;
+mod manual;
 mod open;
 mod record;
 mod report;
@@ -11,14 +14,24 @@ mod view;
 mod whatif;
 mod why;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use clweave::render::words::printable;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
 /// Record an OpenCL program, and see what each command waited for
+///
+/// clweave runs an unmodified OpenCL program and builds the dependency graph of its command
+/// queues. From that it says what each command was waiting for, what decides the run time, and
+/// whether the synchronisation is right.
 #[derive(Parser)]
 #[command(name = "clweave", version)]
+#[command(after_help = "Examples:
+  clweave demo              see it work, on a pipeline that is built in
+  clweave record -- ./app   record your own program into trace.clweave
+  clweave report            where its time went, and what to change
+  clweave check             whether its synchronisation is right
+  clweave view              its timeline, in a browser")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -42,13 +55,28 @@ enum Command {
     View(view::Arguments),
     /// Write a trace as JSON or CSV, or for Perfetto, Chrome or Graphviz
     Export(export::Arguments),
+    /// Try this machine's loader, drivers, devices and CPU metrics, with a cure for what fails
+    Doctor(doctor::Arguments),
+    /// Record a built-in pipeline, print its report and write its timeline
+    Demo(demo::Arguments),
     /// Print the path of the shim, for LD_PRELOAD or OPENCL_LAYERS
+    #[command(after_help = "Examples:
+  LD_PRELOAD=$(clweave shim-path) CLWEAVE_OUTPUT=logs ./app
+  clweave report logs")]
     ShimPath,
+    /// Print a script that completes clweave's commands and options in a shell
+    Completions(manual::Completions),
+    /// Print the man page
+    #[command(after_help = manual::MAN_EXAMPLES)]
+    Man,
+    #[command(hide = true)]
+    Probe(doctor::Probe),
+    #[command(hide = true)]
+    Pipeline(demo::Arguments),
 }
 
-pub fn main() -> ExitCode {
-    env_logger::init_from_env("CLWEAVE_LOG");
-    let outcome: anyhow::Result<ExitCode> = match Cli::parse().command {
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    match cli.command {
         Command::Report(arguments) => report::run(arguments),
         Command::Why(arguments) => why::run(arguments),
         Command::Whatif(arguments) => whatif::run(arguments),
@@ -58,8 +86,18 @@ pub fn main() -> ExitCode {
         Command::Export(arguments) => export::run(arguments),
         Command::Record(arguments) => record::run(arguments),
         Command::ShimPath => record::print_shim_path(),
-    };
-    outcome.unwrap_or_else(|error| {
+        Command::Doctor(arguments) => doctor::run(arguments),
+        Command::Probe(probe) => doctor::probe(probe),
+        Command::Demo(arguments) => demo::run(arguments),
+        Command::Pipeline(arguments) => demo::pipeline(arguments),
+        Command::Completions(arguments) => manual::completions(arguments, &Cli::command()),
+        Command::Man => manual::man(Cli::command()),
+    }
+}
+
+pub fn main() -> ExitCode {
+    env_logger::init_from_env("CLWEAVE_LOG");
+    run(Cli::parse()).unwrap_or_else(|error| {
         let closed = |cause: &(dyn std::error::Error + 'static)| {
             cause
                 .downcast_ref::<std::io::Error>()

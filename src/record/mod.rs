@@ -126,6 +126,22 @@ impl Recording {
         Ok(false)
     }
 
+    /// Waits until the program ends (true), but kills it once `limit` has passed (false). Its
+    /// trace then shows where it was stuck.
+    pub fn end_within(&mut self, limit: Duration) -> Result<bool, Error> {
+        let began = Instant::now();
+        while !self.wait(false)? {
+            if began.elapsed() >= limit {
+                self.program
+                    .kill()
+                    .map_err(|cause| Error::Wait { logs: self.logs().into(), cause })?;
+                return Ok(false);
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Ok(true)
+    }
+
     /// Whether the program has ended.
     fn wait(&mut self, block: bool) -> Result<bool, Error> {
         if self.ended.is_none() {

@@ -38,6 +38,10 @@ impl Program {
         Ok(status)
     }
 
+    pub fn kill(&mut self) -> io::Result<()> {
+        self.0.kill()
+    }
+
     pub fn outlive_interrupts(&self) {
         extern "C" fn pass_on(signal: i32, info: &libc::siginfo_t, _: usize) {
             let program = FORWARD_TO.load(Relaxed);

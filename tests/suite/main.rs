@@ -13,6 +13,7 @@ mod explain;
 mod extensions;
 mod invisibility;
 mod record;
+mod host;
 mod support;
 mod sync_library;
 mod translate_legacy;

@@ -13,7 +13,7 @@ use serde_json::Value;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 pub const CLWEAVE: &str = env!("CARGO_BIN_EXE_clweave");
 
@@ -69,6 +69,18 @@ pub fn compile(source: &str, name: &str, flags: &[&str]) -> PathBuf {
 pub fn program(source: &str) -> PathBuf {
     let name = source.replace(['/', '.'], "_");
     compile(source, &name, &["-Wl,--as-needed", "-lOpenCL"])
+}
+
+/// One of the programs in `examples/`, which `cargo test --test suite` does not build.
+pub fn example(name: &str) -> PathBuf {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(repository("")).args(["build", "--examples", "--target-dir"]);
+        succeed(cargo.arg(target));
+        target.join("debug/examples")
+    });
+    FOLDER.join(name)
 }
 
 /// One run of `clweave record`.

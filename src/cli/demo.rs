@@ -1,0 +1,44 @@
+//! `clweave demo`, and the hidden command that is the program it records.
+
+#[path = "../../examples/pipeline.rs"]
+#[allow(dead_code, reason = "its `main` is the example's")]
+mod pipeline;
+
+use super::Cli;
+use super::record::say;
+use anyhow::{Result, ensure};
+use clap::Parser;
+use clweave::record::{Options, record};
+use std::process::{Command, ExitCode};
+
+const TRACE: &str = "demo.clweave";
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  clweave demo            writes demo.clweave and demo.html in this folder
+  clweave demo --mended   the same pipeline without its needless wait")]
+pub struct Arguments {
+    #[command(flatten)]
+    pipeline: pipeline::Options,
+}
+
+pub fn run(Arguments { pipeline }: Arguments) -> Result<ExitCode> {
+    say("recording a pipeline of three queues: upload, compute and download");
+    let mut program = Command::new(std::env::current_exe()?);
+    program.arg("pipeline").args(std::env::args_os().skip(2));
+    let recorded = record(program, &Options::new(TRACE))?;
+    ensure!(recorded.status.success(), "the demo's pipeline failed ({})", recorded.status);
+
+    say(&format!("what `clweave report {TRACE}` says of it:"));
+    super::run(Cli::parse_from(["clweave", "report", TRACE]))?;
+    super::run(Cli::parse_from(["clweave", "view", "--no-open", TRACE]))?;
+    say(&match pipeline.mended {
+        true => format!("next: `clweave diff {TRACE}.old {TRACE}`, or `clweave record -- PROGRAM`"),
+        false => "next: open it in a browser, then try `clweave demo --mended`".into(),
+    });
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn pipeline(Arguments { pipeline }: Arguments) -> Result<ExitCode> {
+    pipeline::run(&pipeline).map(|()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,52 @@
+//! `clweave doctor`, and the hidden command that runs its probes.
+
+use super::open::{print_json, print_text};
+use anyhow::Result;
+use clweave::doctor::Doctor;
+use clweave::render::words::printable;
+use indicatif::ProgressBar;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  clweave doctor
+  clweave doctor --time-limit 60   for a slow driver or a busy machine
+  clweave doctor --json | jq '.metrics[] | select(.ok) | .name'")]
+pub struct Arguments {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// How long one probe may take before it counts as hung
+    #[arg(long, value_name = "SECONDS", default_value_t = 10)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
+    time_limit: u64,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let time_limit = Duration::from_secs(arguments.time_limit);
+    let doctor = Doctor { executable: std::env::current_exe()?, time_limit };
+    let spinner = ProgressBar::new_spinner().with_message("looking for drivers");
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let diagnosis =
+        doctor.examine(|device| spinner.set_message(format!("trying {}", printable(device))));
+    spinner.finish_and_clear();
+    if arguments.json {
+        print_json(&diagnosis)?
+    } else {
+        print_text(&diagnosis.to_string())?
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+#[derive(clap::Args)]
+pub struct Probe {
+    question: String,
+    answer: PathBuf,
+}
+
+pub fn probe(Probe { question, answer }: Probe) -> Result<ExitCode> {
+    clweave::doctor::serve(&question, &answer)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,168 @@
+//! `record --cpu-metrics`, from the refusal before the start to every output.
+
+use super::{assert_has, list, printed};
+use crate::support::{Driver, Recording, compile, program, record_with};
+use serde_json::Value;
+
+const MS: f64 = 1e6;
+
+fn burn(metrics: &str, environment: &[(&str, &str)], mode: &str) -> Recording {
+    let options = ["--cpu-metrics", metrics];
+    record_with(Driver::Test, &options, environment, program("programs/host/burn.c"), &[mode])
+}
+
+/// The same on a machine with other perf events; `fake_pmu.c` lists them.
+fn burn_on(machine: &str, paranoid: &str, metrics: &str) -> Recording {
+    let library = compile("programs/host/fake_pmu.c", "libfakepmu.so", &["-shared", "-fPIC"]);
+    let preload = ("LD_PRELOAD", library.to_str().unwrap());
+    burn(metrics, &[preload, ("FAKE_PMU", machine), ("FAKE_PARANOID", paranoid)], "")
+}
+
+#[track_caller]
+fn total(export: &Value, thread: &str, metric: &str) -> f64 {
+    let threads = &export["threads"];
+    let found = list(threads).iter().find(|other| other["name"] == thread);
+    let total = found.and_then(|thread| thread["metrics"][metric].as_f64());
+    total.unwrap_or_else(|| panic!("{thread} has no {metric}: {threads:#}"))
+}
+
+#[track_caller]
+fn assert_refused(recording: Recording, words: &[&str]) {
+    assert_eq!(recording.output.status.code(), Some(2), "{}", recording.stderr());
+    assert_has(&recording.stderr(), words);
+    assert_eq!(recording.stdout(), "", "the program ran");
+    assert!(!recording.trace.exists());
+}
+
+fn assert_cpu_times_match(recording: &Recording, threads: usize) {
+    let (export, said) = (recording.export(), recording.stdout());
+    assert_eq!(said.lines().count(), threads);
+    for (name, own) in said.lines().filter_map(|line| line.split_once(' ')) {
+        let more = total(&export, name, "cpu-time") - own.parse::<f64>().unwrap();
+        assert!((0.0..10.0 * MS).contains(&more), "{name} burnt {own} ns, and got {more} more");
+    }
+}
+
+#[test]
+fn totals_match_what_each_thread_did() {
+    let recording = burn("cpu-time,context-switches,page-faults", &[], "").succeeded();
+    assert_cpu_times_match(&recording, 5);
+    let export = recording.export();
+    assert!(total(&export, "burner", "cpu-time") >= 90.0 * MS);
+    assert!((50.0..150.0).contains(&total(&export, "sleeper", "context-switches")));
+    assert!((2000.0..2300.0).contains(&total(&export, "toucher", "page-faults")));
+    assert!((1000.0..1300.0).contains(&total(&export, "stayer", "page-faults")));
+    assert!(total(&export, "stayer", "context-switches") >= 1.0);
+    assert!(!export["notes"].to_string().contains("CPU"), "{}", export["notes"]);
+}
+
+#[test]
+fn a_forked_child_counts_its_own_time() {
+    assert_cpu_times_match(&burn("cpu-time", &[], "forking").succeeded(), 1);
+}
+
+#[test]
+fn a_gap_is_told_as_work_or_sleep_and_readings_are_spaced() {
+    let model = burn("cpu-time", &[], "").succeeded().model();
+    let thread = |name| model.threads.position(|thread| thread.name == name).unwrap();
+    let in_gap = |name| {
+        let calls: Vec<_> = model.calls.iter().filter(|call| call.thread == thread(name)).collect();
+        let (start, end) = (calls[0].end().unwrap(), calls[1].start);
+        clweave::metrics::cpu_time(&model, thread(name), start, end).unwrap() as f64
+    };
+    assert!((59.0 * MS..70.0 * MS).contains(&in_gap("burner")), "{}", in_gap("burner"));
+    assert!(in_gap("sleeper") < 15.0 * MS);
+
+    let (_, samples) = model.threads[thread("chatter")].samples.split_last().unwrap();
+    assert!(samples.len() > 10);
+    assert!(samples.windows(2).all(|pair| pair[1].time - pair[0].time >= 49_000));
+}
+
+#[test]
+fn nothing_is_read_unless_asked_for() {
+    let stray = [("CLWEAVE_COUNTERS", "cpu-time")];
+    let recording = record_with(Driver::Test, &[], &stray, program("programs/host/burn.c"), &[]);
+    let model = recording.succeeded().model();
+    assert!(
+        model.metrics.is_empty() && model.threads.iter().all(|thread| thread.samples.is_empty())
+    );
+}
+
+#[test]
+fn perf_events_count_and_a_derived_metric_finds_its_counters() {
+    let recording = burn("fault-rate,minor-faults", &[], "").succeeded();
+    assert_eq!(recording.model().counters, ["minor-faults", "task-clock"]);
+    let export = recording.export();
+    assert!((2000.0..2300.0).contains(&total(&export, "toucher", "minor-faults")));
+    assert!((1000.0..1300.0).contains(&total(&export, "stayer", "minor-faults")));
+    assert!(
+        total(&export, "toucher", "fault-rate") > 10.0 * total(&export, "burner", "fault-rate")
+    );
+    assert_eq!(export["threads"][0]["metrics"].as_object().unwrap().len(), 2);
+}
+
+#[test]
+fn hardware_metrics_take_the_same_path() {
+    let export = burn_on("2", "2", "ipc,cycles,instructions").succeeded().export();
+    let of = |metric| total(&export, "toucher", metric);
+    assert!((2000.0..2300.0).contains(&of("instructions")));
+    assert!((of("ipc") * of("cycles") - of("instructions")).abs() < 0.01);
+}
+
+#[test]
+fn an_unknown_metric_is_refused_with_the_nearest() {
+    for (typed, nearest) in
+        [("cpu_tme", "cpu-time"), ("IPC", "ipc"), ("cache-miss", "cache-misses")]
+    {
+        assert_refused(
+            burn(&format!("cycles,{typed}"), &[], ""),
+            &[typed, &format!("`{nearest}`")],
+        );
+    }
+}
+
+#[test]
+fn a_metric_that_cannot_be_had_is_refused_with_its_cure() {
+    assert_refused(
+        burn_on("none", "2", "cpu-time,ipc"),
+        &["`ipc`", "no hardware counter", "virtual PMU"],
+    );
+    let cure = "sysctl kernel.perf_event_paranoid=2";
+    assert_refused(burn_on("forbidden", "4", "cycles"), &["kernel.perf_event_paranoid = 4", cure]);
+    assert_refused(burn_on("forbidden", "2", "cycles"), &["paranoid = 2", "--cap-add PERFMON"]);
+    assert_refused(
+        burn_on("3", "2", "ipc,cache-miss-rate"),
+        &["`cache-miss-rate` do not fit", "for ipc"],
+    );
+    burn_on("forbidden", "4", "cpu-time,context-switches,page-faults").succeeded();
+}
+
+#[test]
+fn a_counter_that_the_program_closes_is_missing_with_a_word() {
+    let export = burn("cpu-time,task-clock", &[], "closing").succeeded().export();
+    let metrics = &export["threads"][0]["metrics"];
+    assert!(metrics["cpu-time"].is_u64() && metrics["task-clock"].is_null(), "{metrics}");
+    assert_has(
+        &export["notes"].to_string(),
+        &["task-clock", "closed the counter's file descriptor"],
+    );
+}
+
+#[test]
+fn a_killed_program_keeps_its_readings_and_says_where_they_stop() {
+    let export = burn("cpu-time", &[], "killed").export();
+    assert!(total(&export, "burner", "cpu-time") >= 90.0 * MS);
+    assert!(total(&export, "stayer", "cpu-time") < 40.0 * MS);
+    assert_has(&export["notes"].to_string(), &["CPU metrics", "last OpenCL call"]);
+}
+
+#[test]
+fn every_output_has_the_metrics() {
+    let recording = burn("cpu-time,page-faults", &[], "").succeeded();
+    for (name, output) in super::outputs(&recording, &[]) {
+        if !["check", "why", "dot"].contains(&name) {
+            assert!(output.contains("cpu-time") && output.contains("page-faults"), "{name}");
+        }
+    }
+    assert_has(&printed(&recording, "report", &[]), &["burner", "toucher"]);
+}
