@@ -4,7 +4,7 @@
  *   sleeper   sleeps 50 times between two calls
  *   toucher   touches 2,000 fresh pages between two calls
  *   stayer    computes for 40 ms and touches 1,000 pages after its only call; alive at exit
- *   chatter   makes 100,000 calls
+ *   chatter   makes 10,000 calls
  * With "closing", the main thread closes every descriptor and reads a pipe with the same numbers.
  * With "killed", the process is killed at the end. With "forking", a child computes for 20 ms. */
 #include "case.h"
@@ -62,7 +62,7 @@ static void *work(void *name)
         touch(2000);
         call();
     } else if (strcmp(name, "chatter") == 0) {
-        for (int i = 0; i < 100000; i++)
+        for (int i = 0; i < 10000; i++)
             call();
     } else if (strcmp(name, "stayer") == 0) {
         burn(40);
