@@ -12,27 +12,31 @@ target_variable() {
 }
 
 # use_target TARGET build|check: lets cargo build, or only check, for TARGET in this shell. A
-# target that rustup has installed is used as it is; another is compiled from its sources, once.
+# target that rustup has installed is used as it is. conda-forge keeps up with Rust's releases
+# only for msvc, so any other is compiled from its sources, once.
 use_target() {
     local target=$1 depth=$2
     [[ -d $(rustc --print target-libdir --target "$target") ]] && return
     local sysroot
     sysroot=$CLWEAVE_TOOLS/std-$(rust_release)-$target-$depth
-    [[ -d $sysroot ]] || compile_standard_library "$target" "$depth" "$sysroot"
+    if [[ ! -d $sysroot/lib/rustlib/$target ]]; then
+        have micromamba ||
+            die "Rust's standard library for $target is missing. Run 'rustup target add $target'."
+        case $target in
+        *-msvc) conda_install "${sysroot##*/}" "rust-std-$target=$(rust_release)" ;;
+        *) compile_standard_library "$target" "$depth" "$sysroot" ;;
+        esac
+    fi
     export "$(target_variable "$target" RUSTFLAGS)=--sysroot=$sysroot"
 }
 
 compile_standard_library() (
     local target=$1 depth=$2 sysroot=$3
-    local cure="Run 'rustup target add $target' and try again."
     local package
     package=rust-src-$(rust_release)
     local sources=$CLWEAVE_TOOLS/$package/lib/rustlib/src/rust/library
-    if [[ ! -d $sources ]]; then
-        have micromamba || die "Rust's standard library for $target is missing. $cure"
-        conda_install "$package" "rust-src=$(rust_release)" ||
-            die "conda-forge has no sources for this release of Rust. $cure"
-    fi
+    [[ -d $sources ]] || conda_install "$package" "rust-src=$(rust_release)" ||
+        die "conda-forge has no sources of this Rust. Run 'rustup target add $target'."
 
     say "Compiling Rust's standard library for $target into $sysroot"
     work=$(mktemp -d "$sysroot.XXXXXX")
@@ -40,18 +44,25 @@ compile_standard_library() (
     cd "$work" || exit
     cargo init --quiet --lib --vcs none --name empty
     export RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$sources
-    cargo "$depth" --quiet --release --target "$target" --target-dir target \
-        -Zbuild-std=std,panic_abort,test
+    local profile=release
+    [[ $depth == build ]] || profile=dev
+    cargo "$depth" --quiet --profile $profile --target "$target" --target-dir target \
+        -Zbuild-std=std,test
 
     local libraries=sysroot/lib/rustlib/$target/lib
     mkdir -p "$libraries"
-    find "target/$target/release/deps" -name 'lib*.r*' ! -name 'libempty-*' \
+    find "target/$target"/*/deps -name 'lib*.r*' ! -name 'libempty-*' \
         -exec mv -t "$libraries" {} +
+    local compile=(rustc --sysroot sysroot --target "$target" -O --out-dir "$libraries")
+    if [[ $depth == build ]]; then
+        # The shim aborts on a panic, and cargo compiled this crate to unwind.
+        rm -f "$libraries"/libpanic_abort-*
+        "${compile[@]}" --crate-name panic_abort --crate-type rlib --edition 2024 -Cpanic=abort \
+            --cap-lints allow "$sources/panic_abort/src/lib.rs"
+    fi
     if [[ $target == *-windows-gnu ]]; then
-        for object in rsbegin rsend; do
-            rustc --sysroot sysroot --target "$target" -O --emit=obj \
-                -o "$libraries/$object.o" "$sources/rtstartup/$object.rs"
-        done
+        "${compile[@]}" --emit=obj "$sources/rtstartup/rsbegin.rs"
+        "${compile[@]}" --emit=obj "$sources/rtstartup/rsend.rs"
     fi
     mv sysroot "$sysroot"
 )

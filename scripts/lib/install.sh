@@ -6,6 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # What no system package provides goes here. tests/suite/support looks in the same place.
 export CLWEAVE_TOOLS=${CLWEAVE_TOOLS:-$HOME/.cache/clweave-tools}
+# shellcheck disable=SC2034
+intel_driver=$CLWEAVE_TOOLS/intel/etc/OpenCL/vendors/intel-ocl-cpu.icd
 
 say() {
     printf '==> %s\n' "$*" >&2

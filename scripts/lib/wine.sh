@@ -17,9 +17,17 @@ make_wine_prefix() {
 
 use_wine() {
     # clang and lld write the PDB files of the tests.
-    apt_install wine wine64 gcc-mingw-w64-x86-64-win32 clang lld
+    apt_install wine wine64 g++-mingw-w64-x86-64-win32 clang lld
     use_target $windows build
     export WINEPREFIX=$CLWEAVE_TOOLS/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
     [[ -e $WINEPREFIX/ready ]] || make_wine_prefix
-    export "$(target_variable $windows RUNNER)=wine"
+}
+
+# Until this shell exits. Otherwise each test would start Wine's services, and wait for them to
+# let go of its output.
+keep_wine_running() {
+    wineserver --kill 2>/dev/null && wineserver --wait
+    wineserver --persistent
+    trap 'wineserver --kill' EXIT
+    wine cmd /c exit &>/dev/null
 }
