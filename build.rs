@@ -12,6 +12,11 @@ libc = "0.2"
 memmap2 = "0.9"
 object = { version = "0.40", default-features = false, features = ["read_core", "elf", "pe", "coff", "std"] }
 opencl-sys = { version = "0.6", features = ["CL_VERSION_1_1", "CL_VERSION_1_2", "CL_VERSION_2_0", "CL_VERSION_2_1", "CL_VERSION_2_2", "CL_VERSION_3_0"] }
+
+[target.'cfg(windows)'.dependencies]
+detours-sys2 = "0.2"
+pdb2 = "0.10"
+windows-sys = { version = "0.59", features = ["Win32_Storage_FileSystem", "Win32_System_Diagnostics_Debug", "Win32_System_LibraryLoader", "Win32_System_Performance", "Win32_System_SystemInformation", "Win32_System_Threading"] }
 "#;
 
 fn variable(name: &str) -> String {
@@ -27,6 +32,9 @@ fn main() {
         Vec::new()
     } else {
         stand_in_for_missing_loader(&out);
+        if variable("TARGET").ends_with("windows-gnu") {
+            link_cpp_library_statically(&out);
+        }
         build_shim(&out.join("shim-build"))
     };
     fs::write(out.join("shim"), shim).expect("OUT_DIR is writable");
@@ -55,12 +63,23 @@ fn build_shim(folder: &Path) -> Vec<u8> {
             cargo.args(["--", "-Clink-arg=-Wl,-z,nodelete"]);
             "libclweave_shim.so"
         }
-        "windows" => "clweave_shim.dll",
+        "windows" => {
+            // For `link_cpp_library_statically`.
+            cargo.args(["--", "-L", &variable("OUT_DIR")]);
+            "clweave_shim.dll"
+        }
         other => panic!("clweave records programs on Linux and Windows, not on {other}"),
     };
     assert!(cargo.status().is_ok_and(|status| status.success()), "the shim did not build");
     fs::read(folder.join("target").join(target).join("release").join(library))
         .expect("cargo built it")
+}
+
+/// Detours passes `-lstdc++`, and MinGW's DLL of it is not on users' machines. This linker script
+/// takes the place of that DLL's import library.
+fn link_cpp_library_statically(out: &Path) {
+    fs::write(out.join("libstdc++.dll.a"), "INPUT(-l:libstdc++.a)").expect("OUT_DIR is writable");
+    println!("cargo::rustc-link-search=native={}", out.display());
 }
 
 /// `cl-sys` passes `-lOpenCL` although only its constants are used. An empty archive satisfies

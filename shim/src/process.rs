@@ -61,7 +61,18 @@ fn start() -> &'static Process {
     }
 }
 
+/// Makes the log folder absolute before the program changes directory or starts children.
+pub fn anchor_output() {
+    let folder = std::env::var_os(wire::OUTPUT).filter(|folder| Path::new(folder).is_relative());
+    if let Some(Ok(absolute)) = folder.map(std::path::absolute) {
+        // SAFETY: the variable exists, so glibc swaps one pointer and frees nothing that another
+        // thread could be reading. Windows locks the environment.
+        unsafe { std::env::set_var(wire::OUTPUT, absolute) }
+    }
+}
+
 /// In a forked child: abandons the parent's logs, locks and events.
+#[cfg(unix)]
 pub fn forget() {
     CURRENT.store(null_mut(), Release);
     STARTING.store(false, Release);

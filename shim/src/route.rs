@@ -73,10 +73,15 @@ impl Binding {
         unsafe { BINDINGS[number % THUNKS].load(Acquire).as_ref() }
     }
 
-    /// Sends every later call of the exported function here.
-    pub fn serve_export(self) {
-        BINDINGS[self.function as usize].store(Box::into_raw(Box::new(self)), Release);
+    /// Sends every later call of a thunk here.
+    pub fn serve(self, number: usize) {
+        BINDINGS[number].store(Box::into_raw(Box::new(self)), Release);
     }
+}
+
+/// The number of a thunk that has no binding yet, if any is left.
+pub fn reserve() -> Option<usize> {
+    Some(USED.fetch_add(1, AcqRel)).filter(|&number| number < THUNKS)
 }
 
 /// An address that records a call and forwards it to `target`.
@@ -92,14 +97,13 @@ pub fn bind(function: Function, target: usize, route: &'static Route) -> usize {
     if let Some(number) = (Function::COUNT..USED.load(Acquire).min(THUNKS)).find(same) {
         return arch::thunk(number);
     }
-    let number = USED.fetch_add(1, AcqRel);
-    let Some(slot) = BINDINGS.get(number) else {
+    let Some(number) = reserve() else {
         crate::process::get().remark(&format!(
             "Calls of {} may be missing: the program uses more than {THUNKS} OpenCL entry points.",
             function.name()
         ));
         return target;
     };
-    slot.store(Box::into_raw(Box::new(Binding { function, target, route })), Release);
+    Binding { function, target, route }.serve(number);
     arch::thunk(number)
 }

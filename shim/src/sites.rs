@@ -128,6 +128,10 @@ fn wrapper_ranges(module: &Module) -> Vec<Range<u64>> {
             )
         })
         .collect();
+    #[cfg(windows)]
+    os::separate_symbols(module, &file, |start, name| {
+        starts.push((start, 0, wire::is_wrapper_symbol(name)));
+    });
     starts.sort_unstable();
     let wrappers = starts.iter().enumerate().filter(|(_, symbol)| symbol.2);
     wrappers

@@ -49,6 +49,9 @@ thread_local! {
 
 #[inline(always)]
 pub fn local() -> &'static Local {
+    // With MinGW a thread-local is found by `TlsGetValue`, which clears the last error.
+    #[cfg(all(windows, target_env = "gnu"))]
+    let _errno = os::Errno::keep();
     // SAFETY: it lives as long as its thread, and a `&Local` cannot reach another one.
     LOCAL.with(|local| unsafe { &*std::ptr::from_ref(local) })
 }
@@ -153,6 +156,7 @@ pub fn retire() {
 }
 
 /// In a forked child: the state of the one thread that is left belongs to the parent.
+#[cfg(unix)]
 pub fn forget() {
     std::mem::forget(local().take());
     local().retired.set(None);

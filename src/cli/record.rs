@@ -9,7 +9,7 @@ use clweave::trace::LegacyTrouble;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 const EXAMPLES: &str = "\
@@ -102,7 +102,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     options.translate_legacy = arguments.translate_legacy;
     options.max_size = arguments.max_size.unwrap_or(options.max_size);
     options.max_held_events = arguments.max_held_events.unwrap_or(options.max_held_events);
-    let mut command = Command::new(&arguments.program[0]);
+    let mut command = Command::new(locate(&arguments.program[0]));
     command.args(&arguments.program[1..]);
 
     let mut recording = match Recording::start(command, &options) {
@@ -125,6 +125,17 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     summarise(&recorded);
     // `ExitCode` has eight bits, and a Windows program's code has 32.
     std::process::exit(recorded.exit_code())
+}
+
+/// Windows looks for a program in the current folder first, and `Command` does not.
+fn locate(program: &OsStr) -> PathBuf {
+    let here = Path::new(".").join(program);
+    let found = || here.is_file() || here.with_added_extension("exe").is_file();
+    if cfg!(windows) && Path::new(program).file_name() == Some(program) && found() {
+        here
+    } else {
+        program.into()
+    }
 }
 
 fn finish(recording: Recording) -> Result<Recorded, Error> {
@@ -150,7 +161,7 @@ pub fn say(line: &str) {
 
 fn summarise(recorded: &Recorded) {
     let (census, path) = (&recorded.census, recorded.path.display());
-    if recorded.status.code().is_none() {
+    if recorded.was_killed() {
         say(&format!("the program was ended by {}", recorded.status));
     }
     if census.calls == 0 && recorded.warnings.is_empty() {
@@ -188,6 +199,7 @@ fn summarise(recorded: &Recorded) {
     if census.calls > 0 {
         let name = match path.to_string() {
             name if name == DEFAULT_TRACE => String::new(),
+            name if cfg!(windows) => format!(" \"{name}\""),
             name => format!(" {}", shlex::try_quote(&name).unwrap_or_default()),
         };
         say(&format!(

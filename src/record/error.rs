@@ -16,7 +16,7 @@ pub enum Error {
         "the output's name has {{rank}}, but no MPI launcher has set a rank; run it as `mpirun clweave record ...`, or use {{pid}}"
     )]
     NoRank,
-    #[error("cannot unpack the shim into {}: {cause}; set XDG_CACHE_HOME to a folder of your own, with no space or colon in its path", folder.display())]
+    #[error("cannot unpack the shim into {}: {cause}; {}", folder.display(), super::system::SHIM_CURE)]
     Shim { folder: PathBuf, cause: io::Error },
     #[error("lost track of the program: {cause}; its logs are in {}, which opens as a trace", logs.display())]
     Wait { logs: PathBuf, cause: io::Error },
@@ -35,9 +35,10 @@ fn start_cure(program: &std::path::Path, cause: &io::Error) -> String {
             "its interpreter is missing; check its first line".into()
         }
         ErrorKind::NotFound => "check its name, or give its path".into(),
-        ErrorKind::PermissionDenied if program.is_file() => {
+        ErrorKind::PermissionDenied if cfg!(unix) && program.is_file() => {
             "make it executable with `chmod +x`".into()
         }
+        _ if cfg!(windows) => "name a 64-bit program that runs on this machine".into(),
         _ => "name a program that runs on this machine".into(),
     }
 }

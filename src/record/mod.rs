@@ -14,9 +14,13 @@ mod output;
 mod shim;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 #[cfg(unix)]
 use unix as system;
+#[cfg(windows)]
+use windows as system;
 
 pub use crate::wire::Timing;
 pub use error::Error;
@@ -191,9 +195,10 @@ fn add_notes(trace: &mut Trace, pid: u32, status: ExitStatus) {
     if let Some(signal) = system::signal(status)
         .filter(|_| manifest.processes.iter().all(|process| process.pid != pid))
     {
-        manifest
-            .notes
-            .push(format!("The program that clweave started was ended by signal {signal}."));
+        manifest.notes.push(format!(
+            "The program that clweave started was ended by {}.",
+            trace::signal_name(signal)
+        ));
     }
     for process in &manifest.processes {
         if process.pid != pid
@@ -209,6 +214,11 @@ fn add_notes(trace: &mut Trace, pid: u32, status: ExitStatus) {
 }
 
 impl Recorded {
+    /// Whether a signal ended the program, or on Windows an exception or Ctrl-C.
+    pub fn was_killed(&self) -> bool {
+        system::signal(self.status).is_some()
+    }
+
     /// The program's exit code, or 128 plus the signal that ended it.
     pub fn exit_code(&self) -> i32 {
         self.status.code().unwrap_or_else(|| 128 + system::signal(self.status).unwrap_or(0) as i32)

@@ -3,6 +3,7 @@
 use crate::metrics::Selection;
 use crate::trace::Launch;
 use crate::wire::{self, Timing};
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -66,5 +67,20 @@ impl Options {
             .env(wire::TRANSLATE_LEGACY, switch(self.translate_legacy))
             .env(wire::MAX_SIZE, self.max_size.to_string())
             .env(wire::MAX_HELD_EVENTS, self.max_held_events.to_string());
+    }
+}
+
+/// Adds an entry to a list of paths in a variable, keeping what the user has there.
+pub(super) fn extend(command: &mut Command, name: &str, entry: &OsStr, first: bool) {
+    let set = command
+        .get_envs()
+        .find(|(key, _)| *key == name)
+        .map(|(_, value)| value.map(OsString::from));
+    let given = set.unwrap_or_else(|| std::env::var_os(name)).unwrap_or_default();
+    let present = std::env::split_paths(&given).any(|other| other == entry);
+    let parts = if first { [entry, &given] } else { [&given, entry] };
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    if !present {
+        command.env(name, parts.join(OsStr::new(if cfg!(windows) { ";" } else { ":" })));
     }
 }

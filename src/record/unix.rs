@@ -1,6 +1,7 @@
 //! Starting a program with the shim preloaded, on Linux.
 
-use std::ffi::{CStr, OsStr, OsString};
+use super::options::extend;
+use std::ffi::{CStr, OsStr};
 use std::fs::{DirBuilder, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -10,6 +11,8 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 pub const SHIM_NAME: &str = "libclweave_shim.so";
+pub const SHIM_CURE: &str =
+    "set XDG_CACHE_HOME to a folder of your own, with no space or colon in its path";
 
 pub struct Program(Child);
 
@@ -72,21 +75,6 @@ impl Program {
             // Past `ulimit -f`, writing the trace should be an error that keeps the logs.
             libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
         }
-    }
-}
-
-/// Adds an entry to a colon-separated variable, keeping what the user has there.
-fn extend(command: &mut Command, name: &str, entry: &OsStr, first: bool) {
-    let set = command
-        .get_envs()
-        .find(|(key, _)| *key == name)
-        .map(|(_, value)| value.map(OsString::from));
-    let given = set.unwrap_or_else(|| std::env::var_os(name)).unwrap_or_default();
-    let present = std::env::split_paths(&given).any(|other| other == entry);
-    let parts = if first { [entry, &given] } else { [&given, entry] };
-    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    if !present {
-        command.env(name, parts.join(OsStr::new(":")));
     }
 }
 

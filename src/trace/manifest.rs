@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 pub enum Ending {
     /// It ran its exit handlers.
     Exited,
-    /// A signal ended it. On Windows: an exception or `TerminateProcess`, with its exit code.
+    /// A signal ended it. On Windows: an exception or Ctrl-C, with its status code.
     Signal(u32),
     /// It ran no exit handlers, and nobody saw why: a signal, `_exit`, `exec`, or it still runs.
     #[default]
@@ -72,5 +72,14 @@ impl ProcessEntry {
     pub fn monotonic(&self, tick: u64) -> u64 {
         let (first_tick, first) = self.clock[0];
         first.saturating_add((tick.saturating_sub(first_tick) as f64 * self.rate()) as u64)
+    }
+}
+
+/// The number in an [`Ending::Signal`], in words.
+pub(crate) fn signal_name(signal: u32) -> String {
+    match signal {
+        0xC000_013A => "Ctrl-C".into(),
+        code if crate::wire::is_windows_fault(code) => format!("exception {code:#010X}"),
+        _ => format!("signal {signal}"),
     }
 }

@@ -10,6 +10,8 @@ mod live;
 mod logs;
 mod manifest;
 mod packed;
+#[cfg(windows)]
+mod pdb;
 mod site;
 mod stream;
 mod symbols;
@@ -24,7 +26,7 @@ pub(crate) use error::log_folder_prefix;
 pub(crate) use fields::Fields;
 pub(crate) use live::{OpenCall, open_calls};
 pub(crate) use logs::{LAUNCH_FILE, Launch, ProgramEnd};
-pub(crate) use manifest::{Manifest, ProcessEntry};
+pub(crate) use manifest::{Manifest, ProcessEntry, signal_name};
 pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
 use frames::{Chunk, Source};

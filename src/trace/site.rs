@@ -31,6 +31,7 @@ const WRAPPER_FILES: &[&str] = &[
     "/cl.hpp",
     "/boost/compute/",
     "/include/c++/",
+    "/MSVC/",
     "/rustc/",
     "/cl3-0.",
     "/opencl3-0.",

@@ -26,6 +26,8 @@ impl ModuleFile {
 /// What one module's file says.
 struct Names {
     lines: Option<addr2line::Loader>,
+    #[cfg(windows)]
+    pdb: Option<super::pdb::Pdb>,
     /// What to add to an offset to get the address that the file uses.
     base: u64,
     /// Mangled names, sorted by address.
@@ -78,7 +80,11 @@ impl Names {
         }
         let bytes = super::frames::Source::map(&module.path).map_err(|error| error.to_string())?;
         let file = object::File::parse(bytes.bytes()).map_err(|error| error.to_string())?;
-        if file.build_id().ok().flatten().is_some_and(|id| id != module.build_id) {
+        let build_id = match file.format() {
+            object::BinaryFormat::Pe => Some(crate::wire::pe_build_id(bytes.bytes())),
+            _ => file.build_id().ok().flatten().map(Vec::from),
+        };
+        if build_id.is_some_and(|id| id != module.build_id) {
             return Err("the file has changed since the run; record again".into());
         }
         let symbols = file.symbols().chain(file.dynamic_symbols());
@@ -98,13 +104,23 @@ impl Names {
             separate_debug_file(module, &file)
         };
         let lines = debug.and_then(|path| addr2line::Loader::new(path).ok());
-        Ok(Self { lines, base: file.relative_address_base(), functions })
+        Ok(Self {
+            lines,
+            #[cfg(windows)]
+            pdb: super::pdb::Pdb::of(&module.path, &file)?,
+            base: file.relative_address_base(),
+            functions,
+        })
     }
 
     /// The frames at one return address: more than one where calls were inlined.
     fn frames(&self, bare: Frame) -> Vec<Frame> {
         // The call itself is just before the address that it returns to.
-        let address = self.base.wrapping_add(bare.offset).wrapping_sub(1);
+        let address = self.base.wrapping_add(bare.offset).saturating_sub(1);
+        #[cfg(windows)]
+        if let Some(frames) = self.pdb.as_ref().and_then(|pdb| pdb.frames(&bare)) {
+            return frames;
+        }
         let mut frames = Vec::new();
         if let Some(Ok(mut found)) = self.lines.as_ref().map(|lines| lines.find_frames(address)) {
             while let Ok(Some(frame)) = found.next() {

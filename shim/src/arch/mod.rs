@@ -6,11 +6,19 @@
 
 #[cfg(target_arch = "aarch64")]
 mod aarch64;
+#[cfg(all(target_arch = "x86_64", unix))]
+mod system_v;
+#[cfg(all(target_arch = "x86_64", windows))]
+mod win64;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 
 #[cfg(target_arch = "aarch64")]
 pub use aarch64::*;
+#[cfg(all(target_arch = "x86_64", unix))]
+pub use system_v::*;
+#[cfg(all(target_arch = "x86_64", windows))]
+pub use win64::*;
 #[cfg(target_arch = "x86_64")]
 pub use x86_64::*;
 

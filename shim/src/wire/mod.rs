@@ -7,6 +7,7 @@ mod function;
 mod layout;
 mod record;
 mod settings;
+mod windows;
 mod wrappers;
 
 pub(crate) use api::api;
@@ -15,4 +16,5 @@ pub use function::*;
 pub use layout::*;
 pub use record::*;
 pub use settings::*;
+pub use windows::*;
 pub use wrappers::*;

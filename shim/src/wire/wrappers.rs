@@ -30,7 +30,10 @@ pub fn is_wrapper_symbol(symbol: &str) -> bool {
         || NAMESPACES.iter().any(|space| {
             let path: String =
                 space.split("::").map(|part| format!("{}{part}", part.len())).collect();
+            // Microsoft's names go from the inside out.
+            let microsoft = || format!("@{}@@", space.rsplit("::").collect::<Vec<_>>().join("@"));
             match nested {
+                None if symbol.starts_with('?') => symbol.contains(&microsoft()),
                 Some(rest) => rest.starts_with(&path) || rest.contains(&format!("$LT${space}..")),
                 None => symbol.starts_with("_R") && symbol.contains(&format!("_{path}")),
             }
@@ -40,5 +43,8 @@ pub fn is_wrapper_symbol(symbol: &str) -> bool {
 /// Whether a module's path names an OpenCL loader.
 pub fn is_loader(path: &str) -> bool {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    name.starts_with("libOpenCL") || name.eq_ignore_ascii_case("opencl.dll")
+    // Python wheels put a hash in the name of the one that they bundle.
+    let windows = name.split_once(['.', '-']).filter(|_| name.to_lowercase().ends_with(".dll"));
+    name.starts_with("libOpenCL")
+        || windows.is_some_and(|(stem, _)| stem.eq_ignore_ascii_case("opencl"))
 }

@@ -73,7 +73,7 @@ impl Builder<'_> {
         }
         let Process { pid, ending, timing, translated_legacy, .. } = self.model.processes[id];
         match ending {
-            Ending::Signal(signal) => self.note(&format!("Process {pid} was ended by signal {signal}; the trace holds what it had done until then.")),
+            Ending::Signal(signal) => self.note(&format!("Process {pid} was ended by {}; the trace holds what it had done until then.", crate::trace::signal_name(signal))),
             Ending::Unknown => self.note(&format!("Process {pid} ran no exit handlers: it was killed, called _exit or exec, or was still running.")),
             Ending::Exited => {}
         }

@@ -67,8 +67,9 @@ pub fn export_binding(function: Function, caller: usize) -> Option<Binding> {
         for &function in
             Function::ALL.iter().filter(|&&function| find(libc::RTLD_NEXT, function) != 0)
         {
-            own.target(function)
-                .inspect(|&target| Binding { function, target, route: own }.serve_export());
+            own.target(function).inspect(|&target| {
+                Binding { function, target, route: own }.serve(function as usize)
+            });
         }
     } else if let Some(module) = module_of(caller) {
         recent.rotate_right(1);

@@ -1,22 +1,15 @@
 //! Load, fork, thread exit and process exit.
 
-use crate::{process, thread, wire};
+use crate::{process, thread};
 use std::ffi::c_void;
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static AT_LOAD: extern "C" fn() = at_load;
 
-/// Makes the log folder absolute before the program changes directory or starts children.
 extern "C" fn at_load() {
-    let folder = std::env::var_os(wire::OUTPUT).filter(|folder| Path::new(folder).is_relative());
-    if let Some(Ok(absolute)) = folder.map(std::path::absolute) {
-        // SAFETY: the variable exists, so glibc swaps one pointer and frees nothing that another
-        // thread could be reading.
-        unsafe { std::env::set_var(wire::OUTPUT, absolute) }
-    }
+    process::anchor_output();
 }
 
 static THREAD_KEY: AtomicU32 = AtomicU32::new(u32::MAX);

@@ -1,0 +1,26 @@
+//! Windows. The launcher makes the shim the program's first import, so it starts before any other
+//! library, and hooks the functions of each `OpenCL.dll` in place as that is loaded.
+
+mod children;
+mod files;
+mod hook;
+mod inject;
+mod lifecycle;
+mod loaders;
+mod machine;
+mod modules;
+mod system;
+
+pub use files::*;
+pub use lifecycle::*;
+pub use machine::*;
+pub use modules::{keep_loaded, module_of, separate_symbols, unwind_from};
+pub use system::*;
+
+use crate::route::Binding;
+use crate::wire::Function;
+
+/// The DLL exports no OpenCL function, so every thunk has its binding.
+pub fn export_binding(_: Function, _: usize) -> Option<Binding> {
+    None
+}

@@ -1,0 +1,81 @@
+//! Small questions to the system.
+
+use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
+use windows_sys::Win32::Foundation::{GetLastError, HANDLE, LocalFree, SetLastError};
+use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
+use windows_sys::Win32::System::Threading::*;
+
+/// Puts the thread's last error back when dropped, so that the shim's own calls leave no mark.
+pub struct Errno(u32);
+
+impl Errno {
+    #[inline]
+    pub fn keep() -> Self {
+        // SAFETY: no precondition.
+        Self(unsafe { GetLastError() })
+    }
+}
+
+impl Drop for Errno {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: as above.
+        unsafe { SetLastError(self.0) }
+    }
+}
+
+/// Windows does not say what it keeps time by.
+pub fn trusts_counter() -> Option<bool> {
+    None
+}
+
+/// The system's id for this thread, twice: there is no pthread id.
+pub fn thread_ids() -> (u64, u64) {
+    // SAFETY: no precondition.
+    let id = unsafe { GetCurrentThreadId() }.into();
+    (id, id)
+}
+
+/// What `SetThreadDescription` last set; else the program's name, as on Linux.
+fn description(thread: HANDLE) -> Option<Vec<u8>> {
+    let mut text = std::ptr::null_mut();
+    // SAFETY: on success `text` is a string that ends in NUL, and ours to free.
+    let units = unsafe {
+        (GetThreadDescription(thread, &mut text) >= 0).then_some(())?;
+        let units: Vec<_> =
+            (0..).map(|place| *text.add(place)).take_while(|&unit| unit != 0).collect();
+        LocalFree(text.cast());
+        units
+    };
+    if units.is_empty() {
+        return Some(std::env::current_exe().ok()?.file_stem()?.as_encoded_bytes().into());
+    }
+    Some(String::from_utf16_lossy(&units).into())
+}
+
+pub fn own_thread_name() -> Vec<u8> {
+    // SAFETY: no precondition.
+    description(unsafe { GetCurrentThread() }).unwrap_or_default()
+}
+
+pub fn thread_name(tid: u64) -> Option<Vec<u8>> {
+    // SAFETY: the answer is NULL, or a handle that is ours to close.
+    let thread = unsafe {
+        HandleOrNull::from_raw_handle(OpenThread(THREAD_QUERY_LIMITED_INFORMATION, 0, tid as u32))
+    };
+    description(OwnedHandle::try_from(thread).ok()?.as_raw_handle())
+}
+
+pub fn command_line() -> Vec<Vec<u8>> {
+    std::env::args_os().map(std::ffi::OsString::into_encoded_bytes).collect()
+}
+
+/// Copies the program's memory; false, not a crash, if it is no longer there.
+pub fn read_memory(address: u64, into: &mut [u8]) -> bool {
+    let (target, length) = (into.as_mut_ptr().cast(), into.len());
+    // SAFETY: the system checks the source, and the target is `into`.
+    unsafe {
+        ReadProcessMemory(GetCurrentProcess(), address as _, target, length, std::ptr::null_mut())
+            != 0
+    }
+}

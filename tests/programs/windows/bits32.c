@@ -1,0 +1,5 @@
+/* The smallest 32-bit program: it needs no library. */
+int start(void)
+{
+    return 0;
+}

@@ -1,0 +1,128 @@
+//! What passes between `clweave.exe record`, the program and its children.
+
+use crate::support::{Driver, Recording, repository, succeed};
+use crate::wine::{GCC, Sandbox, counts, stdout};
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+fn with_parent(source: &str) -> Sandbox {
+    let sandbox = Sandbox::with_app(Driver::Test, source);
+    sandbox.compile(GCC, "programs/windows/parent.c", "parent.exe", &[]);
+    sandbox
+}
+
+#[test]
+fn arguments_and_input_pass_through_and_opencl_is_not_loaded() {
+    let sandbox = Sandbox::new(Driver::Test);
+    sandbox.compile(GCC, "programs/windows/no_opencl.c", "größe app.exe", &[]);
+    std::fs::write(sandbox.path("input"), "typed\n").unwrap();
+    let arguments =
+        ["two words", "say \"hi\"", "", "größe 核", r"C:\end with\", "%PATH%", "*", "--json"];
+    let mut clweave = sandbox.clweave(&["record", "--", "größe app.exe"]);
+    let output = clweave
+        .args(arguments)
+        .stdin(std::fs::File::open(sandbox.path("input")).unwrap())
+        .output()
+        .unwrap();
+    let recording = sandbox.into_recording(output);
+    let echoed: String = arguments.iter().map(|argument| format!("[{argument}]\n")).collect();
+    assert_eq!(stdout(&recording), echoed + "read typed\nOpenCL is not loaded\n");
+    assert!(recording.stderr().contains("made no OpenCL call"), "{}", recording.stderr());
+}
+
+#[test]
+fn all_32_bits_of_the_exit_code_pass_through() {
+    let sandbox = with_parent("programs/windows/no_opencl.c");
+    let line = format!("\"Z:{}\" record -- app.exe", crate::wine::built("clweave.exe").display());
+    let printed = succeed(sandbox.wine("parent.exe").args(["plain", &line]));
+    assert!(printed.contains("exit code 0x12345"), "{printed}");
+}
+
+#[test]
+fn children_are_recorded_however_they_are_started() {
+    for way in ["plain", "bare", "suspended"] {
+        let recording = with_parent("programs/windows/founding.c")
+            .record(&["parent.exe", way, "app.exe"])
+            .succeeded();
+        assert_eq!(stdout(&recording), "exit code 0\n", "{way}");
+        assert_eq!(counts(&recording), [1, 3, 24, 12], "{way}");
+    }
+}
+
+#[test]
+fn a_batch_file_and_its_descendants_land_in_one_trace() {
+    let sandbox = with_parent("programs/windows/founding.c");
+    std::fs::write(sandbox.path("run.bat"), "@app.exe\r\n@parent.exe plain app.exe\r\n").unwrap();
+    let recording = sandbox.record(&["cmd", "/c", "run.bat"]).succeeded();
+    assert_eq!(counts(&recording), [2, 6, 48, 24]);
+    assert_eq!(recording.json("report", &["--json"])["counts"]["processes"], 2);
+}
+
+#[test]
+fn calls_from_a_librarys_start_and_end_are_seen() {
+    let sandbox = Sandbox::new(Driver::Test);
+    sandbox.compile(GCC, "programs/windows/early.c", "early.dll", &["-shared", "-DLIBRARY"]);
+    sandbox.compile(GCC, "programs/windows/early.c", "app.exe", &["early.dll"]);
+    let recording = sandbox.record(&["app.exe"]).succeeded();
+    assert_eq!(recording.json("report", &["--json"])["counts"]["calls"], 2);
+}
+
+/// Wine turns a terminal's SIGINT into Ctrl-C.
+fn interrupt(mode: &str) -> Recording {
+    let sandbox = Sandbox::with_app(Driver::Test, "programs/windows/interrupted.c");
+    let mut clweave = sandbox.clweave(&["record", "--", "app.exe", mode]);
+    let mut running =
+        clweave.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let ready = BufReader::new(running.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    assert_eq!(ready, "ready");
+    // SAFETY: the group is the one just made.
+    unsafe { libc::killpg(running.id() as i32, libc::SIGINT) };
+    sandbox.into_recording(running.wait_with_output().unwrap())
+}
+
+#[test]
+fn ctrl_c_reaches_the_program_and_the_trace_is_written() {
+    let handled = interrupt("handle");
+    assert_eq!(handled.output.status.code(), Some(7), "{}", handled.stderr());
+    assert_eq!(counts(&handled), [1, 1, 2, 0]);
+    assert_eq!(counts(&interrupt("default")), [1, 1, 1, 0]);
+}
+
+#[test]
+fn a_32_bit_program_is_refused() {
+    let sandbox = Sandbox::new(Driver::Test);
+    let mut clang = Command::new("clang");
+    clang.args(["--target=i686-w64-windows-gnu", "-nostdlib", "-fuse-ld=lld", "-Wl,-e,_start"]);
+    succeed(
+        clang
+            .arg(repository("tests/programs/windows/bits32.c"))
+            .arg("-o")
+            .arg(sandbox.path("old.exe")),
+    );
+    let recording = sandbox.record(&["old.exe"]);
+    assert_eq!(recording.output.status.code(), Some(126));
+    assert!(recording.stderr().contains("it is a 32-bit program"), "{}", recording.stderr());
+    assert!(!recording.trace.exists());
+}
+
+#[test]
+fn a_missing_program_is_named() {
+    let recording = Sandbox::new(Driver::Test).record(&["absent.exe"]);
+    assert_eq!(recording.output.status.code(), Some(127));
+    assert!(recording.stderr().contains("cannot start absent.exe"), "{}", recording.stderr());
+}
+
+#[test]
+fn the_shim_loads_from_a_folder_whose_name_is_not_ascii() {
+    let sandbox = Sandbox::with_app(Driver::Test, "programs/windows/founding.c");
+    std::fs::create_dir(sandbox.path("Zoë 核")).unwrap();
+    // Wine sets this variable itself when it starts a program.
+    let line = format!(
+        r"set LOCALAPPDATA=%CD%\Zoë 核&& Z:{} record -- app.exe",
+        crate::wine::built("clweave.exe").display().to_string().replace('/', r"\")
+    );
+    let output = sandbox.wine("cmd").args(["/c", &line]).output().unwrap();
+    assert!(sandbox.path("Zoë 核/clweave").is_dir());
+    assert_eq!(counts(&sandbox.into_recording(output).succeeded()), [1, 3, 24, 12]);
+}
