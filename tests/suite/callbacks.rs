@@ -34,7 +34,7 @@ fn check_event_callback(model: &Model) -> bool {
 
 #[test]
 fn on_real_drivers() {
-    for driver in [Driver::Pocl, Driver::Intel, Driver::Rusticl] {
+    for driver in Driver::each([Driver::Pocl, Driver::Intel, Driver::Rusticl]) {
         check_event_callback(&run(driver, &[], "any").model());
     }
 }

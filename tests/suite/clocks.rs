@@ -81,7 +81,7 @@ fn assert_kernels_last(analysis: &Analysis, length: Ns) {
 
 #[test]
 fn working_clocks_are_measured_and_fit_closely() {
-    for driver in [Driver::Pocl, Driver::Intel, Driver::Oclgrind] {
+    for driver in Driver::each([Driver::Pocl, Driver::Intel, Driver::Oclgrind]) {
         let analysis = sound(&ticks(driver, &[], &["30", "2"]));
         let found = device(&analysis);
         assert_eq!((found.health, found.measured), (Health::Ok, 120), "{driver:?}: {found:?}");

@@ -210,7 +210,9 @@ fn a_static_loader() {
     let hidden = plug_in("door_hidden.so", &[&with_loader[..], &["-Wl,-Bsymbolic"]].concat());
     let inside = compile(WORK, "door_static", &with_loader);
     let old = [("TEST_DRIVER_PLATFORMS", "OpenCL 1.1")];
-    for driver in [Driver::Pocl, Driver::Intel, Driver::Rusticl, Driver::Oclgrind, Driver::Test] {
+    for driver in
+        Driver::each([Driver::Pocl, Driver::Intel, Driver::Rusticl, Driver::Oclgrind, Driver::Test])
+    {
         for (program, arguments) in [(&host(), &["local", &hidden][..]), (&inside, &[])] {
             let model = record_unchanged(driver, &old, program, arguments).succeeded().model();
             assert_calls(&model, &CALLS[1..]);

@@ -70,6 +70,9 @@ fn an_unknown_extension_is_named_and_its_objects_are_unknown() {
 
 #[test]
 fn intel_usm_is_memory_like_any_other() {
+    if Driver::Intel.is_skipped() {
+        return;
+    }
     let run = run(Driver::Intel, &[], "usm");
     assert_eq!(run.stdout(), "read 8\n");
     let model = run.model();
@@ -85,7 +88,7 @@ fn intel_usm_is_memory_like_any_other() {
 
 #[test]
 fn a_command_buffers_enqueue_is_one_command() {
-    for driver in [Driver::Pocl, Driver::Intel] {
+    for driver in Driver::each([Driver::Pocl, Driver::Intel]) {
         let run = run(driver, &[], "command-buffers");
         assert_eq!(run.stdout(), "read 2\nread 4\nread 6\n");
         let model = run.model();

@@ -33,7 +33,7 @@ fn every_case_prints_and_exits_the_same_and_has_its_stated_counts() {
         (Driver::Pocl, "user_event_hang", "", [1, 2, 2, 1]),
         (Driver::Pocl, "user_event_hang", "late", [1, 2, 2, 1]),
     ];
-    for (driver, name, mode, expected) in cases {
+    for (driver, name, mode, expected) in cases.into_iter().filter(|case| !case.0.is_skipped()) {
         let run = record_unchanged(driver, &[], program(&format!("cases/{name}.c")), &[mode]);
         assert_eq!(counts(&run.model()), expected, "{name} {mode}");
     }

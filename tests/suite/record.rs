@@ -30,7 +30,7 @@ fn count(model: &Model, function: Function) -> usize {
 
 #[test]
 fn reused_addresses_are_new_objects() {
-    for driver in [Driver::Pocl, Driver::Intel, Driver::Test] {
+    for driver in Driver::each([Driver::Pocl, Driver::Intel, Driver::Test]) {
         let recording = record(driver, "cases/handle_reuse.c", &[]).succeeded();
         let model = recording.model();
         assert_eq!(

@@ -103,6 +103,9 @@ fn orders_on_oclgrind_in_both_forms() {
 
 #[test]
 fn orders_on_intel_in_both_forms() {
+    if Driver::Intel.is_skipped() {
+        return;
+    }
     orders(Driver::Intel, &[], BOTH_KINDS, &["wait-list"]);
     orders(Driver::Intel, &[FORCE_LEGACY], BOTH_KINDS, &["legacy"]);
 }

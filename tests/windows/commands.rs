@@ -56,7 +56,7 @@ fn cpu_metrics_are_refused_before_the_program_starts() {
 #[test]
 fn demo_and_doctor_run() {
     let sandbox = Sandbox::new(Driver::Pocl);
-    let report = succeed(&mut sandbox.clweave(&["demo", "--no-open"]));
+    let report = succeed(&mut sandbox.clweave(&["demo"]));
     assert!(report.contains("3 queues"), "{report}");
     let table = succeed(&mut sandbox.clweave(&["doctor"]));
     assert!(table.contains("Portable Computing Language"), "{table}");

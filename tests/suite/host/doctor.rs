@@ -81,7 +81,7 @@ fn rusticl_crashes_on_the_legacy_wait_and_has_no_clock() {
 
 #[test]
 fn oclgrind_and_intel_have_every_call() {
-    for driver in [Driver::Oclgrind, Driver::Intel] {
+    for driver in Driver::each([Driver::Oclgrind, Driver::Intel]) {
         assert_fails(device(&on(driver, &[])), &[]);
     }
 }

@@ -41,14 +41,14 @@ fn assert_founding_case(driver: Driver, form: &str, [marker, wait]: [&str; 2]) {
 
 #[test]
 fn the_founding_case_in_its_legacy_form() {
-    for driver in [Driver::Oclgrind, Driver::Intel] {
+    for driver in Driver::each([Driver::Oclgrind, Driver::Intel]) {
         assert_founding_case(driver, "legacy", ["clEnqueueMarker", "clEnqueueWaitForEvents"]);
     }
 }
 
 #[test]
 fn the_founding_case_in_its_modern_form() {
-    for driver in [Driver::Pocl, Driver::Rusticl, Driver::Oclgrind, Driver::Intel] {
+    for driver in Driver::each([Driver::Pocl, Driver::Rusticl, Driver::Oclgrind, Driver::Intel]) {
         let calls = ["clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList"];
         assert_founding_case(driver, "modern", calls);
     }
@@ -56,7 +56,7 @@ fn the_founding_case_in_its_modern_form() {
 
 #[test]
 fn the_pipeline_is_right_and_clean_in_both_versions() {
-    for driver in [Driver::Pocl, Driver::Intel, Driver::Oclgrind] {
+    for driver in Driver::each([Driver::Pocl, Driver::Intel, Driver::Oclgrind]) {
         for version in [&[][..], &["--mended"]] {
             let arguments = [&["--frames", "7", "--kib", "8"], version].concat();
             let recording = record_example(driver, "pipeline", &arguments);

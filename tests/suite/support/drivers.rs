@@ -1,6 +1,8 @@
-//! The drivers that tests run on. A missing one fails the test; `scripts/setup` installs them.
+//! The drivers that tests run on. `scripts/setup` installs them, and a missing one fails the test;
+//! only Intel's, which apt lacks, is skipped outside CI.
 
 use std::ffi::OsStr;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -20,7 +22,32 @@ pub fn tools() -> PathBuf {
         .map_or_else(|| std::env::home_dir().unwrap().join(".cache/clweave-tools"), PathBuf::from)
 }
 
+fn intel_icd() -> PathBuf {
+    tools().join("intel/etc/OpenCL/vendors/intel-ocl-cpu.icd")
+}
+
 impl Driver {
+    /// Whether a test is to leave this driver out, which is then said aloud.
+    pub fn is_skipped(self) -> bool {
+        let skipped =
+            self == Self::Intel && std::env::var_os("CI").is_none() && !intel_icd().exists();
+        if skipped {
+            let test = std::thread::current().name().unwrap_or_default().to_owned();
+            // The harness would swallow `eprintln!`.
+            writeln!(
+                std::io::stderr(),
+                "SKIPPED on Intel's CPU runtime, which is not installed: {test}"
+            )
+            .unwrap();
+        }
+        skipped
+    }
+
+    /// Those of the drivers that are not skipped.
+    pub fn each(drivers: impl IntoIterator<Item = Self>) -> impl Iterator<Item = Self> {
+        drivers.into_iter().filter(|driver| !driver.is_skipped())
+    }
+
     /// The driver's library.
     pub fn library(self) -> PathBuf {
         let named_in = |icd: PathBuf| match std::fs::read_to_string(&icd) {
@@ -32,7 +59,7 @@ impl Driver {
         match self {
             Self::Pocl => named_in("/etc/OpenCL/vendors/pocl.icd".into()),
             Self::Rusticl => named_in("/etc/OpenCL/vendors/rusticl.icd".into()),
-            Self::Intel => named_in(tools().join("intel/etc/OpenCL/vendors/intel-ocl-cpu.icd")),
+            Self::Intel => named_in(intel_icd()),
             Self::Oclgrind => "/usr/lib/oclgrind/liboclgrind-rt-icd.so".into(),
             Self::Test => {
                 super::compile("driver/driver.c", "libtestdriver.so", &["-shared", "-fPIC"])

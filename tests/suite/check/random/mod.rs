@@ -92,6 +92,9 @@ fn found_races(model: &Model, graph: &Graph) -> BTreeSet<Race> {
 
 #[test]
 fn order_and_races_on_intel() {
+    if Driver::Intel.is_skipped() {
+        return;
+    }
     run(Driver::Intel, "all", 0..40);
 }
 
