@@ -194,9 +194,10 @@ impl Fit {
         for run in &runs {
             self.knots.extend([(run.first, chosen(run)), (run.last, chosen(run))]);
         }
-        let judged = if runs.len() == 1 { &runs } else { bands };
-        let doubts = judged.iter().filter(|band| band.anchors > 0);
-        self.uncertainty = quantile(doubts.map(|band| band.high - chosen(band)), 0.5).unwrap_or(0);
+        // Where windows only just agree, their common range is narrow by luck, so it is not used.
+        let doubts =
+            bands.iter().filter(|band| band.anchors > 0).map(|band| band.high - chosen(band));
+        self.uncertainty = quantile(doubts, if runs.len() == 1 { 0.0 } else { 0.5 }).unwrap_or(0);
     }
 }
 

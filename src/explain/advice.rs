@@ -52,6 +52,14 @@ pub struct Advice {
     pub saving: Ns,
 }
 
+impl Advice {
+    /// Whether it is about a wait that the host can do without, and that costs much.
+    fn is_decisive(&self, steady: Ns) -> bool {
+        matches!(self.change, Change::Unblock { purpose, .. } if purpose != Purpose::Delivers)
+            && self.saving >= steady / 5
+    }
+}
+
 /// What decides the run time, builds and first launches aside.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -113,10 +121,7 @@ impl Verdict {
             .max_by_key(|it| it.0)
             .expect("there are sorts");
         let all: Ns = sorts.map(total).iter().sum();
-        let avoidable = advice.iter().find(|advice| {
-            matches!(advice.change, Change::Unblock { purpose, .. } if purpose != Purpose::Delivers)
-                && advice.saving >= all / 5
-        });
+        let avoidable = advice.iter().find(|advice| advice.is_decisive(all));
         match avoidable {
             _ if basis == Basis::NeedsTimes => {
                 Self { bottleneck: NeedsTimes, time: total(NeedsTimes), chief: None }
@@ -169,7 +174,8 @@ impl<'a> Trials<'a> {
 impl Explain<'_> {
     /// The changes that could save a hundredth of the steady time or more, the best first.
     pub(super) fn advice(&self, span: Span, path: &PathCosts, waits: &[WaitLine]) -> Vec<Advice> {
-        let least = ((span.length() - path.set_up()) / 100).max(1);
+        let steady = span.length() - path.set_up();
+        let least = (steady / 100).max(1);
         let trials = (self.basis != Basis::NeedsTimes).then(|| Trials::new(self, span));
         let mut advice: Vec<_> = (changeable(path).into_iter().take(6))
             .map(|cost| {
@@ -187,13 +193,11 @@ impl Explain<'_> {
             advice.extend(self.wait_advice(trials, waits, least));
         }
         advice.retain(|advice| advice.saving >= least);
-        // A change that is known to be possible goes before a bound that needs something to vanish.
-        advice.sort_by_key(|advice| match advice.change {
-            Change::Unblock { purpose, .. } if purpose != Purpose::Delivers => {
-                -advice.saving.saturating_mul(3)
-            }
-            _ => -advice.saving,
-        });
+        advice.sort_by_key(|advice| -advice.saving);
+        // The other savings need something to vanish; this one can be had.
+        if let Some(wait) = advice.iter().position(|advice| advice.is_decisive(steady)) {
+            advice[..=wait].rotate_right(1);
+        }
         advice
     }
 

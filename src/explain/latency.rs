@@ -3,7 +3,7 @@
 use super::{Explain, Part, Segment};
 use crate::Analysis;
 use crate::clock::Quality;
-use crate::model::{CallId, CommandId, DeviceId, Function, Kind, Ns, ThreadId};
+use crate::model::{CallId, CommandId, DeviceId, Function, Kind, Ns, Queue, ThreadId};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,6 +20,8 @@ pub(super) struct Delays {
     pub work: IndexVec<DeviceId, Vec<CommandId>>,
     /// The launches that may have compiled, with the least delay that shows it.
     firsts: FxHashMap<CommandId, Ns>,
+    /// Those launches, by their starts.
+    firsts_by_start: Vec<CommandId>,
     /// The calls that build programs or are slow first launches, in order.
     pub set_up: Vec<CallId>,
 }
@@ -29,14 +31,15 @@ impl Delays {
         let mut work: IndexVec<DeviceId, _> = index_vec![Vec::new(); model.devices.len()];
         let (mut firsts, mut seen) = (FxHashMap::default(), FxHashSet::default());
         for (id, command) in model.commands.iter_enumerated() {
-            let (device, times) = (model.queues[command.queue].device, clock.placed(id));
+            let (Queue { device, context, .. }, times) =
+                (&model.queues[command.queue], clock.placed(id));
             if command.kind.is_work() && times.end > times.start {
-                work[device].push(id);
+                work[*device].push(id);
             }
             if command.kind == Kind::Kernel
-                && seen.insert((device, command.name, Some(command.work_size)))
+                && seen.insert((context, device, command.name, Some(command.work_size)))
             {
-                let new_name = seen.insert((device, command.name, None));
+                let new_name = seen.insert((context, device, command.name, None));
                 firsts.insert(id, if new_name { FIRST_LAUNCH } else { NEW_SIZE });
             }
         }
@@ -48,7 +51,9 @@ impl Delays {
         });
         let mut set_up: Vec<_> = builds.map(|(id, _)| id).chain(slow).collect();
         set_up.sort_unstable();
-        Self { work, firsts, set_up }
+        let mut firsts_by_start: Vec<_> = firsts.keys().copied().collect();
+        firsts_by_start.sort_unstable_by_key(|&id| (clock.placed(id).start, id));
+        Self { work, firsts, firsts_by_start, set_up }
     }
 
     /// Whether a delay of this length before a command is compilation.
@@ -80,14 +85,16 @@ impl Explain<'_> {
         let start = self.clock.placed(command).start;
         let ready = ready.min(start);
         let flushed = self.late_flush(command, ready).unwrap_or(ready);
-        let (free, by) = self.blocker(command, flushed).unwrap_or((flushed, command));
+        let (compiled, kernel) = self.compilation(command, flushed).unwrap_or((flushed, command));
+        let (free, by) = self.blocker(command, compiled).unwrap_or((compiled, command));
         let rest = match self.delays.is_first_launch(command, start - free) {
             true => Part::FirstLaunch(command),
             false => Part::Launch(command),
         };
         let segments = [
             Segment { start: ready, end: flushed, part: Part::Unflushed(command) },
-            Segment { start: flushed, end: free, part: Part::DeviceBusy { command, by } },
+            Segment { start: flushed, end: compiled, part: Part::FirstLaunch(kernel) },
+            Segment { start: compiled, end: free, part: Part::DeviceBusy { command, by } },
             Segment { start: free, end: start, part: rest },
         ];
         segments.into_iter().filter(|segment| segment.end > segment.start)
@@ -120,6 +127,26 @@ impl Explain<'_> {
         let flushed = model.calls[first].start;
         let returned = model.calls[enqueue].end()?.max(ready);
         (flushed - returned >= LATE_FLUSH && flushed <= submitted).then_some(flushed)
+    }
+
+    /// Another kernel's first launch that was compiling for most of a long delay, and when it
+    /// started. A CPU driver compiles on the threads that would run this command.
+    fn compilation(&self, command: CommandId, ready: Ns) -> Option<(Ns, CommandId)> {
+        let start =
+            Some(self.clock.placed(command).start).filter(|start| start - ready >= NEW_SIZE)?;
+        let firsts = &self.delays.firsts_by_start;
+        let begun = &firsts[..firsts.partition_point(|&id| self.clock.placed(id).start <= start)];
+        let others = begun
+            .iter()
+            .rev()
+            .take(8)
+            .filter(|&&id| id != command && self.device_of(id) == self.device_of(command));
+        others.map(|&id| (self.clock.placed(id).start, id)).find(|&(compiled, id)| {
+            let compiling = compiled - self.ready_at(id).max(ready);
+            compiling >= NEW_SIZE
+                && compiling * 2 >= compiled - ready
+                && self.blocker(id, compiled - compiling).is_none()
+        })
     }
 
     /// The command whose end let this one start, and when it ended.

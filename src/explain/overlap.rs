@@ -1,6 +1,6 @@
 //! How much transfer overlapped compute, and why no more did.
 
-use super::{Explain, Span};
+use super::{Explain, Part, Span};
 use crate::model::{CommandId, Kind, Ns};
 
 /// Time in which a device moved memory, summed over devices. `transfer` is `overlapped`,
@@ -105,11 +105,12 @@ impl Explain<'_> {
     /// When any of these commands could have started and had not.
     fn ready(&self, commands: impl Iterator<Item = CommandId>, span: Span) -> Cover {
         let waiting = |id: CommandId| {
-            let (ready, start) = (self.ready_at(id), self.clock.placed(id).start);
-            let compiling = self.delays.is_first_launch(id, start - ready);
-            (!compiling && start > ready).then(|| span.clip(ready, start))
+            let delays = self.start_delay(id, self.ready_at(id));
+            let delays =
+                delays.filter(|it| !matches!(it.part, Part::FirstLaunch(_) | Part::Unflushed(_)));
+            delays.map(|it| span.clip(it.start, it.end))
         };
-        Cover::of(commands.filter_map(waiting).collect())
+        Cover::of(commands.flat_map(waiting).collect())
     }
 
     /// When a command was enqueued and all that it waits for was done.

@@ -30,7 +30,7 @@ pub enum Part {
     },
     /// A call built a program.
     Build(CallId),
-    /// A kernel's first launch was slow to start, as when the driver compiles it.
+    /// The driver compiled a kernel at its first launch, or seems to have.
     FirstLaunch(CommandId),
     /// A command was ready, but the driver held it until the host flushed or waited.
     Unflushed(CommandId),

@@ -1,6 +1,6 @@
 //! A comparison of two runs as text and as JSON.
 
-use super::layout::{Page, brief, percent};
+use super::layout::{Page, brief, percent, place};
 use super::site_json;
 use super::words::{duration, number};
 use crate::explain::{Basis, Category, Diff, Entry, Pair, Profile};
@@ -93,11 +93,11 @@ fn totals(old: &Profile, new: &Profile, timed: bool) -> Vec<Vec<String>> {
 
 fn row(pair: &Pair, timed: bool) -> Vec<String> {
     let sides = [pair.old, pair.new];
-    let place = match sides.map(|entry| Some(entry?.site.as_ref()?.to_string())) {
+    let line = match sides.map(|entry| entry?.site.as_ref().map(place)) {
         [Some(old), Some(new)] if old != new => format!("{new} (was {old})"),
         [old, new] => new.or(old).unwrap_or_default(),
     };
-    let mut row = vec![brief(pair.name), place];
+    let mut row = vec![brief(pair.name), line];
     row.extend(sides.map(|entry| number(entry.map_or(0, |entry| entry.count))));
     row.extend(
         sides.map(|entry| {

@@ -1,12 +1,12 @@
 //! Paragraphs and tables for a terminal. Whatever passes through here is made printable.
 
-use super::words::printable;
-use crate::model::Ns;
+use super::words::{number, printable};
+use crate::model::{Frame, Ns, Site};
 use anstyle::Style;
 use comfy_table::{CellAlignment, Table, presets};
 
 const WIDTH: usize = 100;
-const LONGEST_NAME: usize = 40;
+const LONGEST_NAME: usize = 50;
 const BOLD: Style = Style::new().bold();
 
 /// Lines of text with bold headings: print it through `anstream`.
@@ -62,9 +62,8 @@ impl Page {
         rows: impl ExactSizeIterator<Item = Vec<String>>,
         limit: usize,
     ) {
-        // The line that says what is left out may as well be the last row.
-        let shown = if rows.len() > limit.saturating_add(1) { limit } else { rows.len() };
-        let (more, rows): (_, Vec<_>) = (rows.len() - shown, rows.take(shown).collect());
+        let more = rows.len().saturating_sub(limit);
+        let rows: Vec<_> = rows.take(limit).collect();
         let used: Vec<_> =
             (0..headings.len()).filter(|&at| rows.iter().any(|row| !row[at].is_empty())).collect();
         if used.is_empty() {
@@ -83,25 +82,35 @@ impl Page {
             }
         }
         for (index, line) in table.lines().enumerate() {
-            let style = if index == 0 { BOLD } else { Style::new() };
-            self.text += &format!("{style}{}{style:#}\n", line.trim_end());
-        }
-        self.more(more);
-    }
-
-    pub fn more(&mut self, count: usize) {
-        if count > 0 {
-            self.text += &format!("... and {} more (--all)\n", super::words::number(count));
+            self.text += &match (index, line.trim_end()) {
+                (0, line) if more > 0 => {
+                    format!("{BOLD}{line}{BOLD:#}  (+{} with --all)\n", number(more))
+                }
+                (0, line) => format!("{BOLD}{line}{BOLD:#}\n"),
+                (_, line) => format!("{line}\n"),
+            };
         }
     }
 }
 
-/// A name cut to fit a table.
+/// A name cut to fit a table. Generated names often differ only at one end, so the middle goes.
 pub(super) fn brief(name: &str) -> String {
-    match name.char_indices().nth(LONGEST_NAME) {
-        Some((cut, _)) => format!("{}…", &name[..cut]),
-        None => name.into(),
+    let cuts: Vec<_> = name.char_indices().map(|(at, _)| at).collect();
+    match cuts.len() > LONGEST_NAME {
+        true => format!(
+            "{}…{}",
+            &name[..cuts[LONGEST_NAME / 2]],
+            &name[cuts[cuts.len() - LONGEST_NAME / 2]..]
+        ),
+        false => name.into(),
     }
+}
+
+/// A site as `whatif --without-wait` takes it: its line, else its function, else its address.
+pub(super) fn place(site: &Site) -> String {
+    let named =
+        site.user_frame().filter(|frame| frame.line.is_none()).and_then(Frame::bare_function);
+    named.map_or_else(|| site.to_string(), brief)
 }
 
 /// `42%`, and `<1%` for a little.

@@ -1,6 +1,6 @@
 //! A chain of last-arriving dependencies, as text and as JSON.
 
-use super::layout::{Page, brief, moment};
+use super::layout::{Page, brief, moment, place};
 use super::site_json;
 use super::words::{ThreadIds, counted, duration};
 use crate::clock::Quality;
@@ -171,7 +171,7 @@ impl Why<'_> {
         let took = times
             .filter(|(start, end)| end > start)
             .map(|(start, end)| format!("{about}{}", duration(end - start)));
-        let place = node.call(model).map(|call| model.site_of(call).to_string());
+        let line = node.call(model).map(|call| place(model.site_of(call)));
         let mut what = self.what(node);
         let thread = self
             .explain
@@ -183,8 +183,8 @@ impl Why<'_> {
                 .zip(step.last)
                 .map(|(delay, last)| format!(", {} after {}", duration(delay), reason(last.kind))),
         );
-        let [at, took, place] = [at, took, place].map(Option::unwrap_or_default);
-        let mut rows = vec![vec![at, took, node.label(model).to_string(), place, what]];
+        let [at, took, line] = [at, took, line].map(Option::unwrap_or_default);
+        let mut rows = vec![vec![at, took, node.label(model).to_string(), line, what]];
         let slack = |other: &Dependency| {
             let name = if other.kind == EdgeKind::Enqueue {
                 "its enqueue".into()

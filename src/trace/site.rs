@@ -65,6 +65,13 @@ impl Frame {
         self.function.as_deref().is_some_and(crate::wire::is_wrapper_function)
     }
 
+    /// The function's name without its C++ parameters.
+    pub fn bare_function(&self) -> Option<&str> {
+        let name = self.function.as_deref()?;
+        let name = name.rsplit("(anonymous namespace)::").next().unwrap_or(name);
+        name.split('(').next().filter(|bare| !bare.is_empty())
+    }
+
     fn is_wrapper(&self) -> bool {
         let in_wrapper = |file: &str| {
             let file = file.replace('\\', "/");

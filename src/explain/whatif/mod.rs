@@ -77,7 +77,8 @@ impl Changes {
     }
 
     /// Takes out the waits at `FILE:LINE`, which may be any frame of their stacks. FILE is the
-    /// end of a path. Without debug information, the place is `MODULE+0xOFFSET`.
+    /// end of a path. Without debug information, the place is a function's name or
+    /// `MODULE+0xOFFSET`.
     pub fn without_wait(&mut self, model: &Model, place: &str) -> Result<(), Refusal> {
         let matching: Vec<bool> = model.sites.iter().map(|site| is_at(site, place)).collect();
         let site = |wait: WaitId| model.calls[model.waits[wait].call].site;
@@ -110,7 +111,7 @@ fn is_at(site: &Site, place: &str) -> bool {
             let full = format!("{}:{line}", file.replace('\\', "/"));
             full.strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
         }
-        _ => frame.to_string() == place,
+        _ => frame.to_string() == place || frame.bare_function() == Some(place),
     })
 }
 

@@ -19,6 +19,11 @@ use crate::model::Model;
 /// The lines of one screen.
 const SCREEN: usize = 50;
 
+/// The rows of a lesser table, when the main ones have this many.
+fn fewer(rows: usize) -> usize {
+    rows - rows.min(2)
+}
+
 /// A report with what is needed to show it.
 #[derive(Debug, Clone, Copy)]
 pub struct Shown<'a> {
@@ -35,9 +40,9 @@ pub struct Shown<'a> {
 impl Shown<'_> {
     /// The report, with its tables cut until it fits one screen.
     pub fn text(&self) -> String {
-        let fitting =
-            (3..=8).rev().map(|rows| self.page(rows)).find(|page| page.line_count() <= SCREEN);
-        fitting.unwrap_or_else(|| self.page(2)).finish()
+        let mut pages = (3..=8).rev().map(|rows| self.page(rows));
+        let fitting = pages.find(|page| page.line_count() <= SCREEN);
+        fitting.unwrap_or_else(|| self.page(3)).finish()
     }
 
     /// The report with every row.
@@ -112,7 +117,7 @@ impl Shown<'_> {
                 &format!("{}; see `clweave check`", findings::summary(self.checked)),
             );
         }
-        for finding in serious.iter().take(rows.div_ceil(2)) {
+        for finding in serious.iter().take(fewer(rows).div_ceil(2)) {
             page.item("", &format!("  {}", findings::headline(self.model(), finding)));
         }
     }
@@ -153,11 +158,15 @@ impl Shown<'_> {
             "Trace: ",
             &format!("{counts}{found}; {} to {}", moment(span.start), moment(span.end)),
         );
-        let clocks = self.clocks();
-        clocks.iter().take(rows).for_each(|clock| page.item("Clock: ", clock));
-        let notes = self.notes();
-        notes.iter().take(rows).for_each(|note| page.item("Note: ", note));
-        page.more(clocks.len().saturating_sub(rows) + notes.len().saturating_sub(rows));
+        let clocks = self.clocks().into_iter().map(|clock| ("Clock: ", clock));
+        let lines: Vec<_> = clocks
+            .take(fewer(rows))
+            .chain(self.notes().into_iter().map(|note| ("Note: ", note)))
+            .collect();
+        lines.iter().take(rows).for_each(|(lead, line)| page.item(lead, line));
+        if lines.len() > rows {
+            page.item("Note: ", &format!("+{} with --all", lines.len() - rows));
+        }
     }
 
     fn notes(&self) -> Vec<String> {

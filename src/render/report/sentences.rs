@@ -2,7 +2,7 @@
 
 use crate::explain::{Bottleneck, Category, Cause, Change, Cost, CpuUse, Purpose, Report};
 use crate::model::{Function, Kind, Model, NameId, SiteId};
-use crate::render::layout::{brief, percent};
+use crate::render::layout::{brief, percent, place};
 use crate::render::words::{ThreadIds, counted, duration};
 
 /// What decides the run time, in a sentence or two.
@@ -50,7 +50,7 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
 }
 
 fn chief_part(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
-    let (what, site) = (what(model, cost, threads), &model.sites[cost.site]);
+    let (what, site) = (what(model, cost, threads), place(&model.sites[cost.site]));
     match cost.cause {
         Cause::Code { after, before, .. } => format!("{what} {}", between(model, after, before)),
         Cause::UserEvent(_) => format!("waiting for the user event that is set at {site}"),
@@ -91,9 +91,13 @@ fn command(model: &Model, name: NameId, kind: Kind) -> String {
 
 fn between(model: &Model, after: Option<SiteId>, before: SiteId) -> String {
     match after {
-        Some(after) if after == before => format!("between calls at {}", model.sites[before]),
-        Some(after) => format!("between {} and {}", model.sites[after], model.sites[before]),
-        None => format!("before {}", model.sites[before]),
+        Some(after) if after == before => {
+            format!("between calls at {}", place(&model.sites[before]))
+        }
+        Some(after) => {
+            format!("between {} and {}", place(&model.sites[after]), place(&model.sites[before]))
+        }
+        None => format!("before {}", place(&model.sites[before])),
     }
 }
 
@@ -117,7 +121,7 @@ pub(super) fn wait_state(cpu: CpuUse) -> Option<String> {
 
 fn calls_at(model: &Model, lines: &[(Function, SiteId)]) -> String {
     let call = |&(function, site): &(Function, SiteId)| {
-        format!("{} at {}", function.name(), model.sites[site])
+        format!("{} at {}", function.name(), place(&model.sites[site]))
     };
     let calls = Vec::from_iter(lines.iter().map(call)).join(" and ");
     if lines.len() > 1 { format!("blocking in {calls}") } else { calls }
@@ -157,7 +161,7 @@ pub fn advice(model: &Model, report: &Report, change: &Change, threads: ThreadId
 }
 
 fn shorten(model: &Model, report: &Report, cost: &Cost, threads: ThreadIds) -> String {
-    let (what, site) = (what(model, cost, threads), &model.sites[cost.site]);
+    let (what, site) = (what(model, cost, threads), place(&model.sites[cost.site]));
     let each = format!(
         "{} of {}",
         counted(cost.count, "time"),

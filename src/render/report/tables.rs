@@ -1,30 +1,33 @@
 //! The tables of a report.
 
-use super::{Shown, sentences};
+use super::{Shown, fewer, sentences};
 use crate::explain::{
     Basis, Cause, Cost, Overlap, QueueWait, RangeStatistics, Statistics, WaitLine,
 };
 use crate::metrics::recorded;
 use crate::model::{QueueId, ThreadId};
-use crate::render::layout::{Page, brief, moment, percent};
+use crate::render::layout::{Page, brief, moment, percent, place};
 use crate::render::words::{bytes, counted, duration, metric_value, number};
 
 impl Shown<'_> {
     pub(super) fn path_table(&self, page: &mut Page, rows: usize) {
         let (model, span) = (self.model(), self.report.span.length());
         let row = |cost: &Cost| {
-            let place = match cost.cause {
+            let lines = match cost.cause {
                 Cause::Code { after: Some(after), before, .. } if after != before => {
-                    format!("{} to {}", model.sites[after], model.sites[before])
+                    format!("{} to {}", place(&model.sites[after]), place(&model.sites[before]))
                 }
-                _ => model.sites[cost.site].to_string(),
+                _ => place(place(&model.sites[cost.site])),
             };
             let what = sentences::what(model, cost, self.thread_ids).trim_end_matches(',').into();
-            vec![duration(cost.time), percent(cost.time, span), number(cost.count), what, place]
+            vec![duration(cost.time), percent(cost.time, span), number(cost.count), what, lines]
         };
+        let set_up = |cost: &&Cost| matches!(cost.cause, Cause::Build(_) | Cause::FirstLaunch(_));
+        let (set_up, steady): (Vec<_>, Vec<_>) = self.report.path.costs.iter().partition(set_up);
+        let costs = [steady, set_up].concat();
         page.table(
             &[">time", ">share", ">count", "what", "where"],
-            self.report.path.costs.iter().map(row),
+            costs.into_iter().map(row),
             rows,
         );
     }
@@ -92,7 +95,7 @@ impl Shown<'_> {
     pub(super) fn waits(&self, page: &mut Page, rows: usize) {
         let row = |it: &WaitLine| {
             let (site, state) =
-                (self.model().sites[it.site].to_string(), sentences::wait_state(it.cpu));
+                (place(&self.model().sites[it.site]), sentences::wait_state(it.cpu));
             vec![
                 it.function.name().into(),
                 number(it.waits.len()),
@@ -102,7 +105,7 @@ impl Shown<'_> {
             ]
         };
         let headings = ["Host wait", ">count", ">blocked", "where", "cpu"];
-        page.table(&headings, self.report.waits.iter().map(row), rows.saturating_sub(1).max(2));
+        page.table(&headings, self.report.waits.iter().map(row), fewer(rows));
     }
 
     pub(super) fn threads(&self, page: &mut Page, rows: usize) {
@@ -124,7 +127,7 @@ impl Shown<'_> {
         let metrics: Vec<_> = recorded(model).map(|it| format!(">{}", it.metric.name)).collect();
         let mut headings = vec!["Thread", ">calls", ">blocked", ">on the path"];
         headings.extend(metrics.iter().map(String::as_str));
-        page.table(&headings, threads.iter().map(row), rows.saturating_sub(1).max(2));
+        page.table(&headings, threads.iter().map(row), fewer(rows));
     }
 
     pub(super) fn ranges(&self, page: &mut Page, rows: usize) {
@@ -135,7 +138,7 @@ impl Shown<'_> {
             vec![brief(&it.name), number(it.count), total, median, p99, slowest]
         };
         let headings = ["Range", ">count", ">total", ">median", ">p99", "the slowest"];
-        page.table(&headings, self.report.ranges.iter().map(row), rows);
+        page.table(&headings, self.report.ranges.iter().map(row), fewer(rows));
     }
 }
 
