@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 /// The steps that one screen shows from each end of a chain.
 const FIRST_STEPS: usize = 14;
 const LAST_STEPS: usize = 3;
+/// A step amid a thread's own is only shown if it took this long.
+const SMALL_STEP: Ns = 100_000;
 /// The other dependencies of a step that its text names.
 const OTHERS: usize = 3;
 
@@ -43,7 +45,15 @@ impl Why<'_> {
         );
         page.gap();
         let (mut rows, mut tail, mut left_out) = (Vec::new(), std::collections::VecDeque::new(), 0);
-        for (index, step) in self.explain.why(self.command).enumerate() {
+        let (mut small, mut by_thread) = (0, false);
+        let steps = self.explain.why(self.command).filter(|step| {
+            let by_thread_too = step.last.is_some_and(|last| last.kind == EdgeKind::Thread);
+            let minor = std::mem::replace(&mut by_thread, by_thread_too) && by_thread_too
+                && self.delay_of(step) < Some(SMALL_STEP) && !whole;
+            small += usize::from(minor);
+            !minor
+        });
+        for (index, step) in steps.enumerate() {
             if whole || index < FIRST_STEPS {
                 rows.extend(self.rows(&step));
                 continue;
@@ -60,6 +70,9 @@ impl Why<'_> {
         rows.extend(tail.iter().flat_map(|step| self.rows(step)));
         page.table(&[">at", ">took", "node", "where", "what"], rows.into_iter(), usize::MAX);
         page.gap();
+        if small > 0 {
+            page.paragraph("Note: ", &format!("--all adds {} of the host.", counted(small, "short step")));
+        }
         match self.explain.basis() {
             Basis::Measured => {}
             Basis::Estimated => page.paragraph("Note: ", "times marked ~ are estimates, and so is what came last."),

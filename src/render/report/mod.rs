@@ -12,7 +12,7 @@ use super::findings;
 use super::layout::{Page, moment, percent};
 use super::words::{ThreadIds, counted, duration};
 use crate::Analysis;
-use crate::check::{Checked, Severity};
+use crate::check::{Checked, FindingKind, Severity};
 use crate::explain::{Basis, Category, Report};
 use crate::model::Model;
 
@@ -82,9 +82,12 @@ impl Shown<'_> {
             "Verdict: "
         };
         let mut text = verdict(self.model(), self.report, self.thread_ids);
-        if let Some(error) = self.checked.findings.iter().find(|it| it.severity == Severity::Error)
-        {
-            text += &format!(" But first mend the {} below.", error.kind.name());
+        match self.checked.findings.iter().find(|it| it.severity == Severity::Error) {
+            Some(error) if error.kind == FindingKind::Hang => {
+                text = format!("The run ended in a hang: {}. Up to its last enqueue: {text}", error.message)
+            }
+            Some(error) => text += &format!(" But first mend the {} below.", error.kind.name()),
+            None => {}
         }
         page.paragraph(lead, &text);
         if let Some(set_up) = sentences::set_up(self.report) {

@@ -162,12 +162,10 @@ pub fn advice(model: &Model, report: &Report, change: &Change, threads: ThreadId
 
 fn shorten(model: &Model, report: &Report, cost: &Cost, threads: ThreadIds) -> String {
     let (what, site) = (what(model, cost, threads), place(&model.sites[cost.site]));
-    let each = format!(
-        "{} of {}",
-        counted(cost.count, "time"),
-        duration(cost.time / cost.count.max(1) as i64)
-    );
-    let each = each.replacen(" of ", ", mean ", 1);
+    let each = match cost.count {
+        0 | 1 => "once".into(),
+        count => format!("{}, mean {}", counted(count, "time"), duration(cost.time / count as i64)),
+    };
     match cost.cause {
         Cause::Commands(_, kind)
             if kind.is_transfer() && report.overlap.forbidden > cost.time / 2 =>

@@ -17,7 +17,7 @@ impl Shown<'_> {
                 Cause::Code { after: Some(after), before, .. } if after != before => {
                     format!("{} to {}", place(&model.sites[after]), place(&model.sites[before]))
                 }
-                _ => place(place(&model.sites[cost.site])),
+                _ => place(&model.sites[cost.site]),
             };
             let what = sentences::what(model, cost, self.thread_ids).trim_end_matches(',').into();
             vec![duration(cost.time), percent(cost.time, span), number(cost.count), what, lines]
