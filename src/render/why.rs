@@ -48,8 +48,10 @@ impl Why<'_> {
         let (mut small, mut by_thread) = (0, false);
         let steps = self.explain.why(self.command).filter(|step| {
             let by_thread_too = step.last.is_some_and(|last| last.kind == EdgeKind::Thread);
-            let minor = std::mem::replace(&mut by_thread, by_thread_too) && by_thread_too
-                && self.delay_of(step) < Some(SMALL_STEP) && !whole;
+            let minor = std::mem::replace(&mut by_thread, by_thread_too)
+                && by_thread_too
+                && self.delay_of(step) < Some(SMALL_STEP)
+                && !whole;
             small += usize::from(minor);
             !minor
         });
@@ -71,7 +73,10 @@ impl Why<'_> {
         page.table(&[">at", ">took", "node", "where", "what"], rows.into_iter(), usize::MAX);
         page.gap();
         if small > 0 {
-            page.paragraph("Note: ", &format!("--all adds {} of the host.", counted(small, "short step")));
+            page.paragraph(
+                "Note: ",
+                &format!("--all adds {} of the host.", counted(small, "short step")),
+            );
         }
         match self.explain.basis() {
             Basis::Measured => {}

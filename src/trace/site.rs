@@ -111,3 +111,25 @@ impl std::fmt::Display for Site {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn frame(function: &str) -> Frame {
+        Frame { function: Some(function.into()), ..Frame::default() }
+    }
+
+    #[test]
+    fn looks_past_a_binding_built_without_debug_information() {
+        let frames = ["core::option::Option<T>::map", "cl3::command_queue::finish", "app::run"];
+        let site = Site { frames: frames.map(frame).into() };
+        assert_eq!(site.user_frame(), Some(&frame("app::run")));
+    }
+
+    #[test]
+    fn a_bare_name_has_no_parameters() {
+        assert_eq!(frame("Stream::sync(int) const").bare_function(), Some("Stream::sync"));
+        assert_eq!(frame("gmx::(anonymous namespace)::go(int)").bare_function(), Some("go"));
+    }
+}

@@ -84,7 +84,10 @@ impl Shown<'_> {
         let mut text = verdict(self.model(), self.report, self.thread_ids);
         match self.checked.findings.iter().find(|it| it.severity == Severity::Error) {
             Some(error) if error.kind == FindingKind::Hang => {
-                text = format!("The run ended in a hang: {}. Up to its last enqueue: {text}", error.message)
+                text = format!(
+                    "The run ended in a hang: {}. Up to its last enqueue: {text}",
+                    error.message
+                )
             }
             Some(error) => text += &format!(" But first mend the {} below.", error.kind.name()),
             None => {}
