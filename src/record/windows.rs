@@ -62,6 +62,10 @@ impl Program {
         if block { self.0.wait().map(Some) } else { self.0.try_wait() }
     }
 
+    pub fn kill(&mut self) -> io::Result<()> {
+        self.0.kill()
+    }
+
     /// The console sends Ctrl-C and Ctrl-Break to the program too, so there is nothing to pass on.
     pub fn outlive_interrupts(&self) {
         extern "system" fn handled(_: u32) -> i32 {

@@ -8,7 +8,7 @@ use opencl3::error_codes::ClError;
 use opencl3::platform::{Platform, get_platforms};
 use opencl3::types::{cl_int, cl_platform_id, cl_uint};
 use serde::{Deserialize, Serialize};
-use std::ffi::{c_char, c_void};
+use std::ffi::c_char;
 
 /// `CL_PLATFORM_NOT_FOUND_KHR`.
 const NO_PLATFORM: cl_int = -1001;
@@ -46,7 +46,7 @@ pub fn loader_path() -> Result<String> {
     // SAFETY: the symbol is only used as an address, and dladdr fills `found` with the name of a
     // library that stays loaded.
     unsafe {
-        let function = loader()?.get::<*const c_void>("clGetPlatformIDs")?;
+        let function = loader()?.get::<*const libc::c_void>("clGetPlatformIDs")?;
         let mut found: libc::Dl_info = std::mem::zeroed();
         anyhow::ensure!(libc::dladdr(*function, &mut found) != 0, "{LOADER} has no file");
         Ok(std::ffi::CStr::from_ptr(found.dli_fname).to_string_lossy().into())
