@@ -135,7 +135,8 @@ fn record(local: &Local, held: &Held, status: i32, times: [u64; 4]) {
 /// At exit: asks about every held event once. Nothing is waited for or released, since drivers
 /// that are being torn down survive only queries.
 pub fn query_all(process: &Process, local: &Local) {
-    if local.callbacks.get() != 0 {
+    // The exit handler runs twice, and the second time the driver's own have run.
+    if local.callbacks.get() != 0 || !process.queues.unasked.swap(false, Relaxed) {
         return;
     }
     process.queues.visit(usize::MAX, |queue| {

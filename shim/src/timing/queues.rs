@@ -112,8 +112,14 @@ impl Queue {
         self.references.load(Relaxed) > 0 || self.handed_back.load(Relaxed)
     }
 
-    pub fn mark_flushed(&self) {
-        self.flushed.store(self.serials.load(Relaxed), Relaxed);
+    /// How many events have been held on it.
+    pub fn enqueued(&self) -> u64 {
+        self.serials.load(Relaxed)
+    }
+
+    /// The count is from before the flush began: what other threads add meanwhile may have missed it.
+    pub fn mark_flushed(&self, enqueued: u64) {
+        self.flushed.fetch_max(enqueued, Relaxed);
     }
 
     pub(super) fn is_flushed(&self, held: &Held) -> bool {
@@ -129,6 +135,8 @@ pub struct Queues {
     active: Mutex<VecDeque<Arc<Queue>>>,
     any_forced: AtomicBool,
     pub(super) held: AtomicUsize,
+    /// Whether any event came since all were last asked about.
+    pub(super) unasked: AtomicBool,
     /// Visits begun and ended. During one, an event that we hold may be in no list.
     visits: [AtomicU64; 2],
 }
@@ -164,6 +172,7 @@ impl Queues {
     /// Takes on an event, and gives how many are now held.
     pub(super) fn push(&self, queue: &Arc<Queue>, mut held: Held) -> usize {
         let total = self.held.fetch_add(1, Relaxed) + 1;
+        self.unasked.store(true, Relaxed);
         held.serial = queue.serials.fetch_add(1, Relaxed);
         self.edit(queue, |list| list.push_back(held));
         total

@@ -20,8 +20,9 @@ pub fn enqueue(call: &mut Call) {
     let known =
         handle.and_then(|handle| process.queues.get(handle)).filter(|queue| queue.is_referenced());
     let blocking = call.get(Role::Blocking) as u32 != 0;
+    let earlier = known.as_ref().map_or(0, |queue| queue.enqueued());
     if blocking && let Some(queue) = &known {
-        queue.mark_flushed();
+        queue.mark_flushed(earlier);
     }
     let watch =
         if process.settings.watch_host_data { Watch::begin(process, call, blocking) } else { None };
@@ -71,16 +72,21 @@ pub fn enqueue(call: &mut Call) {
     };
     if call.succeeded() {
         process.sweeper.start(process);
-        match &queue {
-            Some(queue) if wanted && event != 0 && (!asked || call.route.retain(event)) => {
-                timing::hold(process, call.local, queue, Held::new(event, thread, enqueue, watch));
-            }
-            _ if own_event != 0 => call.route.release(own_event),
-            _ => {}
+    }
+    let keeps = || wanted && event != 0 && (!asked || call.route.retain(event));
+    let holder = queue.as_ref().filter(|_| keeps());
+    match holder {
+        Some(queue) => {
+            timing::hold(process, call.local, queue, Held::new(event, thread, enqueue, watch))
         }
+        None if event != 0 && !asked => call.route.release(event),
+        None => {}
     }
     if blocking && let Some(queue) = &queue {
-        queue.mark_flushed();
+        // If another thread got in between, this command waits for the next flush to be collected.
+        if queue.enqueued() == earlier + 1 && holder.is_some() {
+            queue.mark_flushed(earlier + 1);
+        }
         timing::after_wait(process, call.local, std::slice::from_ref(queue));
     }
 }
@@ -116,7 +122,7 @@ pub fn wait(call: &mut Call) {
         queues.sort_unstable_by_key(Arc::as_ptr);
         queues.dedup_by_key(|queue| Arc::as_ptr(queue));
     }
-    queues.iter().for_each(|queue| queue.mark_flushed());
+    queues.iter().for_each(|queue| queue.mark_flushed(queue.enqueued()));
     drop(before);
     call.forward();
     call.exit(&[]);

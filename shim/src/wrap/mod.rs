@@ -44,19 +44,20 @@ pub fn finish(function: Function, call: &mut Call) {
 }
 
 fn flush(call: &mut Call) {
+    // Found first: once the queue is released, another thread's may take its address.
+    let before = os::Errno::keep();
+    let queue = process::get().queues.get(call.arguments[0]);
+    let enqueued = queue.as_ref().map_or(0, |queue| queue.enqueued());
+    drop(before);
     call.forward();
     call.exit(&[]);
-    let _errno = os::Errno::keep();
-    if let Some(queue) = process::get().queues.get(call.arguments[0]).filter(|_| call.succeeded()) {
-        match call.function {
-            clRetainCommandQueue => queue.count_reference(1),
-            clReleaseCommandQueue => queue.count_reference(-1),
-            _ => {}
-        }
-        if call.function != clRetainCommandQueue {
-            queue.mark_flushed();
-        }
+    let Some(queue) = queue.filter(|_| call.succeeded()) else { return };
+    match call.function {
+        clRetainCommandQueue => return queue.count_reference(1),
+        clReleaseCommandQueue => queue.count_reference(-1),
+        _ => {}
     }
+    queue.mark_flushed(enqueued);
 }
 
 /// Extension functions reach no other door, so the address itself is wrapped.
