@@ -6,7 +6,9 @@
  *   stayer    computes for 40 ms and touches 1,000 pages after its only call; alive at exit
  *   chatter   makes 10,000 calls
  * With "closing", the main thread closes every descriptor and reads a pipe with the same numbers.
- * With "killed", the process is killed at the end. With "forking", a child computes for 20 ms. */
+ * With "killed", the process is killed at the end. With "forking", a child computes for 20 ms.
+ * With "waiting", clFinish waits half a second for a user event. With "dying", a thread touches
+ * 2,000 pages, and 1,000 more between two calls from its last destructor. */
 #include "case.h"
 #include <pthread.h>
 #include <semaphore.h>
@@ -91,12 +93,53 @@ static void close_and_reuse(void)
         CHECK(close(ends[i][1]) || read(ends[i][0], bytes, sizeof bytes) != sizeof bytes);
 }
 
+static void *open_late(void *gate)
+{
+    usleep(500000);
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    return NULL;
+}
+
+static int wait_long(void)
+{
+    pthread_t opener;
+    cl_event gate = new_user_event(context);
+    cl_command_queue queue = new_queue(context, 0);
+    enqueue_fill(queue, new_buffer(context), 1, gate, NULL);
+    pthread_create(&opener, NULL, open_late, gate);
+    CHECK(clFinish(queue));
+    return pthread_join(opener, NULL);
+}
+
+static void last_words(void *unused)
+{
+    (void)unused;
+    call();
+    touch(1000);
+    call();
+}
+
+static void *die_slowly(void *name)
+{
+    pthread_key_t key;
+    work(name);
+    pthread_key_create(&key, last_words);
+    pthread_setspecific(key, name);
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     context = new_context();
     if (has_mode(argc, argv, "closing")) {
         close_and_reuse();
         return 0;
+    }
+    if (has_mode(argc, argv, "waiting"))
+        return wait_long();
+    if (has_mode(argc, argv, "dying")) {
+        pthread_t thread;
+        return pthread_create(&thread, NULL, die_slowly, "toucher") || pthread_join(thread, NULL);
     }
     if (has_mode(argc, argv, "forking")) {
         burn(200);

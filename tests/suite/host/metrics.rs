@@ -79,6 +79,37 @@ fn a_gap_is_told_as_work_or_sleep_and_readings_are_spaced() {
 }
 
 #[test]
+fn the_report_says_whether_a_wait_spun() {
+    let wait_on = |driver| {
+        let (options, program) = (["--cpu-metrics", "cpu-time"], program("programs/host/burn.c"));
+        let recording = record_with(driver, &options, &[], program, &["waiting"]).succeeded();
+        let share = recording.json("report", &["--json"])["waits"][0]["cpu_share"].as_f64();
+        (share.unwrap(), super::printed(&recording, "report", &["--all"]))
+    };
+    // Oclgrind polls a user event, and gets as much of a core as the machine can spare.
+    let ((sleeping, report), (spinning, _)) = (wait_on(Driver::Pocl), wait_on(Driver::Oclgrind));
+    assert!(sleeping < 0.01 && spinning > 0.02, "{sleeping} {spinning}");
+    assert_has(&report, &["slept"]);
+}
+
+#[test]
+fn calls_from_a_dying_thread_add_to_its_totals() {
+    let export = burn("page-faults,minor-faults", &[], "dying").succeeded().export();
+    for metric in ["page-faults", "minor-faults"] {
+        assert!((3000.0..3300.0).contains(&total(&export, "toucher", metric)), "{metric}");
+    }
+}
+
+#[test]
+fn perf_events_leave_the_program_its_descriptors() {
+    let script = ["-c", r#"ulimit -n 22; exec "$0" 3<&0 4<&0 5<&0 6<&0 7<&0 8<&0 9<&0"#];
+    let (options, program) = (["--cpu-metrics", "fault-rate"], program("programs/host/burn.c"));
+    let arguments = [&script[..], &[program.to_str().unwrap()]].concat();
+    let export = record_with(Driver::Test, &options, &[], "sh", &arguments).succeeded().export();
+    assert_has(&export["notes"].to_string(), &["minor-faults", "ulimit -n"]);
+}
+
+#[test]
 fn nothing_is_read_unless_asked_for() {
     let stray = [("CLWEAVE_COUNTERS", "cpu-time")];
     let recording = record_with(Driver::Test, &[], &stray, program("programs/host/burn.c"), &[]);
