@@ -14,6 +14,7 @@ use opencl3::types::*;
 use serde::{Deserialize, Serialize};
 use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 /// The marker and barrier calls.
@@ -95,6 +96,9 @@ const BYTES: usize = 1 << 20;
 /// Static, since a write may still be reading it when its probe gives up.
 static PATTERN: LazyLock<Vec<u8>> = LazyLock::new(|| vec![0x5a; BYTES]);
 
+/// Whether a write is being held back, so that no read after it can have finished.
+static HELD: AtomicBool = AtomicBool::new(false);
+
 pub struct Bench {
     context: Context,
     buffer: Buffer<u8>,
@@ -142,8 +146,10 @@ impl Bench {
         let gate = create_user_event(self.context.get()).map_err(ClError);
         let gate = Event::new(step("clCreateUserEvent", gate)?);
         let written = self.write(queue, &[gate.get()]);
+        HELD.store(true, SeqCst);
         std::thread::spawn(move || {
             std::thread::sleep(Duration::from_millis(30));
+            HELD.store(false, SeqCst);
             let status = set_user_event_status(gate.get(), CL_COMPLETE);
             // A release here could meet the driver's shutdown on the main thread.
             std::mem::forget(gate);
@@ -159,7 +165,8 @@ impl Bench {
         let read =
             unsafe { queue.enqueue_read_buffer(&self.buffer, CL_BLOCKING, 0, &mut seen, after) };
         step("clEnqueueReadBuffer", read)?;
-        ensure!(seen == *PATTERN, "reports success, but a read does not see the write before it");
+        let ordered = !HELD.load(SeqCst) && seen == *PATTERN;
+        ensure!(ordered, "reports success, but a read does not wait for the write before it");
         Ok(())
     }
 

@@ -105,7 +105,8 @@ fn each_way_of_failing_is_told_apart() {
 #[test]
 fn a_wait_that_succeeds_and_orders_nothing_does_not_work() {
     let diagnosis = on(Driver::Test, &[("TEST_DRIVER_QUIRKS", "ignores-wait-lists")]);
-    assert_has(&line(&diagnosis, WAIT), &["does not see the write"]);
+    // A probe that is off the processor for as long as the write is held can miss it; not all can.
+    assert_has(&device(&diagnosis).to_string(), &["does not wait for the write"]);
 }
 
 #[test]
