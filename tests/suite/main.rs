@@ -10,6 +10,7 @@ mod clocks;
 mod damage;
 mod doors;
 mod explain;
+mod exports;
 mod extensions;
 mod host;
 mod invisibility;

@@ -21,6 +21,8 @@ import { Theme } from "#page/theme";
 /** @import { Finding, Span, ViewName } from "./types.d.ts" */
 
 const ORDER_STEP_PX = 136;
+/** The least height of all that lies above and below the timeline. */
+const AROUND_PX = 350;
 
 export class App {
   /** @type {Selection | null} */
@@ -51,7 +53,7 @@ export class App {
     this.theme = new Theme(matchMedia("(prefers-color-scheme: dark)").matches, []);
     this.layout = trace.layout(trace.meta.view);
     this.axis = this.#axisOfLayout();
-    this.stack = new Stack(this.layout, this.folded);
+    this.stack = this.#fittedStack();
     this.overview = new Overview(this);
     this.setTheme(this.theme.dark);
     this.setView(trace.meta.view);
@@ -65,6 +67,14 @@ export class App {
     if (name === "time") axis.frame(this.trace.meta.opening, 0.02);
     else axis.show(-0.1 * STEP, ((innerWidth - GUTTER_PX) / ORDER_STEP_PX) * STEP);
     return axis;
+  }
+
+  /** The roomiest stacking that shows every lane, or else the tightest. */
+  #fittedStack() {
+    const stacks = [18, 14, 10, 6, 4].map(
+      (paddingPx) => new Stack(this.layout, this.folded, paddingPx),
+    );
+    return stacks.find((stack) => stack.heightPx < innerHeight - AROUND_PX - 50) ?? stacks[4];
   }
 
   #measure() {
@@ -122,9 +132,9 @@ export class App {
   setView(name) {
     this.layout = this.trace.layout(name);
     this.axis = this.#axisOfLayout();
-    this.stack = new Stack(this.layout, this.folded);
+    this.stack = this.#fittedStack();
     for (const view of ["time", "order"]) byId(`view-${view}`).ariaPressed = String(view === name);
-    byId("timeline-box").style.height = `min(${this.stack.heightPx + 2}px, 100vh - 390px)`;
+    byId("timeline-box").style.height = `min(${this.stack.heightPx + 2}px, 100vh - ${AROUND_PX}px)`;
     this.range = null;
     showLegend(this);
     showDetails(this);
@@ -151,7 +161,7 @@ export class App {
   /** @param {Iterable<number>} lanes the headings to have folded */
   setFolded(lanes) {
     this.folded = new Set(lanes);
-    this.stack = new Stack(this.layout, this.folded);
+    this.stack = this.#fittedStack();
     this.scrollBy(0);
   }
 

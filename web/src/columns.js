@@ -1,7 +1,8 @@
 // Decodes the page's data: each column is a run of chunks, and each chunk is base64 of deflated
 // zigzag varints. No string or buffer ever holds more than one chunk.
 
-/** @import { Column, Meta } from "./types.d.ts" */
+/** @import { Meta } from "./types.d.ts" */
+/** @typedef {{bytes: Uint8Array, count: number, delta: boolean}} Chunk */
 
 /** @param {HTMLElement} chunk */
 async function inflate(chunk) {
@@ -17,43 +18,93 @@ async function inflate(chunk) {
 }
 
 /**
- * Values reach 2^52, so the bits past 28 take arithmetic, not shifts.
- * @param {Uint8Array} bytes
- * @param {Column} values
- * @param {boolean} delta whether each value is counted from the one before
+ * @param {Chunk} chunk
+ * @param {Int32Array} values
  */
-export function readVarints(bytes, values, delta) {
-  let [at, previous] = [0, 0];
-  for (let index = 0; index < values.length; index++) {
+function readIntegers({ bytes, delta }, values) {
+  const kept = delta ? -1 : 0;
+  for (let index = 0, at = 0, value = 0; index < values.length; index++) {
     let byte = bytes[at++];
-    const negative = byte & 1;
-    let value = (byte & 0x7f) >> 1;
-    for (let weight = 64; byte & 0x80; weight *= 128) {
-      byte = bytes[at++];
-      value += (byte & 0x7f) * weight;
-    }
-    value = previous + (negative ? -value - 1 : value);
-    values[index] = value;
-    if (delta) previous = value;
+    let zigzag = byte & 0x7f;
+    for (let shift = 7; byte & 0x80; shift += 7) zigzag |= ((byte = bytes[at++]) & 0x7f) << shift;
+    values[index] = value = ((value & kept) + ((zigzag >>> 1) ^ -(zigzag & 1))) | 0;
   }
 }
 
-/** @returns {Promise<{meta: Meta, columns: Map<string, Column>}>} */
-export async function load() {
-  /** @type {Map<string, Column>} */
-  const columns = new Map();
-  const chunks = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-column]")]);
-  for (const chunk of chunks) {
-    const { column = "", length, at, count, wide, delta } = chunk.dataset;
-    const values = columns.get(column) ?? new (wide ? Float64Array : Int32Array)(Number(length));
-    columns.set(column, values);
-    const part = values.subarray(Number(at), Number(at) + Number(count));
-    readVarints(await inflate(chunk), part, Boolean(delta));
+/**
+ * These values reach 2^52, which takes arithmetic, not shifts.
+ * @param {Chunk} chunk
+ * @param {Float64Array} values
+ */
+function readNumbers({ bytes }, values) {
+  for (let index = 0, at = 0; index < values.length; index++) {
+    let byte = bytes[at++];
+    const negative = byte & 1;
+    let value = (byte & 0x7f) >> 1;
+    for (let weight = 64; byte & 0x80; weight *= 128)
+      value += ((byte = bytes[at++]) & 0x7f) * weight;
+    values[index] = negative ? -value - 1 : value;
   }
-  const decoder = new TextDecoder();
+}
+
+/** Columns by name. Each is decoded when it is first asked for; a missing one is empty. */
+export class Columns {
+  /** @type {Map<string, Chunk[]>} */
+  #chunks = new Map();
+  /** @type {Map<string, Int32Array | Float64Array>} */
+  #decoded = new Map();
+
+  /**
+   * @param {string} name
+   * @param {Chunk} chunk
+   */
+  add(name, chunk) {
+    this.#chunks.set(name, [...(this.#chunks.get(name) ?? []), chunk]);
+  }
+
+  /** @param {string} name */
+  integers(name) {
+    return this.#column(name, Int32Array, readIntegers);
+  }
+
+  /** @param {string} name */
+  numbers(name) {
+    return this.#column(name, Float64Array, readNumbers);
+  }
+
+  /**
+   * @template {Int32Array | Float64Array} Values
+   * @param {string} name
+   * @param {new (length: number) => Values} Type
+   * @param {(chunk: Chunk, values: Values) => void} read
+   */
+  #column(name, Type, read) {
+    if (!this.#decoded.has(name)) {
+      const chunks = this.#chunks.get(name) ?? [];
+      const values = new Type(chunks.reduce((sum, chunk) => sum + chunk.count, 0));
+      let at = 0;
+      for (const chunk of chunks)
+        read(chunk, /** @type {Values} */ (values.subarray(at, (at += chunk.count))));
+      this.#chunks.delete(name);
+      this.#decoded.set(name, values);
+    }
+    return /** @type {Values} */ (this.#decoded.get(name));
+  }
+}
+
+/** @returns {Promise<{meta: Meta, columns: Columns}>} */
+export async function load() {
+  const [columns, decoder] = [new Columns(), new TextDecoder()];
   let json = "";
-  for (const chunk of document.querySelectorAll("[data-meta]")) {
-    json += decoder.decode(await inflate(/** @type {HTMLElement} */ (chunk)), { stream: true });
+  for (const chunk of document.querySelectorAll("script")) {
+    const { column, count, delta, meta } = chunk.dataset;
+    if (column)
+      columns.add(column, {
+        bytes: await inflate(chunk),
+        count: Number(count),
+        delta: Boolean(delta),
+      });
+    else if (meta !== undefined) json += decoder.decode(await inflate(chunk), { stream: true });
   }
   return { meta: JSON.parse(json), columns };
 }

@@ -69,7 +69,8 @@ function shortcuts(app) {
     ",": () => stepInRow(app, -1),
     ".": () => stepInRow(app, 1),
     escape: () => (app.selection || app.range ? app.select(-1) : app.search("")),
-    f: () => (app.range ? app.axis.frame(app.range, 0.05) : app.zoomTo([app.selection?.item ?? -1])),
+    f: () =>
+      app.range ? app.axis.frame(app.range, 0.05) : app.zoomTo([app.selection?.item ?? -1]),
     0: () => app.axis.show(...app.axis.limits),
     o: () => app.setView(app.layout.name === "time" ? "order" : "time"),
     c: () => app.toggle("path"),

@@ -21,9 +21,17 @@ function summary({ trace, theme }) {
     Object.assign(part.style, { flex: share.ns / total, background: theme.colour(share) });
     return part;
   });
-  const names = shares.filter((share) => share.ns > total / 100).map((share) =>
-    element("span", {}, swatch(theme.colour(share)), `${share.name} `, muted(percent(share.ns / total))),
-  );
+  const names = shares
+    .filter((share) => share.ns > total / 100)
+    .map((share) =>
+      element(
+        "span",
+        {},
+        swatch(theme.colour(share)),
+        `${share.name} `,
+        muted(percent(share.ns / total)),
+      ),
+    );
   const path = [
     element("h3", {}, `What decides the run time (${duration(total)})`),
     element("div", { className: "shares" }, ...parts),
@@ -33,7 +41,11 @@ function summary({ trace, theme }) {
     element("h3", {}, "Worth changing"),
     element("ol", { className: "advice" }, ...advice.map((text) => element("li", {}, text))),
   ];
-  const hint = element("p", { className: "hint" }, "Click a command to see what it waited for. Scroll to zoom, drag to pan.");
+  const hint = element(
+    "p",
+    { className: "hint" },
+    "Click a command to see what it waited for. Scroll to zoom, drag to pan.",
+  );
   return [hint, ...(total ? path : []), ...(advice.length ? changes : [])];
 }
 
@@ -51,7 +63,7 @@ const itemLink = (app, item, text = app.trace.title(item)) => link(text, () => a
 function commandFacts(app, command) {
   const { trace } = app;
   const { look, start, end, lane } = trace.describe(command);
-  const value = (/** @type {string} */ name) => trace.numbers(`commands.${name}`)[command];
+  const value = (/** @type {string} */ name) => trace.columns.numbers(`commands.${name}`)[command];
   const measured = look.mark === "plain";
   const timed = measured || look.mark === "inferred";
   const about = measured ? "" : "≈ ";
@@ -61,7 +73,10 @@ function commandFacts(app, command) {
   return [
     ["Queue", lane.title],
     ["Took", timed ? about + duration(end - start) : "not known"],
-    ["Queued", measured ? moment(trace.describe(call).start + value("queuedAfterCall")) : undefined],
+    [
+      "Queued",
+      measured ? moment(trace.describe(call).start + value("queuedAfterCall")) : undefined,
+    ],
     ["Submitted", measured ? moment(start - value("submittedBeforeStart")) : undefined],
     ["Started", timed ? about + moment(start) : undefined],
     ["Ended", timed ? about + moment(end) : undefined],
@@ -84,7 +99,7 @@ function hostFacts(app, item) {
   const open = look.mark === "unfinished";
   const call = trace.callOf(item);
   const isCall = item < trace.firstOther;
-  const result = !isCall || open ? undefined : trace.integers("calls.result")[call];
+  const result = !isCall || open ? undefined : trace.columns.integers("calls.result")[call];
   const command = isCall ? trace.commandOf(call) : -1;
   return [
     ["Id", trace.id(item)],
@@ -107,9 +122,16 @@ function hostFacts(app, item) {
  */
 function relations(app, title, edges, end) {
   if (!edges.length) return [];
-  const lines = edges.slice(0, MOST_LINKS).map((edge) =>
-    element("li", {}, itemLink(app, edge[end]), muted(` ${app.trace.meta.edgeKinds[edge.kind].name}`)),
-  );
+  const lines = edges
+    .slice(0, MOST_LINKS)
+    .map((edge) =>
+      element(
+        "li",
+        {},
+        itemLink(app, edge[end]),
+        muted(` ${app.trace.meta.edgeKinds[edge.kind].name}`),
+      ),
+    );
   const more = edges.length > MOST_LINKS && muted(`and ${number(edges.length - MOST_LINKS)} more`);
   return [element("h3", {}, title), element("ul", { className: "links" }, ...lines, more)];
 }
@@ -129,7 +151,12 @@ function whyChain(app, item, length) {
   });
   const longer = link("Further back…", () => list.replaceWith(whyChain(app, item, 4 * length)));
   /** @type {HTMLElement} */
-  const list = element("ol", { className: "links chain" }, ...lines, chain.length > length && longer);
+  const list = element(
+    "ol",
+    { className: "links chain" },
+    ...lines,
+    chain.length > length && longer,
+  );
   return list;
 }
 
@@ -149,7 +176,10 @@ function selectionPanel(app, { item, before, after, chain }) {
     mark !== "plain" && badge(mark, mark === "failed" || mark === "unfinished" ? "error" : ""),
     trace.isCritical(item) && badge("on the critical path", "critical"),
   ];
-  const why = [element("h3", {}, "Why not sooner: the last to arrive"), whyChain(app, item, CHAIN_PAGE / 2)];
+  const why = [
+    element("h3", {}, "Why not sooner: the last to arrive"),
+    whyChain(app, item, CHAIN_PAGE / 2),
+  ];
   const links = [
     ...(chain.length ? why : []),
     ...relations(app, "Waited for", before, "from"),
@@ -169,6 +199,10 @@ function selectionPanel(app, { item, before, after, chain }) {
 /** @param {App} app */
 export function showDetails(app) {
   const { selection, range } = app;
-  const panel = selection ? selectionPanel(app, selection) : range ? rangePanel(app, range) : summary(app);
+  const panel = selection
+    ? selectionPanel(app, selection)
+    : range
+      ? rangePanel(app, range)
+      : summary(app);
   byId("details").replaceChildren(...panel);
 }

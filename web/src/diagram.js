@@ -8,6 +8,7 @@ import { ARROWS } from "#page/theme";
 /** @import { QueueWait } from "./types.d.ts" */
 /** @typedef {{x: number, y: number, name: string, halfWidth: number}} Place */
 
+const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
 const MOST_NODES = 8;
 const [WIDTH, HEIGHT, HALF_HEIGHT] = [260, 160, 11];
 
@@ -54,9 +55,18 @@ function arrow(app, wait, from, to) {
     "g",
     {},
     svg("title", {}, `${to.name} waits for ${from.name} ${number(wait.count)} times`),
-    svg("path", { d: `M${x0} ${y0}Q${x} ${y} ${x1} ${y1}`, fill: "none", stroke, "stroke-dasharray": dash.join(" ") }),
-    svg("path", { d: "M1 0l-8 3.5v-7z", fill: stroke, transform: `translate(${x1} ${y1}) rotate(${turn})` }),
-    svg("text", { class: "count", ...middle }, number(wait.count)),
+    svg("path", {
+      d: `M${x0} ${y0}Q${x} ${y} ${x1} ${y1}`,
+      fill: "none",
+      stroke,
+      "stroke-dasharray": dash.join(" "),
+    }),
+    svg("path", {
+      d: "M1 0l-8 3.5v-7z",
+      fill: stroke,
+      transform: `translate(${x1} ${y1}) rotate(${turn})`,
+    }),
+    svg("text", { class: "count", ...middle }, compact.format(wait.count)),
   );
 }
 
@@ -80,14 +90,23 @@ export function showDiagram(app) {
     return from && to ? [arrow(app, wait, from, to)] : [];
   });
   const boxes = [...places.values()].flatMap(({ x, y, name, halfWidth }) => [
-    svg("rect", { x: x - halfWidth, y: y - HALF_HEIGHT, width: 2 * halfWidth, height: 2 * HALF_HEIGHT, rx: 6 }),
+    svg("rect", {
+      x: x - halfWidth,
+      y: y - HALF_HEIGHT,
+      width: 2 * halfWidth,
+      height: 2 * HALF_HEIGHT,
+      rx: 6,
+    }),
     svg("text", { x, y }, name),
   ]);
   const bottom = Math.max(0, ...[...places.values()].map((place) => place.y)) + 20;
-  const shown = all.length > nodes.length ? ` The ${nodes.length} busiest of ${number(all.length)}.` : "";
+  const shown =
+    all.length > nodes.length ? ` The ${nodes.length} busiest of ${number(all.length)}.` : "";
   byId("diagram").replaceChildren(
     element("h3", {}, "Who waits for whom"),
     nodes.length ? svg("svg", { viewBox: `0 0 ${WIDTH} ${bottom}` }, ...arrows, ...boxes) : "",
-    muted(nodes.length ? `Arrows point at the one that waits.${shown}` : "Nothing waits for a queue."),
+    muted(
+      nodes.length ? `Arrows point at the one that waits.${shown}` : "Nothing waits for a queue.",
+    ),
   );
 }

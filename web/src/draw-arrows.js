@@ -83,7 +83,7 @@ function pick(app, rows, kind, end) {
   /** @type {[from: number, to: number][]} */
   const pairs = [];
   for (const [first, last] of runs) {
-    for (let edge = first; edge < last; ) {
+    for (let edge = first; edge < last;) {
       const [near, far] = [keys[edge], values[edge]];
       pairs.push(end === "to" ? [far, near] : [near, far]);
       // Cells fixed to the axis keep the choice steady while the view pans.
@@ -142,7 +142,9 @@ export function drawSelection(pen, app) {
   }
   pen.globalAlpha = 1;
   pen.font = `500 11.5px ${FONT}`;
-  const edges = selection.lit.filter((edge) => Math.min(layout.slotOf[edge.from], layout.slotOf[edge.to]) >= 0);
+  const edges = selection.lit.filter(
+    (edge) => Math.min(layout.slotOf[edge.from], layout.slotOf[edge.to]) >= 0,
+  );
   const outlined = [selection.item, ...selection.companions];
   for (const item of new Set([...edges.flatMap((edge) => [edge.from, edge.to]), ...outlined])) {
     const slot = layout.slotOf[item];

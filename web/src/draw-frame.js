@@ -85,7 +85,11 @@ function drawRuler(pen, app) {
   }
   const width = duration(app.axis.to - app.axis.from);
   pen.fillStyle = chrome.muted;
-  pen.fillText(app.layout.name === "time" ? `${width} in view` : "Dependency order, not time", 14, RULER_PX / 2);
+  pen.fillText(
+    app.layout.name === "time" ? `${width} in view` : "Dependency order, not time",
+    14,
+    RULER_PX / 2,
+  );
   pen.fillStyle = chrome.rule;
   pen.fillRect(0, RULER_PX - 1, app.widthPx, 1);
   pen.fillRect(GUTTER_PX - 1, 0, 1, RULER_PX);

@@ -103,7 +103,7 @@ function drawCounter(pen, app, index) {
   const { layout, axis } = app;
   const [first, last] = layout.slotsIn(layout.rows[index], axis.from, axis.to);
   pen.fillStyle = app.theme.pick(STYLES.counter.colour);
-  for (let slot = first; slot < last; ) {
+  for (let slot = first; slot < last;) {
     const { leftPx, rightPx, topPx, heightPx } = app.boxOf(slot);
     const levelPx = Math.max(1, (heightPx * layout.item[slot]) / COUNTER_LEVELS);
     pen.fillRect(leftPx, topPx + heightPx - levelPx, Math.max(2, rightPx - leftPx), levelPx);
@@ -127,19 +127,20 @@ export function drawRows(pen, app, rows) {
   shown.forEach((index, strip) => {
     const row = layout.rows[index];
     if (row.role === "counter") return drawCounter(pen, app, index);
-    const own = holdsItems(row);
+    const [isQueue, isIdle] = [row.role === "command", row.role === "idle"];
+    const [own, room] = [holdsItems(row), 30 * axis.perPx];
     // A shape needs room, which it has when its nearest neighbours are spread out.
     const roomy = (/** @type {number} */ slot) =>
       slot - 3 < row.first ||
       slot + 3 >= row.end ||
-      layout.start[slot + 3] - layout.start[slot - 3] > 30 * axis.perPx;
+      layout.start[slot + 3] - layout.start[slot - 3] > room;
     strips.paint(strip, app, row, (slot, widthPx) => {
-      if (row.role === "idle") return widthPx > 100 && gaps.push(slot) < 0;
-      if (own && widthPx < LABELLED_PX && hasGlyph(layout.lookOf(slot))) {
-        return roomy(slot) && glyphs.push(slot) > 0;
-      }
-      const lone = row.role === "command" && roomy(slot);
-      return (widthPx >= BOX_PX || lone) && boxes.push(slot) > 0;
+      if (isIdle && widthPx > 100) gaps.push(slot);
+      if (isIdle || (widthPx < BOX_PX && !(own && roomy(slot)))) return false;
+      const glyph = own && widthPx < LABELLED_PX && hasGlyph(layout.lookOf(slot));
+      if (glyph) glyphs.push(slot);
+      else if (isQueue || widthPx >= 1) boxes.push(slot);
+      return glyph || isQueue || widthPx >= 1;
     });
   });
   strips.finish();
@@ -170,9 +171,10 @@ export function drawCriticalPath(pen, app) {
   const joined = last - first < axis.widthPx / 6;
   pen.fillStyle = app.theme.chrome.critical;
   let previousPx = NaN;
-  for (let slot = first; slot < last; ) {
+  for (let slot = first; slot < last;) {
     const { leftPx, rightPx } = app.boxOf(slot);
-    const yPx = stack.rowTopPx[layout.rowIndexOf(layout.slotOf[layout.item[slot]])] - app.scrollPx - 3;
+    const yPx =
+      stack.rowTopPx[layout.rowIndexOf(layout.slotOf[layout.item[slot]])] - app.scrollPx - 3;
     pen.fillRect(leftPx, yPx, Math.max(joined ? 1.5 : 3, rightPx - leftPx), 3);
     if (joined && Math.abs(yPx - previousPx) > 0) {
       pen.globalAlpha = 0.55;

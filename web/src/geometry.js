@@ -86,10 +86,10 @@ export class Stack {
   /**
    * @param {Layout} layout
    * @param {Set<number>} folded the lanes of folded headings
+   * @param {number} paddingPx above and below each lane's rows
    */
-  constructor(layout, folded) {
+  constructor(layout, folded, paddingPx) {
     const { lanes } = layout.trace.meta;
-    const paddingPx = lanes.length > 16 ? 4 : lanes.length > 9 ? 8 : 14;
     /** @type {{lane: number, topPx: number, heightPx: number}[]} */
     this.lanes = [];
     this.rowTopPx = new Float64Array(layout.rows.length);
@@ -103,7 +103,7 @@ export class Stack {
       if (depth > foldedDepth) return void this.rowTopPx.fill(yPx - HEADING_PX / 2, first, row);
       if (!heading && first === row) return;
       const topPx = yPx;
-      const marginPx = layout.rows[first]?.role === "path" ? 6 : paddingPx;
+      const marginPx = layout.rows[first]?.role === "path" ? Math.min(6, paddingPx) : paddingPx;
       yPx += heading ? HEADING_PX : marginPx;
       for (let index = first; index < row; index++) {
         this.rowTopPx[index] = yPx;

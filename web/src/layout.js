@@ -1,6 +1,7 @@
 // One arrangement of the trace, by time or by order: rows of slots, indexed by range. Its axis
 // counts nanoseconds in the time view and hundredths of a step in the order view.
 
+import { Blocks } from "#page/blocks";
 import { firstAtLeast, sortPairs } from "#page/sorted";
 
 /** @import { Role, Span, ViewName } from "./types.d.ts" */
@@ -23,15 +24,15 @@ export class Layout {
   constructor(trace, name) {
     this.trace = trace;
     this.name = name;
-    this.item = trace.integers(`${name}.item`);
-    this.look = trace.integers(`${name}.look`);
+    this.item = trace.columns.integers(`${name}.item`);
+    this.look = trace.columns.integers(`${name}.look`);
     // The file holds the gap before each slot and its length; they become positions in place.
-    this.start = trace.numbers(`${name}.gap`);
-    this.end = trace.numbers(`${name}.length`);
+    this.start = trace.columns.numbers(`${name}.gap`);
+    this.end = trace.columns.numbers(`${name}.length`);
     /** The furthest end so far in the row, which ascends even where slots overlap. */
-    this.reach = new Float64Array(this.item.length);
-    /** The lengths of all slots before this one. */
-    this.covered = new Float64Array(this.item.length + 1);
+    this.reach = this.end;
+    /** For each look, whether a slot has it. */
+    this.hasLook = new Uint8Array(trace.meta.looks.length);
     /** For each item, its slot or -1. */
     this.slotOf = new Int32Array(trace.itemCount).fill(-1);
     let next = 0;
@@ -43,25 +44,40 @@ export class Layout {
     this.rowEnds = Int32Array.from(this.rows, (row) => row.end);
     /** @type {Span} */
     this.extent = [0, 1];
-    for (const row of this.rows) this.#index(row);
+    const overlapping = this.rows.filter((row) => this.#place(row));
+    if (overlapping.length) this.reach = this.end.slice();
+    for (const { first, end } of overlapping) {
+      for (let slot = first + 1; slot < end; slot++) {
+        this.reach[slot] = Math.max(this.reach[slot], this.reach[slot - 1]);
+      }
+    }
+    for (const { first, end } of this.rows.filter((row) => row.end > row.first)) {
+      this.extent = [
+        Math.min(this.extent[0], this.start[first]),
+        Math.max(this.extent[1], this.reach[end - 1]),
+      ];
+    }
+    /** Coarse, then fine. */
+    this.blocks = [256, 16].map((size) => new Blocks(this, size));
     /** @type {Map<string, {keys: Int32Array, values: Int32Array}>} */
     this.sortedEdges = new Map();
   }
 
-  /** @param {Row} row */
-  #index(row) {
-    const { start, end, reach, covered, slotOf, item } = this;
+  /**
+   * Works out a row's positions, and says whether any of its slots overlap.
+   * @param {Row} row
+   */
+  #place(row) {
+    const { start, end, slotOf, item, look, hasLook } = this;
     const own = holdsItems(row);
-    let [previous, furthest] = [0, -Infinity];
-    for (let slot = row.first; slot < row.end; slot++) {
-      covered[slot + 1] = covered[slot] + end[slot];
-      start[slot] += previous;
-      previous = end[slot] += start[slot];
-      reach[slot] = furthest = Math.max(furthest, previous);
+    let overlaps = false;
+    for (let slot = row.first, previous = 0; slot < row.end; slot++) {
+      if (start[slot] < 0) overlaps = true;
+      previous = end[slot] += start[slot] += previous;
+      hasLook[look[slot]] = 1;
       if (own) slotOf[item[slot]] = slot;
     }
-    if (row.end === row.first) return;
-    this.extent = [Math.min(this.extent[0], start[row.first]), Math.max(this.extent[1], furthest)];
+    return overlaps;
   }
 
   /** @param {number} slot */
@@ -93,8 +109,8 @@ export class Layout {
   edgesBy(kind, end) {
     let sorted = this.sortedEdges.get(`${kind}${end}`);
     if (!sorted) {
-      const edges = this.trace.edges[kind];
-      const [near, far] = end === "to" ? [edges.to, edges.from] : [edges.from, edges.to];
+      const near = this.trace.edgeEnds(kind, end);
+      const far = this.trace.edgeEnds(kind, end === "to" ? "from" : "to");
       const [keys, values] = [new Int32Array(near.length), new Int32Array(near.length)];
       let count = 0;
       for (let edge = 0; edge < near.length; edge++) {
@@ -102,7 +118,7 @@ export class Layout {
         values[count] = this.slotOf[far[edge]];
         if (keys[count] >= 0 && values[count] >= 0) count++;
       }
-      sorted = sortPairs(keys.subarray(0, count), values.subarray(0, count));
+      sorted = sortPairs(keys.subarray(0, count), values.subarray(0, count), this.item.length);
       this.sortedEdges.set(`${kind}${end}`, sorted);
     }
     return sorted;

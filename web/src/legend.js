@@ -29,7 +29,12 @@ function key(app, label, widthPx, draw, switches) {
   if (!switches) return element("span", { className: "key" }, icon, label);
   const ariaPressed = String(!app.hidden.has(switches));
   const onclick = () => app.toggle(switches);
-  return element("button", { className: "key", title: "Show or hide", ariaPressed, onclick }, icon, label);
+  return element(
+    "button",
+    { className: "key", title: "Show or hide", ariaPressed, onclick },
+    icon,
+    label,
+  );
 }
 
 /**
@@ -56,7 +61,9 @@ function arrowKeys(app) {
     trace.meta.edgeKinds.some(
       ({ style }, kind) => style === wanted && layout.edgesBy(kind, "to").keys.length,
     );
-  const styles = Object.entries(ARROWS).filter(([style, { views }]) => views.includes(layout.name) && drawn(style));
+  const styles = Object.entries(ARROWS).filter(
+    ([style, { views }]) => views.includes(layout.name) && drawn(style),
+  );
   return styles.map(([style, { label, colour, dash }]) => {
     const draw = (/** @type {CanvasRenderingContext2D} */ pen) => {
       Object.assign(pen, { strokeStyle: theme.pick(colour), lineWidth: 1.3 });
@@ -70,12 +77,12 @@ function arrowKeys(app) {
 /** @param {App} app */
 export function showLegend(app) {
   const { layout, theme } = app;
-  const used = new Uint8Array(app.trace.meta.looks.length);
-  for (let slot = 0; slot < layout.look.length; slot++) used[layout.look[slot]] = 1;
-  const looks = app.trace.meta.looks.filter((_, look) => used[look]);
+  const looks = app.trace.meta.looks.filter((_, look) => layout.hasLook[look]);
   const styles = (/** @type {string} */ wanted) =>
     Object.entries(STYLES)
-      .filter(([style, { group }]) => group === wanted && looks.some((look) => look.style === style))
+      .filter(
+        ([style, { group }]) => group === wanted && looks.some((look) => look.style === style),
+      )
       .map(([style, { label }]) => lookKey(app, label, style, "plain"));
   const marks = MARKS.filter(([mark]) => looks.some((look) => look.mark === mark));
   const critical = (/** @type {CanvasRenderingContext2D} */ pen) =>

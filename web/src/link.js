@@ -8,7 +8,9 @@ export function writeLink(app) {
     view: app.layout.name,
     span: [app.axis.from, app.axis.to].map(Math.round).join("_"),
     select: app.selection ? app.trace.id(app.selection.item) : "",
-    finding: app.selection?.finding ? `${app.trace.meta.findings.indexOf(app.selection.finding)}` : "",
+    finding: app.selection?.finding
+      ? `${app.trace.meta.findings.indexOf(app.selection.finding)}`
+      : "",
     range: app.range?.map(Math.round).join("_") ?? "",
     search: app.query,
     hide: [...app.hidden].join("_"),

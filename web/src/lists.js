@@ -22,7 +22,13 @@ export function nameColumn(app) {
   return [
     "Name",
     (row) => row.name,
-    (row) => [swatch(app.theme.colour(row)), Object.assign(link(row.name, () => search(row.name)), { title: row.name })],
+    (row) => [
+      swatch(app.theme.colour(row)),
+      Object.assign(
+        link(row.name, () => search(row.name)),
+        { title: row.name },
+      ),
+    ],
   ];
 }
 
@@ -47,7 +53,12 @@ function findings(app) {
   const entry = (/** @type {Finding} */ finding) => {
     const { kind, severity, message, help, count, places, notes } = finding;
     const lines = places.map(({ item, site, label }) =>
-      element("li", {}, link(site, () => app.goTo(item)), label),
+      element(
+        "li",
+        {},
+        link(site, () => app.goTo(item)),
+        label,
+      ),
     );
     const title = link(message, () => app.goToFinding(finding));
     return element(

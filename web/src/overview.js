@@ -53,7 +53,8 @@ export class Overview {
     pen.strokeRect(leftPx, 1, windowPx - 1, heightPx - 3);
     pen.font = `11px ${FONT}`;
     pen.fillStyle = theme.chrome.muted;
-    const length = layout.name === "time" ? `, ${duration(layout.extent[1] - layout.extent[0])}` : "";
+    const length =
+      layout.name === "time" ? `, ${duration(layout.extent[1] - layout.extent[0])}` : "";
     pen.fillText(`Whole trace${length}`, 14, heightPx / 2);
   }
 

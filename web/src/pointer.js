@@ -72,7 +72,10 @@ function target(app, point) {
     const lane = trace.meta.lanes[index];
     if (!lane?.heading) return { words: lane ? `${lane.title}\n${lane.detail}` : "" };
     const others = [...folded].filter((other) => other !== index);
-    return { words: "", click: () => app.setFolded(folded.has(index) ? others : [...others, index]) };
+    return {
+      words: "",
+      click: () => app.setFolded(folded.has(index) ? others : [...others, index]),
+    };
   }
   const slot = slotAt(app, point);
   if (slot >= 0) return slotTarget(app, slot);
@@ -94,18 +97,27 @@ function slotTarget(app, slot) {
   const item = layout.item[slot];
   if (row.role === "counter") {
     const { full, detail: unit } = trace.meta.lanes[row.lane];
-    return { words: `${number(Number((((full ?? 0) * item) / COUNTER_LEVELS).toPrecision(3)))} ${unit}` };
+    return {
+      words: `${number(Number((((full ?? 0) * item) / COUNTER_LEVELS).toPrecision(3)))} ${unit}`,
+    };
   }
   if (holdsItems(row)) {
     const { look, start, end } = trace.describe(item);
-    const length = { plain: duration(end - start), inferred: `≈ ${duration(end - start)}, inferred` };
+    const length = {
+      plain: duration(end - start),
+      inferred: `≈ ${duration(end - start)}, inferred`,
+    };
     const facts = look.mark === "plain" || look.mark === "inferred" ? length[look.mark] : look.mark;
     const words = [trace.title(item), facts, ...trace.stack(item).slice(0, 1)].join("\n");
     return { words, click: () => app.select(item) };
   }
   const { name, style } = layout.lookOf(slot);
-  const what = row.role === "idle" ? `Idle, waiting for ${STYLES[style].label}` : `Critical path: ${name}`;
-  return { words: `${what}\n${duration(layout.end[slot] - layout.start[slot])}`, click: () => app.select(item) };
+  const what =
+    row.role === "idle" ? `Idle, waiting for ${STYLES[style].label}` : `Critical path: ${name}`;
+  return {
+    words: `${what}\n${duration(layout.end[slot] - layout.start[slot])}`,
+    click: () => app.select(item),
+  };
 }
 
 /**
@@ -149,7 +161,9 @@ function grab(app, press) {
  */
 function wheel(app, event) {
   event.preventDefault();
-  const [xPx, yPx] = [event.deltaX, event.deltaY].map((delta) => delta * (event.deltaMode ? 30 : 1));
+  const [xPx, yPx] = [event.deltaX, event.deltaY].map(
+    (delta) => delta * (event.deltaMode ? 30 : 1),
+  );
   if (event.offsetX < GUTTER_PX) app.scrollBy(yPx);
   else if (event.shiftKey || Math.abs(xPx) > Math.abs(yPx)) app.axis.pan(xPx || yPx);
   else app.axis.zoom(Math.exp(clamp(yPx * (event.ctrlKey ? 0.01 : 0.003), -1, 1)), event.offsetX);

@@ -45,7 +45,8 @@ export function nextMatch(app, by) {
     for (let slot = row.first; slot < row.end; slot++) {
       if (!matches[item[slot]]) continue;
       if (earliest < 0 || precedes(slot, earliest)) earliest = slot;
-      if (current >= 0 && precedes(current, slot) && (next < 0 || precedes(slot, next))) next = slot;
+      if (current >= 0 && precedes(current, slot) && (next < 0 || precedes(slot, next)))
+        next = slot;
     }
   }
   if (earliest >= 0) app.goTo(item[next < 0 ? earliest : next]);

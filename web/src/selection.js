@@ -31,7 +31,9 @@ export class Selection {
     this.lit = [
       ...this.before.slice(0, MOST_LIT),
       ...this.after.slice(0, MOST_LIT),
-      ...(finding ? among.filter((edge) => finding.items.includes(edge.from)) : this.chain.slice(1)),
+      ...(finding
+        ? among.filter((edge) => finding.items.includes(edge.from))
+        : this.chain.slice(1)),
     ];
   }
 }
@@ -44,7 +46,10 @@ export class Selection {
 export function walk(app, way) {
   if (!app.selection) return app.trace.firstCall ? app.goTo(0) : undefined;
   const { item, before, after, chain, cameFrom } = app.selection;
-  const ends = way === "on" ? after.map((edge) => edge.to) : [...chain.slice(0, 1), ...before].map((edge) => edge.from);
+  const ends =
+    way === "on"
+      ? after.map((edge) => edge.to)
+      : [...chain.slice(0, 1), ...before].map((edge) => edge.from);
   const branches = [...new Set(ends)].filter((other) => app.layout.slotOf[other] >= 0);
   if (!branches.length) return;
   app.goTo(way === "on" && branches.includes(cameFrom) ? cameFrom : branches[0]);

@@ -35,11 +35,12 @@ export function find(values, value) {
  * Sorts pairs by their first half, with a radix sort.
  * @param {Int32Array} keys not negative
  * @param {Int32Array} values
+ * @param {number} limit above every key
  */
-export function sortPairs(keys, values) {
-  const BITS = 11;
+export function sortPairs(keys, values, limit) {
+  const BITS = 12;
   const mask = (1 << BITS) - 1;
-  for (let shift = 0; shift < 31; shift += BITS) {
+  for (let shift = 0; 2 ** shift < limit; shift += BITS) {
     const next = new Int32Array(mask + 2);
     for (let index = 0; index < keys.length; index++) next[((keys[index] >> shift) & mask) + 1]++;
     for (let digit = 1; digit <= mask; digit++) next[digit] += next[digit - 1];

@@ -1,14 +1,25 @@
-// Slots too narrow to draw one by one become pixels of a strip, so that a frame costs a few
-// searches for each pixel, however many slots there are.
+// Slots too narrow to draw one by one become the pixels of a strip. Each pixel takes the colour
+// of its longest slot, and is as strong as it is busy.
 
 import { isHollow } from "#page/shapes";
 import { firstAtLeast } from "#page/sorted";
 
+/** @import { Blocks } from "#page/blocks" */
 /** @import { Layout, Row } from "#page/layout" */
 /** @import { Theme } from "#page/theme" */
 
 /** Top, middle and bottom, so that hollow slots stay hollow. */
 const BANDS = 3;
+/** Of the slots that share a pixel, so many are offered to be drawn alone. */
+const MOST_OFFERED = 3;
+
+/**
+ * @typedef {object} Scene
+ * @property {Layout} layout
+ * @property {Theme} theme
+ * @property {{from: number, to: number}} axis
+ * @property {Uint8Array | null} matches the items to leave bright
+ */
 
 export class Strips {
   /**
@@ -21,52 +32,106 @@ export class Strips {
     this.image = new ImageData(this.width, this.count * BANDS);
     this.pixels = new Uint32Array(this.image.data.buffer);
     this.canvas = new OffscreenCanvas(this.width, this.count * BANDS);
+    // For each pixel of the row that is being painted.
+    this.busy = new Float64Array(this.width);
+    this.longest = new Float64Array(this.width);
+    this.longestSlot = new Int32Array(this.width);
   }
 
   /**
-   * Paints a row's narrow slots, each pixel as strong as it is busy, and hands over the others.
+   * Paints the slots of a row that `drawnAlone` does not take.
    * @param {number} strip
-   * @param {object} scene
-   * @param {Layout} scene.layout
-   * @param {Theme} scene.theme
-   * @param {{from: number, to: number}} scene.axis
-   * @param {Uint8Array | null} scene.matches items to leave bright
+   * @param {Scene} scene
    * @param {Row} row
    * @param {(slot: number, widthPx: number) => boolean} drawnAlone
    */
-  paint(strip, { layout, theme, axis, matches }, row, drawnAlone) {
-    const { start, end, reach, covered } = layout;
+  paint(strip, scene, row, drawnAlone) {
+    this.busy.fill(0);
+    this.longest.fill(-1);
+    this.#gather(scene, row, drawnAlone);
+    this.#colour(strip, scene);
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Row} row
+   * @param {(slot: number, widthPx: number) => boolean} drawnAlone
+   */
+  #gather({ layout, axis }, row, drawnAlone) {
+    const { start, end, reach } = layout;
+    const [coarse, fine] = layout.blocks;
+    const { from } = axis;
+    const scale = this.width / (axis.to - from);
+    const [first, last] = layout.slotsIn(row, from, axis.to);
+    /** @type {(blocks: Blocks, slot: number) => boolean} */
+    const standsFor = ({ size, width }, slot) =>
+      (slot & (size - 1)) === 0 && slot + size <= last && width[(slot / size) | 0] * scale < 1;
+    for (let slot = first, column = -1, offered = 0; slot < last;) {
+      const blocks = standsFor(coarse, slot) ? coarse : standsFor(fine, slot) ? fine : null;
+      if (blocks) {
+        const block = (slot / blocks.size) | 0;
+        const left = Math.floor((blocks.start[block] - from) * scale);
+        this.#add(
+          left,
+          blocks.busy[block] * scale,
+          blocks.longest[block] * scale,
+          blocks.longestSlot[block],
+        );
+        slot += blocks.size;
+        continue;
+      }
+      const left = Math.floor(Math.max(0, start[slot] - from) * scale);
+      const widthPx = (end[slot] - start[slot]) * scale;
+      offered = left === column ? offered + 1 : 0;
+      column = left;
+      if (widthPx < 1) {
+        if (offered >= MOST_OFFERED || !drawnAlone(slot, widthPx))
+          this.#add(left, widthPx, widthPx, slot);
+        slot++;
+        continue;
+      }
+      if (!drawnAlone(slot, widthPx)) {
+        const right = Math.min(
+          this.width,
+          Math.max(left + 1, Math.round((end[slot] - from) * scale)),
+        );
+        for (let at = left; at < right; at++) this.#add(at, 1, widthPx, slot);
+      }
+      // Only a row that has overflowed holds slots that lie under this one.
+      const under = slot + 1 < last && start[slot + 1] < end[slot];
+      slot = under ? firstAtLeast(reach, reach[slot] + 1 / scale, slot + 1, last) : slot + 1;
+    }
+  }
+
+  /**
+   * @param {number} column
+   * @param {number} busyPx
+   * @param {number} longestPx
+   * @param {number} slot
+   */
+  #add(column, busyPx, longestPx, slot) {
+    if (column < 0 || column >= this.width) return;
+    this.busy[column] += busyPx;
+    if (longestPx <= this.longest[column]) return;
+    this.longest[column] = longestPx;
+    this.longestSlot[column] = slot;
+  }
+
+  /**
+   * @param {number} strip
+   * @param {Scene} scene
+   */
+  #colour(strip, { layout, theme, matches }) {
     const { width, pixels } = this;
-    const perPx = (axis.to - axis.from) / width;
-    const top = strip * BANDS * width;
-    const [first, last] = layout.slotsIn(row, axis.from, axis.to);
-    for (let slot = first, next; slot < last; slot = next) {
-      const widthPx = (end[slot] - start[slot]) / perPx;
-      const left = Math.max(0, Math.floor((start[slot] - axis.from) / perPx));
-      let [right, shown, share] = [left + 1, slot, 1];
-      const alone = drawnAlone(slot, widthPx);
-      if (alone || widthPx >= 1) {
-        right = Math.max(right, Math.round((end[slot] - axis.from) / perPx));
-        // Only a row that has overflowed holds slots that lie under this one.
-        const under = slot + 1 < last && start[slot + 1] < end[slot];
-        next = under ? firstAtLeast(reach, reach[slot] + perPx, slot + 1, last) : slot + 1;
-        if (alone) continue;
-      } else {
-        next = firstAtLeast(start, axis.from + right * perPx, slot + 1, last);
-        if (end[next - 1] - start[next - 1] >= perPx) next--;
-        const busy = covered[next] - covered[slot];
-        shown = firstAtLeast(covered, covered[slot] + busy / 2, slot + 1, next) - 1;
-        share = Math.min(1, busy / perPx);
-      }
-      const look = layout.lookOf(shown);
-      const faded = matches && !matches[layout.item[shown]];
-      const pixel = theme.paint(look).pixel | ((faded ? 36 : 120 + 135 * share) << 24);
-      const middle = isHollow(look) ? 0 : pixel;
-      for (let at = top + left; at < top + Math.min(right, width); at++) {
-        if (pixels[at] >>> 24 > pixel >>> 24) continue;
-        pixels[at] = pixels[at + 2 * width] = pixel;
-        pixels[at + width] = middle;
-      }
+    for (let column = 0, at = strip * BANDS * width; column < width; column++, at++) {
+      if (this.longest[column] < 0) continue;
+      const slot = this.longestSlot[column];
+      const look = layout.lookOf(slot);
+      const faded = matches && !matches[layout.item[slot]];
+      const alpha = faded ? 30 : 90 + 165 * Math.min(1, this.busy[column]);
+      if (pixels[at] >>> 24 > alpha) continue;
+      pixels[at] = pixels[at + 2 * width] = theme.paint(look).pixel | (alpha << 24);
+      pixels[at + width] = isHollow(look) ? 0 : pixels[at];
     }
   }
 

@@ -48,7 +48,8 @@ export function table(rows, columns, sorted, descending = true) {
   const made = element(
     "table",
     {},
-    rows.length > MOST_ROWS && element("caption", {}, `The first ${MOST_ROWS} of ${number(rows.length)}`),
+    rows.length > MOST_ROWS &&
+      element("caption", {}, `The first ${MOST_ROWS} of ${number(rows.length)}`),
     element("thead", {}, element("tr", {}, ...headings)),
     element("tbody", {}, ...ordered.slice(0, MOST_ROWS).map(line)),
   );

@@ -74,13 +74,37 @@ const FAINT = ["#a3adbb", "#667285"];
 /** @type {Record<string, ArrowStyle>} */
 export const ARROWS = {
   list: { label: "wait list", colour: CHROME.ink, dash: [], spacingPx: 12, views: BOTH },
-  user: { label: "user event", colour: ["#8f7f00", "#d9c83a"], dash: [], spacingPx: 12, views: BOTH },
+  user: {
+    label: "user event",
+    colour: ["#8f7f00", "#d9c83a"],
+    dash: [],
+    spacingPx: 12,
+    views: BOTH,
+  },
   host: { label: "host wait", colour: CHROME.muted, dash: [5, 3], spacingPx: 24, views: BOTH },
   settled: { label: "already done", colour: FAINT, dash: [5, 3], spacingPx: 24, views: ["order"] },
-  callback: { label: "callback", colour: STYLES.callback.colour, dash: [5, 3], spacingPx: 24, views: BOTH },
+  callback: {
+    label: "callback",
+    colour: STYLES.callback.colour,
+    dash: [5, 3],
+    spacingPx: 24,
+    views: BOTH,
+  },
   poll: { label: "poll", colour: STYLES.read.colour, dash: [1, 3], spacingPx: 48, views: ["time"] },
-  resume: { label: "enqueued after", colour: CALLING, dash: [2, 2], spacingPx: 24, views: ["order"] },
-  barrier: { label: "barrier order", colour: CHROME.muted, dash: [], spacingPx: 12, views: ["order"] },
+  resume: {
+    label: "enqueued after",
+    colour: CALLING,
+    dash: [2, 2],
+    spacingPx: 24,
+    views: ["order"],
+  },
+  barrier: {
+    label: "barrier order",
+    colour: CHROME.muted,
+    dash: [],
+    spacingPx: 12,
+    views: ["order"],
+  },
   order: { label: "queue order", colour: FAINT, dash: [], spacingPx: 12, views: ["order"] },
   enqueue: { label: "enqueue", colour: CALLING, dash: [2, 2], spacingPx: 24, views: [] },
   thread: { label: "thread order", colour: CALLING, dash: [1, 3], spacingPx: 24, views: [] },
@@ -122,7 +146,8 @@ export class Theme {
   apply() {
     const { style } = document.documentElement;
     style.colorScheme = this.dark ? "dark" : "light";
-    for (const [name, colour] of Object.entries(this.chrome)) style.setProperty(`--${name}`, colour);
+    for (const [name, colour] of Object.entries(this.chrome))
+      style.setProperty(`--${name}`, colour);
   }
 
   /** @param {Pair} pair */

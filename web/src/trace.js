@@ -3,38 +3,34 @@
 import { Layout } from "#page/layout";
 import { find } from "#page/sorted";
 
-/** @import { Column, Edge, Meta, ViewName } from "./types.d.ts" */
+/** @import { Columns } from "#page/columns" */
+/** @import { Edge, Meta, ViewName } from "./types.d.ts" */
 
 export class Trace {
-  /** @param {{meta: Meta, columns: Map<string, Column>}} data */
+  /** @param {{meta: Meta, columns: Columns}} data */
   constructor({ meta, columns }) {
     this.meta = meta;
     this.columns = columns;
-    this.queue = this.integers("commands.queue");
-    this.call = this.integers("commands.call");
-    this.site = this.integers("calls.site");
+    this.queue = this.columns.integers("commands.queue");
+    this.call = this.columns.integers("commands.call");
+    this.site = this.columns.integers("calls.site");
     this.firstCall = this.queue.length;
     this.firstOther = this.firstCall + this.site.length;
     this.itemCount = this.firstOther + meta.others.length;
     const next = meta.queues.map(() => 0);
     /** Each command's place in its queue. */
     this.place = this.queue.map((queue) => next[queue]++);
-    this.edges = meta.edgeKinds.map((_, kind) => ({
-      from: this.integers(`edges${kind}.from`),
-      to: this.integers(`edges${kind}.to`),
-    }));
     /** @type {Partial<Record<ViewName, Layout>>} */
     this.layouts = {};
   }
 
-  /** @param {string} name */
-  integers(name) {
-    return /** @type {Int32Array} */ (this.columns.get(name) ?? new Int32Array());
-  }
-
-  /** @param {string} name */
-  numbers(name) {
-    return /** @type {Float64Array} */ (this.columns.get(name) ?? new Float64Array());
+  /**
+   * The items at one end of each edge of a kind.
+   * @param {number} kind
+   * @param {"from" | "to"} end
+   */
+  edgeEnds(kind, end) {
+    return this.columns.integers(`edges${kind}.${end}`);
   }
 
   /** @param {ViewName} name */
@@ -103,10 +99,14 @@ export class Trace {
   edgesAt(end, item) {
     /** @type {Edge[]} */
     const found = [];
-    this.edges.forEach((edges, kind) => {
-      const ends = edges[end];
+    this.meta.edgeKinds.forEach((_, kind) => {
+      const ends = this.edgeEnds(kind, end);
       for (let at = ends.indexOf(item); at >= 0; at = ends.indexOf(item, at + 1)) {
-        found.push({ from: edges.from[at], to: edges.to[at], kind });
+        found.push({
+          from: this.edgeEnds(kind, "from")[at],
+          to: this.edgeEnds(kind, "to")[at],
+          kind,
+        });
       }
     });
     return found;
@@ -118,7 +118,9 @@ export class Trace {
    * @param {number} limit
    */
   why(item, limit) {
-    const [cause, kinds, items] = ["cause", "kind", "item"].map((c) => this.integers(`why.${c}`));
+    const [cause, kinds, items] = ["cause", "kind", "item"].map((c) =>
+      this.columns.integers(`why.${c}`),
+    );
     /** @type {Edge[]} */
     const chain = [];
     // A blocking call has several nodes; the last is its return.

@@ -105,8 +105,6 @@ export interface Meta {
   others: { id: string; about: string | null; call: number | null }[];
 }
 
-export type Column = Int32Array | Float64Array;
-
 export interface Edge {
   from: number;
   to: number;

@@ -10,7 +10,9 @@ import { chromium } from "playwright-core";
 export function launch() {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const names = ["chromium", "chromium-browser", "google-chrome"];
-  const executablePath = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  const executablePath = names
+    .flatMap((name) => folders.map((folder) => join(folder, name)))
+    .find(existsSync);
   if (!executablePath) throw new Error("chromium is not on PATH; run scripts/setup");
   return chromium.launch({ executablePath, args: ["--disable-quic"] });
 }
@@ -23,7 +25,11 @@ export function launch() {
  * @param {BrowserContextOptions & {hash?: string}} options
  */
 export async function open(browser, path, { hash = "", ...options } = {}) {
-  const page = await browser.newPage({ viewport: { width: 1400, height: 800 }, offline: true, ...options });
+  const page = await browser.newPage({
+    viewport: { width: 1400, height: 800 },
+    offline: true,
+    ...options,
+  });
   const address = pathToFileURL(path).href;
   /** @type {string[]} */
   const faults = [];
@@ -36,6 +42,9 @@ export async function open(browser, path, { hash = "", ...options } = {}) {
       reject(error);
     }),
   );
-  await Promise.race([crashed, page.goto(address + hash).then(() => page.waitForFunction(() => Boolean(window.clweave)))]);
+  await Promise.race([
+    crashed,
+    page.goto(address + hash).then(() => page.waitForFunction(() => Boolean(window.clweave))),
+  ]);
   return { page, faults };
 }

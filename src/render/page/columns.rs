@@ -10,15 +10,13 @@ use std::io::{self, Write};
 /// Values in a chunk; browsers limit the length of a string.
 const CHUNK: usize = 1 << 20;
 
-/// How a column is stored, and what the page reads it into.
+/// How a column's values are stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Coding {
-    /// 32-bit values.
+    /// As they are, in up to 52 bits.
     Plain,
-    /// 32-bit values, each stored as its distance from the one before.
+    /// In 32 bits, each as its distance from the one before.
     Delta,
-    /// Values of up to 52 bits.
-    Wide,
 }
 
 pub struct Columns<W> {
@@ -37,7 +35,7 @@ impl<W: Write> Columns<W> {
         mut values: impl ExactSizeIterator<Item = i64>,
     ) -> io::Result<()> {
         let length = values.len();
-        let flag = ["", " data-delta=1", " data-wide=1"][coding as usize];
+        let flag = if coding == Coding::Delta { " data-delta=1" } else { "" };
         let mut bytes = Vec::new();
         for at in (0..length).step_by(CHUNK) {
             bytes.clear();
@@ -48,8 +46,7 @@ impl<W: Write> Columns<W> {
                 previous = if coding == Coding::Delta { value } else { 0 };
             }
             let count = CHUNK.min(length - at);
-            let place = format!("data-length={length} data-at={at} data-count={count}");
-            self.chunk(&format!("data-column={name} {place}{flag}"), &bytes)?;
+            self.chunk(&format!("data-column={name} data-count={count}{flag}"), &bytes)?;
         }
         Ok(())
     }

@@ -52,14 +52,14 @@ fn write_commands(items: Items, columns: &mut Columns<impl Write>) -> io::Result
     let between = |start: Ns, end: Ns| end.saturating_sub(start).clamp(0, Shape::LATEST);
     column("queue", Coding::Plain, &|id| commands[id].queue.raw().into())?;
     column("call", Coding::Delta, &|id| commands[id].call.raw().into())?;
-    column("bytes", Coding::Wide, &|id| commands[id].bytes.min(1 << 50) as i64)?;
+    column("bytes", Coding::Plain, &|id| commands[id].bytes.min(1 << 50) as i64)?;
     column("work", Coding::Plain, &|id| commands[id].work_size.map_or(-1, |it| it.raw().into()))?;
     column("access", Coding::Plain, &|id| commands[id].accesses.raw().into())?;
     // Each is counted from the time that it lies nearest to, which keeps the file small.
-    column("queuedAfterCall", Coding::Wide, &|id| {
+    column("queuedAfterCall", Coding::Plain, &|id| {
         between(items.model.call_of(id).start, clock.placed(id).queued)
     })?;
-    column("submittedBeforeStart", Coding::Wide, &|id| {
+    column("submittedBeforeStart", Coding::Plain, &|id| {
         between(clock.placed(id).submitted, clock.placed(id).start)
     })
 }

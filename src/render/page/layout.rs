@@ -77,10 +77,10 @@ impl Layout {
 
     fn write(self, name: &str, columns: &mut Columns<impl Write>) -> io::Result<Vec<Value>> {
         let slots = || self.slots.iter();
-        columns.column(&format!("{name}.gap"), Coding::Wide, self.gaps.into_iter())?;
+        columns.column(&format!("{name}.gap"), Coding::Plain, self.gaps.into_iter())?;
         columns.column(
             &format!("{name}.length"),
-            Coding::Wide,
+            Coding::Plain,
             slots().map(|it| it.end - it.start),
         )?;
         columns.column(&format!("{name}.item"), Coding::Delta, slots().map(|it| it.item.into()))?;

@@ -26,7 +26,7 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &str)] = &modules!(
-    "app" "columns" "controls" "details" "diagram" "dom" "draw-arrows" "draw-frame" "draw-slots"
+    "app" "blocks" "columns" "controls" "details" "diagram" "dom" "draw-arrows" "draw-frame" "draw-slots"
     "format" "geometry" "layout" "legend" "link" "lists" "main" "overview" "pointer" "search"
     "selection" "shapes" "sorted" "strips" "table" "theme" "totals" "trace"
 );
