@@ -71,7 +71,7 @@ pub unsafe extern "system" fn clInitLayer(
         }
     }
     entries_ret.set(0, entries);
-    ours_ret.set(0, table.leak().as_ptr());
+    ours_ret.set(0, crate::for_good(table).as_ptr());
     CL_SUCCESS
 }
 

@@ -29,9 +29,20 @@ mod timing;
 mod wire;
 mod wrap;
 
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Locks a mutex. A panic aborts, so none is ever poisoned.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Keeps a value for the life of the process, and reachable: LeakSanitizer would otherwise report
+/// it and change the program's exit code. It takes no lock, so it is sound in a forked child.
+fn for_good<T>(value: T) -> &'static mut T {
+    static NEWEST: AtomicPtr<()> = AtomicPtr::new(null_mut());
+    let entry = Box::leak(Box::new((null_mut::<()>(), value)));
+    entry.0 = NEWEST.swap((&raw mut *entry).cast(), Relaxed);
+    &mut entry.1
 }

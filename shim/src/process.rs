@@ -51,7 +51,7 @@ pub fn get() -> &'static Process {
 #[cold]
 fn start() -> &'static Process {
     if !STARTING.swap(true, AcqRel) {
-        CURRENT.store(Box::into_raw(Box::new(Process::new())), Release);
+        CURRENT.store(crate::for_good(Process::new()), Release);
     }
     loop {
         match existing() {

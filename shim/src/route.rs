@@ -75,7 +75,7 @@ impl Binding {
 
     /// Sends every later call of a thunk here.
     pub fn serve(self, number: usize) {
-        BINDINGS[number].store(Box::into_raw(Box::new(self)), Release);
+        BINDINGS[number].store(crate::for_good(self), Release);
     }
 }
 

@@ -158,7 +158,7 @@ pub fn retire() {
 /// In a forked child: the state of the one thread that is left belongs to the parent.
 #[cfg(unix)]
 pub fn forget() {
-    std::mem::forget(local().take());
+    crate::for_good(local().take());
     local().retired.set(None);
     local().counted.take();
 }

@@ -16,7 +16,7 @@ static _Noreturn void bad_script(const char *text)
 static const char *variable(const char *name, const char *otherwise)
 {
     const char *text = getenv(name);
-    return text ? strdup(text) : otherwise;
+    return text ? text : otherwise;
 }
 
 /* In "a=1,b,c=2", what follows "NAME=" or a bare NAME; NULL if the list lacks it. */

@@ -148,6 +148,26 @@ fn the_programs_files_and_signals_stay_its_own() {
     run(Driver::Test, &[("TEST_DRIVER_COMMANDS", "*=0")], &["signal"]);
 }
 
+#[test]
+fn a_thread_with_a_tiny_stack_can_be_cancelled_in_a_wait() {
+    let run = run(Driver::Test, &[("TEST_DRIVER_COMMANDS", "*=0")], &["cancelled"]);
+    assert_eq!(run.stdout(), "cancelled: 1\ndone\n");
+    let model = run.model();
+    let last = model.calls.last().unwrap();
+    assert_eq!((last.function.name(), last.end()), ("clWaitForEvents", None));
+}
+
+#[test]
+fn a_sanitizer_finds_nothing_of_ours() {
+    let script = [("TEST_DRIVER_QUIRKS", "inline-callbacks"), ("TEST_DRIVER_COMMANDS", "*=0")];
+    for source in ["programs/callbacks/callbacks.c", "cases/fork_exec.c"] {
+        let name = format!("sanitized_{}", clweave::trace::file_name(source));
+        let program = compile(source, &name, &["-fsanitize=address", "-no-pie", "-lOpenCL"]);
+        let run = record_unchanged(Driver::Test, &script, program, &[]).succeeded();
+        assert!(!run.stderr().contains("Sanitizer"), "{}", run.stderr());
+    }
+}
+
 /// Runs a shell line with the shim preloaded and the program as `$0`; gives what it said on stderr.
 #[track_caller]
 fn survives(logs: &Path, line: &str, environment: &[(&str, &str)]) -> String {

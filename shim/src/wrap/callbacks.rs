@@ -38,7 +38,11 @@ pub fn intercept(call: &mut Call, place: usize, kind: CallbackKind) -> Option<Of
         kind,
         number: call.registration,
     };
-    let registration = Box::into_raw(Box::new(registration));
+    let registration = if kind.runs_once() {
+        Box::into_raw(Box::new(registration))
+    } else {
+        crate::for_good(registration)
+    };
     call.arguments[place + 1] = registration as u64;
     call.arguments[place] = match kind {
         CallbackKind::Build | CallbackKind::Destructor => with_user_data_at::<1> as *const (),

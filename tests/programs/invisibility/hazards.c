@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -191,6 +192,25 @@ static void takes_signal(void)
     printf("took signal %d\n", taken);
 }
 
+static void *blocks(void *gate)
+{
+    rounds(1);
+    CHECK(clEnqueueReadBuffer(queue, NULL, CL_TRUE, 0, 0, NULL, 0, NULL, NULL) == CL_SUCCESS);
+    return (void *)(long)clWaitForEvents(1, (cl_event *)&gate);
+}
+
+/* A thread with the smallest stack there is makes calls, fails one, and is cancelled in a wait. */
+static void cancelled(void)
+{
+    pthread_t thread;
+    pthread_attr_t small;
+    void *result;
+    CHECK(pthread_attr_init(&small) || pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN));
+    CHECK(pthread_create(&thread, &small, blocks, new_user_event(context)));
+    CHECK(pthread_cancel(thread) || pthread_join(thread, &result));
+    printf("cancelled: %d\n", result == PTHREAD_CANCELED);
+}
+
 static void remove_logs(void)
 {
     rounds(1);
@@ -217,6 +237,7 @@ int main(int argc, char **argv)
     MODE("never-waits") never_waits(argc > 2);
     MODE("killed") killed(argc > 2);
     MODE("closes-files") closes_files();
+    MODE("cancelled") cancelled();
     MODE("signal") takes_signal();
     MODE("rounds") rounds(atoi(argv[2]));
     MODE("remove-logs") remove_logs();
