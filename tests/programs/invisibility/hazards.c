@@ -91,9 +91,13 @@ static void in_flight(void)
     cl_kernel kernel = build_kernel(context, source, "spin", NULL);
     enqueue_fill(queue, buffer, 1, NULL, NULL);
     CHECK(clFinish(queue));
-    enqueue_kernel(queue, kernel, buffer, NULL, NULL);
+    cl_event spinning;
+    enqueue_kernel(queue, kernel, buffer, NULL, &spinning);
     enqueue_fill(queue, buffer, 2, NULL, NULL);
     CHECK(clFlush(queue));
+    /* PoCL may crash by itself if the process exits while it compiles. */
+    while (event_status(spinning) > CL_RUNNING)
+        usleep(1000);
 }
 
 static void *enqueue_for_ever(void *unused)
