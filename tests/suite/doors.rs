@@ -143,7 +143,9 @@ fn a_loader_that_is_closed_and_opened_again() {
     for loader in each_loader() {
         seen(&[loader], &by_dlsym(), &["libOpenCL.so.1"; 3], 3);
         let plug_in = linked_plug_in();
-        seen(&[loader, ("CLOSE", "1")], &host(), &["local", &plug_in, "local", &plug_in], 2);
+        for how in ["local", "deep"] {
+            seen(&[loader, ("CLOSE", "1")], &host(), &[how, &plug_in, how, &plug_in], 2);
+        }
     }
 }
 

@@ -8,8 +8,8 @@ use super::system::overwrite;
 use crate::route::{Route, bind};
 use crate::wire::Function;
 use crate::{arch, lock, os, thread};
+use object::NativeEndian;
 use object::elf::{self, Rela64, Sym64};
-use object::{NativeEndian, U64};
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -40,8 +40,8 @@ unsafe extern "C" fn notice(name: *const c_char, flags: i32) -> Decision {
     // During one of the program's calls it is the loader that opens a driver.
     if flags & libc::RTLD_DEEPBIND != 0 && !name.is_null() && thread::local().inside.get() == 0 {
         // SAFETY: `dlopen` takes a C string.
-        let request =
-            Request { name: unsafe { CStr::from_ptr(name) }.into(), before: loaded_biases() };
+        let name = unsafe { CStr::from_ptr(name) }.into();
+        let request = Request { name, before: loaded_biases() };
         let mut requests = lock(&REQUESTS);
         // The first of several is the one that loads it.
         if !requests.iter().any(|other| other.name == request.name) {
@@ -156,7 +156,7 @@ impl LinkMap {
             let index = Some(relocation.r_sym(NativeEndian, false)).filter(|&index| index != 0)?;
             // SAFETY: the index is from the module's own tables.
             let symbol = unsafe { &*symbols.add(index as usize) };
-            let slot = self.bias.wrapping_add(U64::get(relocation.r_offset, NativeEndian) as usize);
+            let slot = self.bias.wrapping_add(relocation.r_offset.get(NativeEndian) as usize);
             let imported = symbol.st_shndx.get(NativeEndian) == elf::SHN_UNDEF;
             imported.then(|| (slot, self.text(symbol.st_name.get(NativeEndian) as usize)))
         })
