@@ -1,6 +1,7 @@
 //! Takes each device's readings through judging, unwrapping and fitting, onto the host's axis.
 
 use super::fit::{Fit, Limit, SLACK};
+use super::held::Releases;
 use super::readings::{self, ABSENT, Readings};
 use super::wrap::Turns;
 use super::{Clock, Fault, Times, Verdict, device_of};
@@ -32,8 +33,13 @@ pub(super) fn fit_all(
     }
     let judge = |commands| readings::judge(model, commands, &mut clock.times, &mut clock.verdicts);
     let readings: IndexVec<DeviceId, Readings> = answered.into_iter().map(judge).collect();
+    let releases = Releases::new(model, graph);
+    // A counter that wraps can hide any length of wait.
+    for readings in readings.iter().filter(|readings| !may_hide_turns(model, readings)) {
+        releases.drop_late_stamps(model, &readings.usable, &mut clock.times);
+    }
     let fit_each = |clock: &Clock| -> IndexVec<DeviceId, Option<Fit>> {
-        readings.iter().map(|readings| fit(model, graph, readings, clock)).collect()
+        readings.iter().map(|readings| fit(model, graph, readings, &releases, clock)).collect()
     };
 
     let mut fits = fit_each(clock);
@@ -87,7 +93,13 @@ fn may_hide_turns(model: &Model, readings: &Readings) -> bool {
     })
 }
 
-fn fit(model: &Model, graph: &Graph, readings: &Readings, clock: &Clock) -> Option<Fit> {
+fn fit(
+    model: &Model,
+    graph: &Graph,
+    readings: &Readings,
+    releases: &Releases,
+    clock: &Clock,
+) -> Option<Fit> {
     let usable = || readings.usable.iter().copied();
     let statuses = usable().map(|id| Limit {
         by: seen(model, id),
@@ -98,7 +110,7 @@ fn fit(model: &Model, graph: &Graph, readings: &Readings, clock: &Clock) -> Opti
         let by = Node::WaitReturn(graph.covering_wait(id)?).host_time(model)?;
         Some(Limit { by, device: clock.times[id].end, certain: false })
     });
-    let anchors = readings::anchors(model, &readings.usable, &clock.times);
+    let anchors = readings::anchors(model, &readings.usable, releases, &clock.times);
     let horizon = usable().map(|id| seen(model, id)).max()?.max(anchors.last()?.from);
     Fit::new(&anchors, statuses.chain(waits), horizon, readings.resolution)
 }

@@ -7,6 +7,7 @@
 mod device;
 mod estimate;
 mod fit;
+mod held;
 mod notes;
 mod place;
 mod readings;

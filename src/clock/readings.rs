@@ -1,6 +1,6 @@
 //! Judges what one device said of its commands, before any clock is fitted.
 
-use super::{FAR, Fault, Times, Verdict, fit::Anchor, wrap::Counter};
+use super::{FAR, Fault, Times, Verdict, fit::Anchor, held::Releases, wrap::Counter};
 use crate::model::{CommandId, Model, Ns};
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
@@ -131,10 +131,11 @@ fn resolution(readings: impl ExactSizeIterator<Item = Times>) -> Ns {
 }
 
 /// What pins the device's clock to the host's: each `QUEUED` lies within its call. Where the
-/// driver gives none, each `START` lies between its call and the reading of its status.
+/// driver gives none, each `START` lies between its release and the reading of its status.
 pub(super) fn anchors(
     model: &Model,
     usable: &[CommandId],
+    releases: &Releases,
     times: &IndexVec<CommandId, Times>,
 ) -> Vec<Anchor> {
     let any_queued = usable.iter().any(|&id| times[id].queued != ABSENT);
@@ -146,12 +147,13 @@ pub(super) fn anchors(
             continue;
         }
         let seen = model.commands[id].outcome.map_or(call.start, |outcome| outcome.seen);
-        let (until, device) = match queued {
+        let (from, until, device) = match queued {
             ABSENT if any_queued => continue,
-            ABSENT => (seen, start),
-            _ => (call.end().unwrap_or(seen), queued.min(start)),
+            ABSENT => (releases.earliest_start(model, id), seen, start),
+            _ => (call.start, call.end().unwrap_or(seen), queued.min(start)),
         };
-        anchors.push(Anchor { from: call.start, until: until.max(call.start), device });
+        anchors.push(Anchor { from, until: until.max(from), device });
     }
+    anchors.sort_by_key(|anchor| anchor.from);
     anchors
 }
