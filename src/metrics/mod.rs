@@ -21,5 +21,3 @@ pub use crate::wire::{Counter, CounterSource};
 pub use catalogue::Metric;
 pub use recorded::{Recorded, Step, Value, cpu_time, recorded};
 pub use selection::{Refusal, Selection};
-
-use crate::wire::SAMPLE_PERIOD_NS as PERIOD_NS;

@@ -3,6 +3,7 @@
 use super::catalogue::Formula;
 use super::{Counter, Metric};
 use crate::model::{Model, Ns, Sample, ThreadId};
+use crate::wire::SAMPLE_PERIOD_NS as PERIOD_NS;
 
 /// A metric's value for a thread. It serialises as a plain number.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
@@ -111,16 +112,21 @@ impl Column {
         self.at(&pair[1])?.checked_sub(self.at(&pair[0])?)
     }
 
-    /// The total at any time, taken to grow evenly from one reading to the next.
+    /// The nanoseconds used by any time, estimated from the readings around it.
     fn near(self, samples: &[Sample], time: Ns) -> Option<u64> {
         let after = samples.partition_point(|sample| sample.time <= time);
         let Some(pair) = after.checked_sub(1).and_then(|before| samples.get(before..=after)) else {
             let edge = samples.get(after.saturating_sub(1))?;
-            return self.at(edge).filter(|_| edge.time.abs_diff(time) <= super::PERIOD_NS);
+            return self.at(edge).filter(|_| edge.time.abs_diff(time) <= PERIOD_NS);
         };
         let (passed, span) = (time.abs_diff(pair[0].time), pair[1].time.abs_diff(pair[0].time));
-        let grown = ratio(passed, span, self.growth(pair)? as f64)?;
-        self.at(&pair[0])?.checked_add(grown as u64)
+        let growth = self.growth(pair)?;
+        // Calls just after a reading take none, and show that the thread was still running. Spread
+        // evenly, a long sleep after them would be blamed on the work between them.
+        let early = passed <= PERIOD_NS && span > 2 * PERIOD_NS;
+        let grown =
+            if early { passed.min(growth) } else { ratio(passed, span, growth as f64)? as u64 };
+        self.at(&pair[0])?.checked_add(grown)
     }
 }
 
@@ -168,6 +174,14 @@ mod tests {
         assert_eq!(cpu_time(&model, THREAD, 0, 500_000), Some(500_000));
         assert_eq!(cpu_time(&model, THREAD, 1_000_000, 2_040_000), Some(0));
         assert_eq!(cpu_time(&model, THREAD, 1_000_000, 3_000_000), None);
+    }
+
+    #[test]
+    fn brief_work_before_a_long_sleep_is_work() {
+        let samples: [(Ns, &[_]); 2] = [(0, &[Some(0)]), (10_000_000, &[Some(45_000)])];
+        let model = model(&["cpu-time"], &["cpu-time"], &samples);
+        assert_eq!(cpu_time(&model, THREAD, 5_000, 35_000), Some(30_000));
+        assert_eq!(cpu_time(&model, THREAD, 35_000, 10_000_000), Some(10_000));
     }
 
     #[test]

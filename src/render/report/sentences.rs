@@ -1,9 +1,12 @@
 //! The verdict and the advice in plain words. Names in them are not yet escaped.
 
-use crate::explain::{Bottleneck, Category, Cause, Change, Cost, CpuUse, Purpose, Report};
+use crate::explain::{
+    Bottleneck, Category, Cause, Change, Cost, CpuUse, Purpose, Report, WaitLine,
+};
 use crate::model::{Function, Kind, Model, NameId, SiteId};
 use crate::render::layout::{brief, percent, place};
 use crate::render::words::{ThreadIds, counted, duration};
+use crate::wire::SAMPLE_PERIOD_NS;
 
 /// What decides the run time, in a sentence or two.
 pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
@@ -111,8 +114,11 @@ pub(super) fn host_state(cpu: CpuUse) -> Option<String> {
 }
 
 /// Whether a wait spun.
-pub(super) fn wait_state(cpu: CpuUse) -> Option<String> {
-    cpu.share().map(|share| match share {
+pub(super) fn wait_state(line: &WaitLine) -> Option<String> {
+    // Counters are not read often enough to tell a shorter wait from the work around it.
+    let brief = line.blocked / (line.waits.len().max(1) as i64) < 2 * SAMPLE_PERIOD_NS as i64;
+    line.cpu.share().map(|share| match share {
+        _ if brief => "too brief to tell".into(),
         ..0.1 => "slept".into(),
         0.75.. => "spun".into(),
         _ => format!("spun {:.0}% of the time", share * 100.0),

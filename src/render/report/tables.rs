@@ -94,8 +94,7 @@ impl Shown<'_> {
 
     pub(super) fn waits(&self, page: &mut Page, rows: usize) {
         let row = |it: &WaitLine| {
-            let (site, state) =
-                (place(&self.model().sites[it.site]), sentences::wait_state(it.cpu));
+            let (site, state) = (place(&self.model().sites[it.site]), sentences::wait_state(it));
             vec![
                 it.function.name().into(),
                 number(it.waits.len()),
