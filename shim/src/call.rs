@@ -181,17 +181,25 @@ unsafe fn unbound(function: Function, frame: Frame) -> u64 {
 /// Stands for "the function is known only at run time".
 pub const ANY: usize = usize::MAX;
 
-/// Cheap calls each get straight-line code, with their row of the table as constants. The rest
-/// take so long in the driver that they can share one handler, which keeps the shim small.
+/// Cheap and frequent calls each get straight-line code, with their row of the table as constants.
+/// The rest take so long in the driver that they can share one handler, which keeps the shim small.
 const fn specialised(function: Function) -> usize {
-    let sets_argument = function.position(Role::Index).is_some();
+    use Function::*;
+    let frequent = function.position(Role::Index).is_some()
+        || matches!(
+            function,
+            clEnqueueNDRangeKernel
+                | clEnqueueMarkerWithWaitList
+                | clEnqueueBarrierWithWaitList
+                | clFlush
+        );
     match function.action() {
         Action::Query | Action::Retain | Action::Release
             if function.signature().in_dispatch_table =>
         {
             function as usize
         }
-        _ if sets_argument => function as usize,
+        _ if frequent => function as usize,
         _ => ANY,
     }
 }

@@ -4,7 +4,8 @@ use super::Watch;
 use crate::lock;
 use crate::route::Route;
 use opencl_sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
-use std::collections::{BTreeMap, VecDeque};
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
@@ -130,7 +131,7 @@ impl Queue {
 #[derive(Default)]
 pub struct Queues {
     /// A released queue stays until its address is used again: its events may outlive it.
-    by_handle: RwLock<BTreeMap<u64, Arc<Queue>>>,
+    by_handle: RwLock<FxHashMap<u64, Arc<Queue>>>,
     /// Those that may hold events.
     active: Mutex<VecDeque<Arc<Queue>>>,
     any_forced: AtomicBool,

@@ -9,6 +9,7 @@ use crate::wire::{Function::*, Object, POINTER_LANE, Role, Timing};
 use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
 use std::sync::Arc;
 
+#[inline(always)]
 pub fn enqueue(call: &mut Call) {
     let before = Errno::keep();
     let process = process::get();
