@@ -13,7 +13,7 @@ import { showLists } from "#page/lists";
 import { Overview } from "#page/overview";
 import { matching } from "#page/search";
 import { Selection } from "#page/selection";
-import { clamp } from "#page/sorted";
+import { clamp, firstAtLeast } from "#page/sorted";
 import { Theme } from "#page/theme";
 
 /** @import { Arrow } from "#page/draw-arrows" */
@@ -130,6 +130,7 @@ export class App {
 
   /** @param {ViewName} name */
   setView(name) {
+    const anchor = this.#commandInView();
     this.layout = this.trace.layout(name);
     this.axis = this.#axisOfLayout();
     this.stack = this.#fittedStack();
@@ -140,6 +141,27 @@ export class App {
     showDetails(this);
     this.#measure();
     if (this.selection) this.reveal(this.selection.item);
+    else if (anchor >= 0) this.#panTo(this.layout.slotOf[anchor]);
+  }
+
+  /** The first of the commands that lie wholly in view, or -1. */
+  #commandInView() {
+    const { layout, axis } = this;
+    const firsts = layout.rows
+      .filter((row) => row.role === "command")
+      .flatMap((row) => {
+        const slot = firstAtLeast(layout.start, axis.from, row.first, row.end);
+        return slot < row.end && layout.end[slot] <= axis.to ? [layout.item[slot]] : [];
+      });
+    return firsts.sort((one, other) => one - other)[0] ?? -1;
+  }
+
+  /** Centres a slot if it is out of sight. @param {number} slot */
+  #panTo(slot) {
+    const { axis, layout } = this;
+    const { leftPx, rightPx } = this.boxOf(slot);
+    if (rightPx >= GUTTER_PX + 10 && leftPx <= this.widthPx - 10) return;
+    axis.pan(axis.px(layout.start[slot]) - GUTTER_PX - axis.widthPx / 2);
   }
 
   /** @param {boolean} dark */
@@ -213,12 +235,10 @@ export class App {
     const { axis, layout } = this;
     const slot = layout.slotOf[item];
     if (!this.boxOf(slot).heightPx) this.setFolded([]);
-    const { leftPx, rightPx, topPx, heightPx } = this.boxOf(slot);
+    const { topPx, heightPx } = this.boxOf(slot);
     const [from, to] = this.#neighbourhood(slot, 6);
     if (to > from && to - from < 60 * axis.perPx) this.zoomTo([item]);
-    else if (rightPx < GUTTER_PX + 10 || leftPx > this.widthPx - 10) {
-      axis.pan(axis.px(layout.start[slot]) - GUTTER_PX - axis.widthPx / 2);
-    }
+    else this.#panTo(slot);
     const outside = topPx < RULER_PX || topPx + heightPx > this.heightPx;
     this.scrollBy(outside ? topPx - this.heightPx / 2 : 0);
   }

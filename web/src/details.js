@@ -7,10 +7,13 @@ import { rangePanel } from "#page/totals";
 
 /** @import { App } from "#page/app" */
 /** @import { Selection } from "#page/selection" */
-/** @import { Edge } from "./types.d.ts" */
+/** @import { Edge, Lane } from "./types.d.ts" */
 /** @typedef {[name: string, value: Node | string | undefined]} Fact */
 
 const MOST_LINKS = 30;
+
+/** @param {Lane} lane */
+const laneName = ({ title, detail }) => (detail ? `${title}, ${detail}` : title);
 
 /** @param {App} app */
 function summary({ trace, theme }) {
@@ -84,7 +87,7 @@ function commandFacts(app, command) {
     ["Work size", trace.meta.workSizes[value("work")]],
     ["Memory", trace.meta.accesses[value("access")] || undefined],
     ["Call", itemLink(app, call, `${trace.title(call)}, ${trace.id(call)}`)],
-    ["Thread", trace.describe(call).lane.title],
+    ["Thread", laneName(trace.describe(call).lane)],
   ];
 }
 
@@ -105,7 +108,7 @@ function hostFacts(app, item) {
     ["Id", trace.id(item)],
     ["About", isCall ? undefined : (trace.other(item).about ?? undefined)],
     ["Made by", isCall || call < 0 ? undefined : itemLink(app, trace.firstCall + call)],
-    ["Lane", lane.title],
+    ["Lane", laneName(lane)],
     ["Took", `${open ? "at least " : ""}${duration(end - start)}`],
     ["Began", moment(start)],
     ["Ended", open ? "never" : moment(end)],
@@ -129,7 +132,7 @@ function relations(app, title, edges, end) {
         "li",
         {},
         itemLink(app, edge[end]),
-        muted(` ${app.trace.meta.edgeKinds[edge.kind].name}`),
+        muted(` (${app.trace.meta.edgeKinds[edge.kind].name})`),
       ),
     );
   const more = edges.length > MOST_LINKS && muted(`and ${number(edges.length - MOST_LINKS)} more`);
@@ -145,9 +148,12 @@ function whyChain(app, item, length) {
   const { trace } = app;
   const chain = trace.why(item, length + 1);
   const lines = chain.slice(0, length).map(({ from, kind }) => {
-    const place = trace.stack(from)[0]?.replace(/ in .*/s, "");
-    const facts = [trace.meta.edgeKinds[kind].name, place].filter(Boolean).join(", ");
-    return element("li", {}, itemLink(app, from), muted(` ${facts}`));
+    // A user event arrives where it is set, not where it was made.
+    const isUserEvent = trace.describe(from).look.style === "user";
+    const origin = (isUserEvent ? trace.edgesAt("to", from)[0]?.from : from) ?? from;
+    const place = trace.stack(origin)[0]?.replace(/ in .*/s, "");
+    const facts = `${place ? ` at ${place}` : ""} (${trace.meta.edgeKinds[kind].name})`;
+    return element("li", {}, itemLink(app, from), muted(facts));
   });
   const longer = link("Further back…", () => list.replaceWith(whyChain(app, item, 4 * length)));
   /** @type {HTMLElement} */
@@ -182,8 +188,8 @@ function selectionPanel(app, { item, before, after, chain }) {
   ];
   const links = [
     ...(chain.length ? why : []),
-    ...relations(app, "Waited for", before, "from"),
-    ...relations(app, "Held up", after, "to"),
+    ...relations(app, "What it waited for", before, "from"),
+    ...relations(app, "What waited for it", after, "to"),
   ];
   return [
     element("h2", {}, `${trace.title(item)} `, ...badges),

@@ -3,7 +3,7 @@
 import { sharpContext } from "#page/dom";
 import { drawArrows, drawSelection } from "#page/draw-arrows";
 import { drawCriticalPath, drawRows } from "#page/draw-slots";
-import { duration, moment, number } from "#page/format";
+import { duration, level, moment, number } from "#page/format";
 import { GUTTER_PX, RULER_PX } from "#page/geometry";
 import { STEP } from "#page/layout";
 import { drawText, textWidthPx } from "#page/shapes";
@@ -47,7 +47,7 @@ function drawLanes(pen, app) {
 function drawLaneNames(pen, app) {
   const { chrome } = app.theme;
   for (const { lane, topPx, heightPx } of app.lanesInView()) {
-    const { title, detail, heading, depth } = app.trace.meta.lanes[lane];
+    const { title, detail, heading, depth, full } = app.trace.meta.lanes[lane];
     const xPx = 14 + Math.max(0, depth - 1) * 8;
     const yPx = topPx + Math.min(heightPx, 60) / 2;
     pen.font = `${heading ? 500 : 600} ${heading ? 11 : 12}px ${FONT}`;
@@ -64,7 +64,13 @@ function drawLaneNames(pen, app) {
     drawText(pen, title, xPx, detail ? yPx - 7 : yPx, GUTTER_PX - xPx - 6);
     pen.font = `11px ${FONT}`;
     pen.fillStyle = chrome.muted;
-    drawText(pen, detail, xPx, yPx + 8, GUTTER_PX - xPx - 6);
+    drawText(
+      pen,
+      full ? `0 to ${level(full)} ${detail}` : detail,
+      xPx,
+      yPx + 8,
+      GUTTER_PX - xPx - 6,
+    );
   }
 }
 

@@ -19,11 +19,17 @@ const grouped = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 15 })
 /** @param {number} ns */
 export const duration = (ns) => scaled(ns, 1000, TIME_UNITS);
 
+/** @type {(ns: number, source: {estimated: boolean}) => string} */
+export const total = (ns, { estimated }) => (estimated ? "≈ " : "") + duration(ns);
+
 /** @param {number} count */
 export const bytes = (count) => scaled(count, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 
 /** @param {number} value */
 export const number = (value) => grouped.format(value);
+
+/** A counter's value, to three digits. @param {number} value */
+export const level = (value) => number(Number(Number(value.toFixed(3)).toPrecision(3)));
 
 /** @param {number} share */
 export const percent = (share) => `${(100 * share).toFixed(share < 0.095 ? 1 : 0)}%`;

@@ -1,7 +1,7 @@
 // The tabs: findings, kernels and notes.
 
 import { badge, byId, element, link, muted, swatch } from "#page/dom";
-import { bytes, duration, number } from "#page/format";
+import { bytes, duration, number, total } from "#page/format";
 import { nextMatch } from "#page/search";
 import { numeric, table } from "#page/table";
 
@@ -40,7 +40,7 @@ function kernels(app) {
   const columns = [
     nameColumn(app),
     numeric("Count", (row) => row.count, number),
-    numeric("Total", (row) => row.total, duration),
+    numeric("Total", (row) => row.total, total),
     numeric("Median", (row) => row.median, duration),
     numeric("p99", (row) => row.p99, duration),
     numeric("Moved", (row) => row.bytes || null, bytes),

@@ -10,13 +10,19 @@ import { Trace } from "#page/trace";
 
 /** @param {Trace} trace */
 function start(trace) {
-  const { title, counts, verdict, findings } = trace.meta;
+  const { title, counts, verdict, findings, warnings } = trace.meta;
   const error = findings.find((finding) => finding.severity === "error");
   document.title = `${title} – clweave`;
   Object.assign(byId("title"), { textContent: title, title });
   byId("counts").textContent = counts;
   byId("verdict").textContent = error ? `Error: ${error.message}` : verdict;
   byId("verdict").classList.toggle("error", Boolean(error));
+  const warning = `Warning: ${warnings.join(" ")}`;
+  Object.assign(byId("warning"), {
+    textContent: warning,
+    title: warning,
+    hidden: !warnings.length,
+  });
   const app = new App(trace);
   if (location.hash.length > 1) readLink(app);
   else if (error) app.goToFinding(error);

@@ -2,7 +2,7 @@
 
 import { byId, drag } from "#page/dom";
 import { COUNTER_LEVELS } from "#page/draw-slots";
-import { duration, number } from "#page/format";
+import { duration, level } from "#page/format";
 import { GUTTER_PX, RULER_PX } from "#page/geometry";
 import { holdsItems } from "#page/layout";
 import { clamp, firstAtLeast } from "#page/sorted";
@@ -98,7 +98,7 @@ function slotTarget(app, slot) {
   if (row.role === "counter") {
     const { full, detail: unit } = trace.meta.lanes[row.lane];
     return {
-      words: `${number(Number((((full ?? 0) * item) / COUNTER_LEVELS).toPrecision(3)))} ${unit}`,
+      words: `${level(((full ?? 0) * item) / COUNTER_LEVELS)} ${unit}`,
     };
   }
   if (holdsItems(row)) {

@@ -17,11 +17,11 @@ const MOST_ROWS = 500;
  * @template Row
  * @param {string} title
  * @param {(row: Row) => number | null} value
- * @param {(value: number) => string} format
+ * @param {(value: number, row: Row) => string} format
  * @returns {Column<Row>}
  */
 export function numeric(title, value, format) {
-  return [title, value, (row) => [value(row) === null ? "–" : format(value(row) ?? 0)]];
+  return [title, value, (row) => [value(row) === null ? "–" : format(value(row) ?? 0, row)]];
 }
 
 /**

@@ -1,7 +1,7 @@
 // The panel for a selected range: what is drawn inside it, added up.
 
 import { element, link, swatch } from "#page/dom";
-import { duration, moment, number, percent } from "#page/format";
+import { duration, moment, number, percent, total as totalTime } from "#page/format";
 import { nameColumn } from "#page/lists";
 import { numeric, table } from "#page/table";
 import { STYLES } from "#page/theme";
@@ -9,7 +9,7 @@ import { STYLES } from "#page/theme";
 /** @import { App } from "#page/app" */
 /** @import { Column } from "#page/table" */
 /** @import { Role, Span } from "./types.d.ts" */
-/** @typedef {{name: string, style: string, count: number, ns: number}} Total */
+/** @typedef {{name: string, style: string, count: number, ns: number, estimated: boolean}} Total */
 
 /**
  * Slots that cross the range's ends count with the part inside it.
@@ -33,7 +33,8 @@ function totals({ layout, trace }, [from, to], role) {
   const byName = new Map();
   looks.forEach(({ name, style, mark }, look) => {
     if (!counts[look]) return;
-    const total = byName.get(name) ?? { name, style, count: 0, ns: 0 };
+    const total = byName.get(name) ?? { name, style, count: 0, ns: 0, estimated: false };
+    total.estimated ||= mark === "inferred" || mark === "untimed";
     total.count += counts[look];
     // A command that never finished was waiting for most of its bar.
     total.ns += role === "command" && mark === "unfinished" ? 0 : times[look];
@@ -63,7 +64,7 @@ export function rangePanel(app, range) {
     const columns = [
       name,
       numeric("Count", (total) => total.count, number),
-      numeric("Total", (total) => total.ns, duration),
+      numeric("Total", (total) => total.ns, totalTime),
       numeric("Of the range", (total) => total.ns / length, percent),
     ];
     return rows.length ? [element("h3", {}, title), table(rows, columns, 2)] : [];

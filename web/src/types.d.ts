@@ -59,6 +59,8 @@ export interface KernelRow {
   style: string;
   count: number;
   total: number | null;
+  /** Whether `total` includes times that were not measured. */
+  estimated: boolean;
   median: number | null;
   p99: number | null;
   bytes: number;
@@ -88,6 +90,8 @@ export interface Meta {
   queueWaits: QueueWait[];
   findings: Finding[];
   notes: string[];
+  /** Those of the notes that cast doubt on every result. */
+  warnings: string[];
   /** The view to open with, and the times to show first. */
   view: ViewName;
   opening: [number, number];

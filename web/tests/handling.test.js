@@ -6,7 +6,7 @@ import { record } from "./record.js";
 import { visit } from "./viewer.js";
 
 // Long enough that a loaded machine's delays leave each command some pixels.
-const env = { TEST_DRIVER_COMMANDS: "add_one=80ms,write=50ms,*=30ms" };
+const env = { TEST_DRIVER_COMMANDS: "add_one=800ms,write=500ms,*=300ms" };
 const run = record("programs/view/scene.c", {
   driver: "test",
   env,
@@ -41,7 +41,7 @@ test("a click shows a command's facts and lights its relations", async (t) => {
   const facts = [
     "add_one q1#2",
     "on the critical path",
-    "80.0 ms",
+    "800 ms",
     "Queued",
     "Submitted",
     "Started",
@@ -132,7 +132,7 @@ test("a range adds up what lies in it", async (t) => {
   const [from, to] = [await viewer.locate("q0#0"), await viewer.locate("q1#3")];
   await viewer.page.keyboard.down("Shift");
   await viewer.drag(from, to);
-  assert.match(await viewer.text("#details"), /add_one\s+2\s+160 ms/);
+  assert.match(await viewer.text("#details"), /add_one\s+2\s+1\.60 s/);
 });
 
 test("search finds names, ids and source lines", async (t) => {

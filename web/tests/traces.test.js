@@ -1,7 +1,7 @@
 // What different recordings look like.
 
 import assert from "node:assert/strict";
-import { statSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { record } from "./record.js";
 import { visit } from "./viewer.js";
@@ -79,6 +79,23 @@ test("a program's names stay text", async (t) => {
   const details = await viewer.text("#details");
   assert.ok(details.includes("größe_核 q0#0") && details.includes('"<b>\\&'), details);
   assert.equal(await viewer.page.locator("b, i").count(), 0);
+});
+
+test("lost records have a lane and a warning", async (t) => {
+  const run = record(RELAY, { driver: "test", args: ["20000"] });
+  const bytes = readFileSync(run.trace);
+  writeFileSync(run.trace, bytes.fill(7, bytes.length >> 1, (bytes.length >> 1) + 64));
+  const viewer = await visit(t, run.view());
+  assert.match(await viewer.text("#warning"), /damaged/);
+  assert.ok((await viewer.lanes()).includes("Lost records: "));
+  assert.equal((await viewer.search("lost records")).selected, "loss 0");
+});
+
+test("sampled times are marked as estimates", async (t) => {
+  const run = record(RELAY, { args: ["300"], options: ["--timing", "sampled"] });
+  const viewer = await visit(t, run.view());
+  assert.match(await viewer.text("#verdict"), /estimate/);
+  assert.match(await viewer.text("#list"), /add_one\s+100\s+≈/);
 });
 
 test("a program without commands has a page too", async (t) => {

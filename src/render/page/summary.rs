@@ -41,6 +41,7 @@ pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<Strin
         ("queueWaits", queue_waits(items)),
         ("findings", checked.findings.iter().map(|it| finding(items, it)).collect()),
         ("notes", [analysis.notes(), checked.notes].concat().into()),
+        ("warnings", analysis.warnings().into()),
         ("view", if by_order { "order" } else { "time" }.into()),
         ("opening", json!(opening(items, report.span))),
     ];
@@ -68,7 +69,8 @@ fn kernel(model: &Model, statistics: &Statistics, basis: Basis) -> Value {
         "style": command_style(statistics.kind),
         "count": statistics.count,
         "total": (basis != Basis::NeedsTimes).then_some(statistics.total),
-        "median": statistics.spread.map(|spread| spread.median),
+        "estimated": statistics.measured < statistics.count,
+    "median": statistics.spread.map(|spread| spread.median),
         "p99": statistics.spread.map(|spread| spread.p99),
         "bytes": statistics.bytes,
     })
