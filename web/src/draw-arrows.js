@@ -134,11 +134,10 @@ export function drawArrows(pen, app, rowsInView) {
 export function drawSelection(pen, app) {
   const { layout, selection, theme } = app;
   if (!selection) return [];
-  pen.fillStyle = theme.chrome.paper;
   pen.globalAlpha = 0.6;
   for (const { lane, topPx, heightPx } of app.lanesInView()) {
-    const { heading } = app.trace.meta.lanes[lane];
-    if (!heading) pen.fillRect(GUTTER_PX, topPx, app.widthPx, heightPx - 0.5);
+    pen.fillStyle = app.trace.meta.lanes[lane].heading ? theme.chrome.band : theme.chrome.paper;
+    pen.fillRect(GUTTER_PX, topPx, app.widthPx, heightPx - 0.5);
   }
   pen.globalAlpha = 1;
   pen.font = `500 11.5px ${FONT}`;

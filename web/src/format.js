@@ -19,8 +19,8 @@ const grouped = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 15 })
 /** @param {number} ns */
 export const duration = (ns) => scaled(ns, 1000, TIME_UNITS);
 
-/** @type {(ns: number, source: {estimated: boolean}) => string} */
-export const total = (ns, { estimated }) => (estimated ? "≈ " : "") + duration(ns);
+/** @type {(ns: number, estimated: boolean) => string} */
+export const total = (ns, estimated) => (estimated ? "≈ " : "") + duration(ns);
 
 /** @param {number} count */
 export const bytes = (count) => scaled(count, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);

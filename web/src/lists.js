@@ -40,7 +40,11 @@ function kernels(app) {
   const columns = [
     nameColumn(app),
     numeric("Count", (row) => row.count, number),
-    numeric("Total", (row) => row.total, total),
+    numeric(
+      "Total",
+      (row) => row.total,
+      (ns, row) => total(ns, row.estimated),
+    ),
     numeric("Median", (row) => row.median, duration),
     numeric("p99", (row) => row.p99, duration),
     numeric("Moved", (row) => row.bytes || null, bytes),

@@ -64,7 +64,11 @@ export function rangePanel(app, range) {
     const columns = [
       name,
       numeric("Count", (total) => total.count, number),
-      numeric("Total", (total) => total.ns, totalTime),
+      numeric(
+        "Total",
+        (total) => total.ns,
+        (ns, total) => totalTime(ns, total.estimated),
+      ),
       numeric("Of the range", (total) => total.ns / length, percent),
     ];
     return rows.length ? [element("h3", {}, title), table(rows, columns, 2)] : [];
