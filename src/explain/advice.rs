@@ -207,11 +207,12 @@ impl Explain<'_> {
         let lines: Vec<_> = waits.iter().filter(|line| line.blocked >= least).take(5).collect();
         let unblock = |lines: &[&WaitLine]| self.unblock(trials, lines, least);
         let mut advice: Vec<_> = lines.iter().filter_map(|&line| unblock(&[line])).collect();
-        let idle: Vec<_> =
-            lines.iter().copied().filter(|line| !self.delivers(&line.waits)).collect();
-        for group in [&idle, &lines].into_iter().filter(|group| group.len() > 1) {
+        // A line that waits once, as at the end, is no part of a pattern.
+        let repeated: Vec<_> = lines.into_iter().filter(|line| line.waits.len() > 1).collect();
+        let bare = repeated.iter().copied().filter(|line| !self.delivers(&line.waits)).collect();
+        for group in [bare, repeated].into_iter().filter(|group: &Vec<_>| group.len() > 1) {
             let best = advice.iter().map(|advice| advice.saving).max().unwrap_or(0);
-            advice.extend(unblock(group).filter(|joint| joint.saving / 3 > best / 2));
+            advice.extend(unblock(&group).filter(|joint| joint.saving / 3 > best / 2));
         }
         advice
     }

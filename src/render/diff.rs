@@ -6,6 +6,7 @@ use super::words::{duration, number};
 use crate::explain::{Basis, Category, Diff, Entry, Pair, Profile};
 use crate::model::Ns;
 use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 
 const ROWS: usize = 8;
 
@@ -33,14 +34,9 @@ pub fn text(diff: &Diff, whole: bool) -> String {
     page.gap();
     let timed = old.basis.max(new.basis) != Basis::NeedsTimes;
     page.table(&["", ">old", ">new", ">change"], totals(old, new, timed).into_iter(), usize::MAX);
-    let lines_of = |name| diff.lines.iter().filter(move |pair| pair.name == name);
-    let split: Vec<_> = diff
-        .names
-        .iter()
-        .flat_map(|pair| lines_of(pair.name).filter(|_| lines_of(pair.name).nth(1).is_some()))
-        .take(rows.saturating_add(100))
-        .copied()
-        .collect();
+    let mut lines_of = BTreeMap::<&str, usize>::new();
+    diff.lines.iter().for_each(|pair| *lines_of.entry(pair.name).or_default() += 1);
+    let split = diff.lines.iter().filter(|pair| lines_of[pair.name] > 1).copied().collect();
     let tables = [
         ("Command", &diff.names, timed),
         ("Command by line", &split, timed),

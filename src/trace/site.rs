@@ -65,11 +65,13 @@ impl Frame {
         self.function.as_deref().is_some_and(crate::wire::is_wrapper_function)
     }
 
-    /// The function's name without its C++ parameters.
+    /// The function's name without its parameters, template arguments and return type.
     pub fn bare_function(&self) -> Option<&str> {
         let name = self.function.as_deref()?;
         let name = name.rsplit("(anonymous namespace)::").next().unwrap_or(name);
-        name.split('(').next().filter(|bare| !bare.is_empty())
+        // A template's name follows its return type.
+        let bare = name.split(['(', '<']).next()?.rsplit(' ').next();
+        bare.filter(|bare| !bare.is_empty())
     }
 
     fn is_wrapper(&self) -> bool {
@@ -129,6 +131,7 @@ mod tests {
 
     #[test]
     fn a_bare_name_has_no_parameters() {
+        assert_eq!(frame("void copy<Vector<float> >(int)").bare_function(), Some("copy"));
         assert_eq!(frame("Stream::sync(int) const").bare_function(), Some("Stream::sync"));
         assert_eq!(frame("gmx::(anonymous namespace)::go(int)").bare_function(), Some("go"));
     }

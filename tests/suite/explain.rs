@@ -2,7 +2,7 @@
 //! tested on PoCL, and figures on the test driver, whose times do not depend on load.
 
 use crate::clocks::sound;
-use crate::support::{Driver, Recording, program, record, record_with, repository, text};
+use crate::support::{Driver, Recording, example, program, record, record_with, repository, text};
 use serde_json::{Value, json};
 
 const PLANTED: &str = "programs/explain/planted.c";
@@ -359,4 +359,17 @@ fn odd_names_stay_text() {
 fn a_trace_without_commands_has_a_report() {
     let report = assert_verdict(&scripted("none", "*=1us", &[]), "nothing", &["No command"]);
     assert_eq!((&report["span_ns"], &report["counts"]["queues"]), (&json!(0), &json!(2)));
+}
+
+#[test]
+fn ranges_are_summed_and_the_slowest_can_be_reported_alone() {
+    let arguments = ["--frames", "6", "--kib", "64"];
+    let recording = record_with(Driver::Pocl, &[], &[], example("pipeline"), &arguments).succeeded();
+    let whole = report(&recording, &[]);
+    assert_eq!((&whole["ranges"][0]["name"], &whole["ranges"][0]["count"]), (&json!("frame"), &json!(6)));
+    assert_eq!(whole["queues"][1]["label"], "compute");
+    let [from, to] = ["start", "end"].map(|end| whole["ranges"][0]["slowest"][end].to_string());
+    let frame = report(&recording, &["--from", &from, "--to", &to]);
+    assert_eq!(frame["span_ns"], whole["ranges"][0]["p99_ns"]);
+    assert_eq!((&frame["counts"]["commands"], &frame["counts"]["cross_queue_edges"]), (&json!(3), &json!(2)));
 }

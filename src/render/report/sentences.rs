@@ -21,16 +21,24 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         Bottleneck::Nothing => return "No steady work took any time.".into(),
         Bottleneck::NeedsTimes => {
             return format!(
-                "This needs times for the commands, and the trace has none. The host was blocked on them for {} of {whole}.",
+                "This needs times for the commands, and the trace has none. The host was blocked \
+                 on them for {} of {whole}.",
                 percent(verdict.time, steady)
             );
         }
-        Bottleneck::Kernel => "Kernels decide the run time",
-        Bottleneck::Transfer => "Transfers decide the run time",
-        Bottleneck::Host => "The host decides the run time",
-        Bottleneck::UserEvent => "A late user event decides the run time",
-        Bottleneck::Driver => "Driver latency decides the run time",
-        Bottleneck::Wait => "A host wait decides the run time",
+        Bottleneck::Kernel => "Kernels decide",
+        Bottleneck::Transfer => "Transfers decide",
+        Bottleneck::Host => "The host decides",
+        Bottleneck::UserEvent => "A late user event decides",
+        Bottleneck::Driver => "Driver latency decides",
+        Bottleneck::Wait => "A host wait decides",
+    };
+    let opening = match set_up > steady {
+        true => format!(
+            "Compiling takes {} of the run. {opening} the rest",
+            percent(set_up, set_up + steady)
+        ),
+        false => format!("{opening} the run time"),
     };
     let share = percent(verdict.time, steady);
     match &verdict.chief {
@@ -153,7 +161,9 @@ pub fn advice(model: &Model, report: &Report, change: &Change, threads: ThreadId
     let care =
         if covers_writes { " Leave a write's host memory alone until it is done." } else { "" };
     match purpose {
-        Purpose::Needless => format!("{calls}. It prevents no race and delivers no result.{care}"),
+        Purpose::Needless => {
+            format!("{calls}. The waiting prevents no race and delivers no result.{care}")
+        }
         Purpose::Unchecked => {
             format!("{calls}, if `clweave whatif --without-wait` finds no race.{care}")
         }
