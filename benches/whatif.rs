@@ -2,7 +2,8 @@
 //!
 //! `cargo bench --bench whatif` runs it on a GPU if there is one, else on the first device. The
 //! executable records itself and needs no other file, so it can be copied to a machine with no
-//! cargo. It exits with 1 if a prediction is more than 10% off.
+//! cargo. It exits with 1 if a prediction is more than 10% off. The noise is the range of
+//! the runs after the change; it needs a quiet machine.
 
 #[allow(dead_code)]
 #[path = "../examples/pipeline.rs"]
@@ -72,12 +73,14 @@ fn main() -> Result<ExitCode> {
     }
     let turns = Bench::new()?.calibrate()?;
     println!(
-        "{:<10}{:<24}{:>10}{:>11}{:>10}{:>8}",
-        "program", "change", "before", "predicted", "after", "error"
+        "{:<10}{:<24}{:>10}{:>11}{:>10}{:>8}{:>8}",
+        "program", "change", "before", "predicted", "after", "error", "noise"
     );
     let mut worst: f64 = 0.0;
     for &workload in <Workload as clap::ValueEnum>::value_variants() {
-        let [before, predicted, after] = compare(workload, turns, arguments.runs)?;
+        let spans = compare(workload, turns, arguments.runs)?;
+        let [before, predicted, after] = spans.each_ref().map(|spans| spans[spans.len() / 2]);
+        let noise = (spans[2][spans[2].len() - 1] - spans[2][0]) as f64 * 100.0 / after as f64;
         let error = (predicted - after) as f64 * 100.0 / after as f64;
         let change = if let Workload::Solver = workload {
             "--scale heavy=0.25"
@@ -86,7 +89,7 @@ fn main() -> Result<ExitCode> {
         };
         let [before, predicted, after] = [before, predicted, after].map(duration);
         println!(
-            "{:<10}{change:<24}{before:>10}{predicted:>11}{after:>10}{error:>+7.1}%",
+            "{:<10}{change:<24}{before:>10}{predicted:>11}{after:>10}{error:>+7.1}%{noise:>7.1}%",
             name(workload)
         );
         worst = worst.max(error.abs());
@@ -98,8 +101,8 @@ fn name(workload: Workload) -> String {
     format!("{workload:?}").to_lowercase()
 }
 
-/// The median span before, as predicted and after, from runs that take turns.
-fn compare(workload: Workload, turns: [u32; 2], runs: u32) -> Result<[Ns; 3]> {
+/// The spans before, as predicted and after, each in order, from runs that take turns.
+fn compare(workload: Workload, turns: [u32; 2], runs: u32) -> Result<[Vec<Ns>; 3]> {
     let mut spans = [const { Vec::new() }; 3];
     // The first run fills the driver's kernel cache.
     recorded(workload, turns, false)?;
@@ -110,7 +113,8 @@ fn compare(workload: Workload, turns: [u32; 2], runs: u32) -> Result<[Ns; 3]> {
         let found = [prediction.span, prediction.predicted, Explain::new(&after).span().length()];
         spans.iter_mut().zip(found).for_each(|(spans, span)| spans.push(span));
     }
-    Ok(spans.map(|mut spans| *spans.select_nth_unstable(runs as usize / 2).1))
+    spans.iter_mut().for_each(|spans| spans.sort_unstable());
+    Ok(spans)
 }
 
 fn changes(workload: Workload, explain: &Explain) -> Result<Changes> {
@@ -140,7 +144,7 @@ fn recorded(workload: Workload, turns: [u32; 2], changed: bool) -> Result<Analys
 fn be(workload: Workload, changed: bool, turns: &[u32]) -> Result<()> {
     if let Workload::Pipeline = workload {
         let arguments =
-            ["pipeline", "--frames", "200"].into_iter().chain(changed.then_some("--mended"));
+            ["pipeline", "--frames", "100"].into_iter().chain(changed.then_some("--mended"));
         return pipeline::run(&pipeline::Options::parse_from(arguments));
     }
     let (bench, wide, narrow) = (Bench::new()?, turns[0], turns[1]);

@@ -38,6 +38,14 @@ impl Analysis {
         Self { model, graph, clock }
     }
 
+    /// Does what [`new`](Self::new) and [`check`](Self::check) do, on two threads.
+    pub fn checked(model: Model) -> (Self, crate::check::Checked) {
+        let graph = Graph::new(&model);
+        let (clock, checked) =
+            both(|| Clock::new(&model, &graph), || crate::check::check(&model, &graph));
+        (Self { model, graph, clock }, checked)
+    }
+
     /// Looks for races, hangs, missing flushes, errors and leaks.
     pub fn check(&self) -> crate::check::Checked {
         crate::check::check(&self.model, &self.graph)
@@ -52,4 +60,15 @@ impl Analysis {
     pub fn warnings(&self) -> Vec<String> {
         [&self.model.warnings, &self.graph.notes(), self.clock.warnings()].concat()
     }
+}
+
+/// Runs two independent parts of an analysis at once.
+pub(crate) fn both<A: Send, B>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B,
+) -> (A, B) {
+    std::thread::scope(|scope| {
+        let (first, second) = (scope.spawn(first), second());
+        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+    })
 }

@@ -1,6 +1,6 @@
 //! `clweave check`.
 
-use super::open::{DEFAULT_TRACE, open, working};
+use super::open::{DEFAULT_TRACE, open_checked};
 use clweave::check::{Checked, FindingKind, Severity};
 use clweave::model::Model;
 use clweave::render::findings;
@@ -36,8 +36,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     if let Some(kind) = arguments.allow.iter().find(|kind| arguments.deny.contains(kind)) {
         anyhow::bail!("{} is both allowed and denied; leave out one of the two", kind.name());
     }
-    let analysis = open(&arguments.trace)?;
-    let mut checked = working("checking", || analysis.check());
+    let (analysis, mut checked) = open_checked(&arguments.trace)?;
     let found = checked.findings.len();
     checked.allow(&arguments.allow);
     checked.deny(&arguments.deny);

@@ -1,6 +1,7 @@
 //! Opens a trace for any command that reads one.
 
 use clweave::Analysis;
+use clweave::check::Checked;
 use clweave::model::Model;
 use clweave::render::words::printable;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -14,13 +15,22 @@ pub const DEFAULT_TRACE: &str = "trace.clweave";
 
 /// Reads a trace, and repeats its warnings on stderr.
 pub fn open(path: &Path) -> anyhow::Result<Analysis> {
+    Ok(open_with(path, |model| (Analysis::new(model), ()))?.0)
+}
+
+/// The same, and checks the trace meanwhile.
+pub fn open_checked(path: &Path) -> anyhow::Result<(Analysis, Checked)> {
+    open_with(path, Analysis::checked)
+}
+
+fn open_with<T>(path: &Path, analyse: fn(Model) -> (Analysis, T)) -> anyhow::Result<(Analysis, T)> {
     let name = printable(&path.to_string_lossy());
     let model = working(&format!("reading {name}"), || Model::open(path))?;
-    let analysis = working("ordering commands and fitting clocks", || Analysis::new(model));
+    let (analysis, more) = working("ordering commands and fitting clocks", || analyse(model));
     for warning in analysis.warnings() {
         eprintln!("clweave: warning: {name}: {}", printable(&warning));
     }
-    Ok(analysis)
+    Ok((analysis, more))
 }
 
 /// Does some work that prints nothing. If it takes long, a terminal shows that it goes on.

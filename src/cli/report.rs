@@ -1,7 +1,7 @@
 //! `clweave report`.
 
 use super::export::parse_time;
-use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
+use super::open::{DEFAULT_TRACE, open_checked, print_json, print_text, working};
 use anyhow::{Context, Result, ensure};
 use clweave::explain::{Explain, Span};
 use clweave::model::Ns;
@@ -75,14 +75,10 @@ fn several(arguments: &Arguments) -> Result<()> {
 }
 
 fn with_report<T>(arguments: &Arguments, path: &Path, show: impl FnOnce(Shown) -> T) -> Result<T> {
-    let analysis = open(path)?;
-    let (report, checked) = working("explaining", || {
-        std::thread::scope(|scope| {
-            let checking = scope.spawn(|| analysis.check());
-            let explain = Explain::new(&analysis);
-            let report = chosen(arguments, explain.span()).map(|span| explain.report(span));
-            (report, checking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
+    let (analysis, checked) = open_checked(path)?;
+    let report = working("explaining", || {
+        let explain = Explain::new(&analysis);
+        chosen(arguments, explain.span()).map(|span| explain.report(span))
     });
     let report = report.with_context(|| path.display().to_string())?;
     Ok(show(Shown {

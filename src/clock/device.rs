@@ -100,19 +100,14 @@ fn fit(
     releases: &Releases,
     clock: &Clock,
 ) -> Option<Fit> {
-    let usable = || readings.usable.iter().copied();
-    let statuses = usable().map(|id| Limit {
-        by: seen(model, id),
-        device: clock.times[id].end,
-        certain: true,
-    });
-    let waits = usable().filter_map(|id| {
-        let by = Node::WaitReturn(graph.covering_wait(id)?).host_time(model)?;
-        Some(Limit { by, device: clock.times[id].end, certain: false })
+    let limits = readings.usable.iter().flat_map(|&id| {
+        let limit = |by, certain| Limit { by, device: clock.times[id].end, certain };
+        let wait = graph.covering_wait(id).and_then(|wait| Node::WaitReturn(wait).host_time(model));
+        [Some(limit(seen(model, id), true)), wait.map(|by| limit(by, false))]
     });
     let anchors = readings::anchors(model, &readings.usable, releases, &clock.times);
-    let horizon = usable().map(|id| seen(model, id)).max()?.max(anchors.last()?.from);
-    Fit::new(&anchors, statuses.chain(waits), horizon, readings.resolution)
+    let horizon = model.process_of(model.commands[*readings.usable.first()?].call).last_seen;
+    Fit::new(&anchors, limits.flatten(), horizon.max(anchors.last()?.from), readings.resolution)
 }
 
 /// Moves a command's times to the host's axis, if they then lie where they must.

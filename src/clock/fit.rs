@@ -161,7 +161,7 @@ impl Fit {
             let known = bands[slot].unwrap_or(*near);
             let floor = match limit.certain {
                 true => near.low - reach(unseen),
-                // The status that proved the offset lower was read just after this wait.
+                // A status has proved the offset lower, and was read just after this wait.
                 false if known.high < near.low => known.high - SCATTER,
                 false => near.low - (unseen as f64 * LIKELY_DRIFT) as Ns,
             };

@@ -5,7 +5,7 @@ use super::device::Fitted;
 use super::estimate::Estimates;
 use super::fit::SLACK;
 use super::{Clock, Fault, Times, Verdict};
-use crate::graph::{Edge, EdgeKind, Graph, Node, NodeId};
+use crate::graph::{Edge, EdgeKind, Graph, Node, NodeId, State};
 use crate::model::{CommandId, DeviceId, Model, Ns};
 use index_vec::IndexVec;
 
@@ -167,8 +167,8 @@ impl Placer<'_> {
     /// A command that was seen in flight after a wait returned disproves it too.
     fn disprove_by_status(&mut self) {
         for (id, command) in self.model.commands.iter_enumerated() {
-            if command.outcome.is_some_and(|outcome| outcome.status > 0)
-                && self.graph.state(id) == crate::graph::State::Unfinished
+            if self.graph.state(id) == State::Unfinished
+                && command.outcome.is_some_and(|outcome| outcome.status > 0)
             {
                 self.clock.disproved.extend(self.graph.covering_wait(id));
             }

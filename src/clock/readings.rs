@@ -36,22 +36,29 @@ pub(super) fn judge(
             verdicts[id] == Verdict::Measured
         })
     };
+    let (mut last, mut any_unqueued, mut repeats) = ([0; 4], false, Vec::new());
     sift(&mut usable, &mut |id| match raw(id) {
         [_, _, 0, _] | [_, _, _, 0] => Some(Fault::Zero),
         [.., end] if end <= 3 => Some(Fault::Constant),
-        _ => None,
+        reading @ [queued, _, start, end] => {
+            any_unqueued |= queued == 0;
+            if std::mem::replace(&mut last, reading) == reading && start != end {
+                repeats.push(id);
+            }
+            None
+        }
     });
     if stands_still(usable.iter().map(|&id| raw(id))) {
         sift(&mut usable, &mut |_| Some(Fault::Constant));
     }
-    let owners = owners(&usable, raw);
-    let mut last = [0; 4];
-    sift(&mut usable, &mut |id| {
-        let reading @ [queued, _, start, end] = raw(id);
-        let repeated = std::mem::replace(&mut last, reading) == reading && start != end;
-        let borrowed = queued == 0 && owners.get(&(start, end)).is_some_and(|&owner| owner != id);
-        (repeated || borrowed).then_some(Fault::Stale)
-    });
+    if any_unqueued || !repeats.is_empty() {
+        let owners = owners(&usable, raw);
+        sift(&mut usable, &mut |id| {
+            let [queued, _, start, end] = raw(id);
+            let borrowed = queued == 0 && owners.get(&(start, end)) != Some(&id);
+            (borrowed || repeats.binary_search(&id).is_ok()).then_some(Fault::Stale)
+        });
+    }
 
     let mut counter = Counter::of(usable.iter().map(|&id| raw(id)));
     let origin = origin(&usable, raw);

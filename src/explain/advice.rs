@@ -96,6 +96,7 @@ pub struct Verdict {
 impl Bottleneck {
     fn of(cause: Cause) -> Option<Self> {
         Some(match (cause, cause.category()) {
+            (Cause::Recording, _) => return None,
             (Cause::UserEvent(_), _) => Self::UserEvent,
             (Cause::DeviceBusy(_, kind), _) if kind.is_transfer() => Self::Transfer,
             (_, Category::Kernel | Category::DeviceBusy) => Self::Kernel,
@@ -120,13 +121,13 @@ impl Verdict {
             .into_iter()
             .max_by_key(|it| it.0)
             .expect("there are sorts");
-        let all: Ns = sorts.map(total).iter().sum();
-        let avoidable = advice.iter().find(|advice| advice.is_decisive(all));
+        let steady_time = path.costs.iter().map(|cost| cost.time).sum::<Ns>() - path.set_up();
+        let avoidable = advice.iter().find(|advice| advice.is_decisive(steady_time));
         match avoidable {
             _ if basis == Basis::NeedsTimes => {
                 Self { bottleneck: NeedsTimes, time: total(NeedsTimes), chief: None }
             }
-            _ if all == 0 => Self { bottleneck: Nothing, time: 0, chief: None },
+            _ if time == 0 => Self { bottleneck: Nothing, time: 0, chief: None },
             Some(advice) => {
                 Self { bottleneck: Wait, time: advice.saving, chief: Some(advice.change.clone()) }
             }

@@ -23,6 +23,8 @@ pub enum Cause {
     UserEvent(SiteId),
     /// Calls that do not wait for commands.
     Calls(Function, SiteId),
+    /// clweave's own reading of device times, after a wait has returned.
+    Recording,
     /// The driver's latency in starting commands and in waking the host.
     Latency,
     /// Commands of one line that the driver held until a flush.
@@ -44,7 +46,9 @@ impl Cause {
             Self::Commands(_, kind) if kind.is_transfer() => Category::Transfer,
             Self::Commands(_, kind) if kind.is_work() => Category::Kernel,
             Self::Commands(..) | Self::Latency | Self::Unflushed(_) => Category::Driver,
-            Self::Code { .. } | Self::UserEvent(_) | Self::Calls(..) => Category::Host,
+            Self::Code { .. } | Self::UserEvent(_) | Self::Calls(..) | Self::Recording => {
+                Category::Host
+            }
             Self::DeviceBusy(..) => Category::DeviceBusy,
             Self::Build(_) => Category::Build,
             Self::FirstLaunch(_) => Category::FirstLaunch,
@@ -125,14 +129,32 @@ struct Tally<'a> {
     path: PathCosts,
     /// Calls from here on begin after the segment in hand.
     next_call: usize,
+    /// The waits that have not yet been passed, each with the last reading of its commands.
+    readings: Vec<(CallId, Ns)>,
 }
 
 impl Explain<'_> {
+    fn last_readings(&self) -> Vec<(CallId, Ns)> {
+        let mut readings: Vec<_> = self.model.waits.iter().map(|wait| (wait.call, 0)).collect();
+        for (id, command) in self.model.commands.iter_enumerated() {
+            if let (Some(wait), Some(outcome)) = (self.graph.covering_wait(id), &command.outcome) {
+                readings[wait.index()].1 = readings[wait.index()].1.max(outcome.seen);
+            }
+        }
+        readings
+    }
+
     /// Sums the part of the critical path that lies in a span.
     pub fn path_costs(&self, span: Span) -> PathCosts {
         let (sums, path) = Default::default();
-        let mut tally =
-            Tally { explain: self, span, sums, path, next_call: self.model.calls.len() };
+        let mut tally = Tally {
+            explain: self,
+            span,
+            sums,
+            path,
+            next_call: self.model.calls.len(),
+            readings: self.last_readings(),
+        };
         self.walk_path(|segment| tally.take(segment));
         let mut by_line: Vec<Cost> = tally.sums.into_values().collect();
         by_line.sort_by_key(|cost| (cost.cause, std::cmp::Reverse(cost.time), cost.site));
@@ -216,7 +238,10 @@ impl Tally<'_> {
             let (call, line) = (&calls[id], explain.line_of(id));
             let inside = span.clip(call.start, call.end().unwrap_or(Ns::MAX).min(cursor));
             let code = Cause::Code { thread, after: Some(line), before: explain.line_of(next) };
-            self.add(code, next, span.clip(inside.end, cursor), Some(thread));
+            let read = self.reading_after(id).filter(|&read| read <= calls[next].start);
+            let recording = span.clip(inside.end, read.unwrap_or(0).min(cursor));
+            self.add(code, next, span.clip(recording.end, cursor), Some(thread));
+            self.add(Cause::Recording, id, recording, None);
             self.add(Cause::Calls(call.function, line), id, inside, Some(thread));
             (cursor, next) = (inside.start, id);
             if cursor == span.start {
@@ -225,6 +250,12 @@ impl Tally<'_> {
         }
         let code = Cause::Code { thread, after: None, before: explain.line_of(next) };
         self.add(code, next, span.clip(span.start, cursor), Some(thread));
+    }
+
+    /// If a call is a wait, when the last of its commands' times were read.
+    fn reading_after(&mut self, call: CallId) -> Option<Ns> {
+        while self.readings.pop_if(|(wait, _)| *wait > call).is_some() {}
+        self.readings.last().filter(|(wait, _)| *wait == call).map(|&(_, read)| read)
     }
 
     /// Whether the command that follows on the path was enqueued for most of this time.

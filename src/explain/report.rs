@@ -4,6 +4,7 @@ use super::{
     Advice, Basis, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span, Statistics,
     ThreadTime, Verdict, WaitLine,
 };
+use crate::analysis::both;
 use crate::model::{Event, Ns, QueueId, ThreadId};
 use index_vec::IndexVec;
 use std::collections::BTreeMap;
@@ -78,18 +79,12 @@ impl Explain<'_> {
                 self.model.queues.indices().map(|queue| self.queue_time(queue, span)).collect();
             (self.queue_waits(span, &queues), queues, self.overlap(span), self.statistics(span))
         };
-        let (path, waits, advice, (queue_waits, queues, overlap, statistics)) =
-            std::thread::scope(|scope| {
-                let of_queues = scope.spawn(of_queues);
-                let (path, waits) = (self.path_costs(span), self.wait_lines(span));
-                let advice = self.advice(span, &path, &waits);
-                (
-                    path,
-                    waits,
-                    advice,
-                    of_queues.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                )
-            });
+        let of_path = || {
+            let (path, waits) = (self.path_costs(span), self.wait_lines(span));
+            (self.advice(span, &path, &waits), path, waits)
+        };
+        let ((queue_waits, queues, overlap, statistics), (advice, path, waits)) =
+            both(of_queues, of_path);
         let threads = self.thread_times(span);
         let calls = threads.iter().map(|thread| thread.calls).sum();
         Report {

@@ -364,12 +364,27 @@ fn a_trace_without_commands_has_a_report() {
 #[test]
 fn ranges_are_summed_and_the_slowest_can_be_reported_alone() {
     let arguments = ["--frames", "6", "--kib", "64"];
-    let recording = record_with(Driver::Pocl, &[], &[], example("pipeline"), &arguments).succeeded();
+    let recording =
+        record_with(Driver::Pocl, &[], &[], example("pipeline"), &arguments).succeeded();
     let whole = report(&recording, &[]);
-    assert_eq!((&whole["ranges"][0]["name"], &whole["ranges"][0]["count"]), (&json!("frame"), &json!(6)));
+    assert_eq!(
+        (&whole["ranges"][0]["name"], &whole["ranges"][0]["count"]),
+        (&json!("frame"), &json!(6))
+    );
     assert_eq!(whole["queues"][1]["label"], "compute");
     let [from, to] = ["start", "end"].map(|end| whole["ranges"][0]["slowest"][end].to_string());
     let frame = report(&recording, &["--from", &from, "--to", &to]);
     assert_eq!(frame["span_ns"], whole["ranges"][0]["p99_ns"]);
-    assert_eq!((&frame["counts"]["commands"], &frame["counts"]["cross_queue_edges"]), (&json!(3), &json!(2)));
+    assert_eq!(
+        (&frame["counts"]["commands"], &frame["counts"]["cross_queue_edges"]),
+        (&json!(3), &json!(2))
+    );
+}
+
+#[test]
+fn the_recorder_s_own_time_is_not_blamed_on_the_program() {
+    let report = report(&scripted("needless", "slow=5ms", &[]), &[]);
+    let parts = report["critical_path"]["parts"].as_array().unwrap();
+    let own = parts.iter().find(|part| part["what"] == "clweave reading device times").unwrap();
+    assert!((1..=10).contains(&own["count"].as_u64().unwrap()), "{own}");
 }

@@ -82,6 +82,7 @@ pub(super) fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         }
         Cause::UserEvent(_) => format!("late user event{}", state.replacen(", ", ", host ", 1)),
         Cause::Calls(function, _) => format!("time in {}", function.name()),
+        Cause::Recording => "clweave reading device times".into(),
         Cause::Latency => "driver latency".into(),
         Cause::Unflushed(_) => "commands held until a flush".into(),
         Cause::DeviceBusy(name, kind) => format!("device busy with {}", command(model, name, kind)),
