@@ -3,12 +3,14 @@
 use super::facts::{Facts, Tally, error_name};
 use super::{Finding, FindingKind};
 use crate::graph::{EdgeKind, Node, NodeId, State};
-use crate::model::{CallId, CommandId, Ns, WaitId};
+use crate::model::{CallId, CommandId, Kind, Ns, WaitId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 /// A driver may call the error callback this long after the wait that reports the failure.
 const CALLBACK_DELAY: Ns = 1_000_000_000;
+
+const RETIME: &str = "record with --timing all to learn the status of every command";
 
 /// How a failure reached a node.
 #[derive(Clone, Copy)]
@@ -35,6 +37,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         }
     }
 
+    let failures = model.commands.indices().filter(|&id| graph.state(id) == State::Failed);
+    let failures: Vec<_> = failures.collect();
     let mut tally = Tally::new();
     let mut unexplained = Tally::new();
     for (id, wait) in model.waits.iter_enumerated() {
@@ -42,7 +46,15 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             continue;
         }
         let named = facts.awaited(graph.id(Node::WaitReturn(id))).map(|edge| edge.from);
-        let failed: Vec<_> = named.filter(|node| spread.contains_key(node)).collect();
+        let mut failed: Vec<_> = named.filter(|node| spread.contains_key(node)).collect();
+        if failed.is_empty() {
+            // Some drivers report a failure at a wait that only follows it on its queue.
+            let earlier = &failures[..failures.partition_point(|&it| facts.call(it) < wait.call)];
+            let process = |call: CallId| model.threads[model.calls[call].thread].process;
+            let latest =
+                earlier.last().filter(|&&it| process(facts.call(it)) == process(wait.call));
+            failed.extend(latest.map(|&command| graph.command(command)));
+        }
         if failed.is_empty() {
             unexplained.add(facts.site(wait.call), 1, || describe_unexplained(facts, id));
         }
@@ -112,7 +124,12 @@ fn describe(
                 .at(call, "set to an error here")
                 .at(event.created, "created here")
         }
-        _ => describe_root(facts, chain[0]),
+        _ => {
+            let first_known = chain[0];
+            let asked = damage.reported.map_or(Ns::MAX, |(wait, _)| model.calls[wait].start);
+            chain.splice(..1, suspects(facts, first_known, asked));
+            describe_root(facts, chain[0], first_known)
+        }
     };
     if let Some(&waiter) = chain.first().filter(|_| !facts.on_device(root)) {
         finding =
@@ -127,22 +144,38 @@ fn describe(
         None => finding.notes.push("no wait reported this to the program".into()),
     }
     finding
-        .noting((chain.len() > 1).then(|| facts.chain(&chain, " failed after ")))
+        .noting((chain.len() > 1).then(|| facts.chain(&chain, ", which waited for ")))
         .noting(facts.driver_said(call, model.calls[call].start, until))
         .about(chain)
 }
 
-fn describe_root(facts: &Facts, root: CommandId) -> Finding {
+/// The untimed commands from which a failure may have passed to `failed`, cause first and ending
+/// with it. A kernel is the likeliest to fail, so the chain begins at its first, if it has one.
+fn suspects(facts: &Facts, failed: CommandId, asked: Ns) -> Vec<CommandId> {
+    let (model, graph) = (facts.model, facts.graph);
+    let unseen = |id: CommandId| model.commands[id].outcome.is_none() && facts.learnt(id) > asked;
+    let listed = |&id: &CommandId| {
+        let list = graph.incoming(graph.command(id)).filter(|it| it.kind == EdgeKind::WaitList);
+        list.filter_map(|edge| graph.node(edge.from).command()).filter(|&it| unseen(it)).max()
+    };
+    let mut chain: Vec<_> = std::iter::successors(Some(failed), listed).collect();
+    chain.reverse();
+    let kernel = chain.iter().position(|&id| model.commands[id].kind == Kind::Kernel);
+    chain.split_off(kernel.unwrap_or(0))
+}
+
+fn describe_root(facts: &Facts, root: CommandId, first_known: CommandId) -> Finding {
     let (command, name) = (&facts.model.commands[root], facts.describe(root));
     let (message, help) = match command.outcome.filter(|outcome| outcome.status < 0) {
         Some(outcome) => (
             format!("{name} failed with {}", error_name(outcome.status)),
             "look at this command's arguments and memory accesses; the other failures follow from it",
         ),
-        None => (
-            format!("{name} failed, and is the possible root of the failure"),
-            "record with --timing all to learn the status of every command",
-        ),
+        None if root == first_known => (format!("{name} failed, and is the possible root"), RETIME),
+        None => {
+            let failed = facts.describe(first_known);
+            (format!("{failed} failed; its possible root is {name}"), RETIME)
+        }
     };
     Finding::new(FindingKind::FailedCommand, message, help).at(command.call, "enqueued here")
 }
@@ -159,8 +192,7 @@ fn describe_unexplained(facts: &Facts, wait: WaitId) -> Finding {
     if let Some(suspect) = suspect {
         message = format!("{message}; its possible root is {}", facts.describe(suspect));
     }
-    let help = "record with --timing all to learn the status of every command";
-    let mut finding = Finding::new(FindingKind::FailedCommand, message, help).about(suspect);
+    let mut finding = Finding::new(FindingKind::FailedCommand, message, RETIME).about(suspect);
     let first = suspect.map_or(call, |suspect| facts.call(suspect));
     if first != call {
         finding = finding.at(first, "enqueued here");

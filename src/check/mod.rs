@@ -39,8 +39,8 @@ pub fn check(model: &Model, graph: &Graph) -> Checked {
     checked.findings.extend(hang::find(&facts, |_| true));
     for process in model.processes.iter().filter(|process| process.incomplete) {
         checked.notes.push(format!(
-            "records of process {} are missing, so it was not checked for leaks, missing flushes \
-             or unfinished commands",
+            "records of process {} are missing, so it was not checked for hangs, leaks, missing \
+             flushes or unfinished commands",
             process.pid
         ));
     }

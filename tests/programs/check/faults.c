@@ -100,6 +100,26 @@ static void endless_kernel(void)
     finish();
 }
 
+static void semaphore_signalled_once(void)
+{
+    typedef cl_int (*enqueue)(cl_command_queue, cl_uint, void **, void *, cl_uint, void *, void *);
+    void *(*create)(cl_context, cl_ulong *, cl_int *) = extension("clCreateSemaphoreWithPropertiesKHR");
+    enqueue signal = extension("clEnqueueSignalSemaphoresKHR");
+    enqueue wait = extension("clEnqueueWaitSemaphoresKHR");
+    cl_ulong binary[] = {0x203D, 1, 0};
+    void *semaphore = create(context, binary, &err);
+    CHECK(err);
+
+    WRITE(q0, buffer, 0, BYTES);
+    CHECK(signal(q0, 1, &semaphore, NULL, 0, NULL, NULL));
+    CHECK(clFlush(q0));
+    CHECK(wait(q1, 1, &semaphore, NULL, 0, NULL, NULL));
+    read_first(q1, buffer, NULL);
+    CHECK(wait(q1, 1, &semaphore, NULL, 0, NULL, NULL));
+    alarm(1);
+    finish();
+}
+
 static void stuck_in_flush(void)
 {
     alarm(5);
@@ -171,5 +191,6 @@ int main(int argc, char **argv)
         SCENE(failed_calls), SCENE(failed_kernel), SCENE(failed_user_event), SCENE(leaks),
         SCENE(unfinished), SCENE(deprecated), SCENE(unflushed), SCENE(endless_kernel),
         SCENE(flushed_by_another_thread), SCENE(blocked_until_input),
-        SCENE(stuck_in_flush), SCENE(staging_reused_soundly), {0}});
+        SCENE(semaphore_signalled_once), SCENE(stuck_in_flush),
+        SCENE(staging_reused_soundly), {0}});
 }

@@ -231,10 +231,8 @@ static void joined_without_wait(void)
 
 static void outside_event(void)
 {
-    cl_platform_id platform;
-    CHECK(clGetPlatformIDs(1, &platform, NULL));
     cl_int (*work)(cl_command_queue, cl_uint, const cl_event *, cl_event *) =
-        clGetExtensionFunctionAddressForPlatform(platform, "clEnqueueWorkTEST");
+        extension("clEnqueueWorkTEST");
     cl_event worked;
     WRITE(q0, buffer, 0, BYTES);
     CHECK(work(q0, 0, NULL, &worked));

@@ -58,6 +58,13 @@ static inline cl_kernel named_kernel(const char *name, const char *parameters)
     return build_kernel(context, source, name, "-cl-kernel-arg-info");
 }
 
+static inline void *extension(const char *name)
+{
+    cl_platform_id platform;
+    CHECK(clGetPlatformIDs(1, &platform, NULL));
+    return clGetExtensionFunctionAddressForPlatform(platform, name);
+}
+
 static inline cl_mem part_of(cl_mem whole, size_t offset, size_t size)
 {
     cl_buffer_region region = {offset, size};

@@ -48,9 +48,16 @@ fn a_failed_command_is_traced_from_the_wait_to_its_root() {
 
 #[test]
 fn without_times_the_root_is_only_possible() {
-    let found = findings(&scripted(UNTIMED, "COMMANDS", "bad=fail", "failed_kernel").succeeded());
-    assert_eq!((found.len(), words(&found[0]["kind"])), (1, "failed-command"));
-    assert_says(words(&found[0]["message"]), &["possible root"]);
+    let recording = scripted(UNTIMED, "COMMANDS", "bad=fail", "failed_kernel").succeeded();
+    assert_eq!(outlines(&recording), ["error failed-command x1 q0#0 q1#0 q1#1"]);
+    assert_says(words(&findings(&recording)[0]["message"]), &["possible root is kernel `bad`"]);
+}
+
+#[test]
+fn a_semaphore_orders_its_wait_and_hangs_without_a_signal() {
+    let recording = scene(Driver::Test, "faults.c", "semaphore_signalled_once");
+    assert_eq!(outlines(&recording), ["error hang x1 q1#2"]);
+    assert_says(words(&findings(&recording)[0]["message"]), &["semaphore no command signals"]);
 }
 
 #[test]
