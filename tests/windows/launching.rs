@@ -1,10 +1,10 @@
 //! What passes between `clweave.exe record`, the program and its children.
 
 use crate::support::{Driver, Recording, repository, succeed};
-use crate::wine::{GCC, Sandbox, counts, stdout};
+use crate::wine::{GCC, Sandbox, built, counts, stdout};
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output};
 
 fn with_parent(source: &str) -> Sandbox {
     let sandbox = Sandbox::with_app(Driver::Test, source);
@@ -34,7 +34,7 @@ fn arguments_and_input_pass_through_and_opencl_is_not_loaded() {
 #[test]
 fn all_32_bits_of_the_exit_code_pass_through() {
     let sandbox = with_parent("programs/windows/no_opencl.c");
-    let line = format!("\"Z:{}\" record -- app.exe", crate::wine::built("clweave.exe").display());
+    let line = format!("\"Z:{}\" record -- app.exe", built("clweave.exe").display());
     let printed = succeed(sandbox.wine("parent.exe").args(["plain", &line]));
     assert!(printed.contains("exit code 0x12345"), "{printed}");
 }
@@ -68,25 +68,41 @@ fn calls_from_a_librarys_start_and_end_are_seen() {
     assert_eq!(recording.json("report", &["--json"])["counts"]["calls"], 2);
 }
 
-/// Wine turns a terminal's SIGINT into Ctrl-C.
-fn interrupt(mode: &str) -> Recording {
-    let sandbox = Sandbox::with_app(Driver::Test, "programs/windows/interrupted.c");
-    let mut clweave = sandbox.clweave(&["record", "--", "app.exe", mode]);
-    let mut running =
-        clweave.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let ready = BufReader::new(running.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-    assert_eq!(ready, "ready");
-    // SAFETY: the group is the one just made.
-    unsafe { libc::killpg(running.id() as i32, libc::SIGINT) };
-    sandbox.into_recording(running.wait_with_output().unwrap())
+/// Presses Ctrl-C once clweave.exe or the program has printed `cue`, as a terminal does for Wine.
+fn interrupt(mut clweave: Command, cue: &str) -> Output {
+    let (reader, writer) = std::io::pipe().unwrap();
+    clweave.process_group(0).stdout(writer.try_clone().unwrap()).stderr(writer);
+    let mut running = clweave.spawn().unwrap();
+    drop(clweave);
+    let mut stderr = Vec::new();
+    for line in BufReader::new(reader).lines().map(Result::unwrap) {
+        if line.contains(cue) {
+            // SAFETY: the group is the one just made.
+            unsafe { libc::killpg(running.id() as i32, libc::SIGINT) };
+        }
+        stderr.extend(line.bytes().chain(*b"\n"));
+    }
+    Output { status: running.wait().unwrap(), stdout: Vec::new(), stderr }
 }
 
 #[test]
 fn ctrl_c_reaches_the_program_and_the_trace_is_written() {
-    let handled = interrupt("handle");
-    assert_eq!(handled.output.status.code(), Some(7), "{}", handled.stderr());
-    assert_eq!(counts(&handled), [1, 1, 2, 0]);
-    assert_eq!(counts(&interrupt("default")), [1, 1, 1, 0]);
+    for (mode, commands) in [("handle", 2), ("default", 1)] {
+        let sandbox = Sandbox::with_app(Driver::Test, "programs/windows/interrupted.c");
+        let output = interrupt(sandbox.clweave(&["record", "--", "app.exe", mode]), "ready");
+        let recording = sandbox.into_recording(output);
+        assert_eq!(recording.output.status.code() == Some(7), mode == "handle");
+        assert_eq!(counts(&recording), [1, 1, commands, 0], "{mode}");
+    }
+}
+
+#[test]
+fn a_blocked_call_is_reported_while_the_program_runs() {
+    let sandbox = Sandbox::with_app(Driver::Test, "cases/dlopen_loader.c");
+    let mut clweave = sandbox.clweave(&["record", "--hang-after", "0.2", "--", "app.exe"]);
+    clweave.env("TEST_DRIVER_COMMANDS", "write=forever");
+    let output = interrupt(clweave, "has been in clEnqueueReadBuffer at dlopen_loader.c");
+    assert_eq!(counts(&sandbox.into_recording(output)), [1, 2, 2, 1]);
 }
 
 #[test]
@@ -113,16 +129,29 @@ fn a_missing_program_is_named() {
     assert!(recording.stderr().contains("cannot start absent.exe"), "{}", recording.stderr());
 }
 
+/// Records with the shim unpacked into the sandbox's folder `Zoë 核`. It takes a shell, since Wine
+/// sets that variable itself when it starts.
+fn record_with_own_cache(sandbox: Sandbox, line: &str) -> Recording {
+    let clweave = built("clweave.exe").display().to_string().replace('/', r"\");
+    let line = format!(r"set LOCALAPPDATA=%CD%\Zoë 核&& Z:{clweave} record -- {line}");
+    let output = sandbox.wine("cmd").args(["/c", &line]).output().unwrap();
+    assert!(sandbox.path("Zoë 核/clweave").is_dir());
+    sandbox.into_recording(output).succeeded()
+}
+
 #[test]
 fn the_shim_loads_from_a_folder_whose_name_is_not_ascii() {
     let sandbox = Sandbox::with_app(Driver::Test, "programs/windows/founding.c");
-    std::fs::create_dir(sandbox.path("Zoë 核")).unwrap();
-    // Wine sets this variable itself when it starts a program.
-    let line = format!(
-        r"set LOCALAPPDATA=%CD%\Zoë 核&& Z:{} record -- app.exe",
-        crate::wine::built("clweave.exe").display().to_string().replace('/', r"\")
-    );
-    let output = sandbox.wine("cmd").args(["/c", &line]).output().unwrap();
-    assert!(sandbox.path("Zoë 核/clweave").is_dir());
-    assert_eq!(counts(&sandbox.into_recording(output).succeeded()), [1, 3, 24, 12]);
+    assert_eq!(counts(&record_with_own_cache(sandbox, "app.exe")), [1, 3, 24, 12]);
+}
+
+#[test]
+fn a_child_that_cannot_be_entered_still_runs_and_is_named() {
+    let sandbox = Sandbox::with_app(Driver::Test, "cases/dlopen_loader.c");
+    let script = "@move \"%LOCALAPPDATA%\\clweave\" \"%LOCALAPPDATA%\\gone\"\r\n@app.exe\r\n\
+                  @mkdir \"%LOCALAPPDATA%\\clweave\"\r\n";
+    std::fs::write(sandbox.path("run.bat"), script).unwrap();
+    let recording = record_with_own_cache(sandbox, "cmd /c run.bat");
+    assert!(stdout(&recording).contains("received 42"), "{}", recording.stdout());
+    assert!(recording.stderr().contains("ran unrecorded"), "{}", recording.stderr());
 }

@@ -152,6 +152,26 @@ fn changed_host_data_is_noticed() {
 }
 
 #[test]
+fn annotations_reach_the_shim() {
+    let model = as_on_linux(Driver::Test, "programs/host/annotated.c", &[]).succeeded().model();
+    let labels: Vec<_> = model.queues.iter().map(|queue| queue.label.as_deref()).collect();
+    assert_eq!(labels, [Some("painter"), Some("eraser")]);
+}
+
+#[test]
+fn whole_stacks_reach_from_the_call_into_the_system() {
+    let sandbox = Sandbox::with_app(Driver::Test, "cases/buffer_race.c");
+    let output =
+        sandbox.clweave(&["record", "--stacks", "full", "--", "app.exe"]).output().unwrap();
+    let export = sandbox.into_recording(output).succeeded().export();
+    for call in list(&export["calls"]) {
+        assert!(list(&call["site"]).any(|frame| frame["function"] == "main"), "{call}");
+        let outermost = list(&call["site"]).last().unwrap()["module"].as_str().unwrap();
+        assert_eq!(file_name(outermost), "ntdll.dll", "{call}");
+    }
+}
+
+#[test]
 fn threads_have_their_ids_and_names() {
     let recording = Sandbox::with_app(Driver::Test, "programs/windows/threads.c")
         .record(&["app.exe"])
