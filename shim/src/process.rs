@@ -151,12 +151,20 @@ impl Process {
 
     /// Puts a sentence in the trace's notes, once.
     pub fn remark(&self, sentence: &str) {
+        self.say(Tag::Remark, sentence);
+    }
+
+    /// Puts one among its warnings, which every command prints.
+    pub fn warn(&self, sentence: &str) {
+        self.say(Tag::Warning, sentence);
+    }
+
+    fn say(&self, tag: Tag, sentence: &str) {
         let mut said = lock(&self.remarks);
         if !said.iter().any(|other| other == sentence) {
             said.push(sentence.into());
             let text = sentence.as_bytes();
-            self.sink
-                .note(Tag::Remark, Fields::bound(1, text.len()), |fields| fields.text(Some(text)));
+            self.sink.note(tag, Fields::bound(1, text.len()), |fields| fields.text(Some(text)));
         }
     }
 }

@@ -98,7 +98,7 @@ pub fn bind(function: Function, target: usize, route: &'static Route) -> usize {
         return arch::thunk(number);
     }
     let Some(number) = reserve() else {
-        crate::process::get().remark(&format!(
+        crate::process::get().warn(&format!(
             "Calls of {} may be missing: the program uses more than {THUNKS} OpenCL entry points.",
             function.name()
         ));

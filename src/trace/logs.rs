@@ -190,6 +190,7 @@ fn read_note(
             let stack = frames.chunks_exact(2).map(|frame| (module(frame[0]), frame[1]));
             process.sites.insert(number, symbols.resolve(stack));
         }
+        Some(Tag::Warning) => manifest.warnings.extend(fields.text()),
         Some(Tag::Remark) => {
             manifest.notes.extend(fields.text().filter(|said| !manifest.notes.contains(said)))
         }

@@ -154,4 +154,5 @@ fn a_child_that_cannot_be_entered_still_runs_and_is_named() {
     let recording = record_with_own_cache(sandbox, "cmd /c run.bat");
     assert!(stdout(&recording).contains("received 42"), "{}", recording.stdout());
     assert!(recording.stderr().contains("ran unrecorded"), "{}", recording.stderr());
+    assert_eq!(recording.json("report", &["--json"])["counts"]["processes"], 0);
 }

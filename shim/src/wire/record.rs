@@ -80,6 +80,8 @@ tags! {
     Site = 35,
     /// A sentence for the user.
     Remark = 36,
+    /// A sentence about calls that are missing.
+    Warning = 37,
 }
 
 /// What the driver says of a kernel's argument.

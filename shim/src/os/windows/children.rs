@@ -75,7 +75,7 @@ unsafe extern "system" fn create_process(
         // SAFETY: the handle is the new child's.
         if let Err(error) = unsafe { follow(child.hProcess) } {
             process::get()
-                .remark(&format!("Child process {} ran unrecorded: {error}.", child.dwProcessId));
+                .warn(&format!("Child process {} ran unrecorded: {error}.", child.dwProcessId));
         }
         if flags & CREATE_SUSPENDED == 0 {
             // SAFETY: as above.

@@ -23,7 +23,7 @@ unsafe extern "system" fn DllMain(shim: HMODULE, reason: u32, _: usize) -> i32 {
         // SAFETY: the system holds its loader's lock here.
         if let Err(error) = unsafe { open_doors() } {
             process::get()
-                .remark(&format!("Calls may be missing: a hook could not be set ({error})."));
+                .warn(&format!("Calls may be missing: a hook could not be set ({error})."));
         }
     }
     true.into()

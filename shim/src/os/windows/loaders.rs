@@ -94,7 +94,7 @@ unsafe fn hook_loader(module: HMODULE) {
                 real[place] = trampoline;
                 hooked.push((number, function));
             }
-            Err(error) => process::get().remark(&format!(
+            Err(error) => process::get().warn(&format!(
                 "Calls of {} in {} are missing: {error}.",
                 function.name(),
                 path_of(module).display()
