@@ -38,8 +38,8 @@ pub unsafe fn watch() -> io::Result<()> {
             unsafe { consider(notice.module) }
         }
     }
-    // SAFETY: Detours takes NULL for the first, and any module that it gave.
     let after = |module: &HMODULE| {
+        // SAFETY: Detours takes NULL for the first, and any module that it gave.
         Some(unsafe { DetourEnumerateModules(*module) }).filter(|next| !next.is_null())
     };
     for module in std::iter::successors(after(&null_mut()), after) {
