@@ -138,9 +138,12 @@ pub fn conflict(first: &Action, second: &Action) -> Option<&'static str> {
             if a.units.is_disjoint(&b.units) || [a.writes, b.writes] == [Some(false); 2] {
                 continue;
             }
-            let surely_meet = a.all_of_them && b.all_of_them
-                || a.all_of_them && a.units.is_superset(&b.units)
-                || b.all_of_them && b.units.is_superset(&a.units);
+            let surely_meet = match (a.all_of_them, b.all_of_them) {
+                (true, true) => true,
+                (true, false) => a.units.is_superset(&b.units),
+                (false, true) => b.units.is_superset(&a.units),
+                (false, false) => false,
+            };
             if surely_meet && [a.writes, b.writes].contains(&Some(true)) {
                 return Some("race");
             }
