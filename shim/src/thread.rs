@@ -91,20 +91,23 @@ impl Local {
             (threads.made - 1, 0, 0)
         });
         let (tid, pthread) = os::thread_ids();
-        let mut running = Running { tid, pthread, name: None, gauge: None, header: live.header() };
-        running.rename(number, Some(os::own_thread_name()), &process.sink);
-        threads.running.insert(number, running);
-        drop(threads);
-        os::watch_thread();
+        let header = live.header();
         let chunk = Chunk::new(live, &process.sink, number, sequence, enqueues);
         let meter = (!process.settings.counters.is_empty()).then(cpu::Meter::default);
-        Box::new(Thread {
+        let thread = Box::new(Thread {
             process,
             chunk,
             sites: sites::Cache::default(),
             meter,
             named_at: sequence,
-        })
+        });
+        let _state = &raw const *thread as usize;
+        let mut running = Running { tid, pthread, name: None, gauge: None, header, _state };
+        running.rename(number, Some(os::own_thread_name()), &process.sink);
+        threads.running.insert(number, running);
+        drop(threads);
+        os::watch_thread();
+        thread
     }
 }
 
@@ -158,7 +161,7 @@ pub fn retire() {
 /// In a forked child: the state of the one thread that is left belongs to the parent.
 #[cfg(unix)]
 pub fn forget() {
-    crate::for_good(local().take());
+    std::mem::forget(local().take());
     local().retired.set(None);
     local().counted.take();
 }
@@ -169,6 +172,8 @@ struct Running {
     name: Option<Vec<u8>>,
     gauge: Option<Arc<cpu::Gauge>>,
     header: &'static LiveHeader,
+    /// Keeps its [`Thread`] reachable in a forked child, for LeakSanitizer.
+    _state: usize,
 }
 
 impl Running {

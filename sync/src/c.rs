@@ -22,6 +22,7 @@ const MESSAGE_BYTES: usize = 512;
 
 thread_local! {
     /// An array needs no destructor, so exit handlers and dying threads can still use it.
+    #[allow(clippy::missing_const_for_thread_local, reason = "a false alarm on windows-gnu")]
     static LAST_ERROR: Cell<[u8; MESSAGE_BYTES]> = const { Cell::new([0; MESSAGE_BYTES]) };
 }
 

@@ -1,7 +1,7 @@
 //! Load, fork, thread exit and process exit.
 
 use crate::{process, thread};
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 
 #[used]
@@ -50,11 +50,25 @@ pub fn watch_thread() {
     unsafe { libc::pthread_setspecific(THREAD_KEY.load(SeqCst), std::ptr::dangling()) };
 }
 
-/// Starts a thread that never takes a signal meant for the program.
-pub fn spawn_without_signals(
+/// Starts a thread that never takes a signal meant for the program. It is not one of Rust's, whose
+/// allocations would look leaked in a forked child.
+pub fn spawn_without_signals<Work: FnOnce() + Send + 'static>(
     name: &str,
-    work: impl FnOnce() + Send + 'static,
+    work: Work,
 ) -> std::io::Result<()> {
+    type Job<Work> = (CString, Option<Work>);
+    extern "C" fn run<Work: FnOnce()>(job: *mut c_void) -> *mut c_void {
+        // SAFETY: the job lives for good and is this thread's alone, and the name is a C string.
+        let work = unsafe {
+            let (name, work) = &mut *job.cast::<Job<Work>>();
+            libc::pthread_detach(libc::pthread_self());
+            libc::prctl(libc::PR_SET_NAME, name.as_ptr());
+            work.take()
+        };
+        work.into_iter().for_each(|work| work());
+        std::ptr::null_mut()
+    }
+    let job: *mut Job<Work> = crate::for_good((CString::new(name)?, Some(work)));
     // SAFETY: a signal set is plain bits.
     let (mut all, mut before) = unsafe { std::mem::zeroed() };
     // SAFETY: both sets are ours. The new thread inherits the mask.
@@ -62,8 +76,9 @@ pub fn spawn_without_signals(
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
     }
-    let spawned = std::thread::Builder::new().name(name.into()).spawn(work);
-    // SAFETY: as above.
+    // SAFETY: `run` takes the job for what it is.
+    let error = unsafe { libc::pthread_create(&mut 0, std::ptr::null(), run::<Work>, job.cast()) };
+    // SAFETY: the set is ours.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()) };
-    spawned.map(drop)
+    if error == 0 { Ok(()) } else { Err(std::io::Error::from_raw_os_error(error)) }
 }
