@@ -18,7 +18,9 @@ use clweave::record::{Options, record};
 use clweave::render::words::duration;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
-use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, Device, get_all_devices};
+use opencl3::device::{
+    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device, get_all_devices,
+};
 use opencl3::event::Event;
 use opencl3::kernel::{ExecuteKernel, Kernel};
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
@@ -189,7 +191,10 @@ impl Bench {
         let context = Context::from_device(&device)?;
         let program = Program::create_and_build_from_source(&context, SOURCE, "")
             .map_err(|log| anyhow!(log))?;
-        let wide = device.max_compute_units()? as usize * GROUP * 16;
+        let units = device.max_compute_units()? as usize;
+        // A CPU device is the host too, and `whatif` assumes that the host is not slowed.
+        let on_cpu = device.dev_type()? & CL_DEVICE_TYPE_CPU != 0;
+        let wide = GROUP * if on_cpu { units.max(2) - 1 } else { units * 16 };
         let queue = || CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE);
         // SAFETY: no host pointer is passed.
         let buffer =
