@@ -33,8 +33,10 @@ macro_rules! cells {
 }
 
 cells!(bool => |value| Self::Bool(value));
-cells!(i32, i64 => |value| Self::Signed(value.into()));
-cells!(u8, u32, u64 => |value| Self::Unsigned(value.into()));
+cells!(i64 => |value| Self::Signed(value));
+cells!(i32 => |value| Self::Signed(value.into()));
+cells!(u64 => |value| Self::Unsigned(value));
+cells!(u8, u32 => |value| Self::Unsigned(value.into()));
 cells!(&'a str, &'a String => |value| Self::Text(value));
 cells!(NodeLabel<'a> => |value| Self::Node(value));
 cells!(SiteId => |value| Self::Site(value));
