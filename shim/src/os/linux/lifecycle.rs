@@ -17,6 +17,12 @@ static THREAD_KEY: AtomicU32 = AtomicU32::new(u32::MAX);
 /// Asks to hear of forks and exits. A forked child inherits the request.
 pub fn watch_process() {
     static ASKED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn before_fork() {
+        process::existing().inspect(|process| process.sweeper.pause());
+    }
+    extern "C" fn in_parent() {
+        process::existing().inspect(|process| process.sweeper.resume());
+    }
     extern "C" fn in_child() {
         process::forget();
     }
@@ -27,7 +33,7 @@ pub fn watch_process() {
         let mut key = u32::MAX;
         // SAFETY: the handlers stay loaded, since the shim is linked with `nodelete`.
         unsafe {
-            libc::pthread_atfork(None, None, Some(in_child));
+            libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child));
             libc::pthread_key_create(&mut key, Some(at_thread_exit));
         }
         THREAD_KEY.store(key, SeqCst);
