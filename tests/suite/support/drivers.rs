@@ -34,11 +34,10 @@ impl Driver {
         if skipped {
             let test = std::thread::current().name().unwrap_or_default().to_owned();
             // The harness would swallow `eprintln!`.
-            writeln!(
+            let _ = writeln!(
                 std::io::stderr(),
                 "SKIPPED on Intel's CPU runtime, which is not installed: {test}"
-            )
-            .unwrap();
+            );
         }
         skipped
     }
