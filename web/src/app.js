@@ -97,7 +97,9 @@ export class App {
     const { arrows, omitted } = drawFrame(this);
     this.arrows = arrows;
     this.overview.draw();
-    const thinned = omitted ? `zoom in for ${number(omitted)} more arrows` : "";
+    // A rounded count seldom changes, which spares each frame a new layout of the page.
+    const count = omitted < 100 ? omitted : `about ${number(Number(omitted.toPrecision(1)))}`;
+    const thinned = omitted ? `zoom in for ${count} more` : "";
     if (byId("thinned").textContent !== thinned) byId("thinned").textContent = thinned;
   }
 

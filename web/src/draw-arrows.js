@@ -52,6 +52,7 @@ function route(app, kind, from, to) {
  * @param {number} widthPx
  */
 function stroke(pen, app, { kind, line }, widthPx) {
+  if (Math.hypot(line[2] - line[0], line[3] - line[1]) < 4) return;
   const { colour, dash } = ARROWS[app.trace.meta.edgeKinds[kind].style];
   pen.strokeStyle = app.theme.pick(colour);
   pen.lineWidth = widthPx;
@@ -79,7 +80,7 @@ function pick(app, rows, kind, end) {
   const { spacingPx } = ARROWS[app.trace.meta.edgeKinds[kind].style];
   const crowded = total > Math.min(MOST_ARROWS, axis.widthPx / spacingPx);
   const busyRows = runs.filter(([first, last]) => last > first).length;
-  const apart = axis.perPx * spacingPx * Math.max(2, busyRows);
+  const apart = axis.perPx * spacingPx * Math.max(2, 1.5 * busyRows);
   /** @type {[from: number, to: number][]} */
   const pairs = [];
   for (const [first, last] of runs) {
@@ -161,9 +162,7 @@ export function drawSelection(pen, app) {
   return edges.map((edge) => {
     const line = route(app, edge.kind, layout.slotOf[edge.from], layout.slotOf[edge.to]);
     const direct = edge.from === selection.item || edge.to === selection.item;
-    if (Math.hypot(line[2] - line[0], line[3] - line[1]) > 8) {
-      stroke(pen, app, { ...edge, line }, direct ? 1.8 : 1.2);
-    }
+    stroke(pen, app, { ...edge, line }, direct ? 1.8 : 1.2);
     return { ...edge, line };
   });
 }
