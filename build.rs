@@ -28,16 +28,17 @@ fn main() {
     println!("cargo::rerun-if-changed=shim/src");
     println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
     let out = PathBuf::from(variable("OUT_DIR"));
-    let shim = if env::var_os("CLIPPY_ARGS").is_some() {
-        // Nothing runs, and there may be no linker for the target.
-        Vec::new()
-    } else {
-        stand_in_for_missing_loader(&out);
-        if variable("TARGET").ends_with("windows-gnu") {
-            link_cpp_library_statically(&out);
-        }
-        build_shim(&out.join("shim-build"))
-    };
+    let shim =
+        if ["CLIPPY_ARGS", "CARGO_CFG_FUZZING"].iter().any(|name| env::var_os(name).is_some()) {
+            // No program is recorded, and there may be no linker for the target.
+            Vec::new()
+        } else {
+            stand_in_for_missing_loader(&out);
+            if variable("TARGET").ends_with("windows-gnu") {
+                link_cpp_library_statically(&out);
+            }
+            build_shim(&out.join("shim-build"))
+        };
     fs::write(out.join("shim"), shim).expect("OUT_DIR is writable");
 }
 

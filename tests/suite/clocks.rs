@@ -275,3 +275,31 @@ fn a_wait_that_returns_early_is_disproved_and_off_the_critical_path() {
     let first = analysis.clock.times(CommandId::new(0)).unwrap();
     assert!((first.end - first.start - 40 * MS).abs() < MS / 10, "{first:?}");
 }
+
+/// A recording made on an H200 with NVIDIA's driver 580.
+fn nvidia(name: &str) -> Analysis {
+    let path = crate::support::repository(&format!("tests/fixtures/nvidia-{name}.clweave"));
+    let analysis = Analysis::open(path).unwrap();
+    assert_sound(&analysis);
+    analysis
+}
+
+fn with_quality(analysis: &Analysis, quality: Quality) -> Vec<&str> {
+    let chosen = |&id: &CommandId| analysis.clock.quality(id) == quality;
+    analysis.model.commands.indices().filter(chosen).map(|id| analysis.model.name_of(id)).collect()
+}
+
+#[test]
+fn nvidia_stamps_held_commands_late_and_they_are_still_measured() {
+    let analysis = nvidia("user-event");
+    assert_eq!(with_quality(&analysis, Quality::Inferred), ["barrier", "marker"]);
+    assert_eq!(with_quality(&analysis, Quality::Measured).len(), 7);
+}
+
+#[test]
+fn nvidias_semaphores_have_false_times_and_true_edges() {
+    let analysis = nvidia("semaphores");
+    assert_eq!(with_quality(&analysis, Quality::Measured), ["fill", "read", "fill", "read"]);
+    let [fill, read] = ["q0#0", "q1#1"].map(|label| analysis.model.find_command(label).unwrap());
+    assert!(analysis.graph.is_before(fill, read));
+}
