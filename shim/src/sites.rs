@@ -37,11 +37,12 @@ struct Cached {
 }
 
 /// A thread's recent return addresses.
-pub struct Cache([Cached; 256]);
+pub struct Cache(Box<[Cached]>);
 
 impl Default for Cache {
     fn default() -> Self {
-        Self([Cached::default(); 256])
+        // Made on the heap, since the thread's stack may be tiny.
+        Self(vec![Cached::default(); 256].into())
     }
 }
 

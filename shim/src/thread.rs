@@ -3,6 +3,7 @@
 
 use crate::log::{Chunk, Fields, Live, Sink};
 use crate::process::{self, Process};
+use crate::timing::{Draws, Recent};
 use crate::wire::{Counter, LiveHeader, Tag};
 use crate::{cpu, lock, os, sites};
 use std::cell::{Cell, UnsafeCell};
@@ -15,6 +16,9 @@ pub struct Thread {
     pub process: &'static Process,
     pub chunk: Chunk,
     pub sites: sites::Cache,
+    /// Queues that are known, and that the program still holds.
+    pub live_queues: Recent,
+    pub draws: Draws,
     pub meter: Option<cpu::Meter>,
     /// The chunk's sequence number when the thread's name was last read.
     named_at: u32,
@@ -98,6 +102,8 @@ impl Local {
             process,
             chunk,
             sites: sites::Cache::default(),
+            live_queues: Recent::default(),
+            draws: Draws::new(number),
             meter,
             named_at: sequence,
         });

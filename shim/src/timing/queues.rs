@@ -101,6 +101,9 @@ impl Queue {
     pub fn count_reference(&self, step: i32) {
         self.references.fetch_add(step, Relaxed);
         self.handed_back.store(false, Relaxed);
+        if !self.is_referenced() {
+            super::forget_recent();
+        }
     }
 
     /// A query has shown the program that the queue still lives.

@@ -1,5 +1,6 @@
 //! Picks the commands that `--timing sampled` times.
 
+use super::{Recent, forget_recent};
 use crate::call::Call;
 use crate::lock;
 use crate::wire::{Object, Role, Timing};
@@ -15,31 +16,51 @@ struct Counts {
     /// Each kernel's name, as a hash: addresses are used again, and one kernel may have many.
     names: FxHashMap<u64, u32>,
     seen: FxHashMap<(u8, u32), u32>,
-    draws: u64,
 }
 
 #[derive(Default)]
 pub struct Sampler(Mutex<Counts>);
 
+/// One thread's part in sampling.
+pub struct Draws {
+    state: u64,
+    /// Kernels and functions that have had their first few samples.
+    common: Recent,
+}
+
 impl Sampler {
     pub fn name_kernel(&self, kernel: u64, name: &[u8]) {
         if crate::process::get().settings.timing == Timing::Sampled {
             lock(&self.0).names.insert(kernel, crc32fast::hash(name));
+            forget_recent();
         }
     }
 
-    pub fn picks(&self, call: &Call) -> bool {
-        let mut counts = lock(&self.0);
-        let name = counts.names.get(&call.get(Role::Of(Object::Kernel))).copied().unwrap_or(0);
-        let seen = counts.seen.entry((call.function as u8, name)).or_default();
-        if *seen < FIRST_OF_EACH_NAME {
-            *seen += 1;
-            return true;
-        }
-        // A random draw (SplitMix64), since every 16th would lock onto a period of the program.
-        counts.draws = counts.draws.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (counts.draws ^ counts.draws >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    #[inline]
+    pub fn picks(&self, call: &Call, draws: &mut Draws) -> bool {
+        let (function, kernel) = (call.function as u8, call.get(Role::Of(Object::Kernel)));
+        let had_its_first = || {
+            let mut counts = lock(&self.0);
+            let name = counts.names.get(&kernel).copied().unwrap_or(0);
+            let seen = counts.seen.entry((function, name)).or_default();
+            *seen = seen.saturating_add(1);
+            *seen > FIRST_OF_EACH_NAME
+        };
+        !draws.common.holds(kernel << 8 | u64::from(function), had_its_first)
+            || draws.next().is_multiple_of(ONE_IN)
+    }
+}
+
+impl Draws {
+    pub fn new(thread: u32) -> Self {
+        Self { state: thread.into(), common: Recent::default() }
+    }
+
+    /// SplitMix64. Taking every 16th would lock onto a period of the program.
+    fn next(&mut self) -> u64 {
+        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.state ^ self.state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (mixed ^ mixed >> 31).is_multiple_of(ONE_IN)
+        mixed ^ mixed >> 31
     }
 }

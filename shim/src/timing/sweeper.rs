@@ -23,6 +23,7 @@ impl Sweeper {
     #[inline]
     pub fn start(&self, process: &'static Process) {
         if !self.started.load(Relaxed) && !self.started.swap(true, SeqCst) {
+            let _errno = os::Errno::keep();
             // Registered again now, so that it runs before the exit handlers of the loaded driver.
             os::run_at_exit();
             self.sweeping.store(true, SeqCst);

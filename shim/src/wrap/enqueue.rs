@@ -3,7 +3,7 @@
 use super::{describe, legacy};
 use crate::call::Call;
 use crate::os::Errno;
-use crate::process;
+use crate::process::{self, Process, Settings};
 use crate::timing::{self, Held, Queue, Watch};
 use crate::wire::{Function::*, Object, POINTER_LANE, Role, Timing};
 use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
@@ -11,12 +11,50 @@ use std::sync::Arc;
 
 #[inline(always)]
 pub fn enqueue(call: &mut Call) {
-    let before = Errno::keep();
     let process = process::get();
-    let (thread, enqueue) = call.local.with(|thread| {
+    let Settings { timing, watch_host_data, translate_legacy, .. } = process.settings;
+    let (command, timed, plain) = call.local.with(|thread| {
         thread.chunk.enqueues += 1;
-        (thread.chunk.thread, thread.chunk.enqueues - 1)
+        let timed = match timing {
+            Timing::All => true,
+            Timing::Sampled => process.sampler.picks(call, &mut thread.draws),
+            Timing::Off => false,
+        };
+        let is_live =
+            || process.queues.get(call.arguments[0]).is_some_and(|queue| queue.is_referenced());
+        let plain = !(timed || watch_host_data || translate_legacy)
+            && call.get(Role::Blocking) as u32 == 0
+            && call.function != clEnqueueCommandBufferKHR
+            && thread.live_queues.holds(call.arguments[0], is_live);
+        ((thread.chunk.thread, thread.chunk.enqueues - 1), timed, plain)
     });
+    if !plain {
+        return enqueue_and_hold(process, call, command, timed);
+    }
+    call.forward();
+    exit(call, true);
+    if call.succeeded() {
+        process.sweeper.start(process);
+    }
+}
+
+/// Records the return, with the event if the pointer to it is the program's. Gives the event.
+#[inline(always)]
+fn exit(call: &Call, asked: bool) -> u64 {
+    let event = call.succeeded().then(|| call.lent_as(Role::EventOut).get(0)).flatten();
+    let outputs = [(Object::Event as usize, event.unwrap_or(0)), (POINTER_LANE, call.value)];
+    let maps = call.function.position(Role::ErrorOut).is_some();
+    call.exit(&outputs[usize::from(!asked || event.is_none())..1 + usize::from(maps)]);
+    event.unwrap_or(0)
+}
+
+fn enqueue_and_hold(
+    process: &'static Process,
+    call: &mut Call,
+    (thread, enqueue): (u32, u64),
+    timed: bool,
+) {
+    let before = Errno::keep();
     let handle = queue_handle(call);
     let known =
         handle.and_then(|handle| process.queues.get(handle)).filter(|queue| queue.is_referenced());
@@ -27,13 +65,7 @@ pub fn enqueue(call: &mut Call) {
     }
     let watch =
         if process.settings.watch_host_data { Watch::begin(process, call, blocking) } else { None };
-    let wanted = match process.settings.timing {
-        _ if process.sink.is_stopped() => false,
-        _ if watch.is_some() => true,
-        Timing::All => true,
-        Timing::Sampled => process.sampler.picks(call),
-        Timing::Off => false,
-    };
+    let wanted = (timed || watch.is_some()) && !process.sink.is_stopped();
 
     // The old marker must see a NULL event as it is, and refuses it.
     let refused = call.function == clEnqueueMarker && call.get(Role::EventOut) == 0;
@@ -55,15 +87,10 @@ pub fn enqueue(call: &mut Call) {
         _ => call.forward(),
     }
     let _after = Errno::keep();
-    let event =
-        call.lent_as(Role::EventOut).get::<u64>(0).filter(|_| call.succeeded()).unwrap_or(0);
     if let Some(original) = original {
-        original.restore(call);
+        original.translate_result(call);
     }
-    let outputs =
-        [(Object::Event as usize, if asked { event } else { 0 }), (POINTER_LANE, call.value)];
-    let maps = call.function.position(Role::ErrorOut).is_some();
-    call.exit(&outputs[usize::from(!asked)..1 + usize::from(maps)]);
+    let event = exit(call, asked);
 
     let queue = match handle {
         _ if !call.succeeded() => known,

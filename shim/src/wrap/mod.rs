@@ -26,6 +26,10 @@ pub fn finish(function: Function, call: &mut Call) {
         (_, Action::Create(object)) => create::one(call, object),
         (_, Action::CreateMany(_)) => create::kernels(call),
         (_, Action::Lookup) => look_up(call),
+        (clFlush, _) if !process::get().queues.holds_events() => {
+            call.forward();
+            call.exit(&[]);
+        }
         (clFlush | clRetainCommandQueue | clReleaseCommandQueue, _) => flush(call),
         (clGetEventProfilingInfo, _) if process::get().queues.any_forced() => hide::profiling(call),
         (clSetCommandQueueProperty, _) => hide::set_property(call),
