@@ -1,6 +1,7 @@
 //! `clweave check`.
 
 use super::open::{DEFAULT_TRACE, open_checked};
+use super::record::say;
 use clweave::check::{Checked, FindingKind, Severity};
 use clweave::model::Model;
 use clweave::render::findings;
@@ -40,7 +41,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let found = checked.findings.len();
     checked.allow(&arguments.allow);
     checked.deny(&arguments.deny);
-    checked.notes.iter().for_each(|note| eprintln!("clweave: note: {note}"));
+    checked.notes.iter().for_each(|note| say(&format!("note: {note}")));
 
     match print(&arguments, &analysis.model, &checked, found - checked.findings.len()) {
         // A reader that has seen enough must not turn a failed check into a pass.

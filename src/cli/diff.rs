@@ -1,9 +1,11 @@
 //! `clweave diff`.
 
 use super::open::{open, print_json, print_text, working};
+use super::record::say;
 use anyhow::Result;
 use clweave::explain::{Diff, Explain, Profile};
 use clweave::render::diff;
+use clweave::render::words::duration;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -34,7 +36,11 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 fn profile(path: &Path) -> Result<Profile> {
     let analysis = open(path)?;
-    Ok(working("explaining", || Explain::new(&analysis).profile()))
+    let profile = working("explaining", || Explain::new(&analysis).profile());
+    if let Some(doubt) = profile.doubt {
+        say(&format!("warning: {}: {doubt}, so the spans may not be comparable", path.display()));
+    }
+    Ok(profile)
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -46,10 +52,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     // A reader that has seen enough must not turn a failed gate into a pass.
     if let Some(limit) = arguments.fail_over.filter(|&limit| compared.growth() > limit) {
-        eprintln!(
-            "clweave: the span grew by {:.1}%, over the limit of {limit}%",
-            compared.growth()
-        );
+        let growth = match compared.growth() {
+            growth if growth.is_finite() => format!("by {growth:.1}%"),
+            _ => format!("from nothing to {}", duration(new.span)),
+        };
+        say(&format!("the span grew {growth}, over the limit of {limit}%"));
         return Ok(ExitCode::from(1));
     }
     printed.map(|()| ExitCode::SUCCESS)

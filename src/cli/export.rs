@@ -110,14 +110,14 @@ impl PartArguments {
             None => Part::span(analysis, from..=to, limit),
         };
         if part.left_out > 0 {
-            eprintln!(
-                "clweave: warning: drawing {} and leaving out {}; choose a part with --around, \
+            say(&format!(
+                "warning: drawing {} and leaving out {}; choose a part with --around, \
                  --from and --to, or raise --limit",
                 counted(part.count(), "command"),
                 number(part.left_out)
-            );
+            ));
         } else if part.count() == 0 {
-            eprintln!("clweave: warning: no command runs in that span, so the graph is empty");
+            say("warning: no command runs in that span, so the graph is empty");
         }
         Ok(part)
     }

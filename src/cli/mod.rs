@@ -1,5 +1,8 @@
 //! Arguments, progress and exit codes: a thin user of the library, one file a command.
 
+// These macros panic if the reader has gone.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod check;
 mod demo;
 mod diff;
@@ -15,7 +18,6 @@ mod whatif;
 mod why;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use clweave::render::words::printable;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -107,7 +109,7 @@ pub fn main() -> ExitCode {
         if error.chain().any(closed) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("clweave: {}", printable(&format!("{error:#}")));
+        record::say(&format!("{error:#}"));
         ExitCode::from(2)
     })
 }

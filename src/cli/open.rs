@@ -1,5 +1,6 @@
 //! Opens a trace for any command that reads one.
 
+use super::record::say;
 use clweave::Analysis;
 use clweave::check::Checked;
 use clweave::model::Model;
@@ -28,7 +29,7 @@ fn open_with<T>(path: &Path, analyse: fn(Model) -> (Analysis, T)) -> anyhow::Res
     let model = working(&format!("reading {name}"), || Model::open(path))?;
     let (analysis, more) = working("ordering commands and fitting clocks", || analyse(model));
     for warning in analysis.warnings() {
-        eprintln!("clweave: warning: {name}: {}", printable(&warning));
+        say(&format!("warning: {name}: {warning}"));
     }
     Ok((analysis, more))
 }

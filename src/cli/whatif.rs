@@ -1,6 +1,7 @@
 //! `clweave whatif`.
 
 use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
+use super::record::say;
 use anyhow::Result;
 use clweave::explain::{Changes, Explain};
 use clweave::render::whatif;
@@ -48,11 +49,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     let prediction = working("replaying", || Explain::new(&analysis).whatif(&changes))?;
     if arguments.scale.is_empty() && arguments.without_wait.is_empty() {
-        eprintln!("clweave: note: nothing is changed; give --scale or --without-wait");
+        say("note: nothing is changed; give --scale or --without-wait");
     }
     whatif::warnings(model, &prediction)
         .iter()
-        .for_each(|warning| eprintln!("clweave: warning: {warning}"));
+        .for_each(|warning| say(&format!("warning: {warning}")));
     match arguments.json {
         true => print_json(&whatif::json(model, &prediction))?,
         false => print_text(&whatif::text(&prediction))?,

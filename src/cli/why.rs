@@ -55,7 +55,10 @@ fn choices(model: &Model) -> String {
         model.queues.iter().filter_map(|queue| queue.commands.first().zip(queue.commands.last()));
     let mut runs: Vec<_> = ends
         .take(9)
-        .map(|(&first, &last)| format!("{} to {}", model.label(first), model.label(last)))
+        .map(|(&first, &last)| match first == last {
+            true => model.label(first).to_string(),
+            false => format!("{} to {}", model.label(first), model.label(last)),
+        })
         .collect();
     if let Some(ninth) = runs.get_mut(8) {
         *ninth = "and more".into();

@@ -21,6 +21,8 @@ pub enum Cause {
     },
     /// The host's time before it set a user event that commands were waiting for.
     UserEvent(SiteId),
+    /// The callbacks that one line registered, which ran inside OpenCL calls.
+    Callback(SiteId),
     /// Calls that do not wait for commands.
     Calls(Function, SiteId),
     /// clweave's own reading of device times, after a wait has returned.
@@ -46,9 +48,11 @@ impl Cause {
             Self::Commands(_, kind) if kind.is_transfer() => Category::Transfer,
             Self::Commands(_, kind) if kind.is_work() => Category::Kernel,
             Self::Commands(..) | Self::Latency | Self::Unflushed(_) => Category::Driver,
-            Self::Code { .. } | Self::UserEvent(_) | Self::Calls(..) | Self::Recording => {
-                Category::Host
-            }
+            Self::Code { .. }
+            | Self::UserEvent(_)
+            | Self::Callback(_)
+            | Self::Calls(..)
+            | Self::Recording => Category::Host,
             Self::DeviceBusy(..) => Category::DeviceBusy,
             Self::Build(_) => Category::Build,
             Self::FirstLaunch(_) => Category::FirstLaunch,
@@ -131,6 +135,8 @@ struct Tally<'a> {
     next_call: usize,
     /// The waits that have not yet been passed, each with the last reading of its commands.
     readings: Vec<(CallId, Ns)>,
+    /// When the command or wait that follows on the path began to wait.
+    waiting_since: Option<Ns>,
 }
 
 impl Explain<'_> {
@@ -154,6 +160,7 @@ impl Explain<'_> {
             path,
             next_call: self.model.calls.len(),
             readings: self.last_readings(),
+            waiting_since: None,
         };
         self.walk_path(|segment| tally.take(segment));
         let mut by_line: Vec<Cost> = tally.sums.into_values().collect();
@@ -184,6 +191,7 @@ impl Tally<'_> {
             Part::Host { thread, until } => return self.host(thread, until, span),
             Part::Command(id) => {
                 self.path.commands.push(id);
+                self.waiting_since = Some(explain.clock.placed(id).queued);
                 (Cause::Commands(name(id), model.commands[id].kind), call_of(id))
             }
             Part::Build(call) => (Cause::Build(explain.line_of(call)), call),
@@ -193,7 +201,11 @@ impl Tally<'_> {
                 (Cause::DeviceBusy(name(by), model.commands[by].kind), call_of(by))
             }
             Part::Launch(id) => (Cause::Latency, call_of(id)),
-            Part::Wake(wait) => (Cause::Latency, model.waits[wait].call),
+            Part::Wake(wait) => {
+                let call = model.waits[wait].call;
+                self.waiting_since = Some(model.calls[call].start);
+                return self.add_call(Cause::Latency, call, span, None);
+            }
             Part::Notify(callback) => {
                 (Cause::Latency, model.callbacks[callback].registered.unwrap_or(CallId::new(0)))
             }
@@ -213,6 +225,26 @@ impl Tally<'_> {
             (cost.time, cost.count) = (cost.time + span.length(), cost.count + 1);
             thread.inspect(|&thread| cost.cpu.add(self.explain, thread, span));
         }
+    }
+
+    /// Adds time within a call. Callbacks that ran inside it are the program's own code.
+    fn add_call(&mut self, cause: Cause, id: CallId, span: Span, thread: Option<ThreadId>) {
+        let (explain, model) = (self.explain, self.explain.model);
+        let (call, all) = (&model.calls[id], &model.callbacks.raw);
+        let begun = all[..all.partition_point(|it| it.start < span.end)].iter().rev();
+        let inline = begun
+            .take_while(|it| it.start >= call.start)
+            .filter(|it| it.thread == call.thread && it.depth.checked_sub(1) == Some(call.depth));
+        let (mut cursor, mut rest) = (span.end, span);
+        for callback in inline {
+            let ran =
+                span.clip(callback.start.min(cursor), callback.end.unwrap_or(Ns::MAX).min(cursor));
+            let registered = callback.registered.unwrap_or(id);
+            let cause = Cause::Callback(explain.line_of(registered));
+            self.add(cause, registered, ran, Some(call.thread));
+            (cursor, rest.end) = (ran.start, rest.end - ran.length());
+        }
+        self.add(cause, id, rest, thread.filter(|_| rest == span));
     }
 
     /// Splits a thread's time into its calls and the code between them.
@@ -242,7 +274,7 @@ impl Tally<'_> {
             let recording = span.clip(inside.end, read.unwrap_or(0).min(cursor));
             self.add(code, next, span.clip(recording.end, cursor), Some(thread));
             self.add(Cause::Recording, id, recording, None);
-            self.add(Cause::Calls(call.function, line), id, inside, Some(thread));
+            self.add_call(Cause::Calls(call.function, line), id, inside, Some(thread));
             (cursor, next) = (inside.start, id);
             if cursor == span.start {
                 return;
@@ -258,9 +290,8 @@ impl Tally<'_> {
         self.readings.last().filter(|(wait, _)| *wait == call).map(|&(_, read)| read)
     }
 
-    /// Whether the command that follows on the path was enqueued for most of this time.
+    /// Whether what follows on the path was waiting for most of this time.
     fn kept_waiting(&self, span: Span) -> bool {
-        let queued = self.path.commands.last().map(|&id| self.explain.clock.placed(id).queued);
-        queued.is_none_or(|queued| queued <= span.start + span.length() / 2)
+        self.waiting_since.is_none_or(|since| since <= span.start + span.length() / 2)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Explain;
 use crate::graph::{Edge, EdgeKind, Node, NodeId};
-use crate::model::{CallId, CommandId, Function, Ns};
+use crate::model::{CallId, CommandId, Function, Ns, UserEventId};
 
 /// Something that a node waited for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -131,10 +131,39 @@ impl Explain<'_> {
             }
         }
         let before = own.and_then(|edge| self.done(edge.from)).unwrap_or(Ns::MIN);
-        match awaited {
+        let last = match awaited {
             Some((at, edge)) if at > before && self.was_waiting(node, at) => Some(edge),
             _ => news.filter(|news| self.is_hand_over(news.from, own, node)).or(own),
+        };
+        let Node::UserEvent(event) = node else { return last };
+        let asked = self.first_waiter(event, before);
+        asked.filter(|it| self.done(it.from) > last.and_then(|it| self.done(it.from))).or(last)
+    }
+
+    /// A thread that sets another's user event, and was last `seen` before that was made, may not
+    /// have existed until then. It answers only for the time since something waited for the event.
+    /// The edge is none of the graph's.
+    fn first_waiter(&self, event: UserEventId, seen: Ns) -> Option<Edge> {
+        let (calls, to) = (&self.model.calls, self.graph.id(Node::UserEvent(event)));
+        let event = &self.model.user_events[event];
+        let (made, set) = (&calls[event.created], &calls[event.set?.0]);
+        if made.thread == set.thread || seen >= made.start {
+            return None;
         }
+        let waiters = self.graph.outgoing(to).filter_map(|edge| match self.graph.node(edge.to) {
+            Node::Command(id) => Some(Node::Enqueue(id)),
+            Node::WaitReturn(wait) if edge.kind == EdgeKind::HostWait => {
+                Some(Node::WaitEntry(wait))
+            }
+            _ => None,
+        });
+        let timed = waiters.filter_map(|it| Some((it.host_time(self.model)?, self.graph.id(it))));
+        let (since, from) = timed.min()?;
+        let between = self.span.start < since && since <= set.start;
+        // A chain must sink in rank over the two steps, or a damaged trace could make it a cycle.
+        let sinks =
+            self.graph.incoming(from).all(|it| self.graph.rank(it.from) < self.graph.rank(to));
+        (between && sinks).then_some(Edge { from, to, kind: EdgeKind::Observed })
     }
 
     /// Whether a host node was held up by something that was done at this time.

@@ -16,6 +16,8 @@ pub struct WaitLine {
     pub waits: Vec<WaitId>,
     /// Their time within the span.
     pub blocked: Ns,
+    /// How many of them never returned.
+    pub never_returned: usize,
     /// Whether they spun.
     pub cpu: CpuUse,
 }
@@ -27,6 +29,8 @@ pub struct ThreadTime {
     pub calls: usize,
     /// Its time in blocking calls.
     pub blocked: Ns,
+    /// How many of those never returned.
+    pub never_returned: usize,
 }
 
 impl Explain<'_> {
@@ -34,11 +38,15 @@ impl Explain<'_> {
         self.model.waits.iter_enumerated().filter_map(move |(id, wait)| {
             let call = &self.model.calls[wait.call];
             let end = call.end().unwrap_or(Ns::MAX);
-            (call.start <= span.end && end >= span.start).then(|| (id, span.clip(call.start, end)))
+            // A wait that hangs may begin after all that ends the trace's span.
+            let hangs = call.end().is_none() && span.end == self.span.end;
+            ((call.start <= span.end || hangs) && end >= span.start)
+                .then(|| (id, span.clip(call.start, end)))
         })
     }
 
-    /// The waits that reach into a span by line, the longest in total first.
+    /// The waits that reach into a span by line: those that never returned first, and then the
+    /// longest in total.
     pub fn wait_lines(&self, span: Span) -> Vec<WaitLine> {
         let mut lines = BTreeMap::new();
         for (id, blocked) in self.waits_in(span) {
@@ -49,15 +57,17 @@ impl Explain<'_> {
                 function,
                 waits: Vec::new(),
                 blocked: 0,
+                never_returned: 0,
                 cpu: CpuUse::default(),
             };
             let line = lines.entry((site, function)).or_insert_with(empty);
             line.waits.push(id);
+            line.never_returned += usize::from(self.model.calls[call].end().is_none());
             line.blocked = line.blocked.saturating_add(blocked.length());
             line.cpu.add(self, self.model.calls[call].thread, blocked);
         }
         let mut lines: Vec<_> = lines.into_values().collect();
-        lines.sort_by_key(|line| std::cmp::Reverse(line.blocked));
+        lines.sort_by_key(|line| std::cmp::Reverse((line.never_returned > 0, line.blocked)));
         lines
     }
 
@@ -70,7 +80,9 @@ impl Explain<'_> {
             threads[call.thread].calls += 1;
         }
         for (id, blocked) in self.waits_in(span) {
-            let thread = &mut threads[self.model.calls[self.model.waits[id].call].thread];
+            let call = &self.model.calls[self.model.waits[id].call];
+            let thread = &mut threads[call.thread];
+            thread.never_returned += usize::from(call.end().is_none());
             thread.blocked = thread.blocked.saturating_add(blocked.length());
         }
         threads

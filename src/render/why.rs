@@ -194,12 +194,12 @@ impl Why<'_> {
         let thread = self
             .explain
             .thread_of(node)
-            .filter(|_| model.threads.len() > 1 && !matches!(node, Node::Command(_)));
+            .filter(|_| model.threads.len() > 1 && node.host_time(model).is_some());
         what.extend(thread.map(|thread| format!(" on {}", self.thread_ids.label(model, thread))));
         what.extend(
             self.delay_of(step)
                 .zip(step.last)
-                .map(|(delay, last)| format!(", {} after {}", duration(delay), reason(last.kind))),
+                .map(|(delay, last)| format!(", {} after {}", duration(delay), reason(node, last))),
         );
         let [at, took, line] = [at, took, line].map(Option::unwrap_or_default);
         let mut rows = vec![vec![at, took, node.label(model).to_string(), line, what]];
@@ -256,8 +256,8 @@ fn aside(text: String) -> Vec<String> {
 }
 
 /// What the next step of a chain is to this one.
-fn reason(kind: EdgeKind) -> &'static str {
-    match kind {
+fn reason(node: Node, last: Dependency) -> &'static str {
+    match last.kind {
         EdgeKind::WaitList | EdgeKind::UnknownEvent => "its wait list",
         EdgeKind::UserEvent => "its user event",
         EdgeKind::QueueOrder => "its queue's previous command",
@@ -266,7 +266,13 @@ fn reason(kind: EdgeKind) -> &'static str {
         EdgeKind::Enqueue => "its enqueue",
         EdgeKind::Thread => "the thread's last step",
         EdgeKind::HostWait | EdgeKind::Callback => "what it waited for",
-        EdgeKind::Observed => "the next step (observed)",
+        EdgeKind::Observed => match (node, last.node) {
+            (Node::UserEvent(_), Node::Enqueue(_) | Node::WaitEntry(_)) => {
+                "it was first waited for"
+            }
+            (Node::Poll(_), Node::Command(_) | Node::UserEvent(_)) => "the event was done",
+            _ => "the step below, which it seems to have waited for",
+        },
     }
 }
 

@@ -2,7 +2,9 @@
 //! tested on PoCL, and figures on the test driver, whose times do not depend on load.
 
 use crate::clocks::sound;
-use crate::support::{Driver, Recording, example, program, record, record_with, repository, text};
+use crate::support::{
+    CLWEAVE, Driver, Recording, example, program, record, record_with, repository, text,
+};
 use serde_json::{Value, json};
 
 const PLANTED: &str = "programs/explain/planted.c";
@@ -287,7 +289,12 @@ fn why_leads_a_hung_command_to_the_unset_event_and_the_report_shows_the_hang() {
     let recording = record(Driver::Pocl, "cases/user_event_hang.c", &[]);
     sound(&recording);
     assert!(said(&recording, "why", &["q1#0"]).contains("user event, never set"));
-    assert!(said(&recording, "report", &[]).contains("error[hang]"));
+    refused(&recording, "why", &["q0#1"], "has q0#0, q1#0");
+    let screen = said(&recording, "report", &[]);
+    assert!(screen.contains("error[hang]") && !screen.contains("worth making"), "{screen}");
+    assert!(screen.contains("clFinish 1 never returned"), "{screen}");
+    let report = report(&recording, &[]);
+    assert_eq!((&report["advice"], &report["waits"][0]["never_returned"]), (&json!([]), &json!(1)));
 }
 
 #[test]
@@ -387,4 +394,95 @@ fn the_recorder_s_own_time_is_not_blamed_on_the_program() {
     let parts = report["critical_path"]["parts"].as_array().unwrap();
     let own = parts.iter().find(|part| part["what"] == "clweave reading device times").unwrap();
     assert!((1..=10).contains(&own["count"].as_u64().unwrap()), "{own}");
+}
+
+/// The time on the critical path of the parts with this description that end at a line.
+fn time_at(report: &Value, what: &str, word: &str) -> f64 {
+    let at_line = |part: &Value| {
+        let site = part["sites"].as_array().unwrap().last().unwrap();
+        format!("planted.c:{}", site[0]["line"]) == line(word)
+    };
+    let parts = report["critical_path"]["parts"].as_array().unwrap().iter();
+    let chosen = parts.filter(|it| it["what"].as_str().unwrap().starts_with(what) && at_line(it));
+    chosen.map(|it| it["time_ns"].as_f64().unwrap() / MS).sum()
+}
+
+#[test]
+fn a_setter_is_not_blamed_for_the_time_before_its_event_existed() {
+    let recording = scripted("young-setter", "slow=100ms,quick=1ms", &[]);
+    let whole = report(&recording, &[]);
+    let late = time_at(&whole, "late user event", "set");
+    assert!(late >= 200.0, "{whole:#}");
+    assert!(whole["threads"][0]["on_path_ns"].as_f64().unwrap() >= 300.0 * MS, "{whole:#}");
+    let why = said(&recording, "why", &["q0#1"]);
+    assert!(
+        why.contains("after it was first waited for") && why.contains("enqueues q0#1"),
+        "{why}"
+    );
+    // The setting moves with the enqueue that it follows.
+    let answer = recording.json("whatif", &["--scale", "slow=0", "--json"]);
+    let saving = answer["span_ns"].as_i64().unwrap() - answer["predicted_ns"].as_i64().unwrap();
+    assert_near(&json!(saving), 100.0);
+
+    let waited = report(&scripted("young-setter-wait", "slow=1ms", &[]), &[]);
+    assert!(waited["threads"][0]["on_path_ns"].as_f64().unwrap() >= 300.0 * MS, "{waited:#}");
+}
+
+#[test]
+fn an_inline_callback_is_the_program_s_own_code() {
+    let environment = [("TEST_DRIVER_QUIRKS", "inline-callbacks")];
+    let recording =
+        record_with(Driver::Test, &[], &environment, program(PLANTED), &["inline-callback"]);
+    let report = assert_verdict(&recording.succeeded(), "host", &["callback", &line("registered")]);
+    assert!(time_at(&report, "host code in the callback", "registered") >= 500.0, "{report:#}");
+    assert!(report["advice"][0]["text"].as_str().unwrap().starts_with("shorten the callback"));
+}
+
+#[test]
+fn a_native_kernel_is_called_that() {
+    assert!(said(&planted("native"), "report", &["--all"]).contains("speed up native kernel,"));
+}
+
+#[test]
+fn diff_warns_of_runs_that_cannot_be_compared() {
+    let [whole, empty] = ["producer", "none"].map(|mode| scripted(mode, "slow=1ms", &[]));
+    let hung = record(Driver::Pocl, "cases/user_event_hang.c", &[]);
+    let diff = |old: &Recording, new: &Recording| {
+        let output = old.run("diff", &[new.trace.to_str().unwrap(), "--fail-over", "1e9"]);
+        (output.status.code().unwrap(), text(&output.stderr))
+    };
+    assert!(!diff(&whole, &whole).1.contains("comparable"));
+    for (old, new, code, words) in [
+        (&whole, &hung, 0, "hung"),
+        (&whole, &empty, 0, "has no commands"),
+        (&empty, &whole, 1, "grew from nothing to"),
+    ] {
+        let (status, warned) = diff(old, new);
+        assert!(warned.contains(words) && warned.contains("not be comparable"), "{warned}");
+        assert_eq!(status, code);
+    }
+}
+
+#[test]
+fn closed_outputs_do_not_change_the_exit_status() {
+    let [whole, empty] = ["producer", "none"].map(|mode| scripted(mode, "slow=1ms", &[]));
+    let bytes = std::fs::read(&whole.trace).unwrap();
+    std::fs::write(whole.folder.path().join("cut"), &bytes[..bytes.len() - 9]).unwrap();
+    let status = |arguments: &[&str], closed: bool| {
+        let mut clweave = std::process::Command::new(CLWEAVE);
+        if closed {
+            let (_, writer) = std::io::pipe().unwrap();
+            clweave.stdout(writer.try_clone().unwrap()).stderr(writer);
+        }
+        clweave.current_dir(whole.folder.path()).args(arguments).output().unwrap().status.code()
+    };
+    for arguments in [
+        &["check", "cut"][..],
+        &["report", "nope"],
+        &["whatif"],
+        &["export", "--format", "dot", "--limit", "1"],
+        &["diff", empty.trace.to_str().unwrap(), "trace.clweave", "--fail-over", "5"],
+    ] {
+        assert_eq!(status(arguments, true), status(arguments, false), "{arguments:?}");
+    }
 }

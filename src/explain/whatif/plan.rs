@@ -177,7 +177,8 @@ impl<'a> Plan<'a> {
         // A thread that waited for another only came to its own wait because of that.
         let handed_over = matches!(node, Node::WaitReturn(_))
             && last.is_some_and(|it| it.kind == EdgeKind::Observed);
-        for edge in explain.graph.incoming(id) {
+        // What came last before a user event was set need not be an edge of the graph.
+        for edge in explain.graph.incoming(id).filter(|&edge| Some(edge) != last).chain(last) {
             let Some(gap) = explain.done(edge.from).map(|done| time - done).filter(|&gap| gap >= 0)
             else {
                 continue;

@@ -19,14 +19,14 @@ pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<Strin
     let (analysis, model) = (items.analysis, items.model);
     let report = explain.report(explain.span());
     let estimate = if report.basis == Basis::Estimated { "An estimate: " } else { "" };
-    let advice = report.advice.iter().map(|it| {
+    let checked = check::check(model, &analysis.graph);
+    let advice = report::worth_advising(&report, &checked).iter().map(|it| {
         format!(
             "Up to {}: {}",
             duration(it.saving),
             report::advice(model, &report, &it.change, ids)
         )
     });
-    let checked = check::check(model, &analysis.graph);
     let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
     let by_order =
         !model.commands.is_empty() && (only_markers || explain.basis() == Basis::NeedsTimes);

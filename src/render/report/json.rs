@@ -1,6 +1,6 @@
 //! A report as JSON; `docs/report.md` lists the fields.
 
-use super::{Shown, advice, sentences, verdict};
+use super::{Shown, advice, sentences, verdict, worth_advising};
 use crate::explain::{Advice, Basis, Category, Cause, Change, Cost, IdleCause, Overlap, QueueTime};
 use crate::metrics::recorded;
 use crate::model::{CommandId, Model, Ns, QueueId, SiteId};
@@ -47,7 +47,7 @@ impl Serialize for Shown<'_> {
                 "time_ns": report.verdict.time,
                 "sites": report.verdict.chief.as_ref().map_or(json!([]), |chief| self.sites(chief)),
             },
-            "advice": Value::from_iter(report.advice.iter().map(|it| self.advice_json(it))),
+            "advice": Value::from_iter(worth_advising(report, self.checked).iter().map(|it| self.advice_json(it))),
             "set_up": {
                 "earlier_builds_ns": report.earlier_builds,
                 "builds_ns": report.path.total(Category::Build),
@@ -61,7 +61,7 @@ impl Serialize for Shown<'_> {
             "commands": self.statistics_json(),
             "waits": Value::from_iter(report.waits.iter().map(|it| json!({
                 "function": it.function.name(), "site": self.site(it.site), "count": it.waits.len(),
-                "blocked_ns": it.blocked, "cpu_share": it.cpu.share(),
+                "blocked_ns": it.blocked, "never_returned": it.never_returned, "cpu_share": it.cpu.share(),
             }))),
             "threads": self.threads_json(),
             "ranges": Value::from_iter(report.ranges.iter().map(|it| json!({

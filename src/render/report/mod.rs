@@ -12,8 +12,8 @@ use super::findings;
 use super::layout::{Page, moment, percent};
 use super::words::{ThreadIds, counted, duration};
 use crate::Analysis;
-use crate::check::{Checked, FindingKind, Severity};
-use crate::explain::{Basis, Category, Report};
+use crate::check::{Checked, Finding, FindingKind, Severity};
+use crate::explain::{Advice, Basis, Category, Report};
 use crate::model::Model;
 
 /// The lines of one screen.
@@ -22,6 +22,18 @@ const SCREEN: usize = 50;
 /// The rows of a lesser table, when the main ones have this many.
 fn fewer(rows: usize) -> usize {
     rows - rows.min(2)
+}
+
+fn hang(checked: &Checked) -> Option<&Finding> {
+    checked
+        .findings
+        .iter()
+        .find(|it| it.kind == FindingKind::Hang && it.severity == Severity::Error)
+}
+
+/// A report's advice, unless the run hung: tuning it is then beside the point.
+pub(super) fn worth_advising<'a>(report: &'a Report, checked: &Checked) -> &'a [Advice] {
+    if hang(checked).is_some() { &[] } else { &report.advice }
 }
 
 /// A report with what is needed to show it.
@@ -82,7 +94,8 @@ impl Shown<'_> {
             "Verdict: "
         };
         let mut text = verdict(self.model(), self.report, self.thread_ids);
-        match self.checked.findings.iter().find(|it| it.severity == Severity::Error) {
+        let error = self.checked.findings.iter().find(|it| it.severity == Severity::Error);
+        match hang(self.checked).or(error) {
             Some(error) if error.kind == FindingKind::Hang => {
                 text = format!(
                     "The run ended in a hang: {}. Up to its last enqueue: {text}",
@@ -99,11 +112,12 @@ impl Shown<'_> {
     }
 
     fn changes(&self, page: &mut Page, _: usize) {
-        if !self.report.advice.is_empty() {
+        let changes = worth_advising(self.report, self.checked);
+        if !changes.is_empty() {
             page.paragraph("Changes most worth making", "");
         }
         let steady = self.report.span.length() - self.report.path.set_up();
-        for (index, it) in self.report.advice.iter().enumerate() {
+        for (index, it) in changes.iter().enumerate() {
             let lead = format!(
                 "  {}. Up to {} ({}): ",
                 index + 1,

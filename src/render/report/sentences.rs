@@ -65,6 +65,7 @@ fn chief_part(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
     match cost.cause {
         Cause::Code { after, before, .. } => format!("{what} {}", between(model, after, before)),
         Cause::UserEvent(_) => format!("waiting for the user event that is set at {site}"),
+        Cause::Callback(_) => format!("{what} that is registered at {site}"),
         Cause::Latency => format!("starting commands and waking the host, most of all at {site}"),
         _ => format!("{what} at {site}"),
     }
@@ -75,12 +76,15 @@ pub(super) fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
     let state = host_state(cost.cpu).map_or(String::new(), |state| format!(", {state},"));
     match cost.cause {
         Cause::Commands(name, kind) => command(model, name, kind),
-        Cause::Code { thread, .. } => {
-            let thread =
-                (model.threads.len() > 1).then(|| format!(" on {}", threads.label(model, thread)));
+        Cause::Code { thread, after, .. } => {
+            // The trace does not show when a thread began.
+            let or = if after.is_none() { " or its starter" } else { "" };
+            let thread = (model.threads.len() > 1)
+                .then(|| format!(" on {}{or}", threads.label(model, thread)));
             format!("host code{}{state}", thread.unwrap_or_default())
         }
         Cause::UserEvent(_) => format!("late user event{}", state.replacen(", ", ", host ", 1)),
+        Cause::Callback(_) => format!("host code{state} in the callback"),
         Cause::Calls(function, _) => format!("time in {}", function.name()),
         Cause::Recording => "clweave reading device times".into(),
         Cause::Latency => "driver latency".into(),
@@ -94,7 +98,12 @@ pub(super) fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
 
 fn command(model: &Model, name: NameId, kind: Kind) -> String {
     match kind {
-        Kind::Kernel => format!("kernel {}", brief(&model.names[name])),
+        Kind::Kernel => match model.names[name].as_str() {
+            "kernel" => "native kernel".into(),
+            unnamed @ "unknown kernel" => unnamed.into(),
+            name => format!("kernel {}", brief(name)),
+        },
+        Kind::Migrate => "migrations".into(),
         Kind::Copy => "copies".into(),
         Kind::Other => "other commands".into(),
         _ => format!("{}s", kind.name()),
@@ -138,8 +147,12 @@ fn calls_at(model: &Model, lines: &[(Function, SiteId)]) -> String {
     let call = |&(function, site): &(Function, SiteId)| {
         format!("{} at {}", function.name(), place(&model.sites[site]))
     };
-    let calls = Vec::from_iter(lines.iter().map(call)).join(" and ");
-    if lines.len() > 1 { format!("blocking in {calls}") } else { calls }
+    match &Vec::from_iter(lines.iter().map(call))[..] {
+        [others @ .., last] if !others.is_empty() => {
+            format!("blocking in {} and {last}", others.join(", "))
+        }
+        only => only.concat(),
+    }
 }
 
 /// What to do, and at which line.
@@ -204,6 +217,12 @@ fn shorten(model: &Model, report: &Report, cost: &Cost, threads: ThreadIds) -> S
             let state = host_state(cost.cpu).map(|state| format!(" (its thread was {state})"));
             format!("set the user event at {site} sooner{}.", state.unwrap_or_default())
         }
+        Cause::Callback(_) => format!(
+            "shorten the callback that is registered at {site} ({each}): it runs inside an OpenCL call, and holds that up."
+        ),
+        Cause::Calls(function, _) if cost.count <= 1 => {
+            format!("call {} at {site} ahead of time, or while the device works.", function.name())
+        }
         Cause::Calls(function, _) => {
             format!("call {} less often at {site} ({each}).", function.name())
         }
@@ -234,4 +253,20 @@ pub(super) fn set_up(report: &Report) -> Option<String> {
         said.replace("before it", "before the run")
     };
     (!said.is_empty()).then(|| said + ".")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn several_calls_are_listed_with_commas() {
+        let mut model = Model::default();
+        let site = model.sites.push(crate::model::Site::default());
+        let call = format!("clFinish at {}", place(&model.sites[site]));
+        let listed = |count| calls_at(&model, &vec![(Function::clFinish, site); count]);
+        assert_eq!(listed(1), call);
+        assert_eq!(listed(2), format!("blocking in {call} and {call}"));
+        assert_eq!(listed(3), format!("blocking in {call}, {call} and {call}"));
+    }
 }

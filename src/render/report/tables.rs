@@ -5,7 +5,7 @@ use crate::explain::{
     Basis, Cause, Cost, Overlap, QueueWait, RangeStatistics, Statistics, WaitLine,
 };
 use crate::metrics::recorded;
-use crate::model::{QueueId, ThreadId};
+use crate::model::{Ns, QueueId, ThreadId};
 use crate::render::layout::{Page, brief, moment, percent, place};
 use crate::render::words::{bytes, counted, duration, metric_value, number};
 
@@ -98,7 +98,7 @@ impl Shown<'_> {
             vec![
                 it.function.name().into(),
                 number(it.waits.len()),
-                duration(it.blocked),
+                blocked(it.blocked, it.never_returned, it.waits.len() > it.never_returned),
                 site,
                 state.unwrap_or_default(),
             ]
@@ -117,7 +117,7 @@ impl Shown<'_> {
             let mut row = vec![
                 self.thread_ids.label(model, *id),
                 number(time.calls),
-                duration(time.blocked),
+                blocked(time.blocked, time.never_returned, time.blocked > 0),
                 duration(on_path(id)),
             ];
             row.extend(recorded(model).map(|it| metric_value(it.metric, it.total(*id))));
@@ -138,6 +138,15 @@ impl Shown<'_> {
         };
         let headings = ["Range", ">count", ">total", ">median", ">p99", "the slowest"];
         page.table(&headings, self.report.ranges.iter().map(row), fewer(rows));
+    }
+}
+
+/// The span ends before a wait that hangs does, so its time there says little.
+fn blocked(time: Ns, never_returned: usize, with_time: bool) -> String {
+    match never_returned {
+        0 => duration(time),
+        _ if with_time => format!("{}, then never returned", duration(time)),
+        _ => "never returned".into(),
     }
 }
 

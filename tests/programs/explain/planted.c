@@ -121,6 +121,57 @@ static void handed_over(void)
     read_first(first, a, NULL);
 }
 
+static void *set_gate(void *gate)
+{
+    usleep(200 * 1000);
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE)); /* set */
+    return NULL;
+}
+
+/* The setter does not exist while the main thread sleeps. */
+static void young_setter(int host_waits)
+{
+    pthread_t setter;
+    LAUNCH(first, slow, 0, NULL, NULL);
+    CHECK(clFinish(first));
+    usleep(300 * 1000);
+    cl_event gate = new_user_event(context);
+    if (!host_waits)
+        LAUNCH(first, quick, 1, &gate, NULL);
+    CHECK(pthread_create(&setter, NULL, set_gate, gate));
+    CHECK(host_waits ? clWaitForEvents(1, &gate) : clFinish(first));
+    CHECK(pthread_join(setter, NULL));
+    RELEASE(gate);
+}
+
+static void CL_CALLBACK rest(cl_event event, cl_int status, void *unused)
+{
+    (void)event, (void)status, (void)unused;
+    usleep(500 * 1000);
+}
+
+/* The event is complete, so the callback can run inside the call that registers it. */
+static void inline_callback(void)
+{
+    cl_event done;
+    LAUNCH(first, quick, 0, NULL, &done);
+    CHECK(clFinish(first));
+    CHECK(clSetEventCallback(done, CL_COMPLETE, rest, NULL)); /* registered */
+    RELEASE(done);
+    read_first(first, a, NULL);
+}
+
+static void CL_CALLBACK rest_natively(void *unused)
+{
+    rest(NULL, 0, unused);
+}
+
+static void native(void)
+{
+    CHECK(clEnqueueNativeKernel(first, rest_natively, NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
+    CHECK(clFinish(first));
+}
+
 static void many(void)
 {
     for (int i = 0; i < 400; i++)
@@ -158,6 +209,12 @@ int main(int argc, char **argv)
         handed_over();
     if (has_mode(argc, argv, "many"))
         many();
+    if (has_mode(argc, argv, "young-setter") || has_mode(argc, argv, "young-setter-wait"))
+        young_setter(has_mode(argc, argv, "young-setter-wait"));
+    if (has_mode(argc, argv, "inline-callback"))
+        inline_callback();
+    if (has_mode(argc, argv, "native"))
+        native();
 
     RELEASE(slow);
     RELEASE(quick);
