@@ -73,7 +73,7 @@ pub fn run(options: &Options) -> Result<()> {
     let first = |kind| get_all_devices(kind).ok()?.first().copied();
     let device = first(CL_DEVICE_TYPE_GPU).or_else(|| first(CL_DEVICE_TYPE_ALL));
     let device = Device::new(device.context("no OpenCL device; run `clweave doctor`")?);
-    println!("device: {}", device.name()?);
+    anstream::println!("device: {}", device.name()?);
 
     let mut pipeline = Pipeline::new(&device, options.kib as usize * 256 / PERIOD * PERIOD)?;
     let frames = options.frames as usize;
@@ -90,7 +90,7 @@ pub fn run(options: &Options) -> Result<()> {
     for frame in frames..frames + SLOTS {
         pipeline.deliver(frame % SLOTS)?;
     }
-    println!("{frames} frames verified in {:.1?}", began.elapsed());
+    anstream::println!("{frames} frames verified in {:.1?}", began.elapsed());
     pipeline.close()
 }
 
