@@ -14,6 +14,19 @@ static void post(Notice *notice)
     last_notice = &notice->next;
 }
 
+static _Atomic int calling;
+static _Thread_local int calling_here;
+
+/* A program may exit as soon as a callback has signalled it. Letting the callback return, as a
+ * driver that joins its threads does, makes such a trace the same on a loaded machine. */
+#ifndef _WIN32
+__attribute__((destructor)) static void let_callbacks_return(void)
+{
+    for (int waited = 0; calling > calling_here && waited < 2000; waited++)
+        nanosleep(&(struct timespec){0, 1000000}, NULL);
+}
+#endif
+
 /* Calls the program's functions, without the lock. */
 static void deliver(void)
 {
@@ -22,6 +35,7 @@ static void deliver(void)
     while (notice) {
         Notice call = *notice;
         free(notice);
+        calling++, calling_here++;
         pthread_mutex_unlock(&lock);
         if (call.kind == ON_EVENT)
             ((void(CL_CALLBACK *)(void *, cl_int, void *))call.function)(call.subject, call.status,
@@ -31,6 +45,7 @@ static void deliver(void)
                 "test driver: a command failed", NULL, 0, call.data);
         else
             ((void(CL_CALLBACK *)(void *, void *))call.function)(call.subject, call.data);
+        calling--, calling_here--;
         pthread_mutex_lock(&lock);
         if (call.kind == ON_EVENT || call.kind == ON_BUILD)
             let_go(call.subject);

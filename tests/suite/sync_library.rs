@@ -15,15 +15,6 @@ const FORCE_LEGACY: (&str, &str) = ("CLWEAVE_SYNC_FORM", "legacy");
 const LEGACY_CALLS: &[&str] = &["clEnqueueBarrier", "clEnqueueMarker", "clEnqueueWaitForEvents"];
 const WAIT_LIST_CALLS: &[&str] = &["clEnqueueBarrierWithWaitList", "clEnqueueMarkerWithWaitList"];
 
-/// The folder that holds the libraries and the Rust examples.
-static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(repository("sync")).args(["build", "--lib", "--examples", "--target-dir"]);
-    succeed(cargo.arg(target));
-    target.join("debug")
-});
-
 /// Where `sync/install` has put the C interface.
 static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
     let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sync-prefix");

@@ -71,16 +71,20 @@ pub fn program(source: &str) -> PathBuf {
     compile(source, &name, &["-Wl,--as-needed", "-lOpenCL"])
 }
 
-/// One of the programs in `examples/`, which `cargo test --test suite` does not build.
+/// The folder that holds the libraries and examples, which `cargo test --test suite` does not build.
+pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let mut cargo = Command::new(env!("CARGO"));
+    // With the features that `cargo test --workspace` unifies, or its doctests would meet a
+    // library built against other dependencies.
+    cargo.current_dir(repository("")).args(["build", "--workspace", "--exclude", "clweave-shim"]);
+    succeed(cargo.args(["--lib", "--examples", "--target-dir"]).arg(target));
+    target.join("debug")
+});
+
+/// One of the programs in `examples/`.
 pub fn example(name: &str) -> PathBuf {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(repository("")).args(["build", "--examples", "--target-dir"]);
-        succeed(cargo.arg(target));
-        target.join("debug/examples")
-    });
-    FOLDER.join(name)
+    BUILT.join("examples").join(name)
 }
 
 /// One run of `clweave record`.
