@@ -35,7 +35,8 @@ static void deliver(void)
     while (notice) {
         Notice call = *notice;
         free(notice);
-        calling++, calling_here++;
+        calling++;
+        calling_here++;
         pthread_mutex_unlock(&lock);
         if (call.kind == ON_EVENT)
             ((void(CL_CALLBACK *)(void *, cl_int, void *))call.function)(call.subject, call.status,
@@ -45,7 +46,8 @@ static void deliver(void)
                 "test driver: a command failed", NULL, 0, call.data);
         else
             ((void(CL_CALLBACK *)(void *, void *))call.function)(call.subject, call.data);
-        calling--, calling_here--;
+        calling--;
+        calling_here--;
         pthread_mutex_lock(&lock);
         if (call.kind == ON_EVENT || call.kind == ON_BUILD)
             let_go(call.subject);
