@@ -2,7 +2,7 @@
 
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind};
-use crate::graph::Node;
+use crate::graph::{EdgeKind, Node, NodeId};
 use crate::model::{CallId, CommandId, Event, Function, Model, Ns, QueueId, WaitTarget};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
@@ -43,7 +43,10 @@ impl Flushes {
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let (model, graph) = (facts.model, facts.graph);
-    if graph.cross_queue_edges() == 0 && model.semaphore_uses.is_empty() {
+    if graph.cross_queue_edges() == 0
+        && model.semaphore_uses.is_empty()
+        && model.user_events.is_empty()
+    {
         return Vec::new();
     }
     let flushes = Flushes::new(model);
@@ -66,7 +69,63 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             }
         }
     }
+    let mut findings = tally.findings;
+    findings.extend(behind_callbacks(facts, &flushes, counted));
+    findings
+}
+
+/// The host blocked on a user event that a callback sets, and the callback's command is unflushed.
+/// That the callback ran early here proves nothing, since a lazier driver would not have run it.
+fn behind_callbacks(
+    facts: &Facts,
+    flushes: &Flushes,
+    mut counted: FxHashSet<CommandId>,
+) -> Vec<Finding> {
+    let (model, graph) = (facts.model, facts.graph);
+    let mut tally = Tally::new();
+    for (id, callback) in model.callbacks.iter_enumerated() {
+        if let Some(Event::Command(producer)) = callback.event
+            && let Some((wait, set)) = first_wait_released(facts, graph.id(Node::Callback(id)))
+            && !flushed_for(model, flushes.of(model, producer), wait)
+            && !is_polled_before(facts, producer, wait)
+            && !model.process_of(wait).incomplete
+            && counted.insert(producer)
+        {
+            let sites = [facts.call(producer), set, wait].map(|it| facts.site(it));
+            tally.add(sites, 1, || {
+                unflushed(facts, producer, wait)
+                    .at(set, "its callback sets a user event")
+                    .at(wait, "the host blocks here")
+            });
+        }
+    }
     tally.findings
+}
+
+/// The first wait that needs a user event which this run of a callback set, and the setting call.
+fn first_wait_released(facts: &Facts, callback: NodeId) -> Option<(CallId, CallId)> {
+    let (model, graph) = (facts.model, facts.graph);
+    let next = |&node: &NodeId| {
+        let own = graph.outgoing(node).filter(|edge| edge.kind == EdgeKind::Thread);
+        own.map(|edge| edge.to).find(|&to| !matches!(graph.node(to), Node::Callback(_)))
+    };
+    let steps = std::iter::successors(Some(callback), next);
+    let sets = steps.filter(|&node| matches!(graph.node(node), Node::UserEvent(_)));
+    let waits = sets.flat_map(|set| graph.outgoing(set)).filter_map(|edge| {
+        let wait = match (edge.kind, graph.node(edge.to)) {
+            (EdgeKind::UserEvent, Node::Command(waiter)) => graph.covering_wait(waiter)?,
+            (EdgeKind::HostWait, Node::WaitReturn(wait)) => wait,
+            _ => return None,
+        };
+        Some((model.waits[wait].call, graph.node(edge.from).call(model)?))
+    });
+    waits.min()
+}
+
+fn is_polled_before(facts: &Facts, command: CommandId, wait: CallId) -> bool {
+    let (model, graph) = (facts.model, facts.graph);
+    let mut after = graph.outgoing(graph.command(command)).map(|edge| graph.node(edge.to));
+    after.any(|node| matches!(node, Node::Poll(poll) if model.polls[poll].call < wait))
 }
 
 /// Whether a flush came in time for a wait. Another thread's `clFlush` does even if the driver
@@ -79,7 +138,7 @@ fn flushed_for(model: &Model, flush: Option<CallId>, wait: CallId) -> bool {
     })
 }
 
-fn describe(facts: &Facts, producer: CommandId, waiter: CommandId, wait: CallId) -> Finding {
+fn unflushed(facts: &Facts, producer: CommandId, wait: CallId) -> Finding {
     let queue = facts.model.commands[producer].queue;
     let message = format!(
         "{} blocks on work that needs {}, but nothing flushed {queue}",
@@ -89,10 +148,14 @@ fn describe(facts: &Facts, producer: CommandId, waiter: CommandId, wait: CallId)
     let help = format!(
         "call clFlush on {queue} before blocking; a driver that submits only when flushed hangs here"
     );
-    let waits = format!("{} waits for it", facts.describe(waiter));
-    let finding = Finding::new(FindingKind::MissingFlush, message, help)
+    Finding::new(FindingKind::MissingFlush, message, help)
         .at(facts.call(producer), format!("enqueued on {queue} and not flushed"))
-        .about([producer, waiter]);
+        .about([producer])
+}
+
+fn describe(facts: &Facts, producer: CommandId, waiter: CommandId, wait: CallId) -> Finding {
+    let waits = format!("{} waits for it", facts.describe(waiter));
+    let finding = unflushed(facts, producer, wait).about([waiter]);
     match facts.call(waiter) == wait {
         true => finding.at(wait, waits + ", and the host blocks"),
         false => finding.at(facts.call(waiter), waits).at(wait, "the host blocks here"),

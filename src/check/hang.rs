@@ -4,13 +4,27 @@ use super::facts::{Facts, Tally};
 use super::flush::Flushes;
 use super::{Finding, FindingKind, Severity};
 use crate::graph::{EdgeKind, Node, NodeId, State};
-use crate::model::{CallId, CommandId, Ending, Kind, Model};
+use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns};
 use opencl3::event::{CL_QUEUED, CL_RUNNING};
 use rustc_hash::FxHashSet;
+
+/// A crash that ends a shorter block is an accident, and not a watchdog's verdict.
+const LONG_BLOCK: Ns = 750_000_000;
+/// Linux's numbers for `SIGILL`, `SIGTRAP`, `SIGABRT`, `SIGBUS`, `SIGFPE` and `SIGSEGV`.
+const CRASH_SIGNALS: [u32; 6] = [4, 5, 6, 7, 8, 11];
+const WINDOWS_CTRL_C: u32 = 0xC000_013A;
+
+/// Whether the program can still do what it has not done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Program {
+    Running,
+    Ended,
+}
 
 /// Why a node is not done. Of several reasons, the last is the best explanation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Reason {
+    Failed,
     InFlight,
     KernelInFlight,
     UnknownEvent,
@@ -28,7 +42,7 @@ struct Held {
     via: NodeId,
 }
 
-pub fn find(facts: &Facts, wanted: impl Fn(CallId) -> bool) -> Vec<Finding> {
+pub fn find(facts: &Facts, program: Program, wanted: impl Fn(CallId) -> bool) -> Vec<Finding> {
     let (model, graph) = (facts.model, facts.graph);
     let blocked = |call| wanted(call) && is_blocked(model, call);
     let waits: Vec<_> = model.waits.iter_enumerated().filter(|it| blocked(it.1.call)).collect();
@@ -40,10 +54,43 @@ pub fn find(facts: &Facts, wanted: impl Fn(CallId) -> bool) -> Vec<Finding> {
     for (id, wait) in waits {
         let hold = strongest(facts, &held, graph.id(Node::WaitReturn(id)));
         let root = hold.and_then(|hold| graph.node(hold.root).call(model));
-        let key = (facts.site(wait.call), hold.map(|it| it.reason), root.map(|it| facts.site(it)));
-        tally.add(key, 1, || describe(facts, &held, wait.call, hold));
+        let crashed = is_cut_short(model, wait.call);
+        let sites = (facts.site(wait.call), root.map(|it| facts.site(it)));
+        tally.add((sites, hold.map(|it| it.reason), crashed), 1, || {
+            let finding = describe(facts, program, &held, wait.call, hold);
+            if crashed { excuse(facts, wait.call, finding) } else { finding }
+        });
     }
     tally.findings
+}
+
+/// The commands held by a user event or semaphore that the program never got to release.
+pub fn never_released(facts: &Facts) -> FxHashSet<CommandId> {
+    let model = facts.model;
+    if model.semaphore_uses.is_empty() && model.user_events.iter().all(|it| it.set.is_some()) {
+        return FxHashSet::default();
+    }
+    let held = holds(facts);
+    let reason = |id| held[facts.graph.command(id).index()].map(|hold| hold.reason);
+    let is_held = |&id: &_| matches!(reason(id), Some(Reason::Unsignalled | Reason::UnsetEvent));
+    model.commands.indices().filter(is_held).collect()
+}
+
+/// Whether the process crashed soon after the call began.
+fn is_cut_short(model: &Model, call: CallId) -> bool {
+    let process = model.process_of(call);
+    let Ending::Signal(code) = process.ending else { return false };
+    (CRASH_SIGNALS.contains(&code) || crate::wire::is_windows_fault(code) && code != WINDOWS_CTRL_C)
+        && process.last_seen.saturating_sub(model.calls[call].start) < LONG_BLOCK
+}
+
+fn excuse(facts: &Facts, call: CallId, mut finding: Finding) -> Finding {
+    let function = facts.function(call);
+    let message = format!("{function} had only just blocked when the program crashed");
+    finding.notes.insert(0, std::mem::replace(&mut finding.message, message));
+    finding.help = "look for the cause of the crash; so short a block shows no hang".into();
+    finding.severity = Severity::Note;
+    finding
 }
 
 /// A thread may idle in a wait while its program exits, and a return may be among lost records.
@@ -61,6 +108,10 @@ fn holds(facts: &Facts) -> Vec<Option<Held>> {
     for &node in graph.topological() {
         let own = match graph.node(node) {
             Node::UserEvent(id) if model.user_events[id].set.is_none() => Some(Reason::UnsetEvent),
+            Node::UserEvent(id) if model.user_events[id].set.is_some_and(|set| set.1 < 0) => {
+                Some(Reason::Failed)
+            }
+            Node::Command(id) if graph.state(id) == State::Failed => Some(Reason::Failed),
             Node::UnknownEvent(_) => Some(Reason::UnknownEvent),
             Node::Hub(_) => None,
             Node::Command(id) if matches!(graph.state(id), State::Unfinished | State::Unknown) => {
@@ -74,8 +125,10 @@ fn holds(facts: &Facts) -> Vec<Option<Held>> {
             }
             _ => continue,
         };
+        // Nothing but an earlier failure explains a failure.
+        let inherited = strongest(facts, &held, node)
+            .filter(|hold| own != Some(Reason::Failed) || hold.reason == Reason::Failed);
         let own = own.map(|reason| Held { reason, root: node, via: node });
-        let inherited = strongest(facts, &held, node);
         held[node.index()] = own.into_iter().chain(inherited).max_by_key(|hold| hold.reason);
     }
     held
@@ -94,7 +147,13 @@ fn strongest(facts: &Facts, held: &[Option<Held>], node: NodeId) -> Option<Held>
     holds.filter_map(|via| Some(Held { via, ..held[via.index()]? })).max_by_key(|hold| hold.reason)
 }
 
-fn describe(facts: &Facts, held: &[Option<Held>], call: CallId, hold: Option<Held>) -> Finding {
+fn describe(
+    facts: &Facts,
+    program: Program,
+    held: &[Option<Held>],
+    call: CallId,
+    hold: Option<Held>,
+) -> Finding {
     let (model, graph) = (facts.model, facts.graph);
     let towards_root =
         |&node: &NodeId| held[node.index()].map(|it| it.via).filter(|&it| it != node);
@@ -104,7 +163,7 @@ fn describe(facts: &Facts, held: &[Option<Held>], call: CallId, hold: Option<Hel
 
     let function = facts.function(call);
     let mut finding = match hold {
-        Some(hold) => describe_root(facts, function, hold),
+        Some(hold) => describe_root(facts, program, function, hold),
         None => {
             let message = format!("{function} has not returned, although all it waits for is done");
             let help = "if it had been blocked for long, look for a callback that never returns";
@@ -124,6 +183,9 @@ fn describe(facts: &Facts, held: &[Option<Held>], call: CallId, hold: Option<Hel
         let chain = facts.chain(&chain, ", which waits for ");
         finding.notes.push(format!("{function} waits for {chain}"));
     }
+    if reason == Some(Reason::UnsetEvent) {
+        finding = suspect_callback(facts, held, call, finding);
+    }
     if model.calls[call].depth > 0 {
         finding.notes.push("it blocks inside a callback, which OpenCL leaves undefined".into());
     }
@@ -131,25 +193,65 @@ fn describe(facts: &Facts, held: &[Option<Held>], call: CallId, hold: Option<Hel
     finding.at(call, "blocked here").about(chain)
 }
 
-fn describe_root(facts: &Facts, function: &str, hold: Held) -> Finding {
+/// A callback that an unflushed queue keeps from running may be what should set the user event.
+fn suspect_callback(
+    facts: &Facts,
+    held: &[Option<Held>],
+    call: CallId,
+    mut finding: Finding,
+) -> Finding {
+    let (model, graph) = (facts.model, facts.graph);
+    let process = |call: CallId| model.threads[model.calls[call].thread].process;
+    let mut pending = model.pending_callbacks.iter().filter(|it| process(it.0) == process(call));
+    let suspect = pending.find_map(|&(registered, event)| {
+        let hold =
+            held[graph.id(event.into()).index()].filter(|it| it.reason == Reason::Unflushed)?;
+        Some((registered, graph.node(hold.root).command()?))
+    });
+    let Some((registered, command)) = suspect else { return finding };
+    let (name, queue) = (facts.describe(command), model.commands[command].queue);
+    finding.notes.push(format!(
+        "a possible root is a callback that has not run: it needs {name}, and nothing flushed {queue}"
+    ));
+    finding.help = format!(
+        "if that callback sets the event, call clFlush on {queue} before blocking; otherwise {}",
+        finding.help
+    );
+    finding.at(registered, "the callback was registered here")
+}
+
+fn describe_root(facts: &Facts, program: Program, function: &str, hold: Held) -> Finding {
     let model = facts.model;
     let root = facts.graph.node(hold.root);
     let name = root.command().map(|command| facts.describe(command)).unwrap_or_default();
     let queue = root.command().map(|it| model.commands[it].queue.to_string()).unwrap_or_default();
     let slow = "if it should be done by now, look for an endless loop in the kernel";
+    let (never, yet) = match program {
+        Program::Running => ("is not", " yet"),
+        Program::Ended => ("was never", ""),
+    };
     let (cause, help, label): (String, String, _) = match hold.reason {
+        Reason::Failed => (
+            format!(
+                "{} that failed, and the driver {} reported it",
+                if root.command().is_some() { format!("a command, {name},") } else { "a user event".into() },
+                if program == Program::Running { "has not" } else { "never" }
+            ),
+            "mend the failure, or do not wait for work that has failed; some drivers never return from that".into(),
+            if root.command().is_some() { "enqueued here" } else { "set to an error here" },
+        ),
         Reason::UnsetEvent => (
-            "a user event that was never set".into(),
+            format!("a user event that {never} set{yet}"),
             "call clSetUserEventStatus on it before blocking, or from another thread".into(),
             "the user event was created here",
         ),
         Reason::Unsignalled => (
-            format!("{name}, whose semaphore no command signals"),
+            format!("{name}, whose semaphore no command signals{yet}"),
             "enqueue the signal, and flush its queue, before blocking".into(),
             "waits for the semaphore",
         ),
         Reason::Unflushed => (
-            format!("{name}, whose queue was never flushed"),
+            format!("{name}, whose queue {never} flushed{yet}"),
             format!("call clFlush on {queue} before blocking"),
             "enqueued here and not flushed",
         ),

@@ -36,7 +36,7 @@ pub fn check(model: &Model, graph: &Graph) -> Checked {
         deprecated::find,
     ];
     checked.findings.extend(rules.into_iter().flat_map(|rule| rule(&facts)));
-    checked.findings.extend(hang::find(&facts, |_| true));
+    checked.findings.extend(hang::find(&facts, hang::Program::Ended, |_| true));
     for process in model.processes.iter().filter(|process| process.incomplete) {
         checked.notes.push(format!(
             "records of process {} are missing, so it was not checked for hangs, leaks, missing \
@@ -50,7 +50,7 @@ pub fn check(model: &Model, graph: &Graph) -> Checked {
 
 /// What these calls of a running program are blocked on, as `hang` findings.
 pub fn blocked_on(model: &Model, graph: &Graph, calls: &[CallId]) -> Vec<Finding> {
-    hang::find(&Facts::new(model, graph), |call| calls.contains(&call))
+    hang::find(&Facts::new(model, graph), hang::Program::Running, |call| calls.contains(&call))
 }
 
 /// The races, certain or possible, that only these host waits prevent.

@@ -3,6 +3,7 @@
 use super::{EdgeKind, Graph, Node};
 use crate::model::{CommandId, Event, Model, Ns, WaitId, WaitTarget};
 use index_vec::IndexVec;
+use rustc_hash::FxHashSet;
 
 /// How far a command got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -109,9 +110,20 @@ fn reported(model: &Model, graph: &Graph) -> Vec<Option<State>> {
 
 /// A failure passes along wait lists, and an unset user event holds all that is behind it.
 fn spread_trouble(model: &Model, graph: &Graph, states: &mut [Option<State>]) {
+    let failed_waits =
+        model.waits.iter().filter(|it| model.calls[it.call].result().unwrap_or(0) < 0);
+    let blamed: FxHashSet<_> = failed_waits
+        .filter_map(|wait| match wait.target {
+            WaitTarget::Events(list) if let &[Event::Command(id)] = model.events(list) => Some(id),
+            _ => None,
+        })
+        .collect();
     for &node in graph.topological() {
         let ran = match graph.node(node) {
-            Node::Command(id) => model.commands[id].outcome.is_some_and(|it| it.times[3] != 0),
+            // Intel's runtime gives an end, but no start, to a command that it drops.
+            Node::Command(id) => model.commands[id].outcome.is_some_and(|outcome| {
+                (1..=outcome.times[3]).contains(&outcome.times[2]) && !blamed.contains(&id)
+            }),
             Node::Hub(_) => false,
             _ => continue,
         };

@@ -51,6 +51,8 @@ pub struct Model {
     pub waits: IndexVec<WaitId, Wait>,
     /// Every run of a callback.
     pub callbacks: IndexVec<CallbackId, Callback>,
+    /// Event callbacks that never ran, each with the call that registered it, in call order.
+    pub pending_callbacks: Vec<(CallId, Event)>,
     /// Explicit flushes, in call order.
     pub flushes: Vec<Flush>,
     /// Status queries that found an event done, in the order in which they returned.

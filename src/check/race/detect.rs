@@ -199,7 +199,11 @@ impl<'a> Detector<'a> {
 
     /// The command with which an access ends.
     fn last_of(&self, entry: EntryId) -> Option<CommandId> {
-        let command = self.history[entry as usize].command;
+        self.end_of(self.history[entry as usize].command)
+    }
+
+    /// For a map its unmap, if it has one; otherwise the command itself.
+    pub fn end_of(&self, command: CommandId) -> Option<CommandId> {
         self.unmaps.get(&command).copied().unwrap_or(Some(command))
     }
 

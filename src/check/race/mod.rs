@@ -3,6 +3,7 @@
 
 mod detect;
 mod live;
+mod mapped;
 mod overlap;
 mod reach;
 mod verdict;
@@ -12,6 +13,7 @@ use super::facts::{Facts, Tally};
 use crate::model::{Access, CommandId, MemoryId, MemoryKind, Mode, Model, Ns, QueueId};
 use detect::{Detector, Pair};
 use index_vec::{IndexVec, index_vec};
+use mapped::PartlyMapped;
 use overlap::Overlap;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -26,6 +28,9 @@ pub fn find(facts: &Facts) -> Checked {
     let maps: FxHashMap<_, _> =
         model.mappings.iter().filter_map(|it| Some((it.unmap?, it.map))).collect();
     let mut detector = Detector::new(facts);
+    let mut partly_mapped = PartlyMapped::new(facts);
+    // Whoever would have released these might have ordered them too.
+    let held = super::hang::never_released(facts);
     let mut tally = Tally::new();
     let mut waiting = CommandId::new(0);
     for command in graph.topological().iter().filter_map(|&node| graph.node(node).command()) {
@@ -34,12 +39,22 @@ pub fn find(facts: &Facts) -> Checked {
         }
         detector.horizon = model.call_of(waiting).start.min(Ns::MAX - 1);
         for (slot, access, root) in accesses(model, command) {
-            if remaining[root] == 0 {
+            if remaining[root] == 0 || held.contains(&command) {
                 continue;
             }
             match maps.get(&command) {
                 Some(&map) => unmap(&mut detector, map, command, access),
-                None => detector.touch(root, command, slot),
+                None => {
+                    detector.touch(root, command, slot);
+                    if let Some(mapped) = &mut partly_mapped {
+                        mapped.touch(
+                            command,
+                            access,
+                            detector.end_of(command),
+                            &mut detector.pairs,
+                        );
+                    }
+                }
             }
             remaining[root] -= 1;
             if remaining[root] == 0 {

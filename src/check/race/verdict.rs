@@ -14,6 +14,7 @@ pub enum Doubt {
     Rows,
     FineGrained,
     Unseen,
+    OnPaper,
 }
 
 pub struct Race<'a> {
@@ -56,7 +57,7 @@ impl<'a> Race<'a> {
         let Pair { commands, accesses, .. } = self.pair;
         let [first, second] = commands.map(|command| facts.describe(command));
         let root = model.memories[accesses[0].memory].root;
-        let (bytes, object) = (self.shared_bytes(), object(model, root));
+        let object = object(model, root);
         let (kind, verb) = match self.doubt {
             None => (FindingKind::Race, "race"),
             Some(_) => (FindingKind::PossibleRace, "possibly race"),
@@ -65,7 +66,11 @@ impl<'a> Race<'a> {
             Some(_) => "it is still mapped",
             None => "nothing orders them",
         };
-        let message = format!("{first} and {second} {verb} on {bytes} of {object}: {why}");
+        let place = match self.pair.overlap {
+            Overlap::Disjoint => format!("{object}, although their bytes are disjoint"),
+            _ => format!("{} of {object}", self.shared_bytes()),
+        };
+        let message = format!("{first} and {second} {verb} on {place}: {why}");
         let mut finding = Finding::new(kind, message, self.cure(model)).about(commands);
         for (command, access) in commands.into_iter().zip(accesses) {
             finding = finding.at(facts.call(command), part(model, command, access));
@@ -108,6 +113,7 @@ fn doubt(model: &Model, pair: &Pair, mapped: bool) -> Option<Doubt> {
         whole.exact && (part.exact || covers(&whole.region, &part.region))
     };
     let doubts = [
+        (pair.overlap == Overlap::Disjoint, Doubt::OnPaper),
         (one.mode != Mode::Write && other.mode != Mode::Write, Doubt::Writes),
         (!meets(one, other) && !meets(other, one), Doubt::Bytes),
         (pair.overlap == Overlap::Possible, Doubt::Rows),
@@ -142,6 +148,11 @@ impl Doubt {
             Self::Bytes => {
                 "it is a race only if a kernel touches those bytes; a sub-buffer for each part \
                  shows that it does not"
+            }
+            Self::OnPaper => {
+                "it is undefined on paper: no command may touch an object that is mapped for \
+                 writing, or write one that is mapped for reading; a sub-buffer for each part \
+                 avoids that"
             }
             Self::Rows => "the rectangles are too large or irregular to compare row by row",
             Self::FineGrained => "it is no race if the allocation is fine-grained",

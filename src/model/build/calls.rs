@@ -35,6 +35,13 @@ pub struct Registration {
     event: Option<(u64, Event)>,
 }
 
+impl Registration {
+    /// The call and its event, if it is for an event.
+    pub fn on_event(&self) -> Option<(CallId, Event)> {
+        self.event.map(|(_, event)| (self.call, event))
+    }
+}
+
 /// Whether a wait with this result did wait.
 pub fn waited(result: Option<i32>) -> bool {
     matches!(result, None | Some(0 | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))

@@ -28,6 +28,7 @@ impl Builder<'_> {
             }
         }
         model.mappings.sort_by_key(|mapping| mapping.map);
+        model.pending_callbacks.sort_by_key(|&(call, _)| call);
         model.unreleased.sort_by_key(|object| (object.created, object.references));
 
         let manifest = &trace.manifest;
@@ -58,6 +59,8 @@ impl Builder<'_> {
         self.model.processes[id].last_seen =
             (image.clock.1 + alive).clamp(image.last_record, MAX_TIME);
         self.model.unreleased.extend(image.handles.unreleased());
+        let pending = image.registrations.values().filter_map(|it| it.on_event());
+        self.model.pending_callbacks.extend(pending);
         for state in image.threads.values_mut() {
             if let Some(thread) = state.id {
                 self.model.threads[thread].samples = std::mem::take(&mut state.samples);

@@ -60,6 +60,70 @@ static void failed_user_event(void)
     fail_down_a_chain(new_user_event(context), 1);
 }
 
+static void failed_across_queues(void)
+{
+    cl_event gate = new_user_event(context), filled, fetched;
+    enqueue_fill(q0, buffer, 1, gate, &filled);
+    CHECK(clEnqueueReadBuffer(q1, buffer, CL_FALSE, 0, BYTES, host, 1, &filled, &fetched));
+    CHECK(clFlush(q0));
+    CHECK(clSetUserEventStatus(gate, -5));
+    CHECK(clWaitForEvents(1, &fetched) != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    clFinish(q1);
+    RELEASE(gate);
+    RELEASE(filled);
+    RELEASE(fetched);
+}
+
+/* PoCL never returns from this read. */
+static void blocked_on_a_failure(void)
+{
+    cl_event gate = new_user_event(context);
+    CHECK(clSetUserEventStatus(gate, -3));
+    alarm(2);
+    read_first(q0, buffer, gate);
+}
+
+static void blocked_for_good(void)
+{
+    alarm(1);
+    read_first(q0, buffer, new_user_event(context));
+}
+
+static void CL_CALLBACK open_gate(cl_event event, cl_int status, void *gate)
+{
+    (void)event, (void)status;
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+}
+
+static void read_after_callback(int flush, unsigned patience)
+{
+    cl_event gate = new_user_event(context), filled;
+    enqueue_fill(q0, buffer, 1, NULL, &filled);
+    CHECK(clSetEventCallback(filled, CL_COMPLETE, open_gate, gate)); /* @register */
+    if (flush)
+        CHECK(clFlush(q0));
+    alarm(patience);
+    read_first(q1, buffer, gate);
+    finish();
+    RELEASE(gate);
+    RELEASE(filled);
+}
+
+static void callback_flushed(void)
+{
+    read_after_callback(1, 120);
+}
+
+static void callback_unflushed(void)
+{
+    read_after_callback(0, 120);
+}
+
+static void callback_never_runs(void)
+{
+    read_after_callback(0, 1);
+}
+
 static void leaks(void)
 {
     cl_event event;
@@ -192,5 +256,7 @@ int main(int argc, char **argv)
         SCENE(unfinished), SCENE(deprecated), SCENE(unflushed), SCENE(endless_kernel),
         SCENE(flushed_by_another_thread), SCENE(blocked_until_input),
         SCENE(semaphore_signalled_once), SCENE(stuck_in_flush),
+        SCENE(failed_across_queues), SCENE(blocked_on_a_failure), SCENE(blocked_for_good),
+        SCENE(callback_flushed), SCENE(callback_unflushed), SCENE(callback_never_runs),
         SCENE(staging_reused_soundly), {0}});
 }

@@ -103,6 +103,35 @@ static void sound_maps(void)
     finish();
 }
 
+static void beside_a_map(void)
+{
+    void *at = map(CL_MAP_WRITE, 0);
+    WRITE(q0, buffer, 512, 512);
+    unmap(at);
+    at = map(CL_MAP_READ, 0);
+    READ(q0, buffer, 512, 512);
+    WRITE(q0, buffer, 512, 512);
+    unmap(at);
+    WRITE(q0, buffer, 512, 512);
+    finish();
+    READ(q1, buffer, 512, 512);
+    unmap(map(CL_MAP_WRITE, 0));
+    finish();
+}
+
+static void beside_a_mapped_sub_buffer(void)
+{
+    cl_mem low = part_of(buffer, 0, 512), high = part_of(buffer, 512, 512);
+    void *at = clEnqueueMapBuffer(q0, low, CL_TRUE, CL_MAP_WRITE, 0, 512, 0, NULL, NULL, &err);
+    CHECK(err);
+    WRITE(q0, high, 0, 512);
+    WRITE(q0, buffer, 512, 512);
+    CHECK(clEnqueueUnmapMemObject(q0, low, at, 0, NULL, NULL));
+    finish();
+    RELEASE(low);
+    RELEASE(high);
+}
+
 static void shared_memory(void)
 {
     char *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, BYTES, 0);
@@ -248,5 +277,6 @@ int main(int argc, char **argv)
         SCENE(still_mapped), SCENE(unmap_not_awaited), SCENE(sound_maps), SCENE(shared_memory),
         SCENE(two_kernels), SCENE(sound_kernels), SCENE(partial_write), SCENE(read_under_kernel),
         SCENE(read_of_output), SCENE(polled), SCENE(called_back), SCENE(joined),
+        SCENE(beside_a_map), SCENE(beside_a_mapped_sub_buffer),
         SCENE(joined_without_wait), SCENE(outside_event), {0}});
 }

@@ -2,6 +2,9 @@
 
 use super::{assert_says, findings, marked_line, outlines, scene, scene_with, words};
 use crate::support::{Driver, Recording};
+use clweave::check::{Severity, check};
+use clweave::graph::Graph;
+use clweave::model::Ending;
 use serde_json::Value;
 
 const UNTIMED: &[&str] = &["--timing", "off"];
@@ -125,4 +128,59 @@ fn host_memory_may_change_once_the_write_is_known_to_be_done() {
     let options = ["--watch-host-data"];
     let recording = scene_with(Driver::Pocl, &options, &[], "faults.c", "staging_reused_soundly");
     assert_eq!(outlines(&recording.succeeded()), [""; 0]);
+}
+
+#[test]
+fn a_dropped_command_has_failed_and_says_nothing_of_the_clock() {
+    for driver in [Driver::Pocl, Driver::Intel].into_iter().filter(|it| !it.is_skipped()) {
+        let recording = scene(driver, "faults.c", "failed_across_queues").succeeded();
+        assert_eq!(outlines(&recording), ["error failed-command x2 q0#0 q1#0"], "{driver:?}");
+        let exported = recording.json("export", &["--format", "json"]);
+        assert_eq!(exported["commands"][1]["state"], "failed");
+        assert_eq!(exported["devices"][0]["clock"], "ok");
+    }
+}
+
+#[test]
+fn a_callback_that_sets_a_user_event_needs_its_queue_flushed() {
+    let run = |name| scene(Driver::Pocl, "faults.c", name).succeeded();
+    assert_eq!(outlines(&run("callback_unflushed")), ["warning missing-flush x1 q0#0"]);
+    assert_eq!(outlines(&run("callback_flushed")), [""; 0]);
+}
+
+#[test]
+fn a_callback_behind_an_unflushed_queue_is_a_possible_root_and_held_work_does_not_race() {
+    for options in [&[], UNTIMED] {
+        let recording =
+            scene_with(Driver::Rusticl, options, &[], "faults.c", "callback_never_runs");
+        assert_eq!(outlines(&recording), ["error hang x1 q1#0"]);
+        let hang = &findings(&recording)[0];
+        assert_says(words(&hang["help"]), &["clFlush on q0"]);
+        assert!(lines(hang).contains(&marked_line("faults.c", "register")));
+    }
+}
+
+#[test]
+fn a_wait_for_failed_work_is_not_said_to_be_done() {
+    let found = findings(&scene(Driver::Pocl, "faults.c", "blocked_on_a_failure"));
+    let hang = found.iter().find(|finding| finding["kind"] == "hang").unwrap();
+    assert_says(words(&hang["message"]), &["user event that failed", "driver never reported it"]);
+}
+
+#[test]
+fn a_short_block_before_a_crash_is_no_hang() {
+    // The ending is set by hand, since a loaded machine can make any block long.
+    let mut model = scene(Driver::Test, "faults.c", "blocked_for_good").model();
+    let start = model.calls[model.waits[0].call].start;
+    let mut severity = |code, milliseconds: i64| {
+        model.processes[0].ending = Ending::Signal(code);
+        model.processes[0].last_seen = start + milliseconds * 1_000_000;
+        check(&model, &Graph::new(&model)).findings[0].severity
+    };
+    for crash in [4, 5, 6, 7, 8, 11, 0xC000_0005] {
+        assert_eq!([severity(crash, 5), severity(crash, 990)], [Severity::Note, Severity::Error]);
+    }
+    for stop in [2, 9, 14, 15, 0xC000_013A] {
+        assert_eq!(severity(stop, 5), Severity::Error);
+    }
 }

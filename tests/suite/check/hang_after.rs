@@ -23,7 +23,7 @@ fn a_blocked_call_is_explained_once_while_the_program_runs_on() {
     }
     assert!(child.wait().unwrap().success(), "{said}");
     let gate = format!("faults.c:{}", marked_line("faults.c", "gate"));
-    assert_says(&said, &["has been in clFinish", "never set", &gate, "fill q0#0", "recorded"]);
+    assert_says(&said, &["has been in clFinish", "is not set yet", &gate, "fill q0#0", "recorded"]);
     assert_eq!(said.matches("error[hang]").count(), 1, "{said}");
 }
 

@@ -75,3 +75,13 @@ fn only_the_wait_that_prevents_a_race_is_needed() {
     let created = |wait| races_without(model, graph, &[wait]).findings.len();
     assert_eq!(Vec::from_iter(model.waits.indices().map(created)), [1, 0, 0, 0]);
 }
+
+#[test]
+fn a_map_claims_its_whole_object_but_no_sibling() {
+    let pairs = ["q0#0 q0#1", "q0#3 q0#5", "q1#0 q0#8"];
+    let expected = pairs.map(|pair| format!("warning possible-race x1 {pair}"));
+    let recording = races("beside_a_map", &expected.each_ref().map(String::as_str));
+    assert_message(&recording, "their bytes are disjoint: it is still mapped");
+    assert_says(&findings(&recording)[0]["notes"].to_string(), &["undefined on paper"]);
+    races("beside_a_mapped_sub_buffer", &["warning possible-race x1 q0#0 q0#2"]);
+}
