@@ -145,7 +145,7 @@ impl Chosen {
             // SAFETY: the queue is alive. After the marker, so that later commands follow its event.
             unsafe { calls.barrier.call(self.queue) }?;
         }
-        Ok(if want_event { std::mem::replace(&mut event.event, null_mut()) } else { null_mut() })
+        Ok(if want_event { std::mem::take(&mut event.event) } else { null_mut() })
     }
 
     #[inline]
