@@ -42,7 +42,7 @@ pub fn commands(bench: &Bench) {
 /// does so anyway, and ffmpeg's floor can only be slower than that.
 pub fn programs(bench: &Bench) {
     const FFMPEG: &str = "-v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi \
-        -i testsrc2=s=640x360:r=30:d=3 \
+        -i testsrc2=s=640x360:r=30:d=1 \
         -vf format=yuv420p,hwupload,avgblur_opencl=3,sobel_opencl,hwdownload,format=yuv420p -f md5 -";
     let ways = bench.with_peer(&[Way::Alone, ALL, SAMPLED, OFF]);
     for (program, arguments) in [("clpeak", "-p 0 -d 0 --kernel-latency"), ("ffmpeg", FFMPEG)] {
