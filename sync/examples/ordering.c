@@ -44,6 +44,8 @@ static cl_event late_write(cl_command_queue writer)
 static void expect_done(cl_event event)
 {
     cl_int status;
+    /* rusticl may publish a later command's status first. */
+    CHECK(clWaitForEvents(1, &event));
     CHECK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL));
     EXPECT(status == CL_COMPLETE);
 }

@@ -51,6 +51,8 @@ impl Cases<'_> {
             }?;
             assert_eq!(read, sent, "the read ran before the write");
             if let Some(event) = event {
+                // rusticl may publish a later command's status first.
+                event.wait()?;
                 assert_eq!(event.command_execution_status()?.0, CL_COMPLETE, "case {}", sent[0]);
             }
             Ok(write.wait()?)
