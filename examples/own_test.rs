@@ -21,7 +21,9 @@ fn assert_well_pipelined(program: Command) -> anyhow::Result<()> {
     let analysis = Analysis::open(&recorded.path)?;
     assert!(analysis.warnings().is_empty(), "the trace is in doubt: {:?}", analysis.warnings());
 
-    for finding in analysis.check().findings {
+    let checked = analysis.check();
+    assert_eq!(checked.gap, None, "the trace cannot vouch for the run: {:?}", checked.notes);
+    for finding in checked.findings {
         let race = matches!(finding.kind, FindingKind::Race | FindingKind::PossibleRace);
         assert!(!race, "there is a race: {}", finding.message);
     }

@@ -26,9 +26,11 @@
 //! }
 //!
 //! // The analyses.
-//! for finding in analysis.check().findings {
+//! let checked = analysis.check();
+//! for finding in &checked.findings {
 //!     println!("{}: {}", finding.kind.name(), finding.message);
 //! }
+//! assert!(checked.passed(), "{:?}", checked.notes);
 //! let explain = Explain::new(&analysis);
 //! println!("{:?} of transfer time overlapped compute", explain.overlap(explain.span()).share());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -48,8 +50,8 @@
 //! | Find out what works on this machine | [`doctor`] |
 //!
 //! Times are nanoseconds from the start of the trace. Ids are typed indices into the model's
-//! lists. A damaged trace opens with what could be saved, so a test should also look at
-//! [`Analysis::warnings`]. Names come from the traced program unescaped.
+//! lists. A damaged trace opens with what could be saved, so a test should ask
+//! [`check::Checked::passed`], and not only look for findings. Names come from the traced program unescaped.
 
 #![warn(missing_docs)]
 

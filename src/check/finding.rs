@@ -1,5 +1,6 @@
 //! Findings as data. Their text may quote the traced program, so each output must escape it.
 
+use super::Gap;
 use crate::model::{CallId, CommandId, ThreadId};
 
 /// The kinds of finding; `docs/findings.md` describes each.
@@ -11,6 +12,8 @@ use crate::model::{CallId, CommandId, ThreadId};
 pub enum FindingKind {
     /// The program was blocked when it ended
     Hang,
+    /// The program died by a fault or an abort
+    Crash,
     /// A command ended with an error
     FailedCommand,
     /// Two unordered commands touch the same bytes, and one writes
@@ -36,6 +39,7 @@ impl FindingKind {
     pub const fn name(self) -> &'static str {
         match self {
             Self::Hang => "hang",
+            Self::Crash => "crash",
             Self::FailedCommand => "failed-command",
             Self::Race => "race",
             Self::HostDataChanged => "host-data-changed",
@@ -50,7 +54,7 @@ impl FindingKind {
 
     const fn severity(self) -> Severity {
         match self {
-            Self::Hang | Self::FailedCommand | Self::Race | Self::HostDataChanged => {
+            Self::Hang | Self::Crash | Self::FailedCommand | Self::Race | Self::HostDataChanged => {
                 Severity::Error
             }
             Self::DeprecatedCall => Severity::Note,
@@ -90,12 +94,12 @@ pub struct Finding {
     pub message: String,
     /// What would mend it.
     pub help: String,
-    /// How often it happened: in objects for a leak, in calls for a call or a hang, and
-    /// otherwise in commands.
+    /// How often it happened: in objects for a leak, in calls for a call or a hang, in
+    /// processes for a crash, and otherwise in commands.
     pub count: usize,
     /// The commands of the first instance, cause first.
     pub commands: Vec<CommandId>,
-    /// The calls of the first instance, cause first. There is at least one.
+    /// The calls of the first instance, cause first. Only a crash before any call has none.
     pub places: Vec<Place>,
     /// Further facts, a line each.
     pub notes: Vec<String>,
@@ -143,7 +147,22 @@ impl Finding {
     }
 }
 
-/// The result of checking a trace.
+/// What a check comes to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Conclusion {
+    /// No finding is an error, and everything was checked.
+    Passed,
+    /// No finding is an error, but the notes name what could not be checked.
+    PassedWithLimits,
+    /// No finding is an error, but the trace has a [`Gap`] that could hide one.
+    Incomplete,
+    /// A finding is an error.
+    Failed,
+}
+
+/// The result of checking a trace. An empty trace has no findings either, so a test should ask
+/// [`passed`](Self::passed).
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Checked {
@@ -151,9 +170,29 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     /// What could not be checked, as sentences.
     pub notes: Vec<String>,
+    /// Why the trace cannot vouch for its run, if it cannot.
+    pub gap: Option<Gap>,
 }
 
 impl Checked {
+    /// What the findings, the gap and the notes come to.
+    pub fn conclusion(&self) -> Conclusion {
+        if self.count(Severity::Error) > 0 {
+            Conclusion::Failed
+        } else if self.gap.is_some() {
+            Conclusion::Incomplete
+        } else if self.notes.is_empty() {
+            Conclusion::Passed
+        } else {
+            Conclusion::PassedWithLimits
+        }
+    }
+
+    /// Whether `clweave check` would exit with 0: there is no error and no gap.
+    pub fn passed(&self) -> bool {
+        matches!(self.conclusion(), Conclusion::Passed | Conclusion::PassedWithLimits)
+    }
+
     /// Hides the findings of these kinds.
     pub fn allow(&mut self, kinds: &[FindingKind]) {
         self.findings.retain(|finding| !kinds.contains(&finding.kind));

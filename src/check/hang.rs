@@ -10,9 +10,6 @@ use rustc_hash::FxHashSet;
 
 /// A crash that ends a shorter block is an accident, and not a watchdog's verdict.
 const LONG_BLOCK: Ns = 750_000_000;
-/// Linux's numbers for `SIGILL`, `SIGTRAP`, `SIGABRT`, `SIGBUS`, `SIGFPE` and `SIGSEGV`.
-const CRASH_SIGNALS: [u32; 6] = [4, 5, 6, 7, 8, 11];
-const WINDOWS_CTRL_C: u32 = 0xC000_013A;
 
 /// Whether the program can still do what it has not done.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,7 +77,7 @@ pub fn never_released(facts: &Facts) -> FxHashSet<CommandId> {
 fn is_cut_short(model: &Model, call: CallId) -> bool {
     let process = model.process_of(call);
     let Ending::Signal(code) = process.ending else { return false };
-    (CRASH_SIGNALS.contains(&code) || crate::wire::is_windows_fault(code) && code != WINDOWS_CTRL_C)
+    crate::trace::crash_name(code).is_some()
         && process.last_seen.saturating_sub(model.calls[call].start) < LONG_BLOCK
 }
 

@@ -2,6 +2,8 @@
 //!
 //! A false alarm costs more than a miss, so what the trace does not prove says "possible".
 
+mod coverage;
+mod crash;
 mod deprecated;
 mod facts;
 mod failed_call;
@@ -14,8 +16,10 @@ mod leak;
 mod race;
 mod unfinished;
 
+pub use coverage::Gap;
+pub(crate) use coverage::failure;
 pub(crate) use facts::error_name;
-pub use finding::{Checked, Finding, FindingKind, Place, Severity};
+pub use finding::{Checked, Conclusion, Finding, FindingKind, Place, Severity};
 
 use crate::graph::Graph;
 use crate::model::{CallId, Model, WaitId};
@@ -27,6 +31,7 @@ pub fn check(model: &Model, graph: &Graph) -> Checked {
     let facts = Facts::new(model, graph);
     let mut checked = race::find(&facts);
     let rules = [
+        crash::find,
         failed_command::find,
         host_data::find,
         flush::find,
@@ -37,13 +42,7 @@ pub fn check(model: &Model, graph: &Graph) -> Checked {
     ];
     checked.findings.extend(rules.into_iter().flat_map(|rule| rule(&facts)));
     checked.findings.extend(hang::find(&facts, hang::Program::Ended, |_| true));
-    for process in model.processes.iter().filter(|process| process.incomplete) {
-        checked.notes.push(format!(
-            "records of process {} are missing, so it was not checked for hangs, leaks, missing \
-             flushes or unfinished commands",
-            process.pid
-        ));
-    }
+    coverage::add(&facts, &mut checked);
     checked.sort();
     checked
 }

@@ -2,7 +2,7 @@
 
 use super::open::{DEFAULT_TRACE, open_checked};
 use super::record::say;
-use clweave::check::{Checked, FindingKind, Severity};
+use clweave::check::{Checked, Conclusion, FindingKind};
 use clweave::model::Model;
 use clweave::render::findings;
 use clweave::render::words::{ThreadIds, counted};
@@ -11,7 +11,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "\
+The exit status is 1 if a finding is an error. Otherwise it is 2 if the trace is empty or lacks
+calls, or a process was not seen to end, and else 0.
+
+Examples:
   clweave check
   clweave check run.clweave --deny possible-race --allow leak
   clweave check --json | jq '.findings[].kind'")]
@@ -41,12 +45,15 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let found = checked.findings.len();
     checked.allow(&arguments.allow);
     checked.deny(&arguments.deny);
-    checked.notes.iter().for_each(|note| say(&format!("note: {note}")));
 
     match print(&arguments, &analysis.model, &checked, found - checked.findings.len()) {
         // A reader that has seen enough must not turn a failed check into a pass.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::from(u8::from(checked.count(Severity::Error) > 0))),
+        _ => Ok(ExitCode::from(match checked.conclusion() {
+            Conclusion::Passed | Conclusion::PassedWithLimits => 0,
+            Conclusion::Failed => 1,
+            Conclusion::Incomplete => 2,
+        })),
     }
 }
 
@@ -56,15 +63,20 @@ fn print(
     checked: &Checked,
     hidden: usize,
 ) -> std::io::Result<()> {
+    let say_notes = || checked.notes.iter().for_each(|note| say(&format!("note: {note}")));
     if arguments.json {
+        say_notes();
         let json = format!("{:#}", findings::json(model, checked));
         return writeln!(std::io::stdout(), "{json}");
     }
+    let mut out = anstream::stdout();
+    write!(out, "{}", findings::text(model, &checked.findings, arguments.thread_id))?;
+    // Next to the last line, which they qualify.
+    say_notes();
     let hidden = if hidden > 0 { format!(" ({hidden} hidden by --allow)") } else { String::new() };
     writeln!(
-        anstream::stdout(),
-        "{}Checked {} and {}: {}{hidden}.",
-        findings::text(model, &checked.findings, arguments.thread_id),
+        out,
+        "Checked {} and {}: {}{hidden}.",
         counted(model.calls.len(), "call"),
         counted(model.commands.len(), "command"),
         findings::summary(checked)

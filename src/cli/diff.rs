@@ -21,7 +21,7 @@ pub struct Arguments {
     /// Print the comparison as JSON
     #[arg(long)]
     json: bool,
-    /// Exit with 1 if the span grew by more than this
+    /// Exit with 1 if the span grew by more than this, and with 2 if the runs are not comparable
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
     fail_over: Option<f64>,
     /// Show every row, even past one screen
@@ -36,11 +36,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 fn profile(path: &Path) -> Result<Profile> {
     let analysis = open(path)?;
-    let profile = working("explaining", || Explain::new(&analysis).profile());
-    if let Some(doubt) = profile.doubt {
-        say(&format!("warning: {}: {doubt}, so the spans may not be comparable", path.display()));
-    }
-    Ok(profile)
+    Ok(working("explaining", || Explain::new(&analysis).profile()))
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -51,6 +47,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         false => print_text(&diff::text(&compared, arguments.all)),
     };
     // A reader that has seen enough must not turn a failed gate into a pass.
+    let obstacles = compared.obstacles();
+    if arguments.fail_over.is_some() && !obstacles.is_empty() {
+        obstacles.iter().for_each(|obstacle| say(&format!("not comparable: {obstacle}")));
+        say("--fail-over needs two whole, successful runs on the same device and driver");
+        return Ok(ExitCode::from(2));
+    }
     if let Some(limit) = arguments.fail_over.filter(|&limit| compared.growth() > limit) {
         let growth = match compared.growth() {
             growth if growth.is_finite() => format!("by {growth:.1}%"),

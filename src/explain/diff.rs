@@ -1,9 +1,10 @@
 //! Compares two runs by names and source lines, never by addresses or ids.
 
+use super::comparable::{DeviceModel, Shortfall};
 use super::{Basis, Category, Counts, Explain, Overlap};
-use crate::model::{CallId, Ending, Event, Model, NameId, Ns, Site, SiteId};
+use crate::model::{Event, NameId, Ns, Site, SiteId};
 use crate::trace::file_name;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What one run did under one name, perhaps at one line.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,8 +33,9 @@ pub struct Profile {
     pub path: [Ns; Category::ALL.len()],
     /// How much transfer overlapped compute.
     pub overlap: Overlap,
-    /// Why its span may not be that of a whole run, as a clause: `the program was killed`.
-    pub doubt: Option<&'static str>,
+    /// The devices that ran its commands.
+    pub devices: BTreeSet<DeviceModel>,
+    pub(super) shortfall: Shortfall,
     names: Vec<Entry>,
     lines: Vec<Entry>,
     waits: Vec<Entry>,
@@ -118,7 +120,8 @@ impl Explain<'_> {
             counts: self.counts(self.span, model.calls.len(), self.graph.cross_queue_edges()),
             path: Category::ALL.map(|category| path.total(category)),
             overlap: self.overlap(self.span),
-            doubt: doubt(model),
+            devices: DeviceModel::used_in(model),
+            shortfall: Shortfall::of(model, self.graph),
             names,
             lines,
             waits: waits
@@ -128,21 +131,6 @@ impl Explain<'_> {
             queue_waits: edges.into_iter().map(edge).collect(),
         }
     }
-}
-
-fn doubt(model: &Model) -> Option<&'static str> {
-    let any = |is: fn(&crate::model::Process) -> bool| model.processes.iter().any(is);
-    let blocked = |call: CallId| {
-        model.calls[call].end().is_none() && model.process_of(call).ending != Ending::Exited
-    };
-    let doubts = [
-        (any(|it| it.incomplete), "the trace is incomplete"),
-        (model.waits.iter().any(|it| blocked(it.call)), "the program hung or was killed in a wait"),
-        (any(|it| matches!(it.ending, Ending::Signal(_))), "the program was killed"),
-        (model.commands.is_empty(), "the trace has no commands"),
-        (any(|it| it.ending == Ending::Unknown), "the program was not seen to exit"),
-    ];
-    doubts.into_iter().find(|it| it.0).map(|it| it.1)
 }
 
 impl<'a> Diff<'a> {

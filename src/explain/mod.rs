@@ -12,6 +12,7 @@
 //! ```
 
 mod advice;
+mod comparable;
 mod costs;
 mod dependency;
 mod diff;
@@ -26,6 +27,7 @@ mod statistics;
 mod whatif;
 
 pub use advice::{Advice, Bottleneck, Change, Purpose, Verdict};
+pub use comparable::DeviceModel;
 pub use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
 pub use diff::{Diff, Entry, Pair, Profile};

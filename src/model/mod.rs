@@ -14,7 +14,7 @@ pub use host::*;
 pub use ids::*;
 pub use objects::*;
 
-pub use crate::trace::{Ending, Frame, Site};
+pub use crate::trace::{Ending, Exit, Frame, Site};
 use crate::trace::{Progress, Trace};
 use index_vec::IndexVec;
 use std::path::Path;
@@ -89,6 +89,14 @@ pub struct Model {
     pub host: String,
     /// The MPI rank of the launcher, if it had one.
     pub rank: Option<u32>,
+    /// How the program that `record` started ended, be it a script; `None` if that was not seen.
+    pub program_exit: Option<Exit>,
+    /// The processes that crashed before any OpenCL call.
+    pub crashes_without_calls: Vec<Exit>,
+    /// Whether calls are missing, or may be. The `warnings` say why.
+    pub lost_calls: bool,
+    /// Whether the program asked for extension functions that are not recorded.
+    pub unrecorded_extensions: bool,
     /// What is missing or doubtful in the trace, as sentences.
     pub notes: Vec<String>,
     /// Those of `notes` that every command should repeat on stderr: damage and loss.

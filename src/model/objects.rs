@@ -12,6 +12,8 @@ pub struct Process {
     pub argv: Vec<String>,
     /// How it ended, as far as the trace knows.
     pub ending: Ending,
+    /// Its exit code, if it exited and that was seen.
+    pub exit_code: Option<i32>,
     /// The last moment at which it is known to have been alive.
     pub last_seen: Ns,
     /// Which commands were timed.

@@ -167,7 +167,9 @@ impl Recording {
             };
         };
         let pid = self.pid();
-        self.launch.end = Some(ProgramEnd { pid, signal: system::signal(status), monotonic });
+        let signal = system::signal(status);
+        let exit = trace::Exit { pid, signal, code: status.code().filter(|_| signal.is_none()) };
+        self.launch.end = Some(ProgramEnd { exit, monotonic });
         let mut trace = Trace::of_launch(self.output.logs(), self.launch)?;
         add_notes(&mut trace, pid, status);
         let (placed, census) = std::thread::scope(|scope| {

@@ -14,6 +14,9 @@ const ROWS: usize = 8;
 pub fn text(diff: &Diff, whole: bool) -> String {
     let (old, new, rows) = (diff.old, diff.new, if whole { usize::MAX } else { ROWS });
     let mut page = Page::default();
+    for obstacle in diff.obstacles() {
+        page.item("Not comparable: ", &format!("{obstacle}."));
+    }
     page.paragraph(
         "Span: ",
         &format!(
@@ -23,6 +26,9 @@ pub fn text(diff: &Diff, whole: bool) -> String {
             change(old.span, new.span)
         ),
     );
+    if old.devices == new.devices {
+        new.devices.iter().for_each(|device| page.item("Device: ", &device.to_string()));
+    }
     match old.basis.max(new.basis) {
         Basis::Measured => {}
         Basis::Estimated => page.paragraph("", "Commands' times are estimates: some are inferred."),
@@ -124,14 +130,17 @@ pub fn json(diff: &Diff) -> Value {
             .zip(it.path)
             .map(|(category, time)| (category.name().replace(' ', "_"), time.into()))
             .collect();
-        json!({ "span_ns": it.span, "basis": it.basis, "counts": it.counts, "critical_path": path, "overlap": it.overlap })
+        json!({ "span_ns": it.span, "basis": it.basis, "counts": it.counts, "critical_path": path, "overlap": it.overlap, "devices": it.devices })
     };
     let entry = |it: &Entry| json!({ "count": it.count, "time_ns": it.time, "site": it.site.as_ref().map(site_json) });
     let pair = |it: &Pair| json!({ "name": it.name, "status": status(it), "old": it.old.map(entry), "new": it.new.map(entry) });
     let pairs = |pairs: &[Pair]| Value::from_iter(pairs.iter().map(pair));
+    let obstacles = diff.obstacles();
     json!({
         "old": run(diff.old),
         "new": run(diff.new),
+        "comparable": obstacles.is_empty(),
+        "obstacles": obstacles,
         "growth_percent": diff.growth(),
         "commands": pairs(&diff.names),
         "commands_by_line": pairs(&diff.lines),

@@ -2,9 +2,9 @@
 
 use super::fields::{Bases, Fields, split_record};
 use super::frames::{self, Chunk, Source};
-use super::manifest::{Ending, Manifest, ProcessEntry};
+use super::manifest::{Ending, Manifest, ONLY_TIMES_LOST, ProcessEntry};
 use super::symbols::{ModuleFile, Symbols};
-use super::{Error, Trace, live};
+use super::{Error, Exit, Trace, ends, live};
 use crate::wire::{self, FrameKind, Status, Tag, Timing, u64_at};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -28,8 +28,7 @@ pub struct Launch {
 
 /// The end of the process that the launcher started.
 pub struct ProgramEnd {
-    pub pid: u32,
-    pub signal: Option<u32>,
+    pub exit: Exit,
     pub monotonic: u64,
 }
 
@@ -70,12 +69,15 @@ pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
     trace.manifest.notes.append(&mut symbols.notes);
     trace.order_chunks();
 
-    let mut newest_first = trace.manifest.processes.iter_mut().rev();
-    if let Some(end) = end
-        && let Some(process) = newest_first.find(|process| process.pid == end.pid)
-    {
-        process.last_seen = process.last_seen.max(end.monotonic);
-        process.ending = end.signal.map_or(process.ending, Ending::Signal);
+    let manifest = &mut trace.manifest;
+    ends::read(folder).into_iter().for_each(|(exit, seen)| manifest.add_end(exit, seen));
+    if let Some(ProgramEnd { exit, monotonic }) = end {
+        manifest.add_end(exit, monotonic);
+        manifest.program_exit = Some(exit);
+        // The launcher sees the end at once; another parent may reap its child much later.
+        if let Some(process) = manifest.processes.iter_mut().rfind(|it| it.pid == exit.pid) {
+            process.last_seen = process.last_seen.max(monotonic);
+        }
     }
     Ok(trace)
 }
@@ -223,7 +225,7 @@ fn read_status(status: &[u8], process: &mut ProcessEntry, manifest: &mut Manifes
     let untimed = word(offset_of!(Status, untimed));
     if untimed > 0 {
         manifest.warnings.push(format!(
-            "{untimed} commands of process {pid} have no measured times, because too many were unfinished at once; \
+            "{untimed} commands of process {pid} {ONLY_TIMES_LOST}, because too many were unfinished at once; \
              raise --max-held-events to keep them."
         ));
     }

@@ -1,6 +1,7 @@
 //! Everything about a run that is not in its threads' records. A trace file holds it as JSON.
 
-use super::Site;
+use super::ends::WINDOWS_CTRL_C;
+use super::{Exit, Site};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -28,7 +29,14 @@ pub struct Manifest {
     pub warnings: Vec<String>,
     /// In the order of their first calls.
     pub processes: Vec<ProcessEntry>,
+    /// The end of the process that the launcher started.
+    pub program_exit: Option<Exit>,
+    /// The processes that crashed and have no entry.
+    pub other_crashes: Vec<Exit>,
 }
+
+/// Marks the one warning that is not about missing calls.
+pub const ONLY_TIMES_LOST: &str = "have no measured times";
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,6 +46,7 @@ pub struct ProcessEntry {
     pub timing: String,
     pub translated_legacy: bool,
     pub ending: Ending,
+    pub exit_code: Option<i32>,
     /// Its earliest and latest readings of the counter and of the monotonic clock.
     pub clock: [(u64, u64); 2],
     /// The last monotonic time at which it is known to have been alive.
@@ -60,6 +69,13 @@ pub struct ThreadEntry {
     pub chunks: u32,
 }
 
+impl Manifest {
+    /// Whether any warning says that calls are missing, or may be.
+    pub fn lost_calls(&self) -> bool {
+        self.warnings.iter().any(|warning| !warning.contains(ONLY_TIMES_LOST))
+    }
+}
+
 impl ProcessEntry {
     /// Nanoseconds for each tick.
     pub fn rate(&self) -> f64 {
@@ -78,7 +94,7 @@ impl ProcessEntry {
 /// The number in an [`Ending::Signal`], in words.
 pub(crate) fn signal_name(signal: u32) -> String {
     match signal {
-        0xC000_013A => "Ctrl-C".into(),
+        WINDOWS_CTRL_C => "Ctrl-C".into(),
         code if crate::wire::is_windows_fault(code) => format!("exception {code:#010X}"),
         _ => format!("signal {signal}"),
     }

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod census;
+mod ends;
 mod error;
 mod fields;
 mod frames;
@@ -17,11 +18,13 @@ mod stream;
 mod symbols;
 
 pub use census::{Census, LegacyTrouble};
+pub use ends::Exit;
 pub use error::Error;
 pub use manifest::Ending;
 pub use site::{Frame, Site, file_name};
 
 pub(crate) use arguments::Arguments;
+pub(crate) use ends::crash_name;
 pub(crate) use error::log_folder_prefix;
 pub(crate) use fields::Fields;
 pub(crate) use live::{OpenCall, open_calls};

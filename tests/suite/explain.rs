@@ -444,26 +444,6 @@ fn a_native_kernel_is_called_that() {
 }
 
 #[test]
-fn diff_warns_of_runs_that_cannot_be_compared() {
-    let [whole, empty] = ["producer", "none"].map(|mode| scripted(mode, "slow=1ms", &[]));
-    let hung = record(Driver::Pocl, "cases/user_event_hang.c", &[]);
-    let diff = |old: &Recording, new: &Recording| {
-        let output = old.run("diff", &[new.trace.to_str().unwrap(), "--fail-over", "1e9"]);
-        (output.status.code().unwrap(), text(&output.stderr))
-    };
-    assert!(!diff(&whole, &whole).1.contains("comparable"));
-    for (old, new, code, words) in [
-        (&whole, &hung, 0, "hung"),
-        (&whole, &empty, 0, "has no commands"),
-        (&empty, &whole, 1, "grew from nothing to"),
-    ] {
-        let (status, warned) = diff(old, new);
-        assert!(warned.contains(words) && warned.contains("not be comparable"), "{warned}");
-        assert_eq!(status, code);
-    }
-}
-
-#[test]
 fn closed_outputs_do_not_change_the_exit_status() {
     let [whole, empty] = ["producer", "none"].map(|mode| scripted(mode, "slow=1ms", &[]));
     let bytes = std::fs::read(&whole.trace).unwrap();

@@ -109,9 +109,7 @@ fn stdin_stdout_and_the_exit_code_are_the_programs() {
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(7), &b"in\xff"[..]));
     assert!(text(&output.stderr).contains("made no OpenCL call"));
     assert_eq!(names(folder.path()), ["trace.clweave"]);
-    for command in
-        [&["report"][..], &["check"], &["export", "--format", "json"], &["view", "--no-open"]]
-    {
+    for command in [&["report"][..], &["export", "--format", "json"], &["view", "--no-open"]] {
         assert!(
             clweave_in(folder.path(), command).status.success(),
             "{command:?} of an empty trace"

@@ -35,7 +35,7 @@ export function nameColumn(app) {
 /** @param {App} app */
 function kernels(app) {
   const rows = app.trace.meta.kernels;
-  if (!rows.length) return [muted("The program ran no kernel and moved no data.")];
+  if (!rows.length) return [muted("The trace holds no kernel and no transfer.")];
   /** @type {Column<KernelRow>[]} */
   const columns = [
     nameColumn(app),
@@ -74,8 +74,16 @@ function findings(app) {
       element("p", {}, muted("Help: "), help),
     );
   };
-  const all = app.trace.meta.findings;
-  return all.length ? all.map(entry) : [muted("No race, hang, missing flush, failure or leak.")];
+  const { findings: all, checkSummary, unchecked } = app.trace.meta;
+  if (!all.length && !unchecked.length)
+    return [muted("No crash, race, hang, missing flush, failure or leak.")];
+  const limits = element(
+    "div",
+    { className: "entry" },
+    element("p", {}, `Check: ${checkSummary}.`),
+    ...unchecked.map((note) => element("p", { className: "muted" }, `Note: ${note}`)),
+  );
+  return [...all.map(entry), ...(unchecked.length ? [limits] : [])];
 }
 
 /** @param {App} app */
@@ -94,7 +102,9 @@ export function showLists(app) {
   const tabs = { Kernels: kernels, Findings: findings, Notes: notes };
   /** @type {Record<string, number>} */
   const counts = { Findings: meta.findings.length, Notes: meta.notes.length };
-  const urgent = meta.findings.some((finding) => finding.severity !== "note");
+  const urgent =
+    meta.conclusion === "incomplete" ||
+    meta.findings.some((finding) => finding.severity !== "note");
   chosen ??= urgent || !meta.kernels.length ? "Findings" : "Kernels";
   const buttons = Object.entries(tabs).map(([name, list]) => {
     if (name === chosen) byId("list").replaceChildren(...list(app));

@@ -89,6 +89,11 @@ export interface Meta {
   queues: string[];
   queueWaits: QueueWait[];
   findings: Finding[];
+  /** What the check comes to, as a word and as the end of `clweave check`'s last line. */
+  conclusion: "passed" | "passed-with-limits" | "incomplete" | "failed";
+  checkSummary: string;
+  /** Those of the notes that say what could not be checked. */
+  unchecked: string[];
   notes: string[];
   /** Those of the notes that cast doubt on every result. */
   warnings: string[];

@@ -3,6 +3,7 @@
 
 mod api;
 mod counter;
+mod ends;
 mod function;
 mod layout;
 mod record;
@@ -12,6 +13,7 @@ mod wrappers;
 
 pub(crate) use api::api;
 pub use counter::*;
+pub use ends::*;
 pub use function::*;
 pub use layout::*;
 pub use record::*;

@@ -67,7 +67,7 @@ pub fn find(facts: &Facts) -> Checked {
             }
         }
     }
-    Checked { findings: tally.findings, notes: notes(&detector) }
+    Checked { findings: tally.findings, notes: notes(&detector), ..Checked::default() }
 }
 
 /// Whether any object could race, if enough waits were taken out.

@@ -292,6 +292,7 @@ impl<'a> Builder<'a> {
                 pid: entry.pid,
                 argv: entry.argv.clone(),
                 ending: entry.ending,
+                exit_code: entry.exit_code,
                 last_seen: 0,
                 timing: Timing::named(&entry.timing).unwrap_or_default(),
                 translated_legacy: entry.translated_legacy,

@@ -34,6 +34,10 @@ impl Builder<'_> {
         let manifest = &trace.manifest;
         (model.host, model.rank, model.metrics) =
             (manifest.host.clone(), manifest.rank, manifest.metrics.clone());
+        model.program_exit = manifest.program_exit;
+        model.crashes_without_calls.extend(&manifest.other_crashes);
+        model.lost_calls = manifest.lost_calls() || model.processes.iter().any(|it| it.incomplete);
+        model.unrecorded_extensions = !self.unknown_extensions.is_empty();
         model.warnings.clone_from(&manifest.warnings);
         let gaps = model
             .losses
@@ -53,7 +57,15 @@ impl Builder<'_> {
 
     fn finish_process(&mut self, process: usize) {
         let image = &mut self.images[process];
-        let Some(id) = image.id else { return };
+        let Some(id) = image.id else {
+            if let Ending::Signal(signal) = image.entry.ending
+                && crate::trace::crash_name(signal).is_some()
+            {
+                let exit = Exit { pid: image.entry.pid, signal: Some(signal), code: None };
+                self.model.crashes_without_calls.push(exit);
+            }
+            return;
+        };
         let alive =
             image.entry.last_seen.saturating_sub(image.entry.clock[0].1).min(MAX_TIME as u64) as Ns;
         self.model.processes[id].last_seen =

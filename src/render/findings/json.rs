@@ -7,7 +7,13 @@ use serde_json::{Value, json};
 /// The document that `clweave check --json` prints.
 pub fn json(model: &Model, checked: &Checked) -> Value {
     let findings: Vec<_> = checked.findings.iter().map(|it| finding(model, it)).collect();
-    json!({ "findings": findings, "notes": checked.notes })
+    json!({
+        "conclusion": checked.conclusion(),
+        "gap": checked.gap,
+        "findings": findings,
+        "notes": checked.notes,
+        "warnings": model.warnings,
+    })
 }
 
 fn finding(model: &Model, finding: &Finding) -> Value {

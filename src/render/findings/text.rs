@@ -41,13 +41,19 @@ pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
     text
 }
 
-/// `2 errors, 1 warning`, or `no findings`.
+/// `2 errors, 1 warning`, or `no findings`, and whether that is the whole story.
 pub fn summary(checked: &Checked) -> String {
     let counts =
         [Severity::Error, Severity::Warning, Severity::Note].map(|it| (checked.count(it), it));
     let present = counts.into_iter().filter(|&(count, _)| count > 0);
     let parts: Vec<_> = present.map(|(count, severity)| counted(count, severity.name())).collect();
-    if parts.is_empty() { "no findings".into() } else { parts.join(", ") }
+    let found = if parts.is_empty() { "no findings".into() } else { parts.join(", ") };
+    match checked.gap {
+        Some(gap) if parts.is_empty() => format!("incomplete, because {}", gap.clause()),
+        Some(gap) => format!("{found}; incomplete, because {}", gap.clause()),
+        None if checked.notes.is_empty() => found,
+        None => format!("{found} in what could be checked"),
+    }
 }
 
 /// One finding in one plain line, with its first place.
@@ -75,6 +81,7 @@ fn repeats(finding: &Finding) -> Option<String> {
         FindingKind::Leak => format!("{} created here are never released", count("object")),
         FindingKind::FailedCommand => format!("{} failed in all", count("command")),
         FindingKind::Unfinished => format!("{} from here in all", count("command")),
+        FindingKind::Crash => format!("{} crashed this way", count("process")),
         FindingKind::Hang => format!("{} are blocked this way", count("call")),
         _ => format!("this happened {}; the first is shown", count("time")),
     })

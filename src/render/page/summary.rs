@@ -5,9 +5,9 @@ use crate::check::{self, Finding};
 use crate::explain::{Basis, Explain, Span, Statistics};
 use crate::graph::EdgeKind;
 use crate::model::{Model, Ns};
-use crate::render::report;
 use crate::render::timeline::{Item, Items, queue_title};
 use crate::render::words::{ThreadIds, counted, duration};
+use crate::render::{findings, report};
 use serde_json::{Map, Value, json};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,6 +40,9 @@ pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<Strin
         ("queues", model.queues.indices().map(|queue| queue_title(model, queue)).collect()),
         ("queueWaits", queue_waits(items)),
         ("findings", checked.findings.iter().map(|it| finding(items, it)).collect()),
+        ("checkSummary", findings::summary(&checked).into()),
+        ("conclusion", json!(checked.conclusion())),
+        ("unchecked", checked.notes.clone().into()),
         ("notes", [analysis.notes(), checked.notes].concat().into()),
         ("warnings", analysis.warnings().into()),
         ("view", if by_order { "order" } else { "time" }.into()),

@@ -70,6 +70,7 @@ impl Serialize for Shown<'_> {
             }))),
             "devices": self.devices_json(),
             "findings": findings::json(model, self.checked)["findings"],
+            "conclusion": self.checked.conclusion(),
             "notes": self.notes(),
         });
         let critical_path =

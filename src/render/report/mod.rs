@@ -131,7 +131,7 @@ impl Shown<'_> {
     fn findings(&self, page: &mut Page, rows: usize) {
         let serious: Vec<_> =
             self.checked.findings.iter().filter(|it| it.severity != Severity::Note).collect();
-        if !serious.is_empty() {
+        if !serious.is_empty() || self.checked.gap.is_some() {
             page.paragraph(
                 "Findings: ",
                 &format!("{}; see `clweave check`", findings::summary(self.checked)),
@@ -171,7 +171,8 @@ impl Shown<'_> {
             (counts.cross_queue_edges, "cross-queue edge"),
         ];
         let counts = counts.map(|(count, noun)| counted(count, noun)).join(", ");
-        let quiet = self.checked.findings.iter().all(|it| it.severity == Severity::Note);
+        let quiet = self.checked.gap.is_none()
+            && self.checked.findings.iter().all(|it| it.severity == Severity::Note);
         let found =
             if quiet { format!("; {}", findings::summary(self.checked)) } else { String::new() };
         page.item(

@@ -35,7 +35,11 @@ impl Shown<'_> {
         cells.extend(SHARES.map(|category| percent(report.path.total(category), span)));
         let [set_up, errors] = [report.path.set_up(), self.checked.count(Severity::Error) as Ns];
         cells.push(if set_up > 0 { percent(set_up, span) } else { String::new() });
-        cells.push(if errors > 0 { errors.to_string() } else { String::new() });
+        cells.push(match (errors, self.checked.gap) {
+            (0, None) => String::new(),
+            (0, Some(_)) => "incomplete".into(),
+            _ => errors.to_string(),
+        });
         let basis = match report.basis {
             Basis::Measured => "",
             Basis::Estimated => "estimates",

@@ -41,7 +41,7 @@ fn buffer_race() {
 
 #[test]
 fn crash_midrun() {
-    let recording = case(Driver::Pocl, "crash_midrun", [1, 2, 21, 10], &[]);
+    let recording = case(Driver::Pocl, "crash_midrun", [1, 2, 21, 10], &["error crash x1"]);
     assert_eq!(states(&recording), [&[State::Complete; 20][..], &[State::Unfinished]].concat());
 }
 

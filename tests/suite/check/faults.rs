@@ -175,7 +175,8 @@ fn a_short_block_before_a_crash_is_no_hang() {
     let mut severity = |code, milliseconds: i64| {
         model.processes[0].ending = Ending::Signal(code);
         model.processes[0].last_seen = start + milliseconds * 1_000_000;
-        check(&model, &Graph::new(&model)).findings[0].severity
+        let found = check(&model, &Graph::new(&model)).findings;
+        found.iter().find(|finding| finding.kind.name() == "hang").unwrap().severity
     };
     for crash in [4, 5, 6, 7, 8, 11, 0xC000_0005] {
         assert_eq!([severity(crash, 5), severity(crash, 990)], [Severity::Note, Severity::Error]);

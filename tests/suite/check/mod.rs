@@ -2,6 +2,7 @@
 
 mod cases;
 mod faults;
+mod gates;
 mod hang_after;
 mod order;
 mod output;

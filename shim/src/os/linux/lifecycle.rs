@@ -10,6 +10,7 @@ static AT_LOAD: extern "C" fn() = at_load;
 
 extern "C" fn at_load() {
     process::anchor_output();
+    super::ends::prepare();
 }
 
 static THREAD_KEY: AtomicU32 = AtomicU32::new(u32::MAX);

@@ -2,6 +2,7 @@
 
 mod deepbind;
 mod dlsym;
+mod ends;
 mod exports;
 mod files;
 mod lifecycle;

@@ -1,0 +1,68 @@
+//! How processes ended, as the launcher and their parents saw it.
+
+use super::manifest::{Ending, Manifest};
+use crate::wire::{self, SeenEnd};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+/// The most crashes of processes without OpenCL calls that a trace keeps.
+const MOST_CRASHES: usize = 1000;
+
+/// What its parent learnt when a process ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Exit {
+    /// The process.
+    pub pid: u32,
+    /// The signal that ended it, as in [`Ending::Signal`].
+    pub signal: Option<u32>,
+    /// Otherwise, its exit code.
+    pub code: Option<i32>,
+}
+
+/// `SIGSEGV` or `exception 0xC0000005` for a fault or an abort; `None` for a signal that only
+/// stops a program. The numbers are Linux's, whatever reads the trace.
+pub(crate) fn crash_name(signal: u32) -> Option<String> {
+    let name = match signal {
+        4 => "SIGILL",
+        5 => "SIGTRAP",
+        6 => "SIGABRT",
+        7 => "SIGBUS",
+        8 => "SIGFPE",
+        11 => "SIGSEGV",
+        31 => "SIGSYS",
+        WINDOWS_CTRL_C => return None,
+        _ => return wire::is_windows_fault(signal).then(|| super::signal_name(signal)),
+    };
+    Some(name.into())
+}
+
+pub(super) const WINDOWS_CTRL_C: u32 = 0xC000_013A;
+
+/// The ends that the shim noted in a folder of logs, each with when it was seen.
+pub(super) fn read(folder: &Path) -> Vec<(Exit, u64)> {
+    let bytes = std::fs::read(folder.join(wire::ENDS_FILE)).unwrap_or_default();
+    let exit = |SeenEnd { pid, status, monotonic }| {
+        let signal = (status < 0).then(|| status.unsigned_abs());
+        (Exit { pid, signal, code: (status >= 0).then_some(status) }, monotonic)
+    };
+    bytes.as_chunks().0.iter().map(SeenEnd::decode).map(exit).collect()
+}
+
+impl Manifest {
+    /// Gives an end to the last image under its pid. The system reuses ids, so an image that began
+    /// later, or has its end already, is another process.
+    pub(super) fn add_end(&mut self, exit: Exit, seen: u64) {
+        let mut newest_first = self.processes.iter_mut().rev();
+        match newest_first.find(|process| process.pid == exit.pid && process.clock[0].1 <= seen) {
+            Some(process)
+                if process.exit_code.is_none() && !matches!(process.ending, Ending::Signal(_)) =>
+            {
+                process.ending = exit.signal.map_or(process.ending, Ending::Signal);
+                process.exit_code = exit.code;
+            }
+            _ if self.other_crashes.len() == MOST_CRASHES => {}
+            _ => self.other_crashes.extend(exit.signal.and_then(crash_name).map(|_| exit)),
+        }
+    }
+}
