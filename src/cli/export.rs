@@ -1,13 +1,13 @@
 //! `clweave export`.
 
-use super::open::{DEFAULT_TRACE, open, working};
+use super::open::{DEFAULT_TRACE, open, open_to_share, working};
 use super::record::say;
 use anyhow::{Context, bail, ensure};
 use clweave::Analysis;
 use clweave::model::Ns;
+use clweave::render::Destination;
 use clweave::render::export::{self, Part};
 use clweave::render::words::{ThreadIds, counted, number};
-use std::fs::File;
 use std::io::{BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// The file, or for csv the folder [default: standard output, or TRACE-csv]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// Put the program's arguments and the driver's messages in perfetto and chrome, as in json and csv
+    #[arg(long)]
+    with_arguments: bool,
     /// Which number stands for a thread; json and csv give both
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
@@ -71,7 +74,7 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { traces, format, output, thread_id: ids, part } = &arguments;
+    let Arguments { traces, format, output, with_arguments, thread_id: ids, part } = &arguments;
     ensure!(
         *format == Format::Dot || *part == PartArguments::default(),
         "only --format dot takes --around, --from, --to and --limit; the others hold the whole trace"
@@ -86,7 +89,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let [trace] = &traces[..] else {
         bail!("only --format csv takes several traces; export them one at a time");
     };
-    let analysis = open(trace)?;
+    let analysis = open_to_share(trace, *with_arguments || *format == Format::Json)?;
     let part = (*format == Format::Dot).then(|| part.choose(&analysis)).transpose()?;
     write_to(output.as_deref(), trace, |out| match (format, part) {
         (_, Some(part)) => export::dot(&analysis, &part, *ids, out),
@@ -135,6 +138,7 @@ fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let path = arguments.output.clone().unwrap_or_else(|| format!("{stem}-csv").into());
     let failed = || format!("cannot write tables in the folder {}", path.display());
     let mut folder = None;
+    outlive_size_limit();
     for trace in &arguments.traces {
         let analysis = open(trace)?;
         let folder = match &mut folder {
@@ -144,6 +148,7 @@ fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         let add = || folder.add(&trace.to_string_lossy(), &analysis);
         working("writing tables", add).with_context(failed)?;
     }
+    folder.map_or(Ok(()), export::CsvFolder::finish).with_context(failed)?;
     say(&format!("wrote tables to {}", path.display()));
     Ok(ExitCode::SUCCESS)
 }
@@ -152,20 +157,34 @@ fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 pub fn write_to(
     path: Option<&Path>,
     trace: &Path,
-    write: impl FnOnce(&mut BufWriter<Box<dyn Write>>) -> std::io::Result<()>,
+    write: impl FnOnce(&mut BufWriter<&mut dyn Write>) -> std::io::Result<()>,
 ) -> anyhow::Result<()> {
-    let stream = |out: Box<dyn Write>| {
+    let stream = |out: &mut dyn Write| {
         let mut out = BufWriter::with_capacity(1 << 16, out);
         write(&mut out).and_then(|()| out.flush())
     };
     let Some(path) = path else {
-        return stream(Box::new(std::io::stdout().lock())).context("cannot write the export");
+        return stream(&mut std::io::stdout().lock()).context("cannot write the export");
     };
     ensure!(
         path.canonicalize().ok() != trace.canonicalize().ok(),
         "{} is the trace itself; give -o another name",
         path.display()
     );
-    working("writing", || stream(Box::new(File::create(path)?)))
-        .with_context(|| format!("cannot write {}", path.display()))
+    outlive_size_limit();
+    let write = || {
+        let mut destination = Destination::open(path)?;
+        stream(&mut destination)?;
+        destination.finish()
+    };
+    working("writing", write).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes a write past `ulimit -f` an error, after which the part is removed, and not a fatal signal.
+fn outlive_size_limit() {
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal has no precondition.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
 }

@@ -19,12 +19,26 @@ pub fn open(path: &Path) -> anyhow::Result<Analysis> {
     Ok(open_with(path, |model| (Analysis::new(model), ()))?.0)
 }
 
-/// The same, and checks the trace meanwhile.
+/// The same, for an output that is meant to be handed on.
+pub fn open_to_share(path: &Path, with_arguments: bool) -> anyhow::Result<Analysis> {
+    let analyse = |mut model: Model| {
+        if !with_arguments {
+            model.forget_arguments();
+        }
+        (Analysis::new(model), ())
+    };
+    Ok(open_with(path, analyse)?.0)
+}
+
+/// Does what [`open`] does, and checks the trace meanwhile.
 pub fn open_checked(path: &Path) -> anyhow::Result<(Analysis, Checked)> {
     open_with(path, Analysis::checked)
 }
 
-fn open_with<T>(path: &Path, analyse: fn(Model) -> (Analysis, T)) -> anyhow::Result<(Analysis, T)> {
+fn open_with<T>(
+    path: &Path,
+    analyse: impl FnOnce(Model) -> (Analysis, T),
+) -> anyhow::Result<(Analysis, T)> {
     let name = printable(&path.to_string_lossy());
     let model = working(&format!("reading {name}"), || Model::open(path))?;
     let (analysis, more) = working("ordering commands and fitting clocks", || analyse(model));

@@ -1,7 +1,7 @@
 //! `clweave view`.
 
 use super::export::write_to;
-use super::open::{DEFAULT_TRACE, open};
+use super::open::{DEFAULT_TRACE, open_to_share};
 use super::record::say;
 use clweave::render::page::page;
 use clweave::render::words::ThreadIds;
@@ -23,14 +23,17 @@ pub struct Arguments {
     /// Only write the page; do not open a browser
     #[arg(long)]
     no_open: bool,
+    /// Put the program's arguments, build options and argument values in the page
+    #[arg(long)]
+    with_arguments: bool,
     /// Which number stands for a thread
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { trace, output, no_open, thread_id } = arguments;
-    let analysis = open(&trace)?;
+    let Arguments { trace, output, no_open, with_arguments, thread_id } = arguments;
+    let analysis = open_to_share(&trace, with_arguments)?;
     let name = Path::new(trace.file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
     let path = output.unwrap_or_else(|| name.with_extension("html"));
     write_to(Some(&path), &trace, |out| page(&analysis, thread_id, out))?;

@@ -8,6 +8,7 @@ mod commands;
 mod host;
 mod ids;
 mod objects;
+mod private;
 
 pub use commands::*;
 pub use host::*;

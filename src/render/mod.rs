@@ -1,5 +1,6 @@
 //! Turns results into text, JSON and files. It never knows how a result was found.
 
+mod destination;
 pub mod diff;
 pub mod export;
 pub mod findings;
@@ -10,6 +11,8 @@ mod timeline;
 pub mod whatif;
 pub mod why;
 pub mod words;
+
+pub use destination::Destination;
 
 /// A site from the user's own line outwards.
 fn site_json(site: &crate::model::Site) -> serde_json::Value {

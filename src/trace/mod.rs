@@ -30,6 +30,7 @@ pub(crate) use fields::Fields;
 pub(crate) use live::{OpenCall, open_calls};
 pub(crate) use logs::{LAUNCH_FILE, Launch, ProgramEnd};
 pub(crate) use manifest::{Manifest, ProcessEntry, signal_name};
+pub(crate) use packed::MAGIC;
 pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
 use frames::{Chunk, Source};

@@ -14,6 +14,7 @@ mod exports;
 mod extensions;
 mod host;
 mod invisibility;
+mod outputs;
 mod record;
 mod support;
 mod sync_library;

@@ -72,7 +72,7 @@ test("a race lights both of its commands", async (t) => {
 test("a program's names stay text", async (t) => {
   const viewer = await visit(
     t,
-    record("cases/odd_names.c", { args: ["</script><b>&amp;"] }).view(),
+    record("cases/odd_names.c", { args: ["</script><b>&amp;"] }).view("--with-arguments"),
   );
   assert.equal(await viewer.text("#title"), "odd_names </script><b>&amp;");
   assert.equal((await viewer.search("größe_核")).selected, "q0#0");
@@ -89,6 +89,27 @@ test("lost records have a lane and a warning", async (t) => {
   assert.match(await viewer.text("#warning"), /damaged/);
   assert.ok((await viewer.lanes()).includes("Lost records: "));
   assert.equal((await viewer.search("lost records")).selected, "loss 0");
+});
+
+test("an empty or cut trace is no all-clear", async (t) => {
+  const cut = record(RELAY, { driver: "test", args: ["20000"] });
+  const bytes = readFileSync(cut.trace);
+  writeFileSync(cut.trace, bytes.subarray(0, bytes.length >> 1));
+  const empty = record("programs/host/header_only.c");
+  for (const run of [cut, empty]) {
+    const viewer = await visit(t, run.view());
+    assert.match(await viewer.text("#warning"), /incomplete, because/);
+    assert.match(await viewer.text("#list"), /incomplete, because/);
+    assert.doesNotMatch(await viewer.text("#list"), /No crash/);
+  }
+});
+
+test("a crash heads the page, even one before any call", async (t) => {
+  for (const mode of ["abort", "early"]) {
+    const viewer = await visit(t, record("programs/check/endings.c", { args: [mode] }).view());
+    assert.match(await viewer.text("#verdict"), /Error: process \d+ crashed with SIG/);
+    assert.match(await viewer.text("#list"), /crashed/);
+  }
 });
 
 test("sampled times are marked as estimates", async (t) => {

@@ -10,6 +10,8 @@ use serde_json::json;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+pub(super) const OPENING: &str = r#"{"displayTimeUnit":"ns","otherData":{"notes":"#;
+
 /// Tracks that are not threads take numbers from here, which no system gives to a thread.
 const FIRST_MADE_UP_TID: u64 = 2_000_000_000;
 
@@ -45,8 +47,7 @@ struct Events<W> {
 /// Writes an object with `traceEvents`, for `chrome://tracing` and the tools that read its format.
 pub fn chrome(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::Result<()> {
     let items = Items::new(analysis);
-    let other = json!({"notes": analysis.notes()});
-    write!(out, r#"{{"displayTimeUnit":"ns","otherData":{other},"traceEvents":["#)?;
+    write!(out, r#"{OPENING}{}}},"traceEvents":["#, json!(analysis.notes()))?;
     let mut events = Events { out, separator: "\n" };
     let tracks = tracks::tracks(items, ids);
     let mut places = vec![Place::default(); items.count()];

@@ -3,27 +3,29 @@
 use super::tables::{self, Cell, Sink};
 use crate::Analysis;
 use crate::model::{Model, Site, SiteId};
+use crate::render::Destination;
 use crate::render::words::printable;
 use index_vec::IndexVec;
 use std::collections::hash_map::{Entry, HashMap};
 use std::fmt::Write;
-use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
 /// The columns that stand for a site.
 const SITE: [&str; 3] = ["caller", "file", "line"];
+/// The columns that end every row.
+const ORIGIN: [&str; 2] = ["trace", "rank"];
 
 /// A folder with one table for each list of the JSON export. Every row ends with the name of its
-/// trace and that trace's MPI rank.
+/// trace and that trace's MPI rank. No table is in place until [`finish`](Self::finish).
 #[derive(Debug)]
 pub struct CsvFolder {
     path: PathBuf,
-    tables: HashMap<&'static str, csv::Writer<File>>,
+    tables: HashMap<&'static str, csv::Writer<Destination>>,
 }
 
 impl CsvFolder {
-    /// Creates the folder if need be. The first trace added replaces any tables in it.
+    /// Creates the folder if need be. Earlier tables in it will be replaced, and no other file.
     pub fn create(path: impl Into<PathBuf>) -> io::Result<Self> {
         let path = path.into();
         std::fs::create_dir_all(&path)?;
@@ -38,6 +40,22 @@ impl CsvFolder {
         tables::write(analysis, &mut rows)?;
         rows.table("notes", ["note"], analysis.notes().iter().map(|note| [note.into()]))
     }
+
+    /// Puts the tables in place.
+    pub fn finish(self) -> io::Result<()> {
+        let finish = |table: csv::Writer<Destination>| {
+            table.into_inner().map_err(|error| error.into_error())?.finish()
+        };
+        self.tables.into_values().try_for_each(finish)
+    }
+}
+
+/// Whether a file begins with a table's header. An earlier version's may lack columns.
+fn is_table(head: &[u8], header: &[&str]) -> bool {
+    let line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let line = String::from_utf8_lossy(line);
+    let found: Vec<_> = line.split(',').collect();
+    found[0] == header[0] && found.ends_with(&ORIGIN) && found.iter().all(|it| header.contains(it))
 }
 
 /// Text that stays on one line, and that no spreadsheet takes for a formula.
@@ -69,12 +87,17 @@ impl Sink for Rows<'_> {
         let out = match self.folder.tables.entry(name) {
             Entry::Occupied(table) => table.into_mut(),
             Entry::Vacant(table) => {
-                let mut out = csv::Writer::from_path(self.folder.path.join(format!("{name}.csv")))?;
                 let header = columns.iter().flat_map(|column| match *column {
                     "site" => &SITE,
                     _ => std::slice::from_ref(column),
                 });
-                out.write_record(header.chain(&["trace", "rank"]))?;
+                let header: Vec<_> = header.chain(&ORIGIN).copied().collect();
+                let file = format!("{name}.csv");
+                let ours = |head: &[u8]| is_table(head, &header);
+                let out = Destination::replacing(&self.folder.path.join(&file), ours)
+                    .map_err(|error| io::Error::new(error.kind(), format!("{file}: {error}")))?;
+                let mut out = csv::Writer::from_writer(out);
+                out.write_record(header)?;
                 table.insert(out)
             }
         };

@@ -10,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
+pub(super) const OPENING: &str = "digraph clweave {\n  rankdir=LR; newrank=true;";
+
 /// The commands to draw. Graphviz takes minutes over more than a few thousand.
 #[derive(Debug, Clone)]
 pub struct Part {
@@ -80,7 +82,7 @@ pub fn dot(
     };
     let links: Vec<_> = links(items).filter(drawn).collect();
 
-    writeln!(out, "digraph clweave {{\n  rankdir=LR; newrank=true; fontname=\"sans-serif\";")?;
+    writeln!(out, "{OPENING} fontname=\"sans-serif\";")?;
     writeln!(out, "  node [fontname=\"sans-serif\" fontsize=11 shape=box fillcolor=white];")?;
     if part.count() < model.commands.len() {
         let [shown, all] = [part.count(), model.commands.len()].map(number);

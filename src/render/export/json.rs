@@ -7,17 +7,12 @@ use index_vec::IndexVec;
 use serde_json::json;
 use std::io::{self, Write};
 
-const SCHEMA: u32 = 1;
+pub(super) const OPENING: &str = r#"{"schema":1,"host":"#;
 
 /// Writes everything that a trace holds: objects, calls, commands and edges.
 pub fn json(analysis: &Analysis, mut out: impl Write) -> io::Result<()> {
     let model = &analysis.model;
-    write!(
-        out,
-        r#"{{"schema":{SCHEMA},"host":{},"rank":{}"#,
-        json!(model.host),
-        json!(model.rank)
-    )?;
+    write!(out, r#"{OPENING}{},"rank":{}"#, json!(model.host), json!(model.rank))?;
     let sites = model.sites.iter().map(|site| json!(site.frames).to_string()).collect();
     tables::write(analysis, &mut Lists { out: &mut out, sites })?;
     writeln!(out, ",\n\"notes\":{}}}", json!(analysis.notes()))

@@ -1,6 +1,8 @@
 //! A trace in the formats that other tools read. `docs/exports.md` describes each.
 //!
-//! Every writer streams, and makes many small writes: give it a buffered output.
+//! Every writer streams, and makes many small writes: give it a buffered output. JSON, CSV,
+//! Perfetto and Chrome hold the program's arguments or the driver's messages unless the model has
+//! [forgotten them](crate::model::Model::forget_arguments).
 
 mod chrome;
 mod csv;
@@ -16,3 +18,9 @@ pub use csv::CsvFolder;
 pub use dot::{Part, dot};
 pub use json::json;
 pub use perfetto::perfetto;
+
+/// Whether a file that begins so is an export in one file, of this or an earlier version.
+pub(super) fn is_export(head: &[u8]) -> bool {
+    let openings = [json::OPENING, chrome::OPENING, dot::OPENING];
+    openings.iter().any(|opening| head.starts_with(opening.as_bytes())) || perfetto::is_ours(head)
+}

@@ -11,6 +11,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io::{self, Write};
 
+const NOTES: &str = "Notes on this trace";
+
 /// Writes tracks, slices, flows and counters for Perfetto's viewer and trace processor.
 pub fn perfetto(analysis: &Analysis, ids: ThreadIds, out: impl Write) -> io::Result<()> {
     let items = Items::new(analysis);
@@ -28,6 +30,19 @@ pub fn perfetto(analysis: &Analysis, ids: ThreadIds, out: impl Write) -> io::Res
     }
     write_notes(analysis, tracks.len(), &mut packets)?;
     write_slices(items, &tracks, &mut packets)
+}
+
+/// Ours begin by describing track 0, a process or the notes, in no field that we do not know.
+pub(super) fn is_ours(head: &[u8]) -> bool {
+    let Some(Ok(packet)) = head.get(1..).map(TracePacket::decode_length_delimited) else {
+        return false;
+    };
+    let first = |track: &TrackDescriptor| {
+        track.uuid == uuid(0) && (track.process.is_some() || track.name == NOTES)
+    };
+    packet.trusted_packet_sequence_id == 1
+        && packet.track_descriptor.as_ref().is_some_and(first)
+        && head.starts_with(&Trace { packet: vec![packet] }.encode_to_vec())
 }
 
 fn uuid(track: usize) -> u64 {
@@ -61,7 +76,7 @@ fn write_notes(
 ) -> io::Result<()> {
     let notes = analysis.notes();
     if !notes.is_empty() {
-        let name = "Notes on this trace".into();
+        let name = NOTES.into();
         packets.describe(TrackDescriptor { uuid: uuid(track), name, ..Default::default() })?;
     }
     notes.into_iter().try_for_each(|name| {

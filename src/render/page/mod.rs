@@ -31,7 +31,15 @@ const MODULES: &[(&str, &str)] = &modules!(
     "selection" "shapes" "sorted" "strips" "table" "theme" "totals" "trace"
 );
 
-/// Writes a trace's timeline.
+/// Whether a file that begins so is a page, of this or an earlier version.
+pub(super) fn is_page(head: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(&head[..head.len().min(1024)]);
+    start.starts_with("<!doctype html>")
+        && start.contains(r#"<strong class="brand">clweave</strong>"#)
+}
+
+/// Writes a trace's timeline. It shows the program's arguments unless the model has
+/// [forgotten them](crate::model::Model::forget_arguments).
 pub fn page(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::Result<()> {
     write_code(&mut out)?;
     let (items, explain) = (Items::new(analysis), Explain::new(analysis));
