@@ -18,13 +18,9 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub fn new(model: &'a Model, graph: &'a Graph) -> Self {
         // A compiler that unrolls a loop gives one source line many addresses.
-        let line = |frame: &'a Frame| match frame.line {
-            Some(line) => (&frame.file, u64::from(line)),
-            None => (&frame.module, frame.offset),
-        };
         let mut first = FxHashMap::<Vec<_>, SiteId>::default();
         let sites = model.sites.iter_enumerated().map(|(id, site)| {
-            *first.entry(site.user_frames().iter().map(line).collect()).or_insert(id)
+            *first.entry(site.user_frames().iter().map(Frame::place).collect()).or_insert(id)
         });
         Self { model, graph, sites: sites.collect(), learnt: OnceCell::new() }
     }

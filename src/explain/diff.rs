@@ -3,7 +3,7 @@
 use super::comparable::{DeviceModel, Shortfall};
 use super::{Basis, Category, Counts, Explain, Overlap};
 use crate::model::{Event, NameId, Ns, Site, SiteId};
-use crate::trace::file_name;
+use crate::trace::components;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What one run did under one name, perhaps at one line.
@@ -156,9 +156,11 @@ impl<'a> Diff<'a> {
 }
 
 impl Entry {
-    fn file(&self) -> Option<&str> {
-        let frame = self.site.as_ref()?.user_frame()?;
-        frame.file.as_deref().or(frame.module.as_deref()).map(file_name)
+    /// The parts of its file's path, or else its module's.
+    fn path(&self) -> Vec<&str> {
+        let frame = self.site.as_ref().and_then(Site::user_frame);
+        let path = frame.and_then(|frame| frame.file.as_deref().or(frame.module.as_deref()));
+        path.map(components).unwrap_or_default()
     }
 
     fn function(&self) -> Option<&str> {
@@ -170,19 +172,23 @@ impl Entry {
     }
 }
 
-/// An edit moves the lines below it, so entries are matched by ever looser keys, and in order
-/// wherever both runs have equally many under one key.
+/// An edit moves the lines below it, and another checkout has another root. So entries are matched
+/// by ever looser keys, and in order wherever both runs have equally many under one key.
 fn pair_up<'a>(old: &'a [Entry], new: &'a [Entry]) -> Vec<Pair<'a>> {
-    type Key<'a> = (Option<&'a str>, Option<&'a str>, Option<usize>);
-    let keys: [fn(&'a Entry) -> Key<'a>; 4] = [
-        |entry| (entry.file(), entry.function(), None),
-        |entry| (entry.file(), entry.function(), entry.line().map(|line| line as usize)),
-        |entry| (None, entry.function(), Some(entry.count)),
-        |entry| (None, entry.function(), None),
-    ];
+    const DEEPEST: usize = 16;
+    // How many parts of the path must agree, from its end, and which number besides.
+    type Key = (usize, fn(&Entry) -> Option<usize>);
+    let by_path = (1..=DEEPEST).rev().flat_map(|depth| -> [Key; 2] {
+        [(depth, |_| None), (depth, |entry| entry.line().map(|line| line as usize))]
+    });
+    let by_function: [Key; 2] = [(0, |entry| Some(entry.count)), (0, |_| None)];
     let mut unmatched = [old, new].map(Vec::from_iter);
     let mut pairs = Vec::new();
-    for key in keys {
+    for (depth, number) in by_path.chain(by_function) {
+        let key = |entry: &'a Entry| {
+            let end = Vec::from_iter(entry.path().into_iter().rev().take(depth));
+            (end, entry.function(), number(entry))
+        };
         let mut groups = BTreeMap::<_, [Vec<&Entry>; 2]>::new();
         for (side, entries) in unmatched.iter_mut().enumerate() {
             entries.sort_by_key(|entry| entry.line());
@@ -236,6 +242,20 @@ mod tests {
     fn lines_that_an_edit_moved_still_match() {
         let moved = lines(&[wait(10, 5), wait(11, 1)], &[wait(11, 5), wait(12, 1)]);
         assert_eq!(moved, [(Some(10), Some(11)), (Some(11), Some(12))]);
+    }
+
+    #[test]
+    fn files_of_one_name_are_matched_by_their_folders_in_any_checkout() {
+        let wait_in = |file: &str| {
+            let mut entry = wait(4, 1);
+            entry.site.as_mut().unwrap().frames[0].file = Some(file.into());
+            entry
+        };
+        let old = ["/old/a/mod.rs", "/old/b/mod.rs", "/old/c/mod.rs"].map(wait_in);
+        let new = ["/new/c/mod.rs", "/new/b/mod.rs"].map(wait_in);
+        let pairs = pair_up(&old, &new);
+        let partner = |it| pairs.iter().find(|pair| pair.old == Some(it)).unwrap().new;
+        assert_eq!(old.each_ref().map(partner), [None, Some(&new[1]), Some(&new[0])]);
     }
 
     #[test]

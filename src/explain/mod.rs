@@ -141,10 +141,7 @@ fn basis(Analysis { model, clock, .. }: &Analysis) -> Basis {
 fn lines(model: &Model) -> IndexVec<SiteId, SiteId> {
     let mut firsts = FxHashMap::default();
     let first = |(id, site): (SiteId, _)| {
-        let key = crate::model::Site::user_frame(site).map(|frame| match frame.line {
-            Some(line) => (&frame.file, u64::from(line)),
-            None => (&frame.module, frame.offset),
-        });
+        let key = crate::model::Site::user_frame(site).map(crate::model::Frame::place);
         *firsts.entry(key).or_insert(id)
     };
     model.sites.iter_enumerated().map(first).collect()

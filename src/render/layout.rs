@@ -106,11 +106,17 @@ pub(super) fn brief(name: &str) -> String {
     }
 }
 
-/// A site as `whatif --without-wait` takes it: its line, else its function, else its address.
+/// A site as `whatif --without-wait` takes it. Without a line its function is named, and stands
+/// alone if it holds no other place.
 pub(super) fn place(site: &Site) -> String {
-    let named =
-        site.user_frame().filter(|frame| frame.line.is_none()).and_then(Frame::bare_function);
-    named.map_or_else(|| site.to_string(), brief)
+    let frame = site.user_frame();
+    match frame.and_then(Frame::unlined_function).map(|name| (name, brief(name))) {
+        Some((name, shown)) if name == shown && frame.is_some_and(Frame::is_alone_in_function) => {
+            shown
+        }
+        Some((_, shown)) => format!("{site} in {shown}"),
+        None => site.to_string(),
+    }
 }
 
 /// `42%`, and `<1%` for a little.

@@ -67,7 +67,7 @@ pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
         read_process(&mut trace, &mut symbols, pid, &files)?;
     }
     trace.manifest.notes.append(&mut symbols.notes);
-    trace.order_chunks();
+    trace.complete();
 
     let manifest = &mut trace.manifest;
     ends::read(folder).into_iter().for_each(|(exit, seen)| manifest.add_end(exit, seen));

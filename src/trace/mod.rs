@@ -13,6 +13,7 @@ mod manifest;
 mod packed;
 #[cfg(windows)]
 mod pdb;
+mod place;
 mod site;
 mod stream;
 mod symbols;
@@ -31,6 +32,7 @@ pub(crate) use live::{OpenCall, open_calls};
 pub(crate) use logs::{LAUNCH_FILE, Launch, ProgramEnd};
 pub(crate) use manifest::{Manifest, ProcessEntry, signal_name};
 pub(crate) use packed::MAGIC;
+pub(crate) use place::{components, sites_at};
 pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
 use frames::{Chunk, Source};
@@ -98,8 +100,11 @@ impl Trace {
         self.chunks.values().map(|chunks| chunks.len() as u64).sum()
     }
 
-    /// Puts each thread's chunks in order, keeping the first of any that came twice.
-    fn order_chunks(&mut self) {
+    /// Does what needs the whole trace: names the places, and puts each thread's chunks in order,
+    /// keeping the first of any that came twice.
+    fn complete(&mut self) {
+        let sites = self.manifest.processes.iter_mut().flat_map(|it| it.sites.values_mut());
+        place::name(sites.flat_map(|site| &mut site.frames).collect());
         for chunks in self.chunks.values_mut() {
             chunks.sort_by_key(|chunk| chunk.header.sequence);
             chunks.dedup_by_key(|chunk| chunk.header.sequence);

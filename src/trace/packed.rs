@@ -95,7 +95,7 @@ pub fn read(path: &Path, source: Source) -> Result<Trace, Error> {
         chunks.entry((chunk.header.process, chunk.header.thread)).or_default().push(*chunk);
     }
     let mut trace = Trace { manifest, sources, chunks };
-    trace.order_chunks();
+    trace.complete();
     Ok(trace)
 }
 

@@ -22,6 +22,9 @@ pub struct Frame {
     pub module: Option<String>,
     /// The return address within that module.
     pub offset: u64,
+    /// Set once the whole trace is known.
+    #[serde(skip)]
+    pub(crate) name: Option<std::sync::Arc<super::place::Name>>,
 }
 
 /// Headers and crates whose frames say nothing of the program that uses them.
@@ -91,27 +94,6 @@ impl Frame {
 /// The last part of a path from either system.
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
-/// `main.c:12`, or `app+0x11f0` without debug information.
-impl std::fmt::Display for Frame {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (&self.file, self.line, &self.module) {
-            (Some(file), Some(line), _) => write!(out, "{}:{line}", file_name(file)),
-            (_, _, Some(module)) => write!(out, "{}+{:#x}", file_name(module), self.offset),
-            _ => write!(out, "address {:#x}", self.offset),
-        }
-    }
-}
-
-/// The user's own line, shown as a [`Frame`] is.
-impl std::fmt::Display for Site {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.user_frame() {
-            Some(frame) => frame.fmt(out),
-            None => out.write_str("an unknown place"),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ mod extensions;
 mod host;
 mod invisibility;
 mod outputs;
+mod places;
 mod record;
 mod support;
 mod sync_library;

@@ -8,7 +8,7 @@ pub(super) use plan::Plan;
 
 use super::{Basis, Explain};
 use crate::check::{Checked, races_without};
-use crate::model::{Model, NameId, Ns, Site, WaitId};
+use crate::model::{Model, NameId, Ns, WaitId};
 use replay::Sharing;
 
 /// What to change in a replay.
@@ -45,6 +45,14 @@ pub enum Refusal {
         /// Some places at which it does.
         known: Vec<String>,
     },
+    /// The place fits waits in several files or modules.
+    #[error("{place} fits waits at several places; name one of: {}", choices.join(", "))]
+    AmbiguousPlace {
+        /// The place asked for.
+        place: String,
+        /// Those that it fits.
+        choices: Vec<String>,
+    },
     /// No command has measured times.
     #[error(
         "a replay needs times, and this trace has none; record with --timing all or sampled, on \
@@ -80,16 +88,17 @@ impl Changes {
     /// end of a path. Without debug information, the place is a function's name or
     /// `MODULE+0xOFFSET`.
     pub fn without_wait(&mut self, model: &Model, place: &str) -> Result<(), Refusal> {
-        let matching: Vec<bool> = model.sites.iter().map(|site| is_at(site, place)).collect();
-        let site = |wait: WaitId| model.calls[model.waits[wait].call].site;
+        let site = |wait: WaitId| model.calls[model.waits[wait].call].site.index();
+        let sites = model.waits.indices().map(site).collect();
+        let matching = crate::trace::sites_at(&model.sites.raw, &sites, place)
+            .map_err(|choices| Refusal::AmbiguousPlace { place: place.into(), choices })?;
         let count = self.without_waits.len();
         self.without_waits
-            .extend(model.waits.indices().filter(|&wait| matching[site(wait).index()]));
+            .extend(model.waits.indices().filter(|&wait| matching.contains(&site(wait))));
         if self.without_waits.len() > count {
             self.without_waits.sort_unstable();
             return Ok(());
         }
-        let sites: std::collections::BTreeSet<_> = model.waits.indices().map(site).collect();
         let mut known: Vec<_> =
             sites.into_iter().map(|site| model.sites[site].to_string()).collect();
         known.sort();
@@ -101,18 +110,6 @@ impl Changes {
 fn or_none(choices: impl Iterator<Item = String>) -> Vec<String> {
     let few: Vec<_> = choices.take(12).collect();
     if few.is_empty() { vec!["(none)".into()] } else { few }
-}
-
-fn is_at(site: &Site, place: &str) -> bool {
-    let wanted = place.replace('\\', "/");
-    let wanted = wanted.trim_start_matches("./");
-    site.frames.iter().any(|frame| match (&frame.file, frame.line) {
-        (Some(file), Some(line)) => {
-            let full = format!("{}:{line}", file.replace('\\', "/"));
-            full.strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
-        }
-        _ => frame.to_string() == place || frame.bare_function() == Some(place),
-    })
 }
 
 /// What a replay gives.

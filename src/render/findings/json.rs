@@ -35,6 +35,6 @@ fn finding(model: &Model, finding: &Finding) -> Value {
 }
 
 fn frame(frame: &Frame) -> Value {
-    let Frame { function, file, line, module, offset } = frame;
+    let Frame { function, file, line, module, offset, .. } = frame;
     json!({ "function": function, "file": file, "line": line, "module": module, "offset": offset })
 }

@@ -28,9 +28,13 @@ fn read(path: &str) -> Option<Vec<String>> {
     Some(String::from_utf8_lossy(&bytes).lines().map(String::from).collect())
 }
 
-/// A path as the user would type it from here.
-pub fn shown_path(path: &str) -> String {
+/// A frame's place with the path that an editor would open from here, if that tells it from the
+/// trace's other places.
+pub fn shown_place(frame: &Frame) -> String {
     let here = std::env::current_dir().unwrap_or_default();
-    let near = Path::new(path).strip_prefix(&here).ok().filter(|_| here.parent().is_some());
-    printable(near.and_then(Path::to_str).unwrap_or(path))
+    let openable = frame.file.as_deref().and_then(|path| {
+        let near = Path::new(path).strip_prefix(&here).ok().filter(|_| here.parent().is_some());
+        frame.place_with_path(near.and_then(Path::to_str).unwrap_or(path))
+    });
+    printable(&openable.unwrap_or_else(|| frame.to_string()))
 }

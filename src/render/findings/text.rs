@@ -1,6 +1,6 @@
 //! Findings for a terminal: message, source snippets and a `help:` line.
 
-use super::source::{Sources, shown_path};
+use super::source::{Sources, shown_place};
 use crate::check::{Checked, Finding, FindingKind, Place, Severity};
 use crate::model::{Frame, Model};
 use crate::render::words::{ThreadIds, counted, printable};
@@ -100,8 +100,11 @@ fn snippet(model: &Model, place: &Place, sources: &mut Sources) -> Vec<Element<'
         Some(start) => start..start + function.len(),
         None => line.len() - line.trim_start().len()..line.len(),
     };
+    // The snippet adds the line itself.
+    let shown = shown_place(frame);
+    let path = shown.rsplit_once(':').map(|(path, _)| path.to_owned());
     let snippet = Snippet::source(line)
-        .path(frame.file.as_deref().map(shown_path))
+        .path(path)
         .line_start(frame.line.unwrap_or(1) as usize)
         .annotation(AnnotationKind::Primary.span(span).label(label));
     vec![snippet.into()]
@@ -123,10 +126,7 @@ fn callers(model: &Model, kind: FindingKind, place: &Place) -> Option<String> {
 
 /// `src/main.c:12 in upload`, or `app+0x11f0`.
 fn location(frame: &Frame) -> String {
-    let place = match (&frame.file, frame.line) {
-        (Some(file), Some(line)) => format!("{}:{line}", shown_path(file)),
-        _ => printable(&frame.to_string()),
-    };
+    let place = shown_place(frame);
     match &frame.function {
         Some(function) => format!("{place} in {}", printable(function)),
         None => place,
