@@ -26,6 +26,8 @@ pub struct Command {
     pub wait_list: EventList,
     /// An index into [`Model::access_sets`](super::Model::access_sets).
     pub accesses: AccessSetId,
+    /// Whether it may touch memory that `accesses` does not list.
+    pub(super) unknown_memory: bool,
     /// A kernel's work size.
     pub work_size: Option<WorkSizeId>,
     /// The bytes that a transfer, fill or map covers; 0 for other commands.
@@ -140,6 +142,17 @@ impl Region {
         let slices = self.slice_pitch.saturating_mul(self.slices.saturating_sub(1));
         self.offset.saturating_add(slices).saturating_add(rows).saturating_add(self.width)
     }
+}
+
+/// The end of a transfer that lies in the program's own memory.
+#[derive(Debug, Clone, Copy)]
+pub struct HostTransfer {
+    /// The transfer.
+    pub command: CommandId,
+    /// Its first byte there.
+    pub address: u64,
+    /// Whether it writes that memory, as a read does.
+    pub to_host: bool,
 }
 
 /// A map and its unmap. Both commands carry the mapped bytes as their one access.

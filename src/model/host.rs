@@ -79,6 +79,15 @@ pub struct Poll {
     pub status: i32,
 }
 
+/// A query of a command's times. Of a thread's run of them about one command, only the first.
+#[derive(Debug, Clone, Copy)]
+pub struct TimeQuery {
+    /// The `clGetEventProfilingInfo`.
+    pub call: CallId,
+    /// The command asked about.
+    pub command: CommandId,
+}
+
 /// One run of a callback of the program's. Callbacks are in the order in which they began.
 #[derive(Debug, Clone)]
 pub struct Callback {

@@ -58,6 +58,10 @@ pub struct Model {
     pub flushes: Vec<Flush>,
     /// Status queries that found an event done, in the order in which they returned.
     pub polls: Vec<Poll>,
+    /// The program's own queries of commands' times, in call order.
+    pub time_queries: Vec<TimeQuery>,
+    /// Transfers from or to the program's own memory, in command order.
+    pub host_transfers: Vec<HostTransfer>,
     /// Maps with their unmaps, in command order.
     pub mappings: Vec<Mapping>,
     /// Semaphore signals and waits, in command order.
@@ -70,6 +74,8 @@ pub struct Model {
     pub host_data_changes: Vec<HostDataChange>,
     /// Annotated ranges, in the order in which they began.
     pub ranges: Vec<Range>,
+    /// For each enqueue function that clweave does not record, the program's first look-up of it.
+    pub unrecorded_enqueues: Vec<(CallId, String)>,
     /// Spans whose records are missing.
     pub losses: Vec<Loss>,
     /// Call stacks.
@@ -129,6 +135,20 @@ impl Model {
     /// The command that a call enqueued, if any.
     pub fn command_of(&self, call: CallId) -> Option<CommandId> {
         self.commands.binary_search_by_key(&call, |command| command.call).ok()
+    }
+
+    /// Whether a command's accesses are all that it touches. They are not for a command buffer,
+    /// sharing with a graphics API, a migration, a native kernel, or a kernel with a pipe or with
+    /// pointers that lead out of the known allocations.
+    pub fn memory_is_known(&self, command: CommandId) -> bool {
+        !self.commands[command].unknown_memory
+    }
+
+    /// The ends of a transfer that lie in the program's own memory.
+    pub fn host_ends(&self, command: CommandId) -> &[HostTransfer] {
+        let from = &self.host_transfers
+            [self.host_transfers.partition_point(|transfer| transfer.command < command)..];
+        &from[..from.iter().take_while(|transfer| transfer.command == command).count()]
     }
 
     /// Where a call was made.

@@ -114,6 +114,8 @@ pub struct Memory {
     pub offset: u64,
     /// Its size in bytes; 0 where that is unknown.
     pub size: u64,
+    /// Whether it was created with `CL_MEM_USE_HOST_PTR`, and so lives in the program's memory.
+    pub uses_host_pointer: bool,
     /// The creating call; `None` for an unknown object, whose creation was not seen.
     pub created: Option<CallId>,
     /// The name that the program gave it by annotation.

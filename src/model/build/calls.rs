@@ -87,6 +87,10 @@ impl Builder<'_> {
                 self.enqueue(cursor, call, kind, arguments, result, enqueue)
             }
             Action::Query if function == clGetEventInfo => Awaits::Status(arguments.at(0)),
+            Action::Query if function == clGetEventProfilingInfo => {
+                self.time_query(process, call, arguments.at(0));
+                Awaits::Nothing
+            }
             Action::Query => Awaits::Nothing,
             Action::Lookup if Function::named(arguments.text.as_bytes()).is_none() => {
                 Awaits::Extension(arguments.text.clone())
@@ -193,7 +197,11 @@ impl Builder<'_> {
             (&Awaits::Map(command, memory), _) if lane == POINTER_LANE => {
                 self.map(process, command, memory, value)
             }
-            (Awaits::Extension(name), _) => drop(self.unknown_extensions.insert(name.clone())),
+            (Awaits::Extension(name), _) => {
+                if self.unknown_extensions.insert(name.clone()) && name.starts_with("clEnqueue") {
+                    self.model.unrecorded_enqueues.push((call, name.clone()));
+                }
+            }
             (Awaits::Nothing | Awaits::Status(_), Some(&object))
                 if self.model.calls[call].function.action() == Action::Query =>
             {
@@ -212,6 +220,20 @@ impl Builder<'_> {
                 |last: &Poll| last.event == event && calls[last.call].thread == calls[call].thread;
             if !self.model.polls.last().is_some_and(repeats) {
                 self.model.polls.push(Poll { call, event, status });
+            }
+        }
+    }
+
+    fn time_query(&mut self, process: usize, call: CallId, handle: u64) {
+        if let Some(Identity::Event(Event::Command(command))) =
+            self.images[process].handles.identity(Object::Event, handle)
+        {
+            let calls = &self.model.calls;
+            let repeats = |last: &TimeQuery| {
+                last.command == command && calls[last.call].thread == calls[call].thread
+            };
+            if !self.model.time_queries.last().is_some_and(repeats) {
+                self.model.time_queries.push(TimeQuery { call, command });
             }
         }
     }

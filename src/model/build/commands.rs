@@ -39,6 +39,12 @@ impl Builder<'_> {
             Some(kernel) => (self.kernel_accesses(kernel), 0),
             None => self.transfer_accesses(process, id, kind, arguments),
         };
+        let unknown_memory = match (kernel, arguments.function) {
+            (Some(kernel), _) => self.has_unknown_memory(kernel),
+            (_, clEnqueueSignalSemaphoresKHR | clEnqueueWaitSemaphoresKHR) => false,
+            (_, clEnqueueMemAdviseINTEL) => false,
+            _ => matches!(kind, Kind::Kernel | Kind::Migrate | Kind::Other),
+        };
         let work_size = kernel.map(|_| {
             intern(&mut self.work_sizes, &mut self.model.work_sizes, &work_size(arguments))
         });
@@ -54,6 +60,7 @@ impl Builder<'_> {
             out_of_order,
             wait_list,
             accesses,
+            unknown_memory,
             work_size,
             bytes,
             outcome: None,

@@ -126,7 +126,7 @@ impl Builder<'_> {
         }
         [Side::Src, Side::Dst].into_iter().find_map(|side| {
             let memory = self.known_memory(process, arguments.find(Role::Mem(side))?)?;
-            beyond(memory, self.region(process, arguments, side, memory, 0).end())
+            beyond(memory, self.region(process, arguments, side, Some(memory), 0).end())
         })
     }
 

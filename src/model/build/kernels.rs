@@ -5,16 +5,24 @@ use super::{Builder, intern};
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{ArgumentUse, Role};
-use cl_sys::{CL_KERNEL_EXEC_INFO_SVM_PTRS, CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
+use cl_sys::{
+    CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_KERNEL_EXEC_INFO_SVM_PTRS, CL_MEM_READ_ONLY,
+    CL_MEM_WRITE_ONLY,
+};
+use rustc_hash::FxHashSet;
 
 const MOST_ARGUMENTS: u64 = 4096;
 const CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: u32 = 0x4203;
+/// These let a kernel follow pointers into any host, device or shared USM allocation.
+const INDIRECT_ACCESS_INTEL: std::ops::RangeInclusive<u32> = 0x4200..=0x4202;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Argument {
     Unset,
     Value,
     Memory(MemoryId),
+    /// An address outside every known allocation, as with system SVM.
+    Pointer,
 }
 
 #[derive(Clone, Default)]
@@ -23,6 +31,8 @@ pub struct KernelState {
     uses: Vec<ArgumentUse>,
     /// Allocations that it reaches through pointers, as the program declared.
     indirect: Vec<MemoryId>,
+    /// Whether the program let it follow pointers beyond those.
+    follows_any_pointer: bool,
     /// What a launch touches, until an argument changes.
     accesses: Option<AccessSetId>,
 }
@@ -77,18 +87,16 @@ impl Builder<'_> {
         let kernel = self.kernel(process, arguments.at(0));
         let shared = |address| self.images[process].memory.find(address).map(|(memory, _)| memory);
         if arguments.function == Function::clSetKernelExecInfo {
-            if matches!(
-                arguments.get(Role::Param) as u32,
-                CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL
-            ) {
-                let state = &mut self.kernels[kernel];
-                state.indirect = arguments
-                    .list(Role::Words)
-                    .iter()
-                    .filter_map(|&address| shared(address))
-                    .collect();
+            let (name, state) = (arguments.get(Role::Param) as u32, &mut self.kernels[kernel]);
+            if matches!(name, CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL) {
+                let addresses = arguments.list(Role::Words);
+                state.indirect = addresses.iter().filter_map(|&address| shared(address)).collect();
+                state.follows_any_pointer |= state.indirect.len() < addresses.len();
                 state.accesses = None;
             }
+            // The value is not recorded, but programs set these only to switch them on.
+            state.follows_any_pointer |= name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+                || INDIRECT_ACCESS_INTEL.contains(&name);
             return;
         }
         let index = arguments.get(Role::Index).min(MOST_ARGUMENTS) as usize;
@@ -99,8 +107,12 @@ impl Builder<'_> {
             ([handle, ..], ArgumentUse::Unknown) => self.known_memory(process, *handle),
             ([handle, ..], _) => Some(self.memory(process, *handle)),
         };
-        let (state, argument) =
-            (&mut self.kernels[kernel], memory.map_or(Argument::Value, Argument::Memory));
+        let argument = match memory {
+            Some(memory) => Argument::Memory(memory),
+            None if arguments.get(Role::Pointer) != 0 => Argument::Pointer,
+            None => Argument::Value,
+        };
+        let state = &mut self.kernels[kernel];
         if state.arguments.len() <= index {
             state.arguments.resize(index + 1, Argument::Unset);
         }
@@ -129,12 +141,42 @@ impl Builder<'_> {
         ))
     }
 
+    /// Whether a launch may touch more than [`kernel_accesses`](Self::kernel_accesses) lists.
+    pub fn has_unknown_memory(&self, kernel: KernelId) -> bool {
+        let state = &self.kernels[kernel];
+        let unknown = |argument: &Argument| match *argument {
+            Argument::Unset | Argument::Pointer => true,
+            Argument::Memory(memory) => self.model.memories[memory].kind == MemoryKind::Pipe,
+            Argument::Value => false,
+        };
+        state.follows_any_pointer
+            || self.model.kernels[kernel].created.is_none()
+            || state.arguments.iter().any(unknown)
+    }
+
+    /// Nothing enforces `CL_MEM_READ_ONLY`, and programs do give it from the host's side. So it is
+    /// believed only of memory that the host never reads back, which the whole trace must show.
+    pub fn apply_read_only_flags(&mut self) {
+        let Model { commands, access_sets, memories, .. } = &mut self.model;
+        let reads = commands.iter().filter(|it| matches!(it.kind, Kind::Read | Kind::Map));
+        let read =
+            reads.flat_map(|it| &access_sets[it.accesses]).filter(|it| it.mode == Mode::Read);
+        let read_back: FxHashSet<_> = read.map(|access| memories[access.memory].root).collect();
+        for access in access_sets.iter_mut().flatten() {
+            if access.mode == Mode::MaybeWrite
+                && self.layouts[access.memory].flags & CL_MEM_READ_ONLY != 0
+                && !read_back.contains(&memories[access.memory].root)
+            {
+                access.mode = Mode::Read;
+            }
+        }
+    }
+
     /// `None` for a pipe, which kernels are meant to share.
     pub fn kernel_access(&self, memory: MemoryId, declared: ArgumentUse) -> Option<Access> {
         let flags = self.layouts[memory].flags;
         let mode = match declared {
             ArgumentUse::ReadOnly => Mode::Read,
-            _ if flags & CL_MEM_READ_ONLY != 0 => Mode::Read,
             ArgumentUse::WriteOnly => Mode::Write,
             _ if flags & CL_MEM_WRITE_ONLY != 0 => Mode::Write,
             _ => Mode::MaybeWrite,

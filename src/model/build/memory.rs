@@ -7,7 +7,7 @@ use crate::trace::{Arguments, Fields};
 use crate::wire::{Action, ArgumentUse, Role, Side, Tag};
 use cl_sys::{
     CL_MAP_READ, CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE,
-    CL_MEM_WRITE_ONLY,
+    CL_MEM_USE_HOST_PTR, CL_MEM_WRITE_ONLY,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -77,6 +77,7 @@ impl Builder<'_> {
             root,
             offset: 0,
             size: plan.size,
+            uses_host_pointer: plan.flags & CL_MEM_USE_HOST_PTR != 0,
             created,
             label: None,
         });
@@ -151,13 +152,13 @@ impl Builder<'_> {
         }
     }
 
-    /// The bytes at one end of a transfer, counted within the object at that end.
+    /// The bytes at one end of a transfer, counted within the object at that end, if it has one.
     pub fn region(
         &self,
         process: usize,
         arguments: &Arguments,
         side: Side,
-        memory: MemoryId,
+        memory: Option<MemoryId>,
         start: u64,
     ) -> Region {
         let pitches = |side| {
@@ -174,7 +175,8 @@ impl Builder<'_> {
         let width = width.saturating_mul(element);
         let given =
             |role, tight| Some(arguments.get(role)).filter(|&pitch| pitch != 0).unwrap_or(tight);
-        let [_, row_pitch, slice_pitch] = self.layouts[memory].pitches.unwrap_or_else(|| {
+        let own = memory.and_then(|memory| self.layouts[memory].pitches);
+        let [_, row_pitch, slice_pitch] = own.unwrap_or_else(|| {
             let row_pitch = given(Role::RowPitch(side), width);
             [1, row_pitch, given(Role::SlicePitch(side), row_pitch.saturating_mul(rows))]
         });
@@ -188,18 +190,29 @@ impl Builder<'_> {
         if gapless { Region::linear(offset, region.bytes()) } else { region }
     }
 
+    /// One end of a transfer. If that is the program's own memory, it is noted as such instead.
     fn access(
         &mut self,
         process: usize,
+        command: CommandId,
         arguments: &Arguments,
         side: Side,
         mode: Mode,
     ) -> Option<Access> {
         let (memory, start) = match arguments.find(Role::Mem(side)) {
             Some(handle) => (self.memory(process, handle), 0),
-            None => self.images[process].memory.find(arguments.find(Role::Ptr(side))?)?,
+            None => {
+                let pointer = arguments.find(Role::Ptr(side))?;
+                let shared = self.images[process].memory.find(pointer);
+                if shared.is_none() {
+                    let address = self.region(process, arguments, side, None, pointer).offset;
+                    let to_host = mode == Mode::Write;
+                    self.model.host_transfers.push(HostTransfer { command, address, to_host });
+                }
+                shared?
+            }
         };
-        let mut region = self.region(process, arguments, side, memory, start);
+        let mut region = self.region(process, arguments, side, Some(memory), start);
         region.offset = region.offset.saturating_add(self.model.memories[memory].offset);
         Some(Access { memory, region, mode, exact: true })
     }
@@ -215,8 +228,8 @@ impl Builder<'_> {
         let mut accesses = Vec::new();
         match kind {
             Kind::Read | Kind::Write | Kind::Copy | Kind::Fill => {
-                accesses.extend(self.access(process, arguments, Side::Src, Mode::Read));
-                accesses.extend(self.access(process, arguments, Side::Dst, Mode::Write));
+                accesses.extend(self.access(process, command, arguments, Side::Src, Mode::Read));
+                accesses.extend(self.access(process, command, arguments, Side::Dst, Mode::Write));
             }
             Kind::Map => {
                 let mode = if arguments.get(Role::Flags) == CL_MAP_READ {
@@ -224,7 +237,7 @@ impl Builder<'_> {
                 } else {
                     Mode::Write
                 };
-                accesses.extend(self.access(process, arguments, Side::Src, mode));
+                accesses.extend(self.access(process, command, arguments, Side::Src, mode));
             }
             Kind::Unmap if let Some(map) = self.unmap(process, command, arguments) => {
                 return (self.model.commands[map].accesses, self.model.commands[map].bytes);
