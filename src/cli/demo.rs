@@ -6,9 +6,9 @@ mod pipeline;
 
 use super::Cli;
 use super::record::say;
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
-use clweave::record::{Options, record};
+use clweave::record::{Error, Options, record};
 use std::process::{Command, ExitCode};
 
 const TRACE: &str = "demo.clweave";
@@ -26,14 +26,20 @@ pub fn run(Arguments { pipeline }: Arguments) -> Result<ExitCode> {
     say("recording a pipeline of three queues: upload, compute and download");
     let mut program = Command::new(std::env::current_exe()?);
     program.arg("pipeline").args(std::env::args_os().skip(2));
-    let recorded = record(program, &Options::new(TRACE))?;
+    let recorded = match record(program, &Options::new(TRACE)) {
+        Err(Error::Output { cause, .. }) => {
+            bail!("cannot write {TRACE}: {cause}; run the demo in another folder")
+        }
+        recorded => recorded?,
+    };
     ensure!(recorded.status.success(), "the demo's pipeline failed ({})", recorded.status);
 
-    say(&format!("what `clweave report {TRACE}` says of it:"));
-    super::run(Cli::parse_from(["clweave", "report", TRACE]))?;
-    super::run(Cli::parse_from(["clweave", "view", "--no-open", TRACE]))?;
+    let trace = recorded.path.to_string_lossy();
+    say(&format!("what `clweave report {trace}` says of it:"));
+    super::run(Cli::parse_from(["clweave", "report", &trace]))?;
+    super::run(Cli::parse_from(["clweave", "view", "--no-open", &trace]))?;
     say(&match pipeline.mended {
-        true => format!("next: `clweave diff {TRACE}.old {TRACE}`, or `clweave record -- PROGRAM`"),
+        true => format!("next: `clweave diff {TRACE}.old {trace}`, or `clweave record -- PROGRAM`"),
         false => "next: open it in a browser, then try `clweave demo --mended`".into(),
     });
     Ok(ExitCode::SUCCESS)

@@ -3,7 +3,7 @@
 use super::open::DEFAULT_TRACE;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clweave::metrics::{Metric, Selection};
-use clweave::record::{Error, Options, Recorded, Recording, Stacks, Timing};
+use clweave::record::{Error, Options, Recorded, Recording, Stacks, Timing, die_if_interrupted};
 use clweave::render::words::{ThreadIds, bytes, counted, printable};
 use clweave::trace::LegacyTrouble;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -102,6 +102,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     options.translate_legacy = arguments.translate_legacy;
     options.max_size = arguments.max_size.unwrap_or(options.max_size);
     options.max_held_events = arguments.max_held_events.unwrap_or(options.max_held_events);
+    options.outlive_interrupts = true;
     let mut command = Command::new(locate(&arguments.program[0]));
     command.args(&arguments.program[1..]);
 
@@ -117,14 +118,23 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         }
         started => started?,
     };
-    recording.outlive_interrupts();
     if let Some(limit) = arguments.hang_after {
         super::hang::watch(&mut recording, limit, arguments.thread_id)?;
     }
-    let recorded = finish(recording)?;
-    summarise(&recorded);
+    let status = recording.status()?;
+    let code = match finish(recording) {
+        Ok(recorded) => {
+            summarise(&recorded);
+            recorded.exit_code()
+        }
+        Err(error) => {
+            say(&error.to_string());
+            2
+        }
+    };
+    die_if_interrupted(status);
     // `ExitCode` has eight bits, and a Windows program's code has 32.
-    std::process::exit(recorded.exit_code())
+    std::process::exit(code)
 }
 
 /// Windows looks for a program in the current folder first, and `Command` does not.
@@ -164,12 +174,14 @@ fn summarise(recorded: &Recorded) {
     if recorded.was_killed() {
         say(&format!("the program was ended by {}", recorded.status));
     }
-    if census.calls == 0 && recorded.warnings.is_empty() {
-        say(&format!("the program made no OpenCL call, so {path} is empty"));
-        say(
-            "if it should have: check that it chose an OpenCL back end, that `clweave doctor` finds a device, \
-             and that it is not static, set-uid or started with a cleared environment",
-        );
+    if census.calls == 0 {
+        say(&format!("no OpenCL call was recorded, so {path} is empty"));
+        if recorded.warnings.is_empty() {
+            say(
+                "if the program should have made some: check that it chose an OpenCL back end, that `clweave doctor` finds a device, \
+                 and that it is not static, set-uid, or started through sudo, in a container or with a cleared environment",
+            );
+        }
     } else {
         let processes = if census.processes > 1 {
             format!(" of {}", counted(census.processes, "process"))
@@ -183,6 +195,12 @@ fn summarise(recorded: &Recorded) {
             counted(census.queues, "queue"),
             counted(census.contexts, "context"),
             bytes(recorded.size),
+        ));
+    }
+    if let Some(wanted) = &recorded.instead_of {
+        say(&format!(
+            "another rank, run or program is using the name {}, so this trace has one of its own",
+            wanted.display()
         ));
     }
     if let Some(earlier) = &recorded.earlier {

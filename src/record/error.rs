@@ -22,6 +22,8 @@ pub enum Error {
     Wait { logs: PathBuf, cause: io::Error },
     #[error("cannot write the trace {}: {cause}; nothing is lost, since the folder {} opens as a trace", path.display(), logs.display())]
     Pack { path: PathBuf, logs: PathBuf, cause: io::Error },
+    #[error("logs in {} were removed while the program ran, so {} holds only what was left; choose a folder that nothing cleans with -o", logs.display(), path.display())]
+    LogsRemoved { path: PathBuf, logs: PathBuf },
     #[error(transparent)]
     Logs(#[from] crate::trace::Error),
 }

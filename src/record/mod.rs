@@ -8,7 +8,10 @@
 //! # Ok::<(), clweave::record::Error>(())
 //! ```
 
+mod earlier;
 mod error;
+mod logs;
+mod missing;
 mod options;
 mod output;
 mod shim;
@@ -28,6 +31,7 @@ pub use options::{Options, Stacks};
 pub use shim::shim_path;
 
 use crate::trace::{self, Census, Launch, ProgramEnd, Progress, Trace};
+use missing::Missing;
 use output::Output;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -42,6 +46,12 @@ pub fn record(command: Command, options: &Options) -> Result<Recorded, Error> {
 /// The system's monotonic clock in ns, on which a trace's origin is given.
 pub fn monotonic() -> u64 {
     system::monotonic()
+}
+
+/// Ends this process by the signal, if SIGINT, SIGQUIT, SIGTERM or SIGHUP ended the program or was
+/// outlived after that. A shell stops its loop or script only for a command that ends so.
+pub fn die_if_interrupted(status: ExitStatus) {
+    system::die_if_interrupted(status);
 }
 
 /// A program that is being recorded. If this is dropped, the program runs on and its logs stay.
@@ -62,7 +72,9 @@ pub struct Recorded {
     pub status: ExitStatus,
     /// The trace, with `{pid}`, `{host}` and `{rank}` expanded.
     pub path: PathBuf,
-    /// Where the file that was there before has gone.
+    /// The name that was asked for, if other ranks share it or something took it during the run.
+    pub instead_of: Option<PathBuf>,
+    /// Where the trace that was there before has gone.
     pub earlier: Option<PathBuf>,
     /// The trace's size in bytes.
     pub size: u64,
@@ -77,17 +89,17 @@ impl Recording {
     pub fn start(mut command: Command, options: &Options) -> Result<Self, Error> {
         let shim = shim_path()?;
         let mut launch = Launch { rank: output::rank(), ..Launch::default() };
-        let output = Output::prepare(&options.output, launch.rank)?;
         options.apply(&mut command, &mut launch);
-        command.env(crate::wire::OUTPUT, output.logs());
-        output.leave(&launch);
+        let mut output = Output::prepare(&options.output, &launch)?;
+        command.env(crate::wire::OUTPUT, output.logs.path());
         let name = command.get_program().into();
-        match system::Program::start(command, &shim) {
+        match system::Program::start(command, &shim, options.outlive_interrupts) {
             Ok(program) => {
+                output.claim(program.pid());
                 Ok(Self { program, output, launch, ended: None, open_calls: BTreeMap::new() })
             }
             Err(cause) => {
-                output.discard();
+                output.logs.discard();
                 Err(Error::Start { program: name, cause })
             }
         }
@@ -100,7 +112,7 @@ impl Recording {
 
     /// The folder of logs. It can be opened as a trace while the program runs.
     pub fn logs(&self) -> &Path {
-        self.output.logs()
+        self.output.logs.path()
     }
 
     /// From now on this process outlives Ctrl-C and the like, so that it can write the trace, and
@@ -158,60 +170,54 @@ impl Recording {
         Ok(self.ended.is_some())
     }
 
-    /// Waits for the program to end, and packs its logs. If that fails, the logs stay.
-    pub fn finish(mut self, progress: Progress) -> Result<Recorded, Error> {
-        let (status, monotonic) = loop {
+    /// Waits for the program to end.
+    pub fn status(&mut self) -> Result<ExitStatus, Error> {
+        Ok(self.end()?.0)
+    }
+
+    fn end(&mut self) -> Result<(ExitStatus, u64), Error> {
+        loop {
             match self.ended {
-                Some(ended) => break ended,
+                Some(ended) => return Ok(ended),
                 None => self.wait(true)?,
             };
-        };
+        }
+    }
+
+    /// Waits for the program to end, and packs its logs. If that fails, the logs stay.
+    pub fn finish(mut self, progress: Progress) -> Result<Recorded, Error> {
+        let (status, monotonic) = self.end()?;
         let pid = self.pid();
         let signal = system::signal(status);
         let exit = trace::Exit { pid, signal, code: status.code().filter(|_| signal.is_none()) };
         self.launch.end = Some(ProgramEnd { exit, monotonic });
-        let mut trace = Trace::of_launch(self.output.logs(), self.launch)?;
-        add_notes(&mut trace, pid, status);
-        let (placed, census) = std::thread::scope(|scope| {
+        let Self { mut output, launch, .. } = self;
+        let (wanted, logs) = (output.path.clone(), output.logs.path().to_owned());
+        let unwritten = |cause| Error::Pack { path: wanted.clone(), logs: logs.clone(), cause };
+        let missing = Missing::find(&output.logs);
+        let logs_removed = missing.logs_removed;
+        if logs_removed {
+            std::fs::create_dir_all(&logs)
+                .map_err(|cause| Error::Output { path: wanted.clone(), cause })?;
+        }
+        let mut trace = Trace::of_launch(&logs, launch)?;
+        missing.add_to(&mut trace.manifest, pid, status);
+        let (packed, census) = std::thread::scope(|scope| {
             let census = scope.spawn(|| trace.census());
-            (
-                self.output.write(&trace, pid, progress),
-                census.join().expect("counting does not panic"),
-            )
+            (output.pack(&trace, progress), census.join().expect("counting does not panic"))
         });
-        let (path, earlier, size) = placed?;
+        let packed = packed.map_err(unwritten)?;
+        let size = packed.metadata().map_err(unwritten)?.len();
+        let path = output.place(packed, census.commands > 0 && !logs_removed).map_err(unwritten)?;
         log::debug!("packed {} calls into {size} bytes", census.calls);
         let warnings = trace.warnings().into();
         drop(trace);
-        self.output.discard();
-        Ok(Recorded { status, path, earlier, size, census, warnings })
-    }
-}
-
-/// What only the launcher can see.
-fn add_notes(trace: &mut Trace, pid: u32, status: ExitStatus) {
-    let manifest = &mut trace.manifest;
-    if manifest.processes.is_empty() && manifest.warnings.is_empty() {
-        manifest.notes.push("The program made no OpenCL call that clweave could see.".into());
-    }
-    if let Some(signal) = system::signal(status)
-        .filter(|_| manifest.processes.iter().all(|process| process.pid != pid))
-    {
-        manifest.notes.push(format!(
-            "The program that clweave started was ended by {}.",
-            trace::signal_name(signal)
-        ));
-    }
-    for process in &manifest.processes {
-        if process.pid != pid
-            && process.ending == trace::Ending::Unknown
-            && system::is_running(process.pid)
-        {
-            manifest.warnings.push(format!(
-                "Process {} was still running when the program ended, so its later calls are missing; have the program wait for it.",
-                process.pid
-            ));
+        output.logs.discard();
+        if logs_removed {
+            return Err(Error::LogsRemoved { path, logs });
         }
+        let (instead_of, earlier) = ((path != wanted).then_some(wanted), output.earlier);
+        Ok(Recorded { status, path, instead_of, earlier, size, census, warnings })
     }
 }
 

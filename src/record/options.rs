@@ -21,7 +21,8 @@ pub enum Stacks {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Options {
-    /// The trace file; `{pid}`, `{host}` and `{rank}` expand. An earlier one is kept as `NAME.old`.
+    /// The trace file; `{pid}`, `{host}` and `{rank}` expand. An earlier one is kept as `NAME.old`,
+    /// and any other file of that name is refused.
     pub output: PathBuf,
     /// Which commands get device times.
     pub timing: Timing,
@@ -37,10 +38,13 @@ pub struct Options {
     pub max_size: u64,
     /// The most unfinished commands of a process whose events are held for their times.
     pub max_held_events: u64,
+    /// Whether [`outlive_interrupts`](super::Recording::outlive_interrupts) holds from the
+    /// program's very start.
+    pub outlive_interrupts: bool,
 }
 
 impl Options {
-    /// The defaults of `clweave record`.
+    /// The defaults of `clweave record`, but that this process's signals are left alone.
     pub fn new(output: impl Into<PathBuf>) -> Self {
         Self {
             output: output.into(),
@@ -51,6 +55,7 @@ impl Options {
             translate_legacy: false,
             max_size: wire::DEFAULT_MAX_SIZE,
             max_held_events: wire::DEFAULT_MAX_HELD_EVENTS,
+            outlive_interrupts: false,
         }
     }
 

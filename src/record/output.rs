@@ -1,9 +1,14 @@
-//! The trace's name, the private folder of logs beside it, and putting the trace in place.
+//! The trace's name, and putting the trace in place. A finished trace never replaces anything: if
+//! its name has been taken during the run, it gets another.
 
+use super::earlier::{self, folder_of};
+use super::logs::Logs;
 use super::{Error, system};
-use crate::trace::{LAUNCH_FILE, Launch, Progress, Trace, log_folder_prefix};
-use std::io::{self, BufWriter};
+use crate::trace::{Launch, Progress, Trace};
+use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use tempfile::{NamedTempFile, TempPath};
 
 /// The rank that an MPI launcher gave this process.
 pub fn rank() -> Option<u32> {
@@ -26,83 +31,150 @@ fn mentions(path: &Path, name: &str) -> bool {
     path.to_string_lossy().contains(name)
 }
 
+/// `run.clweave` as `run.TAG.clweave`.
+fn tagged(path: &Path, tag: &str) -> PathBuf {
+    path.with_extension(tag).with_added_extension(path.extension().unwrap_or_default())
+}
+
+fn ranked(path: &Path, rank: u32) -> PathBuf {
+    tagged(path, &format!("rank-{rank}"))
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().ok()?.modified().ok()
+}
+
+/// Moves a file to `path`, or else to the first free one of `run-2`, `run-3` and so on.
+fn place(mut file: TempPath, path: &Path) -> io::Result<PathBuf> {
+    let (mut name, mut number) = (path.to_owned(), 1);
+    loop {
+        match file.persist_noclobber(&name) {
+            Ok(()) => return Ok(name),
+            Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => file = taken.path,
+            Err(failed) => return Err(failed.error),
+        }
+        number += 1;
+        name = tagged(path, &format!("run-{number}"));
+    }
+}
+
 pub struct Output {
-    /// With `{pid}` still in it.
-    path: PathBuf,
-    logs: PathBuf,
+    /// The name that was asked for. It has `{pid}` in it until the program has started.
+    pub path: PathBuf,
+    /// Where the trace that had that name has gone.
+    pub earlier: Option<PathBuf>,
+    pub logs: Logs,
+    /// This run's rank, if other ranks may have been given the same name.
+    rank: Option<u32>,
+    /// A file that is no newer than this was there before the run.
+    began: SystemTime,
 }
 
 impl Output {
     /// Fails now, not after the run, if the trace could not be written.
-    pub fn prepare(template: &Path, rank: Option<u32>) -> Result<Self, Error> {
+    pub fn prepare(template: &Path, launch: &Launch) -> Result<Self, Error> {
         let mut path = expand(template, "{host}", &system::host_name());
+        let rank = launch.rank.filter(|_| !mentions(&path, "{rank}") && !mentions(&path, "{pid}"));
         if mentions(&path, "{rank}") {
-            path = expand(&path, "{rank}", &rank.ok_or(Error::NoRank)?.to_string());
+            path = expand(&path, "{rank}", &launch.rank.ok_or(Error::NoRank)?.to_string());
         }
-        let make_logs = || {
-            // Renaming a device or a folder to `.old` would do harm.
-            if path.metadata().is_ok_and(|found| !found.is_file())
-                || path.to_string_lossy().ends_with('/')
-            {
+        let prepare = || {
+            if path.to_string_lossy().ends_with('/') || path.file_name().is_none() {
                 return Err(io::Error::other("it is not a regular file"));
             }
+            earlier::check(&path)?;
             let absolute = std::path::absolute(&path)?;
-            let beside = absolute
-                .ancestors()
-                .skip(1)
-                .find(|folder| !mentions(folder, "{pid}"))
-                .unwrap_or(&absolute);
-            std::fs::create_dir_all(beside)?;
-            let prefix = log_folder_prefix(&path);
-            Ok(system::private(tempfile::Builder::new().prefix(&prefix)).tempdir_in(beside)?.keep())
+            let mut folders = absolute.ancestors().skip(1);
+            let beside = folders.find(|folder| !mentions(folder, "{pid}")).unwrap_or(&absolute);
+            // A copied trace may be dated in the future.
+            let copied = modified(&path).max(rank.and_then(|rank| modified(&ranked(&path, rank))));
+            let logs = Logs::create(beside, &path, launch)?;
+            let began = logs.began()?.max(copied.unwrap_or(SystemTime::UNIX_EPOCH));
+            Ok(Self { path: path.clone(), earlier: None, logs, rank, began })
         };
-        match make_logs() {
-            Ok(logs) => Ok(Self { path, logs }),
-            Err(cause) => Err(Error::Output { path, cause }),
-        }
+        prepare().map_err(|cause| Error::Output { path: path.clone(), cause })
     }
 
-    pub fn logs(&self) -> &Path {
-        &self.logs
-    }
-
-    /// Leaves what the launcher knows with the logs, in case it is killed.
-    pub fn leave(&self, launch: &Launch) {
-        let written = serde_json::to_vec(launch)
-            .map(|json| std::fs::write(self.logs.join(LAUNCH_FILE), json));
-        log::debug!("logs in {}: {written:?}", self.logs.display());
-    }
-
-    /// Gives the trace's path, that of the earlier one, and its size.
-    pub fn write(
-        &self,
-        trace: &Trace,
-        pid: u32,
-        progress: Progress,
-    ) -> Result<(PathBuf, Option<PathBuf>, u64), Error> {
-        let path = expand(&self.path, "{pid}", &pid.to_string());
-        let packed = self.logs.join("packed");
-        let write = || {
-            trace.pack(
-                BufWriter::with_capacity(1 << 18, std::fs::File::create(&packed)?),
-                progress,
-            )?;
-            let size = packed.metadata()?.len();
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            let earlier = path.exists().then(|| path.with_added_extension("old"));
-            earlier.as_ref().map_or(Ok(()), |earlier| std::fs::rename(&path, earlier))?;
-            std::fs::rename(&packed, &path)?;
-            Ok((path.clone(), earlier, size))
+    /// Frees the names that this run may take. One that cannot be freed is not taken.
+    pub fn claim(&mut self, pid: u32) {
+        self.path = expand(&self.path, "{pid}", &pid.to_string());
+        let of_rank = self.rank.and_then(|rank| self.set_aside(&ranked(&self.path, rank)));
+        let plain = match self.other_rank_in_place() {
+            // That rank may belong to this job, and have ended before this one began.
+            Some(other) => self.move_to_rank(other),
+            None => self.set_aside(&self.path),
         };
-        write().map_err(|cause| {
-            let _ = std::fs::remove_file(&packed);
-            Error::Pack { path: path.clone(), logs: self.logs.clone(), cause }
-        })
+        self.earlier = of_rank.or(plain);
     }
 
-    pub fn discard(self) {
-        if let Err(error) = std::fs::remove_dir_all(&self.logs) {
-            log::warn!("cannot remove {}: {error}", self.logs.display());
+    fn is_earlier(&self, path: &Path) -> bool {
+        modified(path).is_some_and(|time| time <= self.began)
+    }
+
+    fn set_aside(&self, path: &Path) -> Option<PathBuf> {
+        let moved = self.is_earlier(path).then(|| earlier::set_aside(path))?;
+        moved.inspect_err(|error| log::warn!("{} stays: {error}", path.display())).ok()?
+    }
+
+    fn other_rank_in_place(&self) -> Option<u32> {
+        let own =
+            self.rank.filter(|_| self.path.symlink_metadata().is_ok_and(|it| it.is_file()))?;
+        Trace::open(&self.path).ok()?.manifest.rank.filter(|&other| other != own)
+    }
+
+    fn move_to_rank(&self, rank: u32) -> Option<PathBuf> {
+        self.is_earlier(&self.path).then_some(())?;
+        let mut taken = NamedTempFile::new_in(folder_of(&self.path)).ok()?.into_temp_path();
+        // Of several ranks that begin at once, only the one that gets the file goes on.
+        std::fs::rename(&self.path, &taken).ok()?;
+        taken.disable_cleanup(true);
+        let name = ranked(&self.path, rank);
+        self.set_aside(&name);
+        place(taken, &name).ok()
+    }
+
+    /// Whether other ranks want the name too. A rank puts its trace in place before it gives up its
+    /// logs, so in this order none is missed.
+    fn is_shared(&self, rank: u32) -> bool {
+        let is_new_rank = |entry: std::fs::DirEntry| {
+            let name = PathBuf::from(entry.file_name());
+            let other =
+                name.to_string_lossy().rsplit_once(".rank-")?.1.split('.').next()?.parse().ok()?;
+            Some(ranked(&self.path, other).ends_with(name) && modified(&entry.path())? > self.began)
+        };
+        let beside = || folder_of(&self.path).read_dir().into_iter().flatten().flatten();
+        self.logs.other_rank_runs(&self.path, rank)
+            || beside().filter_map(is_new_rank).any(|new| new)
+            || self.other_rank_in_place().is_some()
+    }
+
+    /// Packs the trace into a file that is known to open, and that only its owner can read.
+    pub fn pack(&self, trace: &Trace, progress: Progress) -> io::Result<TempPath> {
+        let file = NamedTempFile::with_prefix_in("packed", self.logs.path())?;
+        trace.pack(BufWriter::with_capacity(1 << 18, file.as_file()), progress)?;
+        // Network file systems report a full disk only now, and the logs are about to go.
+        file.as_file().sync_all()?;
+        let whole = |packed: Trace| {
+            (packed.chunk_count(), packed.warnings()) == (trace.chunk_count(), trace.warnings())
+        };
+        if !Trace::open(file.path()).is_ok_and(whole) {
+            return Err(io::Error::other("what was written does not read back whole"));
         }
+        Ok(file.into_temp_path())
+    }
+
+    /// Gives the trace its name.
+    pub fn place(&mut self, packed: TempPath, has_commands: bool) -> io::Result<PathBuf> {
+        std::fs::create_dir_all(folder_of(&self.path))?;
+        let mut wanted = self.path.clone();
+        if let Some(rank) = self.rank.filter(|&rank| self.is_shared(rank)) {
+            wanted = ranked(&self.path, rank);
+            self.earlier = self.set_aside(&wanted).or(self.earlier.take());
+        }
+        let path = place(packed, &wanted)?;
+        if has_commands {
+            earlier::drop_oldest(&path);
+        }
+        Ok(path)
     }
 }

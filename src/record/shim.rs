@@ -4,17 +4,20 @@ use super::{Error, system};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-static SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim"));
+pub(super) static SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim"));
 
 /// The shim's path, for `LD_PRELOAD` or `OPENCL_LAYERS`. It is unpacked if need be, into a folder
-/// that is private to the user, and stays there.
+/// that is private to the user and from which programs can load it, and stays there.
 pub fn shim_path() -> Result<PathBuf, Error> {
-    let (cache, temporary) = system::shim_folders();
-    // Batch jobs and containers often have no home to write to.
-    cache.and_then(|folder| unpack(&folder).ok()).map_or_else(
-        || unpack(&temporary).map_err(|cause| Error::Shim { folder: temporary.clone(), cause }),
-        Ok,
-    )
+    // Batch jobs and containers often have no home to write to, and hardened systems none to run from.
+    let mut refusal = None;
+    for folder in system::shim_folders() {
+        match unpack(&folder) {
+            Ok(path) => return Ok(path),
+            Err(cause) => _ = refusal.get_or_insert(Error::Shim { folder, cause }),
+        }
+    }
+    Err(refusal.expect("there is always a temporary folder"))
 }
 
 fn unpack(base: &Path) -> io::Result<PathBuf> {
@@ -28,5 +31,5 @@ fn unpack(base: &Path) -> io::Result<PathBuf> {
         fresh.write_all(SHIM)?;
         fresh.persist(&path)?;
     }
-    Ok(path)
+    system::loadable(path)
 }

@@ -8,6 +8,7 @@ mod machine;
 pub use machine::monotonic;
 
 use super::options::extend;
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
@@ -34,7 +35,7 @@ unsafe extern "system" {
 pub struct Program(Child);
 
 impl Program {
-    pub fn start(mut command: Command, shim: &Path) -> io::Result<Self> {
+    pub fn start(mut command: Command, shim: &Path, outlive_interrupts: bool) -> io::Result<Self> {
         // For a loader that is linked statically, and so has nothing to hook.
         extend(&mut command, "OPENCL_LAYERS", shim.as_os_str(), false);
         let mut child = command.creation_flags(CREATE_SUSPENDED).spawn().map_err(|error| {
@@ -49,9 +50,13 @@ impl Program {
             let _ = child.kill();
             return Err(error);
         }
+        let program = Self(child);
+        if outlive_interrupts {
+            program.outlive_interrupts();
+        }
         // SAFETY: the handle is open.
-        unsafe { NtResumeProcess(child.as_raw_handle()) };
-        Ok(Self(child))
+        unsafe { NtResumeProcess(program.0.as_raw_handle()) };
+        Ok(program)
     }
 
     pub fn pid(&self) -> u32 {
@@ -91,6 +96,14 @@ pub fn signal(status: ExitStatus) -> Option<u32> {
     status.code().map(|code| code as u32).filter(|&code| crate::wire::is_windows_fault(code))
 }
 
+/// The exit code says it all.
+pub fn die_if_interrupted(_: ExitStatus) {}
+
+/// Only those that have called OpenCL are known, by their logs.
+pub fn survivors(_: &Path) -> BTreeMap<u32, String> {
+    BTreeMap::new()
+}
+
 pub fn is_running(pid: u32) -> bool {
     // SAFETY: the answer is NULL, or a handle that is ours to close.
     let process =
@@ -112,10 +125,14 @@ pub fn private<'a, 'b, 'c>(
 }
 
 /// The user's cache, if there is one, and a place among the user's temporary files.
-pub fn shim_folders() -> (Option<PathBuf>, PathBuf) {
+pub fn shim_folders() -> Vec<PathBuf> {
     let cache =
         std::env::var_os("LOCALAPPDATA").map(PathBuf::from).filter(|cache| cache.is_absolute());
-    (cache.map(|cache| cache.join("clweave")), std::env::temp_dir().join("clweave"))
+    cache.into_iter().chain([std::env::temp_dir()]).map(|folder| folder.join("clweave")).collect()
+}
+
+pub fn loadable(shim: PathBuf) -> io::Result<PathBuf> {
+    Ok(shim)
 }
 
 pub fn create_shim_folder(folder: &Path) -> io::Result<()> {

@@ -4,7 +4,7 @@ use crate::support::*;
 use clweave::model::Model;
 
 const FAMILY: &str = "programs/children/family.c";
-const MPIRUN: [&str; 9] = [
+pub const MPIRUN: [&str; 9] = [
     "--allow-run-as-root",
     "--oversubscribe",
     "--mca",

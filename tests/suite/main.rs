@@ -14,6 +14,7 @@ mod exports;
 mod extensions;
 mod host;
 mod invisibility;
+mod launcher;
 mod outputs;
 mod places;
 mod record;

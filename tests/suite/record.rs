@@ -4,17 +4,17 @@ use crate::support::*;
 use clweave::model::{Cause, Ending, Function, Kind, Mode, Model, Region};
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
 const STRESS: &str = "programs/recording/stress.c";
 
-fn clweave_in(folder: &Path, arguments: &[&str]) -> Output {
+pub fn clweave_in(folder: &Path, arguments: &[&str]) -> Output {
     Driver::Test.command(CLWEAVE).current_dir(folder).args(arguments).output().unwrap()
 }
 
-fn names(folder: &Path) -> Vec<String> {
+pub fn names(folder: &Path) -> Vec<String> {
     let mut names: Vec<_> = folder
         .read_dir()
         .unwrap()
@@ -107,7 +107,7 @@ fn stdin_stdout_and_the_exit_code_are_the_programs() {
     let script = format!("printf 'in\\377' | '{CLWEAVE}' record -- sh -c 'cat; exit 7'");
     let output = Command::new("sh").current_dir(&folder).args(["-c", &script]).output().unwrap();
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(7), &b"in\xff"[..]));
-    assert!(text(&output.stderr).contains("made no OpenCL call"));
+    assert!(text(&output.stderr).contains("no OpenCL call was recorded"));
     assert_eq!(names(folder.path()), ["trace.clweave"]);
     for command in [&["report"][..], &["export", "--format", "json"], &["view", "--no-open"]] {
         assert!(
@@ -120,9 +120,10 @@ fn stdin_stdout_and_the_exit_code_are_the_programs() {
 #[test]
 fn an_earlier_trace_is_kept_and_names_expand() {
     let (folder, app) = (tempfile::tempdir().unwrap(), program("cases/buffer_race.c"));
-    std::fs::write(folder.path().join("trace.clweave"), "earlier").unwrap();
+    let earlier = std::fs::read(repository("tests/fixtures/version-1.clweave")).unwrap();
+    std::fs::write(folder.path().join("trace.clweave"), &earlier).unwrap();
     assert!(clweave_in(folder.path(), &["record", "--", app.to_str().unwrap()]).status.success());
-    assert_eq!(std::fs::read(folder.path().join("trace.clweave.old")).unwrap(), b"earlier");
+    assert_eq!(std::fs::read(folder.path().join("trace.clweave.old")).unwrap(), earlier);
 
     assert!(
         clweave_in(
@@ -140,7 +141,8 @@ fn an_earlier_trace_is_kept_and_names_expand() {
 #[test]
 fn refusals_name_the_cure_and_lose_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("trace.clweave"), "earlier").unwrap();
+    let earlier = repository("tests/fixtures/version-1.clweave");
+    std::fs::copy(earlier, folder.path().join("trace.clweave")).unwrap();
     for (arguments, code, cure) in [
         ("-- no-such-program", 127, "check its name"),
         ("-- trace.clweave", 127, "write ./trace.clweave"),
@@ -180,7 +182,7 @@ fn sleeper(folder: &Path) -> (Child, PathBuf, i32) {
     (child, logs, pid)
 }
 
-fn kill(pid: i32, signal: i32) {
+pub fn kill(pid: i32, signal: i32) {
     // SAFETY: the process is one that the test started.
     assert_eq!(unsafe { libc::kill(pid, signal) }, 0);
 }
@@ -201,7 +203,11 @@ fn every_call_outlives_a_signal() {
             },
             signal,
         );
-        assert_eq!(child.wait().unwrap().code(), Some(128 + signal), "{whom}");
+        let status = child.wait().unwrap();
+        match whom {
+            "program" => assert_eq!(status.code(), Some(128 + signal)),
+            _ => assert_eq!(status.signal(), Some(signal), "{whom}"),
+        }
         let model = Model::open(folder.path().join("trace.clweave")).unwrap();
         assert_eq!(
             (count(&model, Function::clRetainContext), count(&model, Function::clReleaseContext)),

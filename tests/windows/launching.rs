@@ -28,7 +28,7 @@ fn arguments_and_input_pass_through_and_opencl_is_not_loaded() {
     let recording = sandbox.into_recording(output);
     let echoed: String = arguments.iter().map(|argument| format!("[{argument}]\n")).collect();
     assert_eq!(stdout(&recording), echoed + "read typed\nOpenCL is not loaded\n");
-    assert!(recording.stderr().contains("made no OpenCL call"), "{}", recording.stderr());
+    assert!(recording.stderr().contains("no OpenCL call was recorded"), "{}", recording.stderr());
 }
 
 #[test]

@@ -5,6 +5,7 @@ use clweave::graph::Graph;
 use clweave::model::Model;
 use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
 /// Records a program, and checks that it prints and exits as it does alone.
 #[track_caller]
@@ -17,10 +18,10 @@ pub fn record_unchanged(
     let mut command = driver.command(&program);
     let alone = command.envs(environment.iter().copied()).args(arguments).output().unwrap();
     let run = record_with(driver, &[], environment, &program, arguments);
-    let code = alone.status.code().or(alone.status.signal().map(|signal| 128 + signal));
+    let code = |status: ExitStatus| status.code().or(status.signal().map(|signal| 128 + signal));
     assert_eq!(
-        (run.stdout(), run.output.status.code()),
-        (text(&alone.stdout), code),
+        (run.stdout(), code(run.output.status)),
+        (text(&alone.stdout), code(alone.status)),
         "{command:?}\nalone:\n{}recorded:\n{}",
         text(&alone.stderr),
         run.stderr()

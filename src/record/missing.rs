@@ -1,0 +1,69 @@
+//! What a trace lacks, as far as only the launcher can see it.
+
+use super::logs::Logs;
+use super::system;
+use crate::trace::{self, Manifest};
+use std::collections::BTreeMap;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+/// How long helpers that end with the program, such as Python's resource tracker, may take over it.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// What is known when the program has ended, before its logs are read.
+pub struct Missing {
+    pub logs_removed: bool,
+    /// The names of the processes that the program has left running.
+    survivors: BTreeMap<u32, String>,
+}
+
+impl Missing {
+    pub fn find(logs: &Logs) -> Self {
+        let began = Instant::now();
+        let mut survivors = system::survivors(logs.path());
+        while !survivors.is_empty()
+            && began.elapsed() < GRACE
+            && !survivors.keys().any(|&pid| logs.has_process(pid))
+        {
+            std::thread::sleep(Duration::from_millis(20));
+            survivors = system::survivors(logs.path());
+        }
+        Self { logs_removed: logs.were_removed(), survivors }
+    }
+
+    pub fn add_to(mut self, manifest: &mut Manifest, pid: u32, status: ExitStatus) {
+        if self.logs_removed {
+            let warning = "Logs were removed while the program ran, so calls are missing.";
+            manifest.warnings.insert(0, warning.into());
+        }
+        for process in &manifest.processes {
+            if self.survivors.remove(&process.pid).is_some()
+                || (process.pid != pid
+                    && process.ending == trace::Ending::Unknown
+                    && system::is_running(process.pid))
+            {
+                manifest.warnings.push(format!(
+                    "Process {} was still running when the program ended, so its later calls are missing; have the program wait for it.",
+                    process.pid
+                ));
+            }
+        }
+        manifest.warnings.extend(self.survivors.iter().map(|(pid, name)| {
+            format!(
+                "Process {pid} ({name}) was still running when the program ended, so any OpenCL call that it goes on to make is missing; \
+                 have the program wait for it or end it."
+            )
+        }));
+        if manifest.processes.is_empty() && manifest.warnings.is_empty() {
+            manifest.notes.push("No OpenCL call was recorded.".into());
+        }
+        if let Some(signal) = system::signal(status)
+            .filter(|_| manifest.processes.iter().all(|process| process.pid != pid))
+        {
+            manifest.notes.push(format!(
+                "The program that clweave started was ended by {}.",
+                trace::signal_name(signal)
+            ));
+        }
+    }
+}
