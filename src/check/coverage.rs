@@ -76,15 +76,18 @@ fn gaps(model: &Model) -> Vec<String> {
             "a part of the run may be missing from the trace, and any fault in it with it".into()
         }
     };
-    let empty = "no OpenCL call was recorded, so nothing was checked; see that the program chose \
-                 an OpenCL back end, and that `clweave doctor` finds a device";
+    let empty = (model.calls.is_empty() && !model.lost_calls).then(|| {
+        let cure = "; see that the program chose an OpenCL back end, and that `clweave doctor` \
+                    finds a device";
+        let cure = if failure(model).is_none() { cure } else { "" };
+        format!("no OpenCL call was recorded, so nothing was checked{cure}")
+    });
     let unseen = named(unseen_ends(model)).map(|who| {
         format!(
-            "nobody saw {who} end, which may hide a crash; use `clweave record`, and have the \
-             program wait for its children"
+            "nobody saw {who} end, which may hide a crash; start the program with `clweave \
+             record`, and have each parent collect its children with waitpid"
         )
     });
-    let empty = (model.calls.is_empty() && !model.lost_calls).then(|| empty.into());
     [model.lost_calls.then_some(lost), empty, unseen].into_iter().flatten().collect()
 }
 
@@ -125,7 +128,18 @@ fn unknowns(facts: &Facts) -> Vec<String> {
     if model.commands.is_empty() && !model.calls.is_empty() && !model.lost_calls {
         notes.push("the program enqueued no command, so there was no order to check".into());
     }
-    //MEMORY
+    let mut unknown = model.commands.indices().filter(|&id| !model.memory_is_known(id));
+    if let Some(first) = unknown.next() {
+        let (name, site) = (facts.describe(first), model.site_of(facts.call(first)));
+        let more = match unknown.count() {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        notes.push(format!(
+            "the trace does not show all the memory touched by {name} at {site}{more}, so a race \
+             on it is missed"
+        ));
+    }
     if model.unrecorded_extensions {
         notes.push(
             "calls of the extension functions that clweave does not record were not checked".into(),

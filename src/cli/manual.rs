@@ -14,6 +14,8 @@ pub const MAN_EXAMPLES: &str = "Examples:
 
 const EXIT_STATUS: &str = "record exits as the program did, with 128 plus the signal if one killed it. \
     check exits with 1 on an error-level finding, and diff when the run grew past the limit. \
+    Short of that, check exits with 2 if the trace is empty or incomplete, and diff --fail-over \
+    always does if the runs are not comparable. \
     Wrong usage, a refused option and an unreadable trace give 2. Otherwise the status is 0.";
 
 #[derive(clap::Args)]

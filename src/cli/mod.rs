@@ -51,7 +51,7 @@ enum Command {
     Whatif(whatif::Arguments),
     /// Compare two runs by kernel name and source line
     Diff(diff::Arguments),
-    /// Find races, hangs, missing flushes, errors and leaks, each with its source line
+    /// Find races, crashes, hangs, missing flushes, errors and leaks, each with its source line
     Check(check::Arguments),
     /// Write the timeline as one HTML file, and open it
     View(view::Arguments),

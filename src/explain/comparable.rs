@@ -84,11 +84,11 @@ fn cut_short(model: &Model) -> Option<String> {
     });
     let wait = blocked.map(|call| {
         let function = model.calls[call].function.name();
-        format!("it hung or was stopped in {function} at {}", model.site_of(call))
+        format!("{function} at {} hung or was cut short", model.site_of(call))
     });
     let failure = check::failure(model).or_else(|| Gap::of(model).map(|gap| gap.clause().into()));
     match (failure, wait) {
-        (Some(failure), Some(wait)) => Some(format!("{failure}; {wait}")),
+        (Some(failure), Some(wait)) => Some(format!("{failure}, and {wait}")),
         (None, None) => model.commands.is_empty().then(|| "the program made no command".into()),
         (failure, wait) => failure.or(wait),
     }

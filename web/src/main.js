@@ -10,15 +10,13 @@ import { Trace } from "#page/trace";
 
 /** @param {Trace} trace */
 function start(trace) {
-  const { title, counts, verdict, findings, conclusion, checkSummary } = trace.meta;
+  const { title, counts, verdict, findings, warnings } = trace.meta;
   const error = findings.find((finding) => finding.severity === "error");
   document.title = `${title} – clweave`;
   Object.assign(byId("title"), { textContent: title, title });
   byId("counts").textContent = counts;
   byId("verdict").textContent = error ? `Error: ${error.message}` : verdict;
   byId("verdict").classList.toggle("error", Boolean(error));
-  const gap = conclusion === "incomplete" ? [`Check: ${checkSummary}.`] : [];
-  const warnings = [...gap, ...trace.meta.warnings];
   const warning = `Warning: ${warnings.join(" ")}`;
   Object.assign(byId("warning"), {
     textContent: warning,

@@ -95,7 +95,7 @@ export interface Meta {
   /** Those of the notes that say what could not be checked. */
   unchecked: string[];
   notes: string[];
-  /** Those of the notes that cast doubt on every result. */
+  /** What casts doubt on every result. */
   warnings: string[];
   /** The view to open with, and the times to show first. */
   view: ViewName;

@@ -27,6 +27,7 @@ pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<Strin
             report::advice(model, &report, &it.change, ids)
         )
     });
+    let gap = checked.gap.map(|gap| format!("The check is incomplete, because {}.", gap.clause()));
     let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
     let by_order =
         !model.commands.is_empty() && (only_markers || explain.basis() == Basis::NeedsTimes);
@@ -44,7 +45,7 @@ pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<Strin
         ("conclusion", json!(checked.conclusion())),
         ("unchecked", checked.notes.clone().into()),
         ("notes", [analysis.notes(), checked.notes].concat().into()),
-        ("warnings", analysis.warnings().into()),
+        ("warnings", gap.into_iter().chain(analysis.warnings()).collect()),
         ("view", if by_order { "order" } else { "time" }.into()),
         ("opening", json!(opening(items, report.span))),
     ];

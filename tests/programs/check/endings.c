@@ -6,6 +6,7 @@
  *                   one round, then abort(), exit(3), _exit(0) or SIGKILL
  *   kernel          launches a kernel that writes through a null pointer, and waits for it
  *   callback        crashes in an event's callback
+ *   native          one round, and a native kernel, whose memory no trace shows
  *   refused         one round, and an enqueue whose error it ignores
  *   reap HOW        a forked child does "abort", and the parent reaps it with that function and
  *                   exits with 0; with "ignore" the system reaps it
@@ -36,6 +37,11 @@ static void CL_CALLBACK aborts(cl_event event, cl_int status, void *unused)
 {
     (void)event, (void)status, (void)unused;
     abort();
+}
+
+static void CL_CALLBACK idles(void *unused)
+{
+    (void)unused;
 }
 
 static int reap(const char *how)
@@ -98,6 +104,10 @@ int main(int argc, char **argv)
         raise(SIGKILL);
     if (has_mode(argc, argv, "refused"))
         clEnqueueFillBuffer(queue, NULL, &argc, sizeof argc, 0, BYTES, 0, NULL, NULL);
+    if (has_mode(argc, argv, "native")) {
+        CHECK(clEnqueueNativeKernel(queue, idles, NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
+        CHECK(clFinish(queue));
+    }
     if (has_mode(argc, argv, "kernel")) {
         const char *source = "kernel void stray(global volatile int *v) { v[0] = 1; }";
         enqueue_kernel(queue, build_kernel(context, source, "stray", NULL), NULL, NULL, NULL);

@@ -155,6 +155,7 @@ fn a_limit_is_named_and_passes() {
         (ending(&["killed"]), "was killed by signal 9"),
         (ending(&["status"]), "exited with status 3"),
         (ending(&["work", "0"]), "no command"),
+        (record(Driver::Pocl, ENDINGS, &["native"]), "all the memory touched by"),
         (record_with(Driver::Test, &untimed, &[], program(ENDINGS), &[]), "--timing"),
     ] {
         let (status, last, notes) = check(&recording, &[]);
@@ -197,7 +198,7 @@ fn diff_gates_only_whole_successful_runs() {
         (script(r#""$0" work 1; exit 4"#), "the program exited with status 4"),
         (script(r#""$0" status; true"#), "exited with status 3"),
         (script(r#""$0" abort; true"#), "crashed with SIGABRT"),
-        (record(Driver::Test, "cases/user_event_hang.c", &[]), "hung or was stopped in clFinish"),
+        (record(Driver::Test, "cases/user_event_hang.c", &[]), "clFinish at user_event_hang.c"),
         (ending(&["work", "0"]), "made no command"),
         (script("true"), "no OpenCL call"),
         (with_half_cut_off(ending(&["work", "20000"])), "lacks calls"),
