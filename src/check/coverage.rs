@@ -10,7 +10,7 @@ use crate::trace::signal_name;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Gap {
-    /// The trace is cut or damaged, or recording stopped early.
+    /// The trace is cut or damaged, recording stopped early, or a child outlived the program.
     LostCalls,
     /// It holds no OpenCL call.
     NoCalls,
@@ -32,7 +32,7 @@ impl Gap {
     /// The gap as a clause: `the trace holds no OpenCL call`.
     pub const fn clause(self) -> &'static str {
         match self {
-            Self::LostCalls => "the trace is damaged or lacks calls",
+            Self::LostCalls => "calls may be missing from the trace",
             Self::NoCalls => "the trace holds no OpenCL call",
             Self::UnseenEnd => "a process was not seen to end",
         }
@@ -61,7 +61,7 @@ fn named<'a>(processes: impl Iterator<Item = &'a Process>) -> Option<String> {
     match pids.len() {
         0 => None,
         1 => Some(format!("process {}", pids[0])),
-        ..=SHOWN => Some(format!("processes {}", pids.join(", "))),
+        2..=SHOWN => Some(format!("processes {}", pids.join(", "))),
         all => Some(format!("processes {} and {} more", pids[..SHOWN].join(", "), all - SHOWN)),
     }
 }
@@ -140,10 +140,9 @@ fn unknowns(facts: &Facts) -> Vec<String> {
              on it is missed"
         ));
     }
-    if model.unrecorded_extensions {
-        notes.push(
-            "calls of the extension functions that clweave does not record were not checked".into(),
-        );
+    if !model.unrecorded_enqueues.is_empty() {
+        let names = Vec::from_iter(model.unrecorded_enqueues.iter().map(|it| it.1.as_str()));
+        notes.push(format!("any commands from {} were not recorded or checked", names.join(", ")));
     }
     if model.processes.iter().any(|process| process.timing != Timing::All) {
         notes.push(

@@ -102,8 +102,6 @@ pub struct Model {
     pub crashes_without_calls: Vec<Exit>,
     /// Whether calls are missing, or may be. The `warnings` say why.
     pub lost_calls: bool,
-    /// Whether the program asked for extension functions that are not recorded.
-    pub unrecorded_extensions: bool,
     /// What is missing or doubtful in the trace, as sentences.
     pub notes: Vec<String>,
     /// Those of `notes` that every command should repeat on stderr: damage and loss.

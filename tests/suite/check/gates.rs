@@ -172,6 +172,14 @@ fn a_limit_is_named_and_passes() {
 }
 
 #[test]
+fn an_unrecorded_enqueue_function_is_a_limit() {
+    let recording = record(Driver::Test, "programs/extensions/by_address.c", &["unknown"]);
+    let (status, last, notes) = check(&recording, &[]);
+    assert!(status == 0 && last.ends_with("in what could be checked."), "{last}");
+    assert_says(&notes, &["clEnqueueWorkTEST"]);
+}
+
+#[test]
 fn lost_times_are_no_lost_calls() {
     let relay = program("programs/view/relay.c");
     let slow = [("TEST_DRIVER_COMMANDS", "*=5ms")];
@@ -201,8 +209,8 @@ fn diff_gates_only_whole_successful_runs() {
         (record(Driver::Test, "cases/user_event_hang.c", &[]), "clFinish at user_event_hang.c"),
         (ending(&["work", "0"]), "made no command"),
         (script("true"), "no OpenCL call"),
-        (with_half_cut_off(ending(&["work", "20000"])), "lacks calls"),
-        (stopped_at_the_size_limit(), "lacks calls"),
+        (with_half_cut_off(ending(&["work", "20000"])), "calls may be missing"),
+        (stopped_at_the_size_limit(), "calls may be missing"),
         (ending(&["reap", "ignore"]), "not seen to end"),
     ] {
         for (old, new, side) in [(&whole, &bad, "in the new run"), (&bad, &whole, "in the old run")]
