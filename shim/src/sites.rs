@@ -207,12 +207,13 @@ impl Sites {
             return logged.clone();
         }
         let number = modules.len() as u64;
-        let path = std::path::absolute(&module.path).unwrap_or_else(|_| module.path.clone());
+        let (path, stamp) = os::loaded_file(&module);
         let path = path.as_os_str().as_encoded_bytes();
-        sink.note(Tag::Module, Fields::bound(3, path.len() + module.build_id.len()), |fields| {
+        sink.note(Tag::Module, Fields::bound(5, path.len() + module.build_id.len()), |fields| {
             fields.number(number);
             fields.text(Some(path));
             fields.text(Some(&module.build_id));
+            stamp.into_iter().flatten().for_each(|number| fields.number(number));
         });
         let logged = Arc::new(Logged { module, number, wrappers: Default::default() });
         modules.push(logged.clone());

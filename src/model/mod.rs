@@ -106,6 +106,8 @@ pub struct Model {
     pub notes: Vec<String>,
     /// Those of `notes` that every command should repeat on stderr: damage and loss.
     pub warnings: Vec<String>,
+    /// What was found of each module and its sources, by the paths that frames give.
+    pub(crate) modules: std::collections::BTreeMap<String, crate::trace::ModuleEntry>,
     listed_events: Vec<Event>,
 }
 

@@ -3,7 +3,8 @@
 use super::fields::{Bases, Fields, split_record};
 use super::frames::{self, Chunk, Source};
 use super::manifest::{Ending, Manifest, ONLY_TIMES_LOST, ProcessEntry};
-use super::symbols::{ModuleFile, Symbols};
+use super::module::ModuleFile;
+use super::symbols::Symbols;
 use super::{Error, Exit, Trace, ends, live};
 use crate::wire::{self, FrameKind, Status, Tag, Timing, u64_at};
 use serde::{Deserialize, Serialize};
@@ -66,7 +67,9 @@ pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
     for ((_, pid), files) in list(folder)? {
         read_process(&mut trace, &mut symbols, pid, &files)?;
     }
-    trace.manifest.notes.append(&mut symbols.notes);
+    let Manifest { modules, notes, .. } = &mut trace.manifest;
+    *modules = symbols.finish();
+    notes.extend(modules.iter().filter_map(|(name, it)| Some(it.fault.as_ref()?.sentence(name))));
     trace.complete();
 
     let manifest = &mut trace.manifest;
@@ -180,11 +183,7 @@ fn read_note(
                 (tid, pthread, fields.text().unwrap_or_default());
         }
         Some(Tag::Module) => {
-            let (number, path, build_id) = (fields.number(), fields.bytes(), fields.bytes());
-            modules.insert(
-                number,
-                ModuleFile::new(path.unwrap_or_default(), build_id.unwrap_or_default()),
-            );
+            modules.insert(fields.number(), ModuleFile::read(&mut fields));
         }
         Some(Tag::Site) => {
             let (number, frames) = (fields.number(), fields.rest());

@@ -1,7 +1,7 @@
 //! Everything about a run that is not in its threads' records. A trace file holds it as JSON.
 
 use super::ends::WINDOWS_CTRL_C;
-use super::{Exit, Site};
+use super::{Exit, ModuleEntry, Site};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -29,6 +29,8 @@ pub struct Manifest {
     pub warnings: Vec<String>,
     /// In the order of their first calls.
     pub processes: Vec<ProcessEntry>,
+    /// By the paths that frames give.
+    pub modules: BTreeMap<String, ModuleEntry>,
     /// The end of the process that the launcher started.
     pub program_exit: Option<Exit>,
     /// The processes that crashed and have no entry.

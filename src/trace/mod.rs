@@ -10,11 +10,13 @@ mod frames;
 mod live;
 mod logs;
 mod manifest;
+mod module;
 mod packed;
 #[cfg(windows)]
 mod pdb;
 mod place;
 mod site;
+mod source;
 mod stream;
 mod symbols;
 
@@ -31,8 +33,10 @@ pub(crate) use fields::Fields;
 pub(crate) use live::{OpenCall, open_calls};
 pub(crate) use logs::{LAUNCH_FILE, Launch, ProgramEnd};
 pub(crate) use manifest::{Manifest, ProcessEntry, signal_name};
+pub(crate) use module::ModuleEntry;
 pub(crate) use packed::MAGIC;
 pub(crate) use place::{components, sites_at};
+pub(crate) use source::SourceState;
 pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
 use frames::{Chunk, Source};

@@ -25,9 +25,7 @@ impl Pdb {
         for path in crate::wire::pdb_places(module, named.path()) {
             match Self::open(&path, named.guid()) {
                 Ok(pdb) => return Ok(Some(pdb)),
-                Err(cause) => {
-                    trouble = Err(format!("{}: {cause}; rebuild and record again", path.display()))
-                }
+                Err(cause) => trouble = Err(format!("{}: {cause}", path.display())),
             }
         }
         trouble

@@ -49,7 +49,7 @@ pub(crate) fn components(path: &str) -> Vec<&str> {
     parts
 }
 
-fn is_relative(path: &str) -> bool {
+pub(super) fn is_relative(path: &str) -> bool {
     let first = path.split(['/', '\\']).next().unwrap_or_default();
     !first.is_empty() && !first.ends_with(':')
 }

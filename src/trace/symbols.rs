@@ -1,27 +1,16 @@
 //! Turns modules and offsets into functions, files and lines, on the machine that ran the program.
 
+use super::module::{ModuleEntry, ModuleFault, ModuleFile};
+use super::source::{Marks, SourceState};
 use super::{Frame, Site, file_name};
 use object::{Object, ObjectSymbol};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::Metadata;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-/// An executable or library, as the shim saw it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct ModuleFile {
-    path: PathBuf,
-    build_id: Vec<u8>,
-}
-
-impl ModuleFile {
-    pub fn new(path: &[u8], build_id: &[u8]) -> Self {
-        #[cfg(unix)]
-        let path = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into();
-        #[cfg(not(unix))]
-        let path = String::from_utf8_lossy(path).into_owned().into();
-        Self { path, build_id: build_id.into() }
-    }
-}
+/// The code within this many bytes of a call is held against its source file.
+const AROUND_CALL: u64 = 512;
 
 /// What one module's file says.
 struct Names {
@@ -32,13 +21,16 @@ struct Names {
     base: u64,
     /// Mangled names, sorted by address.
     functions: Vec<(Range<u64>, String)>,
+    file: Metadata,
+    /// By offset. Thousands of stacks may share a frame, and demangling is slow.
+    resolved: HashMap<u64, Vec<Frame>>,
+    /// By source file.
+    marks: BTreeMap<String, Marks>,
 }
 
 #[derive(Default)]
 pub struct Symbols {
-    modules: HashMap<ModuleFile, Option<Names>>,
-    /// What could not be resolved, and why.
-    pub notes: Vec<String>,
+    modules: HashMap<ModuleFile, Result<Names, ModuleFault>>,
 }
 
 impl Symbols {
@@ -49,44 +41,48 @@ impl Symbols {
     ) -> Site {
         let mut frames = Vec::new();
         for (module, offset) in stack {
-            let bare = Frame {
-                module: module.map(|module| module.path.to_string_lossy().into()),
-                offset,
-                ..Frame::default()
-            };
-            match module.and_then(|module| self.names(module)) {
-                Some(names) => frames.extend(names.frames(bare)),
-                None => frames.push(bare),
+            let bare = Frame { module: module.map(ModuleFile::name), offset, ..Frame::default() };
+            let names = module.map(|module| {
+                self.modules.entry(module.clone()).or_insert_with(|| Names::load(module))
+            });
+            match names {
+                Some(Ok(names)) => frames.extend_from_slice(names.resolve(bare)),
+                _ => frames.push(bare),
             }
         }
         Site { frames }
     }
 
-    fn names(&mut self, module: &ModuleFile) -> Option<&Names> {
-        let load = || {
-            let note =
-                |cause| format!("Call sites in {} have no names: {cause}.", module.path.display());
-            Names::load(module).map_err(|cause| self.notes.push(note(cause))).ok()
-        };
-        self.modules.entry(module.clone()).or_insert_with(load).as_ref()
+    /// What was found of each module, and of its source files.
+    pub fn finish(self) -> BTreeMap<String, ModuleEntry> {
+        let mut entries = BTreeMap::<_, ModuleEntry>::new();
+        for (module, names) in self.modules {
+            let entry = entries.entry(module.name()).or_default();
+            match names {
+                Ok(names) => {
+                    if names.lines.is_none() && module.has_shrunk(&names.file) {
+                        entry.fault = Some(ModuleFault::Changed);
+                    }
+                    for (file, marks) in names.marks {
+                        // Of two builds that ran from one path, a doubt about either holds.
+                        if let None | Some(SourceState::Built { .. }) = entry.sources.get(&file) {
+                            let state = SourceState::judge(&file, &marks, &module, &names.file);
+                            entry.sources.insert(file, state);
+                        }
+                    }
+                }
+                Err(fault) => entry.fault = Some(fault),
+            }
+        }
+        entries
     }
 }
 
 impl Names {
-    fn load(module: &ModuleFile) -> Result<Self, String> {
-        // A log names any path, and opening a pipe would hang.
-        if !module.path.is_file() {
-            return Err("the file is gone; keep it until the trace is packed".into());
-        }
-        let bytes = super::frames::Source::map(&module.path).map_err(|error| error.to_string())?;
-        let file = object::File::parse(bytes.bytes()).map_err(|error| error.to_string())?;
-        let build_id = match file.format() {
-            object::BinaryFormat::Pe => Some(crate::wire::pe_build_id(bytes.bytes())),
-            _ => file.build_id().ok().flatten().map(Vec::from),
-        };
-        if build_id.is_some_and(|id| id != module.build_id) {
-            return Err("the file has changed since the run; record again".into());
-        }
+    fn load(module: &ModuleFile) -> Result<Self, ModuleFault> {
+        let found = module.find()?;
+        let bytes = super::frames::Source::map(&module.path).map_err(ModuleFault::unreadable)?;
+        let file = module.parse(bytes.bytes(), &found)?;
         let symbols = file.symbols().chain(file.dynamic_symbols());
         let mut functions: Vec<_> = symbols
             .filter(|symbol| symbol.kind() == object::SymbolKind::Text && symbol.is_definition())
@@ -107,10 +103,39 @@ impl Names {
         Ok(Self {
             lines,
             #[cfg(windows)]
-            pdb: super::pdb::Pdb::of(&module.path, &file)?,
+            pdb: super::pdb::Pdb::of(&module.path, &file).map_err(ModuleFault::unreadable)?,
             base: file.relative_address_base(),
             functions,
+            file: found,
+            resolved: HashMap::new(),
+            marks: BTreeMap::new(),
         })
+    }
+
+    fn resolve(&mut self, bare: Frame) -> &[Frame] {
+        let offset = bare.offset;
+        if !self.resolved.contains_key(&offset) {
+            let frames = self.frames(bare);
+            self.mark(offset, &frames);
+            self.resolved.insert(offset, frames);
+        }
+        &self.resolved[&offset]
+    }
+
+    /// Notes where the debug information says that these frames' files have code.
+    fn mark(&mut self, offset: u64, frames: &[Frame]) {
+        for (file, line) in frames.iter().filter_map(Frame::source_line) {
+            self.marks.entry(file.into()).or_default().insert((line, 0));
+        }
+        let address = self.base.wrapping_add(offset);
+        let (low, high) =
+            (address.saturating_sub(AROUND_CALL), address.saturating_add(AROUND_CALL));
+        let rows = self.lines.as_ref().and_then(|lines| lines.find_location_range(low, high).ok());
+        for (.., row) in rows.into_iter().flatten() {
+            if let Some(marks) = row.file.and_then(|file| self.marks.get_mut(file)) {
+                marks.extend(row.line.zip(row.column));
+            }
+        }
     }
 
     /// The frames at one return address: more than one where calls were inlined.

@@ -74,7 +74,7 @@ tags! {
     Process = 32,
     /// thread, system id, pthread id, name. A later one replaces the name.
     Thread = 33,
-    /// module, path, build id.
+    /// module, path, build id, then its [`file_stamp`](super::file_stamp) if that could be had.
     Module = 34,
     /// site, then for each frame its module plus one (or 0) and its return address there.
     Site = 35,
@@ -151,4 +151,11 @@ impl Role {
             Text => Coding::Text,
         }
     }
+}
+
+/// What tells a module without a build id from the next build at its path: the file's length, and
+/// when it was written. A file that was already gone has zeros.
+pub fn file_stamp(file: &std::fs::Metadata) -> [u64; 2] {
+    let written = file.modified().ok().and_then(|it| it.duration_since(std::time::UNIX_EPOCH).ok());
+    [file.len(), written.unwrap_or_default().as_nanos() as u64]
 }

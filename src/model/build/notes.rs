@@ -38,6 +38,7 @@ impl Builder<'_> {
         model.program_exit = manifest.program_exit;
         model.crashes_without_calls.extend(&manifest.other_crashes);
         model.lost_calls = manifest.lost_calls() || model.processes.iter().any(|it| it.incomplete);
+        model.modules.clone_from(&manifest.modules);
         model.warnings.clone_from(&manifest.warnings);
         let gaps = model
             .losses

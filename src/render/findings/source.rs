@@ -1,31 +1,55 @@
-//! Source lines, for the files that are at hand.
+//! The source lines that ran, and why some cannot be shown.
 
-use crate::model::Frame;
+use crate::model::{Frame, Model};
 use crate::render::words::printable;
+use crate::trace::SourceState;
 use std::collections::HashMap;
 use std::path::Path;
 
-/// A trace can name any path, so only plain files of a source file's size are read.
-const LARGEST_FILE: u64 = 16 << 20;
+type Lines = Result<Vec<String>, &'static str>;
 
-#[derive(Default)]
-pub struct Sources(HashMap<String, Vec<String>>);
+pub struct Sources<'a> {
+    model: &'a Model,
+    /// By module and file.
+    read: HashMap<(Option<&'a str>, &'a str), Lines>,
+}
 
-impl Sources {
-    /// A frame's line, made safe for a terminal.
-    pub fn line(&mut self, frame: &Frame) -> Option<String> {
-        let file = frame.file.as_ref()?;
-        let lines = self.0.entry(file.clone()).or_insert_with(|| read(file).unwrap_or_default());
-        let line = lines.get((frame.line? as usize).checked_sub(1)?)?;
-        Some(printable(&line.trim_end().replace('\t', "    "))).filter(|line| !line.is_empty())
+impl<'a> Sources<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        Self { model, read: HashMap::new() }
+    }
+
+    /// A frame's line, made safe for a terminal, or why it is not quoted. `None` if it has none.
+    pub fn line(&mut self, frame: &'a Frame) -> Option<Result<String, &'static str>> {
+        let (module, (file, line)) = (frame.module.as_deref(), frame.source_line()?);
+        let lines = self.read.entry((module, file)).or_insert_with(|| {
+            let state = module.and_then(|it| self.model.modules.get(it)?.sources.get(file));
+            state.unwrap_or(&SourceState::Unknown).lines()
+        });
+        match lines {
+            Ok(lines) => {
+                let line = lines.get((line as usize).checked_sub(1)?)?.trim_end();
+                (!line.is_empty()).then(|| Ok(printable(&line.replace('\t', "    "))))
+            }
+            Err(why) => Some(Err(why)),
+        }
     }
 }
 
-fn read(path: &str) -> Option<Vec<String>> {
-    let about = std::fs::metadata(path).ok()?;
-    let wanted = about.is_file() && (1..=LARGEST_FILE).contains(&about.len());
-    let bytes = wanted.then(|| std::fs::read(path))?.ok()?;
-    Some(String::from_utf8_lossy(&bytes).lines().map(String::from).collect())
+/// Why a frame has no line, and how to get one.
+pub fn why_no_line(model: &Model, frame: &Frame) -> Option<String> {
+    let module = frame.module.as_ref().filter(|_| frame.line.is_none())?;
+    let sentence = match model.modules.get(module).map(|entry| &entry.fault) {
+        Some(Some(fault)) => fault.sentence(module),
+        Some(None) => format!(
+            "Places in {module} have no debug information: build with -g, or install its debug \
+             symbols, and record again."
+        ),
+        None => format!(
+            "Places in {module} have no source lines, and this trace does not say why; record again."
+        ),
+    };
+    Some(printable(&sentence))
 }
 
 /// A frame's place with the path that an editor would open from here, if that tells it from the

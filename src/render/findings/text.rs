@@ -1,17 +1,18 @@
 //! Findings for a terminal: message, source snippets and a `help:` line.
 
-use super::source::{Sources, shown_place};
+use super::source::{Sources, shown_place, why_no_line};
 use crate::check::{Checked, Finding, FindingKind, Place, Severity};
 use crate::model::{Frame, Model};
 use crate::render::words::{ThreadIds, counted, printable};
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
+use std::collections::BTreeSet;
 
 /// How many callers are shown, except for a failed call, which shows all.
 const CALLERS: usize = 5;
 
 /// Each finding, followed by an empty line. The text is coloured: print it through `anstream`.
 pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
-    let mut sources = Sources::default();
+    let mut sources = Sources::new(model);
     let mut text = String::new();
     for finding in findings {
         let mut elements = Vec::new();
@@ -33,11 +34,9 @@ pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
         text += &Renderer::styled().render(&[title.id(finding.kind.name()).elements(elements)]);
         text += "\n\n";
     }
-    let mut places = findings.iter().flat_map(|finding| &finding.places);
-    if places.any(|it| model.site_of(it.call).user_frame().is_some_and(|it| it.line.is_none())) {
-        text += "Places shown as module+offset have no debug information: build with -g, or install \
-                 the module's debug symbols, and record again.\n";
-    }
+    let places = findings.iter().flat_map(|finding| &finding.places);
+    let causes = places.filter_map(|it| why_no_line(model, model.site_of(it.call).user_frame()?));
+    text.extend(BTreeSet::from_iter(causes).into_iter().map(|cause| cause + "\n"));
     text
 }
 
@@ -87,13 +86,26 @@ fn repeats(finding: &Finding) -> Option<String> {
     })
 }
 
-/// The user's line with the call underlined, or just where it is if the file is not at hand.
-fn snippet(model: &Model, place: &Place, sources: &mut Sources) -> Vec<Element<'static>> {
+/// The user's line with the call underlined, or just where it is if its text is not known.
+fn snippet<'a>(
+    model: &'a Model,
+    place: &Place,
+    sources: &mut Sources<'a>,
+) -> Vec<Element<'static>> {
     let (frame, label) = (model.site_of(place.call).user_frame(), printable(&place.label));
-    let Some((frame, line)) = frame.and_then(|frame| Some((frame, sources.line(frame)?))) else {
-        let location = frame.map_or("an unknown place".into(), location);
-        let label = Level::NOTE.with_name("here").message(label);
-        return vec![Origin::path(location).into(), label.into()];
+    let (frame, line) = match (frame, frame.and_then(|frame| sources.line(frame))) {
+        (Some(frame), Some(Ok(line))) => (frame, line),
+        (_, line) => {
+            let location = frame.map_or("an unknown place".into(), location);
+            let mut elements = vec![
+                Origin::path(location).into(),
+                Level::NOTE.with_name("here").message(label).into(),
+            ];
+            let unquoted = line.and_then(Result::err);
+            elements
+                .extend(unquoted.map(|it| Level::NOTE.with_name("not quoted").message(it).into()));
+            return elements;
+        }
     };
     let function = model.calls[place.call].function.name();
     let span = match line.find(function) {

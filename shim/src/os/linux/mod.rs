@@ -13,5 +13,5 @@ mod tables;
 pub use exports::export_binding;
 pub use files::*;
 pub use lifecycle::*;
-pub use modules::{keep_loaded, module_of, unwind_from};
+pub use modules::{keep_loaded, loaded_file, module_of, unwind_from};
 pub use system::*;

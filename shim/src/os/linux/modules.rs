@@ -4,6 +4,7 @@ use super::dlsym::real_dlclose;
 use crate::os::Module;
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 /// The module whose code or data holds an address.
 pub fn module_of(address: usize) -> Option<Module> {
@@ -19,6 +20,25 @@ pub fn module_of(address: usize) -> Option<Module> {
     // SAFETY: `visit` takes the state for what it is.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut state).cast()) };
     state.1
+}
+
+/// The absolute path of a module's file, and that file's stamp. Since it was loaded, the file may
+/// have been replaced and the program may have changed its directory; the kernel knows of both.
+pub fn loaded_file(module: &Module) -> (PathBuf, Option<[u64; 2]>) {
+    const GONE: &[u8] = b" (deleted)";
+    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+    let line = super::system::mapping_at(&maps, module.addresses.start).unwrap_or_default();
+    let mapped = line.iter().position(|&byte| byte == b'/').map(|start| &line[start..]);
+    let as_path = |name: &[u8]| -> PathBuf {
+        OsStr::from_bytes(name.strip_suffix(GONE).unwrap_or(name)).into()
+    };
+    let stamp = mapped.and_then(|name| match name.ends_with(GONE) {
+        true => Some([0; 2]),
+        false => as_path(name).metadata().ok().map(|file| crate::wire::file_stamp(&file)),
+    });
+    let named = as_path(module.path.as_os_str().as_bytes());
+    let path = mapped.filter(|_| named.is_relative()).map_or(named, as_path);
+    (std::path::absolute(&path).unwrap_or(path), stamp)
 }
 
 /// Where each module is loaded.

@@ -82,6 +82,16 @@ pub fn read_memory(address: u64, into: &mut [u8]) -> bool {
     }
 }
 
+/// The line of `/proc/self/maps` that covers an address, from its rights on.
+pub(super) fn mapping_at(maps: &[u8], address: usize) -> Option<&[u8]> {
+    maps.split(|&byte| byte == b'\n').find_map(|line| {
+        let space = line.iter().position(|&byte| byte == b' ')?;
+        let (start, end) = str::from_utf8(&line[..space]).ok()?.split_once('-')?;
+        let [start, end] = [start, end].map(|text| usize::from_str_radix(text, 16).ok());
+        (start?..end?).contains(&address).then_some(&line[space + 1..])
+    })
+}
+
 /// Stores words in tables of function addresses, which are often read-only. A word that cannot be
 /// stored stays as it is.
 pub(super) fn overwrite(words: &[(usize, usize)]) {
@@ -90,15 +100,7 @@ pub(super) fn overwrite(words: &[(usize, usize)]) {
     } else {
         std::fs::read("/proc/self/maps").unwrap_or_default()
     };
-    let maps = String::from_utf8_lossy(&maps);
-    let rights_at = |address: usize| {
-        maps.lines().find_map(|line| {
-            let (range, rights) = line.split_once(' ')?;
-            let (start, end) = range.split_once('-')?;
-            let [start, end] = [start, end].map(|text| usize::from_str_radix(text, 16).ok());
-            (start?..end?).contains(&address).then_some(rights.get(..3)?)
-        })
-    };
+    let rights_at = |address| str::from_utf8(mapping_at(&maps, address)?.get(..3)?).ok();
     // SAFETY: no precondition.
     let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
     for &(address, word) in words {

@@ -14,7 +14,7 @@ mod system;
 pub use files::*;
 pub use lifecycle::*;
 pub use machine::*;
-pub use modules::{keep_loaded, module_of, separate_symbols, unwind_from};
+pub use modules::{keep_loaded, loaded_file, module_of, separate_symbols, unwind_from};
 pub use system::*;
 
 use crate::route::Binding;

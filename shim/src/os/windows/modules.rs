@@ -47,6 +47,11 @@ pub fn module_of(address: usize) -> Option<Module> {
     })
 }
 
+/// The absolute path of a module's file, and that file's stamp.
+pub fn loaded_file(module: &Module) -> (PathBuf, Option<[u64; 2]>) {
+    (module.path.clone(), module.path.metadata().ok().map(|it| wire::file_stamp(&it)))
+}
+
 /// Keeps the libraries that hold these addresses loaded for good.
 pub fn keep_loaded(addresses: impl Iterator<Item = usize>) {
     for address in addresses {

@@ -1,0 +1,124 @@
+//! Whether the executable or library at a path is still the one that ran.
+
+use super::fields::Fields;
+use super::source::SourceState;
+use object::Object;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs::Metadata;
+use std::path::PathBuf;
+
+/// An executable or library, as the shim saw it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct ModuleFile {
+    pub path: PathBuf,
+    pub build_id: Vec<u8>,
+    /// See [`crate::wire::file_stamp`].
+    stamp: Option<[u64; 2]>,
+}
+
+/// What was found of a module when its call sites were resolved.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModuleEntry {
+    pub fault: Option<ModuleFault>,
+    /// By the paths that its frames give.
+    pub sources: BTreeMap<String, SourceState>,
+}
+
+/// Why a module's file could not give lines, whatever it was built with.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum ModuleFault {
+    Removed,
+    Changed,
+    Unreadable {
+        cause: String,
+    },
+    /// Nothing shows whether it is the file that ran.
+    #[serde(other)]
+    Unproven,
+}
+
+impl ModuleFault {
+    pub fn unreadable(cause: impl ToString) -> Self {
+        Self::Unreadable { cause: cause.to_string() }
+    }
+
+    /// The cause and its cure, as a sentence.
+    pub fn sentence(&self, module: &str) -> String {
+        const KEEP: &str = "record again, and leave it in place until the trace is written";
+        let (cause, cure) = match self {
+            Self::Removed => ("it was removed or moved after the program loaded it", KEEP),
+            Self::Changed => ("it was rebuilt or replaced after the program loaded it", KEEP),
+            Self::Unreadable { cause } => (cause.as_str(), "mend that and record again"),
+            Self::Unproven => (
+                "it has no build id, and nothing else shows that it is the file that ran",
+                "link it with -Wl,--build-id and record again",
+            ),
+        };
+        format!("Places in {module} have no source lines: {cause}; {cure}.")
+    }
+}
+
+impl ModuleFile {
+    /// Reads a `Module` record, past its number.
+    pub fn read(fields: &mut Fields) -> Self {
+        let (path, build_id) = (fields.bytes().unwrap_or_default(), fields.bytes());
+        #[cfg(unix)]
+        let path = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into();
+        #[cfg(not(unix))]
+        let path = String::from_utf8_lossy(path).into_owned().into();
+        let stamp = (!fields.is_empty()).then(|| fields.numbers());
+        Self { path, build_id: build_id.unwrap_or_default().into(), stamp }
+    }
+
+    /// The path as frames give it.
+    pub fn name(&self) -> String {
+        self.path.to_string_lossy().into()
+    }
+
+    /// What the system says of the file that is now at the path.
+    pub fn find(&self) -> Result<Metadata, ModuleFault> {
+        match self.path.metadata() {
+            // A log names any path, and opening a pipe would hang.
+            Ok(found) if found.is_file() => Ok(found),
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+                Err(ModuleFault::unreadable(error))
+            }
+            _ => Err(ModuleFault::Removed),
+        }
+    }
+
+    /// The file, if it is the one that ran: by its build id, or else by its length and time.
+    pub fn parse<'a>(
+        &self,
+        bytes: &'a [u8],
+        found: &Metadata,
+    ) -> Result<object::File<'a>, ModuleFault> {
+        let stamped = self.stamp.map(|stamp| stamp == crate::wire::file_stamp(found));
+        let file = object::File::parse(bytes).map_err(|error| match stamped {
+            Some(false) => ModuleFault::Changed,
+            _ => ModuleFault::unreadable(error),
+        })?;
+        let build_id = match file.format() {
+            object::BinaryFormat::Pe => crate::wire::pe_build_id(bytes),
+            _ => file.build_id().ok().flatten().unwrap_or_default().into(),
+        };
+        match (build_id == self.build_id, build_id.is_empty(), stamped) {
+            (false, ..) | (_, true, Some(false)) => Err(ModuleFault::Changed),
+            (_, true, None) => Err(ModuleFault::Unproven),
+            _ => Ok(file),
+        }
+    }
+
+    /// Whether a file was written before the module that ran. A rebuild may keep the build id.
+    pub fn ran_after(&self, file: &Metadata) -> bool {
+        self.stamp.is_none_or(|[_, written]| crate::wire::file_stamp(file)[1] < written)
+    }
+
+    /// Whether the file has shrunk since the run, as by `strip`, which keeps the build id.
+    pub fn has_shrunk(&self, found: &Metadata) -> bool {
+        self.stamp.is_some_and(|[length, _]| found.len() < length)
+    }
+}
