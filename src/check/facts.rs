@@ -55,17 +55,23 @@ impl<'a> Facts<'a> {
     /// The first moment at which a wait, poll or callback showed the host that a command, or one
     /// that follows it, was done; `Ns::MAX` if none did.
     pub fn learnt(&self, command: CommandId) -> Ns {
-        self.learnt.get_or_init(|| self.learning_times())[command.index()]
+        self.all_learnt()[command.index()]
     }
 
-    fn learning_times(&self) -> Vec<Ns> {
+    /// The same for every command.
+    pub fn all_learnt(&self) -> &[Ns] {
+        self.learnt.get_or_init(|| self.learning_times(|_| true))
+    }
+
+    /// The same, if only some of the waits, polls and callbacks count.
+    pub fn learning_times(&self, counts: impl Fn(Node) -> bool) -> Vec<Ns> {
         let graph = self.graph;
         // Zeroed, so that the pages of the host's nodes are never touched.
         let mut times = vec![0; graph.node_count()];
         for &node in graph.topological().iter().rev().filter(|&&node| self.on_device(node)) {
             let after = graph.outgoing(node).filter_map(|edge| match graph.node(edge.to) {
                 Node::Command(_) | Node::Hub(_) => Some(times[edge.to.index()]),
-                host => host.host_time(self.model),
+                host => host.host_time(self.model).filter(|_| counts(host)),
             });
             times[node.index()] = after.min().unwrap_or(Ns::MAX);
         }

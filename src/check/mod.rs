@@ -15,16 +15,17 @@ mod host_data;
 mod leak;
 mod race;
 mod unfinished;
+mod waits;
 
 pub use coverage::Gap;
 pub(crate) use coverage::failure;
 pub(crate) use facts::error_name;
 pub use finding::{Checked, Conclusion, Finding, FindingKind, Place, Severity};
+pub use waits::{Needs, Purpose, Races, Reliance, Search};
 
 use crate::graph::Graph;
-use crate::model::{CallId, Model, WaitId};
+use crate::model::{CallId, Model};
 use facts::Facts;
-use rustc_hash::FxHashSet;
 
 /// Runs every rule.
 pub fn check(model: &Model, graph: &Graph) -> Checked {
@@ -50,25 +51,4 @@ pub fn check(model: &Model, graph: &Graph) -> Checked {
 /// What these calls of a running program are blocked on, as `hang` findings.
 pub fn blocked_on(model: &Model, graph: &Graph, calls: &[CallId]) -> Vec<Finding> {
     hang::find(&Facts::new(model, graph), hang::Program::Running, |call| calls.contains(&call))
-}
-
-/// The races, certain or possible, that only these host waits prevent.
-pub fn races_without(model: &Model, graph: &Graph, waits: &[WaitId]) -> Checked {
-    if !race::is_conceivable(model) {
-        return Checked::default();
-    }
-    let mut checked = race::find(&Facts::new(model, &Graph::without_waits(model, waits)));
-    if checked.findings.is_empty() {
-        return checked;
-    }
-    let facts = Facts::new(model, graph);
-    let sites = |finding: &Finding| {
-        let mut sites = [0, 1].map(|place| facts.site(finding.places[place].call));
-        sites.sort_unstable();
-        (finding.kind, sites)
-    };
-    let present: FxHashSet<_> = race::find(&facts).findings.iter().map(sites).collect();
-    checked.findings.retain(|finding| !present.contains(&sites(finding)));
-    checked.sort();
-    checked
 }

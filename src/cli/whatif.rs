@@ -56,7 +56,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         .for_each(|warning| say(&format!("warning: {warning}")));
     match arguments.json {
         true => print_json(&whatif::json(model, &prediction))?,
-        false => print_text(&whatif::text(&prediction))?,
+        false => print_text(&whatif::text(model, &prediction))?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,28 +2,13 @@
 
 use super::whatif::{Changes, Plan};
 use super::{Basis, Category, Cause, Cost, Explain, PathCosts, Span, WaitLine};
-use crate::check::races_without;
-use crate::graph::{EdgeKind, Node};
-use crate::model::{CommandId, Function, Kind, MemoryKind, Ns, SiteId, WaitId};
+use crate::check::{Needs, Purpose, Races};
+use crate::model::{Function, Ns, SiteId, WaitId};
 
 /// Up to this many nodes are replayed; of more, a third as many from the middle.
 const MOST_NODES: usize = 300_000;
 /// Up to this many commands, each wait that is worth removing is checked for races.
 const MOST_CHECKED: usize = 50_000;
-
-/// What a host wait is there for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Purpose {
-    /// Nothing that the trace shows: it prevents no race and hands the host no result.
-    Needless,
-    /// It hands the host no result. The trace is too large for a report to look for races.
-    Unchecked,
-    /// It keeps commands from racing, which an event could do.
-    Orders,
-    /// It hands the host a result.
-    Delivers,
-}
 
 /// Something to change in the program.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,10 +21,8 @@ pub enum Change {
         lines: Vec<(Function, SiteId)>,
         /// How many waits they made.
         count: usize,
-        /// What they are there for.
-        purpose: Purpose,
-        /// Whether writes from host memory were in flight at them.
-        covers_writes: bool,
+        /// What the program may need them for.
+        needs: Needs,
     },
 }
 
@@ -53,9 +36,9 @@ pub struct Advice {
 }
 
 impl Advice {
-    /// Whether it is about a wait that the host can do without, and that costs much.
+    /// Whether it is about a wait that costs much, and that the host could move or do without.
     fn is_decisive(&self, steady: Ns) -> bool {
-        matches!(self.change, Change::Unblock { purpose, .. } if purpose != Purpose::Delivers)
+        matches!(&self.change, Change::Unblock { needs, .. } if !needs.is_only_signal())
             && self.saving >= steady / 5
     }
 }
@@ -206,87 +189,68 @@ impl Explain<'_> {
     /// only run on to the next.
     fn wait_advice(&self, trials: &Trials, waits: &[WaitLine], least: Ns) -> Vec<Advice> {
         let lines: Vec<_> = waits.iter().filter(|line| line.blocked >= least).take(5).collect();
-        let unblock = |lines: &[&WaitLine]| self.unblock(trials, lines, least);
+        let mut needless = Vec::new();
+        let mut unblock = |lines: &[&WaitLine]| self.unblock(trials, lines, least, &mut needless);
         let mut advice: Vec<_> = lines.iter().filter_map(|&line| unblock(&[line])).collect();
         // A line that waits once, as at the end, is no part of a pattern.
         let repeated: Vec<_> = lines.into_iter().filter(|line| line.waits.len() > 1).collect();
-        let bare = repeated.iter().copied().filter(|line| !self.delivers(&line.waits)).collect();
-        for group in [bare, repeated].into_iter().filter(|group: &Vec<_>| group.len() > 1) {
+        if repeated.len() < 2 {
+            return advice;
+        }
+        let signals = |line: &WaitLine| {
+            Needs::of(self.model, self.graph, &line.waits, Races::Skip).is_only_signal()
+        };
+        let mut groups: Vec<Vec<_>> =
+            vec![repeated.iter().copied().filter(|line| !signals(line)).collect(), repeated];
+        groups.dedup_by_key(|group| group.len());
+        for group in groups.into_iter().filter(|group| group.len() > 1) {
             let best = advice.iter().map(|advice| advice.saving).max().unwrap_or(0);
             advice.extend(unblock(&group).filter(|joint| joint.saving / 3 > best / 2));
         }
         advice
     }
 
-    fn unblock(&self, trials: &Trials, lines: &[&WaitLine], least: Ns) -> Option<Advice> {
+    fn unblock(
+        &self,
+        trials: &Trials,
+        lines: &[&WaitLine],
+        least: Ns,
+        needless: &mut Vec<WaitId>,
+    ) -> Option<Advice> {
         let mut waits: Vec<_> = lines.iter().flat_map(|line| line.waits.iter().copied()).collect();
         waits.sort_unstable();
         let mut changes = Changes { without_waits: waits, ..Changes::default() };
         let blocked = lines.iter().fold(0, |sum, line| line.blocked.saturating_add(sum));
         let mut saving = Some(trials.saving(&changes)).filter(|&saving| saving >= least)?;
-        let order = self.order_kept_by(&changes.without_waits);
-        if order == Purpose::Orders {
+        let needs = self.needs(&changes.without_waits, needless);
+        if !needs.races.is_empty() {
             changes.keep_order = true;
             saving = trials.saving(&changes);
         }
-        let waits = &changes.without_waits;
         let change = Change::Unblock {
             lines: lines.iter().map(|line| (line.function, line.site)).collect(),
-            count: waits.len(),
-            purpose: if self.delivers(waits) { Purpose::Delivers } else { order },
-            covers_writes: self
-                .covered_by(waits)
-                .any(|id| self.model.commands[id].kind == Kind::Write),
+            count: changes.without_waits.len(),
+            needs,
         };
         Some(Advice { change, saving: saving.min(blocked) })
     }
 
-    fn order_kept_by(&self, waits: &[WaitId]) -> Purpose {
-        let mut used = self.model.queues.iter().filter(|queue| !queue.commands.is_empty());
-        if used.nth(1).is_none() && !self.model.commands.iter().any(|command| command.out_of_order)
-        {
-            Purpose::Needless
-        } else if self.model.commands.len() > MOST_CHECKED {
-            Purpose::Unchecked
-        } else if races_without(self.model, self.graph, waits).findings.is_empty() {
-            Purpose::Needless
-        } else {
-            Purpose::Orders
+    /// A user may obey all the advice, and two waits can each be needless only thanks to the
+    /// other. So waits are `needless` only together with those already called that.
+    fn needs(&self, waits: &[WaitId], needless: &mut Vec<WaitId>) -> Needs {
+        let small = self.model.commands.len() <= MOST_CHECKED;
+        let races = if small { Races::Search } else { Races::Skip };
+        let mut needs = Needs::of(self.model, self.graph, waits, races);
+        let mut all = [waits, needless].concat();
+        all.sort_unstable();
+        all.dedup();
+        if needs.purpose() == Purpose::Needless && all.len() > waits.len() {
+            needs = Needs::of(self.model, self.graph, &all, races);
         }
-    }
-
-    /// The commands that the host first learns of by one of these waits, which are in order.
-    fn covered_by(&self, waits: &[WaitId]) -> impl Iterator<Item = CommandId> {
-        let mut chosen = vec![false; self.model.waits.len()];
-        waits.iter().for_each(|wait| chosen[wait.index()] = true);
-        let covered = move |&id: &CommandId| {
-            self.graph.covering_wait(id).is_some_and(|wait| chosen[wait.index()])
-        };
-        self.model.commands.indices().filter(covered)
-    }
-
-    /// Whether these waits, which are in order, are how the host learns that a result has come:
-    /// they cover a read, a map or a use of shared memory, whose event nothing else watches.
-    pub(super) fn delivers(&self, waits: &[WaitId]) -> bool {
-        let model = self.model;
-        let for_host = |&id: &CommandId| {
-            let command = &model.commands[id];
-            let shared = |access: &crate::model::Access| {
-                model.memories[access.memory].kind == MemoryKind::Shared
-            };
-            matches!(command.kind, Kind::Read | Kind::Map)
-                || model.access_sets[command.accesses].iter().any(shared)
-        };
-        let watched = |id: CommandId| {
-            self.graph.outgoing(self.graph.command(id)).any(|edge| match self.graph.node(edge.to) {
-                Node::WaitReturn(wait) => {
-                    let function = model.calls[model.waits[wait].call].function;
-                    function == Function::clWaitForEvents && waits.binary_search(&wait).is_err()
-                }
-                _ => edge.kind == EdgeKind::Callback,
-            })
-        };
-        !waits.is_empty() && self.covered_by(waits).filter(for_host).any(|id| !watched(id))
+        if needs.purpose() == Purpose::Needless {
+            *needless = all;
+        }
+        needs
     }
 }
 

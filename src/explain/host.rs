@@ -48,9 +48,20 @@ impl Explain<'_> {
     /// The waits that reach into a span by line: those that never returned first, and then the
     /// longest in total.
     pub fn wait_lines(&self, span: Span) -> Vec<WaitLine> {
+        self.lines_of(self.waits_in(span).map(|(id, _)| id), span)
+    }
+
+    /// The same for some waits, wherever they lie.
+    pub(super) fn lines_of(
+        &self,
+        waits: impl Iterator<Item = WaitId>,
+        span: Span,
+    ) -> Vec<WaitLine> {
         let mut lines = BTreeMap::new();
-        for (id, blocked) in self.waits_in(span) {
+        for id in waits {
             let call = self.model.waits[id].call;
+            let (start, end) = (self.model.calls[call].start, self.model.calls[call].end());
+            let blocked = span.clip(start, end.unwrap_or(Ns::MAX));
             let (site, function) = (self.line_of(call), self.model.calls[call].function);
             let empty = || WaitLine {
                 site,

@@ -26,7 +26,7 @@ mod span;
 mod statistics;
 mod whatif;
 
-pub use advice::{Advice, Bottleneck, Change, Purpose, Verdict};
+pub use advice::{Advice, Bottleneck, Change, Verdict};
 pub use comparable::DeviceModel;
 pub use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};

@@ -52,15 +52,11 @@ struct Builder<'a> {
     model: &'a Model,
     layout: Layout,
     dag: Dag,
-    /// Returns that wait for nothing.
-    idle_returns: FxHashSet<Node>,
 }
 
 impl Builder<'_> {
     fn link(&mut self, from: Node, to: Node, kind: EdgeKind) {
-        if kind != EdgeKind::HostWait || !self.idle_returns.contains(&to) {
-            self.dag.add_edge(self.layout.id(from), self.layout.id(to), kind);
-        }
+        self.dag.add_edge(self.layout.id(from), self.layout.id(to), kind);
     }
 
     fn hub(&mut self) -> Node {
@@ -71,16 +67,10 @@ impl Builder<'_> {
 impl Graph {
     /// Applies the ordering rules to a model.
     pub fn new(model: &Model) -> Self {
-        Self::without_waits(model, &[])
-    }
-
-    /// The graph as it would be if these blocking calls returned at once.
-    pub fn without_waits(model: &Model, waits: &[WaitId]) -> Self {
         let layout = Layout::new(model);
         let mut dag = Dag::with_capacity(layout.hubs, 2 * layout.hubs);
         (0..layout.hubs).for_each(|_| _ = dag.add_node(()));
-        let idle_returns = waits.iter().copied().map(Node::WaitReturn).collect();
-        let mut builder = Builder { model, layout, dag, idle_returns };
+        let mut builder = Builder { model, layout, dag };
         let host_order = threads::link(&mut builder);
         queues::link(&mut builder);
         events::link(&mut builder);

@@ -151,6 +151,12 @@ impl Model {
         &from[..from.iter().take_while(|transfer| transfer.command == command).count()]
     }
 
+    /// Whether a wait is a blocking write, from which a driver may return before it is done.
+    pub fn is_blocking_write(&self, wait: WaitId) -> bool {
+        let target = self.waits[wait].target;
+        matches!(target, WaitTarget::Command(id) if self.commands[id].kind == Kind::Write)
+    }
+
     /// Where a call was made.
     pub fn site_of(&self, call: CallId) -> &Site {
         &self.sites[self.calls[call].site]

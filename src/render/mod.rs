@@ -8,6 +8,7 @@ mod layout;
 pub mod page;
 pub mod report;
 mod timeline;
+mod waits;
 pub mod whatif;
 pub mod why;
 pub mod words;

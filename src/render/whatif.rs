@@ -1,14 +1,15 @@
 //! A prediction as text and as JSON.
 
-use super::findings;
-use super::layout::{Page, percent};
-use super::words::duration;
-use crate::explain::{Basis, Prediction};
+use super::layout::{Page, percent, place};
+use super::words::{counted, duration};
+use super::{findings, site_json, waits};
+use crate::check::{Checked, Purpose};
+use crate::explain::{Basis, Prediction, WaitLine};
 use crate::model::Model;
 use serde_json::{Value, json};
 
 /// The prediction, styled: print it through `anstream`.
-pub fn text(prediction: &Prediction) -> String {
+pub fn text(model: &Model, prediction: &Prediction) -> String {
     let Prediction { span, predicted, unshared, .. } = *prediction;
     let change = match predicted - span {
         0 => "no change".into(),
@@ -33,6 +34,21 @@ pub fn text(prediction: &Prediction) -> String {
     if prediction.basis == Basis::Estimated {
         page.paragraph("", "This rests on estimates: some commands' times are inferred.");
     }
+    let removed = |line: &WaitLine| {
+        let (site, count) = (place(&model.sites[line.site]), counted(line.waits.len(), "wait"));
+        format!("{} at {site} ({count})", line.function.name())
+    };
+    if !prediction.removed.is_empty() {
+        let lines = Vec::from_iter(prediction.removed.iter().map(removed)).join(", ");
+        let judged = match prediction.needs.purpose() {
+            Purpose::Needless => waits::NEEDLESS,
+            _ => "The program may need that waiting; see the warnings.",
+        };
+        page.paragraph(
+            "Taken out: ",
+            &format!("{lines}. {judged}{}", waits::flush(&prediction.needs)),
+        );
+    }
     page.gap();
     page.paragraph("It assumes:", "");
     Prediction::ASSUMPTIONS
@@ -43,26 +59,27 @@ pub fn text(prediction: &Prediction) -> String {
 
 /// Why the change might break the program, a line each.
 pub fn warnings(model: &Model, prediction: &Prediction) -> Vec<String> {
-    let race = |finding| {
-        format!(
-            "the removed wait prevented a race; order these with an event instead: {}",
-            findings::headline(model, finding)
-        )
-    };
-    let delivers = prediction.delivers.then(|| "the removed wait tells the host that a read or map is done; wait for that before using its data".into());
-    let unchecked = prediction.races.notes.iter().cloned();
-    prediction.races.findings.iter().map(race).chain(unchecked).chain(delivers).collect()
+    waits::reasons(model, &prediction.needs)
 }
 
 /// The document that `clweave whatif --json` prints.
 pub fn json(model: &Model, prediction: &Prediction) -> Value {
+    let needs = &prediction.needs;
+    let races = Checked { findings: needs.races.clone(), ..Checked::default() };
+    let removed = prediction.removed.iter().map(|line| {
+        let site = site_json(&model.sites[line.site]);
+        json!({ "function": line.function.name(), "site": site, "count": line.waits.len() })
+    });
     json!({
         "span_ns": prediction.span,
         "predicted_ns": prediction.predicted,
         "unshared_ns": prediction.unshared,
         "basis": prediction.basis,
         "assumptions": Prediction::ASSUMPTIONS,
-        "races": findings::json(model, &prediction.races)["findings"],
+        "removed_waits": Value::from_iter(removed),
+        "purpose": (!prediction.removed.is_empty()).then(|| needs.purpose()),
+        "protects": waits::json(model, needs),
+        "races": findings::json(model, &races)["findings"],
         "warnings": warnings(model, prediction),
     })
 }

@@ -61,10 +61,10 @@ pub struct Detector<'a> {
 }
 
 impl<'a> Detector<'a> {
-    pub fn new(facts: &'a Facts<'a>) -> Self {
+    pub fn new(facts: &'a Facts<'a>, sure: &'a [Ns]) -> Self {
         Self {
             facts,
-            reach: Reach::new(facts, FIRST_STEPS),
+            reach: Reach::new(facts, sure, FIRST_STEPS),
             unmaps: facts.model.mappings.iter().map(|it| (it.map, it.unmap)).collect(),
             history: Vec::new(),
             live: FxHashMap::default(),
@@ -141,7 +141,8 @@ impl<'a> Detector<'a> {
             }
             let (entry, earlier) = (self.history[other as usize], self.access(other));
             hidden.extend(Some(entry.sibling).filter(|&next| !visible && next != NONE));
-            if self.last_of(other).is_some_and(|last| self.facts.learnt(last) <= self.horizon) {
+            if self.last_of(other).is_some_and(|last| self.reach.sure[last.index()] <= self.horizon)
+            {
                 self.retired.extend(visible.then_some((other, false)));
                 continue;
             }

@@ -4,7 +4,7 @@ use super::detect::Pair;
 use super::overlap::{Overlap, covers, overlap};
 use super::reach::Reach;
 use crate::check::facts::Facts;
-use crate::model::{Access, CommandId, Kind, MemoryId, MemoryKind, Mode, Model, Region};
+use crate::model::{Access, CommandId, Kind, MemoryId, MemoryKind, Mode, Model, Ns, Region};
 use rustc_hash::FxHashMap;
 
 /// How many maps, and how many other accesses, are remembered for each object.
@@ -35,7 +35,7 @@ pub struct PartlyMapped<'a> {
 
 impl<'a> PartlyMapped<'a> {
     /// `None` if there are none. An SVM map claims only its own bytes.
-    pub fn new(facts: &'a Facts<'a>) -> Option<Self> {
+    pub fn new(facts: &'a Facts<'a>, sure: &'a [Ns]) -> Option<Self> {
         let model = facts.model;
         let mapped = model.mappings.iter().flat_map(|it| super::accesses(model, it.map));
         let partly = mapped.filter(|&(_, access, root)| {
@@ -44,7 +44,11 @@ impl<'a> PartlyMapped<'a> {
                 && (root.size == 0 || !covers(&access.region, &Region::linear(0, root.size)))
         });
         let roots: FxHashMap<_, _> = partly.map(|(.., root)| (root, Recent::default())).collect();
-        (!roots.is_empty()).then(|| Self { model, reach: Reach::new(facts, FIRST_STEPS), roots })
+        (!roots.is_empty()).then(|| Self {
+            model,
+            reach: Reach::new(facts, sure, FIRST_STEPS),
+            roots,
+        })
     }
 
     /// Takes any access but an unmap's, in topological order, and adds its pairs.

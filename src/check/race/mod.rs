@@ -2,16 +2,21 @@
 //! them, whether or not they overlapped in this run.
 
 mod detect;
+mod host;
 mod live;
 mod mapped;
 mod overlap;
 mod reach;
+mod unawaited;
 mod verdict;
 
-use super::Checked;
 use super::facts::{Facts, Tally};
-use crate::model::{Access, CommandId, MemoryId, MemoryKind, Mode, Model, Ns, QueueId};
+use super::waits::{Covered, Search};
+use super::{Checked, Finding};
+use crate::graph::Node;
+use crate::model::{Access, CommandId, MemoryId, MemoryKind, Mode, Model, Ns, QueueId, WaitId};
 use detect::{Detector, Pair};
+use host::HostOrder;
 use index_vec::{IndexVec, index_vec};
 use mapped::PartlyMapped;
 use overlap::Overlap;
@@ -20,15 +25,78 @@ use std::cmp::Reverse;
 use verdict::Race;
 
 pub fn find(facts: &Facts) -> Checked {
+    let unawaited = unawaited::find(facts);
+    let describe = |race: &Race| {
+        let mut finding = race.describe(facts);
+        let [first, second] = race.pair.commands;
+        // An order on the device would hide this race, and leave the host its stale data.
+        if let Some(read) = unawaited.get(&first).filter(|it| it.wait < facts.call(second)) {
+            finding.help = read.cure(facts, first);
+        }
+        finding
+    };
+    let mut found = Found::default();
+    if is_conceivable(facts.model) {
+        let host = HostOrder::new(facts);
+        found = search(facts, &host, facts.all_learnt(), |_, _| true, describe);
+        // Apart, since these are many where they occur and would crowd out the others.
+        if host.sure != facts.all_learnt() {
+            let by_write = |first, released| facts.learnt(first) <= released;
+            let more = search(facts, &host, &host.sure, by_write, describe);
+            found.findings.extend(more.findings);
+            found.unchecked = found.unchecked.max(more.unchecked);
+        }
+    }
+    found.findings.extend(unawaited::findings(facts, &unawaited));
+    Checked { notes: notes(&found), findings: found.findings, ..Checked::default() }
+}
+
+/// The races that some waits prevent, given what they cover.
+pub fn prevented_by(
+    facts: &Facts,
+    waits: &[WaitId],
+    covered: &[Covered],
+) -> (Vec<Finding>, Search) {
+    let mut returns = FxHashMap::<CommandId, Ns>::default();
+    for it in covered {
+        let returned = Node::WaitReturn(it.wait).host_time(facts.model).unwrap_or(Ns::MAX);
+        if let Some(command) = it.node.command() {
+            let first = returns.entry(command).or_insert(returned);
+            *first = returned.min(*first);
+        }
+    }
+    let prevented = |first, released| returns.get(&first).is_some_and(|&time| time <= released);
+    let host = HostOrder::without(facts, waits, covered);
+    let found = search(facts, &host, &host.sure, prevented, |race| race.describe(facts));
+    // Whatever else races, one prevented race settles that the waits order commands.
+    let whole = found.unchecked == 0 && (!found.abridged || !found.findings.is_empty());
+    (found.findings, if whole { Search::Whole } else { Search::CutShort })
+}
+
+#[derive(Default)]
+struct Found {
+    findings: Vec<Finding>,
+    /// Whether some commands that race were not compared with all others.
+    abridged: bool,
+    /// How many accesses the budget cut short.
+    unchecked: usize,
+}
+
+/// `sure` says from when the host knows each command to be done. A pair counts if `wanted` accepts
+/// the command that ends its earlier access, and the host's last moment before its later one.
+fn search(
+    facts: &Facts,
+    host: &HostOrder,
+    sure: &[Ns],
+    wanted: impl Fn(CommandId, Ns) -> bool,
+    describe: impl Fn(&Race) -> Finding,
+) -> Found {
     let (model, graph) = (facts.model, facts.graph);
     let mut remaining = contested_accesses(model);
-    if remaining.iter().all(|&count| count == 0) {
-        return Checked::default();
-    }
     let maps: FxHashMap<_, _> =
         model.mappings.iter().filter_map(|it| Some((it.unmap?, it.map))).collect();
-    let mut detector = Detector::new(facts);
-    let mut partly_mapped = PartlyMapped::new(facts);
+    let mut detector = Detector::new(facts, sure);
+    let mut partly_mapped = PartlyMapped::new(facts, sure);
     // Whoever would have released these might have ordered them too.
     let held = super::hang::never_released(facts);
     let mut tally = Tally::new();
@@ -62,12 +130,18 @@ pub fn find(facts: &Facts) -> Checked {
             }
         }
         if !detector.pairs.is_empty() {
-            for race in distinct_races(facts, &mut detector) {
-                tally.add(race.key(facts), 1, || race.describe(facts));
+            let mut pairs = std::mem::take(&mut detector.pairs);
+            pairs.retain(|&Pair { commands: [first, second], .. }| {
+                let last = detector.end_of(first).filter(|&last| last != second);
+                wanted(last.unwrap_or(first), detector.reach.released(second))
+            });
+            let judged = pairs.into_iter().map(|it| Race::judge(facts, host, &mut detector, it));
+            for race in distinct(facts, judged.collect()) {
+                tally.add(race.key(facts), 1, || describe(&race));
             }
         }
     }
-    Checked { findings: tally.findings, notes: notes(&detector), ..Checked::default() }
+    Found { findings: tally.findings, abridged: detector.abridged, unchecked: detector.unchecked }
 }
 
 /// Whether any object could race, if enough waits were taken out.
@@ -119,9 +193,7 @@ fn unmap<'a>(detector: &mut Detector<'a>, map: CommandId, unmap: CommandId, acce
 }
 
 /// The present command's races: the worst with each command, and the latest from each site.
-fn distinct_races<'a>(facts: &Facts, detector: &mut Detector<'a>) -> Vec<Race<'a>> {
-    let pairs = std::mem::take(&mut detector.pairs);
-    let mut races: Vec<_> = pairs.into_iter().map(|it| Race::judge(facts, detector, it)).collect();
+fn distinct<'a>(facts: &Facts, mut races: Vec<Race<'a>>) -> Vec<Race<'a>> {
     races.sort_by_key(|race| (Reverse(race.pair.commands), race.doubt));
     races.dedup_by_key(|race| race.pair.commands);
     races.sort_by_key(|race| race.key(facts));
@@ -129,14 +201,14 @@ fn distinct_races<'a>(facts: &Facts, detector: &mut Detector<'a>) -> Vec<Race<'a
     races
 }
 
-fn notes(detector: &Detector) -> Vec<String> {
+fn notes(found: &Found) -> Vec<String> {
     let abridged = "so many commands race that some were compared only with their nearest rivals; \
                     mend these races and check again";
     let unchecked = format!(
         "the search for races ran out of its budget on {} memory accesses, so some may be missed; \
          check a shorter run",
-        detector.unchecked
+        found.unchecked
     );
-    let notes = [(detector.abridged, abridged.into()), (detector.unchecked > 0, unchecked)];
+    let notes = [(found.abridged, abridged.into()), (found.unchecked > 0, unchecked)];
     notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()
 }

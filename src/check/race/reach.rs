@@ -32,6 +32,8 @@ struct Bounds {
 
 pub struct Reach<'a> {
     facts: &'a Facts<'a>,
+    /// For each command, from when the host is sure that it is done.
+    pub sure: &'a [Ns],
     /// For each device node, the latest host moment that leads to it.
     released: Vec<Ns>,
     known: FxHashMap<(Chain, NodeId), Bounds>,
@@ -42,7 +44,7 @@ pub struct Reach<'a> {
 }
 
 impl<'a> Reach<'a> {
-    pub fn new(facts: &'a Facts<'a>, budget: u64) -> Self {
+    pub fn new(facts: &'a Facts<'a>, sure: &'a [Ns], budget: u64) -> Self {
         let graph = facts.graph;
         let mut released = vec![0; graph.node_count()];
         for &node in graph.topological().iter().filter(|&&node| facts.on_device(node)) {
@@ -52,7 +54,13 @@ impl<'a> Reach<'a> {
             });
             released[node.index()] = before.max().unwrap_or(Ns::MIN);
         }
-        Self { facts, released, known: FxHashMap::default(), nearby: Vec::new(), steps: 0, budget }
+        let (known, nearby) = Default::default();
+        Self { facts, sure, released, known, nearby, steps: 0, budget }
+    }
+
+    /// The latest moment of the host's that a command waits for.
+    pub fn released(&self, command: CommandId) -> Ns {
+        self.released[command.index()]
     }
 
     /// Whether a path leads from `first` to `second`; `None` if the budget ran out.
@@ -62,7 +70,7 @@ impl<'a> Reach<'a> {
         if graph.rank(from) >= graph.rank(to) {
             return Some(false);
         }
-        if self.facts.learnt(first) <= self.released[to.index()]
+        if self.sure[first.index()] <= self.released[to.index()]
             || self.chain(from) == self.chain(to)
         {
             return Some(true);

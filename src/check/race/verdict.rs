@@ -1,6 +1,7 @@
 //! Whether an unordered pair is certainly a race, and how to say it.
 
 use super::detect::{Detector, Pair};
+use super::host::HostOrder;
 use super::overlap::{Overlap, covers, is_solid};
 use crate::check::facts::Facts;
 use crate::check::{Finding, FindingKind};
@@ -14,6 +15,7 @@ pub enum Doubt {
     Rows,
     FineGrained,
     Unseen,
+    BlockingWrite,
     OnPaper,
 }
 
@@ -23,10 +25,20 @@ pub struct Race<'a> {
     pub doubt: Option<Doubt>,
     /// The map, if the other command was enqueued to run while the memory is mapped.
     mapped_by: Option<CommandId>,
+    /// The blocking write whose return is all that lies between the two, and how many from its
+    /// line are shown to have returned early.
+    write: Option<(CommandId, usize)>,
+    /// Whether the earlier command is held until after the later one is enqueued.
+    held: bool,
 }
 
 impl<'a> Race<'a> {
-    pub fn judge(facts: &Facts, detector: &mut Detector, mut pair: Pair<'a>) -> Self {
+    pub fn judge(
+        facts: &Facts,
+        host: &HostOrder,
+        detector: &mut Detector,
+        mut pair: Pair<'a>,
+    ) -> Self {
         let [first, second] = pair.commands;
         let mut mapped_by = None;
         match detector.unmaps.get(&first).copied() {
@@ -39,11 +51,19 @@ impl<'a> Race<'a> {
             Some(_) => mapped_by = Some(first),
             None => {}
         }
-        if pair.commands[0] > pair.commands[1] {
+        let [first, second] = pair.commands;
+        let write = host.blocking_write(first, detector.reach.released(second));
+        let write = write.filter(|_| mapped_by.is_none());
+        let write = write.map(|it| (it, if it == first { host.early_returns(it) } else { 0 }));
+        if first > second {
             pair.commands.reverse();
             pair.accesses.reverse();
         }
-        Self { pair, doubt: doubt(facts.model, &pair, mapped_by.is_some()), mapped_by }
+        let [first, second] = pair.commands;
+        let unproven = matches!(write, Some((_, 0))).then_some(Doubt::BlockingWrite);
+        let doubt = doubt(facts.model, &pair, mapped_by.is_some()).or(unproven);
+        let held = detector.reach.released(first) > facts.model.call_of(second).start;
+        Self { pair, doubt, mapped_by, write, held }
     }
 
     /// A loop without any wait races in both directions, which is one fault.
@@ -62,9 +82,11 @@ impl<'a> Race<'a> {
             None => (FindingKind::Race, "race"),
             Some(_) => (FindingKind::PossibleRace, "possibly race"),
         };
-        let why = match self.mapped_by {
-            Some(_) => "it is still mapped",
-            None => "nothing orders them",
+        let why = match (self.mapped_by, self.write) {
+            (Some(_), _) => "it is still mapped",
+            (_, Some((_, 0))) => "a blocking write may return before it is done",
+            (_, Some(_)) => "the blocking write returns before it is done",
+            _ => "nothing orders them",
         };
         let place = match self.pair.overlap {
             Overlap::Disjoint => format!("{object}, although their bytes are disjoint"),
@@ -75,10 +97,19 @@ impl<'a> Race<'a> {
         for (command, access) in commands.into_iter().zip(accesses) {
             finding = finding.at(facts.call(command), part(model, command, access));
         }
+        let written = self.write.map(|(write, early)| match early {
+            0 => format!(
+                "only the return of blocking write {} lies between them, and drivers may return \
+                 as soon as they have copied the host memory",
+                model.label(write)
+            ),
+            _ => format!("the driver returned early from {early} of the writes at that line"),
+        });
         let created = model.memories[root].created.map(|call| model.site_of(call));
         finding
             .noting(created.map(|site| format!("{object} was created at {site}")))
-            .noting(self.doubt.map(|doubt| doubt.note().into()))
+            .noting(written)
+            .noting(self.doubt.and_then(Doubt::note).map(String::from))
     }
 
     fn shared_bytes(&self) -> String {
@@ -100,7 +131,17 @@ impl<'a> Race<'a> {
                 let user = if model.label(map) == first { second } else { first };
                 format!("unmap it first, and make {user} wait for the unmap")
             }
+            // The first waits for the host, which is blocked in the write.
+            None if let Some((write, _)) = self.write.filter(|_| self.held) => {
+                format!(
+                    "call clFinish on {} after {}",
+                    model.commands[write].queue,
+                    model.label(write)
+                )
+            }
             None if queue == other_queue => format!("{listed}, or enqueue a barrier between them"),
+            // A clFinish would never return.
+            None if self.held => format!("{listed} and flush {queue}"),
             None => format!("{listed} and flush {queue}, or call clFinish on {queue} between them"),
         }
     }
@@ -138,12 +179,12 @@ fn may_be_ordered_unseen(model: &Model, commands: [CommandId; 2]) -> bool {
 }
 
 impl Doubt {
-    fn note(self) -> &'static str {
-        match self {
+    fn note(self) -> Option<&'static str> {
+        Some(match self {
+            Self::BlockingWrite => return None,
             Self::Writes => {
-                "it is a race only if a kernel writes there; to show that it does not, create the \
-                 buffer CL_MEM_READ_ONLY, or make the argument const and build with \
-                 -cl-kernel-arg-info"
+                "it is a race only if a kernel writes there; to show that it does not, make the \
+                 argument const and build with -cl-kernel-arg-info"
             }
             Self::Bytes => {
                 "it is a race only if a kernel touches those bytes; a sub-buffer for each part \
@@ -157,7 +198,7 @@ impl Doubt {
             Self::Rows => "the rectangles are too large or irregular to compare row by row",
             Self::FineGrained => "it is no race if the allocation is fine-grained",
             Self::Unseen => "an event from outside the trace, or a lost record, may order them",
-        }
+        })
     }
 }
 

@@ -6,8 +6,8 @@ mod replay;
 
 pub(super) use plan::Plan;
 
-use super::{Basis, Explain};
-use crate::check::{Checked, races_without};
+use super::{Basis, Explain, WaitLine};
+use crate::check::{Needs, Races};
 use crate::model::{Model, NameId, Ns, WaitId};
 use replay::Sharing;
 
@@ -123,10 +123,10 @@ pub struct Prediction {
     pub unshared: Ns,
     /// What the times rest on.
     pub basis: Basis,
-    /// The races that the removed waits prevented.
-    pub races: Checked,
-    /// Whether a removed wait is what hands results to the host.
-    pub delivers: bool,
+    /// The waits that were taken out, by line.
+    pub removed: Vec<WaitLine>,
+    /// What the program may need them for.
+    pub needs: Needs,
 }
 
 impl Prediction {
@@ -149,17 +149,16 @@ impl Explain<'_> {
         }
         let (plan, span) = (Plan::new(self, 0..self.graph.node_count(), false), self.span.length());
         let predicted = span - plan.saving(changes);
-        let waits = &changes.without_waits;
+        let races = if changes.keep_order { Races::KeptApart } else { Races::Search };
+        let needs = Needs::of(self.model, self.graph, &changes.without_waits, races);
+        let removed = self.lines_of(changes.without_waits.iter().copied(), self.span);
         Ok(Prediction {
             span,
             predicted,
             basis: self.basis,
             unshared: (plan.run(changes, Sharing::Unlimited) - self.span.start).clamp(0, predicted),
-            races: match waits.is_empty() || changes.keep_order {
-                true => Checked::default(),
-                false => races_without(self.model, self.graph, waits),
-            },
-            delivers: self.delivers(waits),
+            removed,
+            needs,
         })
     }
 }

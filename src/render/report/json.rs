@@ -1,10 +1,11 @@
 //! A report as JSON; `docs/report.md` lists the fields.
 
 use super::{Shown, advice, sentences, verdict, worth_advising};
+use crate::check::Needs;
 use crate::explain::{Advice, Basis, Category, Cause, Change, Cost, IdleCause, Overlap, QueueTime};
 use crate::metrics::recorded;
 use crate::model::{CommandId, Model, Ns, QueueId, SiteId};
-use crate::render::findings;
+use crate::render::{findings, waits};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
@@ -112,12 +113,18 @@ impl Shown<'_> {
     }
 
     fn advice_json(&self, it: &Advice) -> Value {
-        let (kind, purpose) = match &it.change {
+        let (kind, needs) = match &it.change {
             Change::Shorten(cost) => (json!(cost.cause.category()), None),
-            Change::Unblock { purpose, .. } => (json!("wait"), Some(purpose)),
+            Change::Unblock { needs, .. } => (json!("wait"), Some(needs)),
         };
-        let text = advice(self.model(), self.report, &it.change, self.thread_ids);
-        json!({ "kind": kind, "purpose": purpose, "text": text, "saving_ns": it.saving, "sites": self.sites(&it.change) })
+        json!({
+            "kind": kind,
+            "purpose": needs.map(Needs::purpose),
+            "protects": needs.map(|needs| waits::json(self.model(), needs)),
+            "text": advice(self.model(), self.report, &it.change, self.thread_ids),
+            "saving_ns": it.saving,
+            "sites": self.sites(&it.change),
+        })
     }
 
     fn path_json(&self) -> Value {

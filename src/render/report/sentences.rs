@@ -1,12 +1,12 @@
 //! The verdict and the advice in plain words. Names in them are not yet escaped.
 
-use crate::explain::{
-    Bottleneck, Category, Cause, Change, Cost, CpuUse, Purpose, Report, WaitLine,
-};
+use crate::check::{Needs, Purpose, Search};
+use crate::explain::{Bottleneck, Category, Cause, Change, Cost, CpuUse, Report, WaitLine};
 use crate::model::{Function, Kind, Model, NameId, SiteId};
 use crate::render::layout::{brief, percent, place};
+use crate::render::waits;
 use crate::render::words::{ThreadIds, counted, duration};
-use crate::wire::SAMPLE_PERIOD_NS;
+use crate::wire::{Action, SAMPLE_PERIOD_NS};
 
 /// What decides the run time, in a sentence or two.
 pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
@@ -42,10 +42,10 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     };
     let share = percent(verdict.time, steady);
     match &verdict.chief {
-        Some(Change::Unblock { lines, purpose, .. }) => format!(
+        Some(Change::Unblock { lines, needs, .. }) => format!(
             "{opening}: {} {}keeps work from overlapping, which costs about {share} of {whole}.",
             calls_at(model, lines),
-            if *purpose == Purpose::Needless { "is needless and " } else { "" },
+            if needs.purpose() == Purpose::Needless { "is needless and " } else { "" },
         ),
         Some(Change::Shorten(cost)) => {
             let chief = chief_part(model, cost, threads);
@@ -157,36 +157,26 @@ fn calls_at(model: &Model, lines: &[(Function, SiteId)]) -> String {
 
 /// What to do, and at which line.
 pub fn advice(model: &Model, report: &Report, change: &Change, threads: ThreadIds) -> String {
-    let (lines, count, purpose, covers_writes) = match change {
-        Change::Shorten(cost) => return shorten(model, report, cost, threads),
-        Change::Unblock { lines, count, purpose, covers_writes } => {
-            (lines, *count, *purpose, *covers_writes)
+    match change {
+        Change::Shorten(cost) => shorten(model, report, cost, threads),
+        Change::Unblock { lines, count, needs } => unblock(model, lines, *count, needs),
+    }
+}
+
+fn unblock(model: &Model, lines: &[(Function, SiteId)], count: usize, needs: &Needs) -> String {
+    let calls = format!("{} ({})", calls_at(model, lines), counted(count, "wait"));
+    let (reasons, flush) = (waits::reasons(model, needs).join(" "), waits::flush(needs));
+    let transfer = matches!(lines, [(function, _)] if function.action() != Action::Wait);
+    match needs.purpose() {
+        Purpose::Needless if lines.len() == 1 => {
+            format!("remove {calls}. {}{flush}", waits::NEEDLESS)
         }
-    };
-    let waits = |(function, _): &(Function, _)| {
-        matches!(function, Function::clFinish | Function::clWaitForEvents)
-    };
-    let stop = match &lines[..] {
-        [only] if waits(only) => "remove",
-        [_] => "stop blocking in",
-        _ => "stop",
-    };
-    let calls = format!("{stop} {} ({})", calls_at(model, lines), counted(count, "wait"));
-    let care =
-        if covers_writes { " Leave a write's host memory alone until it is done." } else { "" };
-    match purpose {
-        Purpose::Needless => {
-            format!("{calls}. The waiting prevents no race and delivers no result.{care}")
+        Purpose::Needless => format!("stop {calls}. {}{flush}", waits::NEEDLESS),
+        Purpose::Orders if needs.reliances.is_empty() && needs.search == Search::Whole => {
+            format!("replace {calls} with events. {reasons}{flush}")
         }
-        Purpose::Unchecked => {
-            format!("{calls}, if `clweave whatif --without-wait` finds no race.{care}")
-        }
-        Purpose::Orders => format!(
-            "{calls}, and order the commands with events instead: without either they race.{care}"
-        ),
-        Purpose::Delivers => format!(
-            "{calls}, if the host can go on without the results: keep each transfer's event, and wait for it only where the data is used."
-        ),
+        _ if transfer => format!("blocking in {calls} may be needed. {reasons}{flush}"),
+        _ => format!("{calls} may be needed. {reasons}{flush}"),
     }
 }
 

@@ -8,7 +8,7 @@ static cl_command_queue q[4];
 static cl_mem m[4];
 static cl_event e[64];
 static cl_kernel kernel;
-static cl_int host[COUNT], back[COUNT];
+static cl_int host[COUNT], back[64][COUNT], lent[COUNT];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t turned = PTHREAD_COND_INITIALIZER;
@@ -49,6 +49,13 @@ static inline void poll_until_done(cl_event event)
         usleep(100);
 }
 
+/* The answer does not matter, and is a refusal while the command runs. */
+static inline void ask_times(cl_event event)
+{
+    cl_ulong end;
+    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+}
+
 static void (*program)(int is_second);
 
 static void *second_thread(void *unused)
@@ -58,7 +65,7 @@ static void *second_thread(void *unused)
 }
 
 /* m[0] and m[1] are buffers, and m[2] and m[3] the halves of m[0]. */
-static void run(void (*steps)(int), unsigned out_of_order)
+static void run(void (*steps)(int), unsigned out_of_order, int host_pointer)
 {
     cl_int err;
     if (!context) {
@@ -71,6 +78,10 @@ static void run(void (*steps)(int), unsigned out_of_order)
         cl_buffer_region half = {i % 2 * BYTES / 2, BYTES / 2};
         m[i] = i < 2 ? new_buffer(context)
                      : clCreateSubBuffer(m[0], 0, CL_BUFFER_CREATE_TYPE_REGION, &half, &err);
+    }
+    if (host_pointer) {
+        RELEASE(m[1]);
+        m[1] = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, lent, &err);
     }
     pthread_t second;
     program = steps;

@@ -3,7 +3,7 @@
 use super::{assert_says, findings, marked_line, outlines, scene, words};
 use crate::support::{Driver, Recording, record};
 use clweave::Analysis;
-use clweave::check::races_without;
+use clweave::check::{Needs, Races};
 
 #[track_caller]
 fn races(name: &str, expected: &[&str]) -> Recording {
@@ -72,7 +72,7 @@ fn an_event_from_outside_leaves_a_race_unproven() {
 fn only_the_wait_that_prevents_a_race_is_needed() {
     let recording = record(Driver::Pocl, "cases/buffer_race.c", &["synced"]).succeeded();
     let Analysis { model, graph, .. } = &Analysis::new(recording.model());
-    let created = |wait| races_without(model, graph, &[wait]).findings.len();
+    let created = |wait| Needs::of(model, graph, &[wait], Races::Search).races.len();
     assert_eq!(Vec::from_iter(model.waits.indices().map(created)), [1, 0, 0, 0]);
 }
 

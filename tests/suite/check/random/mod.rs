@@ -3,20 +3,25 @@
 
 mod naive;
 mod program;
+mod waits;
 
 use crate::support::{Driver, Recording, compile, record_with, repository};
 use clweave::check::check;
 use clweave::graph::{EdgeKind, Graph};
 use clweave::model::{CommandId, Model};
 use naive::Closure;
-use program::{Action, Program};
+use program::{Action, Mix, Program};
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-fn run(driver: Driver, timing: &str, seeds: std::ops::Range<u64>) {
+fn shifted(seeds: Range<u64>) -> Range<u64> {
     let shift = std::env::var("CLWEAVE_SEED").map_or(0, |seed| seed.parse::<u64>().unwrap());
-    let seeds = seeds.start + shift..seeds.end + shift;
-    let programs: Vec<_> =
-        seeds.clone().map(|it| Program::new(it, driver != Driver::Test)).collect();
+    seeds.start + shift..seeds.end + shift
+}
+
+fn run(driver: Driver, timing: &str, seeds: Range<u64>) {
+    let (seeds, mix) = (shifted(seeds), Mix { rectangles: driver != Driver::Test, waits: false });
+    let programs: Vec<_> = seeds.clone().map(|it| Program::new(it, mix)).collect();
     let model = record(driver, timing, &programs, seeds.start).succeeded().model();
     let graph = Graph::new(&model);
     assert_eq!(graph.notes(), [""; 0]);
@@ -32,7 +37,18 @@ fn run(driver: Driver, timing: &str, seeds: std::ops::Range<u64>) {
     assert_eq!(model.commands.len(), first);
     assert_eq!(graph.edges().filter(|edge| edge.kind == EdgeKind::WaitList).count(), listed);
 
-    let found = found_races(&model, &graph);
+    let mut found = found_races(&model, &graph);
+    // Intel's runtime does return early from some blocking writes, which proves those races.
+    for &(first, second, _) in races.iter().filter(|it| it.2 == "possible-race") {
+        let write =
+            |id: usize| model.commands.raw[id].blocking && model.name_of(id.into()) == "write";
+        if driver == Driver::Intel
+            && (write(first) || write(second))
+            && found.remove(&(first, second, "race"))
+        {
+            found.insert((first, second, "possible-race"));
+        }
+    }
     assert_eq!(&races - &found, BTreeSet::new(), "missed");
     assert_eq!(&found - &races, BTreeSet::new(), "invented");
     assert!(races.len() > programs.len());
@@ -71,17 +87,12 @@ fn listed_commands(program: &Program, step: usize) -> usize {
 type Race = (usize, usize, &'static str);
 
 fn expected_races(program: &Program, commands: &[(usize, usize)]) -> Vec<Race> {
-    let order = Closure::new(program, &program.steps, true);
-    let mut races = Vec::new();
-    for (index, &(a, first)) in commands.iter().enumerate() {
-        for &(b, second) in &commands[index + 1..] {
-            if !order.is_before(a, b) && !order.is_before(b, a) {
-                let kind = naive::conflict(&program.steps[a].action, &program.steps[b].action);
-                races.extend(kind.map(|kind| (first, second, kind)));
-            }
-        }
-    }
-    races
+    let id = |step| commands.iter().find(|it| it.0 == step).unwrap().1;
+    let anyway = naive::races(program, &Closure::new(program, &program.steps, true));
+    let race = |race @ (a, b, kind)| {
+        (id(a), id(b), if anyway.contains(&race) { kind } else { "possible-race" })
+    };
+    naive::races(program, &naive::sure_order(program)).into_iter().map(race).collect()
 }
 
 fn found_races(model: &Model, graph: &Graph) -> BTreeSet<Race> {

@@ -30,7 +30,7 @@ fn rules(program: &Program, steps: &[Step], [a, b]: [usize; 2], observed: bool) 
             let orders = queue_orders(program.out_of_order[*queue], *work, *later, list);
             rule(a < b && queue == other && orders, [EVENT, EVENT]);
             rule(a == b, [BEGIN, EVENT]);
-            rule(a == b && matches!(work, Work::BlockingRead(_)), [EVENT, RETURN]);
+            rule(a == b && steps[a].action.blocks(), [EVENT, RETURN]);
         }
         (Action::Enqueue { queue, .. }, Action::Finish(other)) => {
             rule(a < b && queue == other, [EVENT, RETURN]);
@@ -84,13 +84,61 @@ impl Closure {
 
 /// Whether a next step could not return while a user event is unset.
 pub fn would_block_on(program: &Program, step: &Step, event: usize) -> bool {
-    use Action::*;
     let steps = [&program.steps[..], std::slice::from_ref(step)].concat();
-    matches!(
-        step.action,
-        Finish(_) | WaitFor(_) | Poll(_) | Enqueue { work: Work::BlockingRead(_), .. }
-    ) && Closure::new(program, &steps, true)
-        .leads(3 * event + EVENT, 3 * program.steps.len() + RETURN)
+    (step.action.blocks() || matches!(step.action, Action::Poll(_)))
+        && Closure::new(program, &steps, true)
+            .leads(3 * event + EVENT, 3 * program.steps.len() + RETURN)
+}
+
+/// The order on a driver that returns from each blocking write at once.
+pub fn sure_order(program: &Program) -> Closure {
+    let early = program.changed(|_, action| {
+        if let Action::Enqueue { work, .. } = action
+            && let Work::BlockingWrite(span) = *work
+        {
+            *work = Work::Write(span);
+        }
+    });
+    Closure::new(&early, &early.steps, true)
+}
+
+/// The pairs of steps whose commands conflict and are in no order, with the finding for each.
+pub fn races(program: &Program, order: &Closure) -> BTreeSet<(usize, usize, &'static str)> {
+    let (commands, mut races) = (program.commands(), BTreeSet::new());
+    for (index, &a) in commands.iter().enumerate() {
+        for &b in &commands[index + 1..] {
+            if !order.is_before(a, b) && !order.is_before(b, a) {
+                let kind = conflict(&program.steps[a].action, &program.steps[b].action);
+                races.extend(kind.map(|kind| (a, b, kind)));
+            }
+        }
+    }
+    races
+}
+
+/// What the host may safely do, as a command's step and a moment: touch the command's host memory
+/// after any step, or ask for its times in a step that does.
+pub fn host_rights(program: &Program, order: &Closure) -> BTreeSet<[usize; 2]> {
+    let mut rights = BTreeSet::new();
+    for command in program.commands() {
+        let action = &program.steps[command].action;
+        let transfers = matches!(
+            action,
+            Action::Enqueue {
+                work: Work::Write(_) | Work::Rectangle(_) | Work::Read(_) | Work::BlockingRead(_),
+                ..
+            }
+        );
+        let in_second_buffer = |touch: &Touch| touch.units.iter().any(|&unit| unit >= 1024 / 16);
+        let shares = program.host_pointer && touches(action).iter().any(in_second_buffer);
+        for (at, step) in program.steps.iter().enumerate() {
+            let asks = matches!(step.action, Action::AskTimes(event) if event == command);
+            if (transfers || shares || asks) && order.leads(3 * command + EVENT, 3 * at + RETURN) {
+                rights.insert([command, at]);
+            }
+        }
+    }
+    rights
 }
 
 struct Touch {
@@ -114,7 +162,9 @@ fn touches(action: &Action) -> Vec<Touch> {
     };
     let Action::Enqueue { work, .. } = *action else { return vec![] };
     match work {
-        Work::Write(span) => vec![transfer(units(span).collect(), true)],
+        Work::Write(span) | Work::BlockingWrite(span) | Work::Fill(span) => {
+            vec![transfer(units(span).collect(), true)]
+        }
         Work::Read(span) | Work::BlockingRead(span) => vec![transfer(units(span).collect(), false)],
         Work::Copy(from, to) => {
             vec![transfer(units(from).collect(), false), transfer(units(to).collect(), true)]
@@ -131,7 +181,7 @@ fn touches(action: &Action) -> Vec<Touch> {
 }
 
 /// The kind of finding that two unordered commands deserve.
-pub fn conflict(first: &Action, second: &Action) -> Option<&'static str> {
+fn conflict(first: &Action, second: &Action) -> Option<&'static str> {
     let mut verdict = None;
     for a in &touches(first) {
         for b in &touches(second) {

@@ -16,6 +16,8 @@ pub struct Span {
 #[derive(Debug, Clone, Copy)]
 pub enum Work {
     Write(Span),
+    BlockingWrite(Span),
+    Fill(Span),
     Read(Span),
     BlockingRead(Span),
     /// From the first buffer to the second.
@@ -41,6 +43,7 @@ pub enum Action {
     Flush(usize),
     WaitFor(Vec<usize>),
     Poll(usize),
+    AskTimes(usize),
     NewUserEvent,
     SetUserEvent(usize),
 }
@@ -51,9 +54,19 @@ pub struct Step {
     pub action: Action,
 }
 
-#[derive(Debug)]
+/// What a program is mostly made of.
+#[derive(Debug, Clone, Copy)]
+pub struct Mix {
+    pub rectangles: bool,
+    /// Many waits and few transfers, so that some waits are needless.
+    pub waits: bool,
+}
+
+#[derive(Debug, Clone)]
 pub struct Program {
     pub out_of_order: [bool; 4],
+    /// Whether the second buffer is CL_MEM_USE_HOST_PTR.
+    pub host_pointer: bool,
     pub steps: Vec<Step>,
 }
 
@@ -68,16 +81,19 @@ fn span(random: &mut Rng, memory: usize) -> Span {
     }
 }
 
-fn work(random: &mut Rng, rectangles: bool) -> Work {
+fn work(random: &mut Rng, mix: Mix) -> Work {
     let memory = random.usize(..4);
-    match random.u8(..20) {
+    match random.u8(..22) {
+        0..4 | 17.. if mix.waits && random.u8(..4) > 0 => Work::Fill(span(random, memory)),
+        20.. => Work::BlockingWrite(span(random, memory)),
         0..3 => Work::Read(span(random, memory)),
         3 => Work::BlockingRead(span(random, memory)),
         4 => {
             let from = span(random, 0);
             Work::Copy(from, Span { memory: 1, ..from })
         }
-        5..7 if rectangles => {
+        5..7 if mix.waits => Work::Fill(span(random, memory)),
+        5..7 if mix.rectangles => {
             let offset = random.usize(..4) * 16 + random.usize(..4) * PITCH;
             Work::Rectangle(Span { memory, offset, size: 16 })
         }
@@ -91,18 +107,20 @@ fn work(random: &mut Rng, rectangles: bool) -> Work {
     }
 }
 
-fn action(random: &mut Rng, queues: usize, events: &[usize], rectangles: bool) -> Action {
+fn action(random: &mut Rng, queues: usize, events: &[usize], mix: Mix) -> Action {
     let queue = random.usize(..queues);
     let recent = &events[events.len().saturating_sub(random.usize(2..12))..];
     let length = random.usize(1..4);
     let some: Vec<_> = (0..length).filter_map(|_| random.choice(recent).copied()).collect();
-    match random.u8(..32) {
-        0 => Action::Finish(queue),
+    match random.u8(..if mix.waits { 40 } else { 32 }) {
+        0 | 32..36 => Action::Finish(queue),
+        36..39 if !some.is_empty() => Action::WaitFor(some),
+        39 if !some.is_empty() => Action::AskTimes(some[0]),
         1 => Action::Flush(queue),
         2 if !some.is_empty() => Action::WaitFor(some),
         3 if !some.is_empty() => Action::Poll(some[0]),
         4..6 => Action::NewUserEvent,
-        _ => match work(random, rectangles) {
+        _ => match work(random, mix) {
             Work::OldWait if some.is_empty() => Action::Flush(queue),
             work @ Work::OldWait => Action::Enqueue { queue, work, list: some },
             work @ (Work::OldMarker | Work::OldBarrier) => {
@@ -115,16 +133,27 @@ fn action(random: &mut Rng, queues: usize, events: &[usize], rectangles: bool) -
     }
 }
 
+impl Action {
+    pub fn blocks(&self) -> bool {
+        use {Action::*, Work::*};
+        matches!(
+            self,
+            Finish(_) | WaitFor(_) | Enqueue { work: BlockingRead(_) | BlockingWrite(_), .. }
+        )
+    }
+}
+
 impl Program {
-    pub fn new(seed: u64, rectangles: bool) -> Self {
+    pub fn new(seed: u64, mix: Mix) -> Self {
         let mut random = Rng::with_seed(seed);
         let out_of_order = [(); 4].map(|()| random.bool());
         let (queues, threads) = (random.usize(1..=4), random.usize(1..=2));
-        let mut program = Self { out_of_order, steps: Vec::new() };
+        let mut program =
+            Self { out_of_order, host_pointer: random.u8(..4) == 0, steps: Vec::new() };
         let (mut events, mut unset) = (Vec::new(), Vec::new());
         while program.steps.len() < 40 {
             let thread = random.usize(..threads);
-            let step = Step { thread, action: action(&mut random, queues, &events, rectangles) };
+            let step = Step { thread, action: action(&mut random, queues, &events, mix) };
             // A step may block only once the user events that it depends on are set.
             for event in std::mem::take(&mut unset) {
                 if super::naive::would_block_on(&program, &step, event) || random.u8(..16) == 0 {
@@ -150,6 +179,13 @@ impl Program {
         program
     }
 
+    /// The same program with some of its steps changed.
+    pub fn changed(&self, change: impl Fn(usize, &mut Action)) -> Self {
+        let mut changed = self.clone();
+        changed.steps.iter_mut().enumerate().for_each(|(at, step)| change(at, &mut step.action));
+        changed
+    }
+
     /// The steps that are commands, in order.
     pub fn commands(&self) -> Vec<usize> {
         let steps = 0..self.steps.len();
@@ -169,9 +205,13 @@ fn enqueue(step: usize, queue: usize, work: Work, list: &[usize]) -> String {
     let at = |span: Span| format!("{}, {}", span.offset, span.size);
     let (function, arguments) = match work {
         Work::Write(to) => ("WriteBuffer", format!("m[{}], 0, {}, host, ", to.memory, at(to))),
-        Work::Read(it) => ("ReadBuffer", format!("m[{}], 0, {}, back, ", it.memory, at(it))),
-        Work::BlockingRead(it) => {
-            ("ReadBuffer", format!("m[{}], 1, {}, back, ", it.memory, at(it)))
+        Work::BlockingWrite(to) => {
+            ("WriteBuffer", format!("m[{}], 1, {}, host, ", to.memory, at(to)))
+        }
+        Work::Fill(to) => ("FillBuffer", format!("m[{}], host, 4, {}, ", to.memory, at(to))),
+        Work::Read(it) | Work::BlockingRead(it) => {
+            let blocking = u8::from(matches!(work, Work::BlockingRead(_)));
+            ("ReadBuffer", format!("m[{}], {blocking}, {}, back[{step}], ", it.memory, at(it)))
         }
         Work::Copy(from, to) => {
             ("CopyBuffer", format!("m[0], m[1], {}, {}, ", from.offset, at(to)))
@@ -199,6 +239,7 @@ fn statement(step: usize, action: &Action) -> String {
         Action::WaitFor(ref list) => format!("clWaitForEvents({})", events(list)),
         Action::SetUserEvent(event) => format!("clSetUserEventStatus(e[{event}], CL_COMPLETE)"),
         Action::Poll(event) => return format!("poll_until_done(e[{event}])"),
+        Action::AskTimes(event) => return format!("ask_times(e[{event}])"),
         Action::NewUserEvent => return format!("e[{step}] = new_user_event(context)"),
     };
     match action {
@@ -219,7 +260,7 @@ pub fn source(programs: &[Program]) -> String {
         }
         functions += "}\n";
         let bits: u32 = (0..4).map(|queue| u32::from(program.out_of_order[queue]) << queue).sum();
-        main += &format!("run(program{index}, {bits});\n");
+        main += &format!("run(program{index}, {bits}, {});\n", u8::from(program.host_pointer));
     }
     format!(
         "#include \"../programs/check/random.h\"\n{functions}int main(void) {{\nalarm(120);\n{main}}}\n"

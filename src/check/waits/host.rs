@@ -1,0 +1,189 @@
+//! How the host's own code may rely on what some waits cover.
+
+use super::{Covered, Reliance};
+use crate::check::facts::Facts;
+use crate::graph::Node;
+use crate::model::{
+    CallId, CommandId, Ending, Event, Function, Kind, MemoryId, MemoryKind, Model, Ns, WaitId,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+
+struct Gathered<'a> {
+    facts: &'a Facts<'a>,
+    mapped: Mapped,
+    /// The program's queries and callbacks, sorted by their commands.
+    watchers: Vec<(CommandId, Reliance, CallId)>,
+    seen: FxHashSet<(Reliance, crate::model::SiteId)>,
+    calls: BTreeMap<Reliance, Vec<CallId>>,
+}
+
+/// The reliances, and the wait that covers their transfers again.
+pub fn reliances(
+    facts: &Facts,
+    waits: &[WaitId],
+    covered: &[Covered],
+) -> (Vec<(Reliance, Vec<CallId>)>, Option<CallId>) {
+    let model = facts.model;
+    let (mapped, watchers) = (Mapped::new(model), watchers(model));
+    let mut gathered =
+        Gathered { facts, mapped, watchers, seen: FxHashSet::default(), calls: BTreeMap::new() };
+    waits.iter().for_each(|&wait| gathered.wait(model.waits[wait].call));
+    for it in covered {
+        match it.node {
+            Node::Command(command) => gathered.command(command, it),
+            Node::UnknownEvent(id) => {
+                gathered.add(Reliance::UnknownEvent, model.unknown_events[id])
+            }
+            event => event.call(model).into_iter().for_each(|call| {
+                gathered.add(Reliance::UserEvent, call);
+            }),
+        }
+    }
+    let mut calls = gathered.calls;
+    // The cure for each of these is a wait that covers the command.
+    if calls.keys().any(|&reliance| reliance < Reliance::Callback) {
+        calls.remove(&Reliance::LastWait);
+    }
+    let only_transfers =
+        calls.keys().all(|it| matches!(it, Reliance::Result | Reliance::WriteSource));
+    let again = covered_again(model, covered).filter(|_| only_transfers);
+    (calls.into_iter().collect(), again)
+}
+
+impl Gathered<'_> {
+    fn add(&mut self, reliance: Reliance, call: CallId) {
+        if self.seen.insert((reliance, self.facts.site(call))) {
+            let (model, calls) = (self.facts.model, self.calls.entry(reliance).or_default());
+            let line = |call| model.site_of(call).to_string();
+            // Only a few are ever named, and the comparison is dear.
+            if calls.len() < 64 && calls.iter().all(|&other| line(other) != line(call)) {
+                calls.push(call);
+            }
+        }
+    }
+
+    fn wait(&mut self, call: CallId) {
+        let model = self.facts.model;
+        if model.calls[call].result() != Some(0) {
+            self.add(Reliance::Failure, call);
+        }
+        if model.process_of(call).incomplete {
+            self.add(Reliance::LostRecords, call);
+        }
+        for &(lookup, _) in model.unrecorded_enqueues.iter().filter(|it| it.0 < call) {
+            self.add(Reliance::UnrecordedCall, lookup);
+        }
+    }
+
+    fn command(&mut self, id: CommandId, covered: &Covered) {
+        let model = self.facts.model;
+        let (command, call) = (&model.commands[id], model.commands[id].call);
+        if let Some(reliance) = transfer(model, id, covered) {
+            self.add(reliance, call);
+        }
+        for access in
+            model.access_sets[command.accesses].iter().filter(|_| command.kind != Kind::Map)
+        {
+            let root = model.memories[access.memory].root;
+            if model.memories[root].kind == MemoryKind::Shared {
+                self.add(Reliance::SharedMemory, call);
+            } else if model.memories[root].uses_host_pointer {
+                self.add(Reliance::HostPointer, call);
+            } else if self.mapped.at(root, id) {
+                self.add(Reliance::MappedMemory, call);
+            }
+        }
+        // Another API may be at the far end of a semaphore.
+        if !model.memory_is_known(id) || command.kind == Kind::Other {
+            self.add(Reliance::UnknownMemory, call);
+        }
+        let exited = model.process_of(call).ending == Ending::Exited;
+        if covered.later.is_none() && command.kind.is_work() && exited {
+            self.add(Reliance::LastWait, call);
+        }
+        let first = self.watchers.partition_point(|watcher| watcher.0 < id);
+        let count = self.watchers[first..].partition_point(|watcher| watcher.0 == id);
+        for place in first..first + count {
+            let (_, reliance, watcher) = self.watchers[place];
+            if reliance == Reliance::Callback || follows_only(model, watcher, covered) {
+                self.add(reliance, watcher);
+            }
+        }
+    }
+}
+
+/// How the host may rely on a command that moves data to or from its own memory.
+fn transfer(model: &Model, id: CommandId, covered: &Covered) -> Option<Reliance> {
+    let (command, ends) = (&model.commands[id], model.host_ends(id));
+    // A blocking write gives its memory back when it returns, unless that is the wait to go.
+    let holds_source = !command.blocking || model.waits[covered.wait].call == command.call;
+    if command.kind == Kind::Map || ends.iter().any(|end| end.to_host) {
+        Some(Reliance::Result)
+    } else {
+        (holds_source && !ends.is_empty()).then_some(Reliance::WriteSource)
+    }
+}
+
+/// Whether a query comes after the removed wait, with no other wait for its command before it.
+fn follows_only(model: &Model, query: CallId, covered: &Covered) -> bool {
+    let query = &model.calls[query];
+    let call = |wait: WaitId| &model.calls[model.waits[wait].call];
+    let precedes = |wait| call(wait).end().unwrap_or(Ns::MAX) <= query.start;
+    precedes(covered.wait)
+        && !covered.later.is_some_and(|wait| precedes(wait) && call(wait).thread == query.thread)
+}
+
+fn watchers(model: &Model) -> Vec<(CommandId, Reliance, CallId)> {
+    let callbacks = model.callbacks.iter().filter_map(|it| it.registered.zip(it.event));
+    let callbacks = callbacks.chain(model.pending_callbacks.iter().copied());
+    let callbacks = callbacks.map(|(call, event)| (event, Reliance::Callback, call));
+    let polls = model.polls.iter().map(|it| (it.event, Reliance::Status, it.call));
+    let times =
+        model.time_queries.iter().map(|it| (Event::Command(it.command), Reliance::Times, it.call));
+    let mut watchers = Vec::from_iter(
+        (callbacks.chain(polls).chain(times))
+            .filter_map(|(event, kind, call)| Some((Node::from(event).command()?, kind, call))),
+    );
+    watchers.sort_unstable();
+    watchers
+}
+
+/// The first of the later waits, if they are all `clWaitForEvents` at one line. A blocking
+/// transfer is written to be used at once, whatever a binding waits for afterwards.
+fn covered_again(model: &Model, covered: &[Covered]) -> Option<CallId> {
+    let transfers = covered.iter().filter_map(|it| {
+        let id = it.node.command().filter(|&id| transfer(model, id, it).is_some())?;
+        let later = it.later.filter(|_| !model.commands[id].blocking);
+        let later = later.map(|wait| model.waits[wait].call);
+        Some(later.filter(|&call| model.calls[call].function == Function::clWaitForEvents))
+    });
+    let mut calls: Vec<_> = transfers.collect::<Option<_>>()?;
+    calls.dedup_by_key(|call| model.calls[*call].site);
+    let line = |call: &CallId| model.site_of(*call).user_frame();
+    calls.first().copied().filter(|first| calls.iter().all(|call| line(call) == line(first)))
+}
+
+/// For each object, its maps, each with the last unmap of it and of those before it.
+struct Mapped(FxHashMap<MemoryId, Vec<(CommandId, usize)>>);
+
+impl Mapped {
+    fn new(model: &Model) -> Self {
+        let mut roots = FxHashMap::<_, Vec<(CommandId, usize)>>::default();
+        for mapping in &model.mappings {
+            for access in &model.access_sets[model.commands[mapping.map].accesses] {
+                let maps = roots.entry(model.memories[access.memory].root).or_default();
+                let until = mapping.unmap.map_or(usize::MAX, CommandId::index);
+                maps.push((mapping.map, maps.last().map_or(until, |last| until.max(last.1))));
+            }
+        }
+        Self(roots)
+    }
+
+    /// Whether an object was mapped when a command was enqueued.
+    fn at(&self, root: MemoryId, command: CommandId) -> bool {
+        let maps = self.0.get(&root).map_or(&[][..], Vec::as_slice);
+        let before = &maps[..maps.partition_point(|&(map, _)| map < command)];
+        before.last().is_some_and(|&(_, until)| command.index() < until)
+    }
+}

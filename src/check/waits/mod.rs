@@ -1,0 +1,169 @@
+//! What a program may need some host waits for.
+//!
+//! The trace does not show what the host does with its own memory, so the burden of proof is on
+//! removal: a wait is needless only if all that it covers is known to need no wait.
+
+mod cover;
+mod host;
+
+pub(super) use cover::Covered;
+
+use super::facts::Facts;
+use super::flush::Flushes;
+use super::{Finding, race};
+use crate::graph::Graph;
+use crate::model::{CallId, Model, WaitId};
+
+/// What a host wait is there for. Of several purposes, the last in this list names it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// All that it covers is known to need no wait.
+    Needless,
+    /// Nothing that the trace shows, but something that it covers could not be checked.
+    Unchecked,
+    /// It keeps commands from racing, which an event could do.
+    Orders,
+    /// It protects host memory, or a later step of the host.
+    Protects,
+    /// It hands the host a result.
+    Delivers,
+}
+
+/// A way in which a program may rely on a wait, other than to order commands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reliance {
+    /// A read or map brings the host data.
+    Result,
+    /// A command touches a `CL_MEM_USE_HOST_PTR` object.
+    HostPointer,
+    /// A command touches SVM or USM.
+    SharedMemory,
+    /// A command touches an object that is mapped.
+    MappedMemory,
+    /// A write sends host memory, which must stay as it is until then.
+    WriteSource,
+    /// The program goes on to ask for a command's times.
+    Times,
+    /// The program goes on to ask for a command's status.
+    Status,
+    /// A command has a callback.
+    Callback,
+    /// Another thread or a callback sets a user event.
+    UserEvent,
+    /// The wait reported a failure, or never returned.
+    Failure,
+    /// No later wait covers a command.
+    LastWait,
+    /// A command's memory is not known.
+    UnknownMemory,
+    /// An event comes from outside the trace.
+    UnknownEvent,
+    /// The program has an enqueue function that is not recorded.
+    UnrecordedCall,
+    /// Records are missing.
+    LostRecords,
+}
+
+impl Reliance {
+    fn purpose(self) -> Purpose {
+        use Reliance::*;
+        match self {
+            Result | HostPointer | SharedMemory | MappedMemory => Purpose::Delivers,
+            WriteSource | Times | Status | Callback | UserEvent | Failure | LastWait => {
+                Purpose::Protects
+            }
+            UnknownMemory | UnknownEvent | UnrecordedCall | LostRecords => Purpose::Unchecked,
+        }
+    }
+}
+
+/// How far the commands that some waits cover were checked for races.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Search {
+    /// All of them were.
+    #[default]
+    Whole,
+    /// None were, to save time.
+    Skipped,
+    /// The search ran out of its budget.
+    CutShort,
+}
+
+/// How to treat races when waits are judged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Races {
+    /// Look for them.
+    Search,
+    /// Rule them out only if no memory could race at all.
+    Skip,
+    /// Events will keep the commands' order, so there are none.
+    KeptApart,
+}
+
+/// All that speaks against taking some waits out.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// Each reliance, with one call from each line that gives rise to it.
+    pub reliances: Vec<(Reliance, Vec<CallId>)>,
+    /// The races, certain or possible, that the waits prevent.
+    pub races: Vec<Finding>,
+    /// How far races were looked for.
+    pub search: Search,
+    /// Whether they are also what flushes their commands.
+    pub flushes: bool,
+    /// A later `clWaitForEvents` whose line covers again all the transfers that they do, if
+    /// those are all that they protect.
+    pub covered_again: Option<CallId>,
+}
+
+impl Needs {
+    /// Judges some waits together.
+    pub fn of(model: &Model, graph: &Graph, waits: &[WaitId], races: Races) -> Self {
+        if waits.is_empty() {
+            return Self::default();
+        }
+        let facts = Facts::new(model, graph);
+        let (covered, whole) = cover::covered(model, graph, waits);
+        let (races, search) = match races {
+            _ if !whole => (Vec::new(), Search::CutShort),
+            _ if !race::is_conceivable(model) => (Vec::new(), Search::Whole),
+            Races::KeptApart => (Vec::new(), Search::Whole),
+            Races::Skip => (Vec::new(), Search::Skipped),
+            Races::Search => race::prevented_by(&facts, waits, &covered),
+        };
+        let flushes = Flushes::new(model);
+        let is_flushed_by_its_wait = |it: &Covered| {
+            it.node.command().and_then(|id| flushes.of(model, id))
+                == Some(model.waits[it.wait].call)
+        };
+        let (reliances, covered_again) = host::reliances(&facts, waits, &covered);
+        Self {
+            reliances,
+            races,
+            search,
+            flushes: covered.iter().any(is_flushed_by_its_wait),
+            covered_again,
+        }
+    }
+
+    /// What the waits are there for.
+    pub fn purpose(&self) -> Purpose {
+        let others = [
+            (!self.races.is_empty(), Purpose::Orders),
+            (self.search != Search::Whole, Purpose::Unchecked),
+        ];
+        let others = others.into_iter().filter_map(|(applies, purpose)| applies.then_some(purpose));
+        let purposes = self.reliances.iter().map(|(reliance, _)| reliance.purpose()).chain(others);
+        purposes.max().unwrap_or(Purpose::Needless)
+    }
+
+    /// Whether the host has nothing else to tell it that a result or a user event has come.
+    pub fn is_only_signal(&self) -> bool {
+        let signals = |(reliance, _): &(Reliance, _)| {
+            reliance.purpose() == Purpose::Delivers || *reliance == Reliance::UserEvent
+        };
+        self.covered_again.is_none() && self.reliances.iter().any(signals)
+    }
+}

@@ -1,0 +1,152 @@
+//! What a program may need a wait for, in the same words for the report, the page and `whatif`.
+//! Names in them are not yet escaped.
+
+use super::layout::{brief, place};
+use super::site_json;
+use super::words::counted;
+use crate::check::{Finding, FindingKind, Needs, Reliance, Search};
+use crate::model::{CallId, Kind, Model};
+use serde_json::{Value, json};
+
+/// What stands behind "needless", and what no trace shows.
+pub const NEEDLESS: &str = "The waiting protects no host memory and prevents no race. Keep it only \
+                            if the host times that work, or must not run ahead of the device.";
+
+/// A sentence for each thing that speaks against removal, with its cure. None if nothing does.
+pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for (reliance, calls) in &needs.reliances {
+        let (fact, cure) = words(model, *reliance, calls);
+        sentences.push(match needs.covered_again {
+            Some(_) => format!("{fact}."),
+            None => format!("{fact}: {cure}."),
+        });
+    }
+    sentences.extend(needs.covered_again.map(|call| {
+        format!(
+            "The later wait at {} covers the same transfers: if the host leaves their memory alone \
+             until then, this one can go.",
+            place(model.site_of(call))
+        )
+    }));
+    sentences.extend(needs.races.first().map(|race| raced(model, race, needs.races.len() - 1)));
+    let unsearched = match needs.search {
+        Search::Whole => None,
+        Search::Skipped => Some(
+            "A report of so long a run does not look for races that the wait prevents: `clweave \
+             whatif --without-wait` does.",
+        ),
+        Search::CutShort => Some(
+            "The search for races that the wait prevents ran out of its budget: mend those that \
+             `clweave check` finds, or try a shorter run.",
+        ),
+    };
+    sentences.extend(unsearched.map(String::from));
+    sentences
+}
+
+/// Goes with any advice to take waits out. Some drivers start nothing without a flush.
+pub fn flush(needs: &Needs) -> &'static str {
+    if needs.flushes { " The wait also flushes, so call clFlush in its place." } else { "" }
+}
+
+/// The reliances, as the `protects` of a report's advice and of a prediction.
+pub fn json(model: &Model, needs: &Needs) -> Value {
+    Value::from_iter(needs.reliances.iter().map(|(reliance, calls)| {
+        let sites = calls.iter().map(|&call| site_json(model.site_of(call)));
+        json!({ "kind": reliance, "sites": Value::from_iter(sites) })
+    }))
+}
+
+fn raced(model: &Model, race: &Finding, others: usize) -> String {
+    let [first, second] = [0, 1].map(|side| {
+        let call = race.places[side].call;
+        format!("{} at {}", made_by(model, call), place(model.site_of(call)))
+    });
+    let possible = if race.kind == FindingKind::Race { "" } else { "possible " };
+    let others = (others > 0).then(|| format!(" (and at {})", counted(others, "other pair")));
+    format!(
+        "The wait prevented a {possible}race between {first} and {second}{}: put the first's \
+         event in the second's wait list, and flush its queue.",
+        others.unwrap_or_default()
+    )
+}
+
+/// `the write`, `kernel blur`, or the function's name.
+fn made_by(model: &Model, call: CallId) -> String {
+    match model.command_of(call).map(|id| (id, model.commands[id].kind)) {
+        Some((id, Kind::Kernel)) if model.commands[id].work_size.is_some() => {
+            format!("kernel {}", brief(model.name_of(id)))
+        }
+        None | Some((_, Kind::Kernel | Kind::Migrate | Kind::Other)) => {
+            model.calls[call].function.name().into()
+        }
+        Some((_, kind)) => format!("the {}", kind.name()),
+    }
+}
+
+/// What the wait does, and what to do about that.
+fn words(model: &Model, reliance: Reliance, calls: &[CallId]) -> (String, &'static str) {
+    let mut at = place(model.site_of(calls[0]));
+    if calls.len() > 1 {
+        at += &format!(" (and at {})", counted(calls.len() - 1, "other place"));
+    }
+    let what = format!("{} at {at}", made_by(model, calls[0]));
+    let shares = |memory| {
+        let fact = format!("The wait protects the {memory} that {what} uses");
+        (fact, "wait for that command before touching or freeing the memory")
+    };
+    let unknown = |fact| (fact, "check by hand that nothing relies on the wait");
+    match reliance {
+        Reliance::Result => (
+            format!("The wait delivers the data of {what}"),
+            "to block later, keep that command's event and wait for it where the data is first used",
+        ),
+        Reliance::HostPointer => shares("CL_MEM_USE_HOST_PTR memory"),
+        Reliance::SharedMemory => shares("SVM or USM"),
+        Reliance::MappedMemory => shares("mapped memory"),
+        Reliance::WriteSource => (
+            format!("The wait protects the host memory that {what} sends"),
+            "keep that command's event, and wait for it before refilling or freeing the memory; \
+             with a second array the host can go on meanwhile",
+        ),
+        Reliance::Times => (
+            format!("The program reads a command's times after the wait, at {at}"),
+            "keep the events, and read their times after a later wait",
+        ),
+        Reliance::Status => (
+            format!("The program reads a command's status after the wait, at {at}"),
+            "keep the events, and read their status after a later wait",
+        ),
+        Reliance::Callback => (
+            format!("The wait covers a command with a callback, registered at {at}"),
+            "make sure that nothing after the wait expects the callback to have run",
+        ),
+        Reliance::UserEvent => (
+            format!("The wait covers the user event at {at}"),
+            "it may be what keeps this thread behind the one that sets the event",
+        ),
+        Reliance::Failure => {
+            (format!("The wait at {at} reported an error or never returned"), "see `clweave check`")
+        }
+        Reliance::LastWait => (
+            format!("No later wait of that thread covers {what}"),
+            "wait once, after the last command",
+        ),
+        Reliance::UnknownMemory => {
+            unknown(format!("The wait covers {what}, and clweave cannot see all that it touches"))
+        }
+        Reliance::UnknownEvent => {
+            unknown(format!("The wait covers an event from outside the trace, first seen at {at}"))
+        }
+        Reliance::UnrecordedCall => {
+            let name = model.unrecorded_enqueues.iter().find(|it| it.0 == calls[0]);
+            let name = brief(name.map_or("", |it| &it.1));
+            unknown(format!("The program may have called {name}, which clweave does not record"))
+        }
+        Reliance::LostRecords => (
+            "Records are missing, so the wait may cover more than the trace shows".into(),
+            "record the whole run",
+        ),
+    }
+}
