@@ -3,7 +3,7 @@
 
 use crate::clocks::sound;
 use crate::support::{
-    CLWEAVE, Driver, Recording, example, program, record, record_with, repository, text,
+    CLWEAVE, Driver, Recording, example, marked, program, record, record_with, text,
 };
 use serde_json::{Value, json};
 
@@ -24,11 +24,8 @@ fn scripted(mode: &str, commands: &str, options: &[&str]) -> Recording {
     recording
 }
 
-/// `planted.c:12`, for the line that ends in this word.
 fn line(word: &str) -> String {
-    let source = std::fs::read_to_string(repository("tests").join(PLANTED)).unwrap();
-    let index = source.lines().position(|line| line.ends_with(&format!("/* {word} */")));
-    format!("planted.c:{}", index.unwrap() + 1)
+    marked(PLANTED, word)
 }
 
 /// The output of a command that must succeed, as one line.

@@ -22,3 +22,4 @@ mod sources;
 mod support;
 mod sync_library;
 mod translate_legacy;
+mod waits;

@@ -198,9 +198,9 @@ impl Builder<'_> {
                 self.map(process, command, memory, value)
             }
             (Awaits::Extension(name), _) => {
-                if self.unknown_extensions.insert(name.clone()) && name.starts_with("clEnqueue") {
-                    self.model.unrecorded_enqueues.push((call, name.clone()));
-                }
+                let new = self.unknown_extensions.insert(name.clone());
+                let enqueue = (new && name.starts_with("clEnqueue")).then(|| (call, name.clone()));
+                self.model.unrecorded_enqueues.extend(enqueue);
             }
             (Awaits::Nothing | Awaits::Status(_), Some(&object))
                 if self.model.calls[call].function.action() == Action::Query =>

@@ -126,7 +126,7 @@ static void command_buffers(void)
         cl_event ran = NULL;
         CHECK(EXT(clEnqueueCommandBufferKHR)(run == 1, run == 1 ? &first : NULL, commands, 0, NULL,
                                              run < 2 ? &ran : NULL));
-        CHECK(clFinish(first));
+        CHECK(clFinish(first)); /* command buffer */
         printf("read %d\n", read_first(second, buffer, ran));
         if (ran)
             RELEASE(ran);

@@ -1,6 +1,7 @@
 //! The graph's ordering rules, and `clweave check`.
 
 mod cases;
+mod cures;
 mod faults;
 mod gates;
 mod hang_after;

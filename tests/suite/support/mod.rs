@@ -21,6 +21,14 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// `planted.c:12`, for the line of `tests/SOURCE` that ends in this word as a comment.
+#[track_caller]
+pub fn marked(source: &str, word: &str) -> String {
+    let text = std::fs::read_to_string(repository("tests").join(source)).unwrap();
+    let index = text.lines().position(|line| line.ends_with(&format!("/* {word} */")));
+    format!("{}:{}", source.rsplit('/').next().unwrap(), index.unwrap() + 1)
+}
+
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
