@@ -47,7 +47,7 @@ pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
 
 /// Goes with any advice to take waits out. Some drivers start nothing without a flush.
 pub fn flush(needs: &Needs) -> &'static str {
-    if needs.flushes { " The wait also flushes, so call clFlush in its place." } else { "" }
+    if needs.flushes { " It also flushes: if it goes, call clFlush in its place." } else { "" }
 }
 
 /// The reliances, as the `protects` of a report's advice and of a prediction.

@@ -89,6 +89,21 @@ fn shared_and_unknown_memory_on_real_drivers() {
 }
 
 #[test]
+fn a_search_that_ran_out_of_budget_proves_nothing() {
+    let predicted = without(&scene(Driver::Test, "crowd"), &marked(WAITS, "wait"));
+    assert_eq!(predicted["purpose"], "unchecked");
+    assert!(predicted["warnings"][0].as_str().unwrap().contains("budget"), "{predicted}");
+}
+
+#[test]
+fn the_page_gives_the_same_warning() {
+    let recording = scene(Driver::Test, "write");
+    let predicted = without(&recording, &marked(WAITS, "wait"));
+    let page = crate::outputs::private::page(&recording, &[]);
+    assert!(page.contains(predicted["warnings"][0].as_str().unwrap()));
+}
+
+#[test]
 fn caution_leaves_needless_waits_needless() {
     for mode in ["plain", "blocking-write", "times-at-end"] {
         let predicted = without(&scene(Driver::Test, mode), &marked(WAITS, "wait"));

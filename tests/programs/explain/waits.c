@@ -112,6 +112,16 @@ static void either(void)
     CHECK(clFinish(other));
 }
 
+/* Fills that race so much that the search for races gives up on listing them. */
+static void crowd(void)
+{
+    cl_mem crowded = new_buffer(context);
+    for (int i = 0; i < 5000; i++)
+        enqueue_fill(i % 2 ? queue : other, crowded, i, NULL, NULL);
+    CHECK(clFinish(other));
+    CHECK(clFinish(queue));
+}
+
 /* Its wait returns second, yet nothing else tells this thread that the read is done. */
 static void *use_result(void *unused)
 {
@@ -155,6 +165,8 @@ int main(int argc, char **argv)
     if (IS("unrecorded"))
         CHECK(!clGetExtensionFunctionAddressForPlatform(platform, "clEnqueueWorkTEST"));
 
+    if (IS("crowd"))
+        crowd();
     if (IS("either"))
         either();
     else if (IS("two-threads"))

@@ -1,4 +1,4 @@
 //! What `view` and `export` may replace, and what they may give away.
 
-mod private;
+pub mod private;
 mod replacing;

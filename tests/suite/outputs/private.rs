@@ -10,7 +10,7 @@ const OPTION: &str = "hunter2build";
 const VALUE: &str = "5ec2e7c0ffee1234";
 
 /// The page's markup, and all of its data inflated.
-fn page(run: &Recording, options: &[&str]) -> String {
+pub fn page(run: &Recording, options: &[&str]) -> String {
     let html =
         text(&run.run("view", &[&["--no-open", "-o", "/dev/stdout"], options].concat()).stdout);
     let mut data = Vec::new();
