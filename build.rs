@@ -12,7 +12,6 @@ libc = "0.2"
 memmap2 = "0.9"
 object = { version = "0.40", default-features = false, features = ["read_core", "elf", "pe", "coff", "std"] }
 opencl-sys = { version = "0.6", features = ["CL_VERSION_1_1", "CL_VERSION_1_2", "CL_VERSION_2_0", "CL_VERSION_2_1", "CL_VERSION_2_2", "CL_VERSION_3_0"] }
-rustc-hash = "2"
 
 [target.'cfg(windows)'.dependencies]
 detours-sys2 = "0.2"

@@ -4,6 +4,7 @@
 use crate::arch::Frame;
 use crate::log::Fields;
 use crate::memory::Lent;
+use crate::nesting::Inside;
 use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
 use crate::wire::{self, Action, Function, MAX_ARGUMENTS, Role, Tag};
@@ -50,7 +51,7 @@ pub struct Call {
     /// What the program gets back.
     pub value: u64,
     pub result: i32,
-    return_address: usize,
+    frame: Frame,
 }
 
 impl Call {
@@ -89,6 +90,7 @@ impl Call {
         }
         // SAFETY: these are the program's own arguments, or stand-ins that outlive the call.
         self.value = unsafe { invoke(self.function, self.target, &self.arguments) };
+        self.local.return_to(self.frame, self.route);
         self.result = match (self.function, error_place) {
             // A failed link may still return its program, for the sake of the log.
             (function, Some(place)) if self.value == 0 || function == Function::clLinkProgram => {
@@ -133,7 +135,7 @@ impl Call {
                     if self.result == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST {
                         thread.process.saw_failure.store(true, Relaxed);
                     }
-                    let site = thread.whole_site(self.return_address);
+                    let site = thread.whole_site(self.frame.return_address());
                     thread.chunk.write(Tag::Stack, Fields::bound(1, 0), |fields| {
                         fields.number(site.into())
                     });
@@ -214,12 +216,12 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
         *argument = unsafe { frame.argument(place) };
     }
     let local = thread::local();
-    // Comparing addresses, not a flag, recovers from a `longjmp` out of an earlier call.
-    if frame.stack_address() < local.inside.get() {
+    let is_slow = matches!(function.action(), Action::Enqueue(_) | Action::Wait);
+    if local.is_inner(frame, binding.route, is_slow) {
         // SAFETY: the caller's own arguments.
         return unsafe { invoke(function, binding.target, &arguments) };
     }
-    local.inside.set(frame.stack_address());
+    local.inside.set(Inside::call(frame, binding.route));
     let (target, route, return_address) = (binding.target, binding.route, frame.return_address());
     let mut call = Call {
         function,
@@ -230,7 +232,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
         registration: 0,
         value: 0,
         result: 0,
-        return_address,
+        frame,
     };
 
     let callback = function
@@ -253,7 +255,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
     if let Some(callback) = callback {
         callback.settle(&call);
     }
-    local.inside.set(0);
+    local.inside.set(Inside::NOTHING);
     call.value
 }
 

@@ -3,13 +3,13 @@
 
 use crate::log::{Fields, Sink};
 use crate::wire::{self, Counter, Tag, Timing};
-use crate::{clock, cpu, lock, os, sites::Sites, thread::Threads, timing};
+use crate::{clock, cpu, host_data, lock, os, sites::Sites, thread::Threads, timing};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 pub struct Settings {
     pub timing: Timing,
@@ -28,13 +28,18 @@ pub struct Process {
     pub queues: timing::Queues,
     pub sampler: timing::Sampler,
     pub sweeper: timing::Sweeper,
+    pub references: timing::References,
+    pub watches: host_data::Watches,
     /// Whether a command or a user event is known to have failed.
     pub saw_failure: AtomicBool,
     remarks: Mutex<Vec<String>>,
 }
 
 static CURRENT: AtomicPtr<Process> = AtomicPtr::new(null_mut());
-static STARTING: AtomicBool = AtomicBool::new(false);
+/// The pid of the process in which a thread has begun to make it.
+static STARTING: AtomicU32 = AtomicU32::new(0);
+/// Files that were made ahead of the first call, and the pid that they are for.
+static STANDBY: AtomicPtr<(u32, Option<Sink>)> = AtomicPtr::new(null_mut());
 
 /// The process, if it has called OpenCL.
 #[inline(always)]
@@ -50,7 +55,10 @@ pub fn get() -> &'static Process {
 
 #[cold]
 fn start() -> &'static Process {
-    if !STARTING.swap(true, AcqRel) {
+    os::watch_forks();
+    // A child that was forked meanwhile lacks the thread that its parent is waiting for.
+    let pid = std::process::id();
+    if STARTING.swap(pid, AcqRel) != pid {
         CURRENT.store(crate::for_good(Process::new()), Release);
     }
     loop {
@@ -75,29 +83,62 @@ pub fn anchor_output() {
 #[cfg(unix)]
 pub fn forget() {
     CURRENT.store(null_mut(), Release);
-    STARTING.store(false, Release);
+    STARTING.store(0, Release);
     crate::thread::forget();
+}
+
+/// The program is about to change its user or its root folder, before or after its first call.
+#[cfg(unix)]
+pub fn prepare_to_lose_access() {
+    if let Some(process) = existing() {
+        return process.sink.reserve_spare();
+    }
+    if let Some(sink) = take_standby().or_else(|| Sink::open(&log_folder()?, max_size()).ok()) {
+        sink.status.standby.store(1, Relaxed);
+        sink.reserve_spare();
+        STANDBY.store(crate::for_good((std::process::id(), Some(sink))), Release);
+    }
+}
+
+fn take_standby() -> Option<Sink> {
+    // SAFETY: it is leaked, and the swap hands it to one thread.
+    let (pid, sink) = unsafe { STANDBY.swap(null_mut(), AcqRel).as_mut() }?;
+    (*pid == std::process::id()).then(|| sink.take())?
 }
 
 /// At a normal exit. Later exit handlers may still call OpenCL, so nothing is torn down.
 pub fn exiting() {
     let Some(process) = existing() else { return };
     let _errno = os::Errno::keep();
-    process.sink.status.exited.store(1, Relaxed);
-    process.sink.status.alive_tick.store(clock::tick(), Relaxed);
+    let (status, local) = (process.sink.status, crate::thread::local());
+    // This runs twice, and the first time counts.
+    let first = status.exited.compare_exchange(0, wire::EXITED_ABRUPTLY, Relaxed, Relaxed).is_ok();
+    status.alive_tick.store(clock::tick(), Relaxed);
     process.sweeper.stop();
-    // A driver that calls `exit` itself may hold the locks that a query needs.
-    let mut sampled = process.settings.counters.is_empty();
-    crate::thread::on_our_behalf(|local| {
-        cpu::sample_all(process, local);
-        sampled = true;
-        timing::query_all(process, local);
-        local.seal();
-    });
-    if !sampled {
-        process.remark("The process exited inside an OpenCL call, so the CPU metrics of its running threads stop at their last OpenCL call.");
+    local.close_call_at_exit();
+    // The driver has called `exit`, or a signal has interrupted it or us: any lock may be held.
+    if !local.inside.get().is_nothing() {
+        return;
     }
-    process.threads.refresh_names(&process.sink);
+    // Here only the program was interrupted, but perhaps in the allocator.
+    let may_allocate = !os::is_in_signal_handler();
+    if may_allocate {
+        local.close_callbacks_at_exit();
+        process.sweeper.join();
+    }
+    crate::thread::on_our_behalf(|local| {
+        if may_allocate {
+            cpu::sample_all(process, local);
+            process.threads.refresh_names(&process.sink);
+        }
+        if may_allocate || local.is_attached() {
+            timing::query_all(process, local);
+            local.seal();
+        }
+    });
+    if first && may_allocate {
+        status.exited.store(wire::EXITED, Relaxed);
+    }
 }
 
 fn complain(message: &str) {
@@ -114,15 +155,24 @@ fn setting<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>)
     value
 }
 
+fn number(name: &str, default: u64) -> u64 {
+    setting(name, "a whole number", |text| text.parse().ok()).unwrap_or(default)
+}
+
+fn max_size() -> u64 {
+    number(wire::MAX_SIZE, wire::DEFAULT_MAX_SIZE)
+}
+
+fn log_folder() -> Option<PathBuf> {
+    std::env::var_os(wire::OUTPUT).filter(|folder| !folder.is_empty()).map(PathBuf::from)
+}
+
 impl Process {
     fn new() -> Self {
         clock::choose();
         let either = |name, no: &str, yes: &str| {
             let parse = |text: &str| (text == no || text == yes).then_some(text == yes);
             setting(name, &format!("{no} or {yes}"), parse).unwrap_or(false)
-        };
-        let number = |name, default| {
-            setting(name, "a whole number", |text| text.parse().ok()).unwrap_or(default)
         };
         let settings = Settings {
             timing: setting(wire::TIMING, "all, sampled or off", Timing::named).unwrap_or_default(),
@@ -133,7 +183,8 @@ impl Process {
             counters: setting(wire::COUNTERS, "nothing, and use --cpu-metrics", Counter::list)
                 .unwrap_or_default(),
         };
-        let sink = open_sink(number(wire::MAX_SIZE, wire::DEFAULT_MAX_SIZE));
+        let sink = take_standby().unwrap_or_else(open_sink);
+        sink.status.standby.store(0, Relaxed);
         describe(&sink, &settings);
         os::watch_process();
         Self {
@@ -144,6 +195,8 @@ impl Process {
             queues: Default::default(),
             sampler: Default::default(),
             sweeper: Default::default(),
+            references: Default::default(),
+            watches: Default::default(),
             saw_failure: false.into(),
             remarks: Mutex::default(),
         }
@@ -169,14 +222,11 @@ impl Process {
     }
 }
 
-fn open_sink(max_size: u64) -> Sink {
+fn open_sink() -> Sink {
     let pid = std::process::id();
-    let opened = match std::env::var_os(wire::OUTPUT).filter(|folder| !folder.is_empty()) {
-        Some(folder) => Sink::open(Path::new(&folder), max_size).map_err(|error| {
-            format!(
-                "{folder:?}: {error}; set {} to a writable folder with free space",
-                wire::OUTPUT
-            )
+    let opened = match log_folder() {
+        Some(folder) => Sink::open(&folder, max_size()).map_err(|error| {
+            format!("{}={folder:?}: {error}; {}", wire::OUTPUT, wire::cure_for(&error))
         }),
         None => {
             Err(format!("set {} to a folder for the logs, or use `clweave record`", wire::OUTPUT))

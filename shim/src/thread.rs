@@ -2,10 +2,11 @@
 //! handlers and thread destructors may call OpenCL after those.
 
 use crate::log::{Chunk, Fields, Live, Sink};
+use crate::nesting::{self, Inside, OpenCallback};
 use crate::process::{self, Process};
 use crate::timing::{Draws, Recent};
 use crate::wire::{Counter, LiveHeader, Tag};
-use crate::{cpu, lock, os, sites};
+use crate::{clock, cpu, host_data, lock, os, sites};
 use std::cell::{Cell, UnsafeCell};
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
@@ -19,16 +20,19 @@ pub struct Thread {
     /// Queues that are known, and that the program still holds.
     pub live_queues: Recent,
     pub draws: Draws,
+    /// The program's callbacks that are running here, outermost first.
+    pub callbacks: Vec<OpenCallback>,
+    pub memory: os::Memory,
+    pub recent_events: host_data::RecentEvents,
     pub meter: Option<cpu::Meter>,
     /// The chunk's sequence number when the thread's name was last read.
     named_at: u32,
 }
 
 pub struct Local {
-    /// The stack address of the open call while the driver or the shim runs, and 0 while the
-    /// program does. A call that arrives from deeper is the same one at its second door, or the
+    /// The open call. One that arrives meanwhile is the same one at its second door, or the
     /// driver's own.
-    pub inside: Cell<usize>,
+    pub inside: Cell<Inside>,
     /// How many of the program's callbacks are running here.
     pub callbacks: Cell<u32>,
     /// The number, next chunk and enqueue count that a thread goes on with if it calls OpenCL
@@ -42,7 +46,7 @@ pub struct Local {
 thread_local! {
     static LOCAL: Local = const {
         Local {
-            inside: Cell::new(0),
+            inside: Cell::new(Inside::NOTHING),
             callbacks: Cell::new(0),
             retired: Cell::new(None),
             counted: Cell::new([0; Counter::ALL.len()]),
@@ -78,6 +82,12 @@ impl Local {
         }
     }
 
+    /// Whether [`with`](Self::with) needs no allocation and no lock.
+    pub fn is_attached(&self) -> bool {
+        // SAFETY: as for `with`.
+        unsafe { (*self.thread.get()).is_some() }
+    }
+
     fn take(&self) -> Option<Box<Thread>> {
         // SAFETY: as for `with`.
         unsafe { (*self.thread.get()).take() }
@@ -104,11 +114,23 @@ impl Local {
             sites: sites::Cache::default(),
             live_queues: Recent::default(),
             draws: Draws::new(number),
+            callbacks: Vec::new(),
+            memory: os::Memory::new(),
+            recent_events: Default::default(),
             meter,
             named_at: sequence,
         });
         let _state = &raw const *thread as usize;
-        let mut running = Running { tid, pthread, name: None, gauge: None, header, _state };
+        let mut running = Running {
+            tid,
+            pthread,
+            name: None,
+            gauge: None,
+            header,
+            inside: self.inside.as_ptr() as usize,
+            last_seen: None,
+            _state,
+        };
         running.rename(number, Some(os::own_thread_name()), &process.sink);
         threads.running.insert(number, running);
         drop(threads);
@@ -140,10 +162,10 @@ impl Thread {
 /// already in the driver or the shim.
 pub fn on_our_behalf(work: impl FnOnce(&'static Local)) {
     let local = local();
-    if local.inside.get() == 0 {
-        local.inside.set(usize::MAX);
+    if local.inside.get().is_nothing() {
+        local.inside.set(Inside::SHIM);
         work(local);
-        local.inside.set(0);
+        local.inside.set(Inside::NOTHING);
     }
 }
 
@@ -151,23 +173,27 @@ pub fn on_our_behalf(work: impl FnOnce(&'static Local)) {
 pub fn retire() {
     let local = local();
     let Some(mut thread) = local.take() else { return };
+    local.inside.set(Inside::SHIM);
     thread.refresh_name();
     thread.sample_last(local);
     let Thread { process, chunk, .. } = *thread;
     let (number, enqueues) = (chunk.thread, chunk.enqueues);
     let (sequence, live) = chunk.close();
     local.retired.set(Some((number, sequence, enqueues)));
-    // A thread that is cancelled in a call never leaves it.
-    local.inside.set(0);
     let mut threads = lock(&process.threads.0);
     threads.running.remove(&number);
     threads.spare.push(live);
+    drop(threads);
+    // A thread that is cancelled in a call or a callback never leaves it.
+    local.callbacks.set(0);
+    local.inside.set(Inside::NOTHING);
 }
 
 /// In a forked child: the state of the one thread that is left belongs to the parent.
 #[cfg(unix)]
 pub fn forget() {
     std::mem::forget(local().take());
+    local().callbacks.set(0);
     local().retired.set(None);
     local().counted.take();
 }
@@ -178,11 +204,40 @@ struct Running {
     name: Option<Vec<u8>>,
     gauge: Option<Arc<cpu::Gauge>>,
     header: &'static LiveHeader,
+    /// The address of its [`Local::inside`].
+    inside: usize,
+    /// Its position at the last look for abandoned calls, and whether it had left one there.
+    last_seen: Option<(u64, bool)>,
     /// Keeps its [`Thread`] reachable in a forked child, for LeakSanitizer.
     _state: usize,
 }
 
 impl Running {
+    /// Changes whenever the thread records anything.
+    fn position(&self) -> u64 {
+        u64::from(self.header.sequence.load(Relaxed)) << 20
+            | u64::from(self.header.committed.load(Relaxed))
+    }
+
+    /// True once, when the thread has recorded nothing since the last look and has left its call.
+    fn has_just_left_call(&mut self, memory: os::Memory) -> bool {
+        let position = self.position();
+        match self.last_seen {
+            Some((last, reported)) if last == position => {
+                let left = !reported
+                    && self.header.depth.load(Relaxed) != 0
+                    && nesting::has_left_call(memory, self.inside)
+                    && self.position() == position;
+                self.last_seen = Some((position, reported || left));
+                left
+            }
+            _ => {
+                self.last_seen = Some((position, false));
+                false
+            }
+        }
+    }
+
     fn rename(&mut self, number: u32, name: Option<Vec<u8>>, sink: &Sink) {
         if let Some(text) = name.as_deref().filter(|_| name != self.name) {
             sink.note(Tag::Thread, Fields::bound(4, text.len()), |fields| {
@@ -233,10 +288,23 @@ impl Threads {
         let (own, _) = os::thread_ids();
         let threads = lock(&self.0);
         let others = threads.running.values().filter(|running| running.tid != own);
-        let position = |running: &Running| {
-            u64::from(running.header.sequence.load(Relaxed)) << 20
-                | u64::from(running.header.committed.load(Relaxed))
-        };
-        others.map(position).reduce(u64::wrapping_add)
+        others.map(Running::position).reduce(u64::wrapping_add)
+    }
+
+    /// Records the calls that threads have jumped out of without making another since, which would
+    /// otherwise pass for blocked ones.
+    pub fn note_abandoned_calls(&self, local: &Local) {
+        let memory = os::Memory::new();
+        let left: Vec<_> = (lock(&self.0).running.iter_mut())
+            .filter_map(|(&number, it)| it.has_just_left_call(memory).then_some(number))
+            .collect();
+        for number in left {
+            local.with(|thread| {
+                thread.chunk.write(Tag::AbandonedBy, Fields::bound(2, 0), |fields| {
+                    fields.time(clock::tick());
+                    fields.number(number.into());
+                });
+            });
+        }
     }
 }

@@ -151,6 +151,8 @@ pub struct HostTransfer {
     pub command: CommandId,
     /// Its first byte there.
     pub address: u64,
+    /// One past its last.
+    pub end: u64,
     /// Whether it writes that memory, as a read does.
     pub to_host: bool,
 }
@@ -162,6 +164,8 @@ pub struct Mapping {
     pub map: CommandId,
     /// The unmap command, if there was one.
     pub unmap: Option<CommandId>,
+    /// Where the host sees the bytes.
+    pub address: u64,
 }
 
 /// A command that signals a semaphore or waits for one.
@@ -175,15 +179,23 @@ pub struct SemaphoreUse {
     pub signal: bool,
 }
 
-/// The host memory under a non-blocking write differed from what it held at the enqueue,
-/// before any wait of the program's had seen the write complete.
+/// The host memory under a non-blocking write differed from what it held at the enqueue. The
+/// program may have known by then that the write was done, or a command may have made the change.
 #[derive(Debug, Clone, Copy)]
 pub struct HostDataChange {
     /// The write.
     pub command: CommandId,
     /// When the difference was seen; the change itself came earlier.
     pub seen: Ns,
-    /// Whether the driver said, after that, that the write was still not complete. If not, the
-    /// program may have learnt of its end from a poll or a callback.
+    /// The call in which it was seen, if that had yet to reach the driver.
+    pub seen_in: Option<CallId>,
+    /// Whether the driver said, after that, that the write was still not complete. Only older
+    /// recorders asked.
     pub pending: bool,
+    /// The memory's first byte; 0 in older traces.
+    pub address: u64,
+    /// One past its last.
+    pub end: u64,
+    /// Whether it was no longer there.
+    pub gone: bool,
 }

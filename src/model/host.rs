@@ -26,14 +26,22 @@ impl Call {
     /// Stands for a missing end: an `Option` would grow the largest table by a quarter.
     pub(super) const OPEN: Ns = Ns::MAX;
 
-    /// When it returned; `None` if it never did.
+    /// Stands for the result of an abandoned call.
+    pub(super) const ABANDONED: i32 = i32::MIN;
+
+    /// Whether the program left it by a `longjmp` or an exception.
+    pub fn is_abandoned(&self) -> bool {
+        self.result == Self::ABANDONED
+    }
+
+    /// When it returned, or was seen to be abandoned; `None` if it is still open.
     pub fn end(&self) -> Option<Ns> {
         (self.end != Self::OPEN).then_some(self.end)
     }
 
     /// Its error code, 0 for success; `None` if it never returned.
     pub fn result(&self) -> Option<i32> {
-        self.end().map(|_| self.result)
+        self.end().filter(|_| !self.is_abandoned()).map(|_| self.result)
     }
 }
 

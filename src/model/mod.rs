@@ -70,7 +70,7 @@ pub struct Model {
     pub failures: Vec<Failure>,
     /// Objects still held at the end, in order of creation.
     pub unreleased: Vec<Unreleased>,
-    /// What `--watch-host-data` saw.
+    /// Changes to the host memory under non-blocking writes, in the order in which they were seen.
     pub host_data_changes: Vec<HostDataChange>,
     /// Annotated ranges, in the order in which they began.
     pub ranges: Vec<Range>,

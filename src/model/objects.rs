@@ -116,6 +116,8 @@ pub struct Memory {
     pub size: u64,
     /// Whether it was created with `CL_MEM_USE_HOST_PTR`, and so lives in the program's memory.
     pub uses_host_pointer: bool,
+    /// Where the host sees its bytes: in that memory, or in the shared allocation that it is.
+    pub address: Option<u64>,
     /// The creating call; `None` for an unknown object, whose creation was not seen.
     pub created: Option<CallId>,
     /// The name that the program gave it by annotation.

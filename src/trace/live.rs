@@ -1,8 +1,8 @@
 //! The chunks that threads had not written out, or are still filling.
 
+use super::status;
 use crate::wire::{FrameHeader, FrameKind, LIVE_RECORDS, LiveHeader, u32_at};
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::mem::offset_of;
 use std::path::{Path, PathBuf};
 
@@ -20,17 +20,19 @@ pub fn header(bytes: &[u8]) -> Option<FrameHeader> {
 }
 
 /// Stands for a thread inside a call, and stays the same while that thread records nothing more.
-pub type OpenCall = (PathBuf, [u8; size_of::<LiveHeader>()]);
+pub type OpenCall = (PathBuf, Vec<u8>);
 
 pub fn open_calls(folder: &Path) -> BTreeSet<OpenCall> {
-    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mark = |path: PathBuf| {
-        let mut header = [0; size_of::<LiveHeader>()];
-        std::fs::File::open(&path).and_then(|mut file| file.read_exact(&mut header)).ok()?;
-        (u32_at(&header, offset_of!(LiveHeader, depth)) != 0).then_some((path, header))
-    };
-    paths
-        .filter(|path| path.extension().is_some_and(|ending| ending == "live"))
-        .filter_map(mark)
-        .collect()
+    const SIZE: usize = size_of::<LiveHeader>();
+    let mut open = BTreeSet::new();
+    for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let headers = match path.extension().and_then(|ending| ending.to_str()) {
+            Some("live") => vec![status::part(&path, 0, SIZE)],
+            Some("status") => status::lives(&path, SIZE),
+            _ => continue,
+        };
+        let is_open = |header: &Vec<u8>| u32_at(header, offset_of!(LiveHeader, depth)) != 0;
+        open.extend(headers.into_iter().filter(is_open).map(|header| (path.clone(), header)));
+    }
+    open
 }

@@ -5,7 +5,7 @@ use super::frames::{self, Chunk, Source};
 use super::manifest::{Ending, Manifest, ONLY_TIMES_LOST, ProcessEntry};
 use super::module::ModuleFile;
 use super::symbols::Symbols;
-use super::{Error, Exit, Trace, ends, live};
+use super::{Error, Exit, Trace, ends, live, status};
 use crate::wire::{self, FrameKind, Status, Tag, Timing, u64_at};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -93,16 +93,20 @@ fn read_process(
 ) -> Result<(), Error> {
     let read = |path: &Path| std::fs::read(path).map_err(|cause| Error::opening(path, cause));
     // In this order, whatever a running program moves from a live file to its log is found there.
-    let lives = files.live.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
-    let status = files
-        .log
-        .as_ref()
-        .and_then(|log| read(&log.with_extension("status")).ok())
-        .unwrap_or_default();
-    let (mut frames, mut damaged) = (Vec::new(), 0);
+    let mut lives = files.live.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+    let status_path =
+        files.log.as_ref().map(|log| log.with_extension("status")).unwrap_or_default();
+    lives.append(&mut status::lives(&status_path, wire::LIVE_SIZE));
+    let status = status::words(&status_path);
+    if u64_at(&status, offset_of!(Status, standby)) == 1 && lives.is_empty() {
+        return Ok(());
+    }
+    let (mut frames, mut damaged) = status::frames(&status_path, &mut trace.sources);
     if let Some(path) = &files.log {
         let log = Source::map(path).map_err(|cause| Error::opening(path, cause))?;
-        (frames, damaged) = frames::scan(log.bytes(), trace.sources.len(), 0);
+        let (logged, lost) = frames::scan(log.bytes(), trace.sources.len(), 0);
+        frames.extend(logged);
+        damaged = damaged.saturating_add(lost);
         trace.sources.push(log);
         if let Some(newer) = frames.iter().find(|frame| frame.header.version > wire::FORMAT_VERSION)
         {
@@ -119,15 +123,16 @@ fn read_process(
     };
 
     let mut process = ProcessEntry { pid, clock: [first, last], ..ProcessEntry::default() };
-    let (notes, mut chunks): (Vec<_>, Vec<_>) =
+    let (mut notes, mut chunks): (Vec<_>, Vec<_>) =
         frames.into_iter().partition(|frame| frame.header.kind == FrameKind::Notes as u8);
+    notes.sort_by_key(|note| note.header.monotonic);
     let mut modules = BTreeMap::new();
     for note in &notes {
         let bytes = note.plain(&trace.sources).unwrap_or_default();
         read_note(&bytes, &mut process, &mut trace.manifest, &mut modules, symbols);
     }
     let mut lost = (notes.len() as u64) < u64_at(&status, offset_of!(Status, notes))
-        || status.len() < size_of::<Status>();
+        || !status::is_whole(&status);
     for mut bytes in lives {
         match live::header(&bytes) {
             Some(header) if header.length > 0 => {
@@ -206,15 +211,20 @@ fn read_status(status: &[u8], process: &mut ProcessEntry, manifest: &mut Manifes
     if word(offset_of!(Status, exited)) != 0 {
         process.ending = Ending::Exited;
     }
+    if word(offset_of!(Status, exited)) == wire::EXITED_ABRUPTLY && !manifest.counters.is_empty() {
+        manifest.notes.push(format!(
+            "Process {pid} exited inside an OpenCL call or a signal handler, so the CPU metrics of its running threads stop at their last OpenCL call."
+        ));
+    }
     process.stop_tick = Some(word(offset_of!(Status, stop_tick))).filter(|&tick| tick != 0);
     if let Some(tick) = process.stop_tick {
         let cause = match word(offset_of!(Status, stop_reason)) {
             wire::STOPPED_AT_LIMIT => "the logs reached their size limit; raise --max-size".into(),
             wire::STOPPED_AT_HUGE_CALL => "one call had a list of over five million entries".into(),
-            error => format!(
-                "its log could not be written ({}); record to a disk with room",
-                std::io::Error::from_raw_os_error(error as i32)
-            ),
+            code => {
+                let error = std::io::Error::from_raw_os_error(code as i32);
+                format!("its log could not be written ({error}); {}", wire::cure_for(&error))
+            }
         };
         let seconds = (process.monotonic(tick) - process.clock[0].1) as f64 / 1e9;
         manifest.warnings.push(format!(

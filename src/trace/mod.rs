@@ -17,6 +17,7 @@ mod pdb;
 mod place;
 mod site;
 mod source;
+mod status;
 mod stream;
 mod symbols;
 

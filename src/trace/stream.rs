@@ -6,8 +6,8 @@ use crate::wire::Tag;
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-/// The most calls and callbacks that count as open on a thread. A `longjmp` out of a callback
-/// leaves two open for good; past this many, the oldest are taken never to return.
+/// The most calls and callbacks that count as open on a thread. Past this many, the oldest are
+/// taken never to return.
 pub const MAX_DEPTH: usize = 64;
 
 pub enum Item<'a> {
@@ -166,7 +166,9 @@ impl<'a> Stream<'a> {
                 _ if tick > self.stop_tick || depth >= MAX_DEPTH => return None,
                 Some(Tag::Exit) if depth == 0 => return Some(take_signed(&mut fields) as i32),
                 Some(Tag::Enter | Tag::CallbackEnter) => depth += 1,
-                Some(Tag::Exit | Tag::CallbackExit) => depth = depth.checked_sub(1)?,
+                Some(Tag::Exit | Tag::CallbackExit | Tag::Abandoned) => {
+                    depth = depth.checked_sub(1)?
+                }
                 _ => {}
             }
         }

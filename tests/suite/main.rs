@@ -18,6 +18,7 @@ mod launcher;
 mod outputs;
 mod places;
 mod record;
+mod shim;
 mod sources;
 mod support;
 mod sync_library;

@@ -63,9 +63,9 @@ impl Frame {
         unsafe { *self.0.add(RETURN_ADDRESS) as usize }
     }
 
-    /// A place on the thread's stack; deeper calls have lower ones.
+    /// Where the return address is saved; deeper calls have lower places.
     #[inline(always)]
     pub fn stack_address(self) -> usize {
-        self.0 as usize
+        self.0.wrapping_add(RETURN_ADDRESS) as usize
     }
 }

@@ -99,8 +99,13 @@ impl Chunk {
     /// Counts a call or callback as open (1) or closed (-1).
     #[inline(always)]
     pub fn nest(&mut self, step: i32) {
-        self.depth = self.depth.wrapping_add_signed(step);
+        self.depth = self.depth.saturating_add_signed(step);
         self.live.header().depth.store(self.depth, Relaxed);
+    }
+
+    /// How many calls and callbacks are open.
+    pub fn depth(&self) -> u32 {
+        self.depth
     }
 
     fn begin(&mut self) {

@@ -4,6 +4,8 @@ mod arguments;
 mod chunk;
 mod fields;
 mod sink;
+#[cfg(unix)]
+mod spare;
 
 pub use chunk::{Chunk, Live};
 pub use fields::Fields;

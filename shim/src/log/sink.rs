@@ -2,18 +2,22 @@
 //! them. Whatever fails, the program runs on and the status says where recording stopped.
 
 use super::fields::Bases;
+#[cfg(unix)]
+use super::spare::Spare;
 use super::{Fields, Live};
 use crate::wire::*;
 use crate::{clock, os};
-use std::fs::{File, OpenOptions};
+use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 pub struct Sink {
-    /// The files' common path, less their endings.
-    stem: PathBuf,
+    /// The other files differ from it in their endings.
+    log: PathBuf,
+    #[cfg(unix)]
+    spare: Option<Spare>,
     pub status: &'static Status,
     /// The bytes logged by every process that shares the folder.
     size: &'static AtomicU64,
@@ -25,14 +29,24 @@ impl Sink {
     pub fn open(folder: &Path, max_size: u64) -> io::Result<Self> {
         os::create_private_folder(folder)?;
         // `exec` keeps the pid, so the name has the time too.
-        let stem = folder.join(format!("{}-{}", std::process::id(), os::monotonic()));
+        let log = folder.join(format!("{}-{}.log", std::process::id(), os::monotonic()));
         // Even a full disk has room for an empty file, which tells the reader whom it missed.
-        File::create_new(stem.with_extension("log"))?;
-        let status = os::map_file(&stem.with_extension("status"), size_of::<Status>())?;
+        os::private_file().write(true).create_new(true).open(&log)?;
+        let status_path = log.with_extension("status");
+        let mapped = os::map_file(&status_path, size_of::<Status>())?;
         let size = os::map_file(&folder.join(SIZE_FILE), size_of::<u64>())?;
         // SAFETY: both mappings are page-aligned and never unmapped, and hold only atomics.
-        let (status, size) = unsafe { (status.cast().as_ref(), size.cast().as_ref()) };
-        Ok(Self { stem, status, size, max_size, live_files: AtomicU32::new(0) })
+        let (status, size) = unsafe { (mapped.cast().as_ref(), size.cast().as_ref()) };
+        Ok(Self {
+            log,
+            // SAFETY: the status takes less than a page, and the file is this process's own.
+            #[cfg(unix)]
+            spare: Some(Spare::new(unsafe { os::Tail::new(&status_path, mapped) }?, status)),
+            status,
+            size,
+            max_size,
+            live_files: AtomicU32::new(0),
+        })
     }
 
     /// A sink that has stopped before it began.
@@ -41,7 +55,43 @@ impl Sink {
         let status: &Status = Box::leak(Box::new(unsafe { std::mem::zeroed() }));
         status.stop_tick.store(1, Relaxed);
         let size = Box::leak(Box::default());
-        Self { stem: PathBuf::new(), status, size, max_size: 0, live_files: AtomicU32::new(0) }
+        Self {
+            log: PathBuf::new(),
+            #[cfg(unix)]
+            spare: None,
+            status,
+            size,
+            max_size: 0,
+            live_files: AtomicU32::new(0),
+        }
+    }
+
+    /// Lets recording go on after the process has given up its right to the files. If this fails,
+    /// the first write that needs the room says why.
+    #[cfg(unix)]
+    pub fn reserve_spare(&self) {
+        // A limit that stands for "none" may be more than a file system allows.
+        const MOST: u64 = 1 << 40;
+        if let Some(spare) = &self.spare {
+            let _ = spare.reserve(self.max_size.min(MOST));
+        }
+    }
+
+    /// Turns to the spare room if `error` says that no file can be opened.
+    #[cfg(unix)]
+    fn or_spare<T>(
+        &self,
+        error: io::Error,
+        work: impl FnOnce(&Spare) -> io::Result<T>,
+    ) -> io::Result<T> {
+        use io::ErrorKind::{OutOfMemory, QuotaExceeded, StorageFull};
+        let Some(spare) = self.spare.as_ref().filter(|_| os::cannot_open(&error)) else {
+            return Err(error);
+        };
+        work(spare).map_err(|second| match second.kind() {
+            StorageFull | QuotaExceeded | OutOfMemory => second,
+            _ => error,
+        })
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -70,25 +120,34 @@ impl Sink {
 
     pub fn new_live(&self) -> Live {
         let number = self.live_files.fetch_add(1, Relaxed);
-        let map = || os::map_file(&self.stem.with_extension(format!("{number}.live")), LIVE_SIZE);
-        // SAFETY: the file is new, and its mapping is never unmapped.
+        let map = || {
+            let mapped =
+                os::map_file(&self.log.with_extension(format!("{number}.live")), LIVE_SIZE);
+            #[cfg(unix)]
+            let mapped = mapped.or_else(|error| self.or_spare(error, Spare::new_live));
+            mapped
+        };
+        // SAFETY: the memory is new, and is never unmapped.
         self.grow(LIVE_SIZE, map)
             .map_or_else(Live::unrecorded, |memory| unsafe { Live::new(memory) })
     }
 
     /// Fills in the header at the start of `frame` and appends it whole. False if that failed.
+    /// It allocates nothing, since an exit in a signal handler comes here.
     pub fn append(&self, kind: FrameKind, thread: u32, sequence: u32, frame: &mut [u8]) -> bool {
         let write = |frame: &mut [u8]| {
             let (tick, monotonic) = clock::pair();
             let header = FrameHeader::new(kind, thread, sequence, &frame[FrameHeader::SIZE..]);
             frame[..FrameHeader::SIZE]
                 .copy_from_slice(&FrameHeader { tick, monotonic, ..header }.encode());
-            os::uninterrupted(|| {
-                let mut log =
-                    OpenOptions::new().append(true).open(self.stem.with_extension("log"))?;
+            let written = os::uninterrupted(|| {
+                let mut log = OpenOptions::new().append(true).open(&self.log)?;
                 os::may_grow(&log, frame.len())?;
                 log.write_all(frame)
-            })
+            });
+            #[cfg(unix)]
+            let written = written.or_else(|error| self.or_spare(error, |it| it.append(frame)));
+            written
         };
         self.grow(frame.len(), || write(frame)).is_some()
     }

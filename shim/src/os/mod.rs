@@ -11,6 +11,18 @@ pub use windows::*;
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Whether an address lies in the shim.
+pub fn is_ours(address: usize) -> bool {
+    static OURS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+    if OURS[0].load(Relaxed) == 0 || OURS[1].load(Relaxed) == 0 {
+        let ours = module_of(crate::arch::thunk(0)).map_or(0..0, |module| module.addresses);
+        OURS[0].store(ours.start, Relaxed);
+        OURS[1].store(ours.end, Relaxed);
+    }
+    (OURS[0].load(Relaxed)..OURS[1].load(Relaxed)).contains(&address)
+}
 
 /// A loaded executable or library.
 #[derive(PartialEq)]

@@ -1,10 +1,11 @@
 //! Reads what the driver says of held events, records it, and lets them go.
 
+use super::references::Count;
 use super::{Held, Queue};
 use crate::log::Fields;
 use crate::process::Process;
 use crate::thread::Local;
-use crate::wire::{Tag, Timing};
+use crate::wire::Tag;
 use crate::{clock, lock};
 use opencl_sys::{CL_COMPLETE, CL_QUEUED};
 use std::sync::Arc;
@@ -17,6 +18,9 @@ pub(super) enum Effort {
     Quick,
     /// At every command.
     Thorough,
+    /// While the program runs on, so at no unfinished command's status: on AMD's driver that query
+    /// enqueues a marker.
+    Passive,
 }
 
 pub fn hold(process: &Process, local: &Local, queue: &Arc<Queue>, held: Held) {
@@ -41,7 +45,9 @@ fn drop_oldest(process: &Process, queue: &Queue, keep: usize) {
 }
 
 fn let_go(process: &Process, queue: &Queue, held: Held) {
-    queue.route.release(held.event);
+    if held.count.is_none_or(Count::end) {
+        queue.route.release(held.event);
+    }
     process.queues.held.fetch_sub(1, Relaxed);
 }
 
@@ -71,21 +77,25 @@ pub fn let_finished_go(process: &Process, local: &Local) {
 }
 
 pub(super) fn collect(process: &Process, local: &Local, queue: &Arc<Queue>, effort: Effort) {
-    const MISSES_WHEN_QUICK: usize = 8;
-    let mut misses = 0;
+    let mut misses_left = match effort {
+        Effort::Quick => 8,
+        Effort::Passive => 64,
+        Effort::Thorough => usize::MAX,
+    };
     let count = lock(&queue.pending).held.len();
     process.queues.handling(|| {
         // One at a time, so that a thread whose wait returns meanwhile finds the rest.
         for _ in 0..count {
-            let Some(mut held) = lock(&queue.pending).held.pop_front() else { break };
-            if let Some((status, times)) = finished(process, queue, &held, effort) {
-                held.note_change(local, || false);
+            let Some(held) = lock(&queue.pending).held.pop_front() else { break };
+            if !held.is_ours() {
+                let_go(process, queue, held);
+            } else if let Some((status, times)) = finished(queue, &held, effort) {
                 record(local, &held, status, times);
                 let_go(process, queue, held);
             } else if queue.is_out_of_order() {
                 process.queues.edit(queue, |list| list.push_back(held));
-                misses += 1;
-                if effort == Effort::Quick && misses == MISSES_WHEN_QUICK {
+                misses_left -= 1;
+                if misses_left == 0 {
                     break;
                 }
             } else {
@@ -95,27 +105,28 @@ pub(super) fn collect(process: &Process, local: &Local, queue: &Arc<Queue>, effo
     });
 }
 
-fn finished(
-    process: &Process,
-    queue: &Queue,
-    held: &Held,
-    effort: Effort,
-) -> Option<(i32, [u64; 4])> {
-    if queue.is_flushed(held) {
-        let status = queue.route.status(held.event).filter(|&status| status <= CL_COMPLETE)?;
-        return Some((status, times(process, queue, held, status)));
+fn finished(queue: &Queue, held: &Held, effort: Effort) -> Option<(i32, [u64; 4])> {
+    if !queue.is_flushed(held) {
+        return (effort != Effort::Quick)
+            .then(|| Some((CL_COMPLETE, final_times(queue, held)?)))?;
     }
-    // A status query would flush on some drivers, and a profiling query never does. NVIDIA answers
-    // one about an unfinished command with stale times, but then has no queued time.
-    (effort == Effort::Thorough && queue.route.end(held.event).is_some_and(|end| end != 0))
-        .then_some(())?;
-    let times = queue.route.times(held.event);
-    (times[0] != 0 && times[0] <= times[3]).then_some((CL_COMPLETE, times))
+    if effort == Effort::Passive && queue.is_profiled() {
+        queue.route.end(held.event)?;
+    }
+    let status = queue.route.status(held.event).filter(|&status| status <= CL_COMPLETE)?;
+    Some((status, times(queue, held, status)))
 }
 
-fn times(process: &Process, queue: &Queue, held: &Held, status: i32) -> [u64; 4] {
-    let timed = status == CL_COMPLETE && process.settings.timing != Timing::Off;
-    if timed { queue.route.times(held.event) } else { [0; 4] }
+/// A command's times, if they show that it has finished. A status query would flush on some
+/// drivers, and a profiling query never does. NVIDIA answers one about an unfinished command with
+/// stale times, but then has no queued time.
+pub(super) fn final_times(queue: &Queue, held: &Held) -> Option<[u64; 4]> {
+    queue.route.end(held.event).filter(|&end| end != 0)?;
+    Some(queue.route.times(held.event)).filter(|times| times[0] != 0 && times[0] <= times[3])
+}
+
+fn times(queue: &Queue, held: &Held, status: i32) -> [u64; 4] {
+    if status == CL_COMPLETE { queue.route.times(held.event) } else { [0; 4] }
 }
 
 fn record(local: &Local, held: &Held, status: i32, times: [u64; 4]) {
@@ -140,9 +151,11 @@ pub fn query_all(process: &Process, local: &Local) {
         return;
     }
     process.queues.visit(usize::MAX, |queue| {
-        process.queues.with_list(queue, |held| {
-            if let Some(status) = last_status(process, queue, held) {
-                record(local, held, status, times(process, queue, held, status));
+        process.queues.with_list(queue, |list| {
+            for held in list.iter().filter(|held| held.is_ours()) {
+                if let Some(status) = last_status(process, queue, held) {
+                    record(local, held, status, times(queue, held, status));
+                }
             }
         });
     });

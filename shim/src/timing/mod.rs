@@ -3,13 +3,14 @@
 mod collect;
 mod queues;
 mod recent;
+pub mod reclaim;
+mod references;
 mod sampler;
 mod sweeper;
-mod watch;
 
 pub use collect::{after_wait, hold, let_finished_go, query_all};
 pub use queues::{Held, Queue, Queues};
 pub use recent::{Recent, forget_recent};
+pub use references::{References, count_references};
 pub use sampler::{Draws, Sampler};
 pub use sweeper::Sweeper;
-pub use watch::{Watch, check_host_data};

@@ -1,11 +1,10 @@
 //! The program's queues, and the events that we hold on each.
 
-use super::Watch;
+use super::references::Count;
 use crate::lock;
 use crate::route::Route;
 use opencl_sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
-use rustc_hash::FxHashMap;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
@@ -16,13 +15,19 @@ pub struct Held {
     /// With `enqueue`, names the command in the log.
     pub thread: u32,
     pub enqueue: u64,
-    pub watch: Option<Box<Watch>>,
+    /// The program's references, if it has the event too.
+    pub(super) count: Option<Count>,
     serial: u64,
 }
 
 impl Held {
-    pub fn new(event: u64, thread: u32, enqueue: u64, watch: Option<Box<Watch>>) -> Self {
-        Self { event, thread, enqueue, watch, serial: 0 }
+    pub fn new(event: u64, thread: u32, enqueue: u64, count: Option<Count>) -> Self {
+        Self { event, thread, enqueue, count, serial: 0 }
+    }
+
+    /// False once our reference has been given up, and the event must be left alone.
+    pub(super) fn is_ours(&self) -> bool {
+        !self.count.is_some_and(Count::is_given_up)
     }
 }
 
@@ -48,6 +53,8 @@ pub struct Queue {
     serials: AtomicU64,
     /// Commands with lower serials have been flushed by the program.
     flushed: AtomicU64,
+    /// Events with lower serials may keep released memory alive.
+    marked: AtomicU64,
     pub(super) pending: Mutex<Pending>,
 }
 
@@ -71,6 +78,7 @@ impl Queue {
             handed_back: false.into(),
             serials: 0.into(),
             flushed: 0.into(),
+            marked: 0.into(),
             pending: Mutex::default(),
         }
     }
@@ -90,7 +98,7 @@ impl Queue {
         self.asked_for_profiling || self.is_forced()
     }
 
-    pub(super) fn is_out_of_order(&self) -> bool {
+    pub fn is_out_of_order(&self) -> bool {
         self.out_of_order.load(Relaxed)
     }
 
@@ -126,6 +134,18 @@ impl Queue {
         self.flushed.fetch_max(enqueued, Relaxed);
     }
 
+    pub(super) fn mark_flushed_through(&self, held: &Held) {
+        self.mark_flushed(held.serial + 1);
+    }
+
+    pub(super) fn mark_for_reclaim(&self) {
+        self.marked.store(self.enqueued(), Relaxed);
+    }
+
+    pub(super) fn is_marked(&self, held: &Held) -> bool {
+        held.serial < self.marked.load(Relaxed)
+    }
+
     pub(super) fn is_flushed(&self, held: &Held) -> bool {
         held.serial < self.flushed.load(Relaxed)
     }
@@ -133,8 +153,9 @@ impl Queue {
 
 #[derive(Default)]
 pub struct Queues {
-    /// A released queue stays until its address is used again: its events may outlive it.
-    by_handle: RwLock<FxHashMap<u64, Arc<Queue>>>,
+    /// A released queue stays until its address is used again: its events may outlive it. A hash
+    /// table points into the middle of its memory, which Valgrind takes for a leak.
+    by_handle: RwLock<BTreeMap<u64, Arc<Queue>>>,
     /// Those that may hold events.
     active: Mutex<VecDeque<Arc<Queue>>>,
     any_forced: AtomicBool,
@@ -169,8 +190,12 @@ impl Queues {
         self.any_forced.load(Relaxed)
     }
 
+    pub fn held_events(&self) -> usize {
+        self.held.load(Relaxed)
+    }
+
     pub fn holds_events(&self) -> bool {
-        self.held.load(Relaxed) != 0
+        self.held_events() != 0
     }
 
     /// Takes on an event, and gives how many are now held.
@@ -216,11 +241,11 @@ impl Queues {
         result
     }
 
-    /// Hands `visit` each of a queue's events, with no lock held.
-    pub(super) fn with_list(&self, queue: &Arc<Queue>, visit: impl FnMut(&mut Held)) {
+    /// Hands `visit` a queue's events, with no lock held.
+    pub(super) fn with_list(&self, queue: &Arc<Queue>, visit: impl FnOnce(&VecDeque<Held>)) {
         self.handling(|| {
             let mut older = std::mem::take(&mut lock(&queue.pending).held);
-            older.iter_mut().for_each(visit);
+            visit(&older);
             self.edit(queue, |newer| {
                 older.append(newer);
                 *newer = older;
@@ -237,7 +262,11 @@ impl Queues {
             let ended = self.visits[1].load(SeqCst);
             ask();
             let holds = |queue: &Arc<Queue>| {
-                lock(&queue.pending).held.iter().rev().any(|held| held.event == event)
+                lock(&queue.pending)
+                    .held
+                    .iter()
+                    .rev()
+                    .any(|held| held.event == event && held.is_ours())
             };
             ours = lock(&self.active).iter().any(holds).into();
             if self.visits[0].load(SeqCst) == ended {

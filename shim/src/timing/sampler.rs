@@ -4,7 +4,7 @@ use super::{Recent, forget_recent};
 use crate::call::Call;
 use crate::lock;
 use crate::wire::{Object, Role, Timing};
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 const ONE_IN: u64 = 16;
@@ -14,8 +14,8 @@ const FIRST_OF_EACH_NAME: u32 = 3;
 #[derive(Default)]
 struct Counts {
     /// Each kernel's name, as a hash: addresses are used again, and one kernel may have many.
-    names: FxHashMap<u64, u32>,
-    seen: FxHashMap<(u8, u32), u32>,
+    names: BTreeMap<u64, u32>,
+    seen: BTreeMap<(u8, u32), u32>,
 }
 
 #[derive(Default)]

@@ -1,14 +1,22 @@
 //! A thread that collects while the program is quiet or long blocked, so that a later `kill -9`
-//! loses no times. It keeps off a busy program: queries from a second thread slow launches down.
+//! loses no times. It keeps off a busy program, since queries from a second thread slow launches
+//! down, unless that has released memory which our events may keep alive.
 
 use super::collect::{Effort, collect};
+use super::reclaim;
 use crate::process::Process;
-use crate::{clock, os, thread};
+use crate::thread::{self, Local};
+use crate::{clock, lock, os};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 const PERIOD: Duration = Duration::from_millis(50);
+/// How long a program has, after a release, to collect the events by a wait of its own.
+const GRACE: Duration = Duration::from_millis(2);
+/// How long the program waits for a sweep that may be stuck in the driver.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Sweeper {
@@ -16,7 +24,12 @@ pub struct Sweeper {
     /// Whether the thread may hold a lock of the driver's or the allocator's: it starts or sweeps.
     sweeping: AtomicBool,
     stopped: AtomicBool,
-    pauses: AtomicI32,
+    pauses: AtomicU32,
+    /// Whether the program has released memory since the thread last looked.
+    released: AtomicBool,
+    thread: Mutex<Option<os::OwnThread>>,
+    /// With `thread`'s lock, announces `released` and `stopped`.
+    wake: Condvar,
 }
 
 impl Sweeper {
@@ -27,46 +40,80 @@ impl Sweeper {
             // Registered again now, so that it runs before the exit handlers of the loaded driver.
             os::run_at_exit();
             self.sweeping.store(true, SeqCst);
-            if let Err(error) =
-                os::spawn_without_signals("clweave", move || process.sweeper.run(process))
-            {
-                self.sweeping.store(false, SeqCst);
-                process.remark(&format!("No sweep thread could be started ({error}), so a killed run may lack its last device times."));
+            match os::spawn_without_signals("clweave", move || process.sweeper.run(process)) {
+                Ok(thread) => *lock(&self.thread) = Some(thread),
+                Err(error) => {
+                    self.sweeping.store(false, SeqCst);
+                    process.remark(&format!("No sweep thread could be started ({error}), so a killed run may lack its last device times."));
+                }
             }
         }
     }
 
+    /// The program has released a memory object while we hold events.
+    #[inline]
+    pub fn memory_released(&self) {
+        if !self.released.load(Relaxed) {
+            let _errno = os::Errno::keep();
+            self.released.store(true, Relaxed);
+            drop(lock(&self.thread));
+            self.wake.notify_one();
+        }
+    }
+
     fn run(&self, process: &Process) {
-        let (mut last, mut named) = (None, None);
+        let (mut last, mut named, mut reclaiming) = (None, None, false);
+        let mut due = Instant::now() + PERIOD;
         loop {
             self.sweeping.store(false, SeqCst);
-            std::thread::sleep(PERIOD);
-            process.sink.status.alive_tick.store(clock::tick(), Relaxed);
-            let progress = process.threads.progress_of_others();
-            if progress.is_none() {
-                // This thread must not be what keeps the process alive.
-                return self.started.store(false, SeqCst);
+            let idle = |_: &mut _| !self.released.load(Relaxed) && !self.stopped.load(SeqCst);
+            let left = due.saturating_duration_since(Instant::now());
+            drop(self.wake.wait_timeout_while(lock(&self.thread), left, idle));
+            if self.released.swap(false, Relaxed) {
+                reclaim::mark(process);
+                reclaiming = true;
+                std::thread::sleep(GRACE);
             }
             self.sweeping.store(true, SeqCst);
             if self.stopped.load(SeqCst) {
                 return self.sweeping.store(false, SeqCst);
             }
-            if std::mem::replace(&mut last, progress) == progress && !self.is_paused() {
-                self.sweep(process);
-                if std::mem::replace(&mut named, progress) != progress {
+            if reclaiming && !self.is_paused() {
+                thread::on_our_behalf(|local| {
+                    reclaiming = reclaim::marked(process, local, || !self.is_paused());
+                });
+            }
+            if Instant::now() < due {
+                continue;
+            }
+            process.sink.status.alive_tick.store(clock::tick(), Relaxed);
+            let progress = process.threads.progress_of_others();
+            if progress.is_none() {
+                // This thread must not be what keeps the process alive.
+                self.sweeping.store(false, SeqCst);
+                return self.started.store(false, SeqCst);
+            }
+            let is_quiet = std::mem::replace(&mut last, progress) == progress;
+            if !self.is_paused() {
+                thread::on_our_behalf(|local| {
+                    process.threads.note_abandoned_calls(local);
+                    if is_quiet {
+                        self.sweep(process, local);
+                    }
+                });
+                if is_quiet && std::mem::replace(&mut named, progress) != progress {
                     process.threads.refresh_names(&process.sink);
                 }
             }
+            due = Instant::now() + PERIOD;
         }
     }
 
-    fn sweep(&self, process: &Process) {
-        thread::on_our_behalf(|local| {
-            process.queues.visit(usize::MAX, |queue| {
-                if !self.is_paused() {
-                    collect(process, local, queue, Effort::Thorough);
-                }
-            });
+    fn sweep(&self, process: &Process, local: &Local) {
+        process.queues.visit(usize::MAX, |queue| {
+            if !self.is_paused() {
+                collect(process, local, queue, Effort::Thorough);
+            }
         });
     }
 
@@ -74,23 +121,34 @@ impl Sweeper {
         self.pauses.load(SeqCst) > 0
     }
 
+    /// Takes no lock.
     pub fn stop(&self) {
         self.stopped.store(true, SeqCst);
         self.pause();
+    }
+
+    /// After `stop`: waits for the thread to end, unless it is stuck.
+    pub fn join(&self) {
+        let thread = lock(&self.thread).take();
+        self.wake.notify_one();
+        if let Some(thread) = thread {
+            thread.join(PATIENCE);
+        }
     }
 
     /// Waits for a sweep under way to leave the driver, but not for one that is stuck there. A
     /// child forked in the middle of one would inherit its locks, held for ever.
     pub fn pause(&self) {
         self.pauses.fetch_add(1, SeqCst);
-        let deadline = Instant::now() + 4 * PERIOD;
+        let deadline = Instant::now() + PATIENCE;
         while self.sweeping.load(SeqCst) && Instant::now() < deadline {
             std::thread::yield_now();
         }
     }
 
+    /// A fork that began before the first call paused nothing.
     #[cfg(unix)]
     pub fn resume(&self) {
-        self.pauses.fetch_sub(1, SeqCst);
+        let _ = self.pauses.fetch_update(SeqCst, SeqCst, |pauses| pauses.checked_sub(1));
     }
 }

@@ -6,6 +6,8 @@
 //! - `NAME.N.live`: a [`LiveHeader`], room for a frame header, and the records that one thread has
 //!   not yet written out. It is mapped and shared, so it outlives `kill -9`.
 //! - `NAME.status`: a [`Status`], also mapped, which can be written when the disk is full.
+//!   While the process can open no file, the other two kinds go on in this one, from
+//!   [`SPARE_LIVES`] and [`SPARE_FRAMES`].
 
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -149,12 +151,46 @@ pub struct Status {
     pub stop_reason: AtomicU64,
     /// The latest counter reading at which the process was alive.
     pub alive_tick: AtomicU64,
-    /// 1 once its exit handlers have begun.
+    /// [`EXITED`] or [`EXITED_ABRUPTLY`] once its exit handlers have begun.
     pub exited: AtomicU64,
     /// Commands whose events were let go before they finished.
     pub untimed: AtomicU64,
     /// How many frames of notes it has written.
     pub notes: AtomicU64,
+    /// How many live chunks this file holds. Older files end before this word.
+    pub spare_lives: AtomicU64,
+    /// How many bytes of frames it holds.
+    pub spare_bytes: AtomicU64,
+    /// 1 while the files only stand ready, in a process that has not called OpenCL.
+    pub standby: AtomicU64,
+}
+
+/// A normal exit.
+pub const EXITED: u64 = 1;
+/// An exit inside a call or a signal handler, where the shim cannot take its last readings.
+pub const EXITED_ABRUPTLY: u64 = 2;
+
+/// Where the live chunks in a `.status` file begin.
+pub const SPARE_LIVES: usize = LIVE_SIZE;
+/// Where its frames begin. The file is sparse.
+pub const SPARE_FRAMES: usize = SPARE_LIVES + 1024 * LIVE_SIZE;
+
+/// What to do about an error that kept the shim from writing its logs.
+pub fn cure_for(error: &std::io::Error) -> &'static str {
+    use std::io::ErrorKind::*;
+    // Linux's `ENFILE` and `EMFILE`.
+    let lacks_descriptors = cfg!(unix) && matches!(error.raw_os_error(), Some(23 | 24));
+    match error.kind() {
+        _ if lacks_descriptors => "raise `ulimit -n`, or have the program close files",
+        StorageFull | QuotaExceeded => "record to a disk with room",
+        FileTooLarge => "raise `ulimit -f`",
+        OutOfMemory => "raise `ulimit -v`, or free some memory",
+        PermissionDenied => {
+            "record as the user that the program runs as, to a folder of that user's"
+        }
+        NotFound => "keep the folder of logs in place, and in the program's sight, until it ends",
+        _ => "record to a folder that the program can write to",
+    }
 }
 
 /// The folder reached its size limit.

@@ -46,7 +46,9 @@ tags! {
     CallbackExit = 5,
     /// time, thread, enqueue (a handle), signed status, then four signed steps between device times.
     Outcome = 6,
-    /// time, thread, enqueue (a handle), whether it was still pending.
+    /// time, thread, enqueue (a handle), whether the driver said that it was still pending, the
+    /// source's address and length, whether that memory was gone, and whether the open call had yet
+    /// to reach the driver.
     HostDataChanged = 7,
     /// time, thread, then each counter plus one, or 0 if it could not be read.
     Sample = 8,
@@ -56,6 +58,10 @@ tags! {
     RangeBegin = 10,
     /// time.
     RangeEnd = 11,
+    /// time: the innermost open call or callback was left by a `longjmp` or an exception.
+    Abandoned = 12,
+    /// time, thread: that thread was seen to have left its open call, and has made no other yet.
+    AbandonedBy = 13,
     /// site: the whole stack of the call that just returned.
     Stack = 16,
     /// address, type, then texts: name, version, driver, platform, platform version; compute units.

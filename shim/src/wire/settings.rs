@@ -6,7 +6,7 @@ pub const OUTPUT: &str = "CLWEAVE_OUTPUT";
 pub const TIMING: &str = "CLWEAVE_TIMING";
 /// `caller` or `full`.
 pub const STACKS: &str = "CLWEAVE_STACKS";
-/// `1` to hash the host memory under pending writes.
+/// `1` to compare every byte of the host memory under pending writes, and not a sample.
 pub const WATCH_HOST_DATA: &str = "CLWEAVE_WATCH_HOST_DATA";
 /// `1` to run the legacy marker calls as their 1.2 forms.
 pub const TRANSLATE_LEGACY: &str = "CLWEAVE_TRANSLATE_LEGACY";

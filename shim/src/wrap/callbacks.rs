@@ -5,7 +5,7 @@ use crate::call::Call;
 use crate::log::Fields;
 use crate::memory::Lent;
 use crate::wire::{CallbackKind, Tag};
-use crate::{clock, thread};
+use crate::{clock, host_data, thread};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Clone, Copy)]
@@ -77,35 +77,30 @@ unsafe extern "system" fn with_user_data_at<const PLACE: usize>(a: u64, b: u64, 
     let message =
         unsafe { Lent::new(if registration.kind == CallbackKind::ContextError { a } else { 0 }) };
 
-    let local = thread::local();
-    let outer = local.inside.replace(usize::MAX);
-    local.with(|thread| {
-        let bound = Fields::bound(5, message.text().map_or(0, <[u8]>::len));
-        thread.sample();
-        thread.chunk.write(Tag::CallbackEnter, bound, |fields| {
-            fields.time(clock::tick());
-            fields.number(registration.kind as u64);
-            fields.number(registration.number);
-            fields.signed(status.into());
-            fields.text(message.text());
-        });
-        thread.chunk.nest(1);
-    });
-    local.callbacks.set(local.callbacks.get() + 1);
-    local.inside.set(0);
     // SAFETY: the program's own callback, with the arguments that the driver meant for it.
     let callback = unsafe {
         std::mem::transmute::<usize, extern "system" fn(u64, u64, u64, u64)>(registration.function)
     };
-    callback(words[0], words[1], words[2], words[3]);
-    local.inside.set(usize::MAX);
-    local.callbacks.set(local.callbacks.get() - 1);
-    local.with(|thread| {
-        thread
-            .chunk
-            .write(Tag::CallbackExit, Fields::bound(1, 0), |fields| fields.time(clock::tick()));
-        thread.chunk.nest(-1);
-        thread.sample();
-    });
-    local.inside.set(outer);
+    thread::local().run_callback(
+        |thread| {
+            if registration.kind == CallbackKind::EventStatus {
+                host_data::before_news(thread, host_data::Moment::Other);
+            }
+            let bound = Fields::bound(5, message.text().map_or(0, <[u8]>::len));
+            thread.sample();
+            thread.chunk.write(Tag::CallbackEnter, bound, |fields| {
+                fields.time(clock::tick());
+                fields.number(registration.kind as u64);
+                fields.number(registration.number);
+                fields.signed(status.into());
+                fields.text(message.text());
+            });
+        },
+        || callback(words[0], words[1], words[2], words[3]),
+        |thread| {
+            let now = clock::tick();
+            thread.chunk.write(Tag::CallbackExit, Fields::bound(1, 0), |fields| fields.time(now));
+            thread.sample();
+        },
+    );
 }

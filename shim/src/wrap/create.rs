@@ -2,13 +2,20 @@
 
 use super::describe;
 use crate::call::Call;
-use crate::timing::Queue;
+use crate::timing::{self, Queue};
 use crate::wire::{Function, Object, Role, Timing};
 use crate::{os, process};
-use opencl_sys::{CL_QUEUE_ON_DEVICE, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES};
+use opencl_sys::{
+    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES,
+    CL_QUEUE_ON_DEVICE, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES,
+};
 
 pub fn one(call: &mut Call, object: Object) {
+    let held = process::get().queues.held_events();
     call.forward();
+    if matches!(object, Object::Memory | Object::Shared) && held != 0 && frees_memory(call, held) {
+        call.forward();
+    }
     call.exit(&[(object as usize, call.value)]);
     let _errno = os::Errno::keep();
     match object {
@@ -17,6 +24,17 @@ pub fn one(call: &mut Call, object: Object) {
         Object::Kernel => describe::kernel(call, call.value),
         Object::Memory => describe::memory(call, call.value),
         _ => {}
+    }
+}
+
+/// If the call ran out of memory, lets go of the finished events that may have kept some alive.
+/// True if fewer are now held than before the call.
+fn frees_memory(call: &Call, held: usize) -> bool {
+    let _errno = os::Errno::keep();
+    let lacks = [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_OUT_OF_HOST_MEMORY];
+    lacks.contains(&call.result) && {
+        timing::reclaim::all(process::get(), call.local);
+        process::get().queues.held_events() < held
     }
 }
 

@@ -2,9 +2,10 @@
 
 use super::{describe, legacy};
 use crate::call::Call;
+use crate::host_data::{self, Command};
 use crate::os::Errno;
 use crate::process::{self, Process, Settings};
-use crate::timing::{self, Held, Queue, Watch};
+use crate::timing::{self, Held, Queue};
 use crate::wire::{Function::*, Object, POINTER_LANE, Role, Timing};
 use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 #[inline(always)]
 pub fn enqueue(call: &mut Call) {
     let process = process::get();
-    let Settings { timing, watch_host_data, translate_legacy, .. } = process.settings;
+    let Settings { timing, translate_legacy, .. } = process.settings;
     let (command, timed, plain) = call.local.with(|thread| {
         thread.chunk.enqueues += 1;
         let timed = match timing {
@@ -22,17 +23,19 @@ pub fn enqueue(call: &mut Call) {
         };
         let is_live =
             || process.queues.get(call.arguments[0]).is_some_and(|queue| queue.is_referenced());
-        let plain = !(timed || watch_host_data || translate_legacy)
+        let plain = !(timed || translate_legacy)
             && call.get(Role::Blocking) as u32 == 0
             && call.function != clEnqueueCommandBufferKHR
             && thread.live_queues.holds(call.arguments[0], is_live);
-        ((thread.chunk.thread, thread.chunk.enqueues - 1), timed, plain)
+        let (queue, enqueue) = (call.arguments[0], thread.chunk.enqueues - 1);
+        (Command { queue, thread: thread.chunk.thread, enqueue }, timed, plain)
     });
+    host_data::before_enqueue(call);
     if !plain {
         return enqueue_and_hold(process, call, command, timed);
     }
     call.forward();
-    exit(call, true);
+    exit(call, command, true);
     if call.succeeded() {
         process.sweeper.start(process);
     }
@@ -40,20 +43,18 @@ pub fn enqueue(call: &mut Call) {
 
 /// Records the return, with the event if the pointer to it is the program's. Gives the event.
 #[inline(always)]
-fn exit(call: &Call, asked: bool) -> u64 {
+fn exit(call: &Call, command: Command, asked: bool) -> u64 {
     let event = call.succeeded().then(|| call.lent_as(Role::EventOut).get(0)).flatten();
     let outputs = [(Object::Event as usize, event.unwrap_or(0)), (POINTER_LANE, call.value)];
     let maps = call.function.position(Role::ErrorOut).is_some();
     call.exit(&outputs[usize::from(!asked || event.is_none())..1 + usize::from(maps)]);
+    if call.succeeded() {
+        host_data::after_enqueue(call, command, event.filter(|_| asked).unwrap_or(0));
+    }
     event.unwrap_or(0)
 }
 
-fn enqueue_and_hold(
-    process: &'static Process,
-    call: &mut Call,
-    (thread, enqueue): (u32, u64),
-    timed: bool,
-) {
+fn enqueue_and_hold(process: &'static Process, call: &mut Call, command: Command, timed: bool) {
     let before = Errno::keep();
     let handle = queue_handle(call);
     let known =
@@ -63,9 +64,7 @@ fn enqueue_and_hold(
     if blocking && let Some(queue) = &known {
         queue.mark_flushed(earlier);
     }
-    let watch =
-        if process.settings.watch_host_data { Watch::begin(process, call, blocking) } else { None };
-    let wanted = (timed || watch.is_some()) && !process.sink.is_stopped();
+    let wanted = timed && !process.sink.is_stopped();
 
     // The old marker must see a NULL event as it is, and refuses it.
     let refused = call.function == clEnqueueMarker && call.get(Role::EventOut) == 0;
@@ -90,7 +89,7 @@ fn enqueue_and_hold(
     if let Some(original) = original {
         original.translate_result(call);
     }
-    let event = exit(call, asked);
+    let event = exit(call, command, asked);
 
     let queue = match handle {
         _ if !call.succeeded() => known,
@@ -105,7 +104,9 @@ fn enqueue_and_hold(
     let holder = queue.as_ref().filter(|_| keeps());
     match holder {
         Some(queue) => {
-            timing::hold(process, call.local, queue, Held::new(event, thread, enqueue, watch))
+            let count = asked.then(|| process.references.add(event)).flatten();
+            let held = Held::new(event, command.thread, command.enqueue, count);
+            timing::hold(process, call.local, queue, held)
         }
         None if event != 0 && !asked => call.route.release(event),
         None => {}
@@ -138,7 +139,7 @@ fn queue_of_event(call: &Call, event: u64) -> Option<Arc<Queue>> {
 pub fn wait(call: &mut Call) {
     let before = Errno::keep();
     let process = process::get();
-    timing::check_host_data(process, call.local, None);
+    host_data::before_wait(process, call);
     let mut queues = Vec::new();
     if !process.queues.holds_events() {
         // Nothing to collect, and nothing to mark.

@@ -4,7 +4,7 @@
 use crate::call::Call;
 use crate::memory::Lent;
 use crate::wire::{Function, Function::*, Object, Role, STATUS_LANE};
-use crate::{os, process, timing};
+use crate::{host_data, os, process, timing};
 use opencl_sys::*;
 
 /// Answers a `clGet...Info` call from bytes of our own.
@@ -79,13 +79,22 @@ pub fn query(call: &mut Call, concern: Concern) {
             call.forward();
         }
         Concern::QueueList => replay_list(call),
+        Concern::Status => {
+            host_data::before_poll(process, call);
+            call.forward();
+        }
         _ => call.forward(),
     }
     match concern {
         Concern::Status if let Some(status @ ..=CL_COMPLETE) = answered::<i32>(call) => {
             call.exit(&[(STATUS_LANE, i64::from(status) as u64)]);
             let _errno = os::Errno::keep();
+            host_data::after_poll(process, call, true);
             timing::after_wait(process, call.local, &[]);
+        }
+        Concern::Status if answered(call) == Some(CL_RUNNING) => {
+            call.exit(&[]);
+            host_data::after_poll(process, call, false);
         }
         Concern::HandsBack(kind) if let Some(handle) = answered(call) => {
             call.exit(&[(kind as usize, handle)]);

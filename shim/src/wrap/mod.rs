@@ -11,6 +11,7 @@ pub use callbacks::intercept as intercept_callback;
 pub use hide::answer;
 
 use crate::call::Call;
+use crate::host_data::{self, Moment};
 use crate::wire::{Action, Function, Object, POINTER_LANE, Role};
 use crate::{os, process, route, timing};
 use Function::*;
@@ -19,6 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Forwards a call whose start is recorded, and records its return.
 #[inline(always)]
 pub fn finish(function: Function, call: &mut Call) {
+    timing::count_references(function, call);
     match (function, function.action()) {
         (_, Action::Enqueue(_)) => enqueue::enqueue(call),
         (_, Action::Wait) => enqueue::wait(call),
@@ -39,10 +41,13 @@ pub fn finish(function: Function, call: &mut Call) {
         _ => {
             if function == clSetUserEventStatus {
                 process::get().saw_failure.fetch_or((call.arguments[1] as i32) < 0, Relaxed);
-                timing::check_host_data(process::get(), call.local, None);
+                call.local.with(|thread| host_data::before_news(thread, Moment::BeforeDriver));
             }
             call.forward();
             call.exit(&[]);
+            if function == clReleaseMemObject && process::get().queues.holds_events() {
+                process::get().sweeper.memory_released();
+            }
         }
     }
 }

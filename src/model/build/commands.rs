@@ -1,6 +1,6 @@
 //! Enqueues become commands.
 
-use super::calls::{Awaits, waited};
+use super::calls::{Awaits, Open, waited};
 use super::handles::Identity;
 use super::{Builder, Cursor, intern};
 use crate::model::*;
@@ -131,6 +131,19 @@ impl Builder<'_> {
             let semaphore = self.semaphore(process, handle);
             self.model.semaphore_uses.push(SemaphoreUse { command, semaphore, signal });
         }
+    }
+
+    pub fn host_data_change(&mut self, cursor: &Cursor, fields: &mut Fields) {
+        let (command, pending) = (fields.command(), fields.byte() != 0);
+        let Some(command) = self.images[cursor.process].command(command) else { return };
+        let [address, length, gone, before_driver] = fields.numbers();
+        let seen_in = match cursor.open.back() {
+            Some(&Open::Call(call, _)) if before_driver != 0 => Some(call),
+            _ => None,
+        };
+        let (seen, end, gone) = (cursor.now, address.saturating_add(length), gone != 0);
+        let change = HostDataChange { command, seen, seen_in, pending, address, end, gone };
+        self.model.host_data_changes.push(change);
     }
 
     #[inline]

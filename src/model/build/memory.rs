@@ -29,6 +29,7 @@ pub struct Plan {
     offset: u64,
     size: u64,
     flags: u64,
+    host_pointer: Option<u64>,
 }
 
 /// What a process reaches by address.
@@ -61,7 +62,10 @@ impl Builder<'_> {
             Action::Create(Object::Memory) => (MemoryKind::Buffer, arguments.get(Role::Bytes)),
             _ => return None,
         };
-        Some(Box::new(Plan { kind, parent, offset, size, flags: arguments.get(Role::Flags) }))
+        let flags = arguments.get(Role::Flags);
+        let host_pointer =
+            arguments.find(Role::Pointer).filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
+        Some(Box::new(Plan { kind, parent, offset, size, flags, host_pointer }))
     }
 
     pub fn new_memory(
@@ -78,6 +82,7 @@ impl Builder<'_> {
             offset: 0,
             size: plan.size,
             uses_host_pointer: plan.flags & CL_MEM_USE_HOST_PTR != 0,
+            address: (plan.kind == MemoryKind::Shared).then_some(handle).or(plan.host_pointer),
             created,
             label: None,
         });
@@ -110,8 +115,14 @@ impl Builder<'_> {
 
     pub fn memory(&mut self, process: usize, handle: u64) -> MemoryId {
         self.known_memory(process, handle).unwrap_or_else(|| {
-            let plan =
-                Plan { kind: MemoryKind::Buffer, parent: None, offset: 0, size: 0, flags: 0 };
+            let plan = Plan {
+                kind: MemoryKind::Buffer,
+                parent: None,
+                offset: 0,
+                size: 0,
+                flags: 0,
+                host_pointer: None,
+            };
             let memory = self.new_memory(process, &plan, handle, None);
             self.adopt(process, Object::Memory, handle, Identity::Memory(memory));
             memory
@@ -205,9 +216,10 @@ impl Builder<'_> {
                 let pointer = arguments.find(Role::Ptr(side))?;
                 let shared = self.images[process].memory.find(pointer);
                 if shared.is_none() {
-                    let address = self.region(process, arguments, side, None, pointer).offset;
+                    let region = self.region(process, arguments, side, None, pointer);
+                    let (address, end) = (region.offset, region.end());
                     let to_host = mode == Mode::Write;
-                    self.model.host_transfers.push(HostTransfer { command, address, to_host });
+                    self.model.host_transfers.push(HostTransfer { command, address, end, to_host });
                 }
                 shared?
             }
@@ -265,7 +277,7 @@ impl Builder<'_> {
             .entry((handle, pointer))
             .or_default()
             .push(self.model.mappings.len());
-        self.model.mappings.push(Mapping { map, unmap: None });
+        self.model.mappings.push(Mapping { map, unmap: None, address: pointer });
     }
 
     fn unmap(

@@ -4,6 +4,7 @@
 //! creates exists once it returns. So a handle means the latest object of its type whose creating
 //! call returned before this call began.
 
+mod abandoned;
 mod calls;
 mod commands;
 mod failures;
@@ -48,6 +49,8 @@ struct ThreadState {
     /// Its commands, by its count of enqueues at each.
     commands: Vec<(u64, CommandId)>,
     samples: Vec<Sample>,
+    /// When another thread last saw that this one had left a call without returning.
+    seen_to_leave: Option<Ns>,
 }
 
 /// Where the replay of one thread stands.
@@ -73,6 +76,7 @@ struct Builder<'a> {
     /// Unknown queues that await their description.
     undescribed: FxHashMap<QueueId, usize>,
     semaphores: usize,
+    any_abandoned: bool,
     unknown_extensions: BTreeSet<String>,
     names: FxHashMap<String, NameId>,
     kind_names: [Option<NameId>; 12],
@@ -119,6 +123,8 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
             }
         }
     }
+    threads.iter_mut().for_each(|(cursor, _)| builder.abandon_last(cursor));
+    builder.drop_abandoned_waits();
     Ok(builder.finish(trace))
 }
 
@@ -191,6 +197,7 @@ impl<'a> Builder<'a> {
             out_of_order: Default::default(),
             undescribed: Default::default(),
             semaphores: 0,
+            any_abandoned: false,
             unknown_extensions: Default::default(),
             names: Default::default(),
             kind_names: Default::default(),
@@ -235,15 +242,16 @@ impl<'a> Builder<'a> {
         match tag {
             Tag::CallbackEnter => self.enter_callback(cursor, fields),
             Tag::CallbackExit => self.exit_callback(cursor),
+            Tag::Abandoned => self.abandon(cursor),
+            Tag::AbandonedBy => {
+                self.images[process].threads.entry(fields.number() as u32).or_default().seen_to_leave = Some(now);
+            }
             Tag::Stack => {
                 if let Some(call) = cursor.last_returned {
                     self.model.calls[call].site = self.site(process, fields.number());
                 }
             }
-            Tag::HostDataChanged => {
-                let (command, pending) = (self.images[process].command(fields.command()), fields.byte() != 0);
-                self.model.host_data_changes.extend(command.map(|command| HostDataChange { command, seen: now, pending }));
-            }
+            Tag::HostDataChanged => self.host_data_change(cursor, fields),
             Tag::Sample => {
                 let samples = &mut self.images[process].threads.entry(fields.number() as u32).or_default().samples;
                 let values = self.model.counters.iter().map(|_| fields.number().checked_sub(1));

@@ -11,7 +11,7 @@ fn case(driver: Driver, command: &str, counts: [usize; 4], expected: &[&str]) ->
     let program = program(&format!("cases/{}.c", command.next().unwrap()));
     let arguments: Vec<_> = command.collect();
     let [_, untimed] = ["all", "off"].map(|timing| {
-        let options = ["--timing", timing, "--watch-host-data"];
+        let options = ["--timing", timing];
         let recording = record_with(driver, &options, &[], &program, &arguments);
         let model = recording.model();
         let crossing = Graph::new(&model).cross_queue_edges();

@@ -38,7 +38,10 @@ unsafe extern "C" fn notice(name: *const c_char, flags: i32) -> Decision {
         REAL.store(look_up(libc::RTLD_NEXT, c"dlopen"), Relaxed);
     }
     // During one of the program's calls it is the loader that opens a driver.
-    if flags & libc::RTLD_DEEPBIND != 0 && !name.is_null() && thread::local().inside.get() == 0 {
+    if flags & libc::RTLD_DEEPBIND != 0
+        && !name.is_null()
+        && thread::local().inside.get().is_nothing()
+    {
         // SAFETY: `dlopen` takes a C string.
         let name = unsafe { CStr::from_ptr(name) }.into();
         let request = Request { name, before: loaded_biases() };

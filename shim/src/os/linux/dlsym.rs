@@ -3,6 +3,7 @@
 use super::exports::without_us;
 use super::modules::{Opened, module_of};
 use super::{deepbind, tables};
+use crate::os::is_ours;
 use crate::route::{Route, bind};
 use crate::wire::{self, Function};
 use crate::{arch, os, sites, thread};
@@ -37,16 +38,6 @@ pub(super) fn look_up(handle: *mut c_void, name: &CStr) -> usize {
         unsafe { libc::dlerror() };
     }
     address
-}
-
-pub(super) fn is_ours(address: usize) -> bool {
-    static OURS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
-    if OURS[0].load(Relaxed) == 0 || OURS[1].load(Relaxed) == 0 {
-        let ours = module_of(arch::thunk(0)).map_or(0..0, |module| module.addresses);
-        OURS[0].store(ours.start, Relaxed);
-        OURS[1].store(ours.end, Relaxed);
-    }
-    (OURS[0].load(Relaxed)..OURS[1].load(Relaxed)).contains(&address)
 }
 
 /// A function's real address through a handle; 0 if there is none but ours.
@@ -112,7 +103,7 @@ unsafe extern "C" fn decide(handle: *mut c_void, name: *const c_char, caller: us
     let function = name.starts_with(b"cl").then(|| Function::named(name)).flatten();
     // During one of the program's calls it is the loader that asks, about its drivers.
     let function =
-        function.filter(|_| handle != libc::RTLD_NEXT && thread::local().inside.get() == 0);
+        function.filter(|_| handle != libc::RTLD_NEXT && thread::local().inside.get().is_nothing());
     match function.and_then(|function| answer(handle, function, caller)) {
         Some(answer) => Decision { answer, jump: 0 },
         None => Decision::jump(real_dlsym() as usize),

@@ -151,6 +151,7 @@ unsafe extern "C" fn waitid(
 #[unsafe(no_mangle)]
 extern "C" fn _exit(code: c_int) -> ! {
     if crate::process::existing().is_some() {
+        crate::thread::local().close_call_at_exit();
         note(std::process::id() as pid_t, code & 0xff);
     }
     // SAFETY: that is its type.

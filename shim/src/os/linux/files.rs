@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::ptr::NonNull;
 
@@ -26,24 +26,34 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Refuses what would pass `ulimit -f`, which the kernel answers with a fatal signal.
-pub fn may_grow(file: &File, bytes: usize) -> io::Result<()> {
+/// `ulimit -f`. The kernel answers a file that would pass it with a fatal signal.
+pub(super) fn file_size_limit() -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: `limit` is a place for the answer.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    if limit.rlim_cur != libc::RLIM_INFINITY
-        && file.metadata()?.len() + bytes as u64 > limit.rlim_cur
-    {
+    limit.rlim_cur
+}
+
+/// Refuses what would pass `ulimit -f`.
+pub fn may_grow(file: &File, bytes: usize) -> io::Result<()> {
+    let limit = file_size_limit();
+    if limit != libc::RLIM_INFINITY && file.metadata()?.len() + bytes as u64 > limit {
         return Err(io::Error::from_raw_os_error(libc::EFBIG));
     }
     Ok(())
 }
 
+/// Options under which a new file is its owner's alone.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
 /// Maps a file, made if need be, for the life of the process.
 pub fn map_file(path: &Path, size: usize) -> io::Result<NonNull<u8>> {
     uninterrupted(|| {
-        let file =
-            OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
+        let file = private_file().read(true).write(true).create(true).truncate(false).open(path)?;
         may_grow(&file, size)?;
         // With its blocks reserved, a store to the mapping cannot meet a full disk and SIGBUS.
         // SAFETY: the descriptor is open.
@@ -55,4 +65,10 @@ pub fn map_file(path: &Path, size: usize) -> io::Result<NonNull<u8>> {
             std::mem::ManuallyDrop::new(memmap2::MmapOptions::new().len(size).map_raw(&file)?);
         NonNull::new(mapping.as_mut_ptr()).ok_or(io::ErrorKind::OutOfMemory.into())
     })
+}
+
+/// Whether the process has no descriptor to spare, or is no longer let near the file.
+pub fn cannot_open(error: &io::Error) -> bool {
+    use libc::{EACCES, EMFILE, ENFILE, ENOENT, EPERM};
+    matches!(error.raw_os_error(), Some(EMFILE | ENFILE | EACCES | EPERM | ENOENT))
 }

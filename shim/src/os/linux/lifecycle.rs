@@ -3,20 +3,23 @@
 use crate::{process, thread};
 use std::ffi::{CString, c_void};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::time::{Duration, SystemTime};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static AT_LOAD: extern "C" fn() = at_load;
 
 extern "C" fn at_load() {
+    watch_forks();
     process::anchor_output();
     super::ends::prepare();
 }
 
 static THREAD_KEY: AtomicU32 = AtomicU32::new(u32::MAX);
 
-/// Asks to hear of forks and exits. A forked child inherits the request.
-pub fn watch_process() {
+/// Asks to hear of forks: at load, since one that is under way misses a new request, or at a call
+/// from an earlier constructor. A forked child inherits the request.
+pub fn watch_forks() {
     static ASKED: AtomicBool = AtomicBool::new(false);
     extern "C" fn before_fork() {
         process::existing().inspect(|process| process.sweeper.pause());
@@ -27,18 +30,23 @@ pub fn watch_process() {
     extern "C" fn in_child() {
         process::forget();
     }
+    if !ASKED.swap(true, SeqCst) {
+        // SAFETY: the handlers stay loaded, since the shim is linked with `nodelete`.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
+    }
+}
+
+/// Asks to hear of exits, unless the parent of this forked child has.
+pub fn watch_process() {
     extern "C" fn at_thread_exit(_: *mut c_void) {
         thread::retire();
     }
-    if !ASKED.swap(true, SeqCst) {
-        let mut key = u32::MAX;
-        // SAFETY: the handlers stay loaded, since the shim is linked with `nodelete`.
-        unsafe {
-            libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child));
-            libc::pthread_key_create(&mut key, Some(at_thread_exit));
-        }
-        THREAD_KEY.store(key, SeqCst);
+    if THREAD_KEY.load(SeqCst) == u32::MAX {
         run_at_exit();
+        let mut key = u32::MAX;
+        // SAFETY: the handler stays loaded.
+        unsafe { libc::pthread_key_create(&mut key, Some(at_thread_exit)) };
+        THREAD_KEY.store(key, SeqCst);
     }
 }
 
@@ -57,18 +65,41 @@ pub fn watch_thread() {
     unsafe { libc::pthread_setspecific(THREAD_KEY.load(SeqCst), std::ptr::dangling()) };
 }
 
+/// A thread of the shim's. Dropping this lets it run on.
+pub struct OwnThread(libc::pthread_t);
+
+impl OwnThread {
+    /// Frees what the thread holds, which Valgrind would report, unless it takes too long to end.
+    pub fn join(self, limit: Duration) {
+        let until = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + limit;
+        let until =
+            libc::timespec { tv_sec: until.as_secs() as _, tv_nsec: until.subsec_nanos().into() };
+        // SAFETY: it has been neither joined nor detached.
+        let join = || unsafe { libc::pthread_timedjoin_np(self.0, std::ptr::null_mut(), &until) };
+        if super::uninterrupted(join) == 0 {
+            std::mem::forget(self);
+        }
+    }
+}
+
+impl Drop for OwnThread {
+    fn drop(&mut self) {
+        // SAFETY: as for `join`.
+        unsafe { libc::pthread_detach(self.0) };
+    }
+}
+
 /// Starts a thread that never takes a signal meant for the program. It is not one of Rust's, whose
 /// allocations would look leaked in a forked child.
 pub fn spawn_without_signals<Work: FnOnce() + Send + 'static>(
     name: &str,
     work: Work,
-) -> std::io::Result<()> {
+) -> std::io::Result<OwnThread> {
     type Job<Work> = (CString, Option<Work>);
     extern "C" fn run<Work: FnOnce()>(job: *mut c_void) -> *mut c_void {
         // SAFETY: the job lives for good and is this thread's alone, and the name is a C string.
         let work = unsafe {
             let (name, work) = &mut *job.cast::<Job<Work>>();
-            libc::pthread_detach(libc::pthread_self());
             libc::prctl(libc::PR_SET_NAME, name.as_ptr());
             work.take()
         };
@@ -83,9 +114,11 @@ pub fn spawn_without_signals<Work: FnOnce() + Send + 'static>(
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
     }
+    let mut thread = 0;
     // SAFETY: `run` takes the job for what it is.
-    let error = unsafe { libc::pthread_create(&mut 0, std::ptr::null(), run::<Work>, job.cast()) };
+    let error =
+        unsafe { libc::pthread_create(&mut thread, std::ptr::null(), run::<Work>, job.cast()) };
     // SAFETY: the set is ours.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()) };
-    if error == 0 { Ok(()) } else { Err(std::io::Error::from_raw_os_error(error)) }
+    if error == 0 { Ok(OwnThread(thread)) } else { Err(std::io::Error::from_raw_os_error(error)) }
 }

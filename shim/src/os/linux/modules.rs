@@ -1,4 +1,4 @@
-//! Loaded modules, and the stack.
+//! Loaded modules.
 
 use super::dlsym::real_dlclose;
 use crate::os::Module;
@@ -140,29 +140,4 @@ pub fn keep_loaded(addresses: impl Iterator<Item = usize>) {
             kept = module_of(address).map_or(0..0, |module| module.addresses);
         }
     }
-}
-
-/// Fills `stack` with return addresses, from `first` outwards, and gives how many it found.
-pub fn unwind_from(first: usize, stack: &mut [usize]) -> usize {
-    type Step = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
-    unsafe extern "C" {
-        fn _Unwind_Backtrace(step: Step, state: *mut c_void) -> i32;
-        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
-    }
-    type State<'a> = (usize, &'a mut [usize], usize);
-    unsafe extern "C" fn step(frame: *mut c_void, state: *mut c_void) -> i32 {
-        // SAFETY: the unwinder passes its own frame, and our state back.
-        let (address, (first, stack, found)) =
-            unsafe { (_Unwind_GetIP(frame), &mut *state.cast::<State>()) };
-        if address == *first || (*found > 0 && address != 0) {
-            stack[*found] = address;
-            *found += 1;
-        }
-        // Anything but 0 stops the walk.
-        (*found == stack.len()).into()
-    }
-    let mut state: State = (first, stack, 0);
-    // SAFETY: `step` takes the state for what it is.
-    unsafe { _Unwind_Backtrace(step, (&raw mut state).cast()) };
-    state.2
 }

@@ -72,16 +72,6 @@ pub fn command_line() -> Vec<Vec<u8>> {
         .collect()
 }
 
-/// Copies the program's memory; false, not a crash, if it is no longer there.
-pub fn read_memory(address: u64, into: &mut [u8]) -> bool {
-    let ours = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
-    let theirs = libc::iovec { iov_base: address as _, iov_len: into.len() };
-    // SAFETY: the kernel checks the source, and the target is `into`.
-    unsafe {
-        libc::process_vm_readv(libc::getpid(), &ours, 1, &theirs, 1, 0) == into.len() as isize
-    }
-}
-
 /// The line of `/proc/self/maps` that covers an address, from its rights on.
 pub(super) fn mapping_at(maps: &[u8], address: usize) -> Option<&[u8]> {
     maps.split(|&byte| byte == b'\n').find_map(|line| {

@@ -72,7 +72,7 @@ unsafe fn redirect(platform: *const *const usize) {
         })
     };
     let first_calls = up_to(clGetDeviceInfo);
-    if first_calls.target(clGetDeviceInfo).is_some_and(super::dlsym::is_ours) {
+    if first_calls.target(clGetDeviceInfo).is_some_and(crate::os::is_ours) {
         return;
     }
     // An old driver's table ends early.

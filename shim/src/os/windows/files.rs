@@ -10,6 +10,11 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     std::fs::create_dir_all(folder)
 }
 
+/// A new file takes its folder's access rights.
+pub fn private_file() -> OpenOptions {
+    OpenOptions::new()
+}
+
 /// Windows does not cancel threads.
 pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     work()
@@ -23,7 +28,7 @@ pub fn may_grow(_: &File, _: usize) -> io::Result<()> {
 /// Maps a file, made if need be, for the life of the process. What is stored in it outlives
 /// `TerminateProcess`.
 pub fn map_file(path: &Path, size: usize) -> io::Result<NonNull<u8>> {
-    let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
+    let file = private_file().read(true).write(true).create(true).truncate(false).open(path)?;
     // This reserves the blocks. It may be refused once another process has mapped the file.
     if let Err(error) = file.set_len(size as u64)
         && file.metadata()?.len() < size as u64

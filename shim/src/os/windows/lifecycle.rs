@@ -64,6 +64,9 @@ extern "system" fn at_thread_exit(_: *const c_void) {
     }
 }
 
+/// Windows has no fork.
+pub fn watch_forks() {}
+
 /// Loading the shim has seen to this.
 pub fn watch_process() {}
 
@@ -76,7 +79,18 @@ pub fn watch_thread() {
     unsafe { FlsSetValue(THREAD_KEY.load(SeqCst), std::ptr::dangling()) };
 }
 
+/// A thread of the shim's.
+pub struct OwnThread;
+
+impl OwnThread {
+    /// The exit ends it. A wait could block, since the program may hold the loader's lock.
+    pub fn join(self, _: std::time::Duration) {}
+}
+
 /// Starts a thread. Windows gives Ctrl-C a thread of its own.
-pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    std::thread::Builder::new().name(name.into()).spawn(work).map(drop)
+pub fn spawn_without_signals(
+    name: &str,
+    work: impl FnOnce() + Send + 'static,
+) -> io::Result<OwnThread> {
+    std::thread::Builder::new().name(name.into()).spawn(work).map(|_| OwnThread)
 }

@@ -9,12 +9,14 @@ mod lifecycle;
 mod loaders;
 mod machine;
 mod modules;
+mod stack;
 mod system;
 
 pub use files::*;
 pub use lifecycle::*;
 pub use machine::*;
-pub use modules::{keep_loaded, loaded_file, module_of, separate_symbols, unwind_from};
+pub use modules::{keep_loaded, loaded_file, module_of, separate_symbols};
+pub use stack::*;
 pub use system::*;
 
 use crate::route::Binding;

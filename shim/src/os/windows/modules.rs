@@ -1,4 +1,4 @@
-//! Loaded modules, and the stack.
+//! Loaded modules.
 
 use super::inject::LONGEST_PATH;
 use crate::os::Module;
@@ -11,7 +11,6 @@ use std::os::windows::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::ptr::null_mut;
 use windows_sys::Win32::Foundation::HMODULE;
-use windows_sys::Win32::System::Diagnostics::Debug::RtlCaptureStackBackTrace;
 use windows_sys::Win32::System::LibraryLoader::*;
 
 fn holding(address: usize, flag: u32) -> Option<HMODULE> {
@@ -77,21 +76,4 @@ pub fn separate_symbols(
         }
     }
     Some(())
-}
-
-/// Fills `stack` with return addresses, from `first` outwards, and gives how many it found.
-pub fn unwind_from(first: usize, stack: &mut [usize]) -> usize {
-    const OUR_FRAMES: usize = 16;
-    let mut all = vec![0_usize; OUR_FRAMES + stack.len()];
-    // SAFETY: `all` has room for that many addresses.
-    let found = unsafe {
-        RtlCaptureStackBackTrace(0, all.len() as u32, all.as_mut_ptr().cast(), null_mut())
-    };
-    let theirs = all[..found.into()].iter().skip_while(|&&address| address != first);
-    // The last is 0 under Wine.
-    stack
-        .iter_mut()
-        .zip(theirs.take_while(|&&address| address != 0))
-        .map(|(slot, address)| *slot = *address)
-        .count()
 }

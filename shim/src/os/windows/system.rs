@@ -1,6 +1,7 @@
 //! Small questions to the system.
 
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
+use std::ptr::null_mut;
 use windows_sys::Win32::Foundation::{GetLastError, HANDLE, LocalFree, SetLastError};
 use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
 use windows_sys::Win32::System::Threading::*;
@@ -38,7 +39,7 @@ pub fn thread_ids() -> (u64, u64) {
 
 /// What `SetThreadDescription` last set; else the program's name, as on Linux.
 fn description(thread: HANDLE) -> Option<Vec<u8>> {
-    let mut text = std::ptr::null_mut();
+    let mut text = null_mut();
     // SAFETY: on success `text` is a string that ends in NUL, and ours to free.
     let units = unsafe {
         (GetThreadDescription(thread, &mut text) >= 0).then_some(())?;
@@ -70,12 +71,24 @@ pub fn command_line() -> Vec<Vec<u8>> {
     std::env::args_os().map(std::ffi::OsString::into_encoded_bytes).collect()
 }
 
-/// Copies the program's memory; false, not a crash, if it is no longer there.
-pub fn read_memory(address: u64, into: &mut [u8]) -> bool {
-    let (target, length) = (into.as_mut_ptr().cast(), into.len());
-    // SAFETY: the system checks the source, and the target is `into`.
-    unsafe {
-        ReadProcessMemory(GetCurrentProcess(), address as _, target, length, std::ptr::null_mut())
-            != 0
+/// Copies this process's memory through the system, which answers a bad address with an error.
+#[derive(Clone, Copy)]
+pub struct Memory;
+
+impl Memory {
+    pub fn new() -> Self {
+        Self
+    }
+
+    /// Fills `into` with equal pieces from these addresses. False if some of that memory is not there.
+    pub fn read<const N: usize>(self, addresses: [u64; N], into: &mut [u8]) -> Option<bool> {
+        let mut pieces = addresses.into_iter().zip(into.chunks_mut(into.len() / N));
+        Some(pieces.all(|(address, piece)| {
+            let (target, length, copied) = (piece.as_mut_ptr().cast(), piece.len(), null_mut());
+            // SAFETY: the system checks the source, and the target is `piece`.
+            unsafe {
+                ReadProcessMemory(GetCurrentProcess(), address as _, target, length, copied) != 0
+            }
+        }))
     }
 }

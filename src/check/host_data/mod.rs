@@ -1,0 +1,129 @@
+//! `host-data-changed`: the source of a non-blocking write changed before the program could know
+//! that the write was done, and no command can have changed it.
+
+mod signs;
+mod targets;
+
+use super::facts::{Facts, Tally};
+use super::{Finding, FindingKind, Severity};
+use crate::graph::{Node, State};
+use crate::model::{CommandId, HostDataChange, Ns};
+use signs::Signs;
+use targets::Targets;
+
+/// What is known of the write at the moment when the change was seen.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Write {
+    /// It could not have started.
+    HeldByUserEvent,
+    Pending,
+    PerhapsDone,
+    /// The program may have learnt of its end by a way that the graph lacks.
+    PerhapsKnownDone,
+}
+
+pub fn find(facts: &Facts) -> Vec<Finding> {
+    let is_early = |change: &&HostDataChange| {
+        facts.learnt(change.command) >= change.seen
+            && facts.graph.state(change.command) != State::Failed
+    };
+    let mut changes = facts.model.host_data_changes.iter().filter(is_early).peekable();
+    if changes.peek().is_none() {
+        return Vec::new();
+    }
+    let (mut targets, mut signs) = (Targets::new(facts), Signs::new(facts));
+    let (held_until, mut tally) = (held_until(facts), Tally::new());
+    for change in changes.filter(|change| !targets.explain(change)) {
+        let write = match () {
+            _ if held_until[change.command.index()] > change.seen => Write::HeldByUserEvent,
+            _ if change.pending => Write::Pending,
+            _ if signs.may_have_told(change) => Write::PerhapsKnownDone,
+            _ if earliest_end(facts, change.command) > Some(change.seen) => Write::Pending,
+            _ => Write::PerhapsDone,
+        };
+        let key = (facts.site(facts.call(change.command)), write == Write::PerhapsKnownDone);
+        tally.add(key, 1, || describe(facts, change, write));
+    }
+    tally.findings
+}
+
+/// For each node on the device's side, when the last user event that it waits for was set.
+fn held_until(facts: &Facts) -> Vec<Ns> {
+    let (model, graph) = (facts.model, facts.graph);
+    let mut times = vec![0; graph.node_count()];
+    for &node in graph.topological() {
+        times[node.index()] = match graph.node(node) {
+            Node::UserEvent(id) => match model.user_events[id].set {
+                Some((call, _)) => model.calls[call].start,
+                // The call that set it may be among lost records.
+                None if model.process_of(model.user_events[id].created).incomplete => 0,
+                None => Ns::MAX,
+            },
+            Node::Command(_) | Node::Hub(_) => {
+                facts.awaited(node).map(|edge| times[edge.from.index()]).max().unwrap_or(0)
+            }
+            _ => 0,
+        };
+    }
+    times
+}
+
+/// A command is queued during its call, so the driver's own interval bounds its end with no need
+/// to align the clocks. `None` if its times are missing or cannot be true.
+fn earliest_end(facts: &Facts, command: CommandId) -> Option<Ns> {
+    let outcome = facts.model.commands[command].outcome?;
+    let [queued, .., end] = outcome.times;
+    let taken = Ns::try_from(end.checked_sub(queued).filter(|_| queued != 0)?).ok()?;
+    let end = facts.model.call_of(command).start.checked_add(taken)?;
+    (end <= outcome.seen).then_some(end)
+}
+
+fn describe(facts: &Facts, change: &HostDataChange, write: Write) -> Finding {
+    let name = facts.describe(change.command);
+    let what = if change.gone { "was freed or unmapped" } else { "changed" };
+    let (when, note) = match write {
+        Write::HeldByUserEvent => (
+            "while it was still pending",
+            Some(
+                "a user event held the write back until after that, so a wait there could block for good",
+            ),
+        ),
+        Write::Pending => ("while it was still pending", None),
+        Write::PerhapsDone => (
+            "before the program had waited for it",
+            Some(
+                "the write may already have finished in this run, but nothing had told the program so",
+            ),
+        ),
+        Write::PerhapsKnownDone => (
+            "with no wait for it, possibly too early",
+            Some(
+                "the write may already have finished, and the program may have known that by a way that clweave cannot follow",
+            ),
+        ),
+    };
+    let help = match (write, change.gone) {
+        (Write::HeldByUserEvent, false) => {
+            "put the new data in host memory of its own, and leave this as it is until the write is done"
+        }
+        (Write::HeldByUserEvent, true) => {
+            "free the memory only after setting the user event and waiting for the write"
+        }
+        (_, false) => {
+            "wait for the write's event before reusing the memory, or put the new data in host memory of its own"
+        }
+        (_, true) => "wait for the write's event before freeing the memory",
+    };
+    let message = format!("the host memory under {name} {what} {when}");
+    let mut finding = Finding::new(FindingKind::HostDataChanged, message, help)
+        .at(facts.call(change.command), "the driver may read this memory until the write completes")
+        .about([change.command])
+        .noting(note.map(String::from));
+    if write == Write::PerhapsKnownDone {
+        finding.severity = Severity::Note;
+    }
+    change
+        .seen_in
+        .into_iter()
+        .fold(finding, |it, call| it.at(call, format!("it {what} before this call")))
+}
