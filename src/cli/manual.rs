@@ -12,7 +12,9 @@ pub const MAN_EXAMPLES: &str = "Examples:
   clweave man | man -l -
   clweave man > ~/.local/share/man/man1/clweave.1";
 
-const EXIT_STATUS: &str = "record exits as the program did, with 128 plus the signal if one killed it. \
+const EXIT_STATUS: &str = "record exits as the program did. If SIGINT, SIGQUIT, SIGTERM or SIGHUP ended it, record \
+    dies by that signal; for any other it exits with 128 plus the signal. It exits with 2 if the trace \
+    cannot be written or its logs were removed. \
     check exits with 1 on an error-level finding, and diff when the run grew past the limit. \
     Short of that, check exits with 2 if the trace is empty or incomplete, and diff --fail-over \
     always does if the runs are not comparable. \

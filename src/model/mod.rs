@@ -10,6 +10,7 @@ mod ids;
 mod objects;
 mod private;
 
+pub(crate) use build::MAX_CALLS;
 pub use commands::*;
 pub use host::*;
 pub use ids::*;

@@ -92,12 +92,17 @@ pub fn set_aside(path: &Path) -> io::Result<Option<PathBuf>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         renamed => renamed?,
     }
-    if matches!(step, Step::Remove) {
-        return Ok(None);
-    }
     taken.disable_cleanup(true);
-    let shift = matches!(step, Step::MoveBoth).then(|| fs::rename(&old_path, old(&old_path)));
-    match shift.transpose().and_then(|_| fs::rename(&taken, &old_path)) {
+    let moved = match step {
+        // The name may have changed hands since it was looked at.
+        Step::Remove if look(&taken).is_ok_and(|found| found == Found::Idle) => {
+            return taken.close().map(|()| None);
+        }
+        Step::Remove | Step::Nothing => Err(io::Error::other("it has just been replaced")),
+        Step::Move => Ok(()),
+        Step::MoveBoth => fs::rename(&old_path, old(&old_path)),
+    };
+    match moved.and_then(|()| fs::rename(&taken, &old_path)) {
         Ok(()) => Ok(Some(old_path)),
         Err(error) => {
             let _ = taken.persist_noclobber(path);

@@ -30,6 +30,7 @@ pub use error::Error;
 pub use options::{Options, Stacks};
 pub use shim::shim_path;
 
+use crate::model::MAX_CALLS;
 use crate::trace::{self, Census, Launch, ProgramEnd, Progress, Trace};
 use missing::Missing;
 use output::Output;
@@ -215,6 +216,9 @@ impl Recording {
         output.logs.discard();
         if logs_removed {
             return Err(Error::LogsRemoved { path, logs });
+        }
+        if census.calls > MAX_CALLS {
+            return Err(trace::Error::TooLarge { limit: MAX_CALLS }.into());
         }
         let (instead_of, earlier) = ((path != wanted).then_some(wanted), output.earlier);
         Ok(Recorded { status, path, instead_of, earlier, size, census, warnings })

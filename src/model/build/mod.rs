@@ -25,7 +25,7 @@ use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use std::hash::Hash;
 
 /// Leaves room in 32-bit ids for the graph's nodes and edges.
-const MAX_CALLS: usize = 1 << 30;
+pub(crate) const MAX_CALLS: usize = 1 << 30;
 /// About 36 years: sums and differences of times cannot overflow.
 const MAX_TIME: Ns = 1 << 60;
 
