@@ -89,15 +89,17 @@ pub fn forget() {
 
 /// The program is about to change its user or its root folder, before or after its first call.
 #[cfg(unix)]
-pub fn prepare_to_lose_access() {
+pub fn prepare_to_lose_access() -> Option<&'static wire::Status> {
     if let Some(process) = existing() {
-        return process.sink.reserve_spare();
+        process.sink.reserve_spare();
+        return Some(process.sink.status);
     }
-    if let Some(sink) = take_standby().or_else(|| Sink::open(&log_folder()?, max_size()).ok()) {
-        sink.status.standby.store(1, Relaxed);
-        sink.reserve_spare();
-        STANDBY.store(crate::for_good((std::process::id(), Some(sink))), Release);
-    }
+    let sink = take_standby().or_else(|| Sink::open(&log_folder()?, max_size()).ok())?;
+    let status = sink.status;
+    status.standby.store(1, Relaxed);
+    sink.reserve_spare();
+    STANDBY.store(crate::for_good((std::process::id(), Some(sink))), Release);
+    Some(status)
 }
 
 fn take_standby() -> Option<Sink> {

@@ -98,6 +98,7 @@ fn read_process(
         files.log.as_ref().map(|log| log.with_extension("status")).unwrap_or_default();
     lives.append(&mut status::lives(&status_path, wire::LIVE_SIZE));
     let status = status::words(&status_path);
+    trace.manifest.warnings.extend(status::unfollowed(&status, pid));
     if u64_at(&status, offset_of!(Status, standby)) == 1 && lives.is_empty() {
         return Ok(());
     }

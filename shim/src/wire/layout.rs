@@ -163,7 +163,14 @@ pub struct Status {
     pub spare_bytes: AtomicU64,
     /// 1 while the files only stand ready, in a process that has not called OpenCL.
     pub standby: AtomicU64,
+    /// [`NEW_USER`] and [`NEW_ROOT`], if it may have started programs after such a change.
+    pub unfollowed: AtomicU64,
 }
+
+/// The process runs as another user than the one who owns the logs.
+pub const NEW_USER: u64 = 1;
+/// It has called `chroot`.
+pub const NEW_ROOT: u64 = 2;
 
 /// A normal exit.
 pub const EXITED: u64 = 1;

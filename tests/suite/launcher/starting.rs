@@ -62,6 +62,34 @@ fn a_noexec_cache_is_passed_over() {
 }
 
 #[test]
+fn another_users_program_is_named_as_unrecorded() {
+    if !crate::shim::files::is_root() {
+        return;
+    }
+    let python = |line| format!("/usr/bin/python3 -c 'import os; os.seteuid(65534); {line}'");
+    for (script, unrecorded) in [
+        ("exec setpriv --reuid=65534 true".into(), true),
+        ("$0 work 1; runuser -u nobody -- true; true".into(), true),
+        (python("os.system(\"true\")"), true),
+        (python("os.seteuid(0); os.system(\"true\")"), false),
+        (python("os._exit(0)"), false),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let said = text(&record_script(folder.path(), &script).stderr);
+        assert_eq!(
+            said.contains("run `clweave record` as that user"),
+            unrecorded,
+            "{script}: {said}"
+        );
+        assert!(!said.contains("made no OpenCL call"), "{said}");
+        assert_eq!(
+            Model::open(folder.path().join("trace.clweave")).unwrap().lost_calls,
+            unrecorded
+        );
+    }
+}
+
+#[test]
 fn a_child_that_is_left_running_before_its_first_call_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let script = r#"(while [ -e "$CLWEAVE_OUTPUT" ]; do sleep 0.05; done; $0 work 1; echo ran) &"#;

@@ -24,7 +24,7 @@ fn assert_whole(mode: &str) {
 }
 
 /// Whether the test can change its user, as CI can. If not, that is said aloud.
-fn is_root() -> bool {
+pub fn is_root() -> bool {
     let is_root = Path::new("/proc/self").metadata().unwrap().uid() == 0;
     if !is_root {
         assert!(std::env::var_os("CI").is_none(), "CI runs as root");

@@ -2,7 +2,7 @@
 
 mod abandoned;
 mod events;
-mod files;
+pub mod files;
 mod host_data;
 mod lifecycle;
 

@@ -150,6 +150,7 @@ unsafe extern "C" fn waitid(
 /// Skips the exit handlers, so without a note it would look like a crash that nobody saw.
 #[unsafe(no_mangle)]
 extern "C" fn _exit(code: c_int) -> ! {
+    super::unfollowed::at_exit();
     if crate::process::existing().is_some() {
         crate::thread::local().close_call_at_exit();
         note(std::process::id() as pid_t, code & 0xff);

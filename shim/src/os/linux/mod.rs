@@ -13,6 +13,7 @@ mod stack;
 mod system;
 mod tables;
 mod tail;
+mod unfollowed;
 
 pub use exports::export_binding;
 pub use files::*;
