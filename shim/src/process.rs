@@ -249,4 +249,10 @@ fn describe(sink: &Sink, settings: &Settings) {
         fields.number(settings.translate_legacy.into());
         texts.iter().for_each(|text| fields.text(Some(text)));
     });
+    #[cfg(target_os = "linux")]
+    if let Some(origin) = os::origin() {
+        sink.note(Tag::Origin, Fields::bound(origin.len(), 0), |fields| {
+            origin.iter().for_each(|&number| fields.number(number));
+        });
+    }
 }

@@ -59,6 +59,8 @@ pub enum Bottleneck {
     Wait,
     /// The driver's latency.
     Driver,
+    /// The time between one process and the next.
+    BetweenProcesses,
     /// The trace has no times to tell by.
     NeedsTimes,
     /// Nothing ran.
@@ -86,6 +88,7 @@ impl Bottleneck {
             (_, Category::Transfer) => Self::Transfer,
             (_, Category::Host) => Self::Host,
             (_, Category::Driver) => Self::Driver,
+            (_, Category::BetweenProcesses) => Self::BetweenProcesses,
             (_, Category::Untimed) => Self::NeedsTimes,
             (_, Category::Build | Category::FirstLaunch) => return None,
         })
@@ -98,7 +101,7 @@ impl Verdict {
             || path.costs.iter().filter_map(|cost| Some((Bottleneck::of(cost.cause)?, cost)));
         let total = |sort| steady().filter(|it| it.0 == sort).map(|it| it.1.time).sum::<Ns>();
         use Bottleneck::*;
-        let sorts = [Kernel, Transfer, Host, UserEvent, Driver, NeedsTimes];
+        let sorts = [Kernel, Transfer, Host, UserEvent, Driver, BetweenProcesses, NeedsTimes];
         let (time, bottleneck) = sorts
             .map(|sort| (total(sort), sort))
             .into_iter()

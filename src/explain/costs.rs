@@ -19,6 +19,10 @@ pub enum Cause {
         /// The call after it.
         before: SiteId,
     },
+    /// A process's own code after a call, until it had ended or had started another.
+    After(SiteId),
+    /// The time before a process began, once those before it had ended.
+    BetweenProcesses,
     /// The host's time before it set a user event that commands were waiting for.
     UserEvent(SiteId),
     /// The callbacks that one line registered, which ran inside OpenCL calls.
@@ -49,6 +53,7 @@ impl Cause {
             Self::Commands(_, kind) if kind.is_work() => Category::Kernel,
             Self::Commands(..) | Self::Latency | Self::Unflushed(_) => Category::Driver,
             Self::Code { .. }
+            | Self::After(_)
             | Self::UserEvent(_)
             | Self::Callback(_)
             | Self::Calls(..)
@@ -57,6 +62,7 @@ impl Cause {
             Self::Build(_) => Category::Build,
             Self::FirstLaunch(_) => Category::FirstLaunch,
             Self::Untimed(..) => Category::Untimed,
+            Self::BetweenProcesses => Category::BetweenProcesses,
         }
     }
 }
@@ -194,6 +200,11 @@ impl Tally<'_> {
                 self.waiting_since = Some(explain.clock.placed(id).queued);
                 (Cause::Commands(name(id), model.commands[id].kind), call_of(id))
             }
+            Part::After(call) => {
+                *self.path.threads.entry(model.calls[call].thread).or_default() += span.length();
+                (Cause::After(explain.line_of(call)), call)
+            }
+            Part::BetweenProcesses(call) => (Cause::BetweenProcesses, call),
             Part::Build(call) => (Cause::Build(explain.line_of(call)), call),
             Part::FirstLaunch(id) => (Cause::FirstLaunch(name(id)), call_of(id)),
             Part::Unflushed(id) => (Cause::Unflushed(explain.line_of(call_of(id))), call_of(id)),

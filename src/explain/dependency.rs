@@ -1,6 +1,7 @@
 //! What each node waited for last, and chains of those back to the root.
 
 use super::Explain;
+use super::processes::Passage;
 use crate::graph::{Edge, EdgeKind, Node, NodeId};
 use crate::model::{CallId, CommandId, Function, Ns, UserEventId};
 
@@ -53,7 +54,7 @@ impl Explain<'_> {
     }
 
     /// Of all that a node waited for, what came last. For a host node that is what its thread
-    /// did before, unless the thread was waiting for a command or for another thread.
+    /// did before, unless the thread was waiting for a command, a thread or a process.
     pub fn last_dependency(&self, node: Node) -> Option<Dependency> {
         self.last_edge(self.graph.id(node)).map(|edge| self.resolve(edge))
     }
@@ -135,9 +136,21 @@ impl Explain<'_> {
             Some((at, edge)) if at > before && self.was_waiting(node, at) => Some(edge),
             _ => news.filter(|news| self.is_hand_over(news.from, own, node)).or(own),
         };
+        let passages = self.passages(id, last.is_none()).map(|passage| passage.edge(id));
+        let last = last.into_iter().chain(passages).max_by_key(|edge| self.done(edge.from));
         let Node::UserEvent(event) = node else { return last };
         let asked = self.first_waiter(event, before);
         asked.filter(|it| self.done(it.from) > last.and_then(|it| self.done(it.from))).or(last)
+    }
+
+    /// How the run came to a host node from other processes. `first` says that nothing in its own
+    /// process leads to it.
+    pub(super) fn passages(&self, id: NodeId, first: bool) -> impl Iterator<Item = &Passage> {
+        let node = self.graph.node(id);
+        let begins = first && node.host_time(self.model).is_some();
+        let passages = self.processes.passages(id, begins.then(|| self.process_of(node)).flatten());
+        // A chain must sink in rank, or a damaged trace could make it a cycle.
+        passages.filter(move |passage| self.graph.rank(passage.from) < self.graph.rank(id))
     }
 
     /// A thread that sets another's user event, and was last `seen` before that was made, may not

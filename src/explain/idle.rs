@@ -16,15 +16,18 @@ pub enum IdleCause {
     UserEvent,
     /// Its next command was ready.
     Driver,
+    /// Its process had not begun, had ended, or waited for a child.
+    OtherProcess,
 }
 
 impl IdleCause {
     /// Every cause.
-    pub const ALL: [Self; 4] = [Self::Host, Self::OtherQueue, Self::UserEvent, Self::Driver];
+    pub const ALL: [Self; 5] =
+        [Self::Host, Self::OtherQueue, Self::UserEvent, Self::Driver, Self::OtherProcess];
 
     /// The name that outputs use.
     pub const fn name(self) -> &'static str {
-        ["host", "other_queue", "user_event", "driver"][self as usize]
+        ["host", "other_queue", "user_event", "driver", "other_process"][self as usize]
     }
 }
 
@@ -49,7 +52,7 @@ pub struct QueueTime {
     /// While any of its commands ran.
     pub busy: Ns,
     /// Idle time, in the order of [`IdleCause::ALL`].
-    pub idle: [Ns; 4],
+    pub idle: [Ns; IdleCause::ALL.len()],
     /// Idle time for which each other queue is to blame, the most first.
     pub waited_for: Vec<(QueueId, Ns)>,
 }
@@ -64,7 +67,7 @@ impl Explain<'_> {
 
     /// A queue's busy and idle time within a part of the span.
     pub fn queue_time(&self, queue: QueueId, span: Span) -> QueueTime {
-        let (mut idle, mut blamed) = ([0; 4], std::collections::BTreeMap::new());
+        let (mut idle, mut blamed) = ([0; _], std::collections::BTreeMap::new());
         self.walk_gaps(queue, |gap| {
             let length = span.share(gap.start, gap.end);
             idle[gap.cause as usize] += length;
@@ -86,16 +89,22 @@ impl Explain<'_> {
         for id in ran {
             let times = self.clock.placed(id);
             if times.start > cursor {
-                self.blame(Some(id), self.span.clip(cursor, times.start), &mut visit);
+                self.blame(queue, Some(id), self.span.clip(cursor, times.start), &mut visit);
             }
             cursor = cursor.max(times.end);
         }
         let stuck = commands.iter().copied().find(|&id| is_stuck(id));
-        self.blame(stuck, self.span.clip(cursor, self.span.end), &mut visit);
+        self.blame(queue, stuck, self.span.clip(cursor, self.span.end), &mut visit);
     }
 
     /// Splits the gap before a command by cause.
-    fn blame(&self, next: Option<CommandId>, gap: Span, visit: &mut impl FnMut(Gap)) {
+    fn blame(
+        &self,
+        queue: QueueId,
+        next: Option<CommandId>,
+        gap: Span,
+        visit: &mut impl FnMut(Gap),
+    ) {
         let mut start = gap.start;
         let mut until = |time: Ns, cause, awaited| {
             let end = time.clamp(start, gap.end);
@@ -104,8 +113,14 @@ impl Explain<'_> {
             }
             start = end;
         };
-        let Some(id) = next else { return until(gap.end, IdleCause::Host, None) };
-        until(self.clock.placed(id).queued, IdleCause::Host, None);
+        let process = self.model.devices[self.model.queues[queue].device].process;
+        let empty = gap.clip(gap.start, next.map_or(gap.end, |id| self.clock.placed(id).queued));
+        for away in self.processes.away(process, empty) {
+            until(away.start, IdleCause::Host, None);
+            until(away.end, IdleCause::OtherProcess, None);
+        }
+        until(empty.end, IdleCause::Host, None);
+        let Some(id) = next else { return };
         let last = self.last_dependency(Node::Command(id));
         if let Some(last) = last.filter(|last| last.kind != EdgeKind::Enqueue) {
             let cause = match last.node {

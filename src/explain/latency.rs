@@ -13,6 +13,8 @@ const FIRST_LAUNCH: Ns = 1_000_000;
 const NEW_SIZE: Ns = 15_000_000;
 /// The least delay that is blamed on a late flush.
 const LATE_FLUSH: Ns = 100_000;
+/// How far a process's next flush is looked for among those of other processes.
+const AMONG_OTHERS: usize = 256;
 
 #[derive(Debug)]
 pub(super) struct Delays {
@@ -120,10 +122,13 @@ impl Explain<'_> {
             return None;
         }
         let (model, enqueue) = (self.model, self.model.commands[command].call);
-        let flush = model.flushes.get(model.flushes.partition_point(|flush| flush.call < enqueue));
-        let wait = model.waits.raw.get(model.waits.raw.partition_point(|wait| wait.call < enqueue));
-        let first =
-            flush.map(|flush| flush.call).into_iter().chain(wait.map(|wait| wait.call)).min()?;
+        let flushes = &model.flushes[model.flushes.partition_point(|it| it.call < enqueue)..];
+        let waits = &model.waits.raw[model.waits.raw.partition_point(|it| it.call < enqueue)..];
+        let process = |call: CallId| model.threads[model.calls[call].thread].process;
+        let own = |&call: &CallId| process(call) == process(enqueue);
+        let flush = flushes.iter().take(AMONG_OTHERS).map(|it| it.call).find(own);
+        let wait = waits.iter().take(AMONG_OTHERS).map(|it| it.call).find(own);
+        let first = flush.into_iter().chain(wait).min()?;
         let flushed = model.calls[first].start;
         let returned = model.calls[enqueue].end()?.max(ready);
         (flushed - returned >= LATE_FLUSH && flushed <= submitted).then_some(flushed)

@@ -21,6 +21,7 @@ mod idle;
 mod latency;
 mod overlap;
 mod path;
+mod processes;
 mod report;
 mod span;
 mod statistics;
@@ -71,6 +72,7 @@ pub struct Explain<'a> {
     last: Option<NodeId>,
     basis: Basis,
     delays: latency::Delays,
+    processes: processes::Processes,
     /// For each site, the first that has the same line of the user's.
     lines: IndexVec<SiteId, SiteId>,
 }
@@ -81,7 +83,8 @@ impl<'a> Explain<'a> {
         let Analysis { model, graph, clock } = analysis;
         let (span, last) = span::of(analysis);
         let (basis, delays) = (basis(analysis), latency::Delays::new(analysis));
-        Self { analysis, model, graph, clock, span, last, basis, delays, lines: lines(model) }
+        let (processes, lines) = (processes::Processes::new(analysis), lines(model));
+        Self { analysis, model, graph, clock, span, last, basis, delays, processes, lines }
     }
 
     /// The trace.
@@ -106,10 +109,12 @@ impl<'a> Explain<'a> {
 
     /// The thread on which a host node happened.
     pub fn thread_of(&self, node: Node) -> Option<ThreadId> {
-        match node {
-            Node::Callback(callback) => Some(self.model.callbacks[callback].thread),
-            _ => node.call(self.model).map(|call| self.model.calls[call].thread),
-        }
+        processes::thread_of(self.model, node)
+    }
+
+    /// The process in which a host node happened, or that enqueued a command.
+    pub fn process_of(&self, node: Node) -> Option<crate::model::ProcessId> {
+        self.thread_of(node).map(|thread| self.model.threads[thread].process)
     }
 
     fn device_of(&self, command: CommandId) -> DeviceId {

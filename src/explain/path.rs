@@ -1,6 +1,6 @@
 //! The critical path: last-arriving dependencies, from the end of the span back to its start.
 
-use super::Explain;
+use super::{Dependency, Explain};
 use crate::clock::Quality;
 use crate::graph::{EdgeKind, Node};
 use crate::model::{CallId, CallbackId, CommandId, Ns, ThreadId, WaitId};
@@ -28,6 +28,10 @@ pub enum Part {
         /// The call that it was working towards: an enqueue, a wait, the setting of a user event.
         until: Option<CallId>,
     },
+    /// A process ran on after this call, until it had ended or had started another.
+    After(CallId),
+    /// The process that goes on to make this call had not begun.
+    BetweenProcesses(CallId),
     /// A call built a program.
     Build(CallId),
     /// The driver compiled a kernel at its first launch, or seems to have.
@@ -71,11 +75,13 @@ pub enum Category {
     FirstLaunch,
     /// Waiting for commands that have no lengths.
     Untimed,
+    /// From the end of one process to the beginning of the next, as in a script.
+    BetweenProcesses,
 }
 
 impl Category {
     /// Every category.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Kernel,
         Self::Transfer,
         Self::Host,
@@ -84,12 +90,22 @@ impl Category {
         Self::Build,
         Self::FirstLaunch,
         Self::Untimed,
+        Self::BetweenProcesses,
     ];
 
     /// The name that outputs use.
     pub const fn name(self) -> &'static str {
-        ["kernel", "transfer", "host", "driver", "device busy", "build", "first launch", "untimed"]
-            [self as usize]
+        [
+            "kernel",
+            "transfer",
+            "host",
+            "driver",
+            "device busy",
+            "build",
+            "first launch",
+            "untimed",
+            "between processes",
+        ][self as usize]
     }
 }
 
@@ -99,7 +115,8 @@ impl Part {
         match self {
             Self::Command(id) if model.commands[id].kind.is_transfer() => Category::Transfer,
             Self::Command(id) if model.commands[id].kind.is_work() => Category::Kernel,
-            Self::Host { .. } => Category::Host,
+            Self::Host { .. } | Self::After(_) => Category::Host,
+            Self::BetweenProcesses(_) => Category::BetweenProcesses,
             Self::Build(_) => Category::Build,
             Self::FirstLaunch(_) => Category::FirstLaunch,
             Self::DeviceBusy { .. } => Category::DeviceBusy,
@@ -185,10 +202,10 @@ impl<F: FnMut(Segment)> Walk<'_, F> {
                     Part::Wake(wait)
                 };
                 self.back_to(if awaited { arrived } else { entry }, part);
-                self.host(node, arrived);
+                self.lead_up(node, last, arrived);
             }
             Node::Callback(callback) if awaited => self.back_to(arrived, Part::Notify(callback)),
-            _ => self.host(node, arrived),
+            _ => self.lead_up(node, last, arrived),
         }
         // What never happened has no past, but whatever was enqueued to wait for it has.
         match (node, last) {
@@ -197,12 +214,34 @@ impl<F: FnMut(Segment)> Walk<'_, F> {
         }
     }
 
-    /// Covers host time back to `since`, with the thread's builds set apart.
-    fn host(&mut self, node: Node, since: Ns) {
+    /// Covers the time from a host node back to its last dependency, which may be another process's.
+    fn lead_up(&mut self, node: Node, last: Option<Dependency>, arrived: Ns) {
         let (explain, model) = (self.explain, self.explain.model);
         let until = node.call(model);
-        let thread = until.map(|call| model.calls[call].thread).or(self.explain.thread_of(node));
-        let Some(thread) = thread.filter(|_| since < self.cursor) else { return };
+        let thread = until.map(|call| model.calls[call].thread).or(explain.thread_of(node));
+        let Some(thread) = thread else { return };
+        let mut passages = explain.passages(explain.graph.id(node), true);
+        let passage =
+            passages.find(|it| Some(explain.graph.node(it.from)) == last.map(|it| it.node));
+        let began = model.processes[model.threads[thread].process].began;
+        self.host(thread, until, passage.map_or(began, |it| it.between.end).max(arrived));
+        if let Some(call) = until {
+            let ended = passage.map_or(arrived, |it| it.between.start);
+            self.back_to(ended, Part::BetweenProcesses(call));
+        }
+        if let Some(passage) = passage {
+            let left = &model.calls[passage.left];
+            self.back_to(left.end().unwrap_or(Ns::MAX).max(arrived), Part::After(passage.left));
+            self.host(left.thread, Some(passage.left), arrived);
+        }
+    }
+
+    /// Covers host time back to `since`, with the thread's builds set apart.
+    fn host(&mut self, thread: ThreadId, until: Option<CallId>, since: Ns) {
+        let (explain, model) = (self.explain, self.explain.model);
+        if since >= self.cursor {
+            return;
+        }
         let part = Part::Host { thread, until };
         for build in explain.set_up_calls(thread, since, self.cursor) {
             self.back_to(model.calls[build].end().unwrap_or(Ns::MAX), part);

@@ -14,6 +14,12 @@ pub struct Process {
     pub ending: Ending,
     /// Its exit code, if it exited and that was seen.
     pub exit_code: Option<i32>,
+    /// When it was forked or loaded; where that is not known, its first call. It may be below 0.
+    pub began: Ns,
+    /// The pids of its parent, grandparent and so on; empty if they are not known.
+    pub ancestors: Vec<u32>,
+    /// When its parent learnt of its end, if that was seen.
+    pub reaped: Option<Ns>,
     /// The last moment at which it is known to have been alive.
     pub last_seen: Ns,
     /// Which commands were timed.

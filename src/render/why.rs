@@ -196,11 +196,9 @@ impl Why<'_> {
             .thread_of(node)
             .filter(|_| model.threads.len() > 1 && node.host_time(model).is_some());
         what.extend(thread.map(|thread| format!(" on {}", self.thread_ids.label(model, thread))));
-        what.extend(
-            self.delay_of(step)
-                .zip(step.last)
-                .map(|(delay, last)| format!(", {} after {}", duration(delay), reason(node, last))),
-        );
+        what.extend(self.delay_of(step).zip(step.last).map(|(delay, last)| {
+            format!(", {} after {}", duration(delay), reason(self.explain, node, last))
+        }));
         let [at, took, line] = [at, took, line].map(Option::unwrap_or_default);
         let mut rows = vec![vec![at, took, node.label(model).to_string(), line, what]];
         let slack = |other: &Dependency| {
@@ -256,7 +254,8 @@ fn aside(text: String) -> Vec<String> {
 }
 
 /// What the next step of a chain is to this one.
-fn reason(node: Node, last: Dependency) -> &'static str {
+fn reason(explain: &Explain, node: Node, last: Dependency) -> &'static str {
+    let across = || explain.process_of(node) != explain.process_of(last.node);
     match last.kind {
         EdgeKind::WaitList | EdgeKind::UnknownEvent => "its wait list",
         EdgeKind::UserEvent => "its user event",
@@ -271,6 +270,7 @@ fn reason(node: Node, last: Dependency) -> &'static str {
                 "it was first waited for"
             }
             (Node::Poll(_), Node::Command(_) | Node::UserEvent(_)) => "the event was done",
+            _ if across() => "the step below, in a process that it seems to have waited for",
             _ => "the step below, which it seems to have waited for",
         },
     }

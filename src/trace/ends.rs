@@ -59,7 +59,7 @@ impl Manifest {
                 if process.exit_code.is_none() && !matches!(process.ending, Ending::Signal(_)) =>
             {
                 process.ending = exit.signal.map_or(process.ending, Ending::Signal);
-                process.exit_code = exit.code;
+                (process.exit_code, process.reaped) = (exit.code, Some(seen));
             }
             _ if self.other_crashes.len() == MOST_CRASHES => {}
             _ => self.other_crashes.extend(exit.signal.and_then(crash_name).map(|_| exit)),

@@ -182,6 +182,10 @@ fn read_note(
             manifest.host = fields.text().unwrap_or_default();
             process.argv = std::iter::from_fn(|| fields.text()).collect();
         }
+        Some(Tag::Origin) => {
+            process.began = Some(fields.number());
+            process.ancestors = fields.rest().into_iter().map(|pid| pid as u32).collect();
+        }
         Some(Tag::Thread) => {
             let [number, tid, pthread] = fields.numbers();
             let thread = process.threads.entry(number as u32).or_default();

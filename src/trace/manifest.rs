@@ -51,6 +51,12 @@ pub struct ProcessEntry {
     pub exit_code: Option<i32>,
     /// Its earliest and latest readings of the counter and of the monotonic clock.
     pub clock: [(u64, u64); 2],
+    /// The monotonic time at which it was forked or loaded.
+    pub began: Option<u64>,
+    /// The pids of its parent, grandparent and so on.
+    pub ancestors: Vec<u32>,
+    /// The monotonic time at which its parent learnt of its end.
+    pub reaped: Option<u64>,
     /// The last monotonic time at which it is known to have been alive.
     pub last_seen: u64,
     /// Records after this tick are passed over, since some thread's are missing from then on.

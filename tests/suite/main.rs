@@ -17,6 +17,7 @@ mod invisibility;
 mod launcher;
 mod outputs;
 mod places;
+mod processes;
 mod record;
 mod shim;
 mod sources;

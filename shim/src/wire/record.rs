@@ -88,6 +88,8 @@ tags! {
     Remark = 36,
     /// A sentence about calls that are missing.
     Warning = 37,
+    /// When the process image began, on the monotonic clock, then the pids of its ancestors.
+    Origin = 38,
 }
 
 /// What the driver says of a kernel's argument.

@@ -177,7 +177,7 @@ impl<'a> Plan<'a> {
         // A thread that waited for another only came to its own wait because of that.
         let handed_over = matches!(node, Node::WaitReturn(_))
             && last.is_some_and(|it| it.kind == EdgeKind::Observed);
-        // What came last before a user event was set need not be an edge of the graph.
+        // What came last need not be an edge of the graph: a user event's waiter, another process.
         for edge in explain.graph.incoming(id).filter(|&edge| Some(edge) != last).chain(last) {
             let Some(gap) = explain.done(edge.from).map(|done| time - done).filter(|&gap| gap >= 0)
             else {
@@ -191,8 +191,23 @@ impl<'a> Plan<'a> {
                 _ => {}
             }
         }
+        self.follow_processes(id, time, last);
         if last.is_none() {
             self.tasks.last_mut().expect("it was just added").earliest = time;
+        }
+    }
+
+    /// Where the run came from another process, it waits for all that those before it did.
+    fn follow_processes(&mut self, id: NodeId, time: Ns, last: Option<Edge>) {
+        let explain = self.explain;
+        let passages = Vec::from_iter(explain.passages(id, true));
+        let decided = last.filter(|last| passages.iter().any(|it| it.from == last.from));
+        let Some(since) = decided.and_then(|edge| explain.done(edge.from)) else { return };
+        let delay = self.host_time(id, since, time);
+        for from in passages.iter().flat_map(|it| it.also.iter().chain([&it.from])).copied() {
+            if let Some(done) = explain.done(from).filter(|&done| done <= time) {
+                self.link(Edge { from, to: id, kind: EdgeKind::Observed }, delay.min(time - done));
+            }
         }
     }
 }

@@ -294,13 +294,19 @@ impl<'a> Builder<'a> {
     }
 
     fn process(&mut self, process: usize) -> ProcessId {
-        let Image { entry, id, .. } = &mut self.images[process];
+        let Image { entry, id, clock, .. } = &mut self.images[process];
+        let origin = self.model.origin;
+        let time =
+            |monotonic: u64| (monotonic.wrapping_sub(origin) as Ns).clamp(-MAX_TIME, MAX_TIME);
         *id.get_or_insert_with(|| {
             self.model.processes.push(Process {
                 pid: entry.pid,
                 argv: entry.argv.clone(),
                 ending: entry.ending,
                 exit_code: entry.exit_code,
+                began: entry.began.map_or(clock.1, time).min(clock.1),
+                ancestors: entry.ancestors.clone(),
+                reaped: entry.reaped.map(time),
                 last_seen: 0,
                 timing: Timing::named(&entry.timing).unwrap_or_default(),
                 translated_legacy: entry.translated_legacy,

@@ -162,7 +162,7 @@ impl<'a> Layouts<'a> {
         let last = self.items.model.queues[queue].commands.last().copied();
         self.explain.idle_gaps(queue).into_iter().filter_map(move |gap| {
             Some(looks.slot(
-                Look::of_gap(gap.cause),
+                Look::of_gap(gap.cause)?,
                 gap.next.or(last)?.index(),
                 gap.start,
                 gap.end,

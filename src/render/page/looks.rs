@@ -29,8 +29,9 @@ impl<'a> Look<'a> {
         Self { name: items.name(item), style, mark }
     }
 
-    pub fn of_gap(cause: IdleCause) -> Self {
-        Self::plain(cause.name(), ["host", "queue", "gate", "driver"][cause as usize])
+    /// Nothing is drawn while the queue's process is away.
+    pub fn of_gap(cause: IdleCause) -> Option<Self> {
+        Some(Self::plain(cause.name(), ["host", "queue", "gate", "driver"].get(cause as usize)?))
     }
 
     /// The look of a stretch of the critical path, and the item in whose row it runs.
@@ -42,6 +43,8 @@ impl<'a> Look<'a> {
                 return Some((Self::of_item(items, item, items.shape(item).mark), item));
             }
             Part::Host { until, .. } => ("host code", "host", Item::Call(until?)),
+            Part::After(call) => ("host code", "host", Item::Call(call)),
+            Part::BetweenProcesses(call) => ("between processes", "call", Item::Call(call)),
             Part::Build(call) => ("program build", "build", Item::Call(call)),
             Part::FirstLaunch(id) => ("first-launch compilation", "build", Item::Command(id)),
             Part::Unflushed(id) => ("held until flushed", "driver", Item::Command(id)),

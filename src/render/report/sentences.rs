@@ -31,6 +31,7 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         Bottleneck::Host => "The host decides",
         Bottleneck::UserEvent => "A late user event decides",
         Bottleneck::Driver => "Driver latency decides",
+        Bottleneck::BetweenProcesses => "What runs between the processes decides",
         Bottleneck::Wait => "A host wait decides",
     };
     let opening = match set_up > steady {
@@ -64,6 +65,8 @@ fn chief_part(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
     let (what, site) = (what(model, cost, threads), place(&model.sites[cost.site]));
     match cost.cause {
         Cause::Code { after, before, .. } => format!("{what} {}", between(model, after, before)),
+        Cause::After(_) => format!("{what} after {site}, until its process ends or starts another"),
+        Cause::BetweenProcesses => "time before the next process begins, as in a script".into(),
         Cause::UserEvent(_) => format!("waiting for the user event that is set at {site}"),
         Cause::Callback(_) => format!("{what} that is registered at {site}"),
         Cause::Latency => format!("starting commands and waking the host, most of all at {site}"),
@@ -83,6 +86,8 @@ pub(super) fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
                 .then(|| format!(" on {}{or}", threads.label(model, thread)));
             format!("host code{}{state}", thread.unwrap_or_default())
         }
+        Cause::After(_) => "host code".into(),
+        Cause::BetweenProcesses => "between processes".into(),
         Cause::UserEvent(_) => format!("late user event{}", state.replacen(", ", ", host ", 1)),
         Cause::Callback(_) => format!("host code{state} in the callback"),
         Cause::Calls(function, _) => format!("time in {}", function.name()),
@@ -202,6 +207,10 @@ fn shorten(model: &Model, report: &Report, cost: &Cost, threads: ThreadIds) -> S
         Cause::Code { after, before, .. } => format!(
             "shorten the {what} {} ({each}), or enqueue work to run meanwhile.",
             between(model, after, before)
+        ),
+        Cause::After(_) => format!("shorten the {} ({each}).", chief_part(model, cost, threads)),
+        Cause::BetweenProcesses => format!(
+            "shorten what runs between the processes ({each}), or do their work in one process."
         ),
         Cause::UserEvent(_) => {
             let state = host_state(cost.cpu).map(|state| format!(" (its thread was {state})"));

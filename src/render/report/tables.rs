@@ -2,7 +2,7 @@
 
 use super::{Shown, fewer, sentences};
 use crate::explain::{
-    Basis, Cause, Cost, Overlap, QueueWait, RangeStatistics, Statistics, WaitLine,
+    Basis, Cause, Cost, IdleCause, Overlap, QueueWait, RangeStatistics, Statistics, WaitLine,
 };
 use crate::metrics::recorded;
 use crate::model::{Ns, QueueId, ThreadId};
@@ -17,6 +17,8 @@ impl Shown<'_> {
                 Cause::Code { after: Some(after), before, .. } if after != before => {
                     format!("{} to {}", place(&model.sites[after]), place(&model.sites[before]))
                 }
+                Cause::After(site) => format!("after {}", place(&model.sites[site])),
+                Cause::BetweenProcesses => String::new(),
                 _ => place(&model.sites[cost.site]),
             };
             let what = sentences::what(model, cost, self.thread_ids).trim_end_matches(',').into();
@@ -47,12 +49,22 @@ impl Shown<'_> {
             };
             let label = model.queues[id].label.as_ref().map(|label| format!(" {}", brief(label)));
             let mut row = vec![format!("{id}{}", label.unwrap_or_default()), share(time.busy)];
-            row.extend(time.idle.map(share));
+            let shown = |it| it != IdleCause::OtherProcess || report.counts.processes > 1;
+            let idle = |it| if shown(it) { share(time.idle[it as usize]) } else { String::new() };
+            row.extend(IdleCause::ALL.map(idle));
             row.push(self.producers(id, rows));
             row
         };
-        let headings =
-            ["Queue", ">busy", ">idle: host", ">other queue", ">user event", ">driver", "waits on"];
+        let headings = [
+            "Queue",
+            ">busy",
+            ">idle: host",
+            ">other queue",
+            ">user event",
+            ">driver",
+            ">other process",
+            "waits on",
+        ];
         page.table(&headings, used.iter().map(row), rows);
         if let Some(overlap) = overlap(&report.overlap) {
             page.paragraph("Overlap: ", &overlap);

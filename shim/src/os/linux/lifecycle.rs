@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 static AT_LOAD: extern "C" fn() = at_load;
 
 extern "C" fn at_load() {
+    super::origin::note_beginning();
     watch_forks();
     process::anchor_output();
     super::ends::prepare();
@@ -28,6 +29,7 @@ pub fn watch_forks() {
         process::existing().inspect(|process| process.sweeper.resume());
     }
     extern "C" fn in_child() {
+        super::origin::note_beginning();
         process::forget();
     }
     if !ASKED.swap(true, SeqCst) {
