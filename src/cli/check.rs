@@ -4,8 +4,8 @@ use super::open::{DEFAULT_TRACE, open_checked};
 use super::record::say;
 use clweave::check::{Checked, Conclusion, FindingKind};
 use clweave::model::Model;
-use clweave::render::findings;
 use clweave::render::words::{ThreadIds, counted};
+use clweave::render::{findings, json};
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -66,7 +66,7 @@ fn print(
     let say_notes = || checked.notes.iter().for_each(|note| say(&format!("note: {note}")));
     if arguments.json {
         say_notes();
-        let json = format!("{:#}", findings::json(model, checked));
+        let json = format!("{:#}", json::check(model, checked));
         return writeln!(std::io::stdout(), "{json}");
     }
     let mut out = anstream::stdout();

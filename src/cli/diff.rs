@@ -4,8 +4,8 @@ use super::open::{open, print_json, print_text, working};
 use super::record::say;
 use anyhow::Result;
 use clweave::explain::{Diff, Explain, Profile};
-use clweave::render::diff;
 use clweave::render::words::duration;
+use clweave::render::{diff, json};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -43,7 +43,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let (old, new) = (profile(&arguments.old)?, profile(&arguments.new)?);
     let compared = Diff::new(&old, &new);
     let printed = match arguments.json {
-        true => print_json(&diff::json(&compared)),
+        true => print_json(&json::diff(&compared)),
         false => print_text(&diff::text(&compared, arguments.all)),
     };
     // A reader that has seen enough must not turn a failed gate into a pass.

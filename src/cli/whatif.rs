@@ -4,7 +4,7 @@ use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
 use super::record::say;
 use anyhow::Result;
 use clweave::explain::{Changes, Explain};
-use clweave::render::whatif;
+use clweave::render::{json, whatif};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         .iter()
         .for_each(|warning| say(&format!("warning: {warning}")));
     match arguments.json {
-        true => print_json(&whatif::json(model, &prediction))?,
+        true => print_json(&json::whatif(model, &prediction))?,
         false => print_text(&whatif::text(model, &prediction))?,
     }
     Ok(ExitCode::SUCCESS)

@@ -1,11 +1,9 @@
-//! A comparison of two runs as text and as JSON.
+//! A comparison of two runs as text.
 
 use super::layout::{Page, brief, percent, place};
-use super::site_json;
 use super::words::{duration, number};
-use crate::explain::{Basis, Category, Diff, Entry, Pair, Profile};
+use crate::explain::{Basis, Category, Diff, Pair, Profile};
 use crate::model::Ns;
-use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
 const ROWS: usize = 8;
@@ -114,37 +112,10 @@ fn row(pair: &Pair, timed: bool) -> Vec<String> {
     row
 }
 
-fn status(pair: &Pair) -> &'static str {
+pub(super) fn status(pair: &Pair) -> &'static str {
     match (pair.old, pair.new) {
         (None, _) => "new",
         (_, None) => "vanished",
         _ => "kept",
     }
-}
-
-/// The document that `clweave diff --json` prints.
-pub fn json(diff: &Diff) -> Value {
-    let run = |it: &Profile| {
-        let path: Map<_, _> = Category::ALL
-            .iter()
-            .zip(it.path)
-            .map(|(category, time)| (category.name().replace(' ', "_"), time.into()))
-            .collect();
-        json!({ "span_ns": it.span, "basis": it.basis, "counts": it.counts, "critical_path": path, "overlap": it.overlap, "devices": it.devices })
-    };
-    let entry = |it: &Entry| json!({ "count": it.count, "time_ns": it.time, "site": it.site.as_ref().map(site_json) });
-    let pair = |it: &Pair| json!({ "name": it.name, "status": status(it), "old": it.old.map(entry), "new": it.new.map(entry) });
-    let pairs = |pairs: &[Pair]| Value::from_iter(pairs.iter().map(pair));
-    let obstacles = diff.obstacles();
-    json!({
-        "old": run(diff.old),
-        "new": run(diff.new),
-        "comparable": obstacles.is_empty(),
-        "obstacles": obstacles,
-        "growth_percent": diff.growth(),
-        "commands": pairs(&diff.names),
-        "commands_by_line": pairs(&diff.lines),
-        "waits": pairs(&diff.waits),
-        "queue_waits": pairs(&diff.queue_waits),
-    })
 }

@@ -4,6 +4,7 @@ mod destination;
 pub mod diff;
 pub mod export;
 pub mod findings;
+pub mod json;
 mod layout;
 pub mod page;
 pub mod report;
@@ -14,8 +15,3 @@ pub mod why;
 pub mod words;
 
 pub use destination::Destination;
-
-/// A site from the user's own line outwards.
-fn site_json(site: &crate::model::Site) -> serde_json::Value {
-    serde_json::json!(site.user_frames())
-}

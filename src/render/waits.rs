@@ -2,11 +2,9 @@
 //! Names in them are not yet escaped.
 
 use super::layout::{brief, place};
-use super::site_json;
 use super::words::counted;
 use crate::check::{Finding, FindingKind, Needs, Reliance, Search};
 use crate::model::{CallId, Kind, Model};
-use serde_json::{Value, json};
 
 /// What stands behind "needless", and what no trace shows.
 pub const NEEDLESS: &str = "The waiting protects no host memory and prevents no race. Keep it only \
@@ -48,14 +46,6 @@ pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
 /// Goes with any advice to take waits out. Some drivers start nothing without a flush.
 pub fn flush(needs: &Needs) -> &'static str {
     if needs.flushes { " It also flushes: if it goes, call clFlush in its place." } else { "" }
-}
-
-/// The reliances, as the `protects` of a report's advice and of a prediction.
-pub fn json(model: &Model, needs: &Needs) -> Value {
-    Value::from_iter(needs.reliances.iter().map(|(reliance, calls)| {
-        let sites = calls.iter().map(|&call| site_json(model.site_of(call)));
-        json!({ "kind": reliance, "sites": Value::from_iter(sites) })
-    }))
 }
 
 fn raced(model: &Model, race: &Finding, others: usize) -> String {

@@ -1,12 +1,11 @@
-//! A prediction as text and as JSON.
+//! A prediction as text.
 
 use super::layout::{Page, percent, place};
+use super::waits;
 use super::words::{counted, duration};
-use super::{findings, site_json, waits};
-use crate::check::{Checked, Purpose};
+use crate::check::Purpose;
 use crate::explain::{Basis, Prediction, WaitLine};
 use crate::model::Model;
-use serde_json::{Value, json};
 
 /// The prediction, styled: print it through `anstream`.
 pub fn text(model: &Model, prediction: &Prediction) -> String {
@@ -60,26 +59,4 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
 /// Why the change might break the program, a line each.
 pub fn warnings(model: &Model, prediction: &Prediction) -> Vec<String> {
     waits::reasons(model, &prediction.needs)
-}
-
-/// The document that `clweave whatif --json` prints.
-pub fn json(model: &Model, prediction: &Prediction) -> Value {
-    let needs = &prediction.needs;
-    let races = Checked { findings: needs.races.clone(), ..Checked::default() };
-    let removed = prediction.removed.iter().map(|line| {
-        let site = site_json(&model.sites[line.site]);
-        json!({ "function": line.function.name(), "site": site, "count": line.waits.len() })
-    });
-    json!({
-        "span_ns": prediction.span,
-        "predicted_ns": prediction.predicted,
-        "unshared_ns": prediction.unshared,
-        "basis": prediction.basis,
-        "assumptions": Prediction::ASSUMPTIONS,
-        "removed_waits": Value::from_iter(removed),
-        "purpose": (!prediction.removed.is_empty()).then(|| needs.purpose()),
-        "protects": waits::json(model, needs),
-        "races": findings::json(model, &races)["findings"],
-        "warnings": warnings(model, prediction),
-    })
 }

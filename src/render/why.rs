@@ -1,14 +1,11 @@
-//! A chain of last-arriving dependencies, as text and as JSON.
+//! A chain of last-arriving dependencies, as text.
 
 use super::layout::{Page, brief, moment, place};
-use super::site_json;
 use super::words::{ThreadIds, counted, duration};
 use crate::clock::Quality;
 use crate::explain::{Basis, Dependency, Explain, Part, Step};
 use crate::graph::{EdgeKind, Node, State};
 use crate::model::{CommandId, Model, Ns};
-use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
 
 /// The steps that one screen shows from each end of a chain.
 const FIRST_STEPS: usize = 14;
@@ -30,7 +27,7 @@ pub struct Why<'a> {
 }
 
 impl Why<'_> {
-    fn model(&self) -> &Model {
+    pub(super) fn model(&self) -> &Model {
         &self.explain.analysis().model
     }
 
@@ -149,7 +146,7 @@ impl Why<'_> {
         }
     }
 
-    fn what(&self, node: Node) -> String {
+    pub(super) fn what(&self, node: Node) -> String {
         let model = self.model();
         let function = node.call(model).map_or("", |call| model.calls[call].function.name());
         match node {
@@ -168,7 +165,7 @@ impl Why<'_> {
     }
 
     /// When a node began and ended.
-    fn times(&self, node: Node) -> Option<(Ns, Ns)> {
+    pub(super) fn times(&self, node: Node) -> Option<(Ns, Ns)> {
         match node {
             Node::Command(id) => {
                 self.explain.analysis().clock.times(id).map(|it| (it.start, it.end))
@@ -177,7 +174,7 @@ impl Why<'_> {
         }
     }
 
-    fn delay_of(&self, step: &Step) -> Option<Ns> {
+    pub(super) fn delay_of(&self, step: &Step) -> Option<Ns> {
         Some((self.times(step.node)?.0 - step.last?.at?).max(0))
     }
 
@@ -228,25 +225,6 @@ impl Why<'_> {
         }
         rows
     }
-
-    fn step_json(&self, step: Step) -> Value {
-        let (model, node, times) = (self.model(), step.node, self.times(step.node));
-        let other = |other: &Dependency| json!({ "node": other.node.label(model), "edge": other.kind.name(), "slack_ns": step.slack(other) });
-        let command = if let Node::Command(id) = node { Some(id) } else { None };
-        json!({
-            "node": node.label(model),
-            "what": command.map_or_else(|| self.what(node), |id| model.name_of(id).into()),
-            "start": times.map(|it| it.0),
-            "end": times.map(|it| it.1),
-            "timing": command.map(|id| self.explain.analysis().clock.quality(id)),
-            "call": node.call(model),
-            "thread": self.explain.thread_of(node),
-            "site": node.call(model).map_or(json!([]), |call| site_json(model.site_of(call))),
-            "edge": step.last.map(|last| last.kind.name()),
-            "delay_ns": self.delay_of(&step),
-            "others": Value::from_iter(step.others.iter().map(other)),
-        })
-    }
 }
 
 fn aside(text: String) -> Vec<String> {
@@ -273,25 +251,5 @@ fn reason(explain: &Explain, node: Node, last: Dependency) -> &'static str {
             _ if across() => "the step below, in a process that it seems to have waited for",
             _ => "the step below, which it seems to have waited for",
         },
-    }
-}
-
-/// A chain may have millions of steps, so they are written as they are found.
-struct Chain<'a>(&'a Why<'a>);
-
-impl Serialize for Chain<'_> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_seq(self.0.explain.why(self.0.command).map(|step| self.0.step_json(step)))
-    }
-}
-
-impl Serialize for Why<'_> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Document<'a> {
-            basis: Basis,
-            chain: Chain<'a>,
-        }
-        Document { basis: self.explain.basis(), chain: Chain(self) }.serialize(out)
     }
 }

@@ -1,8 +1,6 @@
-//! Findings as a compiler prints them, and as JSON.
+//! Findings as a compiler prints them.
 
-mod json;
 mod source;
 mod text;
 
-pub use json::json;
 pub use text::{headline, summary, text};

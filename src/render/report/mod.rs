@@ -1,12 +1,11 @@
-//! Reports as text and as JSON. The text is styled: print it through `anstream`.
+//! Reports as text. It is styled: print it through `anstream`.
 
-mod json;
 mod ranks;
 mod sentences;
 mod tables;
 
 pub use ranks::{Row, slowest, table_of_traces};
-pub use sentences::{advice, verdict};
+pub use sentences::{advice, verdict, what};
 
 use super::findings;
 use super::layout::{Page, moment, percent};
@@ -62,7 +61,7 @@ impl Shown<'_> {
         self.page(usize::MAX).finish()
     }
 
-    fn model(&self) -> &Model {
+    pub(super) fn model(&self) -> &Model {
         &self.analysis.model
     }
 
@@ -190,7 +189,7 @@ impl Shown<'_> {
         }
     }
 
-    fn notes(&self) -> Vec<String> {
+    pub(super) fn notes(&self) -> Vec<String> {
         [self.analysis.notes(), self.checked.notes.clone()].concat()
     }
 

@@ -75,7 +75,7 @@ fn chief_part(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
 }
 
 /// A cause in a few words.
-pub(super) fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
+pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
     let state = host_state(cost.cpu).map_or(String::new(), |state| format!(", {state},"));
     match cost.cause {
         Cause::Commands(name, kind) => command(model, name, kind),

@@ -5,7 +5,7 @@ use crate::model::{Frame, Model};
 use serde_json::{Value, json};
 
 /// The document that `clweave check --json` prints.
-pub fn json(model: &Model, checked: &Checked) -> Value {
+pub fn check(model: &Model, checked: &Checked) -> Value {
     let findings: Vec<_> = checked.findings.iter().map(|it| finding(model, it)).collect();
     json!({
         "conclusion": checked.conclusion(),

@@ -1,11 +1,11 @@
 //! A report as JSON; `docs/report.md` lists the fields.
 
-use super::{Shown, advice, sentences, verdict, worth_advising};
+use super::{check, site_json, whatif::protects};
 use crate::check::Needs;
 use crate::explain::{Advice, Basis, Category, Cause, Change, Cost, IdleCause, Overlap, QueueTime};
 use crate::metrics::recorded;
 use crate::model::{CommandId, Model, Ns, QueueId, SiteId};
-use crate::render::{findings, waits};
+use crate::render::report::{Shown, advice, verdict, what, worth_advising};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
@@ -70,7 +70,7 @@ impl Serialize for Shown<'_> {
                 "p99_ns": it.spread.p99, "slowest": it.slowest,
             }))),
             "devices": self.devices_json(),
-            "findings": findings::json(model, self.checked)["findings"],
+            "findings": check(model, self.checked)["findings"],
             "conclusion": self.checked.conclusion(),
             "notes": self.notes(),
         });
@@ -95,7 +95,7 @@ impl Shown<'_> {
     }
 
     fn site(&self, site: SiteId) -> Value {
-        crate::render::site_json(&self.model().sites[site])
+        site_json(&self.model().sites[site])
     }
 
     fn sites(&self, change: &Change) -> Value {
@@ -120,7 +120,7 @@ impl Shown<'_> {
         json!({
             "kind": kind,
             "purpose": needs.map(Needs::purpose),
-            "protects": needs.map(|needs| waits::json(self.model(), needs)),
+            "protects": needs.map(|needs| protects(self.model(), needs)),
             "text": advice(self.model(), self.report, &it.change, self.thread_ids),
             "saving_ns": it.saving,
             "sites": self.sites(&it.change),
@@ -141,7 +141,7 @@ impl Shown<'_> {
         let part = |cost: &Cost| {
             json!({
                 "kind": cost.cause.category(),
-                "what": sentences::what(model, cost, self.thread_ids).trim_end_matches(','),
+                "what": what(model, cost, self.thread_ids).trim_end_matches(','),
                 "time_ns": cost.time,
                 "count": cost.count,
                 "sites": self.cost_sites(cost),
