@@ -20,7 +20,7 @@ impl<'a> Facts<'a> {
         // A compiler that unrolls a loop gives one source line many addresses.
         let mut first = FxHashMap::<Vec<_>, SiteId>::default();
         let sites = model.sites.iter_enumerated().map(|(id, site)| {
-            *first.entry(site.user_frames().iter().map(Frame::place).collect()).or_insert(id)
+            *first.entry(site.user_frames().map(Frame::place).collect()).or_insert(id)
         });
         Self { model, graph, sites: sites.collect(), learnt: OnceCell::new() }
     }

@@ -226,8 +226,8 @@ mod tests {
 
     fn wait(line: u32, count: usize) -> Entry {
         let (function, file) = (Some("main".into()), Some("/src/app.c".into()));
-        let frames = vec![Frame { function, file, line: Some(line), ..Frame::default() }];
-        Entry { name: "clFinish".into(), site: Some(Site { frames }), count, time: 0 }
+        let frames = [Frame { function, file, line: Some(line), ..Frame::default() }];
+        Entry { name: "clFinish".into(), site: Some(Site::from_iter(frames)), count, time: 0 }
     }
 
     fn lines(old: &[Entry], new: &[Entry]) -> Vec<(Option<u32>, Option<u32>)> {
@@ -248,7 +248,8 @@ mod tests {
     fn files_of_one_name_are_matched_by_their_folders_in_any_checkout() {
         let wait_in = |file: &str| {
             let mut entry = wait(4, 1);
-            entry.site.as_mut().unwrap().frames[0].file = Some(file.into());
+            let frame = entry.site.as_ref().and_then(Site::user_frame).unwrap().clone();
+            entry.site = Some(Site::from_iter([Frame { file: Some(file.into()), ..frame }]));
             entry
         };
         let old = ["/old/a/mod.rs", "/old/b/mod.rs", "/old/c/mod.rs"].map(wait_in);

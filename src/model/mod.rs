@@ -16,7 +16,7 @@ pub use host::*;
 pub use ids::*;
 pub use objects::*;
 
-pub use crate::trace::{Ending, Exit, Frame, Site};
+pub use crate::trace::{Ending, Exit, Frame, Frames, Site};
 use crate::trace::{Progress, Trace};
 use index_vec::IndexVec;
 use std::path::Path;

@@ -77,10 +77,10 @@ impl Trace {
                     ) && !process.translated_legacy
                         && (result.is_some() || process.stop_tick.is_none()) =>
                 {
-                    let site = || process.sites.get(&arguments.site).cloned().unwrap_or_default();
+                    let stack = process.stacks.get(&arguments.site).copied().unwrap_or_default();
                     census.legacy_trouble.get_or_insert_with(|| LegacyTrouble {
                         function,
-                        site: site(),
+                        site: Site::new(&self.stacks, stack),
                         result,
                     });
                 }

@@ -62,7 +62,12 @@ pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
     let left = || serde_json::from_slice(&std::fs::read(folder.join(LAUNCH_FILE)).ok()?).ok();
     let Launch { rank, metrics, counters, notes, end } = launch.or_else(left).unwrap_or_default();
     let manifest = Manifest { rank, metrics, counters, notes, ..Manifest::default() };
-    let mut trace = Trace { manifest, sources: Vec::new(), chunks: BTreeMap::new() };
+    let mut trace = Trace {
+        manifest,
+        stacks: Default::default(),
+        sources: Vec::new(),
+        chunks: BTreeMap::new(),
+    };
     let mut symbols = Symbols::default();
     for ((_, pid), files) in list(folder)? {
         read_process(&mut trace, &mut symbols, pid, &files)?;

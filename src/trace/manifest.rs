@@ -1,7 +1,7 @@
 //! Everything about a run that is not in its threads' records. A trace file holds it as JSON.
 
 use super::ends::WINDOWS_CTRL_C;
-use super::{Exit, ModuleEntry, Site};
+use super::{Exit, Frame, ModuleEntry, StackId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -64,7 +64,15 @@ pub struct ProcessEntry {
     /// Whether its logs were damaged before they were packed.
     pub damaged: bool,
     pub threads: BTreeMap<u32, ThreadEntry>,
-    pub sites: BTreeMap<u64, Site>,
+    pub sites: BTreeMap<u64, SiteEntry>,
+    /// Each site's stack, by its number in the records.
+    #[serde(skip)]
+    pub stacks: BTreeMap<u64, StackId>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SiteEntry {
+    pub frames: Vec<Frame>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

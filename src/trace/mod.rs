@@ -17,6 +17,7 @@ mod pdb;
 mod place;
 mod site;
 mod source;
+mod stacks;
 mod status;
 mod stream;
 mod symbols;
@@ -26,6 +27,7 @@ pub use ends::Exit;
 pub use error::Error;
 pub use manifest::Ending;
 pub use site::{Frame, Site, file_name};
+pub use stacks::Frames;
 
 pub(crate) use arguments::Arguments;
 pub(crate) use ends::crash_name;
@@ -38,6 +40,7 @@ pub(crate) use module::ModuleEntry;
 pub(crate) use packed::MAGIC;
 pub(crate) use place::{components, sites_at};
 pub(crate) use source::SourceState;
+pub(crate) use stacks::StackId;
 pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
 use frames::{Chunk, Source};
@@ -50,6 +53,7 @@ pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 /// The raw records of a run, from a trace file or a folder of logs.
 pub struct Trace {
     pub(crate) manifest: Manifest,
+    pub(crate) stacks: std::sync::Arc<stacks::Stacks>,
     sources: Vec<Source>,
     /// For each process and thread, its sound chunks in order.
     chunks: BTreeMap<(u32, u32), Vec<Chunk>>,
@@ -108,8 +112,15 @@ impl Trace {
     /// Does what needs the whole trace: names the places, and puts each thread's chunks in order,
     /// keeping the first of any that came twice.
     fn complete(&mut self) {
-        let sites = self.manifest.processes.iter_mut().flat_map(|it| it.sites.values_mut());
-        place::name(sites.flat_map(|site| &mut site.frames).collect());
+        let mut stacks = stacks::StacksBuilder::default();
+        for process in &mut self.manifest.processes {
+            for (&number, site) in &process.sites {
+                process.stacks.insert(number, stacks.add(StackId::default(), &site.frames));
+            }
+        }
+        let mut stacks = stacks.finish();
+        place::name(stacks.frames.iter_mut().collect());
+        self.stacks = stacks.into();
         for chunks in self.chunks.values_mut() {
             chunks.sort_by_key(|chunk| chunk.header.sequence);
             chunks.dedup_by_key(|chunk| chunk.header.sequence);

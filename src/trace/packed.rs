@@ -152,7 +152,7 @@ pub fn read(path: &Path, source: Source) -> Result<Trace, Error> {
     for chunk in of_kind(FrameKind::Chunk) {
         chunks.entry((chunk.header.process, chunk.header.thread)).or_default().push(*chunk);
     }
-    let mut trace = Trace { manifest, sources, chunks };
+    let mut trace = Trace { manifest, stacks: Default::default(), sources, chunks };
     trace.complete();
     Ok(trace)
 }

@@ -47,7 +47,7 @@ impl Pdb {
         let address = u32::try_from(bare.offset).ok()?.checked_sub(1)?;
         self.with_dependent(|_, lookup| {
             let frames = lookup.find_frames(address).ok()??.frames.into_iter().map(|found| Frame {
-                function: found.function,
+                function: found.function.map(Into::into),
                 file: found.file.map(Into::into),
                 line: found.line,
                 ..bare.clone()

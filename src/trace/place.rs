@@ -208,11 +208,11 @@ pub(crate) fn sites_at(
         // A printed place may be the end of another, and must still mean itself.
         let tidied = components(reading).join("/");
         let prints_so = |frame: &Frame| [reading, &tidied].contains(&&*frame.place());
-        let exact = sites.iter().flat_map(|site| &site.frames).any(prints_so);
+        let exact = sites.iter().flat_map(Site::frames).any(prints_so);
         let (mut found, mut choices) = (BTreeSet::new(), BTreeMap::new());
         for &index in candidates {
             let fits = |it: &&Frame| if exact { prints_so(it) } else { it.fits(reading) };
-            for frame in sites[index].frames.iter().filter(fits) {
+            for frame in sites[index].frames().filter(fits) {
                 // A function's name stands for all the calls in it.
                 let whole = frame.unlined_function().filter(|&name| name == reading);
                 let choice = whole.map_or(frame.place(), |_| frame.path().0.unwrap_or("").into());
@@ -247,7 +247,7 @@ mod tests {
     fn named(frames: impl IntoIterator<Item = Frame>) -> Vec<Site> {
         let mut frames = Vec::from_iter(frames);
         name(frames.iter_mut().collect());
-        frames.into_iter().map(|frame| Site { frames: vec![frame] }).collect()
+        frames.into_iter().map(|frame| Site::from_iter([frame])).collect()
     }
 
     fn files(paths: &[&str]) -> Vec<Site> {
@@ -323,7 +323,7 @@ mod tests {
         assert!(at(&sites, "lib.so+0x10").is_err() && at(&sites, "sync").is_err());
         assert_eq!(at(&sites, "main"), Ok(vec![2, 3]));
         assert_eq!(at(&sites, "app+0x20 in main"), Ok(vec![3]));
-        let alone = sites.iter().map(|site| site.frames[0].is_alone_in_function());
+        let alone = sites.iter().map(|site| site.user_frame().unwrap().is_alone_in_function());
         assert_eq!(Vec::from_iter(alone), [false, false, false, false, true]);
     }
 }

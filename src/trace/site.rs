@@ -1,30 +1,66 @@
 //! Call stacks with their names resolved.
 
+use super::stacks::{Frames, StackId, Stacks, StacksBuilder};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
-/// Where a call was made.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// Where a call was made: one stack in its trace's tree. It is cheap to clone.
+#[derive(Clone, Default)]
 pub struct Site {
-    /// Innermost first, inlined frames included. Empty if the site's record was lost.
-    pub frames: Vec<Frame>,
+    stacks: Arc<Stacks>,
+    stack: StackId,
 }
 
 /// One function in a call stack.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Frame {
     /// The demangled name.
-    pub function: Option<String>,
+    pub function: Option<Arc<str>>,
     /// The source file.
-    pub file: Option<String>,
+    pub file: Option<Arc<str>>,
     /// The line in it.
     pub line: Option<u32>,
     /// The executable or library.
-    pub module: Option<String>,
+    pub module: Option<Arc<str>>,
     /// The return address within that module.
     pub offset: u64,
     /// Set once the whole trace is known.
     #[serde(skip)]
     pub(crate) name: Option<std::sync::Arc<super::place::Name>>,
+}
+
+impl Site {
+    pub(crate) fn new(stacks: &Arc<Stacks>, stack: StackId) -> Self {
+        Self { stacks: stacks.clone(), stack }
+    }
+
+    /// Innermost first, inlined frames included. None if the site's record was lost.
+    pub fn frames(&self) -> Frames<'_> {
+        self.stacks.frames(self.stack)
+    }
+}
+
+/// A site of its own from these frames, innermost first.
+impl FromIterator<Frame> for Site {
+    fn from_iter<I: IntoIterator<Item = Frame>>(frames: I) -> Self {
+        let mut stacks = StacksBuilder::default();
+        let stack = stacks.add(StackId::default(), &Vec::from_iter(frames));
+        Self { stacks: stacks.finish().into(), stack }
+    }
+}
+
+impl PartialEq for Site {
+    fn eq(&self, other: &Self) -> bool {
+        self.frames().eq(other.frames())
+    }
+}
+
+impl Eq for Site {}
+
+impl std::fmt::Debug for Site {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_list().entries(self.frames()).finish()
+    }
 }
 
 /// Headers and crates whose frames say nothing of the program that uses them.
@@ -44,22 +80,24 @@ const WRAPPER_FILES: &[&str] = &[
 impl Site {
     /// The frames from the user's own line outwards: past loaders and wrappers such as
     /// `opencl.hpp`, unless there is nothing else.
-    pub fn user_frames(&self) -> &[Frame] {
-        // With line tables alone, an inlined function's name lacks its crate; its host has it.
-        let inlined_in_wrapper = |place: usize| {
-            let frame = &self.frames[place];
+    pub fn user_frames(&self) -> Frames<'_> {
+        let mut rest = self.frames();
+        while let Some(frame) = rest.clone().next() {
+            // With line tables alone, an inlined function's name lacks its crate; its host has it.
             let same_call =
                 |other: &&Frame| (&other.module, other.offset) == (&frame.module, frame.offset);
-            self.frames[place..].iter().take_while(same_call).any(Frame::is_wrapper_function)
-        };
-        let first = (0..self.frames.len())
-            .find(|&place| !self.frames[place].is_wrapper() && !inlined_in_wrapper(place));
-        &self.frames[first.unwrap_or(0)..]
+            let mut hosts = rest.clone().take_while(same_call);
+            if !frame.is_wrapper() && !hosts.any(Frame::is_wrapper_function) {
+                return rest;
+            }
+            rest.next();
+        }
+        self.frames()
     }
 
     /// The user's own line.
     pub fn user_frame(&self) -> Option<&Frame> {
-        self.user_frames().first()
+        self.user_frames().next()
     }
 }
 
@@ -107,7 +145,7 @@ mod tests {
     #[test]
     fn looks_past_a_binding_built_without_debug_information() {
         let frames = ["core::option::Option<T>::map", "cl3::command_queue::finish", "app::run"];
-        let site = Site { frames: frames.map(frame).into() };
+        let site = Site::from_iter(frames.map(frame));
         assert_eq!(site.user_frame(), Some(&frame("app::run")));
     }
 

@@ -1,8 +1,9 @@
 //! Turns modules and offsets into functions, files and lines, on the machine that ran the program.
 
+use super::manifest::SiteEntry;
 use super::module::{ModuleEntry, ModuleFault, ModuleFile};
 use super::source::{Marks, SourceState};
-use super::{Frame, Site, file_name};
+use super::{Frame, file_name};
 use object::{Object, ObjectSymbol};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::Metadata;
@@ -38,10 +39,11 @@ impl Symbols {
     pub fn resolve<'a>(
         &mut self,
         stack: impl Iterator<Item = (Option<&'a ModuleFile>, u64)>,
-    ) -> Site {
+    ) -> SiteEntry {
         let mut frames = Vec::new();
         for (module, offset) in stack {
-            let bare = Frame { module: module.map(ModuleFile::name), offset, ..Frame::default() };
+            let bare =
+                Frame { module: module.map(|it| it.name().into()), offset, ..Frame::default() };
             let names = module.map(|module| {
                 self.modules.entry(module.clone()).or_insert_with(|| Names::load(module))
             });
@@ -50,7 +52,7 @@ impl Symbols {
                 _ => frames.push(bare),
             }
         }
-        Site { frames }
+        SiteEntry { frames }
     }
 
     /// What was found of each module, and of its source files.
@@ -149,8 +151,7 @@ impl Names {
         let mut frames = Vec::new();
         if let Some(Ok(mut found)) = self.lines.as_ref().map(|lines| lines.find_frames(address)) {
             while let Ok(Some(frame)) = found.next() {
-                let function =
-                    frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned()));
+                let function = frame.function.and_then(|name| Some(name.demangle().ok()?.into()));
                 let (file, line) =
                     frame.location.map_or((None, None), |place| (place.file, place.line));
                 frames.push(Frame { function, file: file.map(Into::into), line, ..bare.clone() });
@@ -169,7 +170,7 @@ impl Names {
                 .as_ref()
                 .is_none_or(|known| !known.contains("::") && name.starts_with("_Z"))
             {
-                outermost.function = Some(addr2line::demangle_auto(name.into(), None).into_owned());
+                outermost.function = Some(addr2line::demangle_auto(name.into(), None).into());
             }
         }
         frames

@@ -16,7 +16,7 @@ mod objects;
 
 use super::*;
 use crate::trace::{
-    Arguments, Error, Fields, Item, MAX_DEPTH, ProcessEntry, Progress, Stream, Trace,
+    Arguments, Error, Fields, Item, MAX_DEPTH, ProcessEntry, Progress, StackId, Stream, Trace,
 };
 use crate::wire::Tag;
 use rustc_hash::FxHashMap;
@@ -67,6 +67,7 @@ struct Cursor {
 }
 
 struct Builder<'a> {
+    trace: &'a Trace,
     model: Model,
     images: Vec<Image<'a>>,
     kernels: IndexVec<KernelId, kernels::KernelState>,
@@ -80,7 +81,7 @@ struct Builder<'a> {
     unknown_extensions: BTreeSet<String>,
     names: FxHashMap<String, NameId>,
     kind_names: [Option<NameId>; 12],
-    sites: FxHashMap<Site, SiteId>,
+    sites: FxHashMap<StackId, SiteId>,
     access_sets: FxHashMap<Vec<Access>, AccessSetId>,
     work_sizes: FxHashMap<WorkSize, WorkSizeId>,
 }
@@ -190,6 +191,7 @@ impl<'a> Builder<'a> {
             last_record: 0,
         };
         Self {
+            trace,
             model: Model { counters: trace.manifest.counters.clone(), origin, ..Model::default() },
             images: entries.iter().map(image).collect(),
             kernels: Default::default(),
@@ -340,11 +342,9 @@ impl<'a> Builder<'a> {
     fn site(&mut self, process: usize, number: u64) -> SiteId {
         let Image { entry, sites, .. } = &mut self.images[process];
         *sites.entry(number).or_insert_with(|| {
-            intern(
-                &mut self.sites,
-                &mut self.model.sites,
-                entry.sites.get(&number).unwrap_or(&Site::default()),
-            )
+            let stack = entry.stacks.get(&number).copied().unwrap_or_default();
+            let site = || self.model.sites.push(Site::new(&self.trace.stacks, stack));
+            *self.sites.entry(stack).or_insert_with(site)
         })
     }
 

@@ -66,9 +66,9 @@ fn inert(text: &str) -> String {
 
 fn user_line(site: &Site) -> [String; 3] {
     let Some(frame) = site.user_frame() else { return Default::default() };
-    let file = frame.file.as_ref().or(frame.module.as_ref());
-    [frame.function.as_ref(), file, frame.line.map(|line| line.to_string()).as_ref()]
-        .map(|text| text.map(|text| inert(text)).unwrap_or_default())
+    let file = frame.file.as_deref().or(frame.module.as_deref());
+    [frame.function.as_deref(), file, frame.line.map(|line| line.to_string()).as_deref()]
+        .map(|text| text.map(inert).unwrap_or_default())
 }
 
 struct Rows<'a> {

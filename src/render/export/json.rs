@@ -13,7 +13,8 @@ pub(super) const OPENING: &str = r#"{"schema":1,"host":"#;
 pub fn json(analysis: &Analysis, mut out: impl Write) -> io::Result<()> {
     let model = &analysis.model;
     write!(out, r#"{OPENING}{},"rank":{}"#, json!(model.host), json!(model.rank))?;
-    let sites = model.sites.iter().map(|site| json!(site.frames).to_string()).collect();
+    let sites =
+        model.sites.iter().map(|site| json!(Vec::from_iter(site.frames())).to_string()).collect();
     tables::write(analysis, &mut Lists { out: &mut out, sites })?;
     writeln!(out, ",\n\"notes\":{}}}", json!(analysis.notes()))
 }

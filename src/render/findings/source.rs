@@ -38,7 +38,7 @@ impl<'a> Sources<'a> {
 
 /// Why a frame has no line, and how to get one.
 pub fn why_no_line(model: &Model, frame: &Frame) -> Option<String> {
-    let module = frame.module.as_ref().filter(|_| frame.line.is_none())?;
+    let module = frame.module.as_deref().filter(|_| frame.line.is_none())?;
     let sentence = match model.modules.get(module).map(|entry| &entry.fault) {
         Some(Some(fault)) => fault.sentence(module),
         Some(None) => format!(

@@ -124,7 +124,7 @@ fn snippet<'a>(
 
 /// The frames outside the user's line, as far as `main`.
 fn callers(model: &Model, kind: FindingKind, place: &Place) -> Option<String> {
-    let frames = model.site_of(place.call).user_frames();
+    let frames = Vec::from_iter(model.site_of(place.call).user_frames());
     let main = frames.iter().position(|frame| frame.function.as_deref() == Some("main"));
     let callers = frames.get(1..main.map_or(frames.len(), |main| main + 1))?;
     let shown = if kind == FindingKind::FailedCall { callers.len() } else { CALLERS };

@@ -18,7 +18,7 @@ pub fn check(model: &Model, checked: &Checked) -> Value {
 
 fn finding(model: &Model, finding: &Finding) -> Value {
     let places = || finding.places.iter();
-    let site = |call| Value::from_iter(model.site_of(call).user_frames().iter().map(frame));
+    let site = |call| Value::from_iter(model.site_of(call).user_frames().map(frame));
     json!({
         "kind": finding.kind,
         "severity": finding.severity,

@@ -12,5 +12,5 @@ pub use whatif::whatif;
 
 /// A site from the user's own line outwards.
 fn site_json(site: &crate::model::Site) -> serde_json::Value {
-    serde_json::json!(site.user_frames())
+    serde_json::json!(Vec::from_iter(site.user_frames()))
 }

@@ -29,7 +29,7 @@ pub fn write(
     write_why(items, explain, columns)?;
 
     let results: BTreeSet<_> = calls().filter_map(|call| call.result()).collect();
-    let stacks = model.sites.iter().map(|site| stack(site.user_frames()));
+    let stacks = model.sites.iter().map(|site| stack(&Vec::from_iter(site.user_frames())));
     let accesses =
         model.access_sets.indices().map(|set| Vec::from_iter(items.accesses(set)).join("\n"));
     let tables = [
@@ -122,8 +122,8 @@ fn edge_kind(kind: LinkKind) -> Value {
 }
 
 /// Lines such as `main.c:12 in upload`, out to `main`.
-fn stack(frames: &[Frame]) -> Value {
-    let line = |frame: &Frame| match &frame.function {
+fn stack(frames: &[&Frame]) -> Value {
+    let line = |frame: &&Frame| match &frame.function {
         Some(function) => format!("{frame} in {function}"),
         None => frame.to_string(),
     };

@@ -84,8 +84,12 @@ fn text_from_the_program_stays_text() {
     let odd = || "核\x1b[2J\n\u{202e}".to_owned();
     model.names.iter_mut().for_each(|name| *name = odd());
     model.memories[0].label = Some(odd());
-    for frame in model.sites.iter_mut().flat_map(|site| &mut site.frames) {
-        (frame.function, frame.file) = (Some(odd()), Some(odd()));
+    for site in &mut model.sites {
+        let renamed = site.frames().cloned().map(|mut frame| {
+            (frame.function, frame.file) = (Some(odd().into()), Some(odd().into()));
+            frame
+        });
+        *site = renamed.collect();
     }
     let analysis = clweave::Analysis::new(model);
     let found = analysis.check().findings;
