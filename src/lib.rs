@@ -81,3 +81,7 @@ pub mod explain;
 pub mod render;
 
 pub mod doctor;
+
+mod cli;
+#[doc(hidden)]
+pub use cli::run_command_line;

@@ -1,7 +1,5 @@
 //! The `clweave` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    clweave::run_command_line()
 }

@@ -2,10 +2,10 @@
 
 use super::open::{DEFAULT_TRACE, open_checked};
 use super::record::say;
-use clweave::check::{Checked, Conclusion, FindingKind};
-use clweave::model::Model;
-use clweave::render::words::{ThreadIds, counted};
-use clweave::render::{findings, json};
+use crate::check::{Checked, Conclusion, FindingKind};
+use crate::model::Model;
+use crate::render::words::{ThreadIds, counted};
+use crate::render::{findings, json};
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;

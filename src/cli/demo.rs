@@ -6,9 +6,9 @@ mod pipeline;
 
 use super::Cli;
 use super::record::say;
+use crate::record::{Error, Options, record};
 use anyhow::{Result, bail, ensure};
 use clap::Parser;
-use clweave::record::{Error, Options, record};
 use std::process::{Command, ExitCode};
 
 const TRACE: &str = "demo.clweave";

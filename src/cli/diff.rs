@@ -2,10 +2,10 @@
 
 use super::open::{open, print_json, print_text, working};
 use super::record::say;
+use crate::explain::{Diff, Explain, Profile};
+use crate::render::words::duration;
+use crate::render::{diff, json};
 use anyhow::Result;
-use clweave::explain::{Diff, Explain, Profile};
-use clweave::render::words::duration;
-use clweave::render::{diff, json};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

@@ -1,9 +1,9 @@
 //! `clweave doctor`, and the hidden command that runs its probes.
 
 use super::open::{print_json, print_text};
+use crate::doctor::Doctor;
+use crate::render::words::printable;
 use anyhow::Result;
-use clweave::doctor::Doctor;
-use clweave::render::words::printable;
 use indicatif::ProgressBar;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -47,6 +47,6 @@ pub struct Probe {
 }
 
 pub fn probe(Probe { question, answer }: Probe) -> Result<ExitCode> {
-    clweave::doctor::serve(&question, &answer)?;
+    crate::doctor::serve(&question, &answer)?;
     Ok(ExitCode::SUCCESS)
 }

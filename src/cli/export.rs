@@ -2,12 +2,12 @@
 
 use super::open::{DEFAULT_TRACE, open, open_to_share, working};
 use super::record::say;
+use crate::Analysis;
+use crate::model::Ns;
+use crate::render::Destination;
+use crate::render::export::{self, Part};
+use crate::render::words::{ThreadIds, counted, number};
 use anyhow::{Context, bail, ensure};
-use clweave::Analysis;
-use clweave::model::Ns;
-use clweave::render::Destination;
-use clweave::render::export::{self, Part};
-use clweave::render::words::{ThreadIds, counted, number};
 use std::io::{BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

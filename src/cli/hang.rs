@@ -1,12 +1,12 @@
 //! `record --hang-after`: says what a blocked call waits for, while the program runs on.
 
 use super::record::say;
-use clweave::check::blocked_on;
-use clweave::graph::Graph;
-use clweave::model::{CallId, Ending, Model, Ns};
-use clweave::record::{Error, Recording, monotonic};
-use clweave::render::findings;
-use clweave::render::words::{ThreadIds, duration};
+use crate::check::blocked_on;
+use crate::graph::Graph;
+use crate::model::{CallId, Ending, Model, Ns};
+use crate::record::{Error, Recording, monotonic};
+use crate::render::findings;
+use crate::render::words::{ThreadIds, duration};
 use std::collections::HashSet;
 use std::io::Write;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Arguments, progress and exit codes: a thin user of the library, one file a command.
+//! Arguments, progress and exit codes: one file for each command.
 
 // These macros panic if the reader has gone.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
@@ -97,7 +97,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     }
 }
 
-pub fn main() -> ExitCode {
+/// The whole `clweave` command.
+pub fn run_command_line() -> ExitCode {
     env_logger::init_from_env("CLWEAVE_LOG");
     run(Cli::parse()).unwrap_or_else(|error| {
         let closed = |cause: &(dyn std::error::Error + 'static)| {

@@ -1,10 +1,10 @@
 //! Opens a trace for any command that reads one.
 
 use super::record::say;
-use clweave::Analysis;
-use clweave::check::Checked;
-use clweave::model::Model;
-use clweave::render::words::printable;
+use crate::Analysis;
+use crate::check::Checked;
+use crate::model::Model;
+use crate::render::words::printable;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::io::{BufWriter, Write};
 use std::path::Path;

@@ -1,11 +1,11 @@
 //! `clweave record` and `clweave shim-path`.
 
 use super::open::DEFAULT_TRACE;
+use crate::metrics::{Metric, Selection};
+use crate::record::{Error, Options, Recorded, Recording, Stacks, Timing, die_if_interrupted};
+use crate::render::words::{ThreadIds, bytes, counted, printable};
+use crate::trace::LegacyTrouble;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clweave::metrics::{Metric, Selection};
-use clweave::record::{Error, Options, Recorded, Recording, Stacks, Timing, die_if_interrupted};
-use clweave::render::words::{ThreadIds, bytes, counted, printable};
-use clweave::trace::LegacyTrouble;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -227,7 +227,7 @@ fn summarise(recorded: &Recorded) {
 }
 
 pub fn print_shim_path() -> anyhow::Result<ExitCode> {
-    let path = clweave::record::shim_path()?;
+    let path = crate::record::shim_path()?;
     std::io::stdout().write_all(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -2,11 +2,11 @@
 
 use super::export::parse_time;
 use super::open::{DEFAULT_TRACE, open_checked, print_json, print_text, working};
+use crate::explain::{Explain, Span};
+use crate::model::Ns;
+use crate::render::report::{Shown, slowest, table_of_traces};
+use crate::render::words::ThreadIds;
 use anyhow::{Context, Result, ensure};
-use clweave::explain::{Explain, Span};
-use clweave::model::Ns;
-use clweave::render::report::{Shown, slowest, table_of_traces};
-use clweave::render::words::ThreadIds;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -3,8 +3,8 @@
 use super::export::write_to;
 use super::open::{DEFAULT_TRACE, open_to_share};
 use super::record::say;
-use clweave::render::page::page;
-use clweave::render::words::ThreadIds;
+use crate::render::page::page;
+use crate::render::words::ThreadIds;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

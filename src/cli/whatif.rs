@@ -2,9 +2,9 @@
 
 use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
 use super::record::say;
+use crate::explain::{Changes, Explain};
+use crate::render::{json, whatif};
 use anyhow::Result;
-use clweave::explain::{Changes, Explain};
-use clweave::render::{json, whatif};
 use std::path::PathBuf;
 use std::process::ExitCode;
 

@@ -1,11 +1,11 @@
 //! `clweave why`.
 
 use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
+use crate::explain::Explain;
+use crate::model::{CommandId, Model};
+use crate::render::why::Why;
+use crate::render::words::ThreadIds;
 use anyhow::{Context, Result};
-use clweave::explain::Explain;
-use clweave::model::{CommandId, Model};
-use clweave::render::why::Why;
-use clweave::render::words::ThreadIds;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
