@@ -3,7 +3,7 @@
 use super::{Explain, Part, Segment};
 use crate::Analysis;
 use crate::clock::Quality;
-use crate::model::{CallId, CommandId, DeviceId, Function, Kind, Ns, Queue, ThreadId};
+use crate::model::{CallId, CommandId, DeviceId, Kind, Ns, Queue, ThreadId};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -46,7 +46,7 @@ impl Delays {
             }
         }
         work.iter_mut().for_each(|ids| ids.sort_by_key(|&id| clock.placed(id).end));
-        let builds = model.calls.iter_enumerated().filter(|(_, call)| is_build(call.function));
+        let builds = model.calls.iter_enumerated().filter(|(_, call)| call.function.is_build());
         let slow = firsts.iter().filter_map(|(&id, &least)| {
             let call = model.call_of(id);
             (call.end()? - call.start >= least).then_some(model.commands[id].call)
@@ -62,19 +62,6 @@ impl Delays {
     pub fn is_first_launch(&self, command: CommandId, delay: Ns) -> bool {
         delay >= FIRST_LAUNCH && self.firsts.get(&command).is_some_and(|&least| delay >= least)
     }
-}
-
-pub(super) fn is_build(function: Function) -> bool {
-    use Function::*;
-    matches!(
-        function,
-        clBuildProgram
-            | clCompileProgram
-            | clLinkProgram
-            | clCreateProgramWithBinary
-            | clCreateProgramWithIL
-            | clCreateProgramWithILKHR
-    )
 }
 
 impl Explain<'_> {

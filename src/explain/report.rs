@@ -154,8 +154,7 @@ impl Explain<'_> {
 
     fn earlier_builds(&self, span: Span) -> Ns {
         let calls = self.delays.set_up.iter().map(|&call| &self.model.calls[call]);
-        let builds =
-            calls.filter(|call| super::latency::is_build(call.function) && call.start < span.start);
+        let builds = calls.filter(|call| call.function.is_build() && call.start < span.start);
         builds.fold(0, |sum: Ns, call| {
             sum.saturating_add(call.end().unwrap_or(span.start).min(span.start) - call.start)
         })

@@ -2,6 +2,7 @@
 //!
 //! A function's place in this table is its number in a trace, so new ones go at the end. Every
 //! argument is an integer or a pointer. `slot` marks the functions of the loader's dispatch table.
+//! `+ Build` marks those in which a driver may compile or load a program's code.
 
 /// Hands the table to another macro.
 macro_rules! api {
@@ -33,10 +34,10 @@ slot clRetainSampler: Retain (sampler: Of(Sampler));
 slot clReleaseSampler: Release (sampler: Of(Sampler));
 slot clGetSamplerInfo: Query (sampler: Of(Sampler), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
 slot clCreateProgramWithSource: Create[Program] (context: Of(Context), count: U32, strings: Skip, lengths: Skip, errcode_ret: ErrorOut);
-slot clCreateProgramWithBinary: Create[Program] (context: Of(Context), num_devices: Count, device_list: Skip, lengths: Skip, binaries: Skip, binary_status: Skip, errcode_ret: ErrorOut);
+slot clCreateProgramWithBinary: Create[Program] + Build (context: Of(Context), num_devices: Count, device_list: Skip, lengths: Skip, binaries: Skip, binary_status: Skip, errcode_ret: ErrorOut);
 slot clRetainProgram: Retain (program: Of(Program));
 slot clReleaseProgram: Release (program: Of(Program));
-slot clBuildProgram: Other (program: Of(Program), num_devices: Count, device_list: Skip, options: Text, pfn_notify: Notify(Build), user_data: UserData);
+slot clBuildProgram: Other + Build (program: Of(Program), num_devices: Count, device_list: Skip, options: Text, pfn_notify: Notify(Build), user_data: UserData);
 slot clUnloadCompiler: Other ();
 slot clGetProgramInfo: Query (program: Of(Program), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
 slot clGetProgramBuildInfo: Query (program: Of(Program), device: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
@@ -98,8 +99,8 @@ slot clRetainDevice: Other (device: Of(Device));
 slot clReleaseDevice: Other (device: Of(Device));
 slot clCreateImage: Create[Memory] (context: Of(Context), flags: Flags, image_format: Skip, image_desc: Skip, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clCreateProgramWithBuiltInKernels: Create[Program] (context: Of(Context), num_devices: Count, device_list: Skip, kernel_names: Text, errcode_ret: ErrorOut);
-slot clCompileProgram: Other (program: Of(Program), num_devices: Count, device_list: Skip, options: Text, num_input_headers: U32, input_headers: Skip, header_include_names: Skip, pfn_notify: Notify(Build), user_data: UserData);
-slot clLinkProgram: Create[Program] (context: Of(Context), num_devices: Count, device_list: Skip, options: Text, num_input_programs: Count, input_programs: List(Program), pfn_notify: Notify(Build), user_data: UserData, errcode_ret: ErrorOut);
+slot clCompileProgram: Other + Build (program: Of(Program), num_devices: Count, device_list: Skip, options: Text, num_input_headers: U32, input_headers: Skip, header_include_names: Skip, pfn_notify: Notify(Build), user_data: UserData);
+slot clLinkProgram: Create[Program] + Build (context: Of(Context), num_devices: Count, device_list: Skip, options: Text, num_input_programs: Count, input_programs: List(Program), pfn_notify: Notify(Build), user_data: UserData, errcode_ret: ErrorOut);
 slot clUnloadPlatformCompiler: Other (platform: Skip);
 slot clGetKernelArgInfo: Query (kernel: Of(Kernel), arg_index: Index, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clEnqueueFillBuffer: Enqueue[Fill] (command_queue: Of(Queue), buffer: Mem(Dst), pattern: Skip, pattern_size: U64, offset: At(Dst), size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
@@ -128,7 +129,7 @@ slot clSetKernelArgSVMPointer: Other (kernel: Of(Kernel), arg_index: Index, arg_
 slot clSetKernelExecInfo: Other (kernel: Of(Kernel), param_name: Param, param_value_size: Bytes, param_value: Words);
 slot clGetKernelSubGroupInfoKHR: Query (kernel: Of(Kernel), device: Skip, param_name: Param, input_size: Skip, input: Skip, size: Skip, value: Skip, size_ret: Skip);
 slot clCloneKernel: Create[Kernel] (source_kernel: Of(Kernel), errcode_ret: ErrorOut);
-slot clCreateProgramWithIL: Create[Program] (context: Of(Context), il: Skip, length: Bytes, errcode_ret: ErrorOut);
+slot clCreateProgramWithIL: Create[Program] + Build (context: Of(Context), il: Skip, length: Bytes, errcode_ret: ErrorOut);
 slot clEnqueueSVMMigrateMem: Enqueue[Migrate] (command_queue: Of(Queue), num_svm_pointers: U32, svm_pointers: Skip, sizes: Skip, flags: Flags, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 slot clGetDeviceAndHostTimer: Query (device: Skip, device_timestamp: Skip, host_timestamp: Skip);
 slot clGetHostTimer: Query (device: Skip, host_timestamp: Skip);
@@ -140,7 +141,7 @@ slot clCreateBufferWithProperties: Create[Memory] (context: Of(Context), propert
 slot clCreateImageWithProperties: Create[Memory] (context: Of(Context), properties: Skip, flags: Flags, image_format: Skip, image_desc: Skip, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clSetContextDestructorCallback: Other (context: Of(Context), pfn_notify: Notify(Destructor), user_data: UserData);
 extension clCreateCommandQueueWithPropertiesKHR: Create[Queue] (context: Of(Context), device: Of(Device), properties: Properties, errcode_ret: ErrorOut);
-extension clCreateProgramWithILKHR: Create[Program] (context: Of(Context), il: Skip, length: Bytes, errcode_ret: ErrorOut);
+extension clCreateProgramWithILKHR: Create[Program] + Build (context: Of(Context), il: Skip, length: Bytes, errcode_ret: ErrorOut);
 extension clHostMemAllocINTEL: Create[Shared] (context: Of(Context), properties: Skip, size: Bytes, alignment: U32, errcode_ret: ErrorOut);
 extension clDeviceMemAllocINTEL: Create[Shared] (context: Of(Context), device: Of(Device), properties: Skip, size: Bytes, alignment: U32, errcode_ret: ErrorOut);
 extension clSharedMemAllocINTEL: Create[Shared] (context: Of(Context), device: Of(Device), properties: Skip, size: Bytes, alignment: U32, errcode_ret: ErrorOut);

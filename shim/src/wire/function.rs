@@ -261,6 +261,8 @@ pub struct Signature {
     name: &'static str,
     /// What it does.
     pub action: Action,
+    /// Whether a driver may compile or load a program's code in it.
+    pub builds: bool,
     /// Whether the loader's dispatch table has it.
     pub in_dispatch_table: bool,
     /// Each argument's role.
@@ -302,8 +304,17 @@ macro_rules! action {
     };
 }
 
+macro_rules! builds {
+    (Build) => {
+        true
+    };
+    () => {
+        false
+    };
+}
+
 macro_rules! functions {
-    ($($place:ident $name:ident: $action:ident $([$what:ident])?
+    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $build:ident)?
         ($($argument:ident: $role:ident $(($detail:ident))?),*);)*) => {
         /// Every function that clweave records, under its C name.
         #[allow(non_camel_case_types, missing_docs)]
@@ -320,6 +331,7 @@ macro_rules! functions {
         const SIGNATURES: &[Signature] = &[$(Signature {
             name: concat!(stringify!($name), "\0"),
             action: action!($action $(($what))?),
+            builds: builds!($($build)?),
             in_dispatch_table: stringify!($place).len() == "slot".len(),
             roles: &[$(role!($role $(($detail))?)),*],
             argument_names: &[$(stringify!($argument)),*],
@@ -343,6 +355,11 @@ impl Function {
     #[inline(always)]
     pub const fn action(self) -> Action {
         self.signature().action
+    }
+
+    /// Whether its time counts as a program build.
+    pub const fn is_build(self) -> bool {
+        self.signature().builds
     }
 
     /// Its C name.

@@ -1,7 +1,7 @@
 //! How each shape is drawn: a name, one of the styles of `web/src/theme.js`, and a mark.
 
 use crate::explain::{IdleCause, Part};
-use crate::model::{CallId, Function, Kind, WaitId};
+use crate::model::{CallId, Kind, WaitId};
 use crate::render::timeline::{Item, Items, Mark};
 use crate::wire::Action;
 
@@ -68,12 +68,10 @@ pub fn command_style(kind: Kind) -> &'static str {
 fn call_style(items: Items, id: CallId) -> &'static str {
     let model = items.model;
     let function = model.calls[id].function;
-    match (function, function.action()) {
-        (Function::clBuildProgram | Function::clCompileProgram | Function::clLinkProgram, _) => {
-            "build"
-        }
-        (_, Action::Wait) => "blocked",
-        (_, Action::Enqueue(_)) => match model.waits.binary_search_by_key(&id, |wait| wait.call) {
+    match function.action() {
+        _ if function.is_build() => "build",
+        Action::Wait => "blocked",
+        Action::Enqueue(_) => match model.waits.binary_search_by_key(&id, |wait| wait.call) {
             Ok(_) => "blocked",
             Err(_) => "enqueue",
         },
