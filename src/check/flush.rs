@@ -3,43 +3,8 @@
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind};
 use crate::graph::{EdgeKind, Node, NodeId};
-use crate::model::{CallId, CommandId, Event, Function, Model, Ns, QueueId, WaitTarget};
-use index_vec::{IndexVec, index_vec};
+use crate::model::{CallId, CommandId, Event, Function, Model, Ns};
 use rustc_hash::FxHashSet;
-
-/// The calls that flush each queue, explicitly or by blocking on it, in order.
-pub struct Flushes(IndexVec<QueueId, Vec<CallId>>);
-
-impl Flushes {
-    pub fn new(model: &Model) -> Self {
-        let mut calls = index_vec![Vec::new(); model.queues.len()];
-        model.flushes.iter().for_each(|flush| calls[flush.queue].push(flush.call));
-        for wait in &model.waits {
-            let events = match wait.target {
-                WaitTarget::Events(list) => model.events(list),
-                WaitTarget::Command(command) => &[Event::Command(command)],
-                WaitTarget::Queue(queue) => {
-                    calls[queue].push(wait.call);
-                    continue;
-                }
-            };
-            for event in events {
-                if let &Event::Command(command) = event {
-                    calls[model.commands[command].queue].push(wait.call);
-                }
-            }
-        }
-        calls.iter_mut().for_each(|calls| calls.sort());
-        Self(calls)
-    }
-
-    /// The first call that flushed a command.
-    pub fn of(&self, model: &Model, command: CommandId) -> Option<CallId> {
-        let command = &model.commands[command];
-        let calls = &self.0[command.queue];
-        calls.get(calls.partition_point(|&call| call < command.call)).copied()
-    }
-}
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let (model, graph) = (facts.model, facts.graph);
@@ -49,7 +14,6 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     {
         return Vec::new();
     }
-    let flushes = Flushes::new(model);
     let mut tally = Tally::new();
     let mut counted = FxHashSet::default();
     for (waiter, command) in model.commands.iter_enumerated() {
@@ -59,7 +23,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         for edge in facts.awaited(graph.command(waiter)) {
             if let Node::Command(producer) = graph.node(edge.from)
                 && model.commands[producer].queue != command.queue
-                && !flushed_for(model, flushes.of(model, producer), wait)
+                && !is_flushed_for(model, producer, wait)
                 && facts.learnt(producer) > model.calls[wait].start
                 && !model.process_of(wait).incomplete
                 && counted.insert(producer)
@@ -70,23 +34,19 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         }
     }
     let mut findings = tally.findings;
-    findings.extend(behind_callbacks(facts, &flushes, counted));
+    findings.extend(behind_callbacks(facts, counted));
     findings
 }
 
 /// The host blocked on a user event that a callback sets, and the callback's command is unflushed.
 /// That the callback ran early here proves nothing, since a lazier driver would not have run it.
-fn behind_callbacks(
-    facts: &Facts,
-    flushes: &Flushes,
-    mut counted: FxHashSet<CommandId>,
-) -> Vec<Finding> {
+fn behind_callbacks(facts: &Facts, mut counted: FxHashSet<CommandId>) -> Vec<Finding> {
     let (model, graph) = (facts.model, facts.graph);
     let mut tally = Tally::new();
     for (id, callback) in model.callbacks.iter_enumerated() {
         if let Some(Event::Command(producer)) = callback.event
             && let Some((wait, set)) = first_wait_released(facts, graph.id(Node::Callback(id)))
-            && !flushed_for(model, flushes.of(model, producer), wait)
+            && !is_flushed_for(model, producer, wait)
             && !is_polled_before(facts, producer, wait)
             && !model.process_of(wait).incomplete
             && counted.insert(producer)
@@ -128,11 +88,11 @@ fn is_polled_before(facts: &Facts, command: CommandId, wait: CallId) -> bool {
     after.any(|node| matches!(node, Node::Poll(poll) if model.polls[poll].call < wait))
 }
 
-/// Whether a flush came in time for a wait. Another thread's `clFlush` does even if the driver
-/// was quicker, because a lazier driver would have waited for it.
-fn flushed_for(model: &Model, flush: Option<CallId>, wait: CallId) -> bool {
+/// Whether a command was flushed in time for a wait. Another thread's `clFlush` counts even if the
+/// driver was quicker, because a lazier driver would have waited for it.
+fn is_flushed_for(model: &Model, command: CommandId, wait: CallId) -> bool {
     let wait = &model.calls[wait];
-    flush.map(|flush| &model.calls[flush]).is_some_and(|flush| {
+    model.flush_of(command).map(|flush| &model.calls[flush]).is_some_and(|flush| {
         flush.start < wait.end().unwrap_or(Ns::MAX)
             || flush.thread != wait.thread && flush.function == Function::clFlush
     })

@@ -1,7 +1,6 @@
 //! `hang`: a blocking call that has not returned, the chain that it waits for, and the root.
 
 use super::facts::{Facts, Tally};
-use super::flush::Flushes;
 use super::{Finding, FindingKind, Severity};
 use crate::graph::{EdgeKind, Node, NodeId, State};
 use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns};
@@ -99,7 +98,6 @@ fn is_blocked(model: &Model, call: CallId) -> bool {
 /// For each node that is not known to be done, the best explanation.
 fn holds(facts: &Facts) -> Vec<Option<Held>> {
     let (model, graph) = (facts.model, facts.graph);
-    let flushes = Flushes::new(model);
     let unsignalled = unsignalled(facts);
     let mut held = vec![None; graph.node_count()];
     for &node in graph.topological() {
@@ -115,7 +113,7 @@ fn holds(facts: &Facts) -> Vec<Option<Held>> {
                 Some(match model.commands[id].outcome.map_or(CL_QUEUED, |outcome| outcome.status) {
                     _ if unsignalled.contains(&id) => Reason::Unsignalled,
                     CL_RUNNING => Reason::Running,
-                    CL_QUEUED if flushes.of(model, id).is_none() => Reason::Unflushed,
+                    CL_QUEUED if model.flush_of(id).is_none() => Reason::Unflushed,
                     _ if model.commands[id].kind == Kind::Kernel => Reason::KernelInFlight,
                     _ => Reason::InFlight,
                 })

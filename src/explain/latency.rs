@@ -13,8 +13,6 @@ const FIRST_LAUNCH: Ns = 1_000_000;
 const NEW_SIZE: Ns = 15_000_000;
 /// The least delay that is blamed on a late flush.
 const LATE_FLUSH: Ns = 100_000;
-/// How far a process's next flush is looked for among those of other processes.
-const AMONG_OTHERS: usize = 256;
 
 #[derive(Debug)]
 pub(super) struct Delays {
@@ -108,17 +106,18 @@ impl Explain<'_> {
         if submitted - ready < LATE_FLUSH || self.clock.quality(command) != Quality::Measured {
             return None;
         }
-        let (model, enqueue) = (self.model, self.model.commands[command].call);
-        let flushes = &model.flushes[model.flushes.partition_point(|it| it.call < enqueue)..];
-        let waits = &model.waits.raw[model.waits.raw.partition_point(|it| it.call < enqueue)..];
-        let process = |call: CallId| model.threads[model.calls[call].thread].process;
-        let own = |&call: &CallId| process(call) == process(enqueue);
-        let flush = flushes.iter().take(AMONG_OTHERS).map(|it| it.call).find(own);
-        let wait = waits.iter().take(AMONG_OTHERS).map(|it| it.call).find(own);
-        let first = flush.into_iter().chain(wait).min()?;
-        let flushed = model.calls[first].start;
-        let returned = model.calls[enqueue].end()?.max(ready);
-        (flushed - returned >= LATE_FLUSH && flushed <= submitted).then_some(flushed)
+        let (model, graph) = (self.model, self.graph);
+        let began = |call: CallId| Some(model.calls[call].start).filter(|&at| at <= submitted);
+        // Some drivers also submit a command when another queue's work needs it.
+        let needed = || {
+            let edges = graph.outgoing(graph.command(command));
+            let waiters = edges.filter_map(|edge| graph.node(edge.to).command());
+            let wait = graph.covering_wait(command).map(|wait| model.waits[wait].call);
+            waiters.filter_map(|waiter| model.flush_of(waiter)).chain(wait).filter_map(began).max()
+        };
+        let flushed = model.flush_of(command).and_then(began).or_else(needed)?;
+        let returned = model.call_of(command).end()?.max(ready);
+        (flushed - returned >= LATE_FLUSH).then_some(flushed)
     }
 
     /// Another kernel's first launch that was compiling for most of a long delay, and when it

@@ -67,15 +67,6 @@ pub enum WaitTarget {
     Command(CommandId),
 }
 
-/// A `clFlush` or `clReleaseCommandQueue`. The flushes that waits imply are not listed.
-#[derive(Debug, Clone, Copy)]
-pub struct Flush {
-    /// The call.
-    pub call: CallId,
-    /// The queue flushed.
-    pub queue: QueueId,
-}
-
 /// A status query that found an event complete or failed.
 #[derive(Debug, Clone, Copy)]
 pub struct Poll {

@@ -55,8 +55,6 @@ pub struct Model {
     pub callbacks: IndexVec<CallbackId, Callback>,
     /// Event callbacks that never ran, each with the call that registered it, in call order.
     pub pending_callbacks: Vec<(CallId, Event)>,
-    /// Explicit flushes, in call order.
-    pub flushes: Vec<Flush>,
     /// Status queries that found an event done, in the order in which they returned.
     pub polls: Vec<Poll>,
     /// The program's own queries of commands' times, in call order.
@@ -136,6 +134,14 @@ impl Model {
     /// The command that a call enqueued, if any.
     pub fn command_of(&self, call: CallId) -> Option<CommandId> {
         self.commands.binary_search_by_key(&call, |command| command.call).ok()
+    }
+
+    /// The first call that flushed a command: a `clFlush`, `clFinish` or release of its queue, or
+    /// a wait for any command of that queue. OpenCL promises no more than that.
+    pub fn flush_of(&self, command: CommandId) -> Option<CallId> {
+        let Command { queue, call, .. } = self.commands[command];
+        let flushes = &self.queues[queue].flushes;
+        flushes.get(flushes.partition_point(|&flush| flush < call)).copied()
     }
 
     /// Whether a command's accesses are all that it touches. They are not for a command buffer,

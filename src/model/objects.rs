@@ -107,6 +107,8 @@ pub struct Queue {
     pub label: Option<String>,
     /// Its commands, in the order in which their calls began.
     pub commands: Vec<CommandId>,
+    /// Each call that was the first to flush some of them, in order.
+    pub(super) flushes: Vec<CallId>,
 }
 
 /// A memory object or a shared allocation.

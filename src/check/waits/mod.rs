@@ -9,7 +9,6 @@ mod host;
 pub(super) use cover::Covered;
 
 use super::facts::Facts;
-use super::flush::Flushes;
 use super::{Finding, race};
 use crate::graph::Graph;
 use crate::model::{CallId, Model, WaitId};
@@ -133,10 +132,8 @@ impl Needs {
             Races::Skip => (Vec::new(), Search::Skipped),
             Races::Search => race::prevented_by(&facts, waits, &covered),
         };
-        let flushes = Flushes::new(model);
         let is_flushed_by_its_wait = |it: &Covered| {
-            it.node.command().and_then(|id| flushes.of(model, id))
-                == Some(model.waits[it.wait].call)
+            it.node.command().and_then(|id| model.flush_of(id)) == Some(model.waits[it.wait].call)
         };
         let (reliances, covered_again) = host::reliances(&facts, waits, &covered);
         Self {

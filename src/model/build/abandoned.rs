@@ -40,27 +40,13 @@ impl Builder<'_> {
             return;
         }
         let model = &mut self.model;
-        let (abandoned, kept): (Vec<_>, _) =
-            model.waits.iter().partition(|wait| model.calls[wait.call].is_abandoned());
-        model.waits = IndexVec::from_vec(kept);
-        for Wait { call, target } in abandoned {
-            let queue_of = |event: &Event| match *event {
-                Event::Command(command) => Some(model.commands[command].queue),
-                _ => None,
-            };
-            let queues = match target {
-                WaitTarget::Queue(queue) => vec![queue],
-                WaitTarget::Events(list) => {
-                    model.events(list).iter().filter_map(queue_of).collect()
-                }
-                WaitTarget::Command(command) => {
-                    model.commands[command].blocking = false;
-                    vec![model.commands[command].queue]
-                }
-            };
-            model.flushes.extend(queues.into_iter().map(|queue| Flush { call, queue }));
-        }
-        model.flushes.sort_by_key(|flush| flush.call);
+        model.waits.retain(|wait| {
+            let abandoned = model.calls[wait.call].is_abandoned();
+            if let (true, WaitTarget::Command(command)) = (abandoned, wait.target) {
+                model.commands[command].blocking = false;
+            }
+            !abandoned
+        });
         let count = model.calls.iter().filter(|call| call.is_abandoned()).count();
         self.note(&format!(
             "The program left {count} of its calls by a longjmp or an exception. Such a call waits for nothing, and is shown as lasting until clweave noticed."

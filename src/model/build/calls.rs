@@ -111,10 +111,11 @@ impl Builder<'_> {
         let (function, handle) = (arguments.function, arguments.at(0));
         let queue = || self.known_queue(process, handle);
         match function {
-            clFinish if waited(result) => self
-                .model
-                .waits
-                .extend(queue().map(|queue| Wait { call, target: WaitTarget::Queue(queue) })),
+            clFinish if waited(result) => {
+                if let Some(queue) = queue() {
+                    self.wait(call, WaitTarget::Queue(queue));
+                }
+            }
             clWaitForEvents if waited(result) => self.wait_for_list(process, call, arguments),
             // Its callbacks may run, and crash, before it returns.
             clSetUserEventStatus if result.unwrap_or(0) == 0 => {
@@ -128,7 +129,9 @@ impl Builder<'_> {
             }
             _ if result != Some(0) => return,
             clFlush | clReleaseCommandQueue => {
-                self.model.flushes.extend(queue().map(|queue| Flush { call, queue }))
+                if let Some(queue) = queue() {
+                    self.flush(call, queue);
+                }
             }
             clSetKernelArg
             | clSetKernelArgSVMPointer

@@ -68,7 +68,7 @@ impl Builder<'_> {
         self.model.queues[queue].commands.push(id);
         self.images[process].threads.entry(cursor.thread).or_default().commands.push((enqueue, id));
         if blocking {
-            self.model.waits.push(Wait { call, target: WaitTarget::Command(id) });
+            self.wait(call, WaitTarget::Command(id));
         }
         match arguments.function {
             clEnqueueMapBuffer | clEnqueueMapImage => {
@@ -122,7 +122,7 @@ impl Builder<'_> {
 
     pub fn wait_for_list(&mut self, process: usize, call: CallId, arguments: &Arguments) {
         let target = WaitTarget::Events(self.wait_list(process, call, arguments));
-        self.model.waits.push(Wait { call, target });
+        self.wait(call, target);
     }
 
     fn use_semaphores(&mut self, process: usize, command: CommandId, arguments: &Arguments) {

@@ -13,6 +13,7 @@ mod kernels;
 mod memory;
 mod notes;
 mod objects;
+mod waits;
 
 use super::*;
 use crate::trace::{

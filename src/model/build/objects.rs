@@ -135,6 +135,7 @@ impl Builder<'_> {
             created,
             label: None,
             commands: Vec::new(),
+            flushes: Vec::new(),
         })
     }
 
