@@ -1,7 +1,7 @@
 //! What several rules share.
 
 use super::Finding;
-use crate::graph::{Edge, Graph, Node, NodeId};
+use crate::graph::{Graph, Node};
 use crate::model::{CallId, CommandId, Ending, Frame, Kind, Model, Ns, SiteId};
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
@@ -41,17 +41,6 @@ impl<'a> Facts<'a> {
         process.ending == Ending::Exited && !process.incomplete
     }
 
-    /// Whether a node is on the device's side: a command or a hub.
-    pub fn on_device(&self, node: NodeId) -> bool {
-        matches!(self.graph.node(node), Node::Command(_) | Node::Hub(_))
-    }
-
-    /// The guaranteed edges into a node from commands, hubs and events.
-    pub fn awaited(&self, node: NodeId) -> impl Iterator<Item = Edge> {
-        use crate::graph::EdgeKind::{Enqueue, Observed, Thread};
-        self.graph.incoming(node).filter(|edge| !matches!(edge.kind, Enqueue | Observed | Thread))
-    }
-
     /// The first moment at which a wait, poll or callback showed the host that a command, or one
     /// that follows it, was done; `Ns::MAX` if none did.
     pub fn learnt(&self, command: CommandId) -> Ns {
@@ -68,7 +57,7 @@ impl<'a> Facts<'a> {
         let graph = self.graph;
         // Zeroed, so that the pages of the host's nodes are never touched.
         let mut times = vec![0; graph.node_count()];
-        for &node in graph.topological().iter().rev().filter(|&&node| self.on_device(node)) {
+        for &node in graph.topological().iter().rev().filter(|&&node| graph.is_on_device(node)) {
             let after = graph.outgoing(node).filter_map(|edge| match graph.node(edge.to) {
                 Node::Command(_) | Node::Hub(_) => Some(times[edge.to.index()]),
                 host => host.host_time(self.model).filter(|_| counts(host)),

@@ -4,20 +4,12 @@ use super::facts::{Facts, Tally, error_name};
 use super::{Finding, FindingKind};
 use crate::graph::{EdgeKind, Node, NodeId, State};
 use crate::model::{CallId, CommandId, Kind, Ns, WaitId};
-use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 /// A driver may call the error callback this long after the wait that reports the failure.
 const CALLBACK_DELAY: Ns = 1_000_000_000;
 
 const RETIME: &str = "record with --timing all to learn the status of every command";
-
-/// How a failure reached a node.
-#[derive(Clone, Copy)]
-struct Spread {
-    root: NodeId,
-    via: Option<NodeId>,
-}
 
 /// What came of one root.
 #[derive(Default)]
@@ -29,24 +21,21 @@ struct Damage {
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let (model, graph) = (facts.model, facts.graph);
-    let spread = spread(facts);
-    let mut roots = BTreeMap::<NodeId, Damage>::new();
-    for (&node, reached) in &spread {
-        if let Node::Command(_) = graph.node(node) {
-            roots.entry(reached.root).or_default().commands += 1;
-        }
-    }
-
     let failures = model.commands.indices().filter(|&id| graph.state(id) == State::Failed);
     let failures: Vec<_> = failures.collect();
+    let mut roots = BTreeMap::<NodeId, Damage>::new();
+    for failure in failures.iter().filter_map(|&id| graph.failure(graph.command(id))) {
+        roots.entry(failure.root).or_default().commands += 1;
+    }
+
     let mut tally = Tally::new();
     let mut unexplained = Tally::new();
     for (id, wait) in model.waits.iter_enumerated() {
         if model.calls[wait.call].result().is_none_or(|code| code == 0) {
             continue;
         }
-        let named = facts.awaited(graph.id(Node::WaitReturn(id))).map(|edge| edge.from);
-        let mut failed: Vec<_> = named.filter(|node| spread.contains_key(node)).collect();
+        let named = graph.awaited(graph.id(Node::WaitReturn(id))).map(|edge| edge.from);
+        let mut failed: Vec<_> = named.filter(|&node| graph.failure(node).is_some()).collect();
         if failed.is_empty() {
             // Some drivers report a failure at a wait that only follows it on its queue.
             let earlier = &failures[..failures.partition_point(|&it| facts.call(it) < wait.call)];
@@ -58,57 +47,27 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         if failed.is_empty() {
             unexplained.add(facts.site(wait.call), 1, || describe_unexplained(facts, id));
         }
-        for node in failed {
-            roots.entry(spread[&node].root).or_default().reported.get_or_insert((wait.call, node));
+        for (node, failure) in failed.into_iter().filter_map(|it| Some((it, graph.failure(it)?))) {
+            roots.entry(failure.root).or_default().reported.get_or_insert((wait.call, node));
         }
     }
     for (&root, damage) in &roots {
         if let Some(call) = graph.node(root).call(model) {
-            let describe = || describe(facts, &spread, root, call, damage);
+            let describe = || describe(facts, root, call, damage);
             tally.add(facts.site(call), damage.commands.max(1), describe);
         }
     }
     tally.findings.into_iter().chain(unexplained.findings).collect()
 }
 
-/// Every failed command and user event, and each hub that one leads to.
-fn spread(facts: &Facts) -> FxHashMap<NodeId, Spread> {
-    let (model, graph) = (facts.model, facts.graph);
-    let mut spread = FxHashMap::<NodeId, Spread>::default();
-    for &node in graph.topological() {
-        let failed = match graph.node(node) {
-            Node::Command(command) => graph.state(command) == State::Failed,
-            Node::UserEvent(event) => model.user_events[event].set.is_some_and(|set| set.1 < 0),
-            _ => false,
-        };
-        if !failed && !matches!(graph.node(node), Node::Hub(_)) {
-            continue;
-        }
-        // An event that it names is a likelier cause than its place in the queue.
-        let cause = (facts.awaited(node).filter(|edge| spread.contains_key(&edge.from)))
-            .max_by_key(|edge| matches!(edge.kind, EdgeKind::WaitList | EdgeKind::UserEvent));
-        match cause.map(|edge| edge.from) {
-            Some(via) => spread.insert(node, Spread { root: spread[&via].root, via: Some(via) }),
-            None if failed => spread.insert(node, Spread { root: node, via: None }),
-            None => None,
-        };
-    }
-    spread
-}
-
-fn describe(
-    facts: &Facts,
-    spread: &FxHashMap<NodeId, Spread>,
-    root: NodeId,
-    call: CallId,
-    damage: &Damage,
-) -> Finding {
+fn describe(facts: &Facts, root: NodeId, call: CallId, damage: &Damage) -> Finding {
     let (model, graph) = (facts.model, facts.graph);
     let last = damage.reported.map(|(_, node)| node).or_else(|| {
-        let waiters = graph.outgoing(root).map(|edge| edge.to).filter(|_| !facts.on_device(root));
-        waiters.filter(|node| spread.get(node).is_some_and(|it| it.root == root)).min()
+        let waiters =
+            graph.outgoing(root).map(|edge| edge.to).filter(|_| !graph.is_on_device(root));
+        waiters.filter(|&node| graph.failure(node).is_some_and(|it| it.root == root)).min()
     });
-    let path = std::iter::successors(last.or(Some(root)), |node| spread[node].via);
+    let path = graph.failure_path(last.unwrap_or(root));
     let mut chain: Vec<_> = path.filter_map(|node| graph.node(node).command()).collect();
     chain.reverse();
 
@@ -131,7 +90,7 @@ fn describe(
             describe_root(facts, chain[0], first_known)
         }
     };
-    if let Some(&waiter) = chain.first().filter(|_| !facts.on_device(root)) {
+    if let Some(&waiter) = chain.first().filter(|_| !graph.is_on_device(root)) {
         finding =
             finding.at(facts.call(waiter), format!("{} waits for it", facts.describe(waiter)));
     }
@@ -184,7 +143,7 @@ fn describe_root(facts: &Facts, root: CommandId, first_known: CommandId) -> Find
 fn describe_unexplained(facts: &Facts, wait: WaitId) -> Finding {
     let (model, graph) = (facts.model, facts.graph);
     let call = model.waits[wait].call;
-    let named = facts.awaited(graph.id(Node::WaitReturn(wait)));
+    let named = graph.awaited(graph.id(Node::WaitReturn(wait)));
     let suspect = (named.filter_map(|edge| graph.node(edge.from).command()))
         .filter(|&command| graph.state(command) != State::Complete)
         .min();

@@ -20,7 +20,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         let Some(wait) = graph.covering_wait(waiter).map(|wait| model.waits[wait].call) else {
             continue;
         };
-        for edge in facts.awaited(graph.command(waiter)) {
+        for edge in graph.awaited(graph.command(waiter)) {
             if let Node::Command(producer) = graph.node(edge.from)
                 && model.commands[producer].queue != command.queue
                 && !is_flushed_for(model, producer, wait)

@@ -101,14 +101,20 @@ fn holds(facts: &Facts) -> Vec<Option<Held>> {
     let unsignalled = unsignalled(facts);
     let mut held = vec![None; graph.node_count()];
     for &node in graph.topological() {
+        let failed = graph.failure(node).map(|failure| Held {
+            reason: Reason::Failed,
+            root: failure.root,
+            via: failure.via.unwrap_or(node),
+        });
         let own = match graph.node(node) {
-            Node::UserEvent(id) if model.user_events[id].set.is_none() => Some(Reason::UnsetEvent),
-            Node::UserEvent(id) if model.user_events[id].set.is_some_and(|set| set.1 < 0) => {
-                Some(Reason::Failed)
-            }
-            Node::Command(id) if graph.state(id) == State::Failed => Some(Reason::Failed),
-            Node::UnknownEvent(_) => Some(Reason::UnknownEvent),
             Node::Hub(_) => None,
+            // Nothing but an earlier failure explains a failure.
+            _ if failed.is_some() => {
+                held[node.index()] = failed;
+                continue;
+            }
+            Node::UserEvent(id) if model.user_events[id].set.is_none() => Some(Reason::UnsetEvent),
+            Node::UnknownEvent(_) => Some(Reason::UnknownEvent),
             Node::Command(id) if matches!(graph.state(id), State::Unfinished | State::Unknown) => {
                 Some(match model.commands[id].outcome.map_or(CL_QUEUED, |outcome| outcome.status) {
                     _ if unsignalled.contains(&id) => Reason::Unsignalled,
@@ -120,25 +126,23 @@ fn holds(facts: &Facts) -> Vec<Option<Held>> {
             }
             _ => continue,
         };
-        // Nothing but an earlier failure explains a failure.
-        let inherited = strongest(facts, &held, node)
-            .filter(|hold| own != Some(Reason::Failed) || hold.reason == Reason::Failed);
         let own = own.map(|reason| Held { reason, root: node, via: node });
-        held[node.index()] = own.into_iter().chain(inherited).max_by_key(|hold| hold.reason);
+        let reasons = own.into_iter().chain(strongest(facts, &held, node)).chain(failed);
+        held[node.index()] = reasons.max_by_key(|hold| hold.reason);
     }
     held
 }
 
 /// The semaphore waits that no command signals.
 fn unsignalled(facts: &Facts) -> FxHashSet<CommandId> {
-    let signalled = |id| facts.awaited(id).any(|edge| edge.kind == EdgeKind::Semaphore);
+    let signalled = |id| facts.graph.awaited(id).any(|edge| edge.kind == EdgeKind::Semaphore);
     let waits = facts.model.semaphore_uses.iter().filter(|used| !used.signal);
     waits.map(|used| used.command).filter(|&id| !signalled(facts.graph.command(id))).collect()
 }
 
 /// The best explanation among all that a node waits for.
 fn strongest(facts: &Facts, held: &[Option<Held>], node: NodeId) -> Option<Held> {
-    let holds = facts.awaited(node).map(|edge| edge.from);
+    let holds = facts.graph.awaited(node).map(|edge| edge.from);
     holds.filter_map(|via| Some(Held { via, ..held[via.index()]? })).max_by_key(|hold| hold.reason)
 }
 
@@ -152,8 +156,11 @@ fn describe(
     let (model, graph) = (facts.model, facts.graph);
     let towards_root =
         |&node: &NodeId| held[node.index()].map(|it| it.via).filter(|&it| it != node);
-    let path = std::iter::successors(hold.map(|hold| hold.via), towards_root);
-    let mut chain: Vec<_> = path.filter_map(|node| graph.node(node).command()).collect();
+    let path: Vec<_> = match hold {
+        Some(Held { reason: Reason::Failed, via, .. }) => graph.failure_path(via).collect(),
+        _ => std::iter::successors(hold.map(|hold| hold.via), towards_root).collect(),
+    };
+    let mut chain: Vec<_> = path.iter().filter_map(|&node| graph.node(node).command()).collect();
     chain.reverse();
 
     let function = facts.function(call);
@@ -170,7 +177,7 @@ fn describe(
         finding.severity = Severity::Note;
     }
     if let Some(&first) = chain.first().filter(|&&first| facts.call(first) != call)
-        && hold.is_some_and(|hold| !facts.on_device(hold.root))
+        && hold.is_some_and(|hold| !graph.is_on_device(hold.root))
     {
         finding = finding.at(facts.call(first), format!("{} waits for it", facts.describe(first)));
     }

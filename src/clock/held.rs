@@ -3,7 +3,7 @@
 
 use super::Times;
 use super::readings::ABSENT;
-use crate::graph::{Graph, Node};
+use crate::graph::Graph;
 use crate::model::{CommandId, Model, Ns};
 use index_vec::IndexVec;
 
@@ -15,20 +15,7 @@ impl Releases {
         if model.user_events.is_empty() {
             return Self(Vec::new());
         }
-        let mut released = vec![0; graph.node_count()];
-        for &id in graph.topological() {
-            released[id.index()] = match graph.node(id) {
-                Node::UserEvent(event) => {
-                    model.user_events[event].set.map_or(0, |(call, _)| model.calls[call].start)
-                }
-                Node::Command(_) | Node::Hub(_) => {
-                    let edges = graph.incoming(id).filter(|edge| edge.kind.is_guaranteed());
-                    edges.map(|edge| released[edge.from.index()]).max().unwrap_or(0)
-                }
-                _ => 0,
-            };
-        }
-        Self(model.commands.indices().map(|id| released[graph.command(id).index()]).collect())
+        Self(graph.held_until(model, |_| 0))
     }
 
     /// The earliest that a command can have started, by the host's clock.

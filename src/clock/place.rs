@@ -108,7 +108,7 @@ impl Placer<'_> {
 
     /// Whether an edge says that a command or hub is done before something else.
     fn is_device_edge(&self, edge: Edge) -> bool {
-        matches!(self.graph.node(edge.from), Node::Command(_) | Node::Hub(_))
+        self.graph.is_on_device(edge.from)
             && (edge.kind != EdgeKind::Observed
                 || matches!(self.graph.node(edge.to), Node::Poll(_)))
     }

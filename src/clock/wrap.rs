@@ -119,8 +119,7 @@ impl<'a, F: Fn(CommandId) -> Option<(&'a Fit, Option<i64>)>> Turns<'a, F> {
     /// those turns to the last kernel that led to it.
     fn lengthen(&mut self, wait: NodeId, entry: Ns, done: &[Ns]) -> Option<CommandId> {
         let awaited = self.graph.incoming(wait).map(|edge| edge.from);
-        let on_device =
-            |&node: &NodeId| matches!(self.graph.node(node), Node::Command(_) | Node::Hub(_));
+        let on_device = |&node: &NodeId| self.graph.is_on_device(node);
         let last = awaited.filter(on_device).max_by_key(|node| done[node.index()])?;
         let (ended, returned) = (done[last.index()], done[wait.index()]);
         if returned - ended < 1 << 30 {

@@ -61,23 +61,17 @@ impl Explain<'_> {
 
     pub(super) fn last_edge(&self, id: NodeId) -> Option<Edge> {
         match self.graph.node(id) {
-            Node::Command(command) => self.last_on_device(id, Some(command)),
-            Node::Hub(_) => self.last_on_device(id, None),
+            Node::Command(command) => self.last_on_device(id, command),
+            // No chain passes through a hub: the last of its commands stands for it.
+            Node::Hub(_) => None,
             node => self.last_on_host(id, node),
         }
     }
 
     fn resolve(&self, edge: Edge) -> Dependency {
-        let mut from = edge.from;
-        while let (Node::Hub(_), Some(inner)) = (self.graph.node(from), self.through_hub(from)) {
-            from = inner;
-        }
-        Dependency { node: self.graph.node(from), kind: edge.kind, at: self.arrival(edge) }
-    }
-
-    fn through_hub(&self, id: NodeId) -> Option<NodeId> {
-        let Node::Hub(_) = self.graph.node(id) else { return None };
-        self.last_on_device(id, None).map(|edge| edge.from)
+        let node = self.graph.node(edge.from);
+        let node = self.graph.last_of(node, |node| self.clock.done(self.model, node));
+        Dependency { node, kind: edge.kind, at: self.arrival(edge) }
     }
 
     /// When an edge was satisfied.
@@ -94,9 +88,8 @@ impl Explain<'_> {
     }
 
     /// What never arrived counts as last only for a command that never ended.
-    fn last_on_device(&self, id: NodeId, command: Option<CommandId>) -> Option<Edge> {
-        let start = command.map_or(Ns::MAX, |command| self.clock.placed(command).start);
-        let stuck = command.is_none_or(|command| self.never_ended(command));
+    fn last_on_device(&self, id: NodeId, command: CommandId) -> Option<Edge> {
+        let (start, stuck) = (self.clock.placed(command).start, self.never_ended(command));
         let rank = |edge: Edge| {
             let at = match self.arrival(edge) {
                 None if stuck && edge.kind != EdgeKind::UnknownEvent => Ns::MAX,

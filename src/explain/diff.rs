@@ -2,7 +2,8 @@
 
 use super::comparable::{DeviceModel, Shortfall};
 use super::{Basis, Category, Counts, Explain, Overlap};
-use crate::model::{Event, NameId, Ns, Site, SiteId};
+use crate::graph::cross_queue_producers;
+use crate::model::{NameId, Ns, Site, SiteId};
 use crate::trace::components;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -84,13 +85,8 @@ impl Explain<'_> {
                 let (count, time) = commands.entry((command.name, site)).or_default();
                 (*count, *time) = (*count + 1, time.saturating_add(times.end - times.start));
             }
-            for event in model.events(command.wait_list) {
-                if let &Event::Command(other) = event
-                    && model.commands[other].queue != command.queue
-                {
-                    *edges.entry((command.name, model.commands[other].name, line)).or_default() +=
-                        1;
-                }
+            for producer in cross_queue_producers(model, command) {
+                *edges.entry((command.name, producer.name, line)).or_default() += 1;
             }
         }
         let entry = |name: &str, site: Option<SiteId>, count, time| Entry {

@@ -5,7 +5,8 @@ use super::{
     ThreadTime, Verdict, WaitLine,
 };
 use crate::analysis::both;
-use crate::model::{Event, Ns, QueueId, ThreadId};
+use crate::graph::queue_links;
+use crate::model::{Ns, QueueId, ThreadId};
 use index_vec::IndexVec;
 use std::collections::BTreeMap;
 
@@ -127,19 +128,8 @@ impl Explain<'_> {
     }
 
     fn queue_waits(&self, span: Span, queues: &IndexVec<QueueId, QueueTime>) -> Vec<QueueWait> {
-        let mut pairs = BTreeMap::<_, (usize, Ns)>::new();
-        for command in self.enqueued_in(span) {
-            for event in self.model.events(command.wait_list) {
-                if let &Event::Command(other) = event
-                    && self.model.commands[other].queue != command.queue
-                {
-                    pairs
-                        .entry((command.queue, self.model.commands[other].queue))
-                        .or_default()
-                        .0 += 1;
-                }
-            }
-        }
+        let links = queue_links(self.model, self.enqueued_in(span)).into_iter();
+        let mut pairs = BTreeMap::from_iter(links.map(|it| ((it.to, it.from), (it.edges, 0))));
         for (waiter, time) in queues.iter_enumerated() {
             for &(producer, idle) in time.waited_for.iter().filter(|it| it.1 > 0) {
                 pairs.entry((waiter, producer)).or_default().1 = idle;

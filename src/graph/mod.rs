@@ -4,18 +4,22 @@
 //! OpenCL's rules and each thread's own order guarantee that A ends before B starts. Device
 //! times never make a guaranteed edge. `docs/ordering.md` lists the rules.
 
+mod crossing;
 mod events;
+mod failure;
 mod node;
 mod order;
 mod queues;
 mod state;
 mod threads;
 
+pub use crossing::{QueueLink, cross_queue_producers, queue_links};
+pub use failure::Failure;
 pub use node::{Edge, EdgeKind, Node, NodeId, NodeLabel};
 pub(crate) use queues::holds_later;
 pub use state::State;
 
-use crate::model::{CommandId, Event, Model, QueueId, WaitId};
+use crate::model::{CommandId, Model, Ns, UserEvent, WaitId};
 use index_vec::IndexVec;
 use node::Layout;
 use petgraph::Direction::{self, Incoming, Outgoing};
@@ -32,19 +36,9 @@ pub struct Graph {
     layout: Layout,
     order: order::Order,
     states: IndexVec<CommandId, State>,
+    failures: FxHashMap<NodeId, Failure>,
     covering_waits: Vec<u32>,
     queue_links: Vec<QueueLink>,
-}
-
-/// The cross-queue edges from one queue to another.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct QueueLink {
-    /// The queue that is waited for.
-    pub from: QueueId,
-    /// The queue that waits.
-    pub to: QueueId,
-    /// How many wait-list entries join them.
-    pub edges: usize,
 }
 
 /// A graph that the rules are still adding edges to.
@@ -83,11 +77,13 @@ impl Graph {
             layout,
             order,
             states: IndexVec::new(),
+            failures: FxHashMap::default(),
             covering_waits: Vec::new(),
-            queue_links: queue_links(model),
+            queue_links: queue_links(model, &model.commands.raw),
         };
         graph.covering_waits = state::covering_waits(model, &graph);
         graph.states = state::states(model, &graph);
+        graph.failures = failure::trace(model, &graph);
         graph
     }
 
@@ -119,6 +115,12 @@ impl Graph {
         self.id(Node::Command(command))
     }
 
+    /// Whether a node is on the device's side: a command or a hub.
+    #[inline]
+    pub fn is_on_device(&self, id: NodeId) -> bool {
+        matches!(self.node(id), Node::Command(_) | Node::Hub(_))
+    }
+
     /// Every edge.
     pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge> + Clone + '_ {
         let edges = self.dag.raw_edges().iter();
@@ -129,6 +131,13 @@ impl Graph {
     #[inline]
     pub fn incoming(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
         self.adjacent(id, Incoming)
+    }
+
+    /// The guaranteed edges into a node from commands, hubs and events.
+    #[inline]
+    pub fn awaited(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
+        use EdgeKind::{Enqueue, Observed, Thread};
+        self.incoming(id).filter(|edge| !matches!(edge.kind, Enqueue | Observed | Thread))
     }
 
     /// The edges to what waits for a node.
@@ -188,14 +197,38 @@ impl Graph {
         (wait != state::NO_WAIT).then(|| WaitId::from_raw(wait))
     }
 
-    /// Which queue waits on which, sorted by `from` and then `to`.
-    pub fn queue_links(&self) -> &[QueueLink] {
-        &self.queue_links
+    /// What stands for a node in outputs: for a hub the last of its commands, else the node itself.
+    /// `done` says when a node ended. A command that never did is the last.
+    pub fn last_of(&self, mut node: Node, done: impl Fn(Node) -> Option<Ns>) -> Node {
+        let end = |&node: &Node| match node {
+            Node::Command(command) if self.state(command) == State::Unfinished => Some(Ns::MAX),
+            _ => done(node),
+        };
+        while let Node::Hub(_) = node
+            && let Some(last) =
+                self.incoming(self.id(node)).map(|edge| self.node(edge.from)).max_by_key(end)
+        {
+            node = last;
+        }
+        node
     }
 
-    /// How many wait-list entries name a command of another queue.
-    pub fn cross_queue_edges(&self) -> usize {
-        self.queue_links.iter().map(|link| link.edges).sum()
+    /// For each command, when the last user event that it waits for, however indirectly, was set;
+    /// 0 if it waits for none. `unset` gives that time for an event which was not seen to be set.
+    pub fn held_until(&self, model: &Model, unset: impl Fn(&UserEvent) -> Ns) -> Vec<Ns> {
+        let mut times = vec![0; self.node_count()];
+        for &id in self.topological() {
+            times[id.index()] = match self.node(id) {
+                node @ Node::UserEvent(event) => {
+                    node.host_time(model).unwrap_or_else(|| unset(&model.user_events[event]))
+                }
+                Node::Command(_) | Node::Hub(_) => {
+                    self.awaited(id).map(|edge| times[edge.from.index()]).max().unwrap_or(0)
+                }
+                _ => 0,
+            };
+        }
+        model.commands.indices().map(|id| times[self.command(id).index()]).collect()
     }
 
     /// What is doubtful in the graph, as sentences.
@@ -208,21 +241,4 @@ impl Graph {
         );
         Vec::from_iter((cut > 0).then_some(note))
     }
-}
-
-fn queue_links(model: &Model) -> Vec<QueueLink> {
-    let mut counts = FxHashMap::<_, usize>::default();
-    for command in &model.commands {
-        for event in model.events(command.wait_list) {
-            if let &Event::Command(other) = event
-                && model.commands[other].queue != command.queue
-            {
-                *counts.entry((model.commands[other].queue, command.queue)).or_default() += 1;
-            }
-        }
-    }
-    let mut links: Vec<_> =
-        counts.into_iter().map(|((from, to), edges)| QueueLink { from, to, edges }).collect();
-    links.sort_unstable_by_key(|link| (link.from, link.to));
-    links
 }

@@ -97,7 +97,7 @@ fn reported(model: &Model, graph: &Graph) -> Vec<Option<State>> {
     for (id, event) in model.user_events.iter_enumerated() {
         let state = &mut states[graph.id(Node::UserEvent(id)).index()];
         match event.set {
-            Some((_, status)) if status < 0 => *state = Some(State::Failed),
+            _ if event.has_failed() => *state = Some(State::Failed),
             // If records are missing, the call that set it may be among them.
             None if state.is_none() && !model.process_of(event.created).incomplete => {
                 *state = Some(State::Unfinished);
@@ -162,7 +162,7 @@ fn spread_completion(graph: &Graph, states: &mut [Option<State>]) {
     for &node in graph.topological().iter().rev() {
         if states[node.index()] == Some(State::Complete) {
             for edge in graph.incoming(node).filter(|edge| edge.kind.is_guaranteed()) {
-                if matches!(graph.node(edge.from), Node::Command(_) | Node::Hub(_)) {
+                if graph.is_on_device(edge.from) {
                     states[edge.from.index()].get_or_insert(State::Complete);
                 }
             }

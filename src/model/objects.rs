@@ -172,6 +172,13 @@ pub struct UserEvent {
     pub set: Option<(CallId, i32)>,
 }
 
+impl UserEvent {
+    /// Whether it was set to an error.
+    pub fn has_failed(&self) -> bool {
+        self.set.is_some_and(|(_, status)| status < 0)
+    }
+}
+
 pub use crate::wire::Object;
 
 /// An object that the program created and still held a reference to when the trace ends.

@@ -6,8 +6,8 @@ mod targets;
 
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
-use crate::graph::{Node, State};
-use crate::model::{CommandId, HostDataChange, Ns};
+use crate::graph::State;
+use crate::model::{CommandId, HostDataChange, Ns, UserEvent};
 use signs::Signs;
 use targets::Targets;
 
@@ -32,7 +32,12 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         return Vec::new();
     }
     let (mut targets, mut signs) = (Targets::new(facts), Signs::new(facts));
-    let (held_until, mut tally) = (held_until(facts), Tally::new());
+    // The call that set a user event may be among lost records.
+    let unset = |event: &UserEvent| match facts.model.process_of(event.created).incomplete {
+        true => 0,
+        false => Ns::MAX,
+    };
+    let (held_until, mut tally) = (facts.graph.held_until(facts.model, unset), Tally::new());
     for change in changes.filter(|change| !targets.explain(change)) {
         let write = match () {
             _ if held_until[change.command.index()] > change.seen => Write::HeldByUserEvent,
@@ -45,27 +50,6 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         tally.add(key, 1, || describe(facts, change, write));
     }
     tally.findings
-}
-
-/// For each node on the device's side, when the last user event that it waits for was set.
-fn held_until(facts: &Facts) -> Vec<Ns> {
-    let (model, graph) = (facts.model, facts.graph);
-    let mut times = vec![0; graph.node_count()];
-    for &node in graph.topological() {
-        times[node.index()] = match graph.node(node) {
-            Node::UserEvent(id) => match model.user_events[id].set {
-                Some((call, _)) => model.calls[call].start,
-                // The call that set it may be among lost records.
-                None if model.process_of(model.user_events[id].created).incomplete => 0,
-                None => Ns::MAX,
-            },
-            Node::Command(_) | Node::Hub(_) => {
-                facts.awaited(node).map(|edge| times[edge.from.index()]).max().unwrap_or(0)
-            }
-            _ => 0,
-        };
-    }
-    times
 }
 
 /// A command is queued during its call, so the driver's own interval bounds its end with no need

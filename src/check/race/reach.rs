@@ -47,7 +47,7 @@ impl<'a> Reach<'a> {
     pub fn new(facts: &'a Facts<'a>, sure: &'a [Ns], budget: u64) -> Self {
         let graph = facts.graph;
         let mut released = vec![0; graph.node_count()];
-        for &node in graph.topological().iter().filter(|&&node| facts.on_device(node)) {
+        for &node in graph.topological().iter().filter(|&&node| graph.is_on_device(node)) {
             let before = graph.incoming(node).filter_map(|edge| match graph.node(edge.from) {
                 Node::Command(_) | Node::Hub(_) => Some(released[edge.from.index()]),
                 host => host.host_time(facts.model),
@@ -97,7 +97,7 @@ impl<'a> Reach<'a> {
     /// Fills `nearby` breadth first, and returns how many of its nodes have all their
     /// successors in it.
     fn look_ahead(&mut self, from: NodeId, to: NodeId) -> usize {
-        let (facts, graph) = (self.facts, self.facts.graph);
+        let graph = self.facts.graph;
         self.nearby.clear();
         self.nearby.push(from);
         let mut expanded = 0;
@@ -112,7 +112,7 @@ impl<'a> Reach<'a> {
                     self.nearby.truncate(length);
                     return expanded;
                 } else if graph.rank(edge.to) < graph.rank(to)
-                    && facts.on_device(edge.to)
+                    && graph.is_on_device(edge.to)
                     && !self.nearby.contains(&edge.to)
                 {
                     self.nearby.push(edge.to);
@@ -125,7 +125,7 @@ impl<'a> Reach<'a> {
 
     /// Searches depth first for `from`, a later node of its chain, or a node near it.
     fn look_back(&mut self, from: NodeId, to: NodeId) -> Option<bool> {
-        let (facts, graph) = (self.facts, self.facts.graph);
+        let graph = self.facts.graph;
         let (chain, rank) = (self.chain(from), graph.rank(from));
         if self.chain(to) == chain {
             return Some(true);
@@ -145,7 +145,7 @@ impl<'a> Reach<'a> {
                 continue;
             };
             let (next, next_rank) = (edge.from, graph.rank(edge.from));
-            if edge.kind == EdgeKind::Enqueue || next_rank < rank || !facts.on_device(next) {
+            if edge.kind == EdgeKind::Enqueue || next_rank < rank || !graph.is_on_device(next) {
                 continue;
             }
             let bounds = match self.known.get(&(chain, next)) {

@@ -85,12 +85,9 @@ impl<'a> Items<'a> {
     }
 
     /// The item that shows a node. The command that finished last stands for a hub.
-    pub fn of_node(self, mut node: Node) -> Option<Item> {
+    pub fn of_node(self, node: Node) -> Option<Item> {
         let Analysis { model, graph, clock } = self.analysis;
-        while let Node::Hub(_) = node {
-            let sources = graph.incoming(graph.id(node)).map(|edge| graph.node(edge.from));
-            node = sources.max_by_key(|&source| clock.done(model, source))?;
-        }
+        let node = graph.last_of(node, |node| clock.done(model, node));
         match node {
             Node::Command(id) => Some(Item::Command(id)),
             Node::UserEvent(id) => Some(Item::UserEvent(id)),
@@ -163,7 +160,10 @@ impl<'a> Items<'a> {
             Item::UserEvent(id) => {
                 let UserEvent { created, set } = model.user_events[id];
                 let (created, end) = (&model.calls[created], set.map(|it| model.calls[it.0].start));
-                failed_if(set.is_some_and(|it| it.1 < 0), on(created.thread, created.start, end))
+                failed_if(
+                    model.user_events[id].has_failed(),
+                    on(created.thread, created.start, end),
+                )
             }
             Item::UnknownEvent(id) => {
                 let named = &model.calls[model.unknown_events[id]];
