@@ -62,7 +62,7 @@ fn explain(facts: &Facts, cause: &Cause) -> (String, String) {
         Cause::UnsetArgument { kernel, index } => (
             format!(
                 "argument {index} of kernel `{}` was never set",
-                model.names[model.kernels[kernel].name]
+                model.names[model.kernels[kernel].name].text
             ),
             format!("call clSetKernelArg for argument {index} before the launch"),
         ),

@@ -18,6 +18,7 @@ pub struct Arguments {
     #[arg(default_value = DEFAULT_TRACE)]
     trace: PathBuf,
     /// Multiply the length of the commands with this name: a kernel's, or read, write, copy, ...
+    /// (kernel:copy or transfer:copy if a kernel is named like a transfer)
     #[arg(long, value_name = "NAME=FACTOR", value_parser = scale)]
     scale: Vec<(String, f64)>,
     /// Take out the host wait at this line, as the report names it

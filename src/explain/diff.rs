@@ -3,15 +3,31 @@
 use super::comparable::{DeviceModel, Shortfall};
 use super::{Basis, Category, Counts, Explain, Overlap};
 use crate::graph::cross_queue_producers;
-use crate::model::{NameId, Ns, Site, SiteId};
+use crate::model::{Clashes, Name, NameId, Ns, Site, SiteId};
 use crate::trace::components;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// What one run did under one name, perhaps at one line.
+/// What an entry counts. It is the same in any run.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    /// The commands of one name.
+    Commands(Name),
+    /// The waits in one function.
+    Waits(&'static str),
+    /// The cross-queue edges between commands of two names.
+    QueueWaits {
+        /// Those that wait.
+        waiter: Name,
+        /// Those that they wait for.
+        producer: Name,
+    },
+}
+
+/// What one run did of one subject, perhaps at one line.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
-    /// A command's name, a blocking function's, or `blur after write` for a cross-queue wait.
-    pub name: String,
+    /// What it counts.
+    pub subject: Subject,
     /// The line, unless the entry sums all lines.
     pub site: Option<Site>,
     /// How many there were.
@@ -46,8 +62,8 @@ pub struct Profile {
 /// The same thing in two runs. One side is missing for what is new or has vanished.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Pair<'a> {
-    /// The name of both.
-    pub name: &'a str,
+    /// What both count.
+    pub subject: &'a Subject,
     /// In the old run.
     pub old: Option<&'a Entry>,
     /// In the new run.
@@ -71,6 +87,8 @@ pub struct Diff<'a> {
     pub waits: Vec<Pair<'a>>,
     /// Cross-queue edges by the two commands' names and the waiter's line.
     pub queue_waits: Vec<Pair<'a>>,
+    /// Among the names of both runs: one may have only the kernel, and one only the transfer.
+    clashes: Clashes,
 }
 
 impl Explain<'_> {
@@ -89,25 +107,21 @@ impl Explain<'_> {
                 *edges.entry((command.name, producer.name, line)).or_default() += 1;
             }
         }
-        let entry = |name: &str, site: Option<SiteId>, count, time| Entry {
-            name: name.into(),
+        let entry = |subject, site: Option<SiteId>, count, time| Entry {
+            subject,
             site: site.map(|site| model.sites[site].clone()),
             count,
             time,
         };
-        let commands = commands
-            .into_iter()
-            .map(|((name, site), (count, time))| entry(&model.names[name], site, count, time));
+        let commands = commands.into_iter().map(|((name, site), (count, time))| {
+            entry(Subject::Commands(model.names[name].clone()), site, count, time)
+        });
         let (names, lines) = commands.partition(|entry| entry.site.is_none());
         let mut waits = self.wait_lines(self.span);
         waits.sort_by_key(|line| line.waits[0]);
         let edge = |((waiter, producer, site), count): ((NameId, NameId, SiteId), usize)| {
-            entry(
-                &format!("{} after {}", model.names[waiter], model.names[producer]),
-                Some(site),
-                count,
-                0,
-            )
+            let [waiter, producer] = [waiter, producer].map(|name| model.names[name].clone());
+            entry(Subject::QueueWaits { waiter, producer }, Some(site), count, 0)
         };
         let path = self.path_costs(self.span);
         Profile {
@@ -122,7 +136,14 @@ impl Explain<'_> {
             lines,
             waits: waits
                 .iter()
-                .map(|it| entry(it.function.name(), Some(it.site), it.waits.len(), it.blocked))
+                .map(|it| {
+                    entry(
+                        Subject::Waits(it.function.name()),
+                        Some(it.site),
+                        it.waits.len(),
+                        it.blocked,
+                    )
+                })
                 .collect(),
             queue_waits: edges.into_iter().map(edge).collect(),
         }
@@ -132,13 +153,29 @@ impl Explain<'_> {
 impl<'a> Diff<'a> {
     /// Matches two runs.
     pub fn new(old: &'a Profile, new: &'a Profile) -> Self {
+        let name = |entry: &'a Entry| match &entry.subject {
+            Subject::Commands(name) => Some(name),
+            _ => None,
+        };
         Self {
+            clashes: Clashes::among(old.names.iter().chain(&new.names).filter_map(name)),
             old,
             new,
             names: pair_up(&old.names, &new.names),
             lines: pair_up(&old.lines, &new.lines),
             waits: pair_up(&old.waits, &new.waits),
             queue_waits: pair_up(&old.queue_waits, &new.queue_waits),
+        }
+    }
+
+    /// A command's name, a blocking function's, or `blur after write` for a cross-queue wait.
+    pub fn name(&self, subject: &Subject) -> String {
+        match subject {
+            Subject::Commands(name) => self.clashes.show(name).into(),
+            &Subject::Waits(function) => function.into(),
+            Subject::QueueWaits { waiter, producer } => {
+                format!("{} after {}", self.clashes.show(waiter), self.clashes.show(producer))
+            }
         }
     }
 
@@ -190,12 +227,12 @@ fn pair_up<'a>(old: &'a [Entry], new: &'a [Entry]) -> Vec<Pair<'a>> {
             entries.sort_by_key(|entry| entry.line());
             entries
                 .drain(..)
-                .for_each(|it| groups.entry((&it.name, key(it))).or_default()[side].push(it));
+                .for_each(|it| groups.entry((&it.subject, key(it))).or_default()[side].push(it));
         }
-        for ((name, _), [old, new]) in groups {
+        for ((subject, _), [old, new]) in groups {
             if old.len() == new.len() {
                 pairs.extend(old.into_iter().zip(new).map(|(old, new)| Pair {
-                    name,
+                    subject,
                     old: Some(old),
                     new: Some(new),
                 }));
@@ -206,8 +243,8 @@ fn pair_up<'a>(old: &'a [Entry], new: &'a [Entry]) -> Vec<Pair<'a>> {
         }
     }
     let [old, new] = unmatched;
-    pairs.extend(old.into_iter().map(|it| Pair { name: &it.name, old: Some(it), new: None }));
-    pairs.extend(new.into_iter().map(|it| Pair { name: &it.name, old: None, new: Some(it) }));
+    pairs.extend(old.into_iter().map(|it| Pair { subject: &it.subject, old: Some(it), new: None }));
+    pairs.extend(new.into_iter().map(|it| Pair { subject: &it.subject, old: None, new: Some(it) }));
     let time = |entry: Option<&Entry>| entry.map_or(0, |entry| entry.time);
     pairs.sort_by_key(|it| {
         (it.old.and(it.new).is_some(), std::cmp::Reverse(time(it.new).abs_diff(time(it.old))))
@@ -223,7 +260,12 @@ mod tests {
     fn wait(line: u32, count: usize) -> Entry {
         let (function, file) = (Some("main".into()), Some("/src/app.c".into()));
         let frames = [Frame { function, file, line: Some(line), ..Frame::default() }];
-        Entry { name: "clFinish".into(), site: Some(Site::from_iter(frames)), count, time: 0 }
+        Entry {
+            subject: Subject::Waits("clFinish"),
+            site: Some(Site::from_iter(frames)),
+            count,
+            time: 0,
+        }
     }
 
     fn lines(old: &[Entry], new: &[Entry]) -> Vec<(Option<u32>, Option<u32>)> {

@@ -31,7 +31,7 @@ pub use advice::{Advice, Bottleneck, Change, Verdict};
 pub use comparable::DeviceModel;
 pub use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
-pub use diff::{Diff, Entry, Pair, Profile};
+pub use diff::{Diff, Entry, Pair, Profile, Subject};
 pub use host::{ThreadTime, WaitLine};
 pub use idle::{Gap, IdleCause, QueueTime};
 pub use overlap::Overlap;

@@ -71,13 +71,13 @@ struct Sums {
 impl Explain<'_> {
     /// The kernels and transfers that ran in a span, the longest in total first.
     pub fn statistics(&self, span: Span) -> Vec<Statistics> {
-        let mut groups = rustc_hash::FxHashMap::<(NameId, Kind), Sums>::default();
+        let mut groups = rustc_hash::FxHashMap::<NameId, Sums>::default();
         for (id, command) in self.model.commands.iter_enumerated() {
             let times = self.clock.placed(id);
             if !command.kind.is_work() || times.end < span.start || times.start > span.end {
                 continue;
             }
-            let sums = groups.entry((command.name, command.kind)).or_default();
+            let sums = groups.entry(command.name).or_default();
             sums.count += 1;
             sums.total = sums.total.saturating_add(span.share(times.start, times.end));
             sums.bytes = sums.bytes.saturating_add(command.bytes);
@@ -86,7 +86,8 @@ impl Explain<'_> {
                 sums.measured_bytes += command.bytes as f64;
             }
         }
-        let sum_up = |((name, kind), mut sums): ((NameId, Kind), Sums)| {
+        let sum_up = |(name, mut sums): (NameId, Sums)| {
+            let kind = self.model.names[name].kind;
             let Sums { count, total, bytes, measured_bytes, .. } = sums;
             let seconds = sums.lengths.iter().map(|&length| length as f64 / 1e9).sum::<f64>();
             let moves = matches!(kind, Kind::Read | Kind::Write | Kind::Copy | Kind::Fill);
@@ -95,7 +96,7 @@ impl Explain<'_> {
             Statistics { name, kind, count, measured, total, spread, bytes, bandwidth }
         };
         let mut all: Vec<_> = groups.into_iter().map(sum_up).collect();
-        all.sort_by_key(|it| (std::cmp::Reverse((it.total, it.count)), it.name, it.kind));
+        all.sort_by_key(|it| (std::cmp::Reverse((it.total, it.count)), it.name));
         all
     }
 

@@ -41,7 +41,7 @@ ids! {
     CallbackId "{}";
     /// A distinct call stack.
     SiteId "{}";
-    /// A distinct command name.
+    /// A distinct command name, with its kind.
     NameId "{}";
     /// A distinct set of memory accesses.
     AccessSetId "{}";

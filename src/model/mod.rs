@@ -7,6 +7,7 @@ mod build;
 mod commands;
 mod host;
 mod ids;
+mod names;
 mod objects;
 mod private;
 
@@ -14,6 +15,7 @@ pub(crate) use build::MAX_CALLS;
 pub use commands::*;
 pub use host::*;
 pub use ids::*;
+pub use names::{Clashes, Name};
 pub use objects::*;
 
 pub use crate::trace::{Ending, Exit, Frame, Frames, Site};
@@ -80,7 +82,7 @@ pub struct Model {
     /// Call stacks.
     pub sites: IndexVec<SiteId, Site>,
     /// Command names.
-    pub names: IndexVec<NameId, String>,
+    pub names: IndexVec<NameId, Name>,
     /// What commands touch; commands that touch the same bytes share an entry.
     pub access_sets: IndexVec<AccessSetId, Vec<Access>>,
     /// Kernel work sizes.
@@ -108,6 +110,7 @@ pub struct Model {
     /// What was found of each module and its sources, by the paths that frames give.
     pub(crate) modules: std::collections::BTreeMap<String, crate::trace::ModuleEntry>,
     listed_events: Vec<Event>,
+    clashes: Clashes,
 }
 
 impl Model {
@@ -182,11 +185,6 @@ impl Model {
         let open =
             |range: &&Range| range.thread == thread && range.end.is_none_or(|end| end > start);
         begun[outermost.unwrap_or(begun.len())..].iter().filter(open).collect()
-    }
-
-    /// A kernel's own name, else the command's kind.
-    pub fn name_of(&self, command: CommandId) -> &str {
-        &self.names[self.commands[command].name]
     }
 
     /// A command's public id, such as `q2#41`.

@@ -2,7 +2,7 @@
 
 use super::layout::{Page, brief, percent, place};
 use super::words::{duration, number};
-use crate::explain::{Basis, Category, Diff, Pair, Profile};
+use crate::explain::{Basis, Category, Diff, Pair, Profile, Subject};
 use crate::model::Ns;
 use std::collections::BTreeMap;
 
@@ -38,9 +38,9 @@ pub fn text(diff: &Diff, whole: bool) -> String {
     page.gap();
     let timed = old.basis.max(new.basis) != Basis::NeedsTimes;
     page.table(&["", ">old", ">new", ">change"], totals(old, new, timed).into_iter(), usize::MAX);
-    let mut lines_of = BTreeMap::<&str, usize>::new();
-    diff.lines.iter().for_each(|pair| *lines_of.entry(pair.name).or_default() += 1);
-    let split = diff.lines.iter().filter(|pair| lines_of[pair.name] > 1).copied().collect();
+    let mut lines_of = BTreeMap::<&Subject, usize>::new();
+    diff.lines.iter().for_each(|pair| *lines_of.entry(pair.subject).or_default() += 1);
+    let split = diff.lines.iter().filter(|pair| lines_of[pair.subject] > 1).copied().collect();
     let tables = [
         ("Command", &diff.names, timed),
         ("Command by line", &split, timed),
@@ -51,7 +51,7 @@ pub fn text(diff: &Diff, whole: bool) -> String {
         page.gap();
         let headings =
             [title, "where", ">old count", ">new count", ">old time", ">new time", ">change"];
-        page.table(&headings, pairs.iter().map(|pair| row(pair, timed)), rows);
+        page.table(&headings, pairs.iter().map(|pair| row(diff, pair, timed)), rows);
     }
     page.finish()
 }
@@ -91,13 +91,13 @@ fn totals(old: &Profile, new: &Profile, timed: bool) -> Vec<Vec<String>> {
     rows
 }
 
-fn row(pair: &Pair, timed: bool) -> Vec<String> {
+fn row(diff: &Diff, pair: &Pair, timed: bool) -> Vec<String> {
     let sides = [pair.old, pair.new];
     let line = match sides.map(|entry| entry?.site.as_ref().map(place)) {
         [Some(old), Some(new)] if old != new => format!("{new} (was {old})"),
         [old, new] => new.or(old).unwrap_or_default(),
     };
-    let mut row = vec![brief(pair.name), line];
+    let mut row = vec![brief(&diff.name(pair.subject)), line];
     row.extend(sides.map(|entry| number(entry.map_or(0, |entry| entry.count))));
     row.extend(
         sides.map(|entry| {

@@ -311,7 +311,7 @@ fn sampling_reaches_every_kernel_whatever_the_period() {
         model
             .commands
             .iter()
-            .filter(|command| command.outcome.is_some() && model.names[command.name] == name)
+            .filter(|command| command.outcome.is_some() && model.names[command.name].text == name)
             .count()
     };
     for kernel in 0..16 {

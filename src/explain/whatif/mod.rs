@@ -34,6 +34,14 @@ pub enum Refusal {
         /// The nearest in the trace.
         near: Vec<String>,
     },
+    /// A kernel and another kind of command both have the name.
+    #[error("{name:?} names both a kernel and other commands; name one of: {}", choices.join(", "))]
+    AmbiguousName {
+        /// The name asked for.
+        name: String,
+        /// Those that it fits.
+        choices: Vec<String>,
+    },
     /// The factor is negative, too large or no number.
     #[error("{0} is no factor; give one from 0 to 1000000, such as 0.5 for twice as fast")]
     BadFactor(f64),
@@ -62,26 +70,31 @@ pub enum Refusal {
 }
 
 impl Changes {
-    /// Multiplies the length of every command with a name.
+    /// Multiplies the length of every command with a name, such as `blur` or `kernel:copy`.
     pub fn scale(&mut self, model: &Model, name: &str, factor: f64) -> Result<(), Refusal> {
         if !(0.0..=1e6).contains(&factor) {
             return Err(Refusal::BadFactor(factor));
         }
-        let mut used = vec![false; model.names.len()];
-        model.commands.iter().for_each(|command| used[command.name.index()] = true);
-        let mut names: Vec<_> =
-            model.names.iter_enumerated().filter(|it| used[it.0.index()]).collect();
-        let count = self.scales.len();
-        self.scales.extend(names.iter().filter(|it| it.1 == name).map(|it| (it.0, factor)));
-        if self.scales.len() > count {
-            return Ok(());
+        let mut names = Vec::from_iter(model.used_names());
+        let fitting = Vec::from_iter(names.iter().filter(|&&id| model.names[id].fits(name)));
+        let shown = |&id: &NameId| model.shown_name(id).to_owned();
+        match fitting[..] {
+            [&id] => {
+                self.scales.push((id, factor));
+                Ok(())
+            }
+            [] => {
+                let brief = |text: &str| text.chars().take(80).collect::<String>();
+                let distance = |id: &_| strsim::levenshtein(&brief(&shown(id)), &brief(name));
+                names.sort_by_cached_key(distance);
+                let near = or_none(names.iter().map(shown));
+                Err(Refusal::NoSuchName { name: name.into(), near })
+            }
+            _ => {
+                let choices = fitting.into_iter().map(shown).collect();
+                Err(Refusal::AmbiguousName { name: name.into(), choices })
+            }
         }
-        let brief = |text: &str| text.chars().take(80).collect::<String>();
-        names.sort_by_cached_key(|it| strsim::levenshtein(&brief(it.1), &brief(name)));
-        Err(Refusal::NoSuchName {
-            name: name.into(),
-            near: or_none(names.iter().map(|it| it.1.clone())),
-        })
     }
 
     /// Takes out the waits at `FILE:LINE`, which may be any frame of their stacks. FILE is the

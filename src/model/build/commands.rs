@@ -91,7 +91,7 @@ impl Builder<'_> {
     }
 
     fn kind_name(&mut self, kind: Kind) -> NameId {
-        let name = self.kind_names[kind as usize].unwrap_or_else(|| self.name(kind.name()));
+        let name = self.kind_names[kind as usize].unwrap_or_else(|| self.name(kind, kind.name()));
         *self.kind_names[kind as usize].insert(name)
     }
 

@@ -85,7 +85,7 @@ impl Builder<'_> {
             Identity::Queue(queue) => queue.to_string(),
             Identity::Memory(memory) => format!("{} {memory}", object.name()),
             Identity::Kernel(kernel) => {
-                format!("kernel {}", self.model.names[self.model.kernels[kernel].name])
+                format!("kernel {}", self.model.names[self.model.kernels[kernel].name].text)
             }
             Identity::Event(Event::Command(command)) => {
                 format!("event of {}", self.model.label(command))

@@ -50,7 +50,7 @@ impl KernelState {
 impl Builder<'_> {
     pub fn new_kernel(&mut self, cloned: Option<KernelId>, created: Option<CallId>) -> KernelId {
         self.kernels.push(cloned.map(|source| self.kernels[source].clone()).unwrap_or_default());
-        let name = self.name("unknown kernel");
+        let name = self.name(Kind::Kernel, "unknown kernel");
         self.model.kernels.push(Kernel { name, created })
     }
 
@@ -70,7 +70,7 @@ impl Builder<'_> {
         use ArgumentUse::*;
         let kernel = self.kernel(process, fields.number());
         if let Some(name) = fields.text().filter(|name| !name.is_empty()) {
-            self.model.kernels[kernel].name = self.name(&name);
+            self.model.kernels[kernel].name = self.name(Kind::Kernel, &name);
         }
         let state = &mut self.kernels[kernel];
         state.arguments.resize(fields.number().min(MOST_ARGUMENTS) as usize, Argument::Unset);

@@ -80,7 +80,7 @@ struct Builder<'a> {
     semaphores: usize,
     any_abandoned: bool,
     unknown_extensions: BTreeSet<String>,
-    names: FxHashMap<String, NameId>,
+    names: FxHashMap<Name, NameId>,
     kind_names: [Option<NameId>; 12],
     sites: FxHashMap<StackId, SiteId>,
     access_sets: FxHashMap<Vec<Access>, AccessSetId>,
@@ -127,6 +127,8 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
     }
     threads.iter_mut().for_each(|(cursor, _)| builder.abandon_last(cursor));
     builder.drop_abandoned_waits();
+    let model = &mut builder.model;
+    model.clashes = Clashes::among(model.used_names().map(|name| &model.names[name]));
     Ok(builder.finish(trace))
 }
 
@@ -349,7 +351,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn name(&mut self, name: &str) -> NameId {
-        intern(&mut self.names, &mut self.model.names, name)
+    fn name(&mut self, kind: Kind, text: &str) -> NameId {
+        intern(&mut self.names, &mut self.model.names, &Name { text: text.into(), kind })
     }
 }

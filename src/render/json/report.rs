@@ -133,7 +133,7 @@ impl Shown<'_> {
             BTreeMap::<String, Ns>::from([("(host)".into(), 0), ("(driver)".into(), 0)]);
         for cost in &path.costs {
             let name = match cost.cause {
-                Cause::Commands(name, _) => model.names[name].clone(),
+                Cause::Commands(name, _) => model.shown_name(name).into(),
                 other => format!("({})", other.category().name()),
             };
             *by_name.entry(name).or_default() += cost.time;
@@ -167,7 +167,7 @@ impl Shown<'_> {
     fn statistics_json(&self) -> Value {
         Value::from_iter(self.report.statistics.iter().map(|it| {
             json!({
-                "name": self.model().names[it.name],
+                "name": self.model().names[it.name].text,
                 "kind": it.kind.name(),
                 "count": it.count,
                 "measured": it.measured,

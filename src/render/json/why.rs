@@ -14,7 +14,7 @@ impl Why<'_> {
         let command = if let Node::Command(id) = node { Some(id) } else { None };
         json!({
             "node": node.label(model),
-            "what": command.map_or_else(|| self.what(node), |id| model.name_of(id).into()),
+            "what": command.map_or_else(|| self.what(node), |id| model.shown_name_of(id).into()),
             "start": times.map(|it| it.0),
             "end": times.map(|it| it.1),
             "timing": command.map(|id| self.explain.analysis().clock.quality(id)),

@@ -69,7 +69,7 @@ fn opening(items: Items, span: Span) -> [Ns; 2] {
 
 fn kernel(model: &Model, statistics: &Statistics, basis: Basis) -> Value {
     json!({
-        "name": model.names[statistics.name],
+        "name": model.shown_name(statistics.name),
         "style": command_style(statistics.kind),
         "count": statistics.count,
         "total": (basis != Basis::NeedsTimes).then_some(statistics.total),

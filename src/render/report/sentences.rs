@@ -96,14 +96,14 @@ pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         Cause::Unflushed(_) => "commands held until a flush".into(),
         Cause::DeviceBusy(name, kind) => format!("device busy with {}", command(model, name, kind)),
         Cause::Build(_) => "program build".into(),
-        Cause::FirstLaunch(name) => format!("first launch of {}", brief(&model.names[name])),
+        Cause::FirstLaunch(name) => format!("first launch of {}", brief(model.shown_name(name))),
         Cause::Untimed(function, _) => format!("blocked in {}", function.name()),
     }
 }
 
 fn command(model: &Model, name: NameId, kind: Kind) -> String {
     match kind {
-        Kind::Kernel => match model.names[name].as_str() {
+        Kind::Kernel => match model.names[name].text.as_str() {
             "kernel" => "native kernel".into(),
             unnamed @ "unknown kernel" => unnamed.into(),
             name => format!("kernel {}", brief(name)),

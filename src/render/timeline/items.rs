@@ -97,11 +97,11 @@ impl<'a> Items<'a> {
         }
     }
 
-    /// The item's name, as the program spelt it.
+    /// The item's name, not yet escaped.
     pub fn name(self, item: Item) -> &'a str {
         let model = self.model;
         match item {
-            Item::Command(id) => model.name_of(id),
+            Item::Command(id) => model.shown_name_of(id),
             Item::Call(id) => model.calls[id].function.name(),
             Item::Callback(id) => model.callbacks[id].kind.name(),
             Item::UserEvent(_) => "user event",

@@ -82,7 +82,7 @@ fn full_stacks_show_the_callers() {
 fn text_from_the_program_stays_text() {
     let mut model = record(Driver::Pocl, "cases/buffer_race.c", &[]).model();
     let odd = || "核\x1b[2J\n\u{202e}".to_owned();
-    model.names.iter_mut().for_each(|name| *name = odd());
+    model.names.iter_mut().for_each(|name| name.text = odd());
     model.memories[0].label = Some(odd());
     for site in &mut model.sites {
         let renamed = site.frames().cloned().map(|mut frame| {
