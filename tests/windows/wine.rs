@@ -1,6 +1,6 @@
 //! Builds C programs for Windows, and runs them and clweave.exe under Wine.
 
-use crate::support::{Driver, Recording, repository, succeed, text};
+use crate::support::{Driver, Recording, TraceFile, repository, succeed, text};
 use serde_json::Value;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -88,7 +88,8 @@ impl Sandbox {
 
     /// The methods of the result read the trace with the Linux build.
     pub fn into_recording(self, output: Output) -> Recording {
-        Recording { trace: self.path("trace.clweave"), folder: self.folder, output }
+        let file = TraceFile { trace: self.path("trace.clweave"), folder: self.folder };
+        Recording { file, output }
     }
 }
 

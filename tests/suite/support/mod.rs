@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 mod drivers;
+pub mod snapshot;
 mod unchanged;
 
 #[allow(unused_imports)]
@@ -95,11 +96,24 @@ pub fn example(name: &str) -> PathBuf {
     BUILT.join("examples").join(name)
 }
 
-/// One run of `clweave record`.
-pub struct Recording {
+/// A trace in a folder of its own.
+pub struct TraceFile {
     pub folder: tempfile::TempDir,
     pub trace: PathBuf,
+}
+
+/// One run of `clweave record`.
+pub struct Recording {
+    pub file: TraceFile,
     pub output: Output,
+}
+
+impl std::ops::Deref for Recording {
+    type Target = TraceFile;
+
+    fn deref(&self) -> &TraceFile {
+        &self.file
+    }
 }
 
 /// Records `tests/SOURCE` with its arguments.
@@ -115,13 +129,12 @@ pub fn record_with(
     program: impl AsRef<OsStr>,
     arguments: &[&str],
 ) -> Recording {
-    let folder = tempfile::tempdir().unwrap();
-    let trace = folder.path().join("trace.clweave");
+    let file = TraceFile::absent();
     let mut command = driver.command(CLWEAVE);
-    command.current_dir(folder.path()).envs(environment.iter().copied());
+    command.current_dir(&file.folder).envs(environment.iter().copied());
     command.arg("record").args(options).arg("--").arg(program).args(arguments);
     let output = command.output().unwrap();
-    Recording { folder, trace, output }
+    Recording { file, output }
 }
 
 impl Recording {
@@ -145,8 +158,32 @@ impl Recording {
         );
         self
     }
+}
 
-    /// Runs `clweave COMMAND TRACE ARGUMENTS...` in the recording's folder.
+impl TraceFile {
+    fn absent() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { trace: folder.path().join("trace.clweave"), folder }
+    }
+
+    pub fn new(bytes: &[u8]) -> Self {
+        let file = Self::absent();
+        std::fs::write(&file.trace, bytes).unwrap();
+        file
+    }
+
+    /// A copy of `tests/fixtures/NAME.clweave`.
+    pub fn fixture(name: &str) -> Self {
+        Self::new(&std::fs::read(repository(&format!("tests/fixtures/{name}.clweave"))).unwrap())
+    }
+
+    /// Copies another trace into this one's folder, for a command that takes two.
+    pub fn beside(self, name: &str, other: &Self) -> Self {
+        std::fs::copy(&other.trace, self.folder.path().join(name)).unwrap();
+        self
+    }
+
+    /// Runs `clweave COMMAND TRACE ARGUMENTS...` in the trace's folder.
     pub fn run(&self, command: &str, arguments: &[&str]) -> Output {
         let mut clweave = Command::new(CLWEAVE);
         clweave.current_dir(self.folder.path()).arg(command).arg(&self.trace);
@@ -158,7 +195,7 @@ impl Recording {
     pub fn json(&self, command: &str, arguments: &[&str]) -> Value {
         let output = self.run(command, arguments);
         serde_json::from_slice(&output.stdout)
-            .unwrap_or_else(|error| panic!("{error}\n{}{}", text(&output.stderr), self.stderr()))
+            .unwrap_or_else(|error| panic!("{error}\n{}", text(&output.stderr)))
     }
 
     #[track_caller]
@@ -168,7 +205,6 @@ impl Recording {
 
     #[track_caller]
     pub fn model(&self) -> clweave::model::Model {
-        clweave::model::Model::open(&self.trace)
-            .unwrap_or_else(|error| panic!("{error}\n{}", self.stderr()))
+        clweave::model::Model::open(&self.trace).unwrap_or_else(|error| panic!("{error}"))
     }
 }
