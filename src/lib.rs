@@ -61,6 +61,8 @@ pub mod wire;
 
 pub mod trace;
 
+pub mod place;
+
 pub mod model;
 
 pub mod metrics;

@@ -22,7 +22,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let mut tally = Tally::new();
     for (process, last) in last_acts(facts, &crashed) {
         let name = &crashed[&process];
-        let site = last.open.last().or(last.call.as_ref()).map(|&call| facts.site(call));
+        let site = last.open.last().or(last.call.as_ref()).map(|&call| facts.model.stack_of(call));
         tally.add((name.clone(), site), 1, || describe(facts, process, name, &last));
     }
     for exit in &model.crashes_without_calls {

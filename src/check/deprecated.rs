@@ -39,7 +39,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         if let Some((version, help)) = deprecation(call.function)
             && !without_replacements.contains(&model.threads[call.thread].process)
         {
-            tally.add((facts.site(id), call.function), 1, || {
+            tally.add((facts.model.stack_of(id), call.function), 1, || {
                 let message =
                     format!("{} is deprecated since OpenCL {version}", facts.function(id));
                 Finding::new(FindingKind::DeprecatedCall, message, help)

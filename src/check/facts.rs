@@ -2,8 +2,7 @@
 
 use super::Finding;
 use crate::graph::{Graph, Node};
-use crate::model::{CallId, CommandId, Ending, Frame, Kind, Model, Ns, SiteId};
-use index_vec::IndexVec;
+use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns};
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use std::hash::Hash;
@@ -11,23 +10,12 @@ use std::hash::Hash;
 pub struct Facts<'a> {
     pub model: &'a Model,
     pub graph: &'a Graph,
-    sites: IndexVec<SiteId, SiteId>,
     learnt: OnceCell<Vec<Ns>>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(model: &'a Model, graph: &'a Graph) -> Self {
-        // A compiler that unrolls a loop gives one source line many addresses.
-        let mut first = FxHashMap::<Vec<_>, SiteId>::default();
-        let sites = model.sites.iter_enumerated().map(|(id, site)| {
-            *first.entry(site.user_frames().map(Frame::place).collect()).or_insert(id)
-        });
-        Self { model, graph, sites: sites.collect(), learnt: OnceCell::new() }
-    }
-
-    /// The same for all calls from the same source lines.
-    pub fn site(&self, call: CallId) -> SiteId {
-        self.sites[self.model.calls[call].site]
+        Self { model, graph, learnt: OnceCell::new() }
     }
 
     /// The call that enqueued a command.

@@ -13,7 +13,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         // A wait that reports a failed command belongs to that command's finding.
         let is_wait = model.waits.binary_search_by_key(&failure.call, |wait| wait.call).is_ok();
         if let Some(code) = call.result().filter(|_| !is_wait) {
-            let key = (facts.site(failure.call), call.function, code);
+            let key = (facts.model.stack_of(failure.call), call.function, code);
             tally.add(key, 1, || describe(facts, failure, code));
         }
     }

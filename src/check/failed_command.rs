@@ -45,7 +45,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             failed.extend(latest.map(|&command| graph.command(command)));
         }
         if failed.is_empty() {
-            unexplained.add(facts.site(wait.call), 1, || describe_unexplained(facts, id));
+            unexplained.add(facts.model.stack_of(wait.call), 1, || describe_unexplained(facts, id));
         }
         for (node, failure) in failed.into_iter().filter_map(|it| Some((it, graph.failure(it)?))) {
             roots.entry(failure.root).or_default().reported.get_or_insert((wait.call, node));
@@ -54,7 +54,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     for (&root, damage) in &roots {
         if let Some(call) = graph.node(root).call(model) {
             let describe = || describe(facts, root, call, damage);
-            tally.add(facts.site(call), damage.commands.max(1), describe);
+            tally.add(facts.model.stack_of(call), damage.commands.max(1), describe);
         }
     }
     tally.findings.into_iter().chain(unexplained.findings).collect()

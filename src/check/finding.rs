@@ -100,7 +100,7 @@ pub struct Finding {
     /// The commands of the first instance, cause first.
     pub commands: Vec<CommandId>,
     /// The calls of the first instance, cause first. Only a crash before any call has none.
-    pub places: Vec<Place>,
+    pub places: Vec<LabelledCall>,
     /// Further facts, a line each.
     pub notes: Vec<String>,
     /// For a hang, the blocked thread.
@@ -109,7 +109,7 @@ pub struct Finding {
 
 /// A call that takes part in a finding.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Place {
+pub struct LabelledCall {
     /// The call; [`Model::site_of`](crate::model::Model::site_of) gives its stack.
     pub call: CallId,
     /// Its part, in a few words.
@@ -132,7 +132,7 @@ impl Finding {
     }
 
     pub(super) fn at(mut self, call: CallId, label: impl Into<String>) -> Self {
-        self.places.push(Place { call, label: label.into() });
+        self.places.push(LabelledCall { call, label: label.into() });
         self
     }
 

@@ -28,7 +28,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
                 && !model.process_of(wait).incomplete
                 && counted.insert(producer)
             {
-                let sites = [facts.call(producer), command.call, wait].map(|it| facts.site(it));
+                let sites =
+                    [facts.call(producer), command.call, wait].map(|it| facts.model.stack_of(it));
                 tally.add(sites, 1, || describe(facts, producer, waiter, wait));
             }
         }
@@ -51,7 +52,7 @@ fn behind_callbacks(facts: &Facts, mut counted: FxHashSet<CommandId>) -> Vec<Fin
             && !model.process_of(wait).incomplete
             && counted.insert(producer)
         {
-            let sites = [facts.call(producer), set, wait].map(|it| facts.site(it));
+            let sites = [facts.call(producer), set, wait].map(|it| facts.model.stack_of(it));
             tally.add(sites, 1, || {
                 unflushed(facts, producer, wait)
                     .at(set, "its callback sets a user event")

@@ -51,7 +51,7 @@ pub fn find(facts: &Facts, program: Program, wanted: impl Fn(CallId) -> bool) ->
         let hold = strongest(facts, &held, graph.id(Node::WaitReturn(id)));
         let root = hold.and_then(|hold| graph.node(hold.root).call(model));
         let crashed = is_cut_short(model, wait.call);
-        let sites = (facts.site(wait.call), root.map(|it| facts.site(it)));
+        let sites = (facts.model.stack_of(wait.call), root.map(|it| facts.model.stack_of(it)));
         tally.add((sites, hold.map(|it| it.reason), crashed), 1, || {
             let finding = describe(facts, program, &held, wait.call, hold);
             if crashed { excuse(facts, wait.call, finding) } else { finding }

@@ -7,7 +7,9 @@ use crate::model::{Object, Unreleased};
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let mut tally = Tally::new();
     for leaked in facts.model.unreleased.iter().filter(|it| facts.exited_whole(it.created)) {
-        tally.add((facts.site(leaked.created), leaked.object), 1, || describe(facts, leaked));
+        tally.add((facts.model.stack_of(leaked.created), leaked.object), 1, || {
+            describe(facts, leaked)
+        });
     }
     // One object is usually a global that lives as long as the program.
     for finding in tally.findings.iter_mut().filter(|finding| finding.count == 1) {

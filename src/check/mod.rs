@@ -20,7 +20,7 @@ mod waits;
 pub use coverage::Gap;
 pub(crate) use coverage::failure;
 pub(crate) use facts::error_name;
-pub use finding::{Checked, Conclusion, Finding, FindingKind, Place, Severity};
+pub use finding::{Checked, Conclusion, Finding, FindingKind, LabelledCall, Severity};
 pub use waits::{Needs, Purpose, Races, Reliance, Search};
 
 use crate::graph::Graph;

@@ -18,7 +18,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         };
         // A wait that returned early is the driver's fault.
         if facts.exited_whole(command.call) && facts.learnt(id) == Ns::MAX {
-            tally.add(facts.site(command.call), 1, || {
+            tally.add(facts.model.stack_of(command.call), 1, || {
                 let message = format!("{} {verdict} in flight at exit", facts.describe(id));
                 let help = format!(
                     "set any user event that it waits for, and call clFinish on {} before exit",

@@ -2,6 +2,7 @@
 
 use super::open::DEFAULT_TRACE;
 use crate::metrics::{Metric, Selection};
+use crate::place::Places;
 use crate::record::{Error, Options, Recorded, Recording, Stacks, Timing, die_if_interrupted};
 use crate::render::words::{ThreadIds, bytes, counted, printable};
 use crate::trace::LegacyTrouble;
@@ -207,7 +208,8 @@ fn summarise(recorded: &Recorded) {
         say(&format!("the earlier trace is now {}", earlier.display()));
     }
     recorded.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
-    if let Some(LegacyTrouble { function, site, result }) = &census.legacy_trouble {
+    if let Some(LegacyTrouble { function, stack, stacks, result }) = &census.legacy_trouble {
+        let site = Places::new(stacks.clone()).site(*stack);
         let fate = if result.is_some() { "the driver refused" } else { "the program ended inside" };
         say(&format!(
             "{fate} {} at {site}, which OpenCL 1.2 deprecated; record it with --translate-legacy",

@@ -5,7 +5,7 @@ use crate::metrics::cpu_time;
 use crate::model::{CallId, CommandId, Function, Kind, NameId, Ns, SiteId, ThreadId};
 use rustc_hash::FxHashMap;
 
-/// One thing on the critical path. Its sites are [lines](Explain::line_of).
+/// One thing on the critical path. Its sites are [lines](crate::model::Model::line_of).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Cause {
     /// The commands of one name.
@@ -202,12 +202,12 @@ impl Tally<'_> {
             }
             Part::After(call) => {
                 *self.path.threads.entry(model.calls[call].thread).or_default() += span.length();
-                (Cause::After(explain.line_of(call)), call)
+                (Cause::After(model.line_of(call)), call)
             }
             Part::BetweenProcesses(call) => (Cause::BetweenProcesses, call),
-            Part::Build(call) => (Cause::Build(explain.line_of(call)), call),
+            Part::Build(call) => (Cause::Build(model.line_of(call)), call),
             Part::FirstLaunch(id) => (Cause::FirstLaunch(name(id)), call_of(id)),
-            Part::Unflushed(id) => (Cause::Unflushed(explain.line_of(call_of(id))), call_of(id)),
+            Part::Unflushed(id) => (Cause::Unflushed(model.line_of(call_of(id))), call_of(id)),
             Part::DeviceBusy { by, .. } => {
                 (Cause::DeviceBusy(name(by), model.commands[by].kind), call_of(by))
             }
@@ -222,7 +222,7 @@ impl Tally<'_> {
             }
             Part::Untimed(wait) => {
                 let call = model.waits[wait].call;
-                (Cause::Untimed(model.calls[call].function, explain.line_of(call)), call)
+                (Cause::Untimed(model.calls[call].function, model.line_of(call)), call)
             }
         };
         self.add(cause, call, span, None);
@@ -230,7 +230,7 @@ impl Tally<'_> {
 
     fn add(&mut self, cause: Cause, call: CallId, span: Span, thread: Option<ThreadId>) {
         if span.length() > 0 {
-            let site = self.explain.line_of(call);
+            let site = self.explain.model.line_of(call);
             let empty = || Cost { cause, time: 0, count: 0, site, cpu: CpuUse::default() };
             let cost = self.sums.entry((cause, site)).or_insert_with(empty);
             (cost.time, cost.count) = (cost.time + span.length(), cost.count + 1);
@@ -240,7 +240,7 @@ impl Tally<'_> {
 
     /// Adds time within a call. Callbacks that ran inside it are the program's own code.
     fn add_call(&mut self, cause: Cause, id: CallId, span: Span, thread: Option<ThreadId>) {
-        let (explain, model) = (self.explain, self.explain.model);
+        let model = self.explain.model;
         let (call, all) = (&model.calls[id], &model.callbacks.raw);
         let begun = all[..all.partition_point(|it| it.start < span.end)].iter().rev();
         let inline = begun
@@ -251,7 +251,7 @@ impl Tally<'_> {
             let ran =
                 span.clip(callback.start.min(cursor), callback.end.unwrap_or(Ns::MAX).min(cursor));
             let registered = callback.registered.unwrap_or(id);
-            let cause = Cause::Callback(explain.line_of(registered));
+            let cause = Cause::Callback(model.line_of(registered));
             self.add(cause, registered, ran, Some(call.thread));
             (cursor, rest.end) = (ran.start, rest.end - ran.length());
         }
@@ -260,11 +260,11 @@ impl Tally<'_> {
 
     /// Splits a thread's time into its calls and the code between them.
     fn host(&mut self, thread: ThreadId, until: Option<CallId>, span: Span) {
-        let (explain, calls) = (self.explain, &self.explain.model.calls);
+        let (model, calls) = (self.explain.model, &self.explain.model.calls);
         *self.path.threads.entry(thread).or_default() += span.length();
         let mut next = until.unwrap_or(CallId::new(0));
         if calls[next].function == Function::clSetUserEventStatus && self.kept_waiting(span) {
-            return self.add(Cause::UserEvent(explain.line_of(next)), next, span, Some(thread));
+            return self.add(Cause::UserEvent(model.line_of(next)), next, span, Some(thread));
         }
         while self.next_call > 0 && calls.raw[self.next_call - 1].start >= span.end {
             self.next_call -= 1;
@@ -278,9 +278,9 @@ impl Tally<'_> {
         });
         let mut cursor = span.end;
         for id in near.filter(|&id| calls[id].thread == thread) {
-            let (call, line) = (&calls[id], explain.line_of(id));
+            let (call, line) = (&calls[id], model.line_of(id));
             let inside = span.clip(call.start, call.end().unwrap_or(Ns::MAX).min(cursor));
-            let code = Cause::Code { thread, after: Some(line), before: explain.line_of(next) };
+            let code = Cause::Code { thread, after: Some(line), before: model.line_of(next) };
             let read = self.reading_after(id).filter(|&read| read <= calls[next].start);
             let recording = span.clip(inside.end, read.unwrap_or(0).min(cursor));
             self.add(code, next, span.clip(recording.end, cursor), Some(thread));
@@ -291,7 +291,7 @@ impl Tally<'_> {
                 return;
             }
         }
-        let code = Cause::Code { thread, after: None, before: explain.line_of(next) };
+        let code = Cause::Code { thread, after: None, before: model.line_of(next) };
         self.add(code, next, span.clip(span.start, cursor), Some(thread));
     }
 

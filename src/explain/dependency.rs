@@ -220,9 +220,4 @@ impl Explain<'_> {
     fn before(&self, id: NodeId) -> Option<NodeId> {
         self.graph.incoming(id).find(|edge| edge.kind == EdgeKind::Thread).map(|edge| edge.from)
     }
-
-    /// The first site with the same line of the user's as a call; results group by it.
-    pub fn line_of(&self, call: CallId) -> crate::model::SiteId {
-        self.lines[self.model.calls[call].site]
-    }
 }

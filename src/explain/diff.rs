@@ -4,7 +4,7 @@ use super::comparable::{DeviceModel, Shortfall};
 use super::{Basis, Category, Counts, Explain, Overlap};
 use crate::graph::cross_queue_producers;
 use crate::model::{Clashes, Name, NameId, Ns, Site, SiteId};
-use crate::trace::components;
+use crate::place::Portable;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What an entry counts. It is the same in any run.
@@ -98,7 +98,7 @@ impl Explain<'_> {
         let mut commands = BTreeMap::<(NameId, Option<SiteId>), (usize, Ns)>::new();
         let mut edges = BTreeMap::<(NameId, NameId, SiteId), usize>::new();
         for (id, command) in model.commands.iter_enumerated() {
-            let (line, times) = (self.line_of(command.call), self.clock.placed(id));
+            let (line, times) = (model.line_of(command.call), self.clock.placed(id));
             for site in [None, Some(line)] {
                 let (count, time) = commands.entry((command.name, site)).or_default();
                 (*count, *time) = (*count + 1, time.saturating_add(times.end - times.start));
@@ -189,19 +189,8 @@ impl<'a> Diff<'a> {
 }
 
 impl Entry {
-    /// The parts of its file's path, or else its module's.
-    fn path(&self) -> Vec<&str> {
-        let frame = self.site.as_ref().and_then(Site::user_frame);
-        let path = frame.and_then(|frame| frame.file.as_deref().or(frame.module.as_deref()));
-        path.map(components).unwrap_or_default()
-    }
-
-    fn function(&self) -> Option<&str> {
-        self.site.as_ref()?.user_frame()?.function.as_deref()
-    }
-
-    fn line(&self) -> Option<u32> {
-        self.site.as_ref()?.user_frame()?.line
+    fn place(&self) -> Portable<'_> {
+        self.site.as_ref().map(Site::portable).unwrap_or_default()
     }
 }
 
@@ -212,19 +201,20 @@ fn pair_up<'a>(old: &'a [Entry], new: &'a [Entry]) -> Vec<Pair<'a>> {
     // How many parts of the path must agree, from its end, and which number besides.
     type Key = (usize, fn(&Entry) -> Option<usize>);
     let by_path = (1..=DEEPEST).rev().flat_map(|depth| -> [Key; 2] {
-        [(depth, |_| None), (depth, |entry| entry.line().map(|line| line as usize))]
+        [(depth, |_| None), (depth, |entry| entry.place().line.map(|line| line as usize))]
     });
     let by_function: [Key; 2] = [(0, |entry| Some(entry.count)), (0, |_| None)];
     let mut unmatched = [old, new].map(Vec::from_iter);
     let mut pairs = Vec::new();
     for (depth, number) in by_path.chain(by_function) {
         let key = |entry: &'a Entry| {
-            let end = Vec::from_iter(entry.path().into_iter().rev().take(depth));
-            (end, entry.function(), number(entry))
+            let Portable { path, function, .. } = entry.place();
+            let end = Vec::from_iter(path.into_iter().rev().take(depth));
+            (end, function, number(entry))
         };
         let mut groups = BTreeMap::<_, [Vec<&Entry>; 2]>::new();
         for (side, entries) in unmatched.iter_mut().enumerate() {
-            entries.sort_by_key(|entry| entry.line());
+            entries.sort_by_cached_key(|entry| entry.place().line);
             entries
                 .drain(..)
                 .for_each(|it| groups.entry((&it.subject, key(it))).or_default()[side].push(it));
@@ -269,7 +259,7 @@ mod tests {
     }
 
     fn lines(old: &[Entry], new: &[Entry]) -> Vec<(Option<u32>, Option<u32>)> {
-        let line = |entry: Option<&Entry>| entry.and_then(Entry::line);
+        let line = |entry: Option<&Entry>| entry?.place().line;
         let mut lines: Vec<_> =
             pair_up(old, new).iter().map(|it| (line(it.old), line(it.new))).collect();
         lines.sort();

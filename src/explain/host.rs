@@ -62,7 +62,7 @@ impl Explain<'_> {
             let call = self.model.waits[id].call;
             let (start, end) = (self.model.calls[call].start, self.model.calls[call].end());
             let blocked = span.clip(start, end.unwrap_or(Ns::MAX));
-            let (site, function) = (self.line_of(call), self.model.calls[call].function);
+            let (site, function) = (self.model.line_of(call), self.model.calls[call].function);
             let empty = || WaitLine {
                 site,
                 function,

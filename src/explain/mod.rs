@@ -44,9 +44,7 @@ pub use whatif::{Changes, Prediction, Refusal};
 use crate::Analysis;
 use crate::clock::{Clock, Quality};
 use crate::graph::{Graph, Node, NodeId};
-use crate::model::{CommandId, DeviceId, Model, Ns, SiteId, ThreadId};
-use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
+use crate::model::{CommandId, DeviceId, Model, Ns, ThreadId};
 
 /// What the figures of a trace rest on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -73,8 +71,6 @@ pub struct Explain<'a> {
     basis: Basis,
     delays: latency::Delays,
     processes: processes::Processes,
-    /// For each site, the first that has the same line of the user's.
-    lines: IndexVec<SiteId, SiteId>,
 }
 
 impl<'a> Explain<'a> {
@@ -83,8 +79,8 @@ impl<'a> Explain<'a> {
         let Analysis { model, graph, clock } = analysis;
         let (span, last) = span::of(analysis);
         let (basis, delays) = (basis(analysis), latency::Delays::new(analysis));
-        let (processes, lines) = (processes::Processes::new(analysis), lines(model));
-        Self { analysis, model, graph, clock, span, last, basis, delays, processes, lines }
+        let processes = processes::Processes::new(analysis);
+        Self { analysis, model, graph, clock, span, last, basis, delays, processes }
     }
 
     /// The trace.
@@ -141,13 +137,4 @@ fn basis(Analysis { model, clock, .. }: &Analysis) -> Basis {
         _ if guessed_work || off || timed(crate::model::Timing::Sampled) => Basis::Estimated,
         _ => Basis::Measured,
     }
-}
-
-fn lines(model: &Model) -> IndexVec<SiteId, SiteId> {
-    let mut firsts = FxHashMap::default();
-    let first = |(id, site): (SiteId, _)| {
-        let key = crate::model::Site::user_frame(site).map(crate::model::Frame::place);
-        *firsts.entry(key).or_insert(id)
-    };
-    model.sites.iter_enumerated().map(first).collect()
 }

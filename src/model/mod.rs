@@ -18,7 +18,8 @@ pub use ids::*;
 pub use names::{Clashes, Name};
 pub use objects::*;
 
-pub use crate::trace::{Ending, Exit, Frame, Frames, Site};
+pub use crate::place::Site;
+pub use crate::trace::{Ending, Exit, Frame, Frames};
 use crate::trace::{Progress, Trace};
 use index_vec::IndexVec;
 use std::path::Path;
@@ -111,6 +112,7 @@ pub struct Model {
     pub(crate) modules: std::collections::BTreeMap<String, crate::trace::ModuleEntry>,
     listed_events: Vec<Event>,
     clashes: Clashes,
+    alike: crate::place::Alike<SiteId>,
 }
 
 impl Model {
@@ -170,6 +172,16 @@ impl Model {
     /// Where a call was made.
     pub fn site_of(&self, call: CallId) -> &Site {
         &self.sites[self.calls[call].site]
+    }
+
+    /// The first site with the same line of the user's as a call. Times are grouped by it.
+    pub fn line_of(&self, call: CallId) -> SiteId {
+        self.alike.line[self.calls[call].site]
+    }
+
+    /// The first site with that line and the same callers of it. Findings are grouped by it.
+    pub fn stack_of(&self, call: CallId) -> SiteId {
+        self.alike.stack[self.calls[call].site]
     }
 
     /// The process that made a call.

@@ -1,7 +1,7 @@
 //! Paragraphs and tables for a terminal. Whatever passes through here is made printable.
 
 use super::words::{number, printable};
-use crate::model::{Frame, Ns, Site};
+use crate::model::{Ns, Site};
 use anstyle::Style;
 use comfy_table::{CellAlignment, Table, presets};
 
@@ -106,17 +106,9 @@ pub(super) fn brief(name: &str) -> String {
     }
 }
 
-/// A site as `whatif --without-wait` takes it. Without a line its function is named, and stands
-/// alone if it holds no other place.
+/// A site for a table or a sentence, as `whatif --without-wait` takes it.
 pub(super) fn place(site: &Site) -> String {
-    let frame = site.user_frame();
-    match frame.and_then(Frame::unlined_function).map(|name| (name, brief(name))) {
-        Some((name, shown)) if name == shown && frame.is_some_and(Frame::is_alone_in_function) => {
-            shown
-        }
-        Some((_, shown)) => format!("{site} in {shown}"),
-        None => site.to_string(),
-    }
+    site.brief(brief)
 }
 
 /// `42%`, and `<1%` for a little.

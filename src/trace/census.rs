@@ -1,8 +1,9 @@
 //! A quick count of what a trace holds, for the lines that `record` ends with.
 
-use super::{Arguments, Item, Site, Stream, Trace};
+use super::{Arguments, Item, StackId, Stacks, Stream, Trace};
 use crate::wire::{Action, Function, Object, Role, Tag};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// What a trace holds, counted without working out identities.
 #[derive(Debug, Clone, Default)]
@@ -27,8 +28,10 @@ pub struct Census {
 pub struct LegacyTrouble {
     /// The function.
     pub function: Function,
-    /// Where it was called.
-    pub site: Site,
+    /// Where it was called, among `stacks`.
+    pub stack: StackId,
+    /// The trace's stacks.
+    pub stacks: Arc<Stacks>,
     /// The error; `None` if it never returned.
     pub result: Option<i32>,
 }
@@ -80,7 +83,8 @@ impl Trace {
                     let stack = process.stacks.get(&arguments.site).copied().unwrap_or_default();
                     census.legacy_trouble.get_or_insert_with(|| LegacyTrouble {
                         function,
-                        site: Site::new(&self.stacks, stack),
+                        stack,
+                        stacks: self.stacks.clone(),
                         result,
                     });
                 }

@@ -6,16 +6,16 @@ mod census;
 mod ends;
 mod error;
 mod fields;
+mod frame;
 mod frames;
 mod live;
 mod logs;
 mod manifest;
 mod module;
 mod packed;
+mod path;
 #[cfg(windows)]
 mod pdb;
-mod place;
-mod site;
 mod source;
 mod stacks;
 mod status;
@@ -25,9 +25,10 @@ mod symbols;
 pub use census::{Census, LegacyTrouble};
 pub use ends::Exit;
 pub use error::Error;
+pub use frame::Frame;
 pub use manifest::Ending;
-pub use site::{Frame, Site, file_name};
-pub use stacks::Frames;
+pub use path::file_name;
+pub use stacks::{Frames, StackId, Stacks};
 
 pub(crate) use arguments::Arguments;
 pub(crate) use ends::crash_name;
@@ -38,9 +39,9 @@ pub(crate) use logs::{LAUNCH_FILE, Launch, ProgramEnd};
 pub(crate) use manifest::{Manifest, ProcessEntry, signal_name};
 pub(crate) use module::ModuleEntry;
 pub(crate) use packed::MAGIC;
-pub(crate) use place::{components, sites_at};
+pub(crate) use path::{components, is_relative};
 pub(crate) use source::SourceState;
-pub(crate) use stacks::StackId;
+pub(crate) use stacks::StacksBuilder;
 pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
 use frames::{Chunk, Source};
@@ -109,7 +110,7 @@ impl Trace {
         self.chunks.values().map(|chunks| chunks.len() as u64).sum()
     }
 
-    /// Does what needs the whole trace: names the places, and puts each thread's chunks in order,
+    /// Does what needs the whole trace: builds the tree of stacks, and puts each thread's chunks in order,
     /// keeping the first of any that came twice.
     fn complete(&mut self) {
         let mut stacks = stacks::StacksBuilder::default();
@@ -118,9 +119,7 @@ impl Trace {
                 process.stacks.insert(number, stacks.add(StackId::default(), &site.frames));
             }
         }
-        let mut stacks = stacks.finish();
-        place::name(stacks.frames.iter_mut().collect());
-        self.stacks = stacks.into();
+        self.stacks = stacks.finish().into();
         for chunks in self.chunks.values_mut() {
             chunks.sort_by_key(|chunk| chunk.header.sequence);
             chunks.dedup_by_key(|chunk| chunk.header.sequence);

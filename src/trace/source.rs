@@ -4,7 +4,7 @@
 //! passed, never its text, and a line is quoted only from a file with that checksum.
 
 use super::module::ModuleFile;
-use super::place::{components, is_relative};
+use super::path::{components, is_relative};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fs::Metadata;

@@ -14,7 +14,7 @@ pub const MAX_FRAMES: usize = 4096;
 #[serde(transparent)]
 pub struct StackId(u32);
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 struct Node {
     caller: StackId,
     frame: u32,
@@ -22,7 +22,7 @@ struct Node {
 }
 
 /// The tree.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Stacks {
     pub(super) frames: Vec<Frame>,
     /// Stack `n` is at `n - 1`, after its caller.
@@ -30,12 +30,24 @@ pub struct Stacks {
 }
 
 impl StackId {
-    fn index(self) -> Option<usize> {
+    /// Its position among [`Stacks::nodes`]; `None` for the empty stack.
+    pub fn index(self) -> Option<usize> {
         (self.0 as usize).checked_sub(1)
     }
 }
 
 impl Stacks {
+    /// Every frame, once.
+    pub fn distinct_frames(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    /// Every stack, after its caller: its id, the position of its innermost frame among the
+    /// [distinct ones](Self::distinct_frames), and its caller.
+    pub fn nodes(&self) -> impl Iterator<Item = (StackId, usize, StackId)> {
+        (1..).zip(&self.nodes).map(|(id, node)| (StackId(id), node.frame as usize, node.caller))
+    }
+
     /// A stack's frames; none if there is no such stack.
     pub fn frames(&self, stack: StackId) -> Frames<'_> {
         Frames { stacks: self, rest: stack }

@@ -46,7 +46,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             _ if earliest_end(facts, change.command) > Some(change.seen) => Write::Pending,
             _ => Write::PerhapsDone,
         };
-        let key = (facts.site(facts.call(change.command)), write == Write::PerhapsKnownDone);
+        let key =
+            (facts.model.stack_of(facts.call(change.command)), write == Write::PerhapsKnownDone);
         tally.add(key, 1, || describe(facts, change, write));
     }
     tally.findings

@@ -76,10 +76,10 @@ impl<'a> HostOrder<'a> {
         let counts = self.early_returns.get_or_init(|| {
             let mut counts = FxHashMap::default();
             for &wait in Clock::new(model, graph).disproved_waits() {
-                *counts.entry(self.facts.site(model.waits[wait].call)).or_default() += 1;
+                *counts.entry(self.facts.model.stack_of(model.waits[wait].call)).or_default() += 1;
             }
             counts
         });
-        counts.get(&self.facts.site(self.facts.call(write))).copied().unwrap_or(0)
+        counts.get(&self.facts.model.stack_of(self.facts.call(write))).copied().unwrap_or(0)
     }
 }

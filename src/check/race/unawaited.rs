@@ -58,7 +58,7 @@ pub fn find(facts: &Facts) -> BTreeMap<CommandId, Unawaited> {
 pub fn findings(facts: &Facts, reads: &BTreeMap<CommandId, Unawaited>) -> Vec<Finding> {
     let mut tally = Tally::new();
     for (&read, it) in reads {
-        tally.add(facts.site(facts.call(read)), 1, || it.describe(facts, read));
+        tally.add(facts.model.stack_of(facts.call(read)), 1, || it.describe(facts, read));
     }
     tally.findings
 }

@@ -68,7 +68,8 @@ impl<'a> Race<'a> {
 
     /// A loop without any wait races in both directions, which is one fault.
     pub fn key(&self, facts: &Facts) -> (bool, SiteId, SiteId) {
-        let [one, other] = self.pair.commands.map(|command| facts.site(facts.call(command)));
+        let [one, other] =
+            self.pair.commands.map(|command| facts.model.stack_of(facts.call(command)));
         (self.doubt.is_some(), one.min(other), one.max(other))
     }
 

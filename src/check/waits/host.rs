@@ -14,6 +14,7 @@ struct Gathered<'a> {
     mapped: Mapped,
     /// The program's queries and callbacks, sorted by their commands.
     watchers: Vec<(CommandId, Reliance, CallId)>,
+    /// The lines that are already among `calls`.
     seen: FxHashSet<(Reliance, crate::model::SiteId)>,
     calls: BTreeMap<Reliance, Vec<CallId>>,
 }
@@ -53,13 +54,10 @@ pub fn reliances(
 
 impl Gathered<'_> {
     fn add(&mut self, reliance: Reliance, call: CallId) {
-        if self.seen.insert((reliance, self.facts.site(call))) {
-            let (model, calls) = (self.facts.model, self.calls.entry(reliance).or_default());
-            let line = |call| model.site_of(call).to_string();
-            // Only a few are ever named, and the comparison is dear.
-            if calls.len() < 64 && calls.iter().all(|&other| line(other) != line(call)) {
-                calls.push(call);
-            }
+        if self.seen.insert((reliance, self.facts.model.line_of(call))) {
+            let calls = self.calls.entry(reliance).or_default();
+            // Only a few are ever named.
+            calls.extend((calls.len() < 64).then_some(call));
         }
     }
 
@@ -158,9 +156,8 @@ fn covered_again(model: &Model, covered: &[Covered]) -> Option<CallId> {
         let later = later.map(|wait| model.waits[wait].call);
         Some(later.filter(|&call| model.calls[call].function == Function::clWaitForEvents))
     });
-    let mut calls: Vec<_> = transfers.collect::<Option<_>>()?;
-    calls.dedup_by_key(|call| model.calls[*call].site);
-    let line = |call: &CallId| model.site_of(*call).user_frame();
+    let calls: Vec<_> = transfers.collect::<Option<_>>()?;
+    let line = |&call: &CallId| model.line_of(call);
     calls.first().copied().filter(|first| calls.iter().all(|call| line(call) == line(first)))
 }
 

@@ -103,7 +103,7 @@ impl Changes {
     pub fn without_wait(&mut self, model: &Model, place: &str) -> Result<(), Refusal> {
         let site = |wait: WaitId| model.calls[model.waits[wait].call].site.index();
         let sites = model.waits.indices().map(site).collect();
-        let matching = crate::trace::sites_at(&model.sites.raw, &sites, place)
+        let matching = crate::place::sites_at(&model.sites.raw, &sites, place)
             .map_err(|choices| Refusal::AmbiguousPlace { place: place.into(), choices })?;
         let count = self.without_waits.len();
         self.without_waits

@@ -16,6 +16,7 @@ mod objects;
 mod waits;
 
 use super::*;
+use crate::place::{Alike, Places};
 use crate::trace::{
     Arguments, Error, Fields, Item, MAX_DEPTH, ProcessEntry, Progress, StackId, Stream, Trace,
 };
@@ -68,7 +69,7 @@ struct Cursor {
 }
 
 struct Builder<'a> {
-    trace: &'a Trace,
+    places: std::sync::Arc<Places>,
     model: Model,
     images: Vec<Image<'a>>,
     kernels: IndexVec<KernelId, kernels::KernelState>,
@@ -129,6 +130,7 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
     builder.drop_abandoned_waits();
     let model = &mut builder.model;
     model.clashes = Clashes::among(model.used_names().map(|name| &model.names[name]));
+    model.alike = Alike::new(&model.sites);
     Ok(builder.finish(trace))
 }
 
@@ -194,7 +196,7 @@ impl<'a> Builder<'a> {
             last_record: 0,
         };
         Self {
-            trace,
+            places: Places::new(trace.stacks.clone()),
             model: Model { counters: trace.manifest.counters.clone(), origin, ..Model::default() },
             images: entries.iter().map(image).collect(),
             kernels: Default::default(),
@@ -346,7 +348,7 @@ impl<'a> Builder<'a> {
         let Image { entry, sites, .. } = &mut self.images[process];
         *sites.entry(number).or_insert_with(|| {
             let stack = entry.stacks.get(&number).copied().unwrap_or_default();
-            let site = || self.model.sites.push(Site::new(&self.trace.stacks, stack));
+            let site = || self.model.sites.push(self.places.site(stack));
             *self.sites.entry(stack).or_insert_with(site)
         })
     }

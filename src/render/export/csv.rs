@@ -66,7 +66,7 @@ fn inert(text: &str) -> String {
 
 fn user_line(site: &Site) -> [String; 3] {
     let Some(frame) = site.user_frame() else { return Default::default() };
-    let file = frame.file.as_deref().or(frame.module.as_deref());
+    let file = frame.file_or_module();
     [frame.function.as_deref(), file, frame.line.map(|line| line.to_string()).as_deref()]
         .map(|text| text.map(inert).unwrap_or_default())
 }

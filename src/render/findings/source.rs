@@ -4,7 +4,6 @@ use crate::model::{Frame, Model};
 use crate::render::words::printable;
 use crate::trace::SourceState;
 use std::collections::HashMap;
-use std::path::Path;
 
 type Lines = Result<Vec<String>, &'static str>;
 
@@ -50,15 +49,4 @@ pub fn why_no_line(model: &Model, frame: &Frame) -> Option<String> {
         ),
     };
     Some(printable(&sentence))
-}
-
-/// A frame's place with the path that an editor would open from here, if that tells it from the
-/// trace's other places.
-pub fn shown_place(frame: &Frame) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
-    let openable = frame.file.as_deref().and_then(|path| {
-        let near = Path::new(path).strip_prefix(&here).ok().filter(|_| here.parent().is_some());
-        frame.place_with_path(near.and_then(Path::to_str).unwrap_or(path))
-    });
-    printable(&openable.unwrap_or_else(|| frame.to_string()))
 }

@@ -1,8 +1,9 @@
 //! Findings for a terminal: message, source snippets and a `help:` line.
 
-use super::source::{Sources, shown_place, why_no_line};
-use crate::check::{Checked, Finding, FindingKind, Place, Severity};
-use crate::model::{Frame, Model};
+use super::source::{Sources, why_no_line};
+use crate::check::{Checked, Finding, FindingKind, LabelledCall, Severity};
+use crate::model::Model;
+use crate::place::Place;
 use crate::render::words::{ThreadIds, counted, printable};
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
 use std::collections::BTreeSet;
@@ -89,14 +90,14 @@ fn repeats(finding: &Finding) -> Option<String> {
 /// The user's line with the call underlined, or just where it is if its text is not known.
 fn snippet<'a>(
     model: &'a Model,
-    place: &Place,
+    place: &LabelledCall,
     sources: &mut Sources<'a>,
 ) -> Vec<Element<'static>> {
-    let (frame, label) = (model.site_of(place.call).user_frame(), printable(&place.label));
-    let (frame, line) = match (frame, frame.and_then(|frame| sources.line(frame))) {
-        (Some(frame), Some(Ok(line))) => (frame, line),
-        (_, line) => {
-            let location = frame.map_or("an unknown place".into(), location);
+    let (site, label) = (model.site_of(place.call), printable(&place.label));
+    let (at, line) = match (site.place(), site.user_frame().and_then(|it| sources.line(it))) {
+        (Some(at), Some(Ok(line))) => (at, line),
+        (at, line) => {
+            let location = at.map_or_else(|| site.to_string(), location);
             let mut elements = vec![
                 Origin::path(location).into(),
                 Level::NOTE.with_name("here").message(label).into(),
@@ -113,23 +114,21 @@ fn snippet<'a>(
         None => line.len() - line.trim_start().len()..line.len(),
     };
     // The snippet adds the line itself.
-    let shown = shown_place(frame);
+    let shown = printable(&openable(at));
     let path = shown.rsplit_once(':').map(|(path, _)| path.to_owned());
     let snippet = Snippet::source(line)
         .path(path)
-        .line_start(frame.line.unwrap_or(1) as usize)
+        .line_start(at.frame().line.unwrap_or(1) as usize)
         .annotation(AnnotationKind::Primary.span(span).label(label));
     vec![snippet.into()]
 }
 
 /// The frames outside the user's line, as far as `main`.
-fn callers(model: &Model, kind: FindingKind, place: &Place) -> Option<String> {
-    let frames = Vec::from_iter(model.site_of(place.call).user_frames());
-    let main = frames.iter().position(|frame| frame.function.as_deref() == Some("main"));
-    let callers = frames.get(1..main.map_or(frames.len(), |main| main + 1))?;
+fn callers(model: &Model, kind: FindingKind, place: &LabelledCall) -> Option<String> {
+    let callers = Vec::from_iter(model.site_of(place.call).to_main().skip(1));
     let shown = if kind == FindingKind::FailedCall { callers.len() } else { CALLERS };
     let mut lines: Vec<_> =
-        callers.iter().take(shown).map(|it| format!("called from {}", location(it))).collect();
+        callers.iter().take(shown).map(|&it| format!("called from {}", location(it))).collect();
     if callers.len() > shown {
         lines.push(format!("and {} that --json lists", counted(callers.len() - shown, "frame")));
     }
@@ -137,10 +136,10 @@ fn callers(model: &Model, kind: FindingKind, place: &Place) -> Option<String> {
 }
 
 /// `src/main.c:12 in upload`, or `app+0x11f0`.
-fn location(frame: &Frame) -> String {
-    let place = shown_place(frame);
-    match &frame.function {
-        Some(function) => format!("{place} in {}", printable(function)),
-        None => place,
-    }
+fn location(place: Place) -> String {
+    printable(&place.with_function(&openable(place)))
+}
+
+fn openable(place: Place) -> String {
+    place.openable_from(&std::env::current_dir().unwrap_or_default())
 }

@@ -4,7 +4,7 @@ use super::columns::{Coding, Columns};
 use crate::check::error_name;
 use crate::explain::Explain;
 use crate::graph::{Node, NodeId};
-use crate::model::{CommandId, Frame, Ns};
+use crate::model::{CommandId, Ns, Site};
 use crate::render::timeline::{Item, Items, LinkKind, Shape, links};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeSet;
@@ -29,7 +29,7 @@ pub fn write(
     write_why(items, explain, columns)?;
 
     let results: BTreeSet<_> = calls().filter_map(|call| call.result()).collect();
-    let stacks = model.sites.iter().map(|site| stack(&Vec::from_iter(site.user_frames())));
+    let stacks = model.sites.iter().map(stack);
     let accesses =
         model.access_sets.indices().map(|set| Vec::from_iter(items.accesses(set)).join("\n"));
     let tables = [
@@ -122,13 +122,8 @@ fn edge_kind(kind: LinkKind) -> Value {
 }
 
 /// Lines such as `main.c:12 in upload`, out to `main`.
-fn stack(frames: &[&Frame]) -> Value {
-    let line = |frame: &&Frame| match &frame.function {
-        Some(function) => format!("{frame} in {function}"),
-        None => frame.to_string(),
-    };
-    let mut parts = frames.split_inclusive(|frame| frame.function.as_deref() == Some("main"));
-    parts.next().unwrap_or_default().iter().map(line).collect()
+fn stack(site: &Site) -> Value {
+    site.to_main().map(|place| place.with_function(place.name())).collect()
 }
 
 fn other(items: Items, item: Item) -> Value {

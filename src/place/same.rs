@@ -1,0 +1,58 @@
+//! When two calls are the same place. Their addresses do not say: a compiler that unrolls a loop
+//! gives one source line many.
+
+use super::Site;
+use crate::trace::components;
+use index_vec::{Idx, IndexVec};
+use rustc_hash::FxHashMap;
+
+/// For each site of one trace, the first that is at the same place. Results group by these.
+#[derive(Debug)]
+pub struct Alike<I: Idx> {
+    /// The first with the same line of the user's.
+    pub line: IndexVec<I, I>,
+    /// The first with that line, and the same callers of it too.
+    pub stack: IndexVec<I, I>,
+}
+
+impl<I: Idx> Alike<I> {
+    /// Groups the sites of one trace.
+    pub fn new(sites: &IndexVec<I, Site>) -> Self {
+        let firsts = |key: fn(&Site) -> Option<u32>| {
+            let mut firsts = FxHashMap::default();
+            sites.iter_enumerated().map(|(id, it)| *firsts.entry(key(it)).or_insert(id)).collect()
+        };
+        Self {
+            line: firsts(|site| Some(site.places.names.number(site.place()?.index))),
+            stack: firsts(|site| Some(site.places.node(site.user_stack())?.chain)),
+        }
+    }
+}
+
+impl<I: Idx> Default for Alike<I> {
+    fn default() -> Self {
+        Self::new(&IndexVec::new())
+    }
+}
+
+/// What may still be true of the user's line in another build or checkout.
+#[derive(Debug, Default)]
+pub struct Portable<'a> {
+    /// The parts of its file's path, or else of its module's.
+    pub path: Vec<&'a str>,
+    /// Its function.
+    pub function: Option<&'a str>,
+    /// Its line, which an edit above it moves.
+    pub line: Option<u32>,
+}
+
+impl Site {
+    /// What to match it by in another trace.
+    pub fn portable(&self) -> Portable<'_> {
+        self.user_frame().map_or_else(Portable::default, |frame| Portable {
+            path: frame.file_or_module().map(components).unwrap_or_default(),
+            function: frame.function.as_deref(),
+            line: frame.line,
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! One frame of a call stack, with its names resolved.
+
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// One function in a call stack.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    /// The demangled name.
+    pub function: Option<Arc<str>>,
+    /// The source file.
+    pub file: Option<Arc<str>>,
+    /// The line in it.
+    pub line: Option<u32>,
+    /// The executable or library.
+    pub module: Option<Arc<str>>,
+    /// The return address within that module.
+    pub offset: u64,
+}
+
+impl Frame {
+    /// Its file and line, if debug information gave both.
+    pub fn source_line(&self) -> Option<(&str, u32)> {
+        self.file.as_deref().zip(self.line)
+    }
+
+    /// Its source file, or else its module.
+    pub fn file_or_module(&self) -> Option<&str> {
+        self.file.as_deref().or(self.module.as_deref())
+    }
+}
