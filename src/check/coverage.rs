@@ -39,7 +39,7 @@ impl Gap {
     }
 }
 
-/// An image that `exec` replaced is followed by another under its pid.
+/// A process that `exec` replaced is followed by another under its pid.
 fn unseen_ends(model: &Model) -> impl Iterator<Item = &Process> {
     let unknown =
         |process: &&Process| process.ending == Ending::Unknown && process.exit_code.is_none();

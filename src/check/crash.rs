@@ -20,7 +20,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     };
     let crashed: BTreeMap<_, _> = model.processes.iter_enumerated().filter_map(crash).collect();
     let mut tally = Tally::new();
-    for (process, last) in last_acts(facts, &crashed) {
+    for (process, last) in last_activity(facts, &crashed) {
         let name = &crashed[&process];
         let site = last.open.last().or(last.call.as_ref()).map(|&call| facts.model.stack_of(call));
         tally.add((name.clone(), site), 1, || describe(facts, process, name, &last));
@@ -37,7 +37,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
 
 /// What a process was doing when it ended.
 #[derive(Default)]
-struct LastActs {
+struct LastActivity {
     /// The call that began last.
     call: Option<CallId>,
     /// The calls that had not returned, in the order in which they began.
@@ -46,17 +46,18 @@ struct LastActs {
     kernel: Option<CommandId>,
 }
 
-fn last_acts(
+fn last_activity(
     facts: &Facts,
     crashed: &BTreeMap<ProcessId, String>,
-) -> BTreeMap<ProcessId, LastActs> {
+) -> BTreeMap<ProcessId, LastActivity> {
     let model = facts.model;
-    let mut acts: BTreeMap<_, _> = crashed.keys().map(|&id| (id, LastActs::default())).collect();
-    if acts.is_empty() {
-        return acts;
+    let mut activity: BTreeMap<_, _> =
+        crashed.keys().map(|&id| (id, LastActivity::default())).collect();
+    if activity.is_empty() {
+        return activity;
     }
     for (id, call) in model.calls.iter_enumerated() {
-        let Some(last) = acts.get_mut(&model.threads[call.thread].process) else { continue };
+        let Some(last) = activity.get_mut(&model.threads[call.thread].process) else { continue };
         // A later call that is not inside an open one shows that the thread had jumped out of it.
         last.open.retain(|&open| {
             model.calls[open].thread != call.thread || model.calls[open].depth < call.depth
@@ -69,15 +70,15 @@ fn last_acts(
         if command.kind == Kind::Kernel
             && device.cpu
             && matches!(facts.graph.state(id), State::Unfinished | State::Unknown)
-            && let Some(last) = acts.get_mut(&device.process)
+            && let Some(last) = activity.get_mut(&device.process)
         {
             last.kernel.get_or_insert(id);
         }
     }
-    acts
+    activity
 }
 
-fn describe(facts: &Facts, id: ProcessId, name: &str, last: &LastActs) -> Finding {
+fn describe(facts: &Facts, id: ProcessId, name: &str, last: &LastActivity) -> Finding {
     let (model, process) = (facts.model, &facts.model.processes[id]);
     let crash = |when: &str| {
         let message = format!("process {} crashed with {name}{when}", process.pid);

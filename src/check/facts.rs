@@ -10,12 +10,12 @@ use std::hash::Hash;
 pub struct Facts<'a> {
     pub model: &'a Model,
     pub graph: &'a Graph,
-    learnt: OnceCell<Vec<Ns>>,
+    known_done: OnceCell<Vec<Ns>>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(model: &'a Model, graph: &'a Graph) -> Self {
-        Self { model, graph, learnt: OnceCell::new() }
+        Self { model, graph, known_done: OnceCell::new() }
     }
 
     /// The call that enqueued a command.
@@ -31,17 +31,17 @@ impl<'a> Facts<'a> {
 
     /// The first moment at which a wait, poll or callback showed the host that a command, or one
     /// that follows it, was done; `Ns::MAX` if none did.
-    pub fn learnt(&self, command: CommandId) -> Ns {
-        self.all_learnt()[command.index()]
+    pub fn known_done(&self, command: CommandId) -> Ns {
+        self.all_known_done()[command.index()]
     }
 
     /// The same for every command.
-    pub fn all_learnt(&self) -> &[Ns] {
-        self.learnt.get_or_init(|| self.learning_times(|_| true))
+    pub fn all_known_done(&self) -> &[Ns] {
+        self.known_done.get_or_init(|| self.known_done_by(|_| true))
     }
 
     /// The same, if only some of the waits, polls and callbacks count.
-    pub fn learning_times(&self, counts: impl Fn(Node) -> bool) -> Vec<Ns> {
+    pub fn known_done_by(&self, counts: impl Fn(Node) -> bool) -> Vec<Ns> {
         let graph = self.graph;
         // Zeroed, so that the pages of the host's nodes are never touched.
         let mut times = vec![0; graph.node_count()];
@@ -111,21 +111,21 @@ pub fn error_name(code: i32) -> String {
 
 /// Gathers repeats into one finding, in the order in which each was first seen.
 pub struct Tally<K> {
-    places: FxHashMap<K, usize>,
+    indices: FxHashMap<K, usize>,
     pub findings: Vec<Finding>,
 }
 
 impl<K: Hash + Eq> Tally<K> {
     pub fn new() -> Self {
-        Self { places: FxHashMap::default(), findings: Vec::new() }
+        Self { indices: FxHashMap::default(), findings: Vec::new() }
     }
 
     /// Counts `count` instances; only the first for each key is described.
     pub fn add(&mut self, key: K, count: usize, describe: impl FnOnce() -> Finding) {
-        let place = *self.places.entry(key).or_insert_with(|| {
+        let index = *self.indices.entry(key).or_insert_with(|| {
             self.findings.push(describe());
             self.findings.len() - 1
         });
-        self.findings[place].count += count;
+        self.findings[index].count += count;
     }
 }

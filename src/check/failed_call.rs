@@ -2,7 +2,7 @@
 
 use super::facts::{Facts, Tally, error_name};
 use super::{Finding, FindingKind};
-use crate::model::{Cause, Failure, Ns};
+use crate::model::{Failure, FailureCause, Ns};
 use opencl3::error_codes::*;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
@@ -36,37 +36,37 @@ fn describe(facts: &Facts, failure: &Failure, code: i32) -> Finding {
         .noting((!arguments.is_empty()).then(|| format!("arguments: {}", arguments.join(", "))))
         .noting(facts.driver_said(failure.call, call.start, call.end().unwrap_or(Ns::MAX)));
     match failure.cause {
-        Some(Cause::Released { by, .. }) => finding.at(by, "released here"),
+        Some(FailureCause::Released { by, .. }) => finding.at(by, "released here"),
         _ => finding,
     }
     .at(failure.call, "this call failed")
 }
 
 /// A cause in words, and its cure.
-fn explain(facts: &Facts, cause: &Cause) -> (String, String) {
+fn explain(facts: &Facts, cause: &FailureCause) -> (String, String) {
     let model = facts.model;
     match *cause {
-        Cause::Released { object, .. } => (
+        FailureCause::Released { object, .. } => (
             format!("the {} had been released", object.name()),
             format!("release the {} after its last use, or retain it", object.name()),
         ),
-        Cause::Null { argument } => (
+        FailureCause::Null { argument } => (
             format!("`{argument}` is NULL"),
             format!("check the result of the call that should have made `{argument}`"),
         ),
-        Cause::OtherContext { object, has, needs } => (
+        FailureCause::OtherContext { object, has, needs } => (
             format!("the {} belongs to context {has}, not context {needs}", object.name()),
             "create both in one context; between contexts, wait on the host and copy the data"
                 .into(),
         ),
-        Cause::UnsetArgument { kernel, index } => (
+        FailureCause::UnsetArgument { kernel, index } => (
             format!(
                 "argument {index} of kernel `{}` was never set",
                 model.names[model.kernels[kernel].name].text
             ),
             format!("call clSetKernelArg for argument {index} before the launch"),
         ),
-        Cause::PastEnd { memory, end } => (
+        FailureCause::PastEnd { memory, end } => (
             format!(
                 "the range ends at byte {end}, past the end of an object of {} bytes",
                 model.memories[memory].size

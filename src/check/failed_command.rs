@@ -13,7 +13,7 @@ const RETIME: &str = "record with --timing all to learn the status of every comm
 
 /// What came of one root.
 #[derive(Default)]
-struct Damage {
+struct Effects {
     commands: usize,
     /// The first wait that reported it, and the node that this wait named.
     reported: Option<(CallId, NodeId)>,
@@ -23,7 +23,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let (model, graph) = (facts.model, facts.graph);
     let failures = model.commands.indices().filter(|&id| graph.state(id) == State::Failed);
     let failures: Vec<_> = failures.collect();
-    let mut roots = BTreeMap::<NodeId, Damage>::new();
+    let mut roots = BTreeMap::<NodeId, Effects>::new();
     for failure in failures.iter().filter_map(|&id| graph.failure(graph.command(id))) {
         roots.entry(failure.root).or_default().commands += 1;
     }
@@ -51,18 +51,18 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             roots.entry(failure.root).or_default().reported.get_or_insert((wait.call, node));
         }
     }
-    for (&root, damage) in &roots {
+    for (&root, effects) in &roots {
         if let Some(call) = graph.node(root).call(model) {
-            let describe = || describe(facts, root, call, damage);
-            tally.add(facts.model.stack_of(call), damage.commands.max(1), describe);
+            let describe = || describe(facts, root, call, effects);
+            tally.add(facts.model.stack_of(call), effects.commands.max(1), describe);
         }
     }
     tally.findings.into_iter().chain(unexplained.findings).collect()
 }
 
-fn describe(facts: &Facts, root: NodeId, call: CallId, damage: &Damage) -> Finding {
+fn describe(facts: &Facts, root: NodeId, call: CallId, effects: &Effects) -> Finding {
     let (model, graph) = (facts.model, facts.graph);
-    let last = damage.reported.map(|(_, node)| node).or_else(|| {
+    let last = effects.reported.map(|(_, node)| node).or_else(|| {
         let waiters =
             graph.outgoing(root).map(|edge| edge.to).filter(|_| !graph.is_on_device(root));
         waiters.filter(|&node| graph.failure(node).is_some_and(|it| it.root == root)).min()
@@ -85,7 +85,7 @@ fn describe(facts: &Facts, root: NodeId, call: CallId, damage: &Damage) -> Findi
         }
         _ => {
             let first_known = chain[0];
-            let asked = damage.reported.map_or(Ns::MAX, |(wait, _)| model.calls[wait].start);
+            let asked = effects.reported.map_or(Ns::MAX, |(wait, _)| model.calls[wait].start);
             chain.splice(..1, suspects(facts, first_known, asked));
             describe_root(facts, chain[0], first_known)
         }
@@ -95,7 +95,7 @@ fn describe(facts: &Facts, root: NodeId, call: CallId, damage: &Damage) -> Findi
             finding.at(facts.call(waiter), format!("{} waits for it", facts.describe(waiter)));
     }
     let mut until = Ns::MAX;
-    match damage.reported {
+    match effects.reported {
         Some((wait, _)) => {
             until = model.calls[wait].end().unwrap_or(until).saturating_add(CALLBACK_DELAY);
             finding = finding.at(wait, format!("{} reported it here", facts.function(wait)));
@@ -112,7 +112,8 @@ fn describe(facts: &Facts, root: NodeId, call: CallId, damage: &Damage) -> Findi
 /// with it. A kernel is the likeliest to fail, so the chain begins at its first, if it has one.
 fn suspects(facts: &Facts, failed: CommandId, asked: Ns) -> Vec<CommandId> {
     let (model, graph) = (facts.model, facts.graph);
-    let unseen = |id: CommandId| model.commands[id].outcome.is_none() && facts.learnt(id) > asked;
+    let unseen =
+        |id: CommandId| model.commands[id].outcome.is_none() && facts.known_done(id) > asked;
     let listed = |&id: &CommandId| {
         let list = graph.incoming(graph.command(id)).filter(|it| it.kind == EdgeKind::WaitList);
         list.filter_map(|edge| graph.node(edge.from).command()).filter(|&it| unseen(it)).max()

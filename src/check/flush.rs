@@ -24,7 +24,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             if let Node::Command(producer) = graph.node(edge.from)
                 && model.commands[producer].queue != command.queue
                 && !is_flushed_for(model, producer, wait)
-                && facts.learnt(producer) > model.calls[wait].start
+                && facts.known_done(producer) > model.calls[wait].start
                 && !model.process_of(wait).incomplete
                 && counted.insert(producer)
             {

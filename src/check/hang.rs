@@ -54,14 +54,14 @@ pub fn find(facts: &Facts, program: Program, wanted: impl Fn(CallId) -> bool) ->
         let sites = (facts.model.stack_of(wait.call), root.map(|it| facts.model.stack_of(it)));
         tally.add((sites, hold.map(|it| it.reason), crashed), 1, || {
             let finding = describe(facts, program, &held, wait.call, hold);
-            if crashed { excuse(facts, wait.call, finding) } else { finding }
+            if crashed { downgrade_for_crash(facts, wait.call, finding) } else { finding }
         });
     }
     tally.findings
 }
 
 /// The commands held by a user event or semaphore that the program never got to release.
-pub fn never_released(facts: &Facts) -> FxHashSet<CommandId> {
+pub fn never_unblocked(facts: &Facts) -> FxHashSet<CommandId> {
     let model = facts.model;
     if model.semaphore_uses.is_empty() && model.user_events.iter().all(|it| it.set.is_some()) {
         return FxHashSet::default();
@@ -80,7 +80,7 @@ fn is_cut_short(model: &Model, call: CallId) -> bool {
         && process.last_seen.saturating_sub(model.calls[call].start) < LONG_BLOCK
 }
 
-fn excuse(facts: &Facts, call: CallId, mut finding: Finding) -> Finding {
+fn downgrade_for_crash(facts: &Facts, call: CallId, mut finding: Finding) -> Finding {
     let function = facts.function(call);
     let message = format!("{function} had only just blocked when the program crashed");
     finding.notes.insert(0, std::mem::replace(&mut finding.message, message));

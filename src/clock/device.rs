@@ -1,10 +1,10 @@
 //! Takes each device's readings through judging, unwrapping and fitting, onto the host's axis.
 
 use super::fit::{Fit, Limit, SLACK};
-use super::held::Releases;
+use super::held::Holds;
 use super::readings::{self, ABSENT, Readings};
-use super::wrap::Turns;
-use super::{Clock, Fault, Times, Verdict, device_of};
+use super::wrap::HiddenWraps;
+use super::{Clock, Fault, TimeStatus, Times, device_of};
 use crate::graph::{Graph, Node};
 use crate::model::{CommandId, DeviceId, Model, Ns};
 use index_vec::{IndexVec, index_vec};
@@ -27,30 +27,30 @@ pub(super) fn fit_all(
     let mut answered: IndexVec<DeviceId, _> = index_vec![Vec::new(); model.devices.len()];
     for (id, command) in model.commands.iter_enumerated() {
         let complete = command.outcome.is_some_and(|outcome| outcome.status == 0);
-        if complete && clock.verdicts[id] == Verdict::Unasked {
+        if complete && clock.statuses[id] == TimeStatus::NotCollected {
             answered[device_of(model, id)].push(id);
         }
     }
-    let judge = |commands| readings::judge(model, commands, &mut clock.times, &mut clock.verdicts);
+    let judge = |commands| readings::judge(model, commands, &mut clock.times, &mut clock.statuses);
     let readings: IndexVec<DeviceId, Readings> = answered.into_iter().map(judge).collect();
-    let releases = Releases::new(model, graph);
+    let holds = Holds::new(model, graph);
     // A counter that wraps can hide any length of wait.
-    for readings in readings.iter().filter(|readings| !may_hide_turns(model, readings)) {
-        releases.drop_late_stamps(model, &readings.usable, &mut clock.times);
+    for readings in readings.iter().filter(|readings| !may_hide_wraps(model, readings)) {
+        holds.drop_late_stamps(model, &readings.usable, &mut clock.times);
     }
     let fit_each = |clock: &Clock| -> IndexVec<DeviceId, Option<Fit>> {
-        readings.iter().map(|readings| fit(model, graph, readings, &releases, clock)).collect()
+        readings.iter().map(|readings| fit(model, graph, readings, &holds, clock)).collect()
     };
 
     let mut fits = fit_each(clock);
     let mut lengthened = Vec::new();
-    if readings.iter().any(|readings| may_hide_turns(model, readings)) {
+    if readings.iter().any(|readings| may_hide_wraps(model, readings)) {
         let clock_of = |id| {
             let device = device_of(model, id);
             Some((fits[device].as_ref()?, readings[device].counter.map(|it| it.period())))
         };
-        let (times, verdicts) = (&mut clock.times, &clock.verdicts);
-        lengthened = Turns { model, graph, times, verdicts, clock_of }.restore();
+        let (times, statuses) = (&mut clock.times, &clock.statuses);
+        lengthened = HiddenWraps { model, graph, times, statuses, clock_of }.restore();
         fits = fit_each(clock);
     }
 
@@ -68,7 +68,7 @@ pub(super) fn fit_all(
                 .and_then(|fit| convert(model, id, clock.times[id], fit, readings.resolution))
             {
                 Ok(times) => clock.times[id] = times,
-                Err(fault) => clock.verdicts[id] = Verdict::Faulty(fault),
+                Err(fault) => clock.statuses[id] = TimeStatus::Faulty(fault),
             }
         }
         Fitted {
@@ -86,7 +86,7 @@ fn seen(model: &Model, id: CommandId) -> Ns {
 }
 
 /// Whether a command may have been in flight for a whole turn of a narrow counter.
-fn may_hide_turns(model: &Model, readings: &Readings) -> bool {
+fn may_hide_wraps(model: &Model, readings: &Readings) -> bool {
     readings.counter.is_some_and(|counter| {
         let in_flight = |&id: &CommandId| seen(model, id) - model.call_of(id).start;
         readings.usable.iter().map(in_flight).any(|time| time > counter.period() / 2)
@@ -97,7 +97,7 @@ fn fit(
     model: &Model,
     graph: &Graph,
     readings: &Readings,
-    releases: &Releases,
+    holds: &Holds,
     clock: &Clock,
 ) -> Option<Fit> {
     let limits = readings.usable.iter().flat_map(|&id| {
@@ -105,7 +105,7 @@ fn fit(
         let wait = graph.covering_wait(id).and_then(|wait| Node::WaitReturn(wait).host_time(model));
         [Some(limit(seen(model, id), true)), wait.map(|by| limit(by, false))]
     });
-    let anchors = readings::anchors(model, &readings.usable, releases, &clock.times);
+    let anchors = readings::anchors(model, &readings.usable, holds, &clock.times);
     let horizon = model.process_of(model.commands[*readings.usable.first()?].call).last_seen;
     Fit::new(&anchors, limits.flatten(), horizon.max(anchors.last()?.from), readings.resolution)
 }

@@ -37,7 +37,7 @@ pub(super) struct Limit {
 
 /// The offsets that one window of host time allows.
 #[derive(Debug, Clone, Copy)]
-struct Band {
+struct OffsetBand {
     first: Ns,
     last: Ns,
     low: Ns,
@@ -73,10 +73,10 @@ impl Fit {
 
         let groups = anchors.chunk_by(|a, b| window(a.from) == window(b.from));
         let bands =
-            without_strays(groups.filter_map(|group| fit.band(group, resolution)).collect());
+            without_outliers(groups.filter_map(|group| fit.band(group, resolution)).collect());
         fit.steps = bands.windows(2).filter(|pair| !continues(&pair[0], &pair[1])).count();
         let bands = fit.tighten(&bands, limits, window(horizon) + 1, window)?;
-        fit.thread_through(&bands);
+        fit.choose_offsets(&bands);
         fit.uncertainty = fit.uncertainty.max(resolution);
 
         let agrees = |anchor: &&Anchor| {
@@ -107,7 +107,7 @@ impl Fit {
         let next = self.knots.partition_point(|&(time, _)| time <= at);
         let (before, from) = self.knots[next.saturating_sub(1)];
         match self.knots.get(next) {
-            Some(&(after, to)) if next > 0 && (to - from).abs() <= reach(after - before) => {
+            Some(&(after, to)) if next > 0 && (to - from).abs() <= most_drift(after - before) => {
                 from + ((to - from) as f64 * (at - before) as f64 / (after - before) as f64) as Ns
             }
             _ => from,
@@ -115,7 +115,7 @@ impl Fit {
     }
 
     /// What the anchors of one window agree on.
-    fn band(&self, anchors: &[Anchor], resolution: Ns) -> Option<Band> {
+    fn band(&self, anchors: &[Anchor], resolution: Ns) -> Option<OffsetBand> {
         let ranges = || anchors.iter().map(|anchor| offsets(anchor, self.skew));
         let usual_low = quantile(ranges().map(|range| range.0), 0.499)?;
         let usual_high = quantile(ranges().map(|range| range.1), 0.5)?;
@@ -126,7 +126,7 @@ impl Fit {
                 (low, high, count) = (low.max(range.0), high.min(range.1), count + 1);
             }
         }
-        (count > 0 && low - high <= SLACK + resolution).then(|| Band {
+        (count > 0 && low - high <= SLACK + resolution).then(|| OffsetBand {
             first: anchors[0].from,
             last: anchors[anchors.len() - 1].from,
             low: low.min(high),
@@ -138,13 +138,13 @@ impl Fit {
     /// Lowers each window's ceiling to its limits, passing over those that cannot be true.
     fn tighten(
         &self,
-        anchored: &[Band],
+        anchored: &[OffsetBand],
         limits: impl Iterator<Item = Limit>,
         windows: usize,
         window: impl Fn(Ns) -> usize,
-    ) -> Option<Vec<Band>> {
+    ) -> Option<Vec<OffsetBand>> {
         anchored.first()?;
-        let mut bands: Vec<Option<Band>> = vec![None; windows];
+        let mut bands: Vec<Option<OffsetBand>> = vec![None; windows];
         let mut nearest = vec![0; windows];
         for (index, band) in anchored.iter().enumerate() {
             bands[window(band.first)] = Some(*band);
@@ -160,13 +160,14 @@ impl Fit {
                 ((limit.by - near.last).max(0), limit.by - self.scaled(limit.device));
             let known = bands[slot].unwrap_or(*near);
             let floor = match limit.certain {
-                true => near.low - reach(unseen),
+                true => near.low - most_drift(unseen),
                 // A status has proved the offset lower, and was read just after this wait.
                 false if known.high < near.low => known.high - SCATTER,
                 false => near.low - (unseen as f64 * LIKELY_DRIFT) as Ns,
             };
             if (floor..known.high).contains(&high) {
-                let open = Band { first: limit.by, last: limit.by, low: Ns::MIN, high, anchors: 0 };
+                let open =
+                    OffsetBand { first: limit.by, last: limit.by, low: Ns::MIN, high, anchors: 0 };
                 let band = bands[slot].get_or_insert(open);
                 (band.low, band.high) = (band.low.min(high), high);
             }
@@ -175,8 +176,8 @@ impl Fit {
     }
 
     /// Gives each run of windows that can share an offset the same one.
-    fn thread_through(&mut self, bands: &[Band]) {
-        let mut runs: Vec<Band> = Vec::new();
+    fn choose_offsets(&mut self, bands: &[OffsetBand]) {
+        let mut runs: Vec<OffsetBand> = Vec::new();
         for band in bands {
             match runs.last_mut() {
                 Some(run) if band.low <= run.high && run.low <= band.high => {
@@ -187,7 +188,7 @@ impl Fit {
             }
         }
         // A driver reads its clock early in the call, so in a wide range the truth lies low.
-        let chosen = |band: &Band| match band.low {
+        let chosen = |band: &OffsetBand| match band.low {
             Ns::MIN => band.high,
             low => low + ((band.high - low) / 2).min(10_000),
         };
@@ -212,21 +213,21 @@ fn offsets(anchor: &Anchor, skew: f64) -> (Ns, Ns) {
 }
 
 /// How far the offset can move in some time without the clock being set.
-fn reach(elapsed: Ns) -> Ns {
+fn most_drift(elapsed: Ns) -> Ns {
     SLACK + (elapsed as f64 * WILD_DRIFT) as Ns
 }
 
-fn continues(a: &Band, b: &Band) -> bool {
-    (b.low - a.high).max(a.low - b.high) <= reach(b.first - a.last)
+fn continues(a: &OffsetBand, b: &OffsetBand) -> bool {
+    (b.low - a.high).max(a.low - b.high) <= most_drift(b.first - a.last)
 }
 
 /// Drops windows whose offset rests on an anchor or two and has no like next to it.
-fn without_strays(bands: Vec<Band>) -> Vec<Band> {
-    let weight = |level: &[Band]| level.iter().map(|band| band.anchors).sum::<usize>();
+fn without_outliers(bands: Vec<OffsetBand>) -> Vec<OffsetBand> {
+    let weight = |level: &[OffsetBand]| level.iter().map(|band| band.anchors).sum::<usize>();
     let Some(main) = bands.chunk_by(continues).rev().max_by_key(|level| weight(level)) else {
         return bands;
     };
-    let kept = |level: &&[Band]| {
+    let kept = |level: &&[OffsetBand]| {
         weight(level) >= 3
             || continues(&main[main.len() - 1], &level[0]) && level[0].first > main[0].first
             || continues(&level[level.len() - 1], &main[0]) && level[0].first < main[0].first
@@ -262,8 +263,8 @@ fn skew(anchors: &[Anchor]) -> f64 {
 
 fn quantile(values: impl Iterator<Item = Ns>, share: f64) -> Option<Ns> {
     let mut values: Vec<Ns> = values.collect();
-    let place = ((values.len() as f64 * share) as usize).min(values.len().checked_sub(1)?);
-    Some(*values.select_nth_unstable(place).1)
+    let index = ((values.len() as f64 * share) as usize).min(values.len().checked_sub(1)?);
+    Some(*values.select_nth_unstable(index).1)
 }
 
 #[cfg(test)]

@@ -8,9 +8,9 @@ use crate::model::{CommandId, Model, Ns};
 use index_vec::IndexVec;
 
 /// For each command, when the last user event that it waits for, however indirectly, was set.
-pub(super) struct Releases(Vec<Ns>);
+pub(super) struct Holds(Vec<Ns>);
 
-impl Releases {
+impl Holds {
     pub fn new(model: &Model, graph: &Graph) -> Self {
         if model.user_events.is_empty() {
             return Self(Vec::new());

@@ -9,8 +9,8 @@ mod estimate;
 mod fit;
 mod held;
 mod notes;
-mod place;
 mod readings;
+mod reconcile;
 mod wrap;
 
 use crate::graph::{Graph, Node, State};
@@ -83,12 +83,12 @@ impl Fault {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Verdict {
+enum TimeStatus {
     Measured,
     Faulty(Fault),
     /// Complete, but the driver was never asked for its times.
-    Unasked,
-    Timeless,
+    NotCollected,
+    NoTimes,
 }
 
 /// How far a device's times can be trusted.
@@ -116,7 +116,7 @@ impl Health {
 pub struct DeviceClock {
     /// The verdict.
     pub health: Health,
-    /// How far its times may lie from their true place on the host's axis; `None` with no fit.
+    /// How far its times may lie from the truth on the host's axis; `None` with no fit.
     /// Durations are not affected.
     pub uncertainty: Option<Ns>,
     /// How much faster than the host's it runs, in parts per million; 0 if the run does not show.
@@ -139,7 +139,7 @@ pub struct DeviceClock {
 #[derive(Debug)]
 pub struct Clock {
     times: IndexVec<CommandId, Times>,
-    verdicts: IndexVec<CommandId, Verdict>,
+    statuses: IndexVec<CommandId, TimeStatus>,
     hubs: Vec<Ns>,
     devices: IndexVec<DeviceId, DeviceClock>,
     disproved: Vec<WaitId>,
@@ -150,13 +150,13 @@ pub struct Clock {
 impl Clock {
     /// Fits each device's clock and places every command.
     pub fn new(model: &Model, graph: &Graph) -> Self {
-        let verdict = |id: CommandId| match graph.state(id) {
-            State::Complete if timing_of(model, id) != Timing::Off => Verdict::Unasked,
-            _ => Verdict::Timeless,
+        let status = |id: CommandId| match graph.state(id) {
+            State::Complete if timing_of(model, id) != Timing::Off => TimeStatus::NotCollected,
+            _ => TimeStatus::NoTimes,
         };
         let mut clock = Self {
             times: index_vec![Times::default(); model.commands.len()],
-            verdicts: model.commands.indices().map(verdict).collect(),
+            statuses: model.commands.indices().map(status).collect(),
             hubs: Vec::new(),
             devices: index_vec![DeviceClock::default(); model.devices.len()],
             disproved: Vec::new(),
@@ -164,7 +164,7 @@ impl Clock {
             warnings: Vec::new(),
         };
         let fits = device::fit_all(model, graph, &mut clock);
-        place::place(model, graph, &fits, &mut clock);
+        reconcile::reconcile(model, graph, &fits, &mut clock);
         notes::write(model, &fits, &mut clock);
         clock
     }
@@ -172,7 +172,7 @@ impl Clock {
     /// A command's times, unless its [`quality`](Self::quality) is `None`.
     #[inline]
     pub fn times(&self, command: CommandId) -> Option<Times> {
-        (self.verdicts[command] != Verdict::Timeless).then(|| self.times[command])
+        (self.statuses[command] != TimeStatus::NoTimes).then(|| self.times[command])
     }
 
     /// A command's times; for one that has none, the earliest moment at which it could have run.
@@ -184,17 +184,17 @@ impl Clock {
     /// Where a command's times come from.
     #[inline]
     pub fn quality(&self, command: CommandId) -> Quality {
-        match self.verdicts[command] {
-            Verdict::Measured => Quality::Measured,
-            Verdict::Faulty(_) | Verdict::Unasked => Quality::Inferred,
-            Verdict::Timeless => Quality::None,
+        match self.statuses[command] {
+            TimeStatus::Measured => Quality::Measured,
+            TimeStatus::Faulty(_) | TimeStatus::NotCollected => Quality::Inferred,
+            TimeStatus::NoTimes => Quality::None,
         }
     }
 
     /// Why the driver's times for a command were set aside, if they were.
     pub fn fault(&self, command: CommandId) -> Option<Fault> {
-        match self.verdicts[command] {
-            Verdict::Faulty(fault) => Some(fault),
+        match self.statuses[command] {
+            TimeStatus::Faulty(fault) => Some(fault),
             _ => None,
         }
     }

@@ -1,7 +1,7 @@
 //! Sums up each device's clock, and says what was missing, repaired or unusable.
 
 use super::device::Fitted;
-use super::{Clock, DeviceClock, Fault, Health, Verdict, device_of};
+use super::{Clock, DeviceClock, Fault, Health, TimeStatus, device_of};
 use crate::model::{DeviceId, Model, Timing};
 use index_vec::{IndexVec, index_vec};
 
@@ -19,14 +19,14 @@ pub(super) fn write(model: &Model, fits: &IndexVec<DeviceId, Fitted>, clock: &mu
         let device = device_of(model, id);
         let (found, tally) = (&mut clock.devices[device], &mut tallies[device]);
         let work = usize::from(command.kind.is_work());
-        match clock.verdicts[id] {
-            Verdict::Measured => found.measured += 1,
-            Verdict::Timeless => {}
-            Verdict::Unasked => {
+        match clock.statuses[id] {
+            TimeStatus::Measured => found.measured += 1,
+            TimeStatus::NoTimes => {}
+            TimeStatus::NotCollected => {
                 found.inferred += 1;
                 tally.unasked_work += work;
             }
-            Verdict::Faulty(fault) => {
+            TimeStatus::Faulty(fault) => {
                 found.inferred += 1;
                 tally.faults[fault as usize] += 1;
                 tally.faulty_work += work;

@@ -1,6 +1,6 @@
 //! Judges what one device said of its commands, before any clock is fitted.
 
-use super::{FAR, Fault, Times, Verdict, fit::Anchor, held::Releases, wrap::Counter};
+use super::{FAR, Fault, TimeStatus, Times, fit::Anchor, held::Holds, wrap::NarrowCounter};
 use crate::model::{CommandId, Model, Ns};
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
@@ -16,7 +16,7 @@ pub(super) struct Readings {
     /// The commands whose times may be true, in order.
     pub usable: Vec<CommandId>,
     /// The counter, if it is cut short.
-    pub counter: Option<Counter>,
+    pub counter: Option<NarrowCounter>,
     /// The least step of the counter.
     pub resolution: Ns,
 }
@@ -27,13 +27,13 @@ pub(super) fn judge(
     model: &Model,
     mut usable: Vec<CommandId>,
     times: &mut IndexVec<CommandId, Times>,
-    verdicts: &mut IndexVec<CommandId, Verdict>,
+    statuses: &mut IndexVec<CommandId, TimeStatus>,
 ) -> Readings {
     let raw = |id: CommandId| model.commands[id].outcome.map_or([0; 4], |outcome| outcome.times);
     let mut sift = |usable: &mut Vec<_>, test: &mut dyn FnMut(CommandId) -> Option<Fault>| {
         usable.retain(|&id| {
-            verdicts[id] = test(id).map_or(Verdict::Measured, Verdict::Faulty);
-            verdicts[id] == Verdict::Measured
+            statuses[id] = test(id).map_or(TimeStatus::Measured, TimeStatus::Faulty);
+            statuses[id] == TimeStatus::Measured
         })
     };
     let (mut last, mut any_unqueued, mut repeats) = ([0; 4], false, Vec::new());
@@ -60,7 +60,7 @@ pub(super) fn judge(
         });
     }
 
-    let mut counter = Counter::of(usable.iter().map(|&id| raw(id)));
+    let mut counter = NarrowCounter::of(usable.iter().map(|&id| raw(id)));
     let origin = origin(&usable, raw);
     sift(&mut usable, &mut |id| {
         let reading = match &mut counter {
@@ -142,7 +142,7 @@ fn resolution(readings: impl ExactSizeIterator<Item = Times>) -> Ns {
 pub(super) fn anchors(
     model: &Model,
     usable: &[CommandId],
-    releases: &Releases,
+    holds: &Holds,
     times: &IndexVec<CommandId, Times>,
 ) -> Vec<Anchor> {
     let any_queued = usable.iter().any(|&id| times[id].queued != ABSENT);
@@ -156,7 +156,7 @@ pub(super) fn anchors(
         let seen = model.commands[id].outcome.map_or(call.start, |outcome| outcome.seen);
         let (from, until, device) = match queued {
             ABSENT if any_queued => continue,
-            ABSENT => (releases.earliest_start(model, id), seen, start),
+            ABSENT => (holds.earliest_start(model, id), seen, start),
             _ => (call.start, call.end().unwrap_or(seen), queued.min(start)),
         };
         anchors.push(Anchor { from, until: until.max(from), device });

@@ -1,6 +1,6 @@
 //! Restores the high bits of a counter that was cut to 31 or 32, from the host's clock.
 
-use super::{Times, Verdict, fit::Fit, readings::ABSENT};
+use super::{TimeStatus, Times, fit::Fit, readings::ABSENT};
 use crate::graph::{Graph, Node, NodeId};
 use crate::model::{Call, CommandId, Kind, Model, Ns};
 use index_vec::IndexVec;
@@ -8,13 +8,13 @@ use index_vec::IndexVec;
 /// A counter whose readings all fit 32 bits. If it is really wider and merely young, unwrapping
 /// changes nothing.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Counter {
+pub(super) struct NarrowCounter {
     pub bits: u32,
     /// Host time less unwrapped device time, at the latest short call.
     offset: Option<Ns>,
 }
 
-impl Counter {
+impl NarrowCounter {
     /// The counter behind these readings, if it is narrow. Some drivers extend its sign.
     pub fn of(readings: impl Iterator<Item = [u64; 4]>) -> Option<Self> {
         let mut bits = 31;
@@ -58,17 +58,17 @@ impl Counter {
 }
 
 /// Adds the whole turns that commands spent waiting or running, which their own times hide.
-pub(super) struct Turns<'a, F> {
+pub(super) struct HiddenWraps<'a, F> {
     pub model: &'a Model,
     pub graph: &'a Graph,
     /// Still on the devices' clocks.
     pub times: &'a mut IndexVec<CommandId, Times>,
-    pub verdicts: &'a IndexVec<CommandId, Verdict>,
+    pub statuses: &'a IndexVec<CommandId, TimeStatus>,
     /// A rough fit of a command's device, and the period of its counter if that is narrow.
     pub clock_of: F,
 }
 
-impl<'a, F: Fn(CommandId) -> Option<(&'a Fit, Option<i64>)>> Turns<'a, F> {
+impl<'a, F: Fn(CommandId) -> Option<(&'a Fit, Option<i64>)>> HiddenWraps<'a, F> {
     /// Returns the commands that were lengthened to explain a wait, which is a guess.
     pub fn restore(mut self) -> Vec<CommandId> {
         let done = self.delay_starts();
@@ -85,7 +85,7 @@ impl<'a, F: Fn(CommandId) -> Option<(&'a Fit, Option<i64>)>> Turns<'a, F> {
     }
 
     fn clock(&self, id: CommandId) -> Option<(&'a Fit, Option<i64>)> {
-        (self.clock_of)(id).filter(|_| self.verdicts[id] == Verdict::Measured)
+        (self.clock_of)(id).filter(|_| self.statuses[id] == TimeStatus::Measured)
     }
 
     /// Moves each command to the first turn in which all that it waits for is done. Returns
@@ -107,8 +107,8 @@ impl<'a, F: Fn(CommandId) -> Option<(&'a Fit, Option<i64>)>> Turns<'a, F> {
         let (times, since) = (&mut self.times[id], self.model.call_of(id).start);
         if let Some(period) = period {
             let seen = self.model.commands[id].outcome?.seen;
-            let turns = whole_turns(ready - fit.host(times.start, since) + period / 2, period)
-                .min(whole_turns(seen - fit.host(times.end, since), period));
+            let turns = whole_wraps(ready - fit.host(times.start, since) + period / 2, period)
+                .min(whole_wraps(seen - fit.host(times.end, since), period));
             times.start += turns * period;
             times.end += turns * period;
         }
@@ -133,7 +133,7 @@ impl<'a, F: Fn(CommandId) -> Option<(&'a Fit, Option<i64>)>> Turns<'a, F> {
             }
         })?;
         let (fit, Some(period)) = self.clock(kernel)? else { return None };
-        let added = whole_turns(returned - ended, period) * period;
+        let added = whole_wraps(returned - ended, period) * period;
         let end = fit.host(self.times[kernel].end + added, self.model.call_of(kernel).start);
         // The wait must have been blocked then, and have returned soon after.
         let explains = ended + added > entry && returned - (ended + added) < period / 16;
@@ -151,6 +151,6 @@ impl<'a, F: Fn(CommandId) -> Option<(&'a Fit, Option<i64>)>> Turns<'a, F> {
 }
 
 /// How many turns fit in a length, allowing for a rough fit.
-fn whole_turns(length: Ns, period: i64) -> i64 {
+fn whole_wraps(length: Ns, period: i64) -> i64 {
     (length + period / 64).max(0) / period
 }

@@ -127,13 +127,13 @@ impl Verdict {
 }
 
 /// Replays a span, or a sample of a long one.
-struct Trials<'a> {
+struct Replayer<'a> {
     plan: Plan<'a>,
     /// The nodes of the span for each that is replayed.
     scale: f64,
 }
 
-impl<'a> Trials<'a> {
+impl<'a> Replayer<'a> {
     fn new(explain: &'a Explain, span: Span) -> Self {
         let order = explain.graph.topological();
         let inside = |&node: &_| explain.done(node).is_some_and(|done| span.contains(done));
@@ -163,21 +163,20 @@ impl Explain<'_> {
     pub(super) fn advice(&self, span: Span, path: &PathCosts, waits: &[WaitLine]) -> Vec<Advice> {
         let steady = span.length() - path.set_up();
         let least = (steady / 100).max(1);
-        let trials = (self.basis != Basis::NeedsTimes).then(|| Trials::new(self, span));
+        let replayer = (self.basis != Basis::NeedsTimes).then(|| Replayer::new(self, span));
         let mut advice: Vec<_> = (changeable(path).into_iter().take(6))
             .map(|cost| {
                 // Once a kernel is short enough, another path is the longest.
-                let replayed = match (cost.cause, &trials) {
-                    (Cause::Commands(name, _), Some(trials)) if trials.scale == 1.0 => {
-                        trials.saving(&Changes { scales: vec![(name, 0.0)], ..Changes::default() })
-                    }
+                let replayed = match (cost.cause, &replayer) {
+                    (Cause::Commands(name, _), Some(replayer)) if replayer.scale == 1.0 => replayer
+                        .saving(&Changes { scales: vec![(name, 0.0)], ..Changes::default() }),
                     _ => cost.time,
                 };
                 Advice { saving: replayed.min(cost.time), change: Change::Shorten(cost) }
             })
             .collect();
-        if let Some(trials) = &trials {
-            advice.extend(self.wait_advice(trials, waits, least));
+        if let Some(replayer) = &replayer {
+            advice.extend(self.wait_advice(replayer, waits, least));
         }
         advice.retain(|advice| advice.saving >= least);
         advice.sort_by_key(|advice| -advice.saving);
@@ -190,10 +189,10 @@ impl Explain<'_> {
 
     /// Tries the lines that block longest one by one, and then together, since the host may
     /// only run on to the next.
-    fn wait_advice(&self, trials: &Trials, waits: &[WaitLine], least: Ns) -> Vec<Advice> {
+    fn wait_advice(&self, replayer: &Replayer, waits: &[WaitLine], least: Ns) -> Vec<Advice> {
         let lines: Vec<_> = waits.iter().filter(|line| line.blocked >= least).take(5).collect();
         let mut needless = Vec::new();
-        let mut unblock = |lines: &[&WaitLine]| self.unblock(trials, lines, least, &mut needless);
+        let mut unblock = |lines: &[&WaitLine]| self.unblock(replayer, lines, least, &mut needless);
         let mut advice: Vec<_> = lines.iter().filter_map(|&line| unblock(&[line])).collect();
         // A line that waits once, as at the end, is no part of a pattern.
         let repeated: Vec<_> = lines.into_iter().filter(|line| line.waits.len() > 1).collect();
@@ -215,7 +214,7 @@ impl Explain<'_> {
 
     fn unblock(
         &self,
-        trials: &Trials,
+        replayer: &Replayer,
         lines: &[&WaitLine],
         least: Ns,
         needless: &mut Vec<WaitId>,
@@ -224,11 +223,11 @@ impl Explain<'_> {
         waits.sort_unstable();
         let mut changes = Changes { without_waits: waits, ..Changes::default() };
         let blocked = lines.iter().fold(0, |sum, line| line.blocked.saturating_add(sum));
-        let mut saving = Some(trials.saving(&changes)).filter(|&saving| saving >= least)?;
+        let mut saving = Some(replayer.saving(&changes)).filter(|&saving| saving >= least)?;
         let needs = self.needs(&changes.without_waits, needless);
         if !needs.races.is_empty() {
             changes.keep_order = true;
-            saving = trials.saving(&changes);
+            saving = replayer.saving(&changes);
         }
         let change = Change::Unblock {
             lines: lines.iter().map(|line| (line.function, line.site)).collect(),

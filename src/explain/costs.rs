@@ -132,7 +132,7 @@ impl PathCosts {
     }
 }
 
-struct Tally<'a> {
+struct PathSums<'a> {
     explain: &'a Explain<'a>,
     span: Span,
     sums: FxHashMap<(Cause, SiteId), Cost>,
@@ -159,7 +159,7 @@ impl Explain<'_> {
     /// Sums the part of the critical path that lies in a span.
     pub fn path_costs(&self, span: Span) -> PathCosts {
         let (sums, path) = Default::default();
-        let mut tally = Tally {
+        let mut totals = PathSums {
             explain: self,
             span,
             sums,
@@ -168,8 +168,8 @@ impl Explain<'_> {
             readings: self.last_readings(),
             waiting_since: None,
         };
-        self.walk_path(|segment| tally.take(segment));
-        let mut by_line: Vec<Cost> = tally.sums.into_values().collect();
+        self.walk_path(|segment| totals.take(segment));
+        let mut by_line: Vec<Cost> = totals.sums.into_values().collect();
         by_line.sort_by_key(|cost| (cost.cause, std::cmp::Reverse(cost.time), cost.site));
         by_line.dedup_by(|other, cost| {
             let same = other.cause == cost.cause;
@@ -179,12 +179,12 @@ impl Explain<'_> {
             same
         });
         by_line.sort_by_key(|cost| std::cmp::Reverse(cost.time));
-        tally.path.commands.reverse();
-        PathCosts { costs: by_line, ..tally.path }
+        totals.path.commands.reverse();
+        PathCosts { costs: by_line, ..totals.path }
     }
 }
 
-impl Tally<'_> {
+impl PathSums<'_> {
     fn take(&mut self, Segment { start, end, part }: Segment) {
         if end < self.span.start || start > self.span.end {
             return;

@@ -1,9 +1,9 @@
 //! What each node waited for last, and chains of those back to the root.
 
 use super::Explain;
-use super::processes::Passage;
+use super::processes::Transition;
 use crate::graph::{Edge, EdgeKind, Node, NodeId};
-use crate::model::{CallId, CommandId, Function, Ns, UserEventId};
+use crate::model::{CommandId, Function, Ns, UserEventId};
 
 /// Something that a node waited for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -110,12 +110,12 @@ impl Explain<'_> {
 
     fn last_on_host(&self, id: NodeId, node: Node) -> Option<Edge> {
         let time = node.host_time(self.model).unwrap_or(Ns::MAX);
-        let (mut own, mut news, mut awaited) = (None, None, None::<(Ns, Edge)>);
+        let (mut own, mut completion, mut awaited) = (None, None, None::<(Ns, Edge)>);
         for edge in self.graph.incoming(id) {
             let polled = matches!(node, Node::Poll(poll) if self.graph.id(self.model.polls[poll].event.into()) == edge.from);
             match edge.kind {
                 EdgeKind::Thread => own = Some(edge),
-                EdgeKind::Observed if !polled => news = Some(edge),
+                EdgeKind::Observed if !polled => completion = Some(edge),
                 _ => {
                     let at = self.arrival(edge).filter(|&at| at <= time);
                     if at > awaited.map(|it| it.0) {
@@ -127,10 +127,13 @@ impl Explain<'_> {
         let before = own.and_then(|edge| self.done(edge.from)).unwrap_or(Ns::MIN);
         let last = match awaited {
             Some((at, edge)) if at > before && self.was_waiting(node, at) => Some(edge),
-            _ => news.filter(|news| self.is_hand_over(news.from, own, node)).or(own),
+            _ => completion
+                .filter(|completion| self.is_hand_over(completion.from, own, node))
+                .or(own),
         };
-        let passages = self.passages(id, last.is_none()).map(|passage| passage.edge(id));
-        let last = last.into_iter().chain(passages).max_by_key(|edge| self.done(edge.from));
+        let transitions =
+            self.transitions(id, last.is_none()).map(|transition| transition.edge(id));
+        let last = last.into_iter().chain(transitions).max_by_key(|edge| self.done(edge.from));
         let Node::UserEvent(event) = node else { return last };
         let asked = self.first_waiter(event, before);
         asked.filter(|it| self.done(it.from) > last.and_then(|it| self.done(it.from))).or(last)
@@ -138,12 +141,13 @@ impl Explain<'_> {
 
     /// How the run came to a host node from other processes. `first` says that nothing in its own
     /// process leads to it.
-    pub(super) fn passages(&self, id: NodeId, first: bool) -> impl Iterator<Item = &Passage> {
+    pub(super) fn transitions(&self, id: NodeId, first: bool) -> impl Iterator<Item = &Transition> {
         let node = self.graph.node(id);
         let begins = first && node.host_time(self.model).is_some();
-        let passages = self.processes.passages(id, begins.then(|| self.process_of(node)).flatten());
+        let transitions =
+            self.processes.transitions(id, begins.then(|| self.process_of(node)).flatten());
         // A chain must sink in rank, or a damaged trace could make it a cycle.
-        passages.filter(move |passage| self.graph.rank(passage.from) < self.graph.rank(id))
+        transitions.filter(move |transition| self.graph.rank(transition.from) < self.graph.rank(id))
     }
 
     /// A thread that sets another's user event, and was last `seen` before that was made, may not
@@ -194,25 +198,25 @@ impl Explain<'_> {
     /// Mutexes and joins are invisible. A thread is taken to have waited for another if it went
     /// on soon after the other learnt of finished work, and the other then paused or had been
     /// blocked for most of the time.
-    fn is_hand_over(&self, news: NodeId, own: Option<Edge>, node: Node) -> bool {
+    fn is_hand_over(&self, completion: NodeId, own: Option<Edge>, node: Node) -> bool {
         let (time, own) = match (node, own) {
             (Node::Callback(_), _) => return false,
             (Node::WaitReturn(_), Some(entry)) => (self.done(entry.from), self.before(entry.from)),
             _ => (node.host_time(self.model), own.map(|edge| edge.from)),
         };
-        let (Some(time), Some(told)) = (time, self.done(news)) else { return false };
-        let Some(before) = own.and_then(|own| self.done(own)) else { return told <= time };
+        let (Some(time), Some(seen)) = (time, self.done(completion)) else { return false };
+        let Some(before) = own.and_then(|own| self.done(own)) else { return seen <= time };
         let gap = time - before;
-        if !(time - gap / 4..=time).contains(&told) {
+        if !(time - gap / 4..=time).contains(&seen) {
             return false;
         }
-        let mut next = self.graph.outgoing(news).filter(|edge| edge.kind == EdgeKind::Thread);
+        let mut next = self.graph.outgoing(completion).filter(|edge| edge.kind == EdgeKind::Thread);
         let paused = next.all(|edge| self.done(edge.to).is_none_or(|next| next > time + gap / 4));
-        let blocked = matches!(self.graph.node(news), Node::WaitReturn(_))
+        let blocked = matches!(self.graph.node(completion), Node::WaitReturn(_))
             && self
-                .before(news)
+                .before(completion)
                 .and_then(|entry| self.done(entry))
-                .is_some_and(|entry| told - entry > gap / 2);
+                .is_some_and(|entry| seen - entry > gap / 2);
         paused || blocked
     }
 

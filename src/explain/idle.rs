@@ -33,7 +33,7 @@ impl IdleCause {
 
 /// A stretch in which a queue ran nothing, for one cause.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Gap {
+pub struct IdleGap {
     /// Where it begins.
     pub start: Ns,
     /// Where it ends.
@@ -59,7 +59,7 @@ pub struct QueueTime {
 
 impl Explain<'_> {
     /// A queue's idle stretches within the span, in order. It is busy in between.
-    pub fn idle_gaps(&self, queue: QueueId) -> Vec<Gap> {
+    pub fn idle_gaps(&self, queue: QueueId) -> Vec<IdleGap> {
         let mut gaps = Vec::new();
         self.walk_gaps(queue, |gap| gaps.push(gap));
         gaps
@@ -80,7 +80,7 @@ impl Explain<'_> {
         QueueTime { busy: span.length() - idle.iter().sum::<Ns>(), idle, waited_for }
     }
 
-    fn walk_gaps(&self, queue: QueueId, mut visit: impl FnMut(Gap)) {
+    fn walk_gaps(&self, queue: QueueId, mut visit: impl FnMut(IdleGap)) {
         let commands = &self.model.queues[queue].commands;
         let is_stuck = |id: CommandId| self.graph.state(id) == State::Unfinished;
         let mut ran: Vec<_> = commands.iter().copied().filter(|&id| !is_stuck(id)).collect();
@@ -103,13 +103,13 @@ impl Explain<'_> {
         queue: QueueId,
         next: Option<CommandId>,
         gap: Span,
-        visit: &mut impl FnMut(Gap),
+        visit: &mut impl FnMut(IdleGap),
     ) {
         let mut start = gap.start;
         let mut until = |time: Ns, cause, awaited| {
             let end = time.clamp(start, gap.end);
             if end > start {
-                visit(Gap { start, end, cause, next, awaited });
+                visit(IdleGap { start, end, cause, next, awaited });
             }
             start = end;
         };

@@ -33,7 +33,7 @@ pub use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
 pub use diff::{Diff, Entry, Pair, Profile, Subject};
 pub use host::{ThreadTime, WaitLine};
-pub use idle::{Gap, IdleCause, QueueTime};
+pub use idle::{IdleCause, IdleGap, QueueTime};
 pub use overlap::Overlap;
 pub use path::{Category, Part, Segment};
 pub use report::{Counts, QueueWait, Report};

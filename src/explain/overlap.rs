@@ -28,9 +28,9 @@ impl Overlap {
 
 /// A set of moments, as spans in order that do not touch.
 #[derive(Default)]
-struct Cover(Vec<Span>);
+struct SpanSet(Vec<Span>);
 
-impl Cover {
+impl SpanSet {
     /// Adds a span that ends no earlier than any before it.
     fn add(&mut self, mut span: Span) {
         if span.length() > 0 {
@@ -43,9 +43,9 @@ impl Cover {
 
     fn of(mut spans: Vec<Span>) -> Self {
         spans.sort_by_key(|span| span.end);
-        let mut cover = Self::default();
-        spans.into_iter().for_each(|span| cover.add(span));
-        cover
+        let mut set = Self::default();
+        spans.into_iter().for_each(|span| set.add(span));
+        set
     }
 
     fn length(&self) -> Ns {
@@ -94,23 +94,23 @@ impl Explain<'_> {
     }
 
     /// `commands` are in the order of their ends.
-    fn running(&self, commands: impl Iterator<Item = CommandId>, span: Span) -> Cover {
-        let mut cover = Cover::default();
+    fn running(&self, commands: impl Iterator<Item = CommandId>, span: Span) -> SpanSet {
+        let mut set = SpanSet::default();
         commands
             .map(|id| self.clock.placed(id))
-            .for_each(|it| cover.add(span.clip(it.start, it.end)));
-        cover
+            .for_each(|it| set.add(span.clip(it.start, it.end)));
+        set
     }
 
     /// When any of these commands could have started and had not.
-    fn ready(&self, commands: impl Iterator<Item = CommandId>, span: Span) -> Cover {
+    fn ready(&self, commands: impl Iterator<Item = CommandId>, span: Span) -> SpanSet {
         let waiting = |id: CommandId| {
             let delays = self.start_delay(id, self.ready_at(id));
             let delays =
                 delays.filter(|it| !matches!(it.part, Part::FirstLaunch(_) | Part::Unflushed(_)));
             delays.map(|it| span.clip(it.start, it.end))
         };
-        Cover::of(commands.flat_map(waiting).collect())
+        SpanSet::of(commands.flat_map(waiting).collect())
     }
 
     /// When a command was enqueued and all that it waits for was done.

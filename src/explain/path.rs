@@ -220,19 +220,19 @@ impl<F: FnMut(Segment)> Walk<'_, F> {
         let until = node.call(model);
         let thread = until.map(|call| model.calls[call].thread).or(explain.thread_of(node));
         let Some(thread) = thread else { return };
-        let mut passages = explain.passages(explain.graph.id(node), true);
-        let passage =
-            passages.find(|it| Some(explain.graph.node(it.from)) == last.map(|it| it.node));
+        let mut transitions = explain.transitions(explain.graph.id(node), true);
+        let transition =
+            transitions.find(|it| Some(explain.graph.node(it.from)) == last.map(|it| it.node));
         let began = model.processes[model.threads[thread].process].began;
-        self.host(thread, until, passage.map_or(began, |it| it.between.end).max(arrived));
+        self.host(thread, until, transition.map_or(began, |it| it.between.end).max(arrived));
         if let Some(call) = until {
-            let ended = passage.map_or(arrived, |it| it.between.start);
+            let ended = transition.map_or(arrived, |it| it.between.start);
             self.back_to(ended, Part::BetweenProcesses(call));
         }
-        if let Some(passage) = passage {
-            let left = &model.calls[passage.left];
-            self.back_to(left.end().unwrap_or(Ns::MAX).max(arrived), Part::After(passage.left));
-            self.host(left.thread, Some(passage.left), arrived);
+        if let Some(transition) = transition {
+            let left = &model.calls[transition.left];
+            self.back_to(left.end().unwrap_or(Ns::MAX).max(arrived), Part::After(transition.left));
+            self.host(left.thread, Some(transition.left), arrived);
         }
     }
 

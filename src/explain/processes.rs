@@ -14,7 +14,7 @@ const REACH: usize = 64;
 
 /// How the run passes to one process from another.
 #[derive(Debug, Clone)]
-pub(super) struct Passage {
+pub(super) struct Transition {
     /// The other's last host node.
     pub from: NodeId,
     /// The other's last call.
@@ -28,16 +28,16 @@ pub(super) struct Passage {
 #[derive(Debug, Default)]
 pub(super) struct Processes {
     /// What the beginning of a process waited for.
-    starts: FxHashMap<ProcessId, Passage>,
+    starts: FxHashMap<ProcessId, Transition>,
     /// The nodes at which a process went on after a child had ended.
-    returns: FxHashMap<NodeId, Passage>,
+    returns: FxHashMap<NodeId, Transition>,
     /// When each did not run, or waited for a child: disjoint and in order. Empty with one process.
     away: IndexVec<ProcessId, Vec<Span>>,
 }
 
 /// What one process did, in order.
 #[derive(Clone, Default)]
-struct Life {
+struct Lifetime {
     span: Span,
     calls: Vec<CallId>,
     nodes: Vec<(Ns, NodeId)>,
@@ -48,7 +48,7 @@ struct Life {
 struct Builder<'a> {
     model: &'a Model,
     graph: &'a Graph,
-    lives: IndexVec<ProcessId, Life>,
+    lifetimes: IndexVec<ProcessId, Lifetime>,
     found: Processes,
 }
 
@@ -68,18 +68,18 @@ impl Processes {
         }
         let away = index_vec![Vec::new(); model.processes.len()];
         let found = Self { away, ..Self::default() };
-        let mut builder = Builder { model, graph, lives: lives(analysis), found };
+        let mut builder = Builder { model, graph, lifetimes: lifetimes(analysis), found };
         builder.link();
         builder.finish()
     }
 
     /// How the run came to a host node from another process. `first` says that nothing in its own
     /// process leads to it.
-    pub fn passages(
+    pub fn transitions(
         &self,
         node: NodeId,
         first: Option<ProcessId>,
-    ) -> impl Iterator<Item = &Passage> {
+    ) -> impl Iterator<Item = &Transition> {
         let start = first.and_then(|process| self.starts.get(&process));
         start.into_iter().chain(self.returns.get(&node))
     }
@@ -93,45 +93,46 @@ impl Processes {
     }
 }
 
-impl Passage {
+impl Transition {
     /// As an edge, though none of the graph's.
     pub fn edge(&self, to: NodeId) -> Edge {
         Edge { from: self.from, to, kind: EdgeKind::Observed }
     }
 }
 
-fn lives(Analysis { model, graph, clock }: &Analysis) -> IndexVec<ProcessId, Life> {
-    let mut lives: IndexVec<ProcessId, _> = index_vec![Life::default(); model.processes.len()];
-    // An image has ended when the next one under its pid begins.
-    let mut next_image = FxHashMap::default();
-    for (life, process) in lives.iter_mut().zip(&model.processes).rev() {
-        let next = next_image.insert(process.pid, process.began).unwrap_or(Ns::MAX);
-        life.span = Span { start: process.began, end: process.last_seen.min(next) };
+fn lifetimes(Analysis { model, graph, clock }: &Analysis) -> IndexVec<ProcessId, Lifetime> {
+    let mut lifetimes: IndexVec<ProcessId, _> =
+        index_vec![Lifetime::default(); model.processes.len()];
+    // A process has ended when the next one under its pid begins.
+    let mut next_under_pid = FxHashMap::default();
+    for (lifetime, process) in lifetimes.iter_mut().zip(&model.processes).rev() {
+        let next = next_under_pid.insert(process.pid, process.began).unwrap_or(Ns::MAX);
+        lifetime.span = Span { start: process.began, end: process.last_seen.min(next) };
     }
     for (id, call) in model.calls.iter_enumerated() {
-        lives[model.threads[call.thread].process].calls.push(id);
+        lifetimes[model.threads[call.thread].process].calls.push(id);
     }
     let mut last_of_thread = BTreeMap::new();
     for &id in graph.topological() {
         let node = graph.node(id);
         if let Some((time, thread)) = node.host_time(model).zip(thread_of(model, node)) {
-            lives[model.threads[thread].process].nodes.push((time, id));
+            lifetimes[model.threads[thread].process].nodes.push((time, id));
             last_of_thread.insert(thread, id);
         }
     }
     for (thread, id) in last_of_thread {
-        lives[model.threads[thread].process].last_nodes.push(id);
+        lifetimes[model.threads[thread].process].last_nodes.push(id);
     }
     for queue in &model.queues {
         let last = queue.commands.iter().max_by_key(|&&id| clock.done(model, Node::Command(id)));
-        let life = &mut lives[model.devices[queue.device].process];
-        life.last_nodes.extend(last.map(|&id| graph.command(id)));
+        let lifetime = &mut lifetimes[model.devices[queue.device].process];
+        lifetime.last_nodes.extend(last.map(|&id| graph.command(id)));
     }
-    lives.iter_mut().for_each(|life| life.nodes.sort_by_key(|&(time, _)| time));
-    lives
+    lifetimes.iter_mut().for_each(|lifetime| lifetime.nodes.sort_by_key(|&(time, _)| time));
+    lifetimes
 }
 
-impl Life {
+impl Lifetime {
     /// How many of its host nodes had happened by some time.
     fn nodes_by(&self, time: Ns) -> usize {
         self.nodes.partition_point(|&(at, _)| at <= time)
@@ -140,14 +141,14 @@ impl Life {
 
 impl Builder<'_> {
     fn link(&mut self) {
-        let mut by_start = Vec::from_iter(self.lives.indices());
-        by_start.retain(|&id| !self.lives[id].nodes.is_empty());
+        let mut by_start = Vec::from_iter(self.lifetimes.indices());
+        by_start.retain(|&id| !self.lifetimes[id].nodes.is_empty());
         let mut by_end = by_start.clone();
-        by_start.sort_by_key(|&id| self.lives[id].span.start);
-        by_end.sort_by_key(|&id| self.lives[id].span.end);
+        by_start.sort_by_key(|&id| self.lifetimes[id].span.start);
+        by_end.sort_by_key(|&id| self.lifetimes[id].span.end);
         let (mut by_pid, mut followed) = (FxHashMap::default(), FxHashSet::default());
         for (index, &id) in by_start.iter().enumerate() {
-            let (process, began) = (&self.model.processes[id], self.lives[id].span.start);
+            let (process, began) = (&self.model.processes[id], self.lifetimes[id].span.start);
             let parent = match &process.ancestors[..] {
                 // Without them, only its waiting shows that a process is the parent.
                 [] => {
@@ -159,25 +160,28 @@ impl Builder<'_> {
                     parent.inspect(|&parent| _ = self.await_child(parent, id))
                 }
             };
-            let ended = &by_end[..by_end.partition_point(|&it| self.lives[it].span.end <= began)];
+            let ended =
+                &by_end[..by_end.partition_point(|&it| self.lifetimes[it].span.end <= began)];
             self.start(id, parent, ended, &mut followed);
             by_pid.insert(process.pid, id);
         }
     }
 
     /// The passage from where a process had got to when it, or its part, was over.
-    fn passage(&self, from: ProcessId, between: Span) -> Option<Passage> {
-        let life = &self.lives[from];
-        let &(_, node) = life.nodes[..life.nodes_by(between.end)].last()?;
-        let made = life.calls.partition_point(|&call| self.model.calls[call].start <= between.end);
-        let left = *life.calls[..made].last()?;
-        let also = if life.span.end <= between.end { life.last_nodes.clone() } else { Vec::new() };
-        Some(Passage { from: node, left, between, also })
+    fn transition(&self, from: ProcessId, between: Span) -> Option<Transition> {
+        let lifetime = &self.lifetimes[from];
+        let &(_, node) = lifetime.nodes[..lifetime.nodes_by(between.end)].last()?;
+        let made =
+            lifetime.calls.partition_point(|&call| self.model.calls[call].start <= between.end);
+        let left = *lifetime.calls[..made].last()?;
+        let also =
+            if lifetime.span.end <= between.end { lifetime.last_nodes.clone() } else { Vec::new() };
+        Some(Transition { from: node, left, between, also })
     }
 
-    /// Of two passages to one place, the later decides, and the other must be done too.
-    fn join(&self, one: Passage, other: Passage) -> Passage {
-        let time = |it: &Passage| self.graph.node(it.from).host_time(self.model);
+    /// Of two transitions to one node, the later decides, and the other must be done too.
+    fn join(&self, one: Transition, other: Transition) -> Transition {
+        let time = |it: &Transition| self.graph.node(it.from).host_time(self.model);
         let (mut last, other) =
             if time(&one) >= time(&other) { (one, other) } else { (other, one) };
         last.also.extend(other.also.into_iter().chain([other.from]));
@@ -192,33 +196,33 @@ impl Builder<'_> {
         ended: &[ProcessId],
         followed: &mut FxHashSet<ProcessId>,
     ) {
-        let began = self.lives[id].span.start;
+        let began = self.lifetimes[id].span.start;
         let (mut awaited, mut since) = (Vec::from_iter(parent), Ns::MIN);
         for (back, &other) in ended.iter().rev().filter(|&&it| it != id).take(REACH).enumerate() {
-            let life = self.lives[other].span;
+            let lifetime = self.lifetimes[other].span;
             // What a later one followed needs no second link. As under `xargs -P`, one that
             // already has a successor stood in another line.
-            if life.end > since && (back == 0 || !followed.contains(&other)) {
+            if lifetime.end > since && (back == 0 || !followed.contains(&other)) {
                 awaited.push(other);
             }
             followed.extend((back == 0).then_some(other));
-            since = since.max(life.start);
+            since = since.max(lifetime.start);
         }
-        let passages = awaited.into_iter().filter_map(|other| {
-            let between = Span { start: self.lives[other].span.end.min(began), end: began };
-            self.passage(other, between)
+        let transitions = awaited.into_iter().filter_map(|other| {
+            let between = Span { start: self.lifetimes[other].span.end.min(began), end: began };
+            self.transition(other, between)
         });
-        let passage = passages.reduce(|one, other| self.join(one, other));
-        self.found.starts.extend(passage.map(|passage| (id, passage)));
+        let transition = transitions.reduce(|one, other| self.join(one, other));
+        self.found.starts.extend(transition.map(|transition| (id, transition)));
     }
 
     /// Links a child's end to where its parent went on, if the parent waited for it.
     fn await_child(&mut self, parent: ProcessId, child: ProcessId) -> bool {
-        let (own, life) = (&self.lives[parent], self.lives[child].span);
-        if own.span.end <= life.start {
+        let (own, lifetime) = (&self.lifetimes[parent], self.lifetimes[child].span);
+        if own.span.end <= lifetime.start {
             return false;
         }
-        let (earlier, later) = own.nodes.split_at(own.nodes_by(life.end));
+        let (earlier, later) = own.nodes.split_at(own.nodes_by(lifetime.end));
         let candidates = later.iter().take(REACH).filter_map(|&(time, id)| {
             let before = self.graph.incoming(id).find(|edge| edge.kind == EdgeKind::Thread);
             let since = match (self.graph.node(id), before) {
@@ -231,26 +235,26 @@ impl Builder<'_> {
         let last = earlier.last().map_or(own.span.start, |&(time, _)| time);
         let at_end = later.is_empty().then_some((Span { start: last, end: own.span.end }, None));
         let process = &self.model.processes[child];
-        let waited = candidates.chain(at_end).find(|&(pause, _)| is_wait(pause, process, life));
+        let waited = candidates.chain(at_end).find(|&(pause, _)| is_wait(pause, process, lifetime));
         let Some((pause, node)) = waited else { return false };
-        self.found.away[parent].push(pause.clip(life.start, life.end));
+        self.found.away[parent].push(pause.clip(lifetime.start, lifetime.end));
 
-        let gone = process.reaped.unwrap_or(life.end).min(pause.end).max(life.end);
-        if let Some((to, mut passage)) =
-            node.zip(self.passage(child, Span { start: gone, end: gone }))
+        let gone = process.reaped.unwrap_or(lifetime.end).min(pause.end).max(lifetime.end);
+        if let Some((to, mut transition)) =
+            node.zip(self.transition(child, Span { start: gone, end: gone }))
         {
             if let Some(sibling) = self.found.returns.remove(&to) {
-                passage = self.join(passage, sibling);
+                transition = self.join(transition, sibling);
             }
-            self.found.returns.insert(to, passage);
+            self.found.returns.insert(to, transition);
         }
         true
     }
 
     fn finish(mut self) -> Processes {
-        for (away, life) in self.found.away.iter_mut().zip(&self.lives) {
-            away.push(Span { start: Ns::MIN, end: life.span.start });
-            away.push(Span { start: life.span.end, end: Ns::MAX });
+        for (away, lifetime) in self.found.away.iter_mut().zip(&self.lifetimes) {
+            away.push(Span { start: Ns::MIN, end: lifetime.span.start });
+            away.push(Span { start: lifetime.span.end, end: Ns::MAX });
             away.sort_by_key(|span| span.start);
             away.dedup_by(|later, span| {
                 let touches = later.start <= span.end;
@@ -263,16 +267,18 @@ impl Builder<'_> {
 }
 
 /// Whether a thread that enqueued and awaited nothing during `pause` was waiting for a child.
-fn is_wait(pause: Span, child: &Process, life: Span) -> bool {
-    let (idle, all_along) = (life.end - pause.start, pause.start <= life.start);
+fn is_wait(pause: Span, child: &Process, lifetime: Span) -> bool {
+    let (idle, all_along) = (lifetime.end - pause.start, pause.start <= lifetime.start);
     match child.reaped {
-        _ if idle <= 0 || pause.end < life.end => false,
-        _ if child.ancestors.is_empty() => all_along && pause.end - life.end <= life.length() / 4,
+        _ if idle <= 0 || pause.end < lifetime.end => false,
+        _ if child.ancestors.is_empty() => {
+            all_along && pause.end - lifetime.end <= lifetime.length() / 4
+        }
         // The C library's `system` reaps unseen.
         None => all_along,
         // A parent that was busy reaps late.
-        Some(reaped) if reaped - life.end > idle.min(life.length()) => false,
+        Some(reaped) if reaped - lifetime.end > idle.min(lifetime.length()) => false,
         // Amid a parent's own work, a child is bound to end in one short pause or another.
-        Some(reaped) => all_along || (reaped <= pause.end && idle >= life.length() / 10),
+        Some(reaped) => all_along || (reaped <= pause.end && idle >= lifetime.length() / 10),
     }
 }

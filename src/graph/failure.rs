@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 /// How a failure reached a node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Failure {
+pub struct FailureOrigin {
     /// The command or user event that failed first.
     pub root: NodeId,
     /// The next node towards the root; `None` at the root.
@@ -14,8 +14,8 @@ pub struct Failure {
 }
 
 /// Every failed command and user event, and each hub that one leads to.
-pub(super) fn trace(model: &Model, graph: &Graph) -> FxHashMap<NodeId, Failure> {
-    let mut failures = FxHashMap::<NodeId, Failure>::default();
+pub(super) fn trace(model: &Model, graph: &Graph) -> FxHashMap<NodeId, FailureOrigin> {
+    let mut failures = FxHashMap::<NodeId, FailureOrigin>::default();
     if !graph.states.raw.contains(&State::Failed)
         && !model.user_events.iter().any(|event| event.has_failed())
     {
@@ -34,7 +34,7 @@ pub(super) fn trace(model: &Model, graph: &Graph) -> FxHashMap<NodeId, Failure> 
         let via = cause.map(|edge| edge.from);
         if failed || via.is_some() {
             let root = via.map_or(node, |via| failures[&via].root);
-            failures.insert(node, Failure { root, via });
+            failures.insert(node, FailureOrigin { root, via });
         }
     }
     failures
@@ -42,7 +42,7 @@ pub(super) fn trace(model: &Model, graph: &Graph) -> FxHashMap<NodeId, Failure> 
 
 impl Graph {
     /// How a failure reached a command, a user event or a hub, if one did.
-    pub fn failure(&self, node: NodeId) -> Option<Failure> {
+    pub fn failure(&self, node: NodeId) -> Option<FailureOrigin> {
         self.failures.get(&node).copied()
     }
 

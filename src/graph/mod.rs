@@ -14,14 +14,14 @@ mod state;
 mod threads;
 
 pub use crossing::{QueueLink, cross_queue_producers, queue_links};
-pub use failure::Failure;
+pub use failure::FailureOrigin;
 pub use node::{Edge, EdgeKind, Node, NodeId, NodeLabel};
 pub(crate) use queues::holds_later;
 pub use state::State;
 
 use crate::model::{CommandId, Model, Ns, UserEvent, WaitId};
 use index_vec::IndexVec;
-use node::Layout;
+use node::Numbering;
 use petgraph::Direction::{self, Incoming, Outgoing};
 use petgraph::visit::EdgeRef;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,10 +33,10 @@ pub type Dag = petgraph::Graph<(), EdgeKind, petgraph::Directed, u32>;
 #[derive(Debug)]
 pub struct Graph {
     dag: Dag,
-    layout: Layout,
+    numbering: Numbering,
     order: order::Order,
     states: IndexVec<CommandId, State>,
-    failures: FxHashMap<NodeId, Failure>,
+    failures: FxHashMap<NodeId, FailureOrigin>,
     covering_waits: Vec<u32>,
     queue_links: Vec<QueueLink>,
 }
@@ -44,37 +44,37 @@ pub struct Graph {
 /// A graph that the rules are still adding edges to.
 struct Builder<'a> {
     model: &'a Model,
-    layout: Layout,
+    numbering: Numbering,
     dag: Dag,
 }
 
 impl Builder<'_> {
     fn link(&mut self, from: Node, to: Node, kind: EdgeKind) {
-        self.dag.add_edge(self.layout.id(from), self.layout.id(to), kind);
+        self.dag.add_edge(self.numbering.id(from), self.numbering.id(to), kind);
     }
 
     fn hub(&mut self) -> Node {
-        self.layout.node(self.dag.add_node(()))
+        self.numbering.node(self.dag.add_node(()))
     }
 }
 
 impl Graph {
     /// Applies the ordering rules to a model.
     pub fn new(model: &Model) -> Self {
-        let layout = Layout::new(model);
-        let mut dag = Dag::with_capacity(layout.hubs, 2 * layout.hubs);
-        (0..layout.hubs).for_each(|_| _ = dag.add_node(()));
-        let mut builder = Builder { model, layout, dag };
+        let numbering = Numbering::new(model);
+        let mut dag = Dag::with_capacity(numbering.hubs, 2 * numbering.hubs);
+        (0..numbering.hubs).for_each(|_| _ = dag.add_node(()));
+        let mut builder = Builder { model, numbering, dag };
         let host_order = threads::link(&mut builder);
         queues::link(&mut builder);
         events::link(&mut builder);
 
         let mut dag = builder.dag;
-        let order = order::Order::new(&mut dag, &layout, &host_order);
+        let order = order::Order::new(&mut dag, &numbering, &host_order);
         drop(host_order);
         let mut graph = Self {
             dag,
-            layout,
+            numbering,
             order,
             states: IndexVec::new(),
             failures: FxHashMap::default(),
@@ -100,13 +100,13 @@ impl Graph {
     /// What an index stands for.
     #[inline]
     pub fn node(&self, id: NodeId) -> Node {
-        self.layout.node(id)
+        self.numbering.node(id)
     }
 
     /// The index of a node of this graph's model.
     #[inline]
     pub fn id(&self, node: Node) -> NodeId {
-        self.layout.id(node)
+        self.numbering.id(node)
     }
 
     /// The index of a command's node.
@@ -157,7 +157,7 @@ impl Graph {
         &self.order.nodes
     }
 
-    /// A node's place in [`topological`](Self::topological).
+    /// A node's index in [`topological`](Self::topological).
     #[inline]
     pub fn rank(&self, id: NodeId) -> u32 {
         self.order.ranks[id.index()]

@@ -168,7 +168,7 @@ pub struct Edge {
 
 /// Nodes of one sort are consecutive, so a node stores nothing. Each field is where a sort begins.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Layout {
+pub(super) struct Numbering {
     enqueues: usize,
     entries: usize,
     returns: usize,
@@ -179,7 +179,7 @@ pub(super) struct Layout {
     pub hubs: usize,
 }
 
-impl Layout {
+impl Numbering {
     pub fn new(model: &Model) -> Self {
         let enqueues = model.commands.len();
         let entries = enqueues + model.commands.len();

@@ -1,6 +1,6 @@
 //! A topological order, and the cuts that make one possible when a trace contradicts itself.
 
-use super::node::Layout;
+use super::node::Numbering;
 use super::{Dag, EdgeKind, Node, NodeId};
 use petgraph::Direction::Incoming;
 use petgraph::visit::EdgeRef;
@@ -18,33 +18,33 @@ const OPEN: u32 = u32::MAX - 1;
 
 impl Order {
     /// Orders the nodes as nearly like `host_order` as the edges allow.
-    pub fn new(dag: &mut Dag, layout: &Layout, host_order: &[NodeId]) -> Self {
-        let (order, acyclic) = Self::search(dag, layout, host_order);
+    pub fn new(dag: &mut Dag, numbering: &Numbering, host_order: &[NodeId]) -> Self {
+        let (order, acyclic) = Self::search(dag, numbering, host_order);
         if acyclic {
             return order;
         }
         // A guess goes before a promise.
         cut_cycles(dag, |_, _, kind| kind == EdgeKind::Observed);
         // Only these can lead from a later call to an earlier one in an undamaged trace.
-        let mut cut = cut_cycles(dag, |from, to, kind| match layout.node(from) {
+        let mut cut = cut_cycles(dag, |from, to, kind| match numbering.node(from) {
             Node::UserEvent(_) => kind == EdgeKind::UserEvent,
             Node::Command(_) => from >= to,
             _ => false,
         });
-        let (rough, _) = Self::search(dag, layout, host_order);
+        let (rough, _) = Self::search(dag, numbering, host_order);
         cut += cut_cycles(dag, |from, to, _| rough.ranks[from.index()] >= rough.ranks[to.index()]);
-        Self { cut, ..Self::search(dag, layout, host_order).0 }
+        Self { cut, ..Self::search(dag, numbering, host_order).0 }
     }
 
     /// Depth first along incoming edges, so that each node comes straight after what it needs.
     /// Also says whether no cycle was met.
-    fn search(dag: &Dag, layout: &Layout, host_order: &[NodeId]) -> (Self, bool) {
+    fn search(dag: &Dag, numbering: &Numbering, host_order: &[NodeId]) -> (Self, bool) {
         let mut nodes = Vec::with_capacity(dag.node_count());
         let mut ranks = vec![UNSEEN; dag.node_count()];
         let mut acyclic = true;
         let mut stack = Vec::new();
-        let seeds = host_order.iter().map(|&id| match layout.node(id) {
-            Node::Enqueue(command) => layout.id(Node::Command(command)),
+        let seeds = host_order.iter().map(|&id| match numbering.node(id) {
+            Node::Enqueue(command) => numbering.id(Node::Command(command)),
             _ => id,
         });
         for seed in seeds.chain(dag.node_indices()) {

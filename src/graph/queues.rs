@@ -69,7 +69,7 @@ impl Frontier {
 
 /// A command whose call may not have returned, and how much of each frontier it stands for.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Entering {
+struct OpenEnqueue {
     returns: Ns,
     command: CommandId,
     covers_all: u32,
@@ -80,7 +80,7 @@ struct Entering {
 struct Queue {
     all: Frontier,
     holding: Frontier,
-    entering: BinaryHeap<Reverse<Entering>>,
+    open_enqueues: BinaryHeap<Reverse<OpenEnqueue>>,
     /// The latest commands, if each one's call overlaps that of one before it.
     overlapping: Vec<CommandId>,
 }
@@ -106,14 +106,14 @@ pub(super) fn link(builder: &mut Builder) {
 impl Queue {
     /// Counts as earlier every command whose call returned before `call` began.
     fn advance(&mut self, model: &Model, call: &Call) {
-        while let Some(Reverse(first)) = self.entering.peek()
+        while let Some(Reverse(first)) = self.open_enqueues.peek()
             && returned_before(model.call_of(first.command), call)
         {
             self.all.join(first.command, first.covers_all);
             if holds_later(&model.commands[first.command]) {
                 self.holding.join(first.command, first.covers_holding);
             }
-            self.entering.pop();
+            self.open_enqueues.pop();
         }
     }
 
@@ -121,7 +121,7 @@ impl Queue {
         let model = builder.model;
         let (command, call, node) = (&model.commands[id], model.call_of(id), Node::Command(id));
         self.advance(model, call);
-        if self.entering.is_empty() {
+        if self.open_enqueues.is_empty() {
             self.observe_overlaps(builder);
         }
         self.overlapping.push(id);
@@ -132,7 +132,12 @@ impl Queue {
             false => (0, self.holding.precede(builder, node, kind)),
         };
         let returns = end(call);
-        self.entering.push(Reverse(Entering { returns, command: id, covers_all, covers_holding }));
+        self.open_enqueues.push(Reverse(OpenEnqueue {
+            returns,
+            command: id,
+            covers_all,
+            covers_holding,
+        }));
     }
 
     fn finish(&mut self, builder: &mut Builder, wait: WaitId) {

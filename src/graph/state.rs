@@ -30,31 +30,31 @@ pub(super) const NO_WAIT: u32 = u32::MAX;
 
 /// For each command, the first successful wait to return that it leads to.
 pub(super) fn covering_waits(model: &Model, graph: &Graph) -> Vec<u32> {
-    // Returns are compared by their place in time, so that the sweep reads no calls.
+    // Returns are compared by their rank in time, so that the sweep reads no calls.
     let call = |wait: WaitId| &model.calls[model.waits[wait].call];
     let mut returned: Vec<_> =
         model.waits.indices().filter(|&wait| call(wait).result() == Some(0)).collect();
     returned.sort_by_key(|&wait| call(wait).end());
     let mut first = vec![NO_WAIT; graph.node_count()];
-    for (place, &wait) in returned.iter().enumerate() {
-        first[graph.id(Node::WaitReturn(wait)).index()] = place as u32;
+    for (rank, &wait) in returned.iter().enumerate() {
+        first[graph.id(Node::WaitReturn(wait)).index()] = rank as u32;
     }
     for &node in graph.topological().iter().rev() {
-        let place = first[node.index()];
-        if place != NO_WAIT {
+        let rank = first[node.index()];
+        if rank != NO_WAIT {
             for edge in graph.incoming(node).filter(|edge| edge.kind.is_guaranteed()) {
-                first[edge.from.index()] = first[edge.from.index()].min(place);
+                first[edge.from.index()] = first[edge.from.index()].min(rank);
             }
         }
     }
-    let wait = |&place: &u32| returned.get(place as usize).map_or(NO_WAIT, |wait| wait.raw());
+    let wait = |&rank: &u32| returned.get(rank as usize).map_or(NO_WAIT, |wait| wait.raw());
     first[..model.commands.len()].iter().map(wait).collect()
 }
 
 pub(super) fn states(model: &Model, graph: &Graph) -> IndexVec<CommandId, State> {
     let mut states = reported(model, graph);
     if states.contains(&Some(State::Failed)) || states.contains(&Some(State::Unfinished)) {
-        spread_trouble(model, graph, &mut states);
+        spread_failed_and_unfinished(model, graph, &mut states);
     }
     doubt_failed_waits(model, graph, &mut states);
     if states[..model.commands.len()].contains(&None) {
@@ -109,7 +109,7 @@ fn reported(model: &Model, graph: &Graph) -> Vec<Option<State>> {
 }
 
 /// A failure passes along wait lists, and an unset user event holds all that is behind it.
-fn spread_trouble(model: &Model, graph: &Graph, states: &mut [Option<State>]) {
+fn spread_failed_and_unfinished(model: &Model, graph: &Graph, states: &mut [Option<State>]) {
     let failed_waits =
         model.waits.iter().filter(|it| model.calls[it.call].result().unwrap_or(0) < 0);
     let blamed: FxHashSet<_> = failed_waits

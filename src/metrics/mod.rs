@@ -19,5 +19,5 @@ mod selection;
 
 pub use crate::wire::{Counter, CounterSource};
 pub use catalogue::Metric;
-pub use recorded::{Recorded, Step, Value, cpu_time, recorded};
+pub use recorded::{Interval, Recorded, Value, cpu_time, recorded};
 pub use selection::{Refusal, Selection};

@@ -19,7 +19,7 @@ pub enum Value {
 
 /// A metric between two neighbouring readings of a thread.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Step {
+pub struct Interval {
     /// The earlier reading.
     pub start: Ns,
     /// The later reading.
@@ -58,7 +58,7 @@ impl<'a> Recorded<'a> {
     }
 
     /// The thread's time series, in order and without gaps, for a counter track.
-    pub fn steps(self, thread: ThreadId) -> impl Iterator<Item = Step> + 'a {
+    pub fn intervals(self, thread: ThreadId) -> impl Iterator<Item = Interval> + 'a {
         let column = |counter| Column::of(self.model, counter);
         let (above, below, factor, most) = match self.metric.formula {
             // The two clocks are not read at one instant, so a busy thread can seem over 100%.
@@ -75,7 +75,7 @@ impl<'a> Recorded<'a> {
             let level = above.growth(pair).zip(base);
             let level =
                 level.map(|(above, base)| ratio(above, base, factor).unwrap_or(0.0).min(most));
-            Step { start, end, level }
+            Interval { start, end, level }
         })
     }
 }
@@ -95,7 +95,7 @@ fn ratio(above: u64, below: u64, factor: f64) -> Option<f64> {
     (below != 0).then(|| above as f64 * factor / below as f64)
 }
 
-/// A counter's place in each sample, if it was recorded.
+/// A counter's index in each sample, if it was recorded.
 #[derive(Clone, Copy)]
 struct Column(Option<usize>);
 
@@ -148,11 +148,11 @@ mod tests {
     }
 
     fn levels(metric: Recorded) -> Vec<Option<f64>> {
-        metric.steps(THREAD).map(|step| step.level).collect()
+        metric.intervals(THREAD).map(|interval| interval.level).collect()
     }
 
     #[test]
-    fn a_derived_metric_divides_totals_and_steps() {
+    fn a_derived_metric_divides_totals_and_intervals() {
         let samples: [(Ns, &[_]); 4] = [
             (0, &[Some(0), Some(0)]),
             (10, &[Some(100), Some(300)]),

@@ -10,7 +10,7 @@ pub use crate::wire::Kind;
 pub struct Command {
     /// Its queue.
     pub queue: QueueId,
-    /// Its place in that queue: the 41 of `q2#41`.
+    /// Its index in that queue: the 41 of `q2#41`.
     pub index: u32,
     /// The enqueuing call.
     pub call: CallId,

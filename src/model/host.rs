@@ -118,12 +118,12 @@ pub struct Failure {
     /// The recorded arguments, by name, with objects shown by identity.
     pub arguments: Vec<(&'static str, String)>,
     /// The likely cause, where the trace shows one.
-    pub cause: Option<Cause>,
+    pub cause: Option<FailureCause>,
 }
 
 /// Why a call failed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Cause {
+pub enum FailureCause {
     /// An argument had been released for the last time.
     Released {
         /// Its type.

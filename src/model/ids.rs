@@ -11,7 +11,7 @@ macro_rules! ids {
 }
 
 ids! {
-    /// A process image that called OpenCL.
+    /// A process that called OpenCL.
     ProcessId "{}";
     /// A host thread.
     ThreadId "{}";

@@ -3,7 +3,7 @@
 use super::ids::*;
 use super::{Ending, Ns};
 
-/// A process image that called OpenCL. `exec` starts a new one under the same pid.
+/// A process that called OpenCL. `exec` starts a new one under the same pid.
 #[derive(Debug, Clone)]
 pub struct Process {
     /// The system's process id.

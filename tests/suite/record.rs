@@ -1,7 +1,7 @@
 //! `clweave record` as a user meets it, and what its trace holds.
 
 use crate::support::*;
-use clweave::model::{Cause, Ending, Function, Kind, Mode, Model, Region};
+use clweave::model::{Ending, FailureCause, Function, Kind, Mode, Model, Region};
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -83,7 +83,7 @@ fn commands_know_their_bytes_and_calls_their_lines() {
         command.outcome.is_some_and(|outcome| outcome.status == 0 && !outcome.times.contains(&0))
     }));
     assert!(
-        matches!(model.failures[..], [ref only] if matches!(only.cause, Some(Cause::PastEnd { end: 1028, .. })))
+        matches!(model.failures[..], [ref only] if matches!(only.cause, Some(FailureCause::PastEnd { end: 1028, .. })))
     );
 
     let source =

@@ -1,19 +1,19 @@
 //! `host-data-changed`: the source of a non-blocking write changed before the program could know
 //! that the write was done, and no command can have changed it.
 
-mod signs;
-mod targets;
+mod command_writes;
+mod hints;
 
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
 use crate::graph::State;
 use crate::model::{CommandId, HostDataChange, Ns, UserEvent};
-use signs::Signs;
-use targets::Targets;
+use command_writes::CommandWrites;
+use hints::Hints;
 
 /// What is known of the write at the moment when the change was seen.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Write {
+enum WriteState {
     /// It could not have started.
     HeldByUserEvent,
     Pending,
@@ -24,30 +24,32 @@ enum Write {
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let is_early = |change: &&HostDataChange| {
-        facts.learnt(change.command) >= change.seen
+        facts.known_done(change.command) >= change.seen
             && facts.graph.state(change.command) != State::Failed
     };
     let mut changes = facts.model.host_data_changes.iter().filter(is_early).peekable();
     if changes.peek().is_none() {
         return Vec::new();
     }
-    let (mut targets, mut signs) = (Targets::new(facts), Signs::new(facts));
+    let (mut command_writes, mut hints) = (CommandWrites::new(facts), Hints::new(facts));
     // The call that set a user event may be among lost records.
     let unset = |event: &UserEvent| match facts.model.process_of(event.created).incomplete {
         true => 0,
         false => Ns::MAX,
     };
     let (held_until, mut tally) = (facts.graph.held_until(facts.model, unset), Tally::new());
-    for change in changes.filter(|change| !targets.explain(change)) {
+    for change in changes.filter(|change| !command_writes.explain(change)) {
         let write = match () {
-            _ if held_until[change.command.index()] > change.seen => Write::HeldByUserEvent,
-            _ if change.pending => Write::Pending,
-            _ if signs.may_have_told(change) => Write::PerhapsKnownDone,
-            _ if earliest_end(facts, change.command) > Some(change.seen) => Write::Pending,
-            _ => Write::PerhapsDone,
+            _ if held_until[change.command.index()] > change.seen => WriteState::HeldByUserEvent,
+            _ if change.pending => WriteState::Pending,
+            _ if hints.may_have_told(change) => WriteState::PerhapsKnownDone,
+            _ if earliest_end(facts, change.command) > Some(change.seen) => WriteState::Pending,
+            _ => WriteState::PerhapsDone,
         };
-        let key =
-            (facts.model.stack_of(facts.call(change.command)), write == Write::PerhapsKnownDone);
+        let key = (
+            facts.model.stack_of(facts.call(change.command)),
+            write == WriteState::PerhapsKnownDone,
+        );
         tally.add(key, 1, || describe(facts, change, write));
     }
     tally.findings
@@ -63,24 +65,24 @@ fn earliest_end(facts: &Facts, command: CommandId) -> Option<Ns> {
     (end <= outcome.seen).then_some(end)
 }
 
-fn describe(facts: &Facts, change: &HostDataChange, write: Write) -> Finding {
+fn describe(facts: &Facts, change: &HostDataChange, write: WriteState) -> Finding {
     let name = facts.describe(change.command);
     let what = if change.gone { "was freed or unmapped" } else { "changed" };
     let (when, note) = match write {
-        Write::HeldByUserEvent => (
+        WriteState::HeldByUserEvent => (
             "while it was still pending",
             Some(
                 "a user event held the write back until after that, so a wait there could block for good",
             ),
         ),
-        Write::Pending => ("while it was still pending", None),
-        Write::PerhapsDone => (
+        WriteState::Pending => ("while it was still pending", None),
+        WriteState::PerhapsDone => (
             "before the program had waited for it",
             Some(
                 "the write may already have finished in this run, but nothing had told the program so",
             ),
         ),
-        Write::PerhapsKnownDone => (
+        WriteState::PerhapsKnownDone => (
             "with no wait for it, possibly too early",
             Some(
                 "the write may already have finished, and the program may have known that by a way that clweave cannot follow",
@@ -88,10 +90,10 @@ fn describe(facts: &Facts, change: &HostDataChange, write: Write) -> Finding {
         ),
     };
     let help = match (write, change.gone) {
-        (Write::HeldByUserEvent, false) => {
+        (WriteState::HeldByUserEvent, false) => {
             "put the new data in host memory of its own, and leave this as it is until the write is done"
         }
-        (Write::HeldByUserEvent, true) => {
+        (WriteState::HeldByUserEvent, true) => {
             "free the memory only after setting the user event and waiting for the write"
         }
         (_, false) => {
@@ -104,7 +106,7 @@ fn describe(facts: &Facts, change: &HostDataChange, write: Write) -> Finding {
         .at(facts.call(change.command), "the driver may read this memory until the write completes")
         .about([change.command])
         .noting(note.map(String::from));
-    if write == Write::PerhapsKnownDone {
+    if write == WriteState::PerhapsKnownDone {
         finding.severity = Severity::Note;
     }
     change

@@ -25,7 +25,7 @@ const NONE: EntryId = EntryId::MAX;
 #[derive(Clone, Copy)]
 struct Entry {
     command: CommandId,
-    /// Its place in the command's access set.
+    /// Its index in the command's access set.
     slot: u32,
     /// The first entry that it hides, and the next that is hidden along with it.
     hides: EntryId,

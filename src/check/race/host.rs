@@ -44,12 +44,12 @@ impl<'a> HostOrder<'a> {
             _ => true,
         };
         let mut sure = match writes.is_empty() && removed.is_empty() {
-            true => Cow::Borrowed(facts.all_learnt()),
-            false => Cow::Owned(facts.learning_times(counts)),
+            true => Cow::Borrowed(facts.all_known_done()),
+            false => Cow::Owned(facts.known_done_by(counts)),
         };
         if !covered.is_empty() {
             // Polls and other threads' waits came in time only because of the removed waits.
-            let called_back = facts.learning_times(|node| matches!(node, Node::Callback(_)));
+            let called_back = facts.known_done_by(|node| matches!(node, Node::Callback(_)));
             for (id, it) in covered.iter().filter_map(|it| Some((it.node.command()?.index(), it))) {
                 let own = it.later.and_then(returned).unwrap_or(Ns::MAX).min(called_back[id]);
                 sure.to_mut()[id] = sure[id].max(own);
@@ -66,7 +66,7 @@ impl<'a> HostOrder<'a> {
                 && node.host_time(model).is_some_and(|time| self.writes.contains_key(&time))
         };
         let times = (!self.writes.is_empty())
-            .then(|| self.first_write.get_or_init(|| self.facts.learning_times(is_write)))?;
+            .then(|| self.first_write.get_or_init(|| self.facts.known_done_by(is_write)))?;
         self.writes.get(&times[command.index()]).copied().filter(|_| times[command.index()] <= by)
     }
 

@@ -61,18 +61,18 @@ impl<'a> PartlyMapped<'a> {
     ) {
         let Self { model, reach, roots } = self;
         let Some(recent) = roots.get_mut(&model.memories[access.memory].root) else { return };
-        let (own, rivals) = match model.commands[command].kind {
+        let (own, opposite) = match model.commands[command].kind {
             Kind::Map => (&mut recent.maps, &recent.others),
             _ => (&mut recent.others, &recent.maps),
         };
         reach.budget = reach.budget.max(reach.steps) + STEPS_PER_ACCESS;
-        for rival in rivals {
-            if (rival.access.mode != Mode::Read || access.mode != Mode::Read)
-                && are_related(model, rival.access.memory, access.memory)
-                && rival.last.is_none_or(|last| reach.is_before(last, command) == Some(false))
-                && overlap(&rival.access.region, &access.region, &mut 0) == Overlap::Disjoint
+        for other in opposite {
+            if (other.access.mode != Mode::Read || access.mode != Mode::Read)
+                && are_related(model, other.access.memory, access.memory)
+                && other.last.is_none_or(|last| reach.is_before(last, command) == Some(false))
+                && overlap(&other.access.region, &access.region, &mut 0) == Overlap::Disjoint
             {
-                let (commands, accesses) = ([rival.command, command], [rival.access, access]);
+                let (commands, accesses) = ([other.command, command], [other.access, access]);
                 pairs.push(Pair { commands, accesses, overlap: Overlap::Disjoint });
             }
         }

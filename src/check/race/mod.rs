@@ -36,12 +36,12 @@ pub fn find(facts: &Facts) -> Checked {
         finding
     };
     let mut found = Found::default();
-    if is_conceivable(facts.model) {
+    if is_possible(facts.model) {
         let host = HostOrder::new(facts);
-        found = search(facts, &host, facts.all_learnt(), |_, _| true, describe);
+        found = search(facts, &host, facts.all_known_done(), |_, _| true, describe);
         // Apart, since these are many where they occur and would crowd out the others.
-        if host.sure != facts.all_learnt() {
-            let by_write = |first, released| facts.learnt(first) <= released;
+        if host.sure != facts.all_known_done() {
+            let by_write = |first, host_ready| facts.known_done(first) <= host_ready;
             let more = search(facts, &host, &host.sure, by_write, describe);
             found.findings.extend(more.findings);
             found.unchecked = found.unchecked.max(more.unchecked);
@@ -65,7 +65,7 @@ pub fn prevented_by(
             *first = returned.min(*first);
         }
     }
-    let prevented = |first, released| returns.get(&first).is_some_and(|&time| time <= released);
+    let prevented = |first, host_ready| returns.get(&first).is_some_and(|&time| time <= host_ready);
     let host = HostOrder::without(facts, waits, covered);
     let found = search(facts, &host, &host.sure, prevented, |race| race.describe(facts));
     // Whatever else races, one prevented race settles that the waits order commands.
@@ -98,7 +98,7 @@ fn search(
     let mut detector = Detector::new(facts, sure);
     let mut partly_mapped = PartlyMapped::new(facts, sure);
     // Whoever would have released these might have ordered them too.
-    let held = super::hang::never_released(facts);
+    let held = super::hang::never_unblocked(facts);
     let mut tally = Tally::new();
     let mut waiting = CommandId::new(0);
     for command in graph.topological().iter().filter_map(|&node| graph.node(node).command()) {
@@ -133,7 +133,7 @@ fn search(
             let mut pairs = std::mem::take(&mut detector.pairs);
             pairs.retain(|&Pair { commands: [first, second], .. }| {
                 let last = detector.end_of(first).filter(|&last| last != second);
-                wanted(last.unwrap_or(first), detector.reach.released(second))
+                wanted(last.unwrap_or(first), detector.reach.host_ready(second))
             });
             let judged = pairs.into_iter().map(|it| Race::judge(facts, host, &mut detector, it));
             for race in distinct(facts, judged.collect()) {
@@ -145,7 +145,7 @@ fn search(
 }
 
 /// Whether any object could race, if enough waits were taken out.
-pub fn is_conceivable(model: &Model) -> bool {
+pub fn is_possible(model: &Model) -> bool {
     contested_accesses(model).iter().any(|&count| count > 0)
 }
 

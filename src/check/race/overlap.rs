@@ -63,10 +63,10 @@ pub fn overlap(one: &Region, other: &Region, steps: &mut u64) -> Overlap {
 
 /// The first byte of a regular region in `start..end`; `start` is not before the region.
 fn first_within(region: &Region, start: u64, end: u64) -> Option<u64> {
-    let place = |bytes: u64, pitch: u64, count: u64| (bytes / pitch.max(1)).min(count - 1);
-    let slice = place(start - region.offset, region.slice_pitch, region.slices);
+    let index = |bytes: u64, pitch: u64, count: u64| (bytes / pitch.max(1)).min(count - 1);
+    let slice = index(start - region.offset, region.slice_pitch, region.slices);
     let slice_start = region.offset + slice * region.slice_pitch;
-    let row = place(start - slice_start, region.row_pitch, region.rows);
+    let row = index(start - slice_start, region.row_pitch, region.rows);
     let row_start = slice_start + row * region.row_pitch;
     let byte = match () {
         () if start < row_start + region.width => start,

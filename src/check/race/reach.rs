@@ -35,7 +35,7 @@ pub struct Reach<'a> {
     /// For each command, from when the host is sure that it is done.
     pub sure: &'a [Ns],
     /// For each device node, the latest host moment that leads to it.
-    released: Vec<Ns>,
+    host_ready: Vec<Ns>,
     known: FxHashMap<(Chain, NodeId), Bounds>,
     nearby: Vec<NodeId>,
     /// The work done so far, and how much may be done.
@@ -46,21 +46,21 @@ pub struct Reach<'a> {
 impl<'a> Reach<'a> {
     pub fn new(facts: &'a Facts<'a>, sure: &'a [Ns], budget: u64) -> Self {
         let graph = facts.graph;
-        let mut released = vec![0; graph.node_count()];
+        let mut host_ready = vec![0; graph.node_count()];
         for &node in graph.topological().iter().filter(|&&node| graph.is_on_device(node)) {
             let before = graph.incoming(node).filter_map(|edge| match graph.node(edge.from) {
-                Node::Command(_) | Node::Hub(_) => Some(released[edge.from.index()]),
+                Node::Command(_) | Node::Hub(_) => Some(host_ready[edge.from.index()]),
                 host => host.host_time(facts.model),
             });
-            released[node.index()] = before.max().unwrap_or(Ns::MIN);
+            host_ready[node.index()] = before.max().unwrap_or(Ns::MIN);
         }
         let (known, nearby) = Default::default();
-        Self { facts, sure, released, known, nearby, steps: 0, budget }
+        Self { facts, sure, host_ready, known, nearby, steps: 0, budget }
     }
 
     /// The latest moment of the host's that a command waits for.
-    pub fn released(&self, command: CommandId) -> Ns {
-        self.released[command.index()]
+    pub fn host_ready(&self, command: CommandId) -> Ns {
+        self.host_ready[command.index()]
     }
 
     /// Whether a path leads from `first` to `second`; `None` if the budget ran out.
@@ -70,7 +70,7 @@ impl<'a> Reach<'a> {
         if graph.rank(from) >= graph.rank(to) {
             return Some(false);
         }
-        if self.sure[first.index()] <= self.released[to.index()]
+        if self.sure[first.index()] <= self.host_ready[to.index()]
             || self.chain(from) == self.chain(to)
         {
             return Some(true);

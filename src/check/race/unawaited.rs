@@ -20,7 +20,7 @@ pub struct Unawaited {
 pub fn find(facts: &Facts) -> BTreeMap<CommandId, Unawaited> {
     let (model, graph) = (facts.model, facts.graph);
     let (mut found, mut pending) = (BTreeMap::new(), BTreeMap::new());
-    for (place, transfer) in model.host_transfers.iter().enumerate() {
+    for (index, transfer) in model.host_transfers.iter().enumerate() {
         let (next, call) = (transfer.command, model.call_of(transfer.command));
         let key = (model.threads[call.thread].process, transfer.address);
         if !transfer.to_host {
@@ -36,14 +36,14 @@ pub fn find(facts: &Facts) -> BTreeMap<CommandId, Unawaited> {
         }
         let earlier: Option<usize> = match model.commands[next].blocking {
             true => pending.remove(&key),
-            false => pending.insert(key, place),
+            false => pending.insert(key, index),
         };
         let Some(earlier) = earlier else { continue };
         let read = model.host_transfers[earlier].command;
-        if facts.learnt(read) <= call.start || model.process_of(facts.call(read)).incomplete {
+        if facts.known_done(read) <= call.start || model.process_of(facts.call(read)).incomplete {
             continue;
         }
-        let between = model.host_transfers[earlier + 1..place].iter().take(FOLLOWING);
+        let between = model.host_transfers[earlier + 1..index].iter().take(FOLLOWING);
         let collected = between.filter(|it| it.to_host).find_map(|it| {
             let wait = model.waits[graph.covering_wait(it.command)?].call;
             let in_time = model.calls[wait].end().unwrap_or(Ns::MAX) <= call.start;

@@ -16,7 +16,7 @@ pub enum Doubt {
     FineGrained,
     Unseen,
     BlockingWrite,
-    OnPaper,
+    OnlyBySpecification,
 }
 
 pub struct Race<'a> {
@@ -52,7 +52,7 @@ impl<'a> Race<'a> {
             None => {}
         }
         let [first, second] = pair.commands;
-        let write = host.blocking_write(first, detector.reach.released(second));
+        let write = host.blocking_write(first, detector.reach.host_ready(second));
         let write = write.filter(|_| mapped_by.is_none());
         let write = write.map(|it| (it, if it == first { host.early_returns(it) } else { 0 }));
         if first > second {
@@ -62,7 +62,7 @@ impl<'a> Race<'a> {
         let [first, second] = pair.commands;
         let unproven = matches!(write, Some((_, 0))).then_some(Doubt::BlockingWrite);
         let doubt = doubt(facts.model, &pair, mapped_by.is_some()).or(unproven);
-        let held = detector.reach.released(first) > facts.model.call_of(second).start;
+        let held = detector.reach.host_ready(first) > facts.model.call_of(second).start;
         Self { pair, doubt, mapped_by, write, held }
     }
 
@@ -89,11 +89,11 @@ impl<'a> Race<'a> {
             (_, Some(_)) => "the blocking write returns before it is done",
             _ => "nothing orders them",
         };
-        let place = match self.pair.overlap {
+        let bytes = match self.pair.overlap {
             Overlap::Disjoint => format!("{object}, although their bytes are disjoint"),
             _ => format!("{} of {object}", self.shared_bytes()),
         };
-        let message = format!("{first} and {second} {verb} on {place}: {why}");
+        let message = format!("{first} and {second} {verb} on {bytes}: {why}");
         let mut finding = Finding::new(kind, message, self.cure(model)).about(commands);
         for (command, access) in commands.into_iter().zip(accesses) {
             finding = finding.at(facts.call(command), part(model, command, access));
@@ -155,7 +155,7 @@ fn doubt(model: &Model, pair: &Pair, mapped: bool) -> Option<Doubt> {
         whole.exact && (part.exact || covers(&whole.region, &part.region))
     };
     let doubts = [
-        (pair.overlap == Overlap::Disjoint, Doubt::OnPaper),
+        (pair.overlap == Overlap::Disjoint, Doubt::OnlyBySpecification),
         (one.mode != Mode::Write && other.mode != Mode::Write, Doubt::Writes),
         (!meets(one, other) && !meets(other, one), Doubt::Bytes),
         (pair.overlap == Overlap::Possible, Doubt::Rows),
@@ -191,7 +191,7 @@ impl Doubt {
                 "it is a race only if a kernel touches those bytes; a sub-buffer for each part \
                  shows that it does not"
             }
-            Self::OnPaper => {
+            Self::OnlyBySpecification => {
                 "it is undefined on paper: no command may touch an object that is mapped for \
                  writing, or write one that is mapped for reading; a sub-buffer for each part \
                  avoids that"

@@ -19,7 +19,7 @@ pub struct Covered {
     pub later: Option<WaitId>,
 }
 
-struct Search<'a> {
+struct Walk<'a> {
     model: &'a Model,
     graph: &'a Graph,
     removed: IndexVec<WaitId, bool>,
@@ -33,7 +33,7 @@ struct Search<'a> {
 
 /// All that these waits cover, and whether the search ran to its end.
 pub fn covered(model: &Model, graph: &Graph, waits: &[WaitId]) -> (Vec<Covered>, bool) {
-    let mut search = Search {
+    let mut walk = Walk {
         model,
         graph,
         removed: index_vec![false; model.waits.len()],
@@ -42,29 +42,29 @@ pub fn covered(model: &Model, graph: &Graph, waits: &[WaitId]) -> (Vec<Covered>,
         started: Ns::MIN,
         visits_left: FIRST_VISITS + VISITS_PER_NODE * graph.node_count(),
     };
-    waits.iter().for_each(|&wait| search.removed[wait] = true);
+    waits.iter().for_each(|&wait| walk.removed[wait] = true);
     // By thread and depth, since a callback is no part of its thread's own order.
     let mut sequences = BTreeMap::<_, Vec<WaitId>>::new();
     for (id, wait) in model.waits.iter_enumerated() {
         let call = &model.calls[wait.call];
         let key = (call.thread, call.depth);
-        if search.removed[id] || sequences.contains_key(&key) {
+        if walk.removed[id] || sequences.contains_key(&key) {
             sequences.entry(key).or_default().push(id);
         }
     }
     let (starts, mut all) = (thread_starts(model), Vec::new());
     let mut later = vec![None; model.commands.len()];
     for ((thread, _), waits) in sequences {
-        search.started = starts[thread];
+        walk.started = starts[thread];
         let first = all.len();
-        search.cover(&waits, &mut all);
-        search.cover_again(&waits, &mut later);
+        walk.cover(&waits, &mut all);
+        walk.cover_again(&waits, &mut later);
         for covered in &mut all[first..] {
-            let reached = |id: &_| search.reached[graph.command(*id).index()] == search.round;
+            let reached = |id: &_| walk.reached[graph.command(*id).index()] == walk.round;
             covered.later = covered.node.command().filter(reached).and_then(|id| later[id.index()]);
         }
     }
-    (all, search.visits_left > 0)
+    (all, walk.visits_left > 0)
 }
 
 /// When each thread made its first call. One that begins with a wait was told nothing before.
@@ -81,7 +81,7 @@ fn thread_starts(model: &Model) -> IndexVec<ThreadId, Ns> {
     starts
 }
 
-impl Search<'_> {
+impl Walk<'_> {
     /// Lists what leads to the return of each removed wait, but not to its start.
     fn cover(&mut self, waits: &[WaitId], all: &mut Vec<Covered>) {
         self.round += 1;

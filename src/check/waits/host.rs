@@ -9,7 +9,7 @@ use crate::model::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
-struct Gathered<'a> {
+struct Reliances<'a> {
     facts: &'a Facts<'a>,
     mapped: Mapped,
     /// The program's queries and callbacks, sorted by their commands.
@@ -27,21 +27,19 @@ pub fn reliances(
 ) -> (Vec<(Reliance, Vec<CallId>)>, Option<CallId>) {
     let model = facts.model;
     let (mapped, watchers) = (Mapped::new(model), watchers(model));
-    let mut gathered =
-        Gathered { facts, mapped, watchers, seen: FxHashSet::default(), calls: BTreeMap::new() };
-    waits.iter().for_each(|&wait| gathered.wait(model.waits[wait].call));
+    let mut found =
+        Reliances { facts, mapped, watchers, seen: FxHashSet::default(), calls: BTreeMap::new() };
+    waits.iter().for_each(|&wait| found.wait(model.waits[wait].call));
     for it in covered {
         match it.node {
-            Node::Command(command) => gathered.command(command, it),
-            Node::UnknownEvent(id) => {
-                gathered.add(Reliance::UnknownEvent, model.unknown_events[id])
-            }
+            Node::Command(command) => found.command(command, it),
+            Node::UnknownEvent(id) => found.add(Reliance::UnknownEvent, model.unknown_events[id]),
             event => event.call(model).into_iter().for_each(|call| {
-                gathered.add(Reliance::UserEvent, call);
+                found.add(Reliance::UserEvent, call);
             }),
         }
     }
-    let mut calls = gathered.calls;
+    let mut calls = found.calls;
     // The cure for each of these is a wait that covers the command.
     if calls.keys().any(|&reliance| reliance < Reliance::Callback) {
         calls.remove(&Reliance::LastWait);
@@ -52,7 +50,7 @@ pub fn reliances(
     (calls.into_iter().collect(), again)
 }
 
-impl Gathered<'_> {
+impl Reliances<'_> {
     fn add(&mut self, reliance: Reliance, call: CallId) {
         if self.seen.insert((reliance, self.facts.model.line_of(call))) {
             let calls = self.calls.entry(reliance).or_default();
@@ -102,8 +100,8 @@ impl Gathered<'_> {
         }
         let first = self.watchers.partition_point(|watcher| watcher.0 < id);
         let count = self.watchers[first..].partition_point(|watcher| watcher.0 == id);
-        for place in first..first + count {
-            let (_, reliance, watcher) = self.watchers[place];
+        for index in first..first + count {
+            let (_, reliance, watcher) = self.watchers[index];
             if reliance == Reliance::Callback || follows_only(model, watcher, covered) {
                 self.add(reliance, watcher);
             }

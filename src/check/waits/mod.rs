@@ -127,7 +127,7 @@ impl Needs {
         let (covered, whole) = cover::covered(model, graph, waits);
         let (races, search) = match races {
             _ if !whole => (Vec::new(), Search::CutShort),
-            _ if !race::is_conceivable(model) => (Vec::new(), Search::Whole),
+            _ if !race::is_possible(model) => (Vec::new(), Search::Whole),
             Races::KeptApart => (Vec::new(), Search::Whole),
             Races::Skip => (Vec::new(), Search::Skipped),
             Races::Search => race::prevented_by(&facts, waits, &covered),

@@ -9,12 +9,12 @@ const ENGINES_EACH: usize = 3;
 
 /// What a command holds while it runs.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Need {
+pub(super) struct Demand {
     engine: u32,
     units: u32,
 }
 
-impl Need {
+impl Demand {
     pub fn of(model: &Model, command: &Command) -> Option<Self> {
         let id = model.queues[command.queue].device;
         let device = &model.devices[id];
@@ -61,14 +61,14 @@ pub(super) struct Engines(Vec<Engine>);
 
 impl Engines {
     /// Each engine is as large as its device says, or as these commands show it to be.
-    pub fn new(model: &Model, ran: impl Iterator<Item = (Need, Ns, Ns)>) -> Self {
+    pub fn new(model: &Model, ran: impl Iterator<Item = (Demand, Ns, Ns)>) -> Self {
         let sizes = model.devices.iter().flat_map(|device| [units(device), 1, 1]);
         let mut engines: Vec<_> =
             sizes.map(|size| Engine { free: size.into(), ..Engine::default() }).collect();
-        let changes = |(need, start, end): (Need, _, _)| {
+        let changes = |(demand, start, end): (Demand, _, _)| {
             [
-                (need.engine, start, i64::from(need.units)),
-                (need.engine, end, -i64::from(need.units)),
+                (demand.engine, start, i64::from(demand.units)),
+                (demand.engine, end, -i64::from(demand.units)),
             ]
         };
         let mut steps: Vec<_> = ran.filter(|it| it.2 > it.1).flat_map(changes).collect();
@@ -81,16 +81,16 @@ impl Engines {
     }
 
     /// When a command that is ready gets what it needs, which it then holds for a while.
-    pub fn take(&mut self, need: Need, ready: Ns, length: Ns) -> Ns {
-        let engine = &mut self.0[need.engine as usize];
+    pub fn take(&mut self, demand: Demand, ready: Ns, length: Ns) -> Ns {
+        let engine = &mut self.0[demand.engine as usize];
         let mut start = ready.max(engine.last_start);
-        while engine.free < need.units.into()
+        while engine.free < demand.units.into()
             && let Some(Reverse((end, units))) = engine.running.pop()
         {
             (start, engine.free) = (start.max(end), engine.free + u64::from(units));
         }
-        engine.free -= u64::from(need.units);
-        engine.running.push(Reverse((start.saturating_add(length), need.units)));
+        engine.free -= u64::from(demand.units);
+        engine.running.push(Reverse((start.saturating_add(length), demand.units)));
         engine.last_start = start;
         start
     }

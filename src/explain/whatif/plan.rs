@@ -1,7 +1,7 @@
 //! The graph with a delay on each edge, chosen so that a replay with no change gives the
 //! recorded times.
 
-use super::engines::{Engines, Need};
+use super::engines::{Demand, Engines};
 use super::replay::Sharing;
 use crate::clock::Quality;
 use crate::explain::{Explain, Part, Span};
@@ -23,9 +23,9 @@ pub(super) struct Task {
 pub(super) struct Work {
     pub name: NameId,
     pub length: Ns,
-    pub need: Option<Need>,
+    pub demand: Option<Demand>,
     /// The delay before it starts once its engine is free.
-    pub hand_over: Ns,
+    pub start_delay: Ns,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -73,7 +73,7 @@ impl<'a> Plan<'a> {
         let ran = nodes.iter().filter_map(|&node| {
             let Node::Command(id) = graph.node(node) else { return None };
             let times = clock.times(id).filter(|_| clock.quality(id) == Quality::Measured)?;
-            Some((Need::of(model, &model.commands[id])?, times.start, times.end))
+            Some((Demand::of(model, &model.commands[id])?, times.start, times.end))
         });
         let mut plan = Self {
             explain,
@@ -163,10 +163,14 @@ impl<'a> Plan<'a> {
                 self.link(edge, self.host_time(edge.from, done, arrival) + delay);
             }
         }
-        let (name, need) =
-            (model.commands[command].name, Need::of(model, &model.commands[command]));
-        let work =
-            Work { name, length: times.end - times.start, need, hand_over: own.min(usual.follow) };
+        let (name, demand) =
+            (model.commands[command].name, Demand::of(model, &model.commands[command]));
+        let work = Work {
+            name,
+            length: times.end - times.start,
+            demand,
+            start_delay: own.min(usual.follow),
+        };
         self.tasks.last_mut().expect("it was just added").work = Some(work);
     }
 
@@ -200,11 +204,11 @@ impl<'a> Plan<'a> {
     /// Where the run came from another process, it waits for all that those before it did.
     fn follow_processes(&mut self, id: NodeId, time: Ns, last: Option<Edge>) {
         let explain = self.explain;
-        let passages = Vec::from_iter(explain.passages(id, true));
-        let decided = last.filter(|last| passages.iter().any(|it| it.from == last.from));
+        let transitions = Vec::from_iter(explain.transitions(id, true));
+        let decided = last.filter(|last| transitions.iter().any(|it| it.from == last.from));
         let Some(since) = decided.and_then(|edge| explain.done(edge.from)) else { return };
         let delay = self.host_time(id, since, time);
-        for from in passages.iter().flat_map(|it| it.also.iter().chain([&it.from])).copied() {
+        for from in transitions.iter().flat_map(|it| it.also.iter().chain([&it.from])).copied() {
             if let Some(done) = explain.done(from).filter(|&done| done <= time) {
                 self.link(Edge { from, to: id, kind: EdgeKind::Observed }, delay.min(time - done));
             }

@@ -41,15 +41,15 @@ impl Plan<'_> {
         let mut engines = self.engines.clone();
         let mut run = |work: Work, ready: Ns| {
             let length = (work.length as f64 * factors[work.name.index()]) as Ns;
-            let start = match work.need.filter(|_| sharing == Sharing::Shared && length > 0) {
-                Some(need) => engines.take(
-                    need,
-                    ready - work.hand_over,
-                    length.saturating_add(work.hand_over),
+            let start = match work.demand.filter(|_| sharing == Sharing::Shared && length > 0) {
+                Some(demand) => engines.take(
+                    demand,
+                    ready - work.start_delay,
+                    length.saturating_add(work.start_delay),
                 ),
-                None => ready - work.hand_over,
+                None => ready - work.start_delay,
             };
-            start.saturating_add(work.hand_over).saturating_add(length)
+            start.saturating_add(work.start_delay).saturating_add(length)
         };
 
         // Commands compete for engines, so they go in the order in which they become ready.

@@ -30,7 +30,7 @@ impl Builder<'_> {
     /// When another thread saw that this one had left the call that is open.
     fn seen_to_leave(&self, cursor: &Cursor) -> Option<Ns> {
         let Open::Call(call, _) = cursor.open.back()? else { return None };
-        let seen = self.images[cursor.process].threads.get(&cursor.thread)?.seen_to_leave?;
+        let seen = self.states[cursor.process].threads.get(&cursor.thread)?.seen_to_leave?;
         (seen >= self.model.calls[*call].start).then_some(seen)
     }
 

@@ -1,7 +1,7 @@
 //! The start and the return of calls and callbacks.
 
 use super::handles::Identity;
-use super::objects::Birth;
+use super::objects::Creation;
 use super::{Builder, Cursor};
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
@@ -13,15 +13,15 @@ use cl_sys::{
 
 /// Something that has begun on a thread and not yet returned.
 pub enum Open {
-    Call(CallId, Awaits),
+    Call(CallId, OnReturn),
     Callback(CallbackId),
 }
 
 /// What to do with a call's outputs.
-pub enum Awaits {
+pub enum OnReturn {
     /// Any handle that comes is one handed back.
     Nothing,
-    Creation(Birth),
+    Creation(Creation),
     Command(CommandId),
     /// A map, with the object that it maps.
     Map(CommandId, u64),
@@ -72,38 +72,38 @@ impl Builder<'_> {
         if !succeeded && result.is_some() && action != Action::Query {
             self.fail(process, call, arguments);
         }
-        if let Some((place, _)) = function.callback().filter(|&(place, _)| arguments.at(place) != 0)
+        if let Some((index, _)) = function.callback().filter(|&(index, _)| arguments.at(index) != 0)
         {
             let handle =
                 arguments.find(Role::Of(Object::Event)).filter(|_| result.unwrap_or(0) == 0);
             let event = handle.map(|handle| (handle, self.event(process, handle, call)));
-            self.images[process]
+            self.states[process]
                 .registrations
-                .insert(arguments.at(place), Registration { call, event });
+                .insert(arguments.at(index), Registration { call, event });
         }
-        let awaits = match action {
+        let on_return = match action {
             Action::Enqueue(kind) => {
                 let enqueue = std::mem::replace(enqueues, enqueues.wrapping_add(1));
                 self.enqueue(cursor, call, kind, arguments, result, enqueue)
             }
-            Action::Query if function == clGetEventInfo => Awaits::Status(arguments.at(0)),
+            Action::Query if function == clGetEventInfo => OnReturn::Status(arguments.at(0)),
             Action::Query if function == clGetEventProfilingInfo => {
                 self.time_query(process, call, arguments.at(0));
-                Awaits::Nothing
+                OnReturn::Nothing
             }
-            Action::Query => Awaits::Nothing,
+            Action::Query => OnReturn::Nothing,
             Action::Lookup if Function::named(arguments.text.as_bytes()).is_none() => {
-                Awaits::Extension(arguments.text.clone())
+                OnReturn::Extension(arguments.text.clone())
             }
             Action::Create(_) | Action::CreateMany(_) => {
-                Awaits::Creation(self.conceive(process, arguments, succeeded))
+                OnReturn::Creation(self.begin_creation(process, arguments, succeeded))
             }
             _ => {
                 self.apply(process, call, arguments, result);
-                Awaits::Nothing
+                OnReturn::Nothing
             }
         };
-        cursor.push(Open::Call(call, awaits));
+        cursor.push(Open::Call(call, on_return));
     }
 
     /// The effects of a call that makes neither an object nor a command.
@@ -120,7 +120,7 @@ impl Builder<'_> {
             // Its callbacks may run, and crash, before it returns.
             clSetUserEventStatus if result.unwrap_or(0) == 0 => {
                 if let Some(Identity::Event(Event::User(event))) =
-                    self.images[process].handles.identity(Object::Event, handle)
+                    self.states[process].handles.identity(Object::Event, handle)
                 {
                     self.model.user_events[event]
                         .set
@@ -148,10 +148,10 @@ impl Builder<'_> {
         }
         match (function.action(), function.signature().roles) {
             (Action::Retain, &[Role::Of(object)]) => {
-                self.images[process].handles.retain(object, handle)
+                self.states[process].handles.retain(object, handle)
             }
             (Action::Release, &[Role::Of(object)]) => {
-                self.images[process].handles.release(object, handle, call)
+                self.states[process].handles.release(object, handle, call)
             }
             (Action::Free, _) => self.free(process, arguments.get(Role::Of(Object::Shared)), call),
             _ => {}
@@ -171,25 +171,32 @@ impl Builder<'_> {
         while !fields.is_empty() {
             let lane = usize::from(fields.byte());
             let value = fields.handle(lane);
-            if let Some(Open::Call(call, awaits)) = &open {
-                self.output(cursor.process, *call, awaits, lane, value);
+            if let Some(Open::Call(call, on_return)) = &open {
+                self.output(cursor.process, *call, on_return, lane, value);
             }
         }
     }
 
-    fn output(&mut self, process: usize, call: CallId, awaits: &Awaits, lane: usize, value: u64) {
-        match (awaits, Object::ALL.get(lane)) {
-            (&Awaits::Status(handle), _) if lane == STATUS_LANE => {
+    fn output(
+        &mut self,
+        process: usize,
+        call: CallId,
+        on_return: &OnReturn,
+        lane: usize,
+        value: u64,
+    ) {
+        match (on_return, Object::ALL.get(lane)) {
+            (&OnReturn::Status(handle), _) if lane == STATUS_LANE => {
                 self.poll(process, call, handle, value as i32)
             }
             _ if value == 0 => {}
-            (Awaits::Creation(birth), Some(&object)) => {
-                self.create(process, call, birth, object, value)
+            (OnReturn::Creation(creation), Some(&object)) => {
+                self.create(process, call, creation, object, value)
             }
-            (&(Awaits::Command(command) | Awaits::Map(command, _)), Some(Object::Event)) => {
+            (&(OnReturn::Command(command) | OnReturn::Map(command, _)), Some(Object::Event)) => {
                 let context = self.context_of(self.model.commands[command].queue);
                 let identity = Identity::Event(Event::Command(command));
-                self.images[process].handles.bind(
+                self.states[process].handles.bind(
                     Object::Event,
                     value,
                     identity,
@@ -197,18 +204,18 @@ impl Builder<'_> {
                     Some(call),
                 );
             }
-            (&Awaits::Map(command, memory), _) if lane == POINTER_LANE => {
+            (&OnReturn::Map(command, memory), _) if lane == POINTER_LANE => {
                 self.map(process, command, memory, value)
             }
-            (Awaits::Extension(name), _) => {
+            (OnReturn::Extension(name), _) => {
                 let new = self.unknown_extensions.insert(name.clone());
                 let enqueue = (new && name.starts_with("clEnqueue")).then(|| (call, name.clone()));
                 self.model.unrecorded_enqueues.extend(enqueue);
             }
-            (Awaits::Nothing | Awaits::Status(_), Some(&object))
+            (OnReturn::Nothing | OnReturn::Status(_), Some(&object))
                 if self.model.calls[call].function.action() == Action::Query =>
             {
-                self.images[process].handles.hand_back(object, value)
+                self.states[process].handles.hand_back(object, value)
             }
             _ => {}
         }
@@ -216,7 +223,7 @@ impl Builder<'_> {
 
     fn poll(&mut self, process: usize, call: CallId, handle: u64, status: i32) {
         if let Some(Identity::Event(event)) =
-            self.images[process].handles.identity(Object::Event, handle)
+            self.states[process].handles.identity(Object::Event, handle)
         {
             let calls = &self.model.calls;
             let repeats =
@@ -229,7 +236,7 @@ impl Builder<'_> {
 
     fn time_query(&mut self, process: usize, call: CallId, handle: u64) {
         if let Some(Identity::Event(Event::Command(command))) =
-            self.images[process].handles.identity(Object::Event, handle)
+            self.states[process].handles.identity(Object::Event, handle)
         {
             let calls = &self.model.calls;
             let repeats = |last: &TimeQuery| {
@@ -246,21 +253,21 @@ impl Builder<'_> {
             (fields.numbers(), fields.signed() as i32, fields.text());
         let kind = CallbackKind::ALL[kind as usize % CallbackKind::ALL.len()];
         let (thread, depth) = (self.thread(cursor), cursor.open.len() as u8);
-        let image = &mut self.images[cursor.process];
+        let state = &mut self.states[cursor.process];
         let registration = match kind {
             CallbackKind::ContextError | CallbackKind::Build => {
-                image.registrations.get(&number).copied()
+                state.registrations.get(&number).copied()
             }
-            _ => image.registrations.remove(&number),
+            _ => state.registrations.remove(&number),
         };
         let event =
             registration.and_then(|registration| registration.event).map(|(handle, event)| {
-                if image
+                if state
                     .handles
                     .last(Object::Event, handle)
                     .is_some_and(|entry| entry.identity == Identity::Event(event))
                 {
-                    image.handles.hand_back(Object::Event, handle);
+                    state.handles.hand_back(Object::Event, handle);
                 }
                 event
             });

@@ -1,6 +1,6 @@
 //! Enqueues become commands.
 
-use super::calls::{Awaits, Open, waited};
+use super::calls::{OnReturn, Open, waited};
 use super::handles::Identity;
 use super::{Builder, Cursor, intern};
 use crate::model::*;
@@ -17,14 +17,14 @@ impl Builder<'_> {
         arguments: &Arguments,
         result: Option<i32>,
         enqueue: u64,
-    ) -> Awaits {
+    ) -> OnReturn {
         let process = cursor.process;
         let blocking = arguments.get(Role::Blocking) != 0;
         if result != Some(0) && !(blocking && result.is_none()) {
             if blocking && waited(result) {
                 self.wait_for_list(process, call, arguments);
             }
-            return Awaits::Nothing;
+            return OnReturn::Nothing;
         }
         let queue = self.queue_of(process, arguments);
         let wait_list = self.wait_list(process, call, arguments);
@@ -66,13 +66,13 @@ impl Builder<'_> {
             outcome: None,
         });
         self.model.queues[queue].commands.push(id);
-        self.images[process].threads.entry(cursor.thread).or_default().commands.push((enqueue, id));
+        self.states[process].threads.entry(cursor.thread).or_default().commands.push((enqueue, id));
         if blocking {
             self.wait(call, WaitTarget::Command(id));
         }
         match arguments.function {
             clEnqueueMapBuffer | clEnqueueMapImage => {
-                return Awaits::Map(id, arguments.get(Role::Mem(Side::Src)));
+                return OnReturn::Map(id, arguments.get(Role::Mem(Side::Src)));
             }
             clEnqueueSVMMap => self.map(process, id, 0, arguments.get(Role::Ptr(Side::Src))),
             clEnqueueSignalSemaphoresKHR | clEnqueueWaitSemaphoresKHR => {
@@ -87,7 +87,7 @@ impl Builder<'_> {
             }
             _ => {}
         }
-        Awaits::Command(id)
+        OnReturn::Command(id)
     }
 
     fn kind_name(&mut self, kind: Kind) -> NameId {
@@ -102,7 +102,7 @@ impl Builder<'_> {
         let buffer = arguments.get(Role::Of(Object::CommandBuffer));
         match named {
             None if let Some(Identity::CommandBuffer(Some(queue))) =
-                self.images[process].handles.identity(Object::CommandBuffer, buffer) =>
+                self.states[process].handles.identity(Object::CommandBuffer, buffer) =>
             {
                 queue
             }
@@ -135,7 +135,7 @@ impl Builder<'_> {
 
     pub fn host_data_change(&mut self, cursor: &Cursor, fields: &mut Fields) {
         let (command, pending) = (fields.command(), fields.byte() != 0);
-        let Some(command) = self.images[cursor.process].command(command) else { return };
+        let Some(command) = self.states[cursor.process].command(command) else { return };
         let [address, length, gone, before_driver] = fields.numbers();
         let seen_in = match cursor.open.back() {
             Some(&Open::Call(call, _)) if before_driver != 0 => Some(call),
@@ -150,7 +150,7 @@ impl Builder<'_> {
     pub fn outcome(&mut self, cursor: &Cursor, fields: &mut Fields) {
         let (command, status, times) =
             (fields.command(), fields.signed() as i32, fields.device_times());
-        if let Some(command) = self.images[cursor.process].command(command) {
+        if let Some(command) = self.states[cursor.process].command(command) {
             // One that was unfinished when exit began may have been waited for later.
             let outcome = &mut self.model.commands[command].outcome;
             if outcome.is_none_or(|earlier| earlier.status > 0) {

@@ -13,11 +13,11 @@ const LISTED: usize = 8;
 fn handles(arguments: &Arguments) -> impl Iterator<Item = (&'static str, Object, u64)> {
     let signature = arguments.function.signature();
     signature.roles.iter().zip(signature.argument_names).enumerate().flat_map(
-        move |(place, (&role, &name))| {
+        move |(index, (&role, &name))| {
             let (object, single, list) = match role {
-                Role::Of(object) => (object, Some(arguments.at(place)), &[][..]),
-                Role::Mem(_) => (Object::Memory, Some(arguments.at(place)), &[][..]),
-                Role::List(object) => (object, None, arguments.list_at(place)),
+                Role::Of(object) => (object, Some(arguments.at(index)), &[][..]),
+                Role::Mem(_) => (Object::Memory, Some(arguments.at(index)), &[][..]),
+                Role::List(object) => (object, None, arguments.list_at(index)),
                 _ => (Object::Device, None, &[][..]),
             };
             single.into_iter().chain(list.iter().copied()).map(move |handle| (name, object, handle))
@@ -30,8 +30,8 @@ impl Builder<'_> {
         let signature = arguments.function.signature();
         let recorded =
             signature.roles.iter().enumerate().filter(|(_, role)| role.coding() != Coding::Nothing);
-        let shown = recorded.map(|(place, &role)| {
-            (signature.argument_names[place], self.show(process, arguments, place, role))
+        let shown = recorded.map(|(index, &role)| {
+            (signature.argument_names[index], self.show(process, arguments, index, role))
         });
         let cause = self
             .bad_handle(process, arguments)
@@ -40,10 +40,10 @@ impl Builder<'_> {
         self.model.failures.push(Failure { call, arguments: shown.collect(), cause });
     }
 
-    fn show(&self, process: usize, arguments: &Arguments, place: usize, role: Role) -> String {
-        let value = arguments.at(place);
+    fn show(&self, process: usize, arguments: &Arguments, index: usize, role: Role) -> String {
+        let value = arguments.at(index);
         let list = |show: &dyn Fn(u64) -> String| {
-            let items = arguments.list_at(place);
+            let items = arguments.list_at(index);
             let more = (items.len() > LISTED).then(|| format!("and {} more", items.len() - LISTED));
             format!(
                 "[{}]",
@@ -68,7 +68,7 @@ impl Builder<'_> {
             (Role::Mem(_), _) => self.show_handle(process, Object::Memory, value),
             (Role::List(object), _) => list(&|handle| self.show_handle(process, object, handle)),
             (_, Coding::Numbers) => list(&|number| number.to_string()),
-            (_, Coding::Handles(_)) if arguments.list_at(place).is_empty() => "given".into(),
+            (_, Coding::Handles(_)) if arguments.list_at(index).is_empty() => "given".into(),
             (_, Coding::Handles(_)) => list(&|word| format!("{word:#x}")),
             (_, Coding::Text) => format!("\"{}\"", arguments.text),
             _ => format!("{value:#x}"),
@@ -76,7 +76,7 @@ impl Builder<'_> {
     }
 
     fn show_handle(&self, process: usize, object: Object, handle: u64) -> String {
-        let Some(entry) = self.images[process].handles.last(object, handle) else {
+        let Some(entry) = self.states[process].handles.last(object, handle) else {
             return if handle == 0 { "NULL".into() } else { format!("{handle:#x}") };
         };
         let name = match entry.identity {
@@ -96,27 +96,28 @@ impl Builder<'_> {
         if entry.released.is_some() { format!("{name} (released)") } else { name }
     }
 
-    fn bad_handle(&self, process: usize, arguments: &Arguments) -> Option<Cause> {
+    fn bad_handle(&self, process: usize, arguments: &Arguments) -> Option<FailureCause> {
         let mut needs = None;
         handles(arguments).find_map(|(argument, object, handle)| {
-            match self.images[process].handles.last(object, handle) {
-                None => {
-                    (handle == 0 && object != Object::Shared).then_some(Cause::Null { argument })
+            match self.states[process].handles.last(object, handle) {
+                None => (handle == 0 && object != Object::Shared)
+                    .then_some(FailureCause::Null { argument }),
+                Some(&Entry { released: Some(by), .. }) => {
+                    Some(FailureCause::Released { object, by })
                 }
-                Some(&Entry { released: Some(by), .. }) => Some(Cause::Released { object, by }),
                 Some(entry) => {
                     let has = entry.context?;
                     let needs = *needs.get_or_insert(has);
-                    (has != needs).then_some(Cause::OtherContext { object, has, needs })
+                    (has != needs).then_some(FailureCause::OtherContext { object, has, needs })
                 }
             }
         })
     }
 
-    fn past_end(&self, process: usize, arguments: &Arguments) -> Option<Cause> {
+    fn past_end(&self, process: usize, arguments: &Arguments) -> Option<FailureCause> {
         let beyond = |memory: MemoryId, end: u64| {
             let size = self.model.memories[memory].size;
-            (size != 0 && end > size).then_some(Cause::PastEnd { memory, end })
+            (size != 0 && end > size).then_some(FailureCause::PastEnd { memory, end })
         };
         if let &[offset, size] = arguments.list(Role::SubRange) {
             return beyond(
@@ -130,14 +131,17 @@ impl Builder<'_> {
         })
     }
 
-    fn unset_argument(&self, process: usize, arguments: &Arguments) -> Option<Cause> {
+    fn unset_argument(&self, process: usize, arguments: &Arguments) -> Option<FailureCause> {
         let launched = arguments.function.action() == Action::Enqueue(Kind::Kernel);
         let handle = arguments.find(Role::Of(Object::Kernel)).filter(|_| launched)?;
         let Identity::Kernel(kernel) =
-            self.images[process].handles.identity(Object::Kernel, handle)?
+            self.states[process].handles.identity(Object::Kernel, handle)?
         else {
             return None;
         };
-        Some(Cause::UnsetArgument { kernel, index: self.kernels[kernel].first_unset()? as u32 })
+        Some(FailureCause::UnsetArgument {
+            kernel,
+            index: self.kernels[kernel].first_unset()? as u32,
+        })
     }
 }

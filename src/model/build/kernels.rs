@@ -57,12 +57,12 @@ impl Builder<'_> {
     #[inline]
     pub fn kernel(&mut self, process: usize, handle: u64) -> KernelId {
         if let Some(Identity::Kernel(kernel)) =
-            self.images[process].handles.identity(Object::Kernel, handle)
+            self.states[process].handles.identity(Object::Kernel, handle)
         {
             return kernel;
         }
         let kernel = self.new_kernel(None, None);
-        self.adopt(process, Object::Kernel, handle, Identity::Kernel(kernel));
+        self.bind_unknown(process, Object::Kernel, handle, Identity::Kernel(kernel));
         kernel
     }
 
@@ -85,7 +85,7 @@ impl Builder<'_> {
 
     pub fn set_argument(&mut self, process: usize, arguments: &Arguments) {
         let kernel = self.kernel(process, arguments.at(0));
-        let shared = |address| self.images[process].memory.find(address).map(|(memory, _)| memory);
+        let shared = |address| self.states[process].memory.find(address).map(|(memory, _)| memory);
         if arguments.function == Function::clSetKernelExecInfo {
             let (name, state) = (arguments.get(Role::Param) as u32, &mut self.kernels[kernel]);
             if matches!(name, CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL) {

@@ -23,7 +23,7 @@ pub struct Layout {
 }
 
 /// A memory object whose creating call has begun.
-pub struct Plan {
+pub struct NewMemory {
     kind: MemoryKind,
     parent: Option<MemoryId>,
     offset: u64,
@@ -37,7 +37,7 @@ pub struct Plan {
 pub struct Allocations {
     /// SVM and USM by start: the size, and the object.
     shared: BTreeMap<u64, (u64, MemoryId)>,
-    /// Places in `Model::mappings` that are still mapped, by object handle (0 for SVM) and pointer.
+    /// Indices in `Model::mappings` that are still mapped, by object handle (0 for SVM) and pointer.
     mapped: FxHashMap<(u64, u64), Vec<usize>>,
 }
 
@@ -50,7 +50,11 @@ impl Allocations {
 }
 
 impl Builder<'_> {
-    pub fn plan_memory(&mut self, process: usize, arguments: &Arguments) -> Option<Box<Plan>> {
+    pub fn memory_to_create(
+        &mut self,
+        process: usize,
+        arguments: &Arguments,
+    ) -> Option<Box<NewMemory>> {
         let parent =
             arguments.find(Role::Of(Object::Memory)).map(|handle| self.memory(process, handle));
         let [offset, part, _] = arguments.triple(Role::SubRange);
@@ -65,33 +69,33 @@ impl Builder<'_> {
         let flags = arguments.get(Role::Flags);
         let host_pointer =
             arguments.find(Role::Pointer).filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
-        Some(Box::new(Plan { kind, parent, offset, size, flags, host_pointer }))
+        Some(Box::new(NewMemory { kind, parent, offset, size, flags, host_pointer }))
     }
 
     pub fn new_memory(
         &mut self,
         process: usize,
-        plan: &Plan,
+        new: &NewMemory,
         handle: u64,
         created: Option<CallId>,
     ) -> MemoryId {
         let root = self.model.memories.next_idx();
         let id = self.model.memories.push(Memory {
-            kind: plan.kind,
+            kind: new.kind,
             root,
             offset: 0,
-            size: plan.size,
-            uses_host_pointer: plan.flags & CL_MEM_USE_HOST_PTR != 0,
-            address: (plan.kind == MemoryKind::Shared).then_some(handle).or(plan.host_pointer),
+            size: new.size,
+            uses_host_pointer: new.flags & CL_MEM_USE_HOST_PTR != 0,
+            address: (new.kind == MemoryKind::Shared).then_some(handle).or(new.host_pointer),
             created,
             label: None,
         });
-        self.layouts.push(Layout { flags: plan.flags, pitches: None });
-        if let Some(parent) = plan.parent {
-            self.alias(id, parent, plan.offset);
+        self.layouts.push(Layout { flags: new.flags, pitches: None });
+        if let Some(parent) = new.parent {
+            self.alias(id, parent, new.offset);
         }
-        if plan.kind == MemoryKind::Shared {
-            self.images[process].memory.shared.insert(handle, (plan.size, id));
+        if new.kind == MemoryKind::Shared {
+            self.states[process].memory.shared.insert(handle, (new.size, id));
         }
         id
     }
@@ -107,7 +111,7 @@ impl Builder<'_> {
     }
 
     pub fn known_memory(&self, process: usize, handle: u64) -> Option<MemoryId> {
-        match self.images[process].handles.identity(Object::Memory, handle)? {
+        match self.states[process].handles.identity(Object::Memory, handle)? {
             Identity::Memory(memory) => Some(memory),
             _ => None,
         }
@@ -115,7 +119,7 @@ impl Builder<'_> {
 
     pub fn memory(&mut self, process: usize, handle: u64) -> MemoryId {
         self.known_memory(process, handle).unwrap_or_else(|| {
-            let plan = Plan {
+            let new = NewMemory {
                 kind: MemoryKind::Buffer,
                 parent: None,
                 offset: 0,
@@ -123,15 +127,15 @@ impl Builder<'_> {
                 flags: 0,
                 host_pointer: None,
             };
-            let memory = self.new_memory(process, &plan, handle, None);
-            self.adopt(process, Object::Memory, handle, Identity::Memory(memory));
+            let memory = self.new_memory(process, &new, handle, None);
+            self.bind_unknown(process, Object::Memory, handle, Identity::Memory(memory));
             memory
         })
     }
 
     pub fn free(&mut self, process: usize, address: u64, call: CallId) {
-        self.images[process].memory.shared.remove(&address);
-        self.images[process].handles.release(Object::Shared, address, call);
+        self.states[process].memory.shared.remove(&address);
+        self.states[process].handles.release(Object::Shared, address, call);
     }
 
     pub fn describe_memory(&mut self, process: usize, tag: Tag, fields: &mut Fields) {
@@ -214,7 +218,7 @@ impl Builder<'_> {
             Some(handle) => (self.memory(process, handle), 0),
             None => {
                 let pointer = arguments.find(Role::Ptr(side))?;
-                let shared = self.images[process].memory.find(pointer);
+                let shared = self.states[process].memory.find(pointer);
                 if shared.is_none() {
                     let region = self.region(process, arguments, side, None, pointer);
                     let (address, end) = (region.offset, region.end());
@@ -271,7 +275,7 @@ impl Builder<'_> {
     }
 
     pub fn map(&mut self, process: usize, map: CommandId, handle: u64, pointer: u64) {
-        self.images[process]
+        self.states[process]
             .memory
             .mapped
             .entry((handle, pointer))
@@ -288,7 +292,7 @@ impl Builder<'_> {
     ) -> Option<CommandId> {
         let key = (arguments.get(Role::Of(Object::Memory)), arguments.get(Role::Pointer));
         let mapping =
-            &mut self.model.mappings[self.images[process].memory.mapped.get_mut(&key)?.pop()?];
+            &mut self.model.mappings[self.states[process].memory.mapped.get_mut(&key)?.pop()?];
         mapping.unmap = Some(unmap);
         Some(mapping.map)
     }

@@ -31,8 +31,8 @@ pub(crate) const MAX_CALLS: usize = 1 << 30;
 /// About 36 years: sums and differences of times cannot overflow.
 const MAX_TIME: Ns = 1 << 60;
 
-/// What is known of one process image so far.
-struct Image<'a> {
+/// What is known of one process so far.
+struct ProcessState<'a> {
     entry: &'a ProcessEntry,
     id: Option<ProcessId>,
     /// Its first tick, the time then, and the nanoseconds in a tick.
@@ -65,13 +65,13 @@ struct Cursor {
     last_returned: Option<CallId>,
     ranges: Vec<usize>,
     /// A loss that the thread's next record ends.
-    losing: Option<usize>,
+    open_loss: Option<usize>,
 }
 
 struct Builder<'a> {
     places: std::sync::Arc<Places>,
     model: Model,
-    images: Vec<Image<'a>>,
+    states: Vec<ProcessState<'a>>,
     kernels: IndexVec<KernelId, kernels::KernelState>,
     layouts: IndexVec<MemoryId, memory::Layout>,
     /// Whether each queue is out of order now.
@@ -104,19 +104,19 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
     let mut builder = Builder::new(trace);
     let mut threads: Vec<_> =
         trace.streams().map(|stream| (Cursor::new(&stream), stream)).collect();
-    let mut waiting: BinaryHeap<_> = (0..threads.len()).map(|place| Reverse((0, place))).collect();
+    let mut waiting: BinaryHeap<_> = (0..threads.len()).map(|index| Reverse((0, index))).collect();
     let mut arguments = Arguments::default();
     let (mut done, total) = (0, trace.chunk_count());
-    while let Some(Reverse((_, place))) = waiting.pop() {
-        let (cursor, stream) = &mut threads[place];
-        let horizon = waiting.peek().map_or(Ns::MAX, |Reverse((time, _))| *time);
+    while let Some(Reverse((_, index))) = waiting.pop() {
+        let (cursor, stream) = &mut threads[index];
+        let next_turn = waiting.peek().map_or(Ns::MAX, |Reverse((time, _))| *time);
         while let Some(tick) = stream.next_tick() {
-            let now = builder.images[cursor.process].time(tick);
-            if now > horizon {
-                waiting.push(Reverse((now, place)));
+            let now = builder.states[cursor.process].time(tick);
+            if now > next_turn {
+                waiting.push(Reverse((now, index)));
                 break;
             }
-            builder.step(cursor, stream, now, &mut arguments);
+            builder.take_record(cursor, stream, now, &mut arguments);
             if stream.chunks_read > 0 {
                 done += std::mem::take(&mut stream.chunks_read);
                 progress(done, total);
@@ -134,7 +134,7 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
     Ok(builder.finish(trace))
 }
 
-impl Image<'_> {
+impl ProcessState<'_> {
     #[inline]
     fn time(&self, tick: u64) -> Ns {
         let (first_tick, start, rate) = self.clock;
@@ -144,12 +144,12 @@ impl Image<'_> {
 
     fn command(&self, (thread, enqueue): (u32, u64)) -> Option<CommandId> {
         let commands = &self.threads.get(&thread)?.commands;
-        // Unless an enqueue failed or was lost, the count is the place.
-        let place = match commands.get(enqueue as usize) {
+        // Unless an enqueue failed or was lost, the count is the index.
+        let index = match commands.get(enqueue as usize) {
             Some(&(count, _)) if count == enqueue => enqueue as usize,
             _ => commands.binary_search_by_key(&enqueue, |&(count, _)| count).ok()?,
         };
-        Some(commands[place].1)
+        Some(commands[index].1)
     }
 }
 
@@ -164,7 +164,7 @@ impl Cursor {
             open: VecDeque::new(),
             last_returned: None,
             ranges: Vec::new(),
-            losing: None,
+            open_loss: None,
         }
     }
 
@@ -180,7 +180,7 @@ impl<'a> Builder<'a> {
     fn new(trace: &'a Trace) -> Self {
         let entries = &trace.manifest.processes;
         let origin = entries.iter().map(|entry| entry.clock[0].1).min().unwrap_or(0);
-        let image = |entry: &'a ProcessEntry| Image {
+        let state = |entry: &'a ProcessEntry| ProcessState {
             entry,
             id: None,
             clock: (
@@ -198,7 +198,7 @@ impl<'a> Builder<'a> {
         Self {
             places: Places::new(trace.stacks.clone()),
             model: Model { counters: trace.manifest.counters.clone(), origin, ..Model::default() },
-            images: entries.iter().map(image).collect(),
+            states: entries.iter().map(state).collect(),
             kernels: Default::default(),
             layouts: Default::default(),
             out_of_order: Default::default(),
@@ -215,7 +215,7 @@ impl<'a> Builder<'a> {
     }
 
     #[inline]
-    fn step(
+    fn take_record(
         &mut self,
         cursor: &mut Cursor,
         stream: &mut Stream,
@@ -228,8 +228,8 @@ impl<'a> Builder<'a> {
             None => return,
         };
         cursor.now = now;
-        self.images[cursor.process].last_record = now;
-        if let Some(loss) = cursor.losing.take() {
+        self.states[cursor.process].last_record = now;
+        if let Some(loss) = cursor.open_loss.take() {
             self.model.losses[loss].end = Some(now);
         }
         match tag {
@@ -251,7 +251,7 @@ impl<'a> Builder<'a> {
             Tag::CallbackExit => self.exit_callback(cursor),
             Tag::Abandoned => self.abandon(cursor),
             Tag::AbandonedBy => {
-                self.images[process].threads.entry(fields.number() as u32).or_default().seen_to_leave = Some(now);
+                self.states[process].threads.entry(fields.number() as u32).or_default().seen_to_leave = Some(now);
             }
             Tag::Stack => {
                 if let Some(call) = cursor.last_returned {
@@ -260,7 +260,7 @@ impl<'a> Builder<'a> {
             }
             Tag::HostDataChanged => self.host_data_change(cursor, fields),
             Tag::Sample => {
-                let samples = &mut self.images[process].threads.entry(fields.number() as u32).or_default().samples;
+                let samples = &mut self.states[process].threads.entry(fields.number() as u32).or_default().samples;
                 let values = self.model.counters.iter().map(|_| fields.number().checked_sub(1));
                 samples.push(Sample { time: now, values: values.collect() });
             }
@@ -289,7 +289,7 @@ impl<'a> Builder<'a> {
         self.model.processes[process].incomplete = true;
         // A missing release and creation would make an old object pass for a new one, but
         // forgetting them all would invent a second of each that lives on. The note says so.
-        cursor.losing.get_or_insert_with(|| {
+        cursor.open_loss.get_or_insert_with(|| {
             self.model.losses.push(Loss {
                 process,
                 thread: cursor.id,
@@ -301,7 +301,7 @@ impl<'a> Builder<'a> {
     }
 
     fn process(&mut self, process: usize) -> ProcessId {
-        let Image { entry, id, clock, .. } = &mut self.images[process];
+        let ProcessState { entry, id, clock, .. } = &mut self.states[process];
         let origin = self.model.origin;
         let time =
             |monotonic: u64| (monotonic.wrapping_sub(origin) as Ns).clamp(-MAX_TIME, MAX_TIME);
@@ -327,8 +327,8 @@ impl<'a> Builder<'a> {
     fn thread(&mut self, cursor: &mut Cursor) -> ThreadId {
         *cursor.id.get_or_insert_with(|| {
             let process = self.process(cursor.process);
-            let image = &mut self.images[cursor.process];
-            let entry = &image.entry.threads[&cursor.thread];
+            let state = &mut self.states[cursor.process];
+            let entry = &state.entry.threads[&cursor.thread];
             let (tid, pthread, name) = (entry.tid, entry.pthread, entry.name.clone());
             let id = self.model.threads.push(Thread {
                 process,
@@ -338,14 +338,14 @@ impl<'a> Builder<'a> {
                 driver: false,
                 samples: Vec::new(),
             });
-            image.threads.entry(cursor.thread).or_default().id = Some(id);
+            state.threads.entry(cursor.thread).or_default().id = Some(id);
             id
         })
     }
 
     #[inline]
     fn site(&mut self, process: usize, number: u64) -> SiteId {
-        let Image { entry, sites, .. } = &mut self.images[process];
+        let ProcessState { entry, sites, .. } = &mut self.states[process];
         *sites.entry(number).or_insert_with(|| {
             let stack = entry.stacks.get(&number).copied().unwrap_or_default();
             let site = || self.model.sites.push(self.places.site(stack));

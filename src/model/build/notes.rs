@@ -16,9 +16,9 @@ impl Builder<'_> {
         let mut undescribed: Vec<_> = self.undescribed.drain().collect();
         undescribed.sort_unstable();
         for (queue, process) in undescribed {
-            self.place_queue(process, queue, [0; 3]);
+            self.complete_queue(process, queue, [0; 3]);
         }
-        (0..self.images.len()).for_each(|process| self.finish_process(process));
+        (0..self.states.len()).for_each(|process| self.finish_process(process));
         self.mark_driver_threads();
         self.apply_read_only_flags();
         let model = &mut self.model;
@@ -57,33 +57,33 @@ impl Builder<'_> {
     }
 
     fn finish_process(&mut self, process: usize) {
-        let image = &mut self.images[process];
-        let Some(id) = image.id else {
-            if let Ending::Signal(signal) = image.entry.ending
+        let state = &mut self.states[process];
+        let Some(id) = state.id else {
+            if let Ending::Signal(signal) = state.entry.ending
                 && crate::trace::crash_name(signal).is_some()
             {
-                let exit = Exit { pid: image.entry.pid, signal: Some(signal), code: None };
+                let exit = Exit { pid: state.entry.pid, signal: Some(signal), code: None };
                 self.model.crashes_without_calls.push(exit);
             }
             return;
         };
         let alive =
-            image.entry.last_seen.saturating_sub(image.entry.clock[0].1).min(MAX_TIME as u64) as Ns;
+            state.entry.last_seen.saturating_sub(state.entry.clock[0].1).min(MAX_TIME as u64) as Ns;
         self.model.processes[id].last_seen =
-            (image.clock.1 + alive).clamp(image.last_record, MAX_TIME);
-        self.model.unreleased.extend(image.handles.unreleased());
-        let pending = image.registrations.values().filter_map(|it| it.on_event());
+            (state.clock.1 + alive).clamp(state.last_record, MAX_TIME);
+        self.model.unreleased.extend(state.handles.unreleased());
+        let pending = state.registrations.values().filter_map(|it| it.on_event());
         self.model.pending_callbacks.extend(pending);
-        for state in image.threads.values_mut() {
-            if let Some(thread) = state.id {
-                self.model.threads[thread].samples = std::mem::take(&mut state.samples);
+        for recorded in state.threads.values_mut() {
+            if let Some(thread) = recorded.id {
+                self.model.threads[thread].samples = std::mem::take(&mut recorded.samples);
             }
         }
-        if let Some(tick) = image.entry.stop_tick {
+        if let Some(tick) = state.entry.stop_tick {
             self.model.losses.push(Loss {
                 process: id,
                 thread: None,
-                start: image.time(tick).max(1),
+                start: state.time(tick).max(1),
                 end: None,
             });
         }

@@ -3,7 +3,7 @@
 
 use super::Builder;
 use super::handles::Identity;
-use super::memory::Plan;
+use super::memory::NewMemory;
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::Role;
@@ -13,18 +13,23 @@ const UNKNOWN_DEVICE: &str = "unknown device";
 
 /// What a creating call's arguments meant when it began.
 #[derive(Default)]
-pub struct Birth {
+pub struct Creation {
     context: Option<ContextId>,
     device: u64,
     /// A queue's properties.
     flags: u64,
     queue: Option<QueueId>,
     cloned: Option<KernelId>,
-    memory: Option<Box<Plan>>,
+    memory: Option<Box<NewMemory>>,
 }
 
 impl Builder<'_> {
-    pub fn conceive(&mut self, process: usize, arguments: &Arguments, succeeded: bool) -> Birth {
+    pub fn begin_creation(
+        &mut self,
+        process: usize,
+        arguments: &Arguments,
+        succeeded: bool,
+    ) -> Creation {
         let parent = match arguments.function.signature().roles.first() {
             Some(&Role::Of(object)) => Some((object, arguments.at(0))),
             _ => None,
@@ -32,7 +37,7 @@ impl Builder<'_> {
         let context = match parent {
             Some((Object::Context, handle)) if succeeded => Some(self.context(process, handle)),
             _ => parent.and_then(|(object, handle)| {
-                self.images[process].handles.live(object, handle)?.context
+                self.states[process].handles.live(object, handle)?.context
             }),
         };
         let mut properties = arguments.list(Role::Properties).chunks_exact(2);
@@ -42,7 +47,7 @@ impl Builder<'_> {
             .list(Role::List(Object::Queue))
             .first()
             .and_then(|&handle| self.known_queue(process, handle));
-        Birth {
+        Creation {
             context,
             device: arguments.get(Role::Of(Object::Device)),
             flags: listed.unwrap_or(arguments.get(Role::Flags)),
@@ -51,7 +56,7 @@ impl Builder<'_> {
                 .find(Role::Of(Object::Kernel))
                 .filter(|_| succeeded)
                 .map(|handle| self.kernel(process, handle)),
-            memory: succeeded.then(|| self.plan_memory(process, arguments)).flatten(),
+            memory: succeeded.then(|| self.memory_to_create(process, arguments)).flatten(),
         }
     }
 
@@ -59,21 +64,21 @@ impl Builder<'_> {
         &mut self,
         process: usize,
         call: CallId,
-        birth: &Birth,
+        creation: &Creation,
         object: Object,
         handle: u64,
     ) {
         let created = Some(call);
-        let identity = match (object, birth.context, &birth.memory) {
+        let identity = match (object, creation.context, &creation.memory) {
             (Object::Context, ..) => Identity::Context(self.new_context(process, created)),
             (Object::Queue, Some(context), _) => {
-                let device = self.device(process, birth.device);
-                Identity::Queue(self.new_queue(context, device, birth.flags, created))
+                let device = self.device(process, creation.device);
+                Identity::Queue(self.new_queue(context, device, creation.flags, created))
             }
-            (Object::Memory | Object::Shared, _, Some(plan)) => {
-                Identity::Memory(self.new_memory(process, plan, handle, created))
+            (Object::Memory | Object::Shared, _, Some(new)) => {
+                Identity::Memory(self.new_memory(process, new, handle, created))
             }
-            (Object::Kernel, ..) => Identity::Kernel(self.new_kernel(birth.cloned, created)),
+            (Object::Kernel, ..) => Identity::Kernel(self.new_kernel(creation.cloned, created)),
             (Object::Event, ..)
                 if self.model.calls[call].function == Function::clCreateUserEvent =>
             {
@@ -85,15 +90,21 @@ impl Builder<'_> {
                 Identity::Event(Event::Unknown(self.model.unknown_events.push(call)))
             }
             (Object::Semaphore, ..) => Identity::Semaphore(self.new_semaphore()),
-            (Object::CommandBuffer, ..) => Identity::CommandBuffer(birth.queue),
+            (Object::CommandBuffer, ..) => Identity::CommandBuffer(creation.queue),
             _ => Identity::Plain,
         };
-        self.images[process].handles.bind(object, handle, identity, birth.context, created);
+        self.states[process].handles.bind(object, handle, identity, creation.context, created);
     }
 
     /// Binds an unknown object.
-    pub fn adopt(&mut self, process: usize, object: Object, handle: u64, identity: Identity) {
-        self.images[process].handles.bind(object, handle, identity, None, None);
+    pub fn bind_unknown(
+        &mut self,
+        process: usize,
+        object: Object,
+        handle: u64,
+        identity: Identity,
+    ) {
+        self.states[process].handles.bind(object, handle, identity, None, None);
     }
 
     fn new_context(&mut self, process: usize, created: Option<CallId>) -> ContextId {
@@ -146,31 +157,31 @@ impl Builder<'_> {
 
     fn context(&mut self, process: usize, handle: u64) -> ContextId {
         if let Some(Identity::Context(context)) =
-            self.images[process].handles.identity(Object::Context, handle)
+            self.states[process].handles.identity(Object::Context, handle)
         {
             return context;
         }
         let context = self.new_context(process, None);
-        self.adopt(process, Object::Context, handle, Identity::Context(context));
+        self.bind_unknown(process, Object::Context, handle, Identity::Context(context));
         context
     }
 
     fn device(&mut self, process: usize, handle: u64) -> DeviceId {
         if let Some(Identity::Device(device)) =
-            self.images[process].handles.identity(Object::Device, handle)
+            self.states[process].handles.identity(Object::Device, handle)
         {
             return device;
         }
         let unknown =
             self.new_device(process, [UNKNOWN_DEVICE, "", "", "", ""].map(Into::into), false);
         let device = self.model.devices.push(unknown);
-        self.adopt(process, Object::Device, handle, Identity::Device(device));
+        self.bind_unknown(process, Object::Device, handle, Identity::Device(device));
         device
     }
 
     #[inline]
     pub fn known_queue(&self, process: usize, handle: u64) -> Option<QueueId> {
-        match self.images[process].handles.identity(Object::Queue, handle)? {
+        match self.states[process].handles.identity(Object::Queue, handle)? {
             Identity::Queue(queue) => Some(queue),
             _ => None,
         }
@@ -182,7 +193,7 @@ impl Builder<'_> {
             // Its description follows the call's return, and replaces these two.
             let queue = self.new_queue(ContextId::new(0), DeviceId::new(0), 0, None);
             self.undescribed.insert(queue, process);
-            self.adopt(process, Object::Queue, handle, Identity::Queue(queue));
+            self.bind_unknown(process, Object::Queue, handle, Identity::Queue(queue));
             queue
         })
     }
@@ -194,23 +205,23 @@ impl Builder<'_> {
     #[inline]
     pub fn event(&mut self, process: usize, handle: u64, call: CallId) -> Event {
         if let Some(Identity::Event(event)) =
-            self.images[process].handles.identity(Object::Event, handle)
+            self.states[process].handles.identity(Object::Event, handle)
         {
             return event;
         }
         let event = Event::Unknown(self.model.unknown_events.push(call));
-        self.adopt(process, Object::Event, handle, Identity::Event(event));
+        self.bind_unknown(process, Object::Event, handle, Identity::Event(event));
         event
     }
 
     pub fn semaphore(&mut self, process: usize, handle: u64) -> SemaphoreId {
         if let Some(Identity::Semaphore(semaphore)) =
-            self.images[process].handles.identity(Object::Semaphore, handle)
+            self.states[process].handles.identity(Object::Semaphore, handle)
         {
             return semaphore;
         }
         let semaphore = self.new_semaphore();
-        self.adopt(process, Object::Semaphore, handle, Identity::Semaphore(semaphore));
+        self.bind_unknown(process, Object::Semaphore, handle, Identity::Semaphore(semaphore));
         semaphore
     }
 
@@ -225,7 +236,7 @@ impl Builder<'_> {
             *known = described;
         } else if (&known.name, &known.platform) != (&described.name, &described.platform) {
             let other = self.model.devices.push(described);
-            self.adopt(process, Object::Device, handle, Identity::Device(other));
+            self.bind_unknown(process, Object::Device, handle, Identity::Device(other));
         }
     }
 
@@ -243,13 +254,18 @@ impl Builder<'_> {
             .filter(|queue| self.undescribed.remove(queue).is_some())
         {
             // The driver has just named the context, so it lives even if the program let it go.
-            self.images[process].handles.hand_back(Object::Context, context);
-            self.place_queue(process, queue, [context, device, flags]);
+            self.states[process].handles.hand_back(Object::Context, context);
+            self.complete_queue(process, queue, [context, device, flags]);
         }
     }
 
     /// Gives an unknown queue its context, device and ordering.
-    pub fn place_queue(&mut self, process: usize, id: QueueId, [context, device, flags]: [u64; 3]) {
+    pub fn complete_queue(
+        &mut self,
+        process: usize,
+        id: QueueId,
+        [context, device, flags]: [u64; 3],
+    ) {
         let (context, device) = (self.context(process, context), self.device(process, device));
         let out_of_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;
         let queue = &mut self.model.queues[id];
@@ -262,7 +278,7 @@ impl Builder<'_> {
 
     pub fn label(&mut self, process: usize, fields: &mut Fields) {
         let ([object, handle], label) = (fields.numbers(), fields.text());
-        let handles = &self.images[process].handles;
+        let handles = &self.states[process].handles;
         let named =
             Object::ALL.get(object as usize).and_then(|&object| handles.identity(object, handle));
         match named.or_else(|| handles.identity(Object::Shared, handle)) {

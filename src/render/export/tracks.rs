@@ -192,7 +192,8 @@ pub(super) fn arguments(items: Items, item: Item) -> Vec<(&'static str, Argument
 
 /// A counter's levels, with 0 wherever no level is known.
 pub(super) fn levels(thread: ThreadId, metric: Recorded) -> impl Iterator<Item = (Ns, f64)> {
-    let last = metric.steps(thread).last().map(|step| (step.end, 0.0));
-    let levels = metric.steps(thread).map(|step| (step.start, step.level.unwrap_or(0.0)));
+    let last = metric.intervals(thread).last().map(|interval| (interval.end, 0.0));
+    let levels =
+        metric.intervals(thread).map(|interval| (interval.start, interval.level.unwrap_or(0.0)));
     levels.chain(last).map(|(time, level)| (time.max(0), level))
 }

@@ -223,14 +223,14 @@ impl<'a> Layouts<'a> {
 }
 
 fn highest(thread: ThreadId, metric: Recorded) -> f64 {
-    metric.steps(thread).filter_map(|step| step.level).fold(f64::MIN_POSITIVE, f64::max)
+    metric.intervals(thread).filter_map(|interval| interval.level).fold(f64::MIN_POSITIVE, f64::max)
 }
 
 fn levels(thread: ThreadId, metric: Recorded, looks: &mut Looks) -> impl Iterator<Item = Slot> {
     let full = highest(thread, metric);
-    let mut slots = Vec::from_iter(metric.steps(thread).filter_map(|step| {
-        let level = (step.level? / full * COUNTER_LEVELS).round() as usize;
-        Some(looks.slot(Look::plain("", "counter"), level, step.start, step.end))
+    let mut slots = Vec::from_iter(metric.intervals(thread).filter_map(|interval| {
+        let level = (interval.level? / full * COUNTER_LEVELS).round() as usize;
+        Some(looks.slot(Look::plain("", "counter"), level, interval.start, interval.end))
     }));
     slots.sort_by_key(|slot| slot.start);
     slots.into_iter()

@@ -40,7 +40,7 @@ impl Written {
     }
 }
 
-pub struct Targets<'a> {
+pub struct CommandWrites<'a> {
     facts: &'a Facts<'a>,
     /// Where the host sees what each map or unmap covers.
     mapped: FxHashMap<CommandId, u64>,
@@ -49,7 +49,7 @@ pub struct Targets<'a> {
     written: IndexVec<ProcessId, Written>,
 }
 
-impl<'a> Targets<'a> {
+impl<'a> CommandWrites<'a> {
     pub fn new(facts: &'a Facts<'a>) -> Self {
         let commands = |it: &Mapping| [Some(it.map), it.unmap].map(|id| Some((id?, it.address)));
         Self {
@@ -71,7 +71,7 @@ impl<'a> Targets<'a> {
         let is_looking = |id: CommandId| Some(model.commands[id].call) == change.seen_in;
         while is_before(&self.next) && !is_looking(self.next) {
             for range in self.of(self.next) {
-                self.written[process_of(self.next)].add(range, self.facts.learnt(self.next));
+                self.written[process_of(self.next)].add(range, self.facts.known_done(self.next));
             }
             self.next += 1;
         }

@@ -4,30 +4,30 @@ use crate::check::facts::Facts;
 use crate::model::*;
 use index_vec::{IndexVec, index_vec};
 
-struct Sign {
+struct Hint {
     time: Ns,
     process: ProcessId,
     /// It can vouch for writes that were enqueued until then.
-    reach: Ns,
+    covers_until: Ns,
 }
 
-pub struct Signs<'a> {
+pub struct Hints<'a> {
     model: &'a Model,
     /// Those that are still to come, latest first.
-    later: Vec<Sign>,
-    /// The greatest reach so far.
-    reach: IndexVec<ProcessId, Ns>,
+    later: Vec<Hint>,
+    /// The latest `covers_until` so far.
+    covers_until: IndexVec<ProcessId, Ns>,
 }
 
-impl<'a> Signs<'a> {
+impl<'a> Hints<'a> {
     pub fn new(facts: &Facts<'a>) -> Self {
         let model = facts.model;
-        let sign = |thread: ThreadId, time, reach| Sign {
+        let hint = |thread: ThreadId, time, covers_until| Hint {
             time,
             process: model.threads[thread].process,
-            reach,
+            covers_until,
         };
-        let at = |call: &Call, reach| sign(call.thread, call.start, reach);
+        let at = |call: &Call, covers_until| hint(call.thread, call.start, covers_until);
 
         // An event has times only once it is complete.
         let queries = (model.time_queries.iter())
@@ -37,7 +37,7 @@ impl<'a> Signs<'a> {
             CallbackKind::EventStatus => callback.status == cl_sys::CL_RUNNING as i32,
             kind => matches!(kind, CallbackKind::Destructor | CallbackKind::SvmFree),
         });
-        let callbacks = callbacks.map(|it| sign(it.thread, it.start, it.start));
+        let callbacks = callbacks.map(|it| hint(it.thread, it.start, it.start));
         let commands = model.commands.indices().filter(|&id| can_signal_host(model, id));
         let frees = model.calls.iter().filter(|it| it.function == Function::clMemBlockingFreeINTEL);
         let calls = (commands.map(|id| model.call_of(id)).chain(frees))
@@ -46,14 +46,15 @@ impl<'a> Signs<'a> {
         let unrecorded = model.unrecorded_enqueues.iter().map(|it| at(&model.calls[it.0], Ns::MAX));
 
         let mut later: Vec<_> = queries.chain(callbacks).chain(calls).chain(unrecorded).collect();
-        later.sort_unstable_by_key(|sign| std::cmp::Reverse(sign.time));
-        Self { model, later, reach: index_vec![Ns::MIN; model.processes.len()] }
+        later.sort_unstable_by_key(|hint| std::cmp::Reverse(hint.time));
+        Self { model, later, covers_until: index_vec![Ns::MIN; model.processes.len()] }
     }
 
     /// Changes must come in the order in which they were seen.
     pub fn may_have_told(&mut self, change: &HostDataChange) -> bool {
-        while let Some(sign) = self.later.pop_if(|sign| sign.time <= change.seen) {
-            self.reach[sign.process] = self.reach[sign.process].max(sign.reach);
+        while let Some(hint) = self.later.pop_if(|hint| hint.time <= change.seen) {
+            self.covers_until[hint.process] =
+                self.covers_until[hint.process].max(hint.covers_until);
         }
         let write = self.model.call_of(change.command);
         let process = self.model.threads[write.thread].process;
@@ -63,7 +64,7 @@ impl<'a> Signs<'a> {
                 && loss.start < change.seen
                 && loss.end.is_none_or(|end| end > write.start)
         };
-        self.reach[process] >= write.start || self.model.losses.iter().any(is_lost)
+        self.covers_until[process] >= write.start || self.model.losses.iter().any(is_lost)
     }
 }
 

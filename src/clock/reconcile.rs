@@ -4,12 +4,12 @@
 use super::device::Fitted;
 use super::estimate::Estimates;
 use super::fit::SLACK;
-use super::{Clock, Fault, Times, Verdict};
+use super::{Clock, Fault, TimeStatus, Times};
 use crate::graph::{Edge, EdgeKind, Graph, Node, NodeId, State};
 use crate::model::{CommandId, DeviceId, Model, Ns};
 use index_vec::IndexVec;
 
-struct Placer<'a> {
+struct Reconciler<'a> {
     model: &'a Model,
     graph: &'a Graph,
     clock: &'a mut Clock,
@@ -17,26 +17,26 @@ struct Placer<'a> {
     resolution: Ns,
 }
 
-pub(super) fn place(
+pub(super) fn reconcile(
     model: &Model,
     graph: &Graph,
     fits: &IndexVec<DeviceId, Fitted>,
     clock: &mut Clock,
 ) {
     let resolution = fits.iter().map(|fitted| fitted.resolution).max().unwrap_or(0);
-    let mut placer = Placer { model, graph, clock, resolution };
-    let overshoots = placer.push_forward();
-    let estimates = Estimates::new(model, placer.clock);
+    let mut reconciler = Reconciler { model, graph, clock, resolution };
+    let overshoots = reconciler.push_forward();
+    let estimates = Estimates::new(model, reconciler.clock);
     if overshoots || estimates.is_some() {
-        placer.pull_back();
-        placer.fill_in(estimates.as_ref());
+        reconciler.pull_back();
+        reconciler.fill_in(estimates.as_ref());
     }
-    placer.disprove_by_status();
+    reconciler.disprove_by_status();
     clock.disproved.sort_unstable();
     clock.disproved.dedup();
 }
 
-impl Placer<'_> {
+impl Reconciler<'_> {
     /// When the last thing that a node is sure to wait for was done.
     fn ready(&self, node: NodeId) -> Ns {
         let edges = self.graph.incoming(node).filter(|edge| edge.kind.is_guaranteed());
@@ -95,11 +95,11 @@ impl Placer<'_> {
     }
 
     fn push_command(&mut self, id: CommandId, ready: Ns) {
-        let (verdict, times) = (&mut self.clock.verdicts[id], &mut self.clock.times[id]);
-        if *verdict == Verdict::Measured && times.end < ready - SLACK - self.resolution {
-            *verdict = Verdict::Faulty(Fault::Backward);
+        let (status, times) = (&mut self.clock.statuses[id], &mut self.clock.times[id]);
+        if *status == TimeStatus::Measured && times.end < ready - SLACK - self.resolution {
+            *status = TimeStatus::Faulty(Fault::Backward);
         }
-        if *verdict == Verdict::Measured {
+        if *status == TimeStatus::Measured {
             (times.start, times.end) = (times.start.max(ready), times.end.max(ready));
         } else {
             self.clock.times[id] = self.instant(id, ready);
@@ -128,7 +128,7 @@ impl Placer<'_> {
             });
             let latest = limits.filter(|&limit| limit >= earliest - SLACK).min().unwrap_or(Ns::MAX);
             match subject {
-                Node::Command(id) if self.clock.verdicts[id] == Verdict::Measured => {
+                Node::Command(id) if self.clock.statuses[id] == TimeStatus::Measured => {
                     let latest = latest.max(self.model.call_of(id).start);
                     let Times { queued, submitted, start, end } = &mut self.clock.times[id];
                     [queued, submitted, start, end]
@@ -151,9 +151,10 @@ impl Placer<'_> {
     fn fill_in(&mut self, estimates: Option<&Estimates>) {
         for &node in self.graph.topological() {
             match self.graph.node(node) {
-                Node::Command(id) if self.clock.verdicts[id] != Verdict::Measured => {
+                Node::Command(id) if self.clock.statuses[id] != TimeStatus::Measured => {
                     let (ready, latest) = (self.ready(node), self.clock.times[id].end);
-                    let timed = estimates.filter(|_| self.clock.verdicts[id] != Verdict::Timeless);
+                    let timed =
+                        estimates.filter(|_| self.clock.statuses[id] != TimeStatus::NoTimes);
                     let length = timed.map_or(0, |estimates| estimates.length(self.model, id));
                     let end = ready.saturating_add(length).min(latest).min(super::FAR).max(ready);
                     self.clock.times[id] = Times { end, ..self.instant(id, ready) };
