@@ -1,6 +1,7 @@
 //! The front door: one value that holds a trace's model, graph and clock.
 
 use crate::clock::Clock;
+use crate::diagnostic::Diagnostics;
 use crate::graph::Graph;
 use crate::model::Model;
 use std::path::Path;
@@ -51,14 +52,19 @@ impl Analysis {
         crate::check::check(&self.model, &self.graph)
     }
 
-    /// Everything that is missing or doubtful in the trace, as sentences.
+    /// Everything that is missing or doubtful in the trace.
+    pub fn diagnostics(&self) -> Diagnostics {
+        self.model.diagnostics.and(&self.graph.diagnostics()).and(self.clock.diagnostics())
+    }
+
+    /// The same as sentences.
     pub fn notes(&self) -> Vec<String> {
-        [&self.model.notes, &self.graph.notes(), self.clock.notes()].concat()
+        self.diagnostics().sentences()
     }
 
     /// Those of the notes that cast doubt on every result: damage, loss, a doubtful clock.
     pub fn warnings(&self) -> Vec<String> {
-        [&self.model.warnings, &self.graph.notes(), self.clock.warnings()].concat()
+        self.diagnostics().warnings()
     }
 }
 

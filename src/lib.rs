@@ -59,6 +59,8 @@
 #[path = "../shim/src/wire/mod.rs"]
 pub mod wire;
 
+pub mod diagnostic;
+
 pub mod trace;
 
 pub mod place;

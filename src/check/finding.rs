@@ -1,6 +1,7 @@
 //! Findings as data. Their text may quote the traced program, so each output must escape it.
 
 use super::Gap;
+use crate::diagnostic::Diagnostics;
 use crate::model::{CallId, CommandId, ThreadId};
 
 /// The kinds of finding; `docs/findings.md` describes each.
@@ -172,6 +173,8 @@ pub struct Checked {
     pub notes: Vec<String>,
     /// Why the trace cannot vouch for its run, if it cannot.
     pub gap: Option<Gap>,
+    /// The `notes` as data.
+    pub(crate) diagnostics: Diagnostics,
 }
 
 impl Checked {
@@ -181,7 +184,7 @@ impl Checked {
             Conclusion::Failed
         } else if self.gap.is_some() {
             Conclusion::Incomplete
-        } else if self.notes.is_empty() {
+        } else if self.diagnostics.is_empty() {
             Conclusion::Passed
         } else {
             Conclusion::PassedWithLimits

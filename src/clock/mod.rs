@@ -13,6 +13,7 @@ mod readings;
 mod reconcile;
 mod wrap;
 
+use crate::diagnostic::{DeviceNote, Diagnostics};
 use crate::graph::{Graph, Node, State};
 use crate::model::{CommandId, DeviceId, Model, Ns, Timing, WaitId};
 use index_vec::{IndexVec, index_vec};
@@ -131,8 +132,8 @@ pub struct DeviceClock {
     pub inferred: usize,
     /// How many commands had each fault that occurred.
     pub faults: Vec<(Fault, usize)>,
-    /// What was repaired or unusable, as sentences.
-    pub notes: Vec<String>,
+    /// What was repaired or unusable.
+    pub notes: Vec<DeviceNote>,
 }
 
 /// Every command's times, and what is known of each device's clock.
@@ -143,8 +144,7 @@ pub struct Clock {
     hubs: Vec<Ns>,
     devices: IndexVec<DeviceId, DeviceClock>,
     disproved: Vec<WaitId>,
-    notes: Vec<String>,
-    warnings: Vec<String>,
+    diagnostics: Diagnostics,
 }
 
 impl Clock {
@@ -160,8 +160,7 @@ impl Clock {
             hubs: Vec::new(),
             devices: index_vec![DeviceClock::default(); model.devices.len()],
             disproved: Vec::new(),
-            notes: Vec::new(),
-            warnings: Vec::new(),
+            diagnostics: Diagnostics::default(),
         };
         let fits = device::fit_all(model, graph, &mut clock);
         reconcile::reconcile(model, graph, &fits, &mut clock);
@@ -225,14 +224,9 @@ impl Clock {
         self.disproved.binary_search(&wait).is_ok()
     }
 
-    /// What is missing, repaired or doubtful in the times, as sentences.
-    pub fn notes(&self) -> &[String] {
-        &self.notes
-    }
-
-    /// Those of the notes that cast doubt on results.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
+    /// What is missing, repaired or doubtful in the times.
+    pub fn diagnostics(&self) -> &Diagnostics {
+        &self.diagnostics
     }
 }
 

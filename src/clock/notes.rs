@@ -2,6 +2,7 @@
 
 use super::device::Fitted;
 use super::{Clock, DeviceClock, Fault, Health, TimeStatus, device_of};
+use crate::diagnostic::{ClockNote, DeviceNote, Diagnostic};
 use crate::model::{DeviceId, Model, Timing};
 use index_vec::{IndexVec, index_vec};
 
@@ -33,21 +34,26 @@ pub(super) fn write(model: &Model, fits: &IndexVec<DeviceId, Fitted>, clock: &mu
             }
         }
     }
+    let mut notes = Vec::new();
     for (id, device) in model.devices.iter_enumerated() {
         let (found, tally) = (&mut clock.devices[id], &tallies[id]);
         let timing = model.processes[device.process].timing;
         judge(found, &fits[id], tally);
-        found.notes = sentences(found, &fits[id], tally, timing);
-        let named = found.notes.iter().map(|note| format!("device {id} ({}): {note}", device.name));
-        clock.notes.extend(named.clone());
+        found.notes = device_notes(found, &fits[id], tally, timing);
         // Markers and barriers take no time, so little is lost with theirs.
         let harmless = tally.faulty_work == 0 && found.wrapped_bits.is_none() && found.steps == 0;
-        if found.health == Health::Unusable || found.health == Health::Repaired && !harmless {
-            clock.warnings.extend(named);
-        }
+        let times_lost =
+            found.health == Health::Unusable || found.health == Health::Repaired && !harmless;
+        notes.extend(found.notes.iter().cloned().map(|note| ClockNote::Device {
+            id: id.index(),
+            name: device.name.clone(),
+            note,
+            times_lost,
+        }));
     }
-    clock.notes.extend(early_waits(model, clock));
-    clock.notes.extend(timing_notes(model));
+    notes.extend(early_waits(model, clock));
+    notes.extend(timing_notes(model));
+    clock.diagnostics = notes.into_iter().map(Diagnostic::Clock).collect();
 }
 
 fn judge(found: &mut DeviceClock, fitted: &Fitted, tally: &Tally) {
@@ -68,75 +74,46 @@ fn has_odd_rate(found: &DeviceClock) -> bool {
     found.drift_ppm.abs() > 50_000.0
 }
 
-fn sentences(found: &DeviceClock, fitted: &Fitted, tally: &Tally, timing: Timing) -> Vec<String> {
-    let faults = found.faults.iter().map(|(fault, count)| format!("{count} {}", fault.name()));
-    let faults = faults.collect::<Vec<_>>().join(", ");
+fn device_notes(
+    found: &DeviceClock,
+    fitted: &Fitted,
+    tally: &Tally,
+    timing: Timing,
+) -> Vec<DeviceNote> {
+    let faults = found.faults.iter().map(|&(fault, count)| (fault.name(), count)).collect();
     let mut notes = Vec::new();
     if found.health == Health::Unusable {
-        notes.push(format!(
-            "its clock is unusable (times of commands: {faults}), so commands are placed by their \
-             order alone and have no lengths; record on a driver with a working profiling clock"
-        ));
+        notes.push(DeviceNote::Unusable { faults });
     } else if !found.faults.is_empty() {
-        let whose = if tally.faulty_work == 0 { "markers and barriers" } else { "commands" };
-        notes.push(format!(
-            "the driver gave false times for some {whose} ({faults}); they are placed from the \
-             graph and shown as inferred"
-        ));
+        notes.push(DeviceNote::FalseTimes { faults, only_markers: tally.faulty_work == 0 });
     }
-    notes.extend(found.wrapped_bits.map(|bits| {
-        format!("its counter is cut to {bits} bits and wrapped; the high bits were restored")
-    }));
+    notes.extend(found.wrapped_bits.map(|bits| DeviceNote::Wrapped { bits }));
     if fitted.lengthened > 0 {
-        notes.push(format!(
-            "waits outlasted their commands by whole turns of the counter; the last kernel before \
-             each ({} in all) was given those turns, which may belong to an earlier one",
-            fitted.lengthened
-        ));
+        notes.push(DeviceNote::TurnsAdded { kernels: fitted.lengthened });
     }
     if found.steps > 0 {
-        let steps = found.steps;
-        notes.push(format!(
-            "its clock was set during the run (steps: {steps}); each part is fitted apart"
-        ));
+        notes.push(DeviceNote::Set { steps: found.steps });
     }
     if has_odd_rate(found) {
-        let rate = 1.0 + found.drift_ppm / 1e6;
-        notes.push(format!(
-            "its clock runs at {rate:.4} times the host's rate; its times were scaled"
-        ));
+        notes.push(DeviceNote::OddRate { drift_ppm: found.drift_ppm.round() as i64 });
     }
     if tally.unasked_work > 0 && timing == Timing::All {
-        notes.push(format!(
-            "times were never collected for {} of its kernels and transfers; they are inferred",
-            tally.unasked_work
-        ));
+        notes.push(DeviceNote::Uncollected { commands: tally.unasked_work });
     }
     notes
 }
 
-fn early_waits(model: &Model, clock: &Clock) -> Option<String> {
+fn early_waits(model: &Model, clock: &Clock) -> Option<ClockNote> {
     let call = model.waits[*clock.disproved.first()?].call;
-    Some(format!(
-        "the driver returned from {} of the waits before their commands were done, first from {} at \
-         {}; such a wait neither bounds the clock nor lies on the critical path",
-        clock.disproved.len(),
-        model.calls[call].function.name(),
-        model.site_of(call),
-    ))
+    Some(ClockNote::EarlyWaits {
+        count: clock.disproved.len(),
+        function: model.calls[call].function.name(),
+        place: model.site_of(call).to_string(),
+    })
 }
 
-fn timing_notes(model: &Model) -> impl Iterator<Item = String> {
-    let notes = [
-        (
-            Timing::Sampled,
-            "recorded with --timing sampled: most commands' times are inferred from the timed ones, so every figure is an estimate",
-        ),
-        (
-            Timing::Off,
-            "recorded with --timing off: commands have no times; record with --timing all or sampled for results that need times",
-        ),
-    ];
+fn timing_notes(model: &Model) -> impl Iterator<Item = ClockNote> {
+    let notes = [(Timing::Sampled, ClockNote::TimingSampled), (Timing::Off, ClockNote::TimingOff)];
     let used = |(timing, _): &(Timing, _)| model.processes.iter().any(|it| it.timing == *timing);
-    notes.into_iter().filter(used).map(|(_, note)| note.into())
+    notes.into_iter().filter(used).map(|(_, note)| note)
 }

@@ -131,7 +131,11 @@ fn flaws(Analysis { model, clock, .. }: &Analysis, found: &DeviceClock) -> Vec<S
     let wraps = found.wrapped_bits.map(|bits| format!("it wraps at {bits} bits"));
     let jumps = (found.steps > 0).then(|| "it jumps".into());
     let flaws: Vec<_> = wraps.into_iter().chain(jumps).chain(faults).collect();
-    if flaws.is_empty() { [&model.notes[..], &found.notes].concat() } else { flaws }
+    if !flaws.is_empty() {
+        return flaws;
+    }
+    let of_device = found.notes.iter().map(ToString::to_string);
+    model.diagnostics.sentences().into_iter().chain(of_device).collect()
 }
 
 fn judge_recording(alone: &Costs, recorded: &Costs, model: &Model) -> Check {

@@ -86,7 +86,9 @@ fn cut_short(model: &Model) -> Option<String> {
         let function = model.calls[call].function.name();
         format!("{function} at {} hung or was cut short", model.site_of(call))
     });
-    let failure = check::failure(model).or_else(|| Gap::of(model).map(|gap| gap.clause().into()));
+    let failure = check::failure(model)
+        .map(|it| it.to_string())
+        .or_else(|| Gap::of(model).map(|gap| gap.to_string()));
     match (failure, wait) {
         (Some(failure), Some(wait)) => Some(format!("{failure}, and {wait}")),
         (None, None) => model.commands.is_empty().then(|| "the program made no command".into()),

@@ -19,6 +19,7 @@ pub use node::{Edge, EdgeKind, Node, NodeId, NodeLabel};
 pub(crate) use queues::holds_later;
 pub use state::State;
 
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::{CommandId, Model, Ns, UserEvent, WaitId};
 use index_vec::IndexVec;
 use node::Numbering;
@@ -231,14 +232,9 @@ impl Graph {
         model.commands.indices().map(|id| times[self.command(id).index()]).collect()
     }
 
-    /// What is doubtful in the graph, as sentences.
-    pub fn notes(&self) -> Vec<String> {
+    /// What is doubtful in the graph.
+    pub fn diagnostics(&self) -> Diagnostics {
         let cut = self.order.cut;
-        let note = format!(
-            "the trace contradicts OpenCL's ordering rules, so the graph leaves out {cut} of its \
-             edges; either a wait returned before a user event that it depends on was set, or the \
-             trace is damaged"
-        );
-        Vec::from_iter((cut > 0).then_some(note))
+        (cut > 0).then_some(Diagnostic::EdgesLeftOut(cut)).into_iter().collect()
     }
 }

@@ -18,6 +18,7 @@ pub use ids::*;
 pub use names::{Clashes, Name};
 pub use objects::*;
 
+use crate::diagnostic::{Diagnostics, Effect};
 pub use crate::place::Site;
 pub use crate::trace::{Ending, Exit, Frame, Frames};
 use crate::trace::{Progress, Trace};
@@ -102,12 +103,8 @@ pub struct Model {
     pub program_exit: Option<Exit>,
     /// The processes that crashed before any OpenCL call.
     pub crashes_without_calls: Vec<Exit>,
-    /// Whether calls are missing, or may be. The `warnings` say why.
-    pub lost_calls: bool,
-    /// What is missing or doubtful in the trace, as sentences.
-    pub notes: Vec<String>,
-    /// Those of `notes` that every command should repeat on stderr: damage and loss.
-    pub warnings: Vec<String>,
+    /// What is missing or doubtful in the trace, the warnings first.
+    pub diagnostics: Diagnostics,
     /// What was found of each module and its sources, by the paths that frames give.
     pub(crate) modules: std::collections::BTreeMap<String, crate::trace::ModuleEntry>,
     listed_events: Vec<Event>,
@@ -124,6 +121,11 @@ impl Model {
     /// Works out the objects of a trace that is already open.
     pub fn build(trace: &Trace, progress: Progress) -> Result<Self, crate::trace::Error> {
         build::build(trace, progress)
+    }
+
+    /// Whether calls are missing, or may be. The `diagnostics` say why.
+    pub fn lost_calls(&self) -> bool {
+        self.diagnostics.has(Effect::CallsLost) || self.processes.iter().any(|it| it.incomplete)
     }
 
     /// The events of a wait list.

@@ -2,6 +2,7 @@
 
 use super::logs::Logs;
 use super::system;
+use crate::diagnostic::{Effect, TraceNote};
 use crate::trace::{self, Manifest};
 use std::collections::BTreeMap;
 use std::process::ExitStatus;
@@ -32,9 +33,9 @@ impl Missing {
     }
 
     pub fn add_to(mut self, manifest: &mut Manifest, pid: u32, status: ExitStatus) {
+        let notes = &mut manifest.diagnostics;
         if self.logs_removed {
-            let warning = "Logs were removed while the program ran, so calls are missing.";
-            manifest.warnings.insert(0, warning.into());
+            notes.insert(0, TraceNote::LogsRemoved);
         }
         for process in &manifest.processes {
             if self.survivors.remove(&process.pid).is_some()
@@ -42,28 +43,18 @@ impl Missing {
                     && process.ending == trace::Ending::Unknown
                     && system::is_running(process.pid))
             {
-                manifest.warnings.push(format!(
-                    "Process {} was still running when the program ended, so its later calls are missing; have the program wait for it.",
-                    process.pid
-                ));
+                notes.push(TraceNote::Outlived { pid: process.pid });
             }
         }
-        manifest.warnings.extend(self.survivors.iter().map(|(pid, name)| {
-            format!(
-                "Process {pid} ({name}) was still running when the program ended, so any OpenCL call that it goes on to make is missing; \
-                 have the program wait for it or end it."
-            )
-        }));
-        if manifest.processes.is_empty() && manifest.warnings.is_empty() {
-            manifest.notes.push("No OpenCL call was recorded.".into());
+        let survivors = self.survivors.into_iter();
+        notes.extend(survivors.map(|(pid, name)| TraceNote::OutlivedWithoutCalls { pid, name }));
+        if manifest.processes.is_empty() && notes.iter().all(|it| it.effect() == Effect::Limit) {
+            notes.push(TraceNote::NoCalls);
         }
         if let Some(signal) = system::signal(status)
             .filter(|_| manifest.processes.iter().all(|process| process.pid != pid))
         {
-            manifest.notes.push(format!(
-                "The program that clweave started was ended by {}.",
-                trace::signal_name(signal)
-            ));
+            notes.push(TraceNote::ProgramKilled { signal });
         }
     }
 }

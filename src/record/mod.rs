@@ -211,7 +211,7 @@ impl Recording {
         let size = packed.metadata().map_err(unwritten)?.len();
         let path = output.place(packed, census.commands > 0 && !logs_removed).map_err(unwritten)?;
         log::debug!("packed {} calls into {size} bytes", census.calls);
-        let warnings = trace.warnings().into();
+        let warnings = trace.diagnostics().warnings();
         drop(trace);
         output.logs.discard();
         if logs_removed {

@@ -155,7 +155,8 @@ impl Output {
         // Network file systems report a full disk only now, and the logs are about to go.
         file.as_file().sync_all()?;
         let whole = |packed: Trace| {
-            (packed.chunk_count(), packed.warnings()) == (trace.chunk_count(), trace.warnings())
+            packed.chunk_count() == trace.chunk_count()
+                && packed.manifest.diagnostics == trace.manifest.diagnostics
         };
         if !Trace::open(file.path()).is_ok_and(whole) {
             return Err(io::Error::other("what was written does not read back whole"));

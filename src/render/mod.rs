@@ -1,6 +1,7 @@
 //! Turns results into text, JSON and files. It never knows how a result was found.
 
 mod destination;
+mod diagnostic;
 pub mod diff;
 pub mod export;
 pub mod findings;

@@ -2,10 +2,11 @@
 
 use super::fields::{Bases, Fields, split_record};
 use super::frames::{self, Chunk, Source};
-use super::manifest::{Ending, Manifest, ONLY_TIMES_LOST, ProcessEntry};
+use super::manifest::{Ending, Manifest, ProcessEntry};
 use super::module::ModuleFile;
 use super::symbols::Symbols;
-use super::{Error, Exit, Trace, ends, live, status};
+use super::{Error, Exit, Trace, ends, live, sentences, status};
+use crate::diagnostic::{StopCause, TraceNote};
 use crate::wire::{self, FrameKind, Status, Tag, Timing, u64_at};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -22,7 +23,6 @@ pub struct Launch {
     pub rank: Option<u32>,
     pub metrics: Vec<String>,
     pub counters: Vec<String>,
-    pub notes: Vec<String>,
     #[serde(skip)]
     pub end: Option<ProgramEnd>,
 }
@@ -60,8 +60,8 @@ fn list(folder: &Path) -> Result<BTreeMap<(u64, u32), Files>, Error> {
 
 pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
     let left = || serde_json::from_slice(&std::fs::read(folder.join(LAUNCH_FILE)).ok()?).ok();
-    let Launch { rank, metrics, counters, notes, end } = launch.or_else(left).unwrap_or_default();
-    let manifest = Manifest { rank, metrics, counters, notes, ..Manifest::default() };
+    let Launch { rank, metrics, counters, end } = launch.or_else(left).unwrap_or_default();
+    let manifest = Manifest { rank, metrics, counters, ..Manifest::default() };
     let mut trace = Trace {
         manifest,
         stacks: Default::default(),
@@ -72,9 +72,11 @@ pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
     for ((_, pid), files) in list(folder)? {
         read_process(&mut trace, &mut symbols, pid, &files)?;
     }
-    let Manifest { modules, notes, .. } = &mut trace.manifest;
+    let Manifest { modules, diagnostics, .. } = &mut trace.manifest;
     *modules = symbols.finish();
-    notes.extend(modules.iter().filter_map(|(name, it)| Some(it.fault.as_ref()?.sentence(name))));
+    diagnostics.extend(modules.iter().filter_map(|(module, entry)| {
+        Some(TraceNote::NoSourceLines { module: module.clone(), fault: entry.fault.clone()? })
+    }));
     trace.complete();
 
     let manifest = &mut trace.manifest;
@@ -103,7 +105,7 @@ fn read_process(
         files.log.as_ref().map(|log| log.with_extension("status")).unwrap_or_default();
     lives.append(&mut status::lives(&status_path, wire::LIVE_SIZE));
     let status = status::words(&status_path);
-    trace.manifest.warnings.extend(status::unfollowed(&status, pid));
+    trace.manifest.diagnostics.extend(status::unfollowed(&status, pid));
     if u64_at(&status, offset_of!(Status, standby)) == 1 && lives.is_empty() {
         return Ok(());
     }
@@ -121,10 +123,7 @@ fn read_process(
     }
     let pairs = || frames.iter().map(|frame| (frame.header.tick, frame.header.monotonic));
     let (Some(first), Some(last)) = (pairs().min(), pairs().max()) else {
-        trace.manifest.warnings.push(format!(
-            "Process {pid} called OpenCL, but its log is empty or ruined, so it is missing. \
-             Make room on the disk, or raise --max-size, and record again."
-        ));
+        trace.manifest.diagnostics.push(TraceNote::LogRuined { pid });
         return Ok(());
     };
 
@@ -159,9 +158,7 @@ fn read_process(
     // A write that met a full disk is cut short, but its records are still in the live file.
     process.damaged = process.stop_tick.is_none() && (lost || damaged > 0);
     if process.damaged {
-        trace.manifest.warnings.push(format!(
-            "The logs of process {pid} are damaged or cut short; what could be read is shown."
-        ));
+        trace.manifest.diagnostics.push(TraceNote::LogDamaged { pid });
     }
     trace.manifest.processes.push(process);
     Ok(())
@@ -206,10 +203,8 @@ fn read_note(
             let stack = frames.chunks_exact(2).map(|frame| (module(frame[0]), frame[1]));
             process.sites.insert(number, symbols.resolve(stack));
         }
-        Some(Tag::Warning) => manifest.warnings.extend(fields.text()),
-        Some(Tag::Remark) => {
-            manifest.notes.extend(fields.text().filter(|said| !manifest.notes.contains(said)))
-        }
+        Some(Tag::Warning) => manifest.diagnostics.extend(fields.text().map(sentences::warning)),
+        Some(Tag::Remark) => manifest.diagnostics.extend(fields.text().map(sentences::note)),
         _ => {}
     }
 }
@@ -222,30 +217,26 @@ fn read_status(status: &[u8], process: &mut ProcessEntry, manifest: &mut Manifes
         process.ending = Ending::Exited;
     }
     if word(offset_of!(Status, exited)) == wire::EXITED_ABRUPTLY && !manifest.counters.is_empty() {
-        manifest.notes.push(format!(
-            "Process {pid} exited inside an OpenCL call or a signal handler, so the CPU metrics of its running threads stop at their last OpenCL call."
-        ));
+        manifest.diagnostics.push(TraceNote::ExitedAbruptly { pid });
     }
     process.stop_tick = Some(word(offset_of!(Status, stop_tick))).filter(|&tick| tick != 0);
     if let Some(tick) = process.stop_tick {
         let cause = match word(offset_of!(Status, stop_reason)) {
-            wire::STOPPED_AT_LIMIT => "the logs reached their size limit; raise --max-size".into(),
-            wire::STOPPED_AT_HUGE_CALL => "one call had a list of over five million entries".into(),
+            wire::STOPPED_AT_LIMIT => StopCause::SizeLimit,
+            wire::STOPPED_AT_HUGE_CALL => StopCause::HugeCall,
             code => {
                 let error = std::io::Error::from_raw_os_error(code as i32);
-                format!("its log could not be written ({error}); {}", wire::cure_for(&error))
+                StopCause::Unwritable {
+                    error: error.to_string(),
+                    cure: wire::cure_for(&error).into(),
+                }
             }
         };
-        let seconds = (process.monotonic(tick) - process.clock[0].1) as f64 / 1e9;
-        manifest.warnings.push(format!(
-            "Recording of process {pid} stopped after {seconds:.3} s, and its later calls are missing: {cause}."
-        ));
+        let after_ns = process.monotonic(tick) - process.clock[0].1;
+        manifest.diagnostics.push(TraceNote::Stopped { pid, after_ns, cause });
     }
     let untimed = word(offset_of!(Status, untimed));
     if untimed > 0 {
-        manifest.warnings.push(format!(
-            "{untimed} commands of process {pid} {ONLY_TIMES_LOST}, because too many were unfinished at once; \
-             raise --max-held-events to keep them."
-        ));
+        manifest.diagnostics.push(TraceNote::Untimed { pid, commands: untimed });
     }
 }

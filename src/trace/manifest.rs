@@ -2,6 +2,7 @@
 
 use super::ends::WINDOWS_CTRL_C;
 use super::{Exit, Frame, ModuleEntry, StackId};
+use crate::diagnostic::TraceNote;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -25,8 +26,12 @@ pub struct Manifest {
     pub rank: Option<u32>,
     pub metrics: Vec<String>,
     pub counters: Vec<String>,
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
+    pub diagnostics: Vec<TraceNote>,
+    /// Format 1's sentences, which reading turns into `diagnostics`.
+    #[serde(skip_serializing)]
+    pub(super) notes: Vec<String>,
+    #[serde(skip_serializing)]
+    pub(super) warnings: Vec<String>,
     /// In the order of their first calls.
     pub processes: Vec<ProcessEntry>,
     /// By the paths that frames give.
@@ -36,9 +41,6 @@ pub struct Manifest {
     /// The processes that crashed and have no entry.
     pub other_crashes: Vec<Exit>,
 }
-
-/// Marks the one warning that is not about missing calls.
-pub const ONLY_TIMES_LOST: &str = "have no measured times";
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -83,13 +85,6 @@ pub struct ThreadEntry {
     pub name: String,
     /// How many chunks it wrote.
     pub chunks: u32,
-}
-
-impl Manifest {
-    /// Whether any warning says that calls are missing, or may be.
-    pub fn lost_calls(&self) -> bool {
-        self.warnings.iter().any(|warning| !warning.contains(ONLY_TIMES_LOST))
-    }
 }
 
 impl ProcessEntry {

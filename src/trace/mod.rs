@@ -16,6 +16,7 @@ mod packed;
 mod path;
 #[cfg(windows)]
 mod pdb;
+mod sentences;
 mod source;
 mod stacks;
 mod status;
@@ -44,6 +45,7 @@ pub(crate) use source::SourceState;
 pub(crate) use stacks::StacksBuilder;
 pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
+use crate::diagnostic::{Diagnostic, Diagnostics, Effect};
 use frames::{Chunk, Source};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -66,7 +68,8 @@ impl Trace {
         let path = path.as_ref();
         if path.is_dir() {
             let trace = logs::read(path, None)?;
-            let empty = trace.manifest.processes.is_empty() && trace.manifest.warnings.is_empty();
+            let empty =
+                trace.manifest.processes.is_empty() && !trace.diagnostics().has(Effect::CallsLost);
             return if empty { Err(Error::NoLogs { path: path.into() }) } else { Ok(trace) };
         }
         packed::read(path, Source::map(path).map_err(|cause| Error::opening(path, cause))?)
@@ -82,9 +85,9 @@ impl Trace {
         logs::read(folder, Some(launch))
     }
 
-    /// Damage and loss, as sentences.
-    pub fn warnings(&self) -> &[String] {
-        &self.manifest.warnings
+    /// What went wrong with the recording, and what it lacks.
+    pub fn diagnostics(&self) -> Diagnostics {
+        self.manifest.diagnostics.iter().cloned().map(Diagnostic::Trace).collect()
     }
 
     /// The records of each thread.

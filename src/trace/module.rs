@@ -2,6 +2,7 @@
 
 use super::fields::Fields;
 use super::source::SourceState;
+use crate::diagnostic::ModuleFault;
 use object::Object;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -24,41 +25,6 @@ pub struct ModuleEntry {
     pub fault: Option<ModuleFault>,
     /// By the paths that its frames give.
     pub sources: BTreeMap<String, SourceState>,
-}
-
-/// Why a module's file could not give lines, whatever it was built with.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum ModuleFault {
-    Removed,
-    Changed,
-    Unreadable {
-        cause: String,
-    },
-    /// Nothing shows whether it is the file that ran.
-    #[serde(other)]
-    Unproven,
-}
-
-impl ModuleFault {
-    pub fn unreadable(cause: impl ToString) -> Self {
-        Self::Unreadable { cause: cause.to_string() }
-    }
-
-    /// The cause and its cure, as a sentence.
-    pub fn sentence(&self, module: &str) -> String {
-        const KEEP: &str = "record again, and leave it in place until the trace is written";
-        let (cause, cure) = match self {
-            Self::Removed => ("it was removed or moved after the program loaded it", KEEP),
-            Self::Changed => ("it was rebuilt or replaced after the program loaded it", KEEP),
-            Self::Unreadable { cause } => (cause.as_str(), "mend that and record again"),
-            Self::Unproven => (
-                "it has no build id, and nothing else shows that it is the file that ran",
-                "link it with -Wl,--build-id and record again",
-            ),
-        };
-        format!("Places in {module} have no source lines: {cause}; {cure}.")
-    }
 }
 
 impl ModuleFile {

@@ -4,6 +4,7 @@
 use super::frames::{self, Chunk, MAX_COMPRESSED_PLAIN, Source};
 use super::manifest::Manifest;
 use super::{Error, Progress, Trace};
+use crate::diagnostic::TraceNote;
 use crate::wire::{FORMAT_VERSION, FrameHeader, FrameKind, u32_at};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -142,11 +143,11 @@ pub fn read(path: &Path, source: Source) -> Result<Trace, Error> {
         path: path.into(),
         what: "its description of the run is lost at both ends",
     })?;
+    manifest.diagnostics.extend(manifest.warnings.drain(..).map(super::sentences::warning));
+    manifest.diagnostics.extend(manifest.notes.drain(..).map(super::sentences::note));
     let cut = of_kind(FrameKind::Manifest).count() != 2 * parts.len();
     if damaged > 0 || cut || !sound_header {
-        manifest.warnings.push(format!(
-            "The trace is damaged or cut short ({damaged} bytes cannot be read); what could be saved is shown."
-        ));
+        manifest.diagnostics.push(TraceNote::FileDamaged { bytes: damaged });
     }
     let mut chunks = BTreeMap::<_, Vec<_>>::new();
     for chunk in of_kind(FrameKind::Chunk) {

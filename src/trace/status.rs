@@ -1,6 +1,7 @@
 //! A process's `.status` file: a few words, and the logs that it wrote while it could open no file.
 
 use super::frames::{self, Chunk, Source};
+use crate::diagnostic::TraceNote;
 use crate::wire::{LIVE_SIZE, NEW_USER, SPARE_FRAMES, SPARE_LIVES, Status, u64_at};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -28,15 +29,12 @@ pub fn is_whole(words: &[u8]) -> bool {
 }
 
 /// The warning for a process that may have started programs where the shim cannot follow.
-pub fn unfollowed(words: &[u8], pid: u32) -> Option<String> {
-    let (change, cure) = match u64_at(words, offset_of!(Status, unfollowed)) {
-        0 => return None,
-        NEW_USER => ("to another user", "as that user"),
-        _ => ("its root folder", "inside that folder"),
-    };
-    Some(format!(
-        "Process {pid} changed {change}, so any program that it then started ran unrecorded; run `clweave record` {cure}."
-    ))
+pub fn unfollowed(words: &[u8], pid: u32) -> Option<TraceNote> {
+    match u64_at(words, offset_of!(Status, unfollowed)) {
+        0 => None,
+        NEW_USER => Some(TraceNote::UserChanged { pid }),
+        _ => Some(TraceNote::RootChanged { pid }),
+    }
 }
 
 /// The first `length` bytes of each live chunk in the file.

@@ -1,9 +1,10 @@
 //! Turns modules and offsets into functions, files and lines, on the machine that ran the program.
 
 use super::manifest::SiteEntry;
-use super::module::{ModuleEntry, ModuleFault, ModuleFile};
+use super::module::{ModuleEntry, ModuleFile};
 use super::source::{Marks, SourceState};
 use super::{Frame, file_name};
+use crate::diagnostic::ModuleFault;
 use object::{Object, ObjectSymbol};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::Metadata;

@@ -106,7 +106,7 @@ fn assert_whole(model: &Model, times: usize) {
     assert_calls(model, &CALLS.repeat(times));
     assert_eq!(counts(model), [1, 2, 2, 1].map(|count| count * times));
     assert_eq!(timed(model), 2 * times);
-    assert_eq!(model.notes, [""; 0]);
+    assert_eq!(model.diagnostics.sentences(), [""; 0]);
 }
 
 /// Checks a program that does the work `times` times, and gives what it printed.
@@ -219,7 +219,11 @@ fn a_static_loader() {
             let model = record_unchanged(driver, &old, program, arguments).succeeded().model();
             assert_calls(&model, &CALLS[1..]);
             assert_eq!((counts(&model), timed(&model)), ([1, 2, 2, 1], 2));
-            assert!(model.notes[0].contains("clGetPlatformIDs"), "{:?}", model.notes);
+            assert!(
+                model.diagnostics.sentences()[0].contains("clGetPlatformIDs"),
+                "{:?}",
+                model.diagnostics.sentences()
+            );
         }
     }
 }

@@ -88,7 +88,7 @@ fn exit_is_safe_while_other_threads_enqueue() {
     for _ in 0..10 {
         let model = run(Driver::Test, &[], &["exit-under-threads"]).model();
         assert!(timed(&model) >= 200);
-        assert_eq!(model.warnings, [""; 0]);
+        assert_eq!(model.diagnostics.warnings(), [""; 0]);
     }
 }
 
@@ -122,10 +122,10 @@ fn a_program_that_never_waits_holds_a_bounded_number_of_events() {
         // With no flush and no clock, nothing shows that a command has finished.
         assert_eq!(timed(&model), if clock.is_empty() { 20000 } else { 0 });
         assert_eq!(
-            model.notes.concat().contains("--max-held-events"),
+            model.diagnostics.sentences().concat().contains("--max-held-events"),
             !clock.is_empty(),
             "{:?}",
-            model.notes
+            model.diagnostics.sentences()
         );
     }
 }
@@ -207,6 +207,6 @@ fn a_full_disk_does_not_stop_the_program_and_the_trace_says_where_it_ends() {
         let model = Model::open(logs.path()).unwrap();
         assert!((100..100_000).contains(&model.commands.len()), "{}", model.commands.len());
         assert!(model.processes[0].incomplete && !model.losses.is_empty());
-        assert!(!model.warnings.is_empty());
+        assert!(!model.diagnostics.warnings().is_empty());
     }
 }

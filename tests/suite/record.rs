@@ -41,7 +41,11 @@ fn reused_addresses_are_new_objects() {
         assert!(model.queues.iter_enumerated().all(|(id, queue)| queue.context.index()
             == id.index() / 2
             && queue.commands.len() == 1));
-        assert!(model.unreleased.is_empty() && model.notes.is_empty(), "{:?}", model.notes);
+        assert!(
+            model.unreleased.is_empty() && model.diagnostics.is_empty(),
+            "{:?}",
+            model.diagnostics.sentences()
+        );
         assert!(
             recording.stderr().contains("360 calls and 40 commands on 40 queues in 20 contexts"),
             "{}",
@@ -214,7 +218,7 @@ fn every_call_outlives_a_signal() {
             (10_001, 10_000)
         );
         assert_eq!(model.processes[0].ending, Ending::Signal(signal as u32));
-        assert!(model.warnings.is_empty(), "{:?}", model.warnings);
+        assert!(model.diagnostics.warnings().is_empty(), "{:?}", model.diagnostics.warnings());
     }
 }
 
@@ -292,7 +296,11 @@ fn stress_loses_nothing() {
         assert_eq!(found, [threads, queues, commands, edges], "{mode}");
         let model = recording.model();
         assert!(model.commands.iter().all(|command| command.outcome.is_some()), "{mode}");
-        assert!(model.unreleased.is_empty() && model.notes.is_empty(), "{mode}: {:?}", model.notes);
+        assert!(
+            model.unreleased.is_empty() && model.diagnostics.is_empty(),
+            "{mode}: {:?}",
+            model.diagnostics.sentences()
+        );
     }
 }
 

@@ -13,6 +13,7 @@ mod verdict;
 use super::facts::{Facts, Tally};
 use super::waits::{Covered, Search};
 use super::{Checked, Finding};
+use crate::diagnostic::{CheckNote, Diagnostic, Diagnostics};
 use crate::graph::Node;
 use crate::model::{Access, CommandId, MemoryId, MemoryKind, Mode, Model, Ns, QueueId, WaitId};
 use detect::{Detector, Pair};
@@ -48,7 +49,7 @@ pub fn find(facts: &Facts) -> Checked {
         }
     }
     found.findings.extend(unawaited::findings(facts, &unawaited));
-    Checked { notes: notes(&found), findings: found.findings, ..Checked::default() }
+    Checked { diagnostics: diagnostics(&found), findings: found.findings, ..Checked::default() }
 }
 
 /// The races that some waits prevent, given what they cover.
@@ -201,14 +202,9 @@ fn distinct<'a>(facts: &Facts, mut races: Vec<Race<'a>>) -> Vec<Race<'a>> {
     races
 }
 
-fn notes(found: &Found) -> Vec<String> {
-    let abridged = "so many commands race that some were compared only with their nearest rivals; \
-                    mend these races and check again";
-    let unchecked = format!(
-        "the search for races ran out of its budget on {} memory accesses, so some may be missed; \
-         check a shorter run",
-        found.unchecked
-    );
-    let notes = [(found.abridged, abridged.into()), (found.unchecked > 0, unchecked)];
-    notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()
+fn diagnostics(found: &Found) -> Diagnostics {
+    let abridged = found.abridged.then_some(CheckNote::RacesAbridged);
+    let accesses = found.unchecked;
+    let over_budget = (accesses > 0).then_some(CheckNote::RacesOverBudget { accesses });
+    abridged.into_iter().chain(over_budget).map(Diagnostic::Check).collect()
 }

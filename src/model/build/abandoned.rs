@@ -2,6 +2,7 @@
 
 use super::calls::Open;
 use super::{Builder, Cursor};
+use crate::diagnostic::ModelNote;
 use crate::model::*;
 
 impl Builder<'_> {
@@ -48,8 +49,6 @@ impl Builder<'_> {
             !abandoned
         });
         let count = model.calls.iter().filter(|call| call.is_abandoned()).count();
-        self.note(&format!(
-            "The program left {count} of its calls by a longjmp or an exception. Such a call waits for nothing, and is shown as lasting until clweave noticed."
-        ));
+        self.note(ModelNote::AbandonedCalls(count));
     }
 }

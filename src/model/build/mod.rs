@@ -16,6 +16,7 @@ mod objects;
 mod waits;
 
 use super::*;
+use crate::diagnostic::ModelNote;
 use crate::place::{Alike, Places};
 use crate::trace::{
     Arguments, Error, Fields, Item, MAX_DEPTH, ProcessEntry, Progress, StackId, Stream, Trace,
@@ -81,6 +82,7 @@ struct Builder<'a> {
     semaphores: usize,
     any_abandoned: bool,
     unknown_extensions: BTreeSet<String>,
+    notes: Vec<ModelNote>,
     names: FxHashMap<Name, NameId>,
     kind_names: [Option<NameId>; 12],
     sites: FxHashMap<StackId, SiteId>,
@@ -206,6 +208,7 @@ impl<'a> Builder<'a> {
             semaphores: 0,
             any_abandoned: false,
             unknown_extensions: Default::default(),
+            notes: Vec::new(),
             names: Default::default(),
             kind_names: Default::default(),
             sites: Default::default(),
@@ -251,7 +254,11 @@ impl<'a> Builder<'a> {
             Tag::CallbackExit => self.exit_callback(cursor),
             Tag::Abandoned => self.abandon(cursor),
             Tag::AbandonedBy => {
-                self.states[process].threads.entry(fields.number() as u32).or_default().seen_to_leave = Some(now);
+                self.states[process]
+                    .threads
+                    .entry(fields.number() as u32)
+                    .or_default()
+                    .seen_to_leave = Some(now);
             }
             Tag::Stack => {
                 if let Some(call) = cursor.last_returned {
@@ -260,18 +267,28 @@ impl<'a> Builder<'a> {
             }
             Tag::HostDataChanged => self.host_data_change(cursor, fields),
             Tag::Sample => {
-                let samples = &mut self.states[process].threads.entry(fields.number() as u32).or_default().samples;
+                let samples = &mut self.states[process]
+                    .threads
+                    .entry(fields.number() as u32)
+                    .or_default()
+                    .samples;
                 let values = self.model.counters.iter().map(|_| fields.number().checked_sub(1));
                 samples.push(Sample { time: now, values: values.collect() });
             }
             Tag::RangeBegin => {
                 let (thread, depth) = (self.thread(cursor), cursor.ranges.len() as u32);
                 cursor.ranges.push(self.model.ranges.len());
-                self.model.ranges.push(Range { thread, name: fields.text().unwrap_or_default(), depth, start: now, end: None });
+                self.model.ranges.push(Range {
+                    thread,
+                    name: fields.text().unwrap_or_default(),
+                    depth,
+                    start: now,
+                    end: None,
+                });
             }
             Tag::RangeEnd => match cursor.ranges.pop() {
                 Some(range) => self.model.ranges[range].end = Some(now),
-                None => self.note("A range was ended on a thread that had none open; end each range on the thread that began it."),
+                None => self.note(ModelNote::UnopenedRange),
             },
             Tag::Label => self.label(process, fields),
             Tag::Device => self.describe_device(process, fields),

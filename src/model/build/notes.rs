@@ -1,18 +1,25 @@
 //! The end of the replay: what is left over, and what the user should know is missing.
 
 use super::{Builder, MAX_TIME};
+use crate::diagnostic::{Diagnostic, ModelNote};
 use crate::model::*;
 use crate::trace::Trace;
 
 impl Builder<'_> {
-    /// Adds a sentence to the notes, once.
-    pub fn note(&mut self, sentence: &str) {
-        if !self.model.notes.iter().any(|other| other == sentence) {
-            self.model.notes.push(sentence.into());
+    /// A loop may give one note for each of its turns, so it is kept once.
+    pub fn note(&mut self, note: ModelNote) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
         }
     }
 
     pub fn finish(mut self, trace: &Trace) -> Model {
+        // So far the losses are the breaks in threads' records. A recording's stop, which is
+        // added below, has a warning of its own.
+        let spans = self.model.losses.len();
+        if spans > 0 {
+            self.note(ModelNote::RecordsMissing { spans });
+        }
         let mut undescribed: Vec<_> = self.undescribed.drain().collect();
         undescribed.sort_unstable();
         for (queue, process) in undescribed {
@@ -37,22 +44,13 @@ impl Builder<'_> {
             (manifest.host.clone(), manifest.rank, manifest.metrics.clone());
         model.program_exit = manifest.program_exit;
         model.crashes_without_calls.extend(&manifest.other_crashes);
-        model.lost_calls = manifest.lost_calls() || model.processes.iter().any(|it| it.incomplete);
         model.modules.clone_from(&manifest.modules);
-        model.warnings.clone_from(&manifest.warnings);
-        let gaps = model
-            .losses
-            .iter()
-            .filter(|loss| loss.thread.is_some() || loss.end.is_some() || loss.start == 0)
-            .count();
-        if gaps > 0 {
-            model.warnings.push(format!(
-                "Records are missing in {gaps} of the threads' spans; counts are too low, and objects made there appear as unknown or as an earlier one at the same address."
-            ));
-        }
-        model.notes.splice(0..0, model.warnings.iter().chain(&manifest.notes).cloned());
         self.note_unknowns();
         self.note_short_metrics();
+        let stored = manifest.diagnostics.iter().cloned().map(Diagnostic::Trace);
+        let mut all = Vec::from_iter(stored.chain(self.notes.into_iter().map(Diagnostic::Model)));
+        all.sort_by_key(|it| !it.is_warning());
+        self.model.diagnostics = all.into_iter().collect();
         self.model
     }
 
@@ -83,25 +81,18 @@ impl Builder<'_> {
             self.model.losses.push(Loss {
                 process: id,
                 thread: None,
-                start: state.time(tick).max(1),
+                start: state.time(tick),
                 end: None,
             });
         }
-        let Process { pid, ending, timing, translated_legacy, .. } = self.model.processes[id];
+        let Process { pid, ending, translated_legacy, .. } = self.model.processes[id];
         match ending {
-            Ending::Signal(signal) => self.note(&format!("Process {pid} was ended by {}; the trace holds what it had done until then.", crate::trace::signal_name(signal))),
-            Ending::Unknown => self.note(&format!("Process {pid} ran no exit handlers: it was killed, called _exit or exec, or was still running.")),
+            Ending::Signal(signal) => self.note(ModelNote::Killed { pid, signal }),
+            Ending::Unknown => self.note(ModelNote::NoExitHandlers { pid }),
             Ending::Exited => {}
         }
-        match timing {
-            Timing::Sampled => {
-                self.note("Only about one command in 16 has measured times (--timing sampled).")
-            }
-            Timing::Off => self.note("No command has measured times (--timing off)."),
-            Timing::All => {}
-        }
         if translated_legacy {
-            self.note("Legacy marker calls ran as their OpenCL 1.2 forms (--translate-legacy); the trace shows the calls that the program made.");
+            self.note(ModelNote::LegacyTranslated);
         }
     }
 
@@ -129,41 +120,26 @@ impl Builder<'_> {
             return;
         }
         if cut {
-            self.note("Where a process did not exit normally or its records stop, the CPU metrics of its running threads stop at their last OpenCL call in the trace.");
+            self.note(ModelNote::MetricsCutShort);
         }
         if unread > 0 {
-            self.note(&format!("The CPU metrics of {unread} of the threads are missing: their records were lost, or their process was started without CLWEAVE_COUNTERS."));
+            self.note(ModelNote::MetricsMissing { threads: unread });
         }
     }
 
     fn note_unknowns(&mut self) {
         let model = &self.model;
-        let counts = [
-            (model.contexts.iter().filter(|context| context.created.is_none()).count(), "context"),
-            (model.queues.iter().filter(|queue| queue.created.is_none()).count(), "queue"),
-            (
-                model.memories.iter().filter(|memory| memory.created.is_none()).count(),
-                "memory object",
-            ),
-            (model.kernels.iter().filter(|kernel| kernel.created.is_none()).count(), "kernel"),
-            (model.unknown_events.len(), "event"),
-        ];
-        let counted = |&(count, noun): &(usize, &str)| {
-            format!("{count} unknown {noun}{}", if count == 1 { "" } else { "s" })
-        };
-        let unknown: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(counted).collect();
-        if !unknown.is_empty() {
-            self.note(&format!(
-                "The program used {}: made outside OpenCL or by a call that is not in the trace, or used after their last release.",
-                unknown.join(", ")
-            ));
+        let contexts = model.contexts.iter().filter(|it| it.created.is_none()).count();
+        let queues = model.queues.iter().filter(|it| it.created.is_none()).count();
+        let memories = model.memories.iter().filter(|it| it.created.is_none()).count();
+        let kernels = model.kernels.iter().filter(|it| it.created.is_none()).count();
+        let events = model.unknown_events.len();
+        if contexts + queues + memories + kernels + events > 0 {
+            self.note(ModelNote::UnknownObjects { contexts, queues, memories, kernels, events });
         }
         if !self.unknown_extensions.is_empty() {
-            let names: Vec<_> = std::mem::take(&mut self.unknown_extensions).into_iter().collect();
-            self.note(&format!(
-                "The program asked for extension functions that clweave does not record: {}.",
-                names.join(", ")
-            ));
+            let names = std::mem::take(&mut self.unknown_extensions).into_iter().collect();
+            self.note(ModelNote::UnrecordedFunctions(names));
         }
     }
 }

@@ -4,6 +4,7 @@
 use super::Builder;
 use super::handles::Identity;
 use super::memory::NewMemory;
+use crate::diagnostic::ModelNote;
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::Role;
@@ -284,7 +285,7 @@ impl Builder<'_> {
         match named.or_else(|| handles.identity(Object::Shared, handle)) {
             Some(Identity::Queue(queue)) => self.model.queues[queue].label = label,
             Some(Identity::Memory(memory)) => self.model.memories[memory].label = label,
-            _ => self.note("An annotation named a queue or buffer that is not in the trace; name objects after creating them and before releasing them."),
+            _ => self.note(ModelNote::NamedUnknownObject),
         }
     }
 }

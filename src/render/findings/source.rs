@@ -1,6 +1,7 @@
 //! The source lines that ran, and why some cannot be shown.
 
 use crate::model::{Frame, Model};
+use crate::render::diagnostic::no_source_lines;
 use crate::render::words::printable;
 use crate::trace::SourceState;
 use std::collections::HashMap;
@@ -39,7 +40,7 @@ impl<'a> Sources<'a> {
 pub fn why_no_line(model: &Model, frame: &Frame) -> Option<String> {
     let module = frame.module.as_deref().filter(|_| frame.line.is_none())?;
     let sentence = match model.modules.get(module).map(|entry| &entry.fault) {
-        Some(Some(fault)) => fault.sentence(module),
+        Some(Some(fault)) => format!("{}.", no_source_lines(module, fault)),
         Some(None) => format!(
             "Places in {module} have no debug information: build with -g, or install its debug \
              symbols, and record again."

@@ -49,8 +49,8 @@ pub fn summary(checked: &Checked) -> String {
     let parts: Vec<_> = present.map(|(count, severity)| counted(count, severity.name())).collect();
     let found = if parts.is_empty() { "no findings".into() } else { parts.join(", ") };
     match checked.gap {
-        Some(gap) if parts.is_empty() => format!("incomplete, because {}", gap.clause()),
-        Some(gap) => format!("{found}; incomplete, because {}", gap.clause()),
+        Some(gap) if parts.is_empty() => format!("incomplete, because {gap}"),
+        Some(gap) => format!("{found}; incomplete, because {gap}"),
         None if checked.notes.is_empty() => found,
         None => format!("{found} in what could be checked"),
     }

@@ -12,7 +12,7 @@ pub fn check(model: &Model, checked: &Checked) -> Value {
         "gap": checked.gap,
         "findings": findings,
         "notes": checked.notes,
-        "warnings": model.warnings,
+        "warnings": model.diagnostics.warnings(),
     })
 }
 

@@ -27,7 +27,7 @@ pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<Strin
             report::advice(model, &report, &it.change, ids)
         )
     });
-    let gap = checked.gap.map(|gap| format!("The check is incomplete, because {}.", gap.clause()));
+    let gap = checked.gap.map(|gap| format!("The check is incomplete, because {gap}."));
     let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
     let by_order =
         !model.commands.is_empty() && (only_markers || explain.basis() == Basis::NeedsTimes);
@@ -44,7 +44,7 @@ pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<Strin
         ("checkSummary", findings::summary(&checked).into()),
         ("conclusion", json!(checked.conclusion())),
         ("unchecked", checked.notes.clone().into()),
-        ("notes", [analysis.notes(), checked.notes].concat().into()),
+        ("notes", analysis.diagnostics().and(&checked.diagnostics).sentences().into()),
         ("warnings", gap.into_iter().chain(analysis.warnings()).collect()),
         ("view", if by_order { "order" } else { "time" }.into()),
         ("opening", json!(opening(items, report.span))),

@@ -190,7 +190,7 @@ impl Shown<'_> {
     }
 
     pub(super) fn notes(&self) -> Vec<String> {
-        [self.analysis.notes(), self.checked.notes.clone()].concat()
+        self.analysis.diagnostics().and(&self.checked.diagnostics).sentences()
     }
 
     fn clocks(&self) -> Vec<String> {

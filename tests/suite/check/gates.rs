@@ -99,10 +99,7 @@ fn a_trace_with_a_gap_is_no_all_clear_anywhere() {
         (ending(&["reap", "ignore"]).succeeded(), Gap::UnseenEnd),
     ] {
         let (status, last, _) = check(&recording, &[]);
-        assert!(
-            status == 2 && last.ends_with(&format!(": incomplete, because {}.", gap.clause())),
-            "{last}"
-        );
+        assert!(status == 2 && last.ends_with(&format!(": incomplete, because {gap}.")), "{last}");
         assert_eq!(check(&recording, &["--json"]).0, 2);
         let document = recording.json("check", &["--json"]);
         assert_eq!(

@@ -79,7 +79,7 @@ fn a_wait_that_returns_early_keeps_its_edge_and_makes_no_cycle() {
     let graph = Graph::new(&model);
     assert_acyclic(&graph);
     assert_eq!(graph.edges().filter(|edge| edge.kind == EdgeKind::HostWait).count(), 2);
-    assert_eq!(graph.notes().len(), 1);
+    assert_eq!(graph.diagnostics().sentences().len(), 1);
 }
 
 #[test]

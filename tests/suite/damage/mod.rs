@@ -66,7 +66,7 @@ fn a_trace_of_each_format_version_opens_whole() {
 #[track_caller]
 fn warns_or_refuses(bytes: Vec<u8>, what: &str) -> Option<Model> {
     let analysis = harness::open(bytes).ok()?;
-    assert!(!analysis.model.warnings.is_empty(), "{what} went unnoticed");
+    assert!(!analysis.model.diagnostics.warnings().is_empty(), "{what} went unnoticed");
     harness::exercise(&analysis);
     Some(analysis.model)
 }
@@ -122,7 +122,10 @@ fn damaged_logs_warn_too() {
         let is_log = path.extension().unwrap() == "log";
         for length in (0..if is_log { whole.len() } else { 40 }).step_by(37) {
             std::fs::write(&path, &whole[..length]).unwrap();
-            assert!(!Model::open(&folder).unwrap().warnings.is_empty(), "{path:?} cut to {length}");
+            assert!(
+                !Model::open(&folder).unwrap().diagnostics.warnings().is_empty(),
+                "{path:?} cut to {length}"
+            );
         }
         std::fs::write(&path, whole).unwrap();
     }

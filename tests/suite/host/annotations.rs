@@ -34,7 +34,7 @@ fn names_follow_objects_and_ranges_nest() {
     assert_eq!(ranges, [&frame[..], &frame, &[("closing down", 0, false)]].concat());
     let (first, inner) = (model.call_of(0.into()), &model.ranges[1]);
     assert!(inner.start <= first.start && first.end() <= inner.end);
-    super::assert_has(&model.notes.concat(), &["had none open", "name"]);
+    super::assert_has(&model.diagnostics.sentences().concat(), &["had none open", "name"]);
 }
 
 #[test]

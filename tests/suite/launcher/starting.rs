@@ -83,7 +83,7 @@ fn another_users_program_is_named_as_unrecorded() {
         );
         assert!(!said.contains("made no OpenCL call"), "{said}");
         assert_eq!(
-            Model::open(folder.path().join("trace.clweave")).unwrap().lost_calls,
+            Model::open(folder.path().join("trace.clweave")).unwrap().lost_calls(),
             unrecorded
         );
     }
@@ -103,5 +103,8 @@ fn a_child_that_is_left_running_before_its_first_call_is_named() {
 fn a_helper_that_ends_with_the_program_is_no_loss() {
     let folder = tempfile::tempdir().unwrap();
     record_script(folder.path(), "$0 work 1; (while [ -e /proc/$$ ]; do :; done; sleep 0.05) &");
-    assert_eq!(Model::open(folder.path().join("trace.clweave")).unwrap().warnings, [""; 0]);
+    assert_eq!(
+        Model::open(folder.path().join("trace.clweave")).unwrap().diagnostics.warnings(),
+        [""; 0]
+    );
 }

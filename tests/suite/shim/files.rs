@@ -18,7 +18,7 @@ fn assert_whole(mode: &str) {
     let run = locked_out(mode);
     let model = run.model();
     assert_eq!((model.commands.len(), timed(&model)), (30000, 30000), "{mode}: {}", run.stderr());
-    assert_eq!(model.warnings, [""; 0], "{mode}");
+    assert_eq!(model.diagnostics.warnings(), [""; 0], "{mode}");
     assert_eq!(model.threads.len(), 2, "{mode}");
     assert!(model.calls.indices().all(|call| model.site_of(call).to_string().contains(':')));
 }
@@ -45,7 +45,11 @@ fn nothing_is_lost_after_a_drop_of_privilege() {
     if is_root() {
         ["setuid", "setuid-first", "seteuid", "chroot"].into_iter().for_each(assert_whole);
         let model = locked_out("no-opencl").succeeded().model();
-        assert!(model.processes.is_empty() && model.warnings.is_empty(), "{:?}", model.warnings);
+        assert!(
+            model.processes.is_empty() && model.diagnostics.warnings().is_empty(),
+            "{:?}",
+            model.diagnostics.warnings()
+        );
     }
 }
 
@@ -53,7 +57,7 @@ fn nothing_is_lost_after_a_drop_of_privilege() {
 fn a_drop_that_the_shim_cannot_see_coming_gets_its_true_cause_and_cure() {
     if is_root() {
         let model = locked_out("system-call").succeeded().model();
-        let said = model.warnings.concat();
+        let said = model.diagnostics.warnings().concat();
         assert!(
             said.contains("Permission denied") && said.contains("record as the user"),
             "{said}"

@@ -24,7 +24,7 @@ fn run(driver: Driver, timing: &str, seeds: Range<u64>) {
     let programs: Vec<_> = seeds.clone().map(|it| Program::new(it, mix)).collect();
     let model = record(driver, timing, &programs, seeds.start).succeeded().model();
     let graph = Graph::new(&model);
-    assert_eq!(graph.notes(), [""; 0]);
+    assert_eq!(graph.diagnostics().sentences(), [""; 0]);
 
     let (mut first, mut races, mut listed) = (0, BTreeSet::new(), 0);
     for (seed, program) in seeds.zip(&programs) {

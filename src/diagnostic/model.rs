@@ -1,0 +1,35 @@
+//! What the model notices.
+
+/// Something that the records show to be missing or out of the ordinary.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "a field is what its name says")]
+pub enum ModelNote {
+    /// Threads' records break off, in this many spans.
+    RecordsMissing { spans: usize },
+    /// A signal ended a process.
+    Killed { pid: u32, signal: u32 },
+    /// A process ran no exit handlers, and no signal is known to have ended it.
+    NoExitHandlers { pid: u32 },
+    /// Legacy marker calls ran as their OpenCL 1.2 forms.
+    LegacyTranslated,
+    /// The program left this many calls by a `longjmp` or an exception.
+    AbandonedCalls(usize),
+    /// An annotation named an object that is not in the trace.
+    NamedUnknownObject,
+    /// An annotation ended a range where none was open.
+    UnopenedRange,
+    /// The program used objects whose creation is not in the trace.
+    UnknownObjects {
+        contexts: usize,
+        queues: usize,
+        memories: usize,
+        kernels: usize,
+        events: usize,
+    },
+    /// The program asked for these functions, which are not recorded.
+    UnrecordedFunctions(Vec<String>),
+    /// Some threads' CPU metrics stop at their last call.
+    MetricsCutShort,
+    /// Some threads have no CPU metrics.
+    MetricsMissing { threads: usize },
+}

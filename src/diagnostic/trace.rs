@@ -1,0 +1,111 @@
+//! What the shim, the launcher and the reader notice. A trace file stores these.
+
+use super::Effect;
+use serde::{Deserialize, Serialize};
+
+/// Something that went wrong with a recording, or that it lacks.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[allow(missing_docs, reason = "a field is what its name says")]
+pub enum TraceNote {
+    /// The file is damaged or cut short.
+    FileDamaged { bytes: usize },
+    /// A process's logs are damaged or cut short.
+    LogDamaged { pid: u32 },
+    /// Nothing in a process's log can be read.
+    LogRuined { pid: u32 },
+    /// Logs were removed while the program ran.
+    LogsRemoved,
+    /// Recording stopped while the process ran on.
+    Stopped { pid: u32, after_ns: u64, cause: StopCause },
+    /// A process became another user, where the shim cannot follow.
+    UserChanged { pid: u32 },
+    /// A process changed its root folder, where the shim cannot follow.
+    RootChanged { pid: u32 },
+    /// A process that called OpenCL outlived the program.
+    Outlived { pid: u32 },
+    /// A process that had not yet called OpenCL outlived the program.
+    OutlivedWithoutCalls { pid: u32, name: String },
+    /// Past the cap on held events, commands went untimed.
+    Untimed { pid: u32, commands: u64 },
+    /// A process exited where its threads' counters could not be read.
+    ExitedAbruptly { pid: u32 },
+    /// A signal ended the program, which itself made no OpenCL call.
+    ProgramKilled { signal: u32 },
+    /// No process called OpenCL.
+    NoCalls,
+    /// A module's file could not give source lines.
+    NoSourceLines { module: String, fault: ModuleFault },
+    /// A sentence as format 1 stored it.
+    Sentence { text: String, effect: Effect },
+    /// A kind that a later version stored.
+    #[serde(other)]
+    Unknown,
+}
+
+impl TraceNote {
+    /// What it means for the results.
+    pub fn effect(&self) -> Effect {
+        match self {
+            Self::FileDamaged { .. }
+            | Self::LogDamaged { .. }
+            | Self::LogRuined { .. }
+            | Self::LogsRemoved
+            | Self::Stopped { .. }
+            | Self::UserChanged { .. }
+            | Self::RootChanged { .. }
+            | Self::Outlived { .. }
+            | Self::OutlivedWithoutCalls { .. }
+            | Self::Unknown => Effect::CallsLost,
+            Self::Untimed { .. } => Effect::TimesLost,
+            Self::ExitedAbruptly { .. }
+            | Self::ProgramKilled { .. }
+            | Self::NoCalls
+            | Self::NoSourceLines { .. } => Effect::Limit,
+            Self::Sentence { effect, .. } => *effect,
+        }
+    }
+}
+
+/// Why recording stopped.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopCause {
+    /// The logs reached `--max-size`.
+    SizeLimit,
+    /// One call's record was too large.
+    HugeCall,
+    /// The log could not be written. An error's number means something only on the system that
+    /// gave it, so the words are stored.
+    Unwritable {
+        /// What the system said.
+        error: String,
+        /// See [`crate::wire::cure_for`].
+        cure: String,
+    },
+}
+
+/// Why a module's file could not give lines, whatever it was built with.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum ModuleFault {
+    /// It is no longer at its path.
+    Removed,
+    /// Another file is at its path.
+    Changed,
+    /// It could not be read or parsed.
+    Unreadable {
+        /// What the system or the parser said.
+        cause: String,
+    },
+    /// Nothing shows whether it is the file that ran.
+    #[serde(other)]
+    Unproven,
+}
+
+impl ModuleFault {
+    /// The fault for an error in reading or parsing.
+    pub fn unreadable(cause: impl ToString) -> Self {
+        Self::Unreadable { cause: cause.to_string() }
+    }
+}
