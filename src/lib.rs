@@ -89,3 +89,6 @@ pub mod doctor;
 mod cli;
 #[doc(hidden)]
 pub use cli::run_command_line;
+
+#[cfg(test)]
+mod schemas;

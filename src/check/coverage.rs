@@ -7,6 +7,7 @@ use crate::model::{Ending, Model, Process, Timing};
 
 /// Why a trace cannot vouch for its run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Gap {

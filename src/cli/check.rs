@@ -66,7 +66,7 @@ fn print(
     let say_notes = || checked.notes.iter().for_each(|note| say(&format!("note: {note}")));
     if arguments.json {
         say_notes();
-        let json = format!("{:#}", json::check(model, checked));
+        let json = serde_json::to_string_pretty(&json::Check::new(model, checked))?;
         return writeln!(std::io::stdout(), "{json}");
     }
     let mut out = anstream::stdout();

@@ -43,7 +43,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let (old, new) = (profile(&arguments.old)?, profile(&arguments.new)?);
     let compared = Diff::new(&old, &new);
     let printed = match arguments.json {
-        true => print_json(&json::diff(&compared)),
+        true => print_json(&json::Comparison::new(&compared)),
         false => print_text(&diff::text(&compared, arguments.all)),
     };
     // A reader that has seen enough must not turn a failed gate into a pass.

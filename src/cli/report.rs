@@ -4,10 +4,10 @@ use super::export::parse_time;
 use super::open::{DEFAULT_TRACE, open_checked, print_json, print_text, working};
 use crate::explain::{Explain, Span};
 use crate::model::Ns;
+use crate::render::json;
 use crate::render::report::{Shown, slowest, table_of_traces};
 use crate::render::words::ThreadIds;
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -44,7 +44,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     match &arguments.traces[..] {
         [only] => with_report(&arguments, only, |shown| match (arguments.json, arguments.all) {
-            (true, _) => print_json(&shown),
+            (true, _) => print_json(&json::Report::new(&shown)),
             (_, true) => print_text(&shown.whole_text()),
             _ => print_text(&shown.text()),
         })??,
@@ -61,15 +61,12 @@ fn several(arguments: &Arguments) -> Result<()> {
         with_report(arguments, path, |shown| {
             rows.push(shown.row(&name));
             if arguments.json {
-                let (model, mut report) = (&shown.analysis.model, json!(shown));
-                (report["trace"], report["rank"], report["host"]) =
-                    (json!(name), json!(model.rank), json!(model.host));
-                reports.push(report);
+                reports.push(json::TraceReport::new(&name, &shown));
             }
         })?;
     }
     match arguments.json {
-        true => print_json(&json!({ "traces": reports, "slowest": slowest(&rows) })),
+        true => print_json(&json::Reports { traces: reports, slowest: slowest(&rows) }),
         false => print_text(&table_of_traces(&rows)),
     }
 }

@@ -56,7 +56,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         .iter()
         .for_each(|warning| say(&format!("warning: {warning}")));
     match arguments.json {
-        true => print_json(&json::whatif(model, &prediction))?,
+        true => print_json(&json::WhatIf::new(model, &prediction))?,
         false => print_text(&whatif::text(model, &prediction))?,
     }
     Ok(ExitCode::SUCCESS)

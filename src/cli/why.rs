@@ -3,6 +3,7 @@
 use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
 use crate::explain::Explain;
 use crate::model::{CommandId, Model};
+use crate::render::json;
 use crate::render::why::Why;
 use crate::render::words::ThreadIds;
 use anyhow::{Context, Result};
@@ -39,7 +40,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let explain = Explain::new(&analysis);
     let why = Why { explain: &explain, command, thread_ids: arguments.thread_id };
     match arguments.json {
-        true => print_json(&why)?,
+        true => print_json(&json::Chain::new(&why))?,
         false => print_text(&working("following the chain", || why.text(arguments.all)))?,
     }
     Ok(ExitCode::SUCCESS)

@@ -24,7 +24,7 @@ use serde::Serialize;
 const FAR: i64 = 1 << 55;
 
 /// A command's four times on the host's axis, in order.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Times {
     /// When the driver took it, within its call.
     pub queued: Ns,
@@ -38,6 +38,7 @@ pub struct Times {
 
 /// Where a command's times come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Quality {
     /// The driver measured them.
@@ -57,8 +58,7 @@ impl Quality {
 }
 
 /// What was wrong with the times that the driver gave for a complete command.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
     /// The start or the end is zero or missing.
     Zero,
@@ -94,6 +94,7 @@ enum TimeStatus {
 
 /// How far a device's times can be trusted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Health {
     /// Nothing was wrong with them.

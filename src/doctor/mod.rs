@@ -26,8 +26,9 @@ pub struct Doctor {
     pub time_limit: Duration,
 }
 
-/// All that was found. It prints as a table, and serialises as `doctor --json`.
+/// What works on this machine.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Diagnosis {
     /// The loader that a program gets by asking for OpenCL by name, if there is one.
@@ -42,6 +43,7 @@ pub struct Diagnosis {
 
 /// The library that passes OpenCL calls to drivers.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Loader {
     /// Its file.
@@ -52,6 +54,7 @@ pub struct Loader {
 
 /// A platform.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Platform {
     /// `CL_PLATFORM_NAME`.
@@ -66,6 +69,7 @@ pub struct Platform {
 
 /// A device.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Device {
     /// `CL_DEVICE_NAME`.
@@ -78,8 +82,9 @@ pub struct Device {
     pub checks: Vec<Check>,
 }
 
-/// One line of the table.
+/// One thing that was tried: a line of the table.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Check {
     /// What was tried.
@@ -94,6 +99,7 @@ pub struct Check {
 
 /// Whether a CPU metric can be recorded.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MetricCheck {
     /// The verdict, under the metric's name.

@@ -45,6 +45,7 @@ impl Advice {
 
 /// What decides the run time, builds and first launches aside.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Bottleneck {
     /// Kernels.

@@ -5,8 +5,7 @@ use crate::graph::{EdgeKind, Node, State};
 use crate::model::{CommandId, Ns, QueueId};
 
 /// What an idle queue was waiting for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum IdleCause {
     /// Its next command was not yet enqueued, or there is none.
     Host,

@@ -48,6 +48,7 @@ use crate::model::{CommandId, DeviceId, Model, Ns, ThreadId};
 
 /// What the figures of a trace rest on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     /// Every kernel and transfer that completed has measured times.

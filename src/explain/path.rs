@@ -57,6 +57,7 @@ pub enum Part {
 
 /// The sorts of [`Part`] that totals are given for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Category {
     /// Kernels, and commands of extensions.

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 /// How much a trace holds. Calls, commands and edges are those enqueued within the span, if
 /// that is only a part.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct Counts {
     pub processes: usize,

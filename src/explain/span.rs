@@ -5,7 +5,7 @@ use crate::graph::{Node, NodeId};
 use crate::model::Ns;
 
 /// A stretch of the host's time axis.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Span {
     /// Where it begins.
     pub start: Ns,

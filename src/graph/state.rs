@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 /// How far a command got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     /// It ran to its end.

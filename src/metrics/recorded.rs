@@ -5,15 +5,16 @@ use super::{Counter, Metric};
 use crate::model::{Model, Ns, Sample, ThreadId};
 use crate::wire::SAMPLE_PERIOD_NS as PERIOD_NS;
 
-/// A metric's value for a thread. It serialises as a plain number.
+/// A metric's value for a thread.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub enum Value {
     /// Nanoseconds.
     Time(u64),
     /// A number of events.
     Count(u64),
-    /// A derived figure, in [`Metric::level_unit`].
+    /// A derived figure, such as instructions per cycle.
     Ratio(f64),
 }
 

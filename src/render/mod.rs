@@ -5,7 +5,7 @@ mod diagnostic;
 pub mod diff;
 pub mod export;
 pub mod findings;
-pub mod json;
+pub(crate) mod json;
 mod layout;
 pub mod page;
 pub mod report;

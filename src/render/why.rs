@@ -15,7 +15,7 @@ const SMALL_STEP: Ns = 100_000;
 /// The other dependencies of a step that its text names.
 const OTHERS: usize = 3;
 
-/// What held one command up. It serialises as `clweave why --json` prints it.
+/// What held one command up.
 #[derive(Debug, Clone, Copy)]
 pub struct Why<'a> {
     /// The trace.

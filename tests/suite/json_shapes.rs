@@ -48,7 +48,7 @@ fn assert_shape(name: &str, documents: impl IntoIterator<Item = Value>) {
 }
 
 /// The answers of every fixture to each of its questions that is this command.
-fn answers(command: &str) -> Vec<Value> {
+pub fn answers(command: &str) -> Vec<Value> {
     let ask = |fixture: &Fixture| {
         let (file, questions) = (fixture.open(), fixture.questions());
         let chosen = questions.iter().filter_map(|line| line.strip_prefix(command));

@@ -15,6 +15,7 @@ mod extensions;
 mod fixtures;
 mod host;
 mod invisibility;
+mod json_schemas;
 mod json_shapes;
 mod launcher;
 mod outputs;

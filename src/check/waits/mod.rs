@@ -15,6 +15,7 @@ use crate::model::{CallId, Model, WaitId};
 
 /// What a host wait is there for. Of several purposes, the last in this list names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     /// All that it covers is known to need no wait.
@@ -31,6 +32,7 @@ pub enum Purpose {
 
 /// A way in which a program may rely on a wait, other than to order commands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Reliance {
     /// A read or map brings the host data.

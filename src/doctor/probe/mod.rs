@@ -11,7 +11,7 @@ pub use workloads::Costs;
 use anyhow::Result;
 use bench::Bench;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::value::{RawValue, to_raw_value};
 use std::path::Path;
 
 /// A platform's index, and a device's within it.
@@ -49,20 +49,21 @@ pub fn serve(question: &str, answer: &Path) -> std::io::Result<()> {
     std::fs::write(answer, serde_json::to_vec(&outcome)?)
 }
 
-fn find_out(question: Question) -> Result<Value> {
-    Ok(match question {
-        Question::Loader => json!(inventory::loader_path()?),
-        Question::Driver(library) => json!(inventory::count_platforms(&library)?),
-        Question::Platforms => json!(inventory::platforms()?),
+fn find_out(question: Question) -> Result<Box<RawValue>> {
+    let answer = match question {
+        Question::Loader => to_raw_value(&inventory::loader_path()?),
+        Question::Driver(library) => to_raw_value(&inventory::count_platforms(&library)?),
+        Question::Platforms => to_raw_value(&inventory::platforms()?),
         Question::Device(place, trial) => {
             let bench = &Bench::new(place)?;
             match trial {
-                Trial::Transfer => json!(workloads::transfer(bench)?),
-                Trial::Call(call) => json!(workloads::hand_over(bench, call)?),
-                Trial::OutOfOrder(marker) => json!(workloads::out_of_order(bench, marker)?),
-                Trial::Clock(markers) => json!(workloads::timed(bench, &markers)?),
-                Trial::Cost => json!(workloads::costs(bench)?),
+                Trial::Transfer => to_raw_value(&workloads::transfer(bench)?),
+                Trial::Call(call) => to_raw_value(&workloads::hand_over(bench, call)?),
+                Trial::OutOfOrder(marker) => to_raw_value(&workloads::out_of_order(bench, marker)?),
+                Trial::Clock(markers) => to_raw_value(&workloads::timed(bench, &markers)?),
+                Trial::Cost => to_raw_value(&workloads::costs(bench)?),
             }
         }
-    })
+    };
+    Ok(answer?)
 }

@@ -6,7 +6,6 @@ use crate::model::Ns;
 use crate::render::timeline::{Item, Items};
 use crate::render::words::ThreadIds;
 use serde::Serialize;
-use serde_json::json;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -17,7 +16,7 @@ const FIRST_MADE_UP_TID: u64 = 2_000_000_000;
 
 /// The process and thread under which an event shows.
 #[derive(Clone, Copy, Default, Serialize)]
-struct Place {
+struct Owner {
     pid: u32,
     tid: u64,
 }
@@ -28,7 +27,7 @@ struct Event<'a, A> {
     name: &'a str,
     cat: &'a str,
     #[serde(flatten)]
-    place: Place,
+    owner: Owner,
     ts: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     dur: Option<f64>,
@@ -47,30 +46,31 @@ struct Events<W> {
 /// Writes an object with `traceEvents`, for `chrome://tracing` and the tools that read its format.
 pub fn chrome(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::Result<()> {
     let items = Items::new(analysis);
-    write!(out, r#"{OPENING}{}}},"traceEvents":["#, json!(analysis.notes()))?;
+    let notes = serde_json::to_string(&analysis.notes())?;
+    write!(out, r#"{OPENING}{notes}}},"traceEvents":["#)?;
     let mut events = Events { out, separator: "\n" };
     let tracks = tracks::tracks(items, ids);
-    let mut places = vec![Place::default(); items.count()];
+    let mut owners = vec![Owner::default(); items.count()];
     for (index, track) in tracks.iter().enumerate() {
         let tid = match track.role {
             Role::Thread(tid) => tid,
             _ => FIRST_MADE_UP_TID + index as u64,
         };
-        let place = Place { pid: analysis.model.processes[track.process].pid, tid };
-        events.describe(track, place, index)?;
+        let owner = Owner { pid: analysis.model.processes[track.process].pid, tid };
+        events.describe(track, owner, index)?;
         for &(item, _) in &track.slices {
-            places[items.number(item)] = place;
+            owners[items.number(item)] = owner;
         }
-        events.slices(items, track, place)?;
+        events.slices(items, track, owner)?;
     }
     for (id, flow) in tracks::flows(items).enumerate() {
         let end = |ph, item: Item, time: Ns| {
             // A viewer gives a flow to the slice around its time, and a slice's end is outside it.
             let shape = tracks::shape(items, item);
             let ts = micros(time.min(shape.end - 1).max(shape.start));
-            let (name, place) = (flow.link.kind.name(), places[items.number(item)]);
+            let (name, owner) = (flow.link.kind.name(), owners[items.number(item)]);
             let (id, bp) = (Some(id), Some("e"));
-            Event::<()> { ph, name, cat: "dependency", place, ts, id, bp, ..Event::default() }
+            Event::<()> { ph, name, cat: "dependency", owner, ts, id, bp, ..Event::default() }
         };
         events.write(end("s", flow.link.from, flow.leaves))?;
         events.write(end("f", flow.link.to, flow.arrives))?;
@@ -82,6 +82,11 @@ fn micros(ns: Ns) -> f64 {
     ns as f64 / 1000.0
 }
 
+/// An event that says something of a process or a thread.
+fn metadata<'a, A: Default>(owner: Owner, name: &'a str, key: &'a str, value: A) -> Event<'a, A> {
+    Event { ph: "M", name, owner, args: [(key, value)].into(), ..Event::default() }
+}
+
 impl<W: Write> Events<W> {
     fn write(&mut self, event: Event<impl Serialize>) -> io::Result<()> {
         self.out.write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
@@ -89,20 +94,13 @@ impl<W: Write> Events<W> {
     }
 
     /// Names a track, or writes it whole if it is a counter.
-    fn describe(&mut self, track: &Track, place: Place, index: usize) -> io::Result<()> {
-        let metadata = |name, key, value| Event {
-            ph: "M",
-            name,
-            place,
-            args: [(key, value)].into(),
-            ..Event::default()
-        };
+    fn describe(&mut self, track: &Track, owner: Owner, index: usize) -> io::Result<()> {
         match track.role {
             Role::Group => Ok(()),
-            Role::Process => self.write(metadata("process_name", "name", json!(track.name))),
+            Role::Process => self.write(metadata(owner, "process_name", "name", &*track.name)),
             Role::Thread(_) | Role::Plain => {
-                self.write(metadata("thread_name", "name", json!(track.name)))?;
-                self.write(metadata("thread_sort_index", "sort_index", json!(index)))
+                self.write(metadata(owner, "thread_name", "name", &*track.name))?;
+                self.write(metadata(owner, "thread_sort_index", "sort_index", index))
             }
             Role::Counter(thread, metric) => {
                 tracks::levels(thread, metric).try_for_each(|(time, level)| {
@@ -110,7 +108,7 @@ impl<W: Write> Events<W> {
                     self.write(Event {
                         ph: "C",
                         name: &track.name,
-                        place,
+                        owner,
                         ts: micros(time),
                         args,
                         ..Event::default()
@@ -120,13 +118,13 @@ impl<W: Write> Events<W> {
         }
     }
 
-    fn slices(&mut self, items: Items, track: &Track, place: Place) -> io::Result<()> {
+    fn slices(&mut self, items: Items, track: &Track, owner: Owner) -> io::Result<()> {
         track.slices.iter().try_for_each(|&(item, shape)| {
             self.write(Event {
                 ph: "X",
                 name: &tracks::name(items, item, shape.mark),
                 cat: tracks::category(items, item),
-                place,
+                owner,
                 ts: micros(shape.start),
                 dur: Some(micros(shape.end - shape.start)),
                 id: None,

@@ -1,6 +1,8 @@
 //! A folder of CSV tables, which can hold the traces of many ranks.
 
-use super::tables::{self, Cell, Sink};
+use super::cells::{Cell, Stacks};
+use super::rows::Sink;
+use super::tables::tables;
 use crate::Analysis;
 use crate::model::{Model, Site, SiteId};
 use crate::render::Destination;
@@ -37,8 +39,8 @@ impl CsvFolder {
         let Model { sites, rank, .. } = &analysis.model;
         let origin = [inert(name), rank.map(|rank| rank.to_string()).unwrap_or_default()];
         let mut rows = Rows { folder: self, origin, sites: sites.iter().map(user_line).collect() };
-        tables::write(analysis, &mut rows)?;
-        rows.table("notes", ["note"], analysis.notes().iter().map(|note| [note.into()]))
+        tables(analysis, &Stacks::new(&analysis.model)).write(&mut rows)?;
+        rows.table("notes", ["note"], analysis.notes().iter().map(|note| [Cell::Text(note)]))
     }
 
     /// Puts the tables in place.
@@ -107,13 +109,14 @@ impl Sink for Rows<'_> {
                 field.clear();
                 // Writing to a string cannot fail.
                 _ = match cell {
-                    Cell::Null | Cell::Other(serde_json::Value::Null) => Ok(()),
+                    Cell::Null => Ok(()),
                     Cell::Bool(value) => write!(field, "{value}"),
                     Cell::Signed(value) => write!(field, "{value}"),
                     Cell::Unsigned(value) => write!(field, "{value}"),
+                    Cell::Command(label) => write!(field, "{label}"),
                     Cell::Node(label) => write!(field, "{label}"),
                     Cell::Text(text) => field.write_str(&inert(text)),
-                    Cell::Other(value) => field.write_str(&printable(&value.to_string())),
+                    Cell::Json(text) => field.write_str(&printable(&text)),
                     Cell::Site(site) => {
                         self.sites[site].iter().try_for_each(|part| out.write_field(part))?;
                         continue;

@@ -1,52 +1,76 @@
 //! One JSON object, with one line for each entry of its lists.
 
-use super::tables::{self, Cell, Sink};
+use super::cells::Stacks;
+use super::rows::Tables;
+use super::tables::tables;
 use crate::Analysis;
-use crate::model::SiteId;
-use index_vec::IndexVec;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
 use std::io::{self, Write};
 
+/// How [`Export`] begins, in every version.
 pub(super) const OPENING: &str = r#"{"schema":1,"host":"#;
+
+/// Everything that a trace holds: objects, calls, commands and edges. Times are nanoseconds from
+/// the start of the trace, and a numeric id is the entry's index in its list.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Export<'a> {
+    /// 1. Later versions may add fields and lists under the same number.
+    schema: u32,
+    /// The machine that ran the program.
+    host: &'a str,
+    /// The MPI rank, if the run had one.
+    rank: Option<u32>,
+    #[serde(flatten)]
+    tables: Tables<'a>,
+    /// What is missing or doubtful in the trace.
+    notes: Vec<String>,
+}
 
 /// Writes everything that a trace holds: objects, calls, commands and edges.
 pub fn json(analysis: &Analysis, mut out: impl Write) -> io::Result<()> {
     let model = &analysis.model;
-    write!(out, r#"{OPENING}{},"rank":{}"#, json!(model.host), json!(model.rank))?;
-    let sites =
-        model.sites.iter().map(|site| json!(Vec::from_iter(site.frames())).to_string()).collect();
-    tables::write(analysis, &mut Lists { out: &mut out, sites })?;
-    writeln!(out, ",\n\"notes\":{}}}", json!(analysis.notes()))
+    let stacks = Stacks::new(model);
+    let export = Export {
+        schema: 1,
+        host: &model.host,
+        rank: model.rank,
+        tables: tables(analysis, &stacks),
+        notes: analysis.notes(),
+    };
+    export.serialize(&mut Serializer::with_formatter(&mut out, RowPerLine::default()))?;
+    writeln!(out)
 }
 
-struct Lists<W> {
-    out: W,
-    /// Each site as JSON; millions of calls share a few.
-    sites: IndexVec<SiteId, String>,
+/// Compact JSON, but each list of the export and each of its rows begins a line.
+#[derive(Default)]
+struct RowPerLine {
+    /// How many objects are open.
+    depth: usize,
+    /// How many keys of the outermost object have been written.
+    keys: usize,
 }
 
-impl<W: Write> Sink for Lists<W> {
-    fn table<'a, const N: usize>(
-        &mut self,
-        name: &'static str,
-        columns: [&str; N],
-        rows: impl Iterator<Item = [Cell<'a>; N]>,
-    ) -> io::Result<()> {
-        let keys: [_; N] = std::array::from_fn(|index| {
-            format!("{}\"{}\":", if index == 0 { "\n{" } else { "," }, columns[index])
-        });
-        write!(self.out, ",\n\"{name}\":[")?;
-        for (index, row) in rows.enumerate() {
-            self.out.write_all(if index == 0 { b"" } else { b"," })?;
-            for (key, cell) in keys.iter().zip(row) {
-                self.out.write_all(key.as_bytes())?;
-                match cell {
-                    Cell::Site(site) => self.out.write_all(self.sites[site].as_bytes())?,
-                    _ => serde_json::to_writer(&mut self.out, &cell)?,
-                }
+impl Formatter for RowPerLine {
+    fn begin_object<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth += 1;
+        if self.depth == 2 { out.write_all(b"\n{") } else { out.write_all(b"{") }
+    }
+
+    fn end_object<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth -= 1;
+        out.write_all(b"}")
+    }
+
+    fn begin_object_key<W: Write + ?Sized>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        const ON_FIRST_LINE: usize = 3;
+        if self.depth == 1 {
+            self.keys += 1;
+            if self.keys > ON_FIRST_LINE {
+                return out.write_all(b",\n");
             }
-            self.out.write_all(b"}")?;
         }
-        self.out.write_all(b"]")
+        if first { Ok(()) } else { out.write_all(b",") }
     }
 }

@@ -4,18 +4,22 @@
 //! Perfetto and Chrome hold the program's arguments or the driver's messages unless the model has
 //! [forgotten them](crate::model::Model::forget_arguments).
 
+mod cells;
 mod chrome;
 mod csv;
 mod dot;
 mod json;
 mod perfetto;
 mod protos;
+mod rows;
 mod tables;
 mod tracks;
 
 pub use chrome::chrome;
 pub use csv::CsvFolder;
 pub use dot::{Part, dot};
+#[cfg(test)]
+pub(crate) use json::Export;
 pub use json::json;
 pub use perfetto::perfetto;
 

@@ -1,39 +1,155 @@
 //! `diff --json`.
 
-use super::site_json;
-use crate::explain::{Category, Diff, Entry, Pair, Profile, Subject};
+use super::site::Site;
+use super::totals::{Counts, Overlap};
+use crate::explain::{Basis, Category, Diff, Entry, Pair, Profile, Subject};
+use crate::model::Ns;
 use crate::render::diff::status;
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use std::collections::BTreeMap;
 
-/// The document that `clweave diff --json` prints.
-pub fn diff(diff: &Diff) -> Value {
-    let run = |it: &Profile| {
-        let path: Map<_, _> = Category::ALL
-            .iter()
-            .zip(it.path)
-            .map(|(category, time)| (category.name().replace(' ', "_"), time.into()))
-            .collect();
-        json!({ "span_ns": it.span, "basis": it.basis, "counts": it.counts, "critical_path": path, "overlap": it.overlap, "devices": it.devices })
-    };
-    let entry = |it: &Entry| json!({ "count": it.count, "time_ns": it.time, "site": it.site.as_ref().map(site_json) });
-    let pair = |it: &Pair| {
-        let mut pair = json!({ "name": diff.name(it.subject), "status": status(it), "old": it.old.map(entry), "new": it.new.map(entry) });
-        if let Subject::Commands(name) = it.subject {
-            (pair["name"], pair["kind"]) = (name.text.as_str().into(), name.kind.name().into());
+/// Two runs, compared.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Comparison<'a> {
+    /// The first trace.
+    old: Run<'a>,
+    /// The second trace.
+    new: Run<'a>,
+    /// Whether both runs are whole and successful, on the same device and driver.
+    comparable: bool,
+    /// Why `comparable` is false.
+    obstacles: Vec<String>,
+    /// How much longer the new span is; null if only the old span is empty.
+    growth_percent: Option<f64>,
+    /// Commands, by name.
+    commands: Vec<Row>,
+    /// Commands, by name and line.
+    commands_by_line: Vec<Row>,
+    /// The host's waits, by function and line.
+    waits: Vec<Row>,
+    /// Waits between queues, by the two commands' names and the waiting command's line.
+    queue_waits: Vec<Row>,
+}
+
+/// The totals of one run.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Run<'a> {
+    /// From the first enqueue to the last command's end or wait's return.
+    span_ns: Ns,
+    /// Whether the commands' times were measured.
+    basis: Basis,
+    /// How much the trace holds.
+    counts: Counts,
+    /// Nanoseconds on the critical path, by what they were spent on. They sum to `span_ns`.
+    critical_path: BTreeMap<Category, Ns>,
+    /// How far transfers overlapped kernels.
+    overlap: Overlap,
+    /// The devices that ran its commands.
+    devices: Vec<Device<'a>>,
+}
+
+/// A device and its driver. Two cards of one model under one driver are listed once.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Device<'a> {
+    /// `CL_DEVICE_NAME`.
+    name: &'a str,
+    /// `CL_DEVICE_MAX_COMPUTE_UNITS`.
+    compute_units: u32,
+    /// `CL_DRIVER_VERSION`.
+    driver: &'a str,
+    /// `CL_PLATFORM_NAME`.
+    platform: &'a str,
+    /// `CL_PLATFORM_VERSION`.
+    platform_version: &'a str,
+}
+
+/// The same commands or waits in both runs.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Row {
+    /// A command's name, a blocking function's, or `blur after write` for a wait between queues.
+    name: String,
+    /// Only for commands: their kind, which tells a kernel named `copy` from buffer copies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'static str>,
+    /// `kept`, `new` or `vanished`.
+    status: &'static str,
+    /// In the old run; null if it is new.
+    old: Option<Totals>,
+    /// In the new run; null if it has vanished.
+    new: Option<Totals>,
+}
+
+/// One run's side of a row.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Totals {
+    /// How many there were.
+    count: usize,
+    /// How long the commands ran, or the host was blocked; 0 for waits between queues.
+    time_ns: Ns,
+    /// The line; null if the row sums all lines.
+    site: Option<Site>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(diff: &Diff<'a>) -> Self {
+        let rows = |pairs: &[Pair]| pairs.iter().map(|pair| Row::new(diff, pair)).collect();
+        let obstacles = diff.obstacles();
+        Self {
+            old: Run::new(diff.old),
+            new: Run::new(diff.new),
+            comparable: obstacles.is_empty(),
+            obstacles,
+            growth_percent: Some(diff.growth()).filter(|growth| growth.is_finite()),
+            commands: rows(&diff.names),
+            commands_by_line: rows(&diff.lines),
+            waits: rows(&diff.waits),
+            queue_waits: rows(&diff.queue_waits),
         }
-        pair
-    };
-    let pairs = |pairs: &[Pair]| Value::from_iter(pairs.iter().map(pair));
-    let obstacles = diff.obstacles();
-    json!({
-        "old": run(diff.old),
-        "new": run(diff.new),
-        "comparable": obstacles.is_empty(),
-        "obstacles": obstacles,
-        "growth_percent": diff.growth(),
-        "commands": pairs(&diff.names),
-        "commands_by_line": pairs(&diff.lines),
-        "waits": pairs(&diff.waits),
-        "queue_waits": pairs(&diff.queue_waits),
-    })
+    }
+}
+
+impl<'a> Run<'a> {
+    fn new(profile: &'a Profile) -> Self {
+        let devices = profile.devices.iter().map(|device| Device {
+            name: &device.name,
+            compute_units: device.compute_units,
+            driver: &device.driver,
+            platform: &device.platform,
+            platform_version: &device.platform_version,
+        });
+        Self {
+            span_ns: profile.span,
+            basis: profile.basis,
+            counts: profile.counts.into(),
+            critical_path: Category::ALL.into_iter().zip(profile.path).collect(),
+            overlap: profile.overlap.into(),
+            devices: devices.collect(),
+        }
+    }
+}
+
+impl Row {
+    fn new(diff: &Diff, pair: &Pair) -> Self {
+        let totals = |entry: &Entry| Totals {
+            count: entry.count,
+            time_ns: entry.time,
+            site: entry.site.as_ref().map(Site::new),
+        };
+        let (name, kind) = match pair.subject {
+            Subject::Commands(name) => (name.text.clone(), Some(name.kind.name())),
+            other => (diff.name(other), None),
+        };
+        Self {
+            name,
+            kind,
+            status: status(pair),
+            old: pair.old.map(totals),
+            new: pair.new.map(totals),
+        }
+    }
 }

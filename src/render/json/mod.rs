@@ -1,16 +1,34 @@
-//! The documents that `--json` prints.
+//! The documents that `--json` prints, as types of their own: an analysis can change its types
+//! without changing what scripts read.
+//!
+//! The schemas in `docs/schemas` derive from these types, and their descriptions from the doc
+//! comments. So write those for a user of the JSON.
 
 mod check;
 mod diff;
 mod report;
+mod site;
+mod stream;
+mod totals;
+mod waits;
 mod whatif;
 mod why;
 
-pub use check::check;
-pub use diff::diff;
-pub use whatif::whatif;
+pub(crate) use check::Check;
+pub(crate) use diff::Comparison;
+pub(crate) use report::{Report, Reports, TraceReport};
+pub(super) use site::Frame;
+pub(super) use stream::Stream;
+pub(crate) use whatif::WhatIf;
+pub(crate) use why::Chain;
 
-/// A site from the user's own line outwards.
-fn site_json(site: &crate::model::Site) -> serde_json::Value {
-    serde_json::json!(Vec::from_iter(site.user_frames()))
+use crate::metrics::{Value, recorded};
+use crate::model::{Model, ThreadId};
+use std::collections::BTreeMap;
+
+/// A thread's total of each recorded CPU metric, by name.
+pub(super) type MetricTotals = BTreeMap<&'static str, Option<Value>>;
+
+pub(super) fn metric_totals(model: &Model, thread: ThreadId) -> MetricTotals {
+    recorded(model).map(|it| (it.metric.name, it.total(thread))).collect()
 }

@@ -1,38 +1,71 @@
 //! `whatif --json`.
 
-use super::{check, site_json};
-use crate::check::{Checked, Needs};
-use crate::explain::Prediction;
-use crate::model::Model;
+use super::check::Finding;
+use super::site::Site;
+use super::waits::Protected;
+use crate::check::Purpose;
+use crate::explain::{Basis, Prediction};
+use crate::model::{Model, Ns};
 use crate::render::whatif::warnings;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-/// The document that `clweave whatif --json` prints.
-pub fn whatif(model: &Model, prediction: &Prediction) -> Value {
-    let needs = &prediction.needs;
-    let races = Checked { findings: needs.races.clone(), ..Checked::default() };
-    let removed = prediction.removed.iter().map(|line| {
-        let site = site_json(&model.sites[line.site]);
-        json!({ "function": line.function.name(), "site": site, "count": line.waits.len() })
-    });
-    json!({
-        "span_ns": prediction.span,
-        "predicted_ns": prediction.predicted,
-        "unshared_ns": prediction.unshared,
-        "basis": prediction.basis,
-        "assumptions": Prediction::ASSUMPTIONS,
-        "removed_waits": Value::from_iter(removed),
-        "purpose": (!prediction.removed.is_empty()).then(|| needs.purpose()),
-        "protects": protects(model, needs),
-        "races": check(model, &races)["findings"],
-        "warnings": warnings(model, prediction),
-    })
+/// A prediction of the run with some commands scaled or some waits taken out.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct WhatIf {
+    /// The span as it was recorded.
+    span_ns: Ns,
+    /// The span with the changes.
+    predicted_ns: Ns,
+    /// The same on a device with room for every command that is ready.
+    unshared_ns: Ns,
+    /// Whether the commands' times were measured.
+    basis: Basis,
+    /// What the prediction assumes.
+    assumptions: &'static [&'static str],
+    /// The waits that were taken out, by line.
+    removed_waits: Vec<RemovedWait>,
+    /// What those waits are there for; null if none was taken out.
+    purpose: Option<Purpose>,
+    /// All that the program may need them for, other than to order commands.
+    protects: Vec<Protected>,
+    /// The races that they prevent.
+    races: Vec<Finding>,
+    /// Why the change might break the program.
+    warnings: Vec<String>,
 }
 
-/// The reliances, as the `protects` of a report's advice and of a prediction.
-pub fn protects(model: &Model, needs: &Needs) -> Value {
-    Value::from_iter(needs.reliances.iter().map(|(reliance, calls)| {
-        let sites = calls.iter().map(|&call| site_json(model.site_of(call)));
-        json!({ "kind": reliance, "sites": Value::from_iter(sites) })
-    }))
+/// The waits of one line that were taken out.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct RemovedWait {
+    /// The blocking function, such as `clFinish`.
+    function: &'static str,
+    /// The line.
+    site: Site,
+    /// How many waits it made.
+    count: usize,
+}
+
+impl WhatIf {
+    pub fn new(model: &Model, prediction: &Prediction) -> Self {
+        let needs = &prediction.needs;
+        let removed = prediction.removed.iter().map(|line| RemovedWait {
+            function: line.function.name(),
+            site: Site::of(model, line.site),
+            count: line.waits.len(),
+        });
+        Self {
+            span_ns: prediction.span,
+            predicted_ns: prediction.predicted,
+            unshared_ns: prediction.unshared,
+            basis: prediction.basis,
+            assumptions: &Prediction::ASSUMPTIONS,
+            removed_waits: removed.collect(),
+            purpose: (!prediction.removed.is_empty()).then(|| needs.purpose()),
+            protects: Protected::list(model, needs),
+            races: Finding::list(model, &needs.races),
+            warnings: warnings(model, prediction),
+        }
+    }
 }

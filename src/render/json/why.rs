@@ -1,49 +1,93 @@
 //! `why --json`.
 
-use super::site_json;
-use crate::explain::{Basis, Dependency, Step};
-use crate::graph::Node;
+use super::Stream;
+use super::site::Site;
+use crate::clock::Quality;
+use crate::explain::{Basis, Step};
+use crate::graph::{Node, NodeLabel};
+use crate::model::{CallId, Ns, ThreadId};
 use crate::render::why::Why;
-use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-impl Why<'_> {
-    fn step_json(&self, step: Step) -> Value {
-        let (model, node, times) = (self.model(), step.node, self.times(step.node));
-        let other = |other: &Dependency| json!({ "node": other.node.label(model), "edge": other.kind.name(), "slack_ns": step.slack(other) });
+/// What held a command up.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Chain<'a> {
+    /// Whether the commands' times were measured.
+    basis: Basis,
+    /// The command, then what it waited for last, and so on back to the start. It is never cut short.
+    chain: Stream<'a, ChainStep<'a>>,
+}
+
+/// A command, or a step of the host.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct ChainStep<'a> {
+    /// `q2#41` for a command. The host's steps have no `#`: `enqueue:9`, `return:12`, `user_event:0`.
+    node: NodeLabel<'a>,
+    /// A command's name, or the host's step in words.
+    what: String,
+    /// When it began, in nanoseconds from the start of the trace; null if it has no time.
+    start: Option<Ns>,
+    /// When it ended; null if it has no time.
+    end: Option<Ns>,
+    /// Where a command's times come from; null for the host's steps.
+    timing: Option<Quality>,
+    /// The id of the call that it belongs to, if there is one.
+    call: Option<CallId>,
+    /// The id of its thread, if it has one.
+    thread: Option<ThreadId>,
+    /// Where `call` was made; empty if there is no call.
+    site: Site,
+    /// Why it waited for the next step, such as `wait_list`; null for the last step.
+    edge: Option<&'static str>,
+    /// How long after the next step was done it began; null if either has no time.
+    delay_ns: Option<Ns>,
+    /// Everything else that it waited for, the latest first.
+    others: Vec<OtherDependency<'a>>,
+}
+
+/// A dependency that was not the last to be done.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct OtherDependency<'a> {
+    /// What the step waited for.
+    node: NodeLabel<'a>,
+    /// Why it did, such as `queue_order`.
+    edge: &'static str,
+    /// How much later this could have been done without delaying the step; null without times.
+    slack_ns: Option<Ns>,
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(why: &'a Why) -> Self {
+        let steps = why.explain.why(why.command).map(|step| ChainStep::new(why, &step));
+        Self { basis: why.explain.basis(), chain: Stream::new(steps) }
+    }
+}
+
+impl<'a> ChainStep<'a> {
+    fn new(why: &'a Why, step: &Step) -> Self {
+        let (model, node, times) = (why.model(), step.node, why.times(step.node));
         let command = if let Node::Command(id) = node { Some(id) } else { None };
-        json!({
-            "node": node.label(model),
-            "what": command.map_or_else(|| self.what(node), |id| model.shown_name_of(id).into()),
-            "start": times.map(|it| it.0),
-            "end": times.map(|it| it.1),
-            "timing": command.map(|id| self.explain.analysis().clock.quality(id)),
-            "call": node.call(model),
-            "thread": self.explain.thread_of(node),
-            "site": node.call(model).map_or(json!([]), |call| site_json(model.site_of(call))),
-            "edge": step.last.map(|last| last.kind.name()),
-            "delay_ns": self.delay_of(&step),
-            "others": Value::from_iter(step.others.iter().map(other)),
-        })
-    }
-}
-
-/// A chain may have millions of steps, so they are written as they are found.
-struct Chain<'a>(&'a Why<'a>);
-
-impl Serialize for Chain<'_> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_seq(self.0.explain.why(self.0.command).map(|step| self.0.step_json(step)))
-    }
-}
-
-impl Serialize for Why<'_> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Document<'a> {
-            basis: Basis,
-            chain: Chain<'a>,
+        let call = node.call(model);
+        let others = step.others.iter().map(|other| OtherDependency {
+            node: other.node.label(model),
+            edge: other.kind.name(),
+            slack_ns: step.slack(other),
+        });
+        Self {
+            node: node.label(model),
+            what: command.map_or_else(|| why.what(node), |id| model.shown_name_of(id).into()),
+            start: times.map(|(start, _)| start),
+            end: times.map(|(_, end)| end),
+            timing: command.map(|id| why.explain.analysis().clock.quality(id)),
+            call,
+            thread: why.explain.thread_of(node),
+            site: call.map(|call| Site::of_call(model, call)).unwrap_or_default(),
+            edge: step.last.map(|last| last.kind.name()),
+            delay_ns: why.delay_of(step),
+            others: others.collect(),
         }
-        Document { basis: self.explain.basis(), chain: Chain(self) }.serialize(out)
     }
 }

@@ -1,0 +1,300 @@
+//! The tables that JSON and CSV share, each with its columns. The doc comments are the descriptions
+//! in `docs/schemas/export.json`.
+
+use super::cells::{Cell, Stack};
+use crate::clock::{Health, Quality};
+use crate::graph::{NodeLabel, State};
+use crate::metrics::Value;
+use crate::model::{
+    CallId, CallbackId, CommandLabel, ContextId, DeviceId, MemoryId, Ns, ProcessId, QueueId,
+    ThreadId, UserEventId,
+};
+use crate::render::json::{MetricTotals, Stream};
+use serde::Serialize;
+use std::io;
+
+/// Takes tables cell by cell, for formats that serde cannot write.
+pub trait Sink {
+    fn table<'a, const N: usize>(
+        &mut self,
+        name: &'static str,
+        columns: [&str; N],
+        rows: impl Iterator<Item = [Cell<'a>; N]>,
+    ) -> io::Result<()>;
+}
+
+/// Declares a struct for each table's rows, and `Tables`, which holds them all. serde cannot name
+/// the columns of an empty table, so this also gives their names to a [`Sink`].
+macro_rules! tables {
+    ($(
+        $(#[$about:meta])*
+        $table:ident: $row:ident $(<$lifetime:lifetime>)? {
+            $($(#[$doc:meta])* $column:ident: $type:ty,)*
+        }
+    )*) => {
+        $(
+            #[derive(Serialize)]
+            #[cfg_attr(test, derive(schemars::JsonSchema))]
+            pub struct $row $(<$lifetime>)? {
+                $($(#[$doc])* pub $column: $type,)*
+            }
+        )*
+
+        #[derive(Serialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
+        pub struct Tables<'a> {
+            $($(#[$about])* pub $table: Stream<'a, $row $(<$lifetime>)?>,)*
+        }
+
+        impl Tables<'_> {
+            pub fn write(self, sink: &mut impl Sink) -> io::Result<()> {
+                $(
+                    let rows = self.$table.into_entries().map(|row| [$(row.$column.into()),*]);
+                    sink.table(stringify!($table), [$(stringify!($column)),*], rows)?;
+                )*
+                Ok(())
+            }
+        }
+    };
+}
+
+tables! {
+    /// The processes that called OpenCL. `exec` ends one and begins another.
+    processes: Process<'a> {
+        /// Its index in the list.
+        id: ProcessId,
+        /// The system's id.
+        pid: u32,
+        /// Its command line.
+        argv: &'a [String],
+        /// `exited`, `signal` or `unknown`.
+        ending: &'static str,
+        /// The signal that ended it, if one did.
+        signal: Option<u32>,
+        /// Whether some of its records are missing.
+        incomplete: bool,
+    }
+
+    /// The threads that called OpenCL or ran a callback.
+    threads: Thread<'a> {
+        /// Its index in the list.
+        id: ThreadId,
+        /// The id of its process.
+        process: ProcessId,
+        /// The system's id, as `top -H` shows it.
+        tid: u64,
+        /// What `pthread_self()` gives.
+        pthread: u64,
+        /// The last name that it was seen with.
+        name: &'a str,
+        /// Whether it is the driver's, and only ran the program's callbacks.
+        driver: bool,
+        /// Its total of each recorded CPU metric; null for one that was not read.
+        metrics: MetricTotals,
+    }
+
+    /// The threads' totals of CPU metrics again, one to an entry.
+    metrics: Metric {
+        /// The thread's id.
+        thread: ThreadId,
+        /// The metric's name.
+        metric: &'static str,
+        /// The total; null if it was not read.
+        total: Option<Value>,
+    }
+
+    /// The devices, once for each process that used them.
+    devices: Device<'a> {
+        /// Its index in the list.
+        id: DeviceId,
+        /// The id of the process.
+        process: ProcessId,
+        /// `CL_DEVICE_NAME`.
+        name: &'a str,
+        /// `CL_DEVICE_VERSION`.
+        version: &'a str,
+        /// `CL_DRIVER_VERSION`.
+        driver: &'a str,
+        /// `CL_PLATFORM_NAME`.
+        platform: &'a str,
+        /// The state of its clock.
+        clock: Health,
+        /// How far its times may be off against the host's; null if the clocks could not be aligned.
+        uncertainty_ns: Option<Ns>,
+    }
+
+    /// The contexts.
+    contexts: Context<'a> {
+        /// Its index in the list.
+        id: ContextId,
+        /// The id of its process.
+        process: ProcessId,
+        /// The ids of its devices.
+        devices: &'a [DeviceId],
+        /// Whether its creation is missing from the trace.
+        unknown: bool,
+    }
+
+    /// The command queues.
+    queues: Queue<'a> {
+        /// Its index in the list: the 2 of `q2`.
+        id: QueueId,
+        /// The id of its context.
+        context: ContextId,
+        /// The id of its device.
+        device: DeviceId,
+        /// Whether it was created out of order.
+        out_of_order: bool,
+        /// The name that the program gave it by annotation.
+        label: Option<&'a str>,
+        /// Whether its creation is missing from the trace.
+        unknown: bool,
+    }
+
+    /// Buffers, images, pipes and shared allocations.
+    memories: Memory<'a> {
+        /// Its index in the list.
+        id: MemoryId,
+        /// `buffer`, `sub-buffer`, `image`, `pipe` or `shared allocation`.
+        kind: &'static str,
+        /// The id of the object that owns its bytes: itself, or the buffer that it was made from.
+        root: MemoryId,
+        /// Where it begins in `root`, in bytes.
+        offset: u64,
+        /// Its size in bytes; 0 if that is not known.
+        size: u64,
+        /// The name that the program gave it by annotation.
+        label: Option<&'a str>,
+        /// The id of the call that created it.
+        created: Option<CallId>,
+        /// Whether its creation is missing from the trace.
+        unknown: bool,
+    }
+
+    /// The user events.
+    user_events: UserEvent {
+        /// Its index in the list.
+        id: UserEventId,
+        /// The id of the call that created it.
+        created: CallId,
+        /// The id of the call that set it; null if none did.
+        set: Option<CallId>,
+        /// The status that it was set to.
+        status: Option<i32>,
+    }
+
+    /// Every OpenCL call of the program.
+    calls: Call<'a> {
+        /// Its index in the list, which joins it to its command in every format.
+        id: CallId,
+        /// The function, such as `clFinish`.
+        function: &'static str,
+        /// The id of the calling thread.
+        thread: ThreadId,
+        /// When it began.
+        start: Ns,
+        /// When it returned; null if it never did.
+        end: Option<Ns>,
+        /// Its error code, 0 for success; null if it never returned.
+        result: Option<i32>,
+        /// How many calls and callbacks were open on its thread: above 0 in a callback.
+        depth: u8,
+        /// Its call stack, innermost first, loaders and bindings included.
+        site: Stack<'a>,
+    }
+
+    /// Every run of one of the program's callbacks.
+    callbacks: Callback<'a> {
+        /// Its index in the list.
+        id: CallbackId,
+        /// What it was registered for, such as `event callback`.
+        kind: &'static str,
+        /// The id of the thread that ran it.
+        thread: ThreadId,
+        /// When it began.
+        start: Ns,
+        /// When it returned; null if it never did.
+        end: Option<Ns>,
+        /// The id of the call that registered it; null if that was lost.
+        registered: Option<CallId>,
+        /// For an event callback, the event: a node, as in `edges`.
+        event: Option<NodeLabel<'a>>,
+        /// For an event callback, the status that it was given.
+        status: Option<i32>,
+        /// For a context's error callback, what the driver said.
+        message: Option<&'a str>,
+    }
+
+    /// The ranges that the program marked by annotation.
+    ranges: Range<'a> {
+        /// The program's name for it.
+        name: &'a str,
+        /// The id of the thread that marked it.
+        thread: ThreadId,
+        /// How many other ranges were open on that thread.
+        depth: u32,
+        /// When it began.
+        start: Ns,
+        /// When it ended; null if it never did.
+        end: Option<Ns>,
+    }
+
+    /// The stretches of time whose records are missing.
+    losses: Loss {
+        /// The id of the process.
+        process: ProcessId,
+        /// The id of the thread; null unless only one lost records.
+        thread: Option<ThreadId>,
+        /// The last moment recorded before it.
+        start: Ns,
+        /// The first moment recorded after it; null if there is none.
+        end: Option<Ns>,
+    }
+
+    /// Every command, in the order in which their calls began.
+    commands: Command<'a> {
+        /// Its queue and its index in that queue, such as `q2#41`.
+        id: CommandLabel,
+        /// The id of its queue.
+        queue: QueueId,
+        /// The id of the call that enqueued it.
+        call: CallId,
+        /// `kernel`, `read`, `write`, `copy`, `fill`, `map`, `unmap`, `migrate`, `marker`, `barrier`,
+        /// `wait` or `other`.
+        kind: &'static str,
+        /// A kernel's name, or else the same as `kind`.
+        name: &'a str,
+        /// How far it got.
+        state: State,
+        /// When the driver took it.
+        queued: Option<Ns>,
+        /// When the driver handed it to the device.
+        submitted: Option<Ns>,
+        /// When it began to run.
+        start: Option<Ns>,
+        /// When it was done.
+        end: Option<Ns>,
+        /// Where those four times come from. With `none` they are null.
+        timing: Quality,
+        /// Whether its call blocks until it is done.
+        blocking: bool,
+        /// The bytes that a transfer, fill or map covers; 0 for other commands.
+        bytes: u64,
+        /// A kernel's global work size, one number for each dimension.
+        global_size: Option<&'a [u64]>,
+        /// A kernel's work-group size; null if the driver chose it.
+        local_size: Option<&'a [u64]>,
+        /// The ids of the memory objects that it touches.
+        memories: Vec<MemoryId>,
+    }
+
+    /// The dependency graph: `from` ends before `to` starts.
+    edges: Edge<'a> {
+        /// `q2#41` for a command. Other nodes have no `#`: `enqueue:9`, `return:12`, `user_event:0`.
+        from: NodeLabel<'a>,
+        /// The later node.
+        to: NodeLabel<'a>,
+        /// Why, such as `wait_list` or `queue_order`. OpenCL guarantees all but `observed`.
+        kind: &'static str,
+    }
+}

@@ -1,0 +1,138 @@
+//! `report --json`.
+
+mod path;
+mod tables;
+
+use super::check::Finding;
+use super::totals::{Counts, Overlap};
+use crate::check::Conclusion;
+use crate::explain::{Basis, Category};
+use crate::model::Ns;
+use crate::render::report::{Shown, worth_advising};
+use path::{Advice, CriticalPath, Verdict};
+use serde::Serialize;
+use tables::{Commands, Device, Queue, QueueWait, Ranges, Thread, Waits};
+
+/// Where the time of one trace went, and what is worth changing.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Report {
+    /// How much the trace holds.
+    counts: Counts,
+    /// The length of the span that the report covers.
+    span_ns: Ns,
+    /// Where the span begins, from the start of the trace: at the first enqueue, or at `--from`.
+    from_ns: Ns,
+    /// Where it ends: at the last command's end or wait's return, or at `--to`.
+    to_ns: Ns,
+    /// Whether the commands' times were measured. With `needs_times` they count as taking no time.
+    basis: Basis,
+    /// What decides the run time.
+    verdict: Verdict,
+    /// The changes most worth making, at most three. Their savings do not add up.
+    advice: Vec<Advice>,
+    /// Time spent compiling, which the verdict leaves out.
+    set_up: SetUp,
+    /// The chain of commands and host code that decides the length of the span.
+    critical_path: CriticalPath,
+    /// How each queue spent the span.
+    queues: Vec<Queue>,
+    /// Which queue waited for which, the longest first.
+    queue_waits: Vec<QueueWait>,
+    /// How far transfers overlapped kernels; null without times.
+    overlap: Option<Overlap>,
+    /// Kernels and transfers, by name.
+    commands: Vec<Commands>,
+    /// Where the host blocked, by line.
+    waits: Vec<Waits>,
+    /// What each thread did.
+    threads: Vec<Thread>,
+    /// The program's annotated ranges, by name.
+    ranges: Vec<Ranges>,
+    /// How far each device's times can be trusted.
+    devices: Vec<Device>,
+    /// As `clweave check --json` gives them.
+    findings: Vec<Finding>,
+    /// As `clweave check --json` gives it.
+    conclusion: Conclusion,
+    /// What is missing or doubtful in the trace, and what could not be checked.
+    notes: Vec<String>,
+}
+
+/// Time spent compiling.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct SetUp {
+    /// Program builds that began before the span, summed over threads.
+    earlier_builds_ns: Ns,
+    /// Program builds on the critical path.
+    builds_ns: Ns,
+    /// Compilation at kernels' first launches, on the critical path.
+    first_launches_ns: Ns,
+}
+
+impl Report {
+    pub fn new(shown: &Shown) -> Self {
+        let (model, report) = (shown.model(), shown.report);
+        let timed = report.basis != Basis::NeedsTimes;
+        let advice = worth_advising(report, shown.checked);
+        Self {
+            counts: report.counts.into(),
+            span_ns: report.span.length(),
+            from_ns: report.span.start,
+            to_ns: report.span.end,
+            basis: report.basis,
+            verdict: Verdict::new(shown),
+            advice: advice.iter().map(|it| Advice::new(shown, it)).collect(),
+            set_up: SetUp {
+                earlier_builds_ns: report.earlier_builds,
+                builds_ns: report.path.total(Category::Build),
+                first_launches_ns: report.path.total(Category::FirstLaunch),
+            },
+            critical_path: CriticalPath::new(shown),
+            queues: report.queues.indices().map(|id| Queue::new(model, report, id)).collect(),
+            queue_waits: report.queue_waits.iter().map(|it| QueueWait::new(it, timed)).collect(),
+            overlap: timed.then(|| report.overlap.into()),
+            commands: report.statistics.iter().map(|it| Commands::new(model, it, timed)).collect(),
+            waits: report.waits.iter().map(|it| Waits::new(model, it)).collect(),
+            threads: model.threads.indices().map(|id| Thread::new(model, report, id)).collect(),
+            ranges: report.ranges.iter().map(Ranges::new).collect(),
+            devices: model.devices.indices().map(|id| Device::new(shown.analysis, id)).collect(),
+            findings: Finding::list(model, &shown.checked.findings),
+            conclusion: shown.checked.conclusion(),
+            notes: shown.notes(),
+        }
+    }
+}
+
+/// The reports of several traces, such as the ranks of an MPI run.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Reports<'a> {
+    /// A report for each trace, in the order given.
+    pub traces: Vec<TraceReport>,
+    /// The path of the trace with the longest span.
+    pub slowest: Option<&'a str>,
+}
+
+/// One report among several.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct TraceReport {
+    /// The trace's path, as it was given.
+    trace: String,
+    /// Its MPI rank, if it has one.
+    rank: Option<u32>,
+    /// The machine that ran it.
+    host: String,
+    #[serde(flatten)]
+    report: Report,
+}
+
+impl TraceReport {
+    pub fn new(path: &str, shown: &Shown) -> Self {
+        let model = shown.model();
+        let report = Report::new(shown);
+        Self { trace: path.into(), rank: model.rank, host: model.host.clone(), report }
+    }
+}

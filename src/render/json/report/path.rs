@@ -1,0 +1,155 @@
+//! A report's critical path, and the verdict and advice that come from it.
+
+use crate::check::{Needs, Purpose};
+use crate::explain::{self, Bottleneck, Category, Cause, Change, Cost};
+use crate::model::{CommandLabel, Model, Ns, ThreadId};
+use crate::render::json::site::Site;
+use crate::render::json::waits::Protected;
+use crate::render::report::{Shown, advice, verdict, what};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// What decides the run time, builds and first launches aside.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Verdict {
+    /// What sort of thing it is.
+    kind: Bottleneck,
+    /// The verdict in words.
+    text: String,
+    /// Its time on the critical path; for a wait, what taking it out would save.
+    time_ns: Ns,
+    /// The lines of its greatest part.
+    sites: Vec<Site>,
+}
+
+impl Verdict {
+    pub fn new(shown: &Shown) -> Self {
+        let (model, found) = (shown.model(), &shown.report.verdict);
+        Self {
+            kind: found.bottleneck,
+            text: verdict(model, shown.report, shown.thread_ids),
+            time_ns: found.time,
+            sites: found.chief.iter().flat_map(|chief| change_sites(model, chief)).collect(),
+        }
+    }
+}
+
+/// A change that is worth making.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Advice {
+    /// What it would make shorter, or take out.
+    kind: AdviceKind,
+    /// For a wait, what it is there for; otherwise null.
+    purpose: Option<Purpose>,
+    /// For a wait, all that the program may need it for, other than to order commands; otherwise null.
+    protects: Option<Vec<Protected>>,
+    /// The change in words.
+    text: String,
+    /// The most that it could save.
+    saving_ns: Ns,
+    /// The lines to change.
+    sites: Vec<Site>,
+}
+
+/// What a change is about.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+enum AdviceKind {
+    /// A wait of the host.
+    Wait,
+    /// A part of the critical path.
+    #[serde(untagged)]
+    Part(Category),
+}
+
+impl Advice {
+    pub fn new(shown: &Shown, explain::Advice { change, saving }: &explain::Advice) -> Self {
+        let model = shown.model();
+        let (kind, needs) = match change {
+            Change::Shorten(cost) => (AdviceKind::Part(cost.cause.category()), None),
+            Change::Unblock { needs, .. } => (AdviceKind::Wait, Some(needs)),
+        };
+        Self {
+            kind,
+            purpose: needs.map(Needs::purpose),
+            protects: needs.map(|needs| Protected::list(model, needs)),
+            text: advice(model, shown.report, change, shown.thread_ids),
+            saving_ns: *saving,
+            sites: change_sites(model, change),
+        }
+    }
+}
+
+/// From the end of the span back to its start, along what each step waited for last.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct CriticalPath {
+    /// Nanoseconds by command name, and the rest under names in brackets, such as `(host)` and
+    /// `(driver)`. They sum to `span_ns`.
+    by_name: BTreeMap<String, Ns>,
+    /// Its time by cause, the greatest first. The parts sum to `span_ns`.
+    parts: Vec<Part>,
+    /// Its commands, such as `q2#41`, in order.
+    commands: Vec<CommandLabel>,
+}
+
+/// The critical path's time that has one cause.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Part {
+    /// What sort of cause it is.
+    kind: Category,
+    /// The cause in a few words.
+    what: String,
+    /// Its time on the path.
+    time_ns: Ns,
+    /// How often it is on the path.
+    count: usize,
+    /// The line that has most of the time. For host code, the calls before and after that code.
+    sites: Vec<Site>,
+    /// For host code between two calls, its thread's id; otherwise null.
+    thread: Option<ThreadId>,
+    /// The share of the time, from 0 to 1, that the thread was on a processor. It needs
+    /// `record --cpu-metrics cpu-time`.
+    cpu_share: Option<f64>,
+}
+
+impl CriticalPath {
+    pub fn new(shown: &Shown) -> Self {
+        let (model, path) = (shown.model(), &shown.report.path);
+        let mut by_name = BTreeMap::from([("(host)".into(), 0), ("(driver)".into(), 0)]);
+        for cost in &path.costs {
+            let name = match cost.cause {
+                Cause::Commands(name, _) => model.shown_name(name).into(),
+                other => format!("({})", other.category().name()),
+            };
+            *by_name.entry(name).or_default() += cost.time;
+        }
+        let parts = path.costs.iter().map(|cost| Part {
+            kind: cost.cause.category(),
+            what: what(model, cost, shown.thread_ids).trim_end_matches(',').into(),
+            time_ns: cost.time,
+            count: cost.count,
+            sites: cost_sites(model, cost),
+            thread: if let Cause::Code { thread, .. } = cost.cause { Some(thread) } else { None },
+            cpu_share: cost.cpu.share(),
+        });
+        let commands = path.commands.iter().map(|&id| model.label(id));
+        Self { by_name, parts: parts.collect(), commands: commands.collect() }
+    }
+}
+
+fn change_sites(model: &Model, change: &Change) -> Vec<Site> {
+    match change {
+        Change::Unblock { lines, .. } => lines.iter().map(|it| Site::of(model, it.1)).collect(),
+        Change::Shorten(cost) => cost_sites(model, cost),
+    }
+}
+
+fn cost_sites(model: &Model, cost: &Cost) -> Vec<Site> {
+    let after = if let Cause::Code { after, .. } = cost.cause { after } else { None };
+    after.into_iter().chain([cost.site]).map(|site| Site::of(model, site)).collect()
+}

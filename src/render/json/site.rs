@@ -1,0 +1,57 @@
+//! Call stacks.
+
+use crate::model::{self, CallId, Model, SiteId};
+use serde::{Serialize, Serializer};
+
+/// A call stack, from the user's own line outwards: past loaders and bindings such as `opencl.hpp`.
+#[derive(Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Site(#[cfg_attr(test, schemars(with = "Vec<Frame<'static>>"))] model::Site);
+
+impl Site {
+    pub fn new(site: &model::Site) -> Self {
+        Self(site.clone())
+    }
+
+    pub fn of(model: &Model, site: SiteId) -> Self {
+        Self::new(&model.sites[site])
+    }
+
+    pub fn of_call(model: &Model, call: CallId) -> Self {
+        Self::new(model.site_of(call))
+    }
+}
+
+impl Serialize for Site {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(self.0.user_frames().map(Frame::new))
+    }
+}
+
+/// One function in a call stack. What is not known is null.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Frame<'a> {
+    /// The source file.
+    file: Option<&'a str>,
+    /// The function's demangled name.
+    function: Option<&'a str>,
+    /// The line in `file`.
+    line: Option<u32>,
+    /// The executable or library.
+    module: Option<&'a str>,
+    /// The return address within `module`.
+    offset: u64,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(frame: &'a model::Frame) -> Self {
+        Self {
+            file: frame.file.as_deref(),
+            function: frame.function.as_deref(),
+            line: frame.line,
+            module: frame.module.as_deref(),
+            offset: frame.offset,
+        }
+    }
+}
