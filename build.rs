@@ -4,27 +4,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// As in shim/crate/Cargo.toml, which `cargo package` leaves out. Each is also a dependency of
-/// this crate, so the nested build finds it downloaded.
-const DEPENDENCIES: &str = r#"
-crc32fast = "1"
-libc = "0.2"
-memmap2 = "0.9"
-object = { version = "0.40", default-features = false, features = ["read_core", "elf", "pe", "coff", "std"] }
-opencl-sys = { version = "0.6", features = ["CL_VERSION_1_1", "CL_VERSION_1_2", "CL_VERSION_2_0", "CL_VERSION_2_1", "CL_VERSION_2_2", "CL_VERSION_3_0"] }
-
-[target.'cfg(windows)'.dependencies]
-detours-sys2 = "0.2"
-pdb2 = "0.10"
-windows-sys = { version = "0.59", features = ["Win32_Storage_FileSystem", "Win32_System_Diagnostics_Debug", "Win32_System_LibraryLoader", "Win32_System_Performance", "Win32_System_SystemInformation", "Win32_System_Threading"] }
-"#;
-
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
 }
 
+fn source(path: &str) -> PathBuf {
+    Path::new(&variable("CARGO_MANIFEST_DIR")).join(path)
+}
+
 fn main() {
-    println!("cargo::rerun-if-changed=shim/src");
+    println!("cargo::rerun-if-changed=shim");
     println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
     let out = PathBuf::from(variable("OUT_DIR"));
     let shim =
@@ -32,7 +21,6 @@ fn main() {
             // No program is recorded, and there may be no linker for the target.
             Vec::new()
         } else {
-            stand_in_for_missing_loader(&out);
             if variable("TARGET").ends_with("windows-gnu") {
                 link_cpp_library_statically(&out);
             }
@@ -42,38 +30,65 @@ fn main() {
 }
 
 fn build_shim(folder: &Path) -> Vec<u8> {
-    let source = Path::new(&variable("CARGO_MANIFEST_DIR")).join("shim/src/lib.rs");
-    let manifest = format!(
-        "[workspace]\n[package]\nname = 'clweave-shim'\nedition = '2024'\n\
-         [lib]\npath = {source:?}\ncrate-type = ['cdylib']\n\
-         [profile.release]\npanic = 'abort'\nstrip = 'debuginfo'\ncodegen-units = 2\n\
-         [dependencies]{DEPENDENCIES}"
-    );
     fs::create_dir_all(folder).expect("OUT_DIR is writable");
-    fs::write(folder.join("Cargo.toml"), manifest).expect("OUT_DIR is writable");
+    fs::write(folder.join("Cargo.toml"), manifest()).expect("OUT_DIR is writable");
+    lock_versions(folder);
 
-    let target = variable("TARGET");
-    let mut cargo = Command::new(variable("CARGO"));
-    cargo.args(["rustc", "--release", "--offline", "--target", &target]);
-    cargo.arg("--manifest-path").arg(folder.join("Cargo.toml"));
-    cargo.arg("--target-dir").arg(folder.join("target"));
+    let mut build = cargo("rustc", folder);
+    build.arg("--release").arg("--target-dir").arg(folder.join("target"));
     // The outer cargo holds the lock on its own build folder.
-    cargo.env("CARGO_BUILD_BUILD_DIR", folder.join("target"));
+    build.env("CARGO_BUILD_BUILD_DIR", folder.join("target"));
     let library = match variable("CARGO_CFG_TARGET_OS").as_str() {
-        "linux" => {
-            cargo.args(["--", "-Clink-arg=-Wl,-z,nodelete"]);
-            "libclweave_shim.so"
-        }
+        "linux" => "libclweave_shim.so",
         "windows" => {
             // For `link_cpp_library_statically`.
-            cargo.args(["--", "-L", &variable("OUT_DIR")]);
+            build.args(["--", "-L", &variable("OUT_DIR")]);
             "clweave_shim.dll"
         }
         other => panic!("clweave records programs on Linux and Windows, not on {other}"),
     };
-    assert!(cargo.status().is_ok_and(|status| status.success()), "the shim did not build");
-    fs::read(folder.join("target").join(target).join("release").join(library))
+    assert!(build.status().is_ok_and(|status| status.success()), "the shim did not build");
+    fs::read(folder.join("target").join(variable("TARGET")).join("release").join(library))
         .expect("cargo built it")
+}
+
+/// Offline, since the outer cargo has downloaded each of the shim's dependencies for this crate.
+fn cargo(subcommand: &str, folder: &Path) -> Command {
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo.args([subcommand, "--offline", "--target", &variable("TARGET")]);
+    cargo.arg("--manifest-path").arg(folder.join("Cargo.toml"));
+    cargo
+}
+
+/// The shim's own manifest, as a package outside the workspace.
+fn manifest() -> String {
+    // `cargo package` leaves out the first, and puts a copy of it where the second links to it.
+    let own = fs::read_to_string(source("shim/crate/Cargo.toml"))
+        .or_else(|_| fs::read_to_string(source("shim/manifest.toml")))
+        .expect("the shim has a manifest");
+    let (_, dependencies) = own.split_once("\n[dependencies]").expect("the shim has dependencies");
+    let [script, library] = ["shim/build.rs", "shim/src/lib.rs"].map(source);
+    format!(
+        "[workspace]\n[package]\nname = 'clweave-shim'\nedition = '2024'\nbuild = {script:?}\n\
+         [lib]\npath = {library:?}\ncrate-type = ['cdylib']\n\
+         [profile.release]\npanic = 'abort'\nstrip = 'debuginfo'\ncodegen-units = 2\n\
+         [dependencies]{dependencies}"
+    )
+}
+
+/// Gives the nested build our `Cargo.lock`, from which cargo drops what the shim does not use.
+///
+/// An outer build that ignores that file, as `cargo install` without `--locked` does, may have
+/// downloaded other versions instead. Then the shim takes the newest that are there.
+fn lock_versions(folder: &Path) {
+    let (ours, nested) = (source("Cargo.lock"), folder.join("Cargo.lock"));
+    println!("cargo::rerun-if-changed={}", ours.display());
+    let is_downloaded = || cargo("tree", folder).output().is_ok_and(|tree| tree.status.success());
+    // Not `fs::copy`: cargo must write to it, and the sources may be read-only.
+    if fs::read(ours).and_then(|lock| fs::write(&nested, lock)).is_err() || !is_downloaded() {
+        println!("cargo::warning=the shim is not built from Cargo.lock's versions; give --locked");
+        let _ = fs::remove_file(nested);
+    }
 }
 
 /// Detours passes `-lstdc++`, and MinGW's DLL of it is not on users' machines. This linker script
@@ -81,17 +96,4 @@ fn build_shim(folder: &Path) -> Vec<u8> {
 fn link_cpp_library_statically(out: &Path) {
     fs::write(out.join("libstdc++.dll.a"), "INPUT(-l:libstdc++.a)").expect("OUT_DIR is writable");
     println!("cargo::rustc-link-search=native={}", out.display());
-}
-
-/// `cl-sys` passes `-lOpenCL` although only its constants are used. An empty archive satisfies
-/// that, but would hide a real loader from a crate that depends on this one and needs it.
-fn stand_in_for_missing_loader(out: &Path) {
-    let found = Command::new("cc").arg("-print-file-name=libOpenCL.so").output();
-    let installed = found.is_ok_and(|found| found.stdout.starts_with(b"/"));
-    if !installed || variable("TARGET") != variable("HOST") {
-        for name in ["libOpenCL.a", "OpenCL.lib"] {
-            fs::write(out.join(name), "!<arch>\n").expect("OUT_DIR is writable");
-        }
-        println!("cargo::rustc-link-search=native={}", out.display());
-    }
 }

@@ -16,7 +16,7 @@ macro_rules! slot {
 }
 
 macro_rules! slots {
-    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $build:ident)? ($($arguments:tt)*);)*) => {
+    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)? ($($arguments:tt)*);)*) => {
         /// Each function's place in the loader's dispatch table.
         pub const SLOTS: [Option<usize>; Function::COUNT] = [$(slot!($place $name)),*];
     };

@@ -241,7 +241,7 @@ fn open_sink() -> Sink {
 }
 
 fn describe(sink: &Sink, settings: &Settings) {
-    let texts: Vec<_> = std::iter::once(os::host_name()).chain(os::command_line()).collect();
+    let texts: Vec<_> = std::iter::once(os::host_name().into()).chain(os::command_line()).collect();
     let bound = Fields::bound(3 + texts.len(), texts.iter().map(Vec::len).sum());
     sink.note(Tag::Process, bound, |fields| {
         fields.number(std::process::id().into());

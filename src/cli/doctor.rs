@@ -19,14 +19,18 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     /// How long one probe may take before it counts as hung
-    #[arg(long, value_name = "SECONDS", default_value_t = 10)]
-    #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
-    time_limit: u64,
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = probe_limit)]
+    time_limit: Duration,
+}
+
+fn probe_limit(text: &str) -> Result<Duration, &'static str> {
+    let allowed = Duration::from_secs(1)..=Duration::from_hours(1);
+    let limit = super::time::limit(text).ok().filter(|limit| allowed.contains(limit));
+    limit.ok_or("give a time from 1s to 1h, such as 30s or 2min")
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let time_limit = Duration::from_secs(arguments.time_limit);
-    let doctor = Doctor { executable: std::env::current_exe()?, time_limit };
+    let doctor = Doctor { executable: std::env::current_exe()?, time_limit: arguments.time_limit };
     let spinner = ProgressBar::new_spinner().with_message("looking for drivers");
     spinner.enable_steady_tick(Duration::from_millis(100));
     let diagnosis =

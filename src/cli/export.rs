@@ -49,10 +49,10 @@ struct PartArguments {
     #[arg(long, value_name = "STEPS", requires = "around")]
     depth: Option<usize>,
     /// Only commands that run after this time, such as 1.5s or 20ms
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
     from: Option<Ns>,
     /// Only commands that run before this time
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
     to: Option<Ns>,
     /// The most commands to draw [default: 1000]
     #[arg(long, value_name = "COUNT")]
@@ -126,13 +126,6 @@ impl PartArguments {
     }
 }
 
-pub fn parse_time(text: &str) -> Result<Ns, String> {
-    let units = [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("", 1.0)];
-    let read = |(unit, ns)| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * ns);
-    let ns = units.into_iter().find_map(read).filter(|ns| ns.is_finite());
-    ns.map(|ns| ns.round() as Ns).ok_or_else(|| "give a time such as 1.5s, 20ms or 300us".into())
-}
-
 fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let stem = arguments.traces[0].file_stem().unwrap_or_default().to_string_lossy();
     let path = arguments.output.clone().unwrap_or_else(|| format!("{stem}-csv").into());
@@ -183,8 +176,5 @@ pub fn write_to(
 /// Makes a write past `ulimit -f` an error, after which the part is removed, and not a fatal signal.
 fn outlive_size_limit() {
     #[cfg(unix)]
-    // SAFETY: ignoring a signal has no precondition.
-    unsafe {
-        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-    }
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
 }

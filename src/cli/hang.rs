@@ -11,11 +11,6 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::time::Duration;
 
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    limit.filter(|limit| !limit.is_zero()).ok_or("give a number of seconds above 0, such as 5")
-}
-
 /// Returns when the program has ended.
 pub fn watch(recording: &mut Recording, limit: Duration, threads: ThreadIds) -> Result<(), Error> {
     let mut reported = HashSet::new();

@@ -13,6 +13,7 @@ mod manual;
 mod open;
 mod record;
 mod report;
+mod time;
 mod view;
 mod whatif;
 mod why;

@@ -32,8 +32,8 @@ pub struct Arguments {
     /// How much of each call's stack to keep
     #[arg(long, value_enum, default_value_t)]
     stacks: Stacks,
-    /// When a call has blocked this long, say what it waits for; the program runs on
-    #[arg(long, value_name = "SECONDS", value_parser = super::hang::seconds)]
+    /// When a call has blocked this long, such as 5s, say what it waits for; the program runs on
+    #[arg(long, value_name = "TIME", value_parser = super::time::limit)]
     hang_after: Option<std::time::Duration>,
     /// Which number stands for a thread in what --hang-after says
     #[arg(long, value_name = "ID", value_enum, default_value_t)]

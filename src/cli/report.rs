@@ -1,6 +1,5 @@
 //! `clweave report`.
 
-use super::export::parse_time;
 use super::open::{DEFAULT_TRACE, open_checked, print_json, print_text, working};
 use crate::explain::{Explain, Span};
 use crate::model::Ns;
@@ -25,10 +24,10 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     /// Leave out what is before this time from the start of the trace: 1.5s, 20ms, 300us, or ns
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
     from: Option<Ns>,
     /// Leave out what is after this time
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
     to: Option<Ns>,
     /// Show every row, even past one screen
     #[arg(long)]

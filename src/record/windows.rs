@@ -5,7 +5,7 @@ mod inject;
 #[path = "../../shim/src/os/windows/machine.rs"]
 mod machine;
 
-pub use machine::monotonic;
+pub use machine::{host_name, monotonic};
 
 use super::options::extend;
 use std::collections::BTreeMap;
@@ -111,10 +111,6 @@ pub fn is_running(pid: u32) -> bool {
     // SAFETY: the handle is open.
     let running = |process: OwnedHandle| unsafe { WaitForSingleObject(process.as_raw_handle(), 0) } == WAIT_TIMEOUT;
     process.try_into().is_ok_and(running)
-}
-
-pub fn host_name() -> String {
-    String::from_utf8_lossy(&machine::host_name()).into()
 }
 
 /// A folder takes its parent's access rights.

@@ -73,7 +73,7 @@ impl Trace {
                 (Action::Enqueue(_), None) if arguments.get(Role::Blocking) != 0 => {
                     census.commands += 1
                 }
-                (_, None | Some(cl_sys::CL_INVALID_OPERATION))
+                (_, None | Some(opencl_sys::CL_INVALID_OPERATION))
                     if matches!(
                         function,
                         clEnqueueMarker | clEnqueueBarrier | clEnqueueWaitForEvents

@@ -4,6 +4,7 @@ use super::manifest::{Ending, Manifest};
 use crate::wire::{self, SeenEnd};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
+use zerocopy::FromBytes;
 
 /// The most crashes of processes without OpenCL calls that a trace keeps.
 const MOST_CRASHES: usize = 1000;
@@ -43,10 +44,11 @@ pub(super) const WINDOWS_CTRL_C: u32 = 0xC000_013A;
 pub(super) fn read(folder: &Path) -> Vec<(Exit, u64)> {
     let bytes = std::fs::read(folder.join(wire::ENDS_FILE)).unwrap_or_default();
     let exit = |SeenEnd { pid, status, monotonic }| {
+        let (pid, status) = (pid.get(), status.get());
         let signal = (status < 0).then(|| status.unsigned_abs());
-        (Exit { pid, signal, code: (status >= 0).then_some(status) }, monotonic)
+        (Exit { pid, signal, code: (status >= 0).then_some(status) }, monotonic.get())
     };
-    bytes.as_chunks().0.iter().map(SeenEnd::decode).map(exit).collect()
+    bytes.chunks_exact(size_of::<SeenEnd>()).flat_map(SeenEnd::read_from_bytes).map(exit).collect()
 }
 
 impl Manifest {

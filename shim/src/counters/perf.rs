@@ -3,29 +3,8 @@
 use super::Fault;
 use crate::wire::{Counter, CounterSource};
 use libc::c_int;
-
-/// `perf_event_attr` at its first published size, which every kernel takes.
-#[repr(C)]
-#[derive(Default)]
-struct Attributes {
-    kind: u32,
-    size: u32,
-    config: u64,
-    sampling: [u64; 2],
-    read_format: u64,
-    flags: u64,
-    rest: [u64; 2],
-}
-
-const DISABLED: u64 = 1;
-const PINNED: u64 = 1 << 2;
-/// Leaving out the kernel and the hypervisor is what lets any user count.
-const USER_ONLY: u64 = 1 << 5 | 1 << 6;
-/// A reading is the number of events, the time enabled, the time running, and then the values.
-const READ_FORMAT: u64 = 1 | 1 << 1 | 1 << 3;
-const CLOSE_ON_EXEC: libc::c_ulong = 1 << 3;
-const ENABLE: libc::Ioctl = libc::_IO(b'$' as u32, 0);
-const IDENTIFY: libc::Ioctl = libc::_IOR::<*mut u64>(b'$' as u32, 7);
+use perf_event_open_sys::bindings::*;
+use perf_event_open_sys::{ioctls, perf_event_open};
 
 const MOST: usize = Counter::ALL.len();
 
@@ -37,8 +16,8 @@ impl Group {
         let mut events: Vec<Event> = Vec::new();
         for source in sources.take(MOST) {
             let (kind, config) = match source {
-                CounterSource::Hardware(config) => (0, config),
-                CounterSource::Software(config) => (1, config),
+                CounterSource::Hardware(config) => (PERF_TYPE_HARDWARE, config),
+                CounterSource::Software(config) => (PERF_TYPE_SOFTWARE, config),
                 CounterSource::Clock | CounterSource::Usage => continue,
             };
             match Event::open(kind, config, events.first()) {
@@ -47,7 +26,7 @@ impl Group {
             }
         }
         // SAFETY: the descriptor is the group's leader, and this request takes no pointer.
-        let status = unsafe { libc::ioctl(events.first()?.descriptor, ENABLE, 0) };
+        let status = unsafe { ioctls::ENABLE(events.first()?.descriptor, 0) };
         Some(if status == 0 { Ok(Self(events)) } else { Err(Fault::last()) })
     }
 
@@ -80,16 +59,26 @@ struct Event {
 }
 
 impl Event {
-    fn open(kind: u32, config: u64, leader: Option<&Self>) -> Result<Self, Fault> {
-        let flags = USER_ONLY | if leader.is_none() { DISABLED | PINNED } else { 0 };
-        let (size, read_format) = (size_of::<Attributes>() as u32, READ_FORMAT);
-        let attributes =
-            Attributes { kind, size, config, read_format, flags, ..Default::default() };
+    fn open(kind: u32, config: u32, leader: Option<&Self>) -> Result<Self, Fault> {
+        let read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        let mut attributes = perf_event_attr {
+            type_: kind,
+            // The first published size, which every kernel takes.
+            size: PERF_ATTR_SIZE_VER0,
+            config: config.into(),
+            read_format: read_format.into(),
+            ..Default::default()
+        };
+        // Leaving out the kernel and the hypervisor is what lets any user count.
+        attributes.set_exclude_kernel(1);
+        attributes.set_exclude_hv(1);
+        attributes.set_disabled(leader.is_none().into());
+        attributes.set_pinned(leader.is_none().into());
         let leader = leader.map_or(-1, |leader| leader.descriptor);
         // SAFETY: the attributes are whole; thread 0 is the caller, and processor -1 is any.
-        let descriptor = unsafe {
-            libc::syscall(libc::SYS_perf_event_open, &attributes, 0, -1, leader, CLOSE_ON_EXEC)
-        } as c_int;
+        let descriptor =
+            unsafe { perf_event_open(&mut attributes, 0, -1, leader, PERF_FLAG_FD_CLOEXEC.into()) };
         if descriptor < 0 {
             return Err(Fault::last());
         }
@@ -109,7 +98,7 @@ impl Event {
 fn identify(descriptor: c_int) -> Option<u64> {
     let mut id = 0u64;
     // SAFETY: only perf events know this request, and they write one word.
-    (unsafe { libc::ioctl(descriptor, IDENTIFY, &mut id) } == 0).then_some(id)
+    (unsafe { ioctls::ID(descriptor, &mut id) } == 0).then_some(id)
 }
 
 impl Drop for Event {

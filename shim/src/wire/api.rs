@@ -2,7 +2,8 @@
 //!
 //! A function's place in this table is its number in a trace, so new ones go at the end. Every
 //! argument is an integer or a pointer. `slot` marks the functions of the loader's dispatch table.
-//! `+ Build` marks those in which a driver may compile or load a program's code.
+//! `+ Build` marks those in which a driver may compile or load a program's code, and `+ Void`
+//! those that return nothing.
 
 /// Hands the table to another macro.
 macro_rules! api {
@@ -15,41 +16,41 @@ slot clCreateContext: Create[Context] (properties: Skip, num_devices: Count, dev
 slot clCreateContextFromType: Create[Context] (properties: Skip, device_type: Flags, pfn_notify: Notify(ContextError), user_data: UserData, errcode_ret: ErrorOut);
 slot clRetainContext: Retain (context: Of(Context));
 slot clReleaseContext: Release (context: Of(Context));
-slot clGetContextInfo: Query (context: Of(Context), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
+slot clGetContextInfo: Query (context: Of(Context), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clCreateCommandQueue: Create[Queue] (context: Of(Context), device: Of(Device), properties: Flags, errcode_ret: ErrorOut);
 slot clRetainCommandQueue: Retain (command_queue: Of(Queue));
 slot clReleaseCommandQueue: Release (command_queue: Of(Queue));
-slot clGetCommandQueueInfo: Query (command_queue: Of(Queue), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
-slot clSetCommandQueueProperty: Other (command_queue: Of(Queue), properties: Flags, enable: U32, old_properties: Skip);
+slot clGetCommandQueueInfo: Query (command_queue: Of(Queue), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
+slot clSetCommandQueueProperty: Other (command_queue: Of(Queue), properties: Flags, enable: U32, old_properties: FlagsOut);
 slot clCreateBuffer: Create[Memory] (context: Of(Context), flags: Flags, size: Bytes, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clCreateImage2D: Create[Memory] (context: Of(Context), flags: Flags, image_format: Skip, image_width: U64, image_height: U64, image_row_pitch: U64, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clCreateImage3D: Create[Memory] (context: Of(Context), flags: Flags, image_format: Skip, image_width: U64, image_height: U64, image_depth: U64, image_row_pitch: U64, image_slice_pitch: U64, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clRetainMemObject: Retain (memobj: Of(Memory));
 slot clReleaseMemObject: Release (memobj: Of(Memory));
 slot clGetSupportedImageFormats: Query (context: Of(Context), flags: Flags, image_type: U32, num_entries: U32, image_formats: Skip, num_image_formats: Skip);
-slot clGetMemObjectInfo: Query (memobj: Of(Memory), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
-slot clGetImageInfo: Query (image: Of(Memory), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
+slot clGetMemObjectInfo: Query (memobj: Of(Memory), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
+slot clGetImageInfo: Query (image: Of(Memory), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clCreateSampler: Create[Sampler] (context: Of(Context), normalized_coords: U32, addressing_mode: U32, filter_mode: U32, errcode_ret: ErrorOut);
 slot clRetainSampler: Retain (sampler: Of(Sampler));
 slot clReleaseSampler: Release (sampler: Of(Sampler));
-slot clGetSamplerInfo: Query (sampler: Of(Sampler), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
+slot clGetSamplerInfo: Query (sampler: Of(Sampler), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clCreateProgramWithSource: Create[Program] (context: Of(Context), count: U32, strings: Skip, lengths: Skip, errcode_ret: ErrorOut);
 slot clCreateProgramWithBinary: Create[Program] + Build (context: Of(Context), num_devices: Count, device_list: Skip, lengths: Skip, binaries: Skip, binary_status: Skip, errcode_ret: ErrorOut);
 slot clRetainProgram: Retain (program: Of(Program));
 slot clReleaseProgram: Release (program: Of(Program));
 slot clBuildProgram: Other + Build (program: Of(Program), num_devices: Count, device_list: Skip, options: Text, pfn_notify: Notify(Build), user_data: UserData);
 slot clUnloadCompiler: Other ();
-slot clGetProgramInfo: Query (program: Of(Program), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
+slot clGetProgramInfo: Query (program: Of(Program), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clGetProgramBuildInfo: Query (program: Of(Program), device: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clCreateKernel: Create[Kernel] (program: Of(Program), kernel_name: Text, errcode_ret: ErrorOut);
 slot clCreateKernelsInProgram: CreateMany[Kernel] (program: Of(Program), num_kernels: Count, kernels: ListOut, num_kernels_ret: CountOut);
 slot clRetainKernel: Retain (kernel: Of(Kernel));
 slot clReleaseKernel: Release (kernel: Of(Kernel));
 slot clSetKernelArg: Other (kernel: Of(Kernel), arg_index: Index, arg_size: Bytes, arg_value: ArgValue);
-slot clGetKernelInfo: Query (kernel: Of(Kernel), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
+slot clGetKernelInfo: Query (kernel: Of(Kernel), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clGetKernelWorkGroupInfo: Query (kernel: Of(Kernel), device: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clWaitForEvents: Wait (num_events: Count, event_list: List(Event));
-slot clGetEventInfo: Query (event: Of(Event), param_name: Param, size: Skip, value: Answer, size_ret: Skip);
+slot clGetEventInfo: Query (event: Of(Event), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clRetainEvent: Retain (event: Of(Event));
 slot clReleaseEvent: Release (event: Of(Event));
 slot clGetEventProfilingInfo: Query (event: Of(Event), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
@@ -97,7 +98,7 @@ slot clCreateEventFromGLsyncKHR: Create[Event] (context: Of(Context), sync: Poin
 slot clCreateSubDevices: Other (in_device: Of(Device), properties: Skip, num_devices: U32, out_devices: Skip, num_devices_ret: Skip);
 slot clRetainDevice: Other (device: Of(Device));
 slot clReleaseDevice: Other (device: Of(Device));
-slot clCreateImage: Create[Memory] (context: Of(Context), flags: Flags, image_format: Skip, image_desc: Skip, host_ptr: Pointer, errcode_ret: ErrorOut);
+slot clCreateImage: Create[Memory] (context: Of(Context), flags: Flags, image_format: Skip, image_desc: ImageDescription, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clCreateProgramWithBuiltInKernels: Create[Program] (context: Of(Context), num_devices: Count, device_list: Skip, kernel_names: Text, errcode_ret: ErrorOut);
 slot clCompileProgram: Other + Build (program: Of(Program), num_devices: Count, device_list: Skip, options: Text, num_input_headers: U32, input_headers: Skip, header_include_names: Skip, pfn_notify: Notify(Build), user_data: UserData);
 slot clLinkProgram: Create[Program] + Build (context: Of(Context), num_devices: Count, device_list: Skip, options: Text, num_input_programs: Count, input_programs: List(Program), pfn_notify: Notify(Build), user_data: UserData, errcode_ret: ErrorOut);
@@ -118,7 +119,7 @@ slot clCreateCommandQueueWithProperties: Create[Queue] (context: Of(Context), de
 slot clCreatePipe: Create[Memory] (context: Of(Context), flags: Flags, pipe_packet_size: U32, pipe_max_packets: U32, properties: Skip, errcode_ret: ErrorOut);
 slot clGetPipeInfo: Query (pipe: Of(Memory), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clSVMAlloc: Create[Shared] (context: Of(Context), flags: Flags, size: Bytes, alignment: U32);
-slot clSVMFree: Free (context: Of(Context), svm_pointer: Of(Shared));
+slot clSVMFree: Free + Void (context: Of(Context), svm_pointer: Of(Shared));
 slot clEnqueueSVMFree: Enqueue[Other] (command_queue: Of(Queue), num_svm_pointers: Count, svm_pointers: List(Shared), pfn_free_func: Notify(SvmFree), user_data: UserData, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 slot clEnqueueSVMMemcpy: Enqueue[Copy] (command_queue: Of(Queue), blocking_copy: Blocking, dst_ptr: Ptr(Dst), src_ptr: Ptr(Src), size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 slot clEnqueueSVMMemFill: Enqueue[Fill] (command_queue: Of(Queue), svm_ptr: Ptr(Dst), pattern: Skip, pattern_size: U64, size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
@@ -138,7 +139,7 @@ slot clSetDefaultDeviceCommandQueue: Other (context: Of(Context), device: Of(Dev
 slot clSetProgramReleaseCallback: Other (program: Of(Program), pfn_notify: Notify(Destructor), user_data: UserData);
 slot clSetProgramSpecializationConstant: Other (program: Of(Program), spec_id: U32, spec_size: Bytes, spec_value: Skip);
 slot clCreateBufferWithProperties: Create[Memory] (context: Of(Context), properties: Skip, flags: Flags, size: Bytes, host_ptr: Pointer, errcode_ret: ErrorOut);
-slot clCreateImageWithProperties: Create[Memory] (context: Of(Context), properties: Skip, flags: Flags, image_format: Skip, image_desc: Skip, host_ptr: Pointer, errcode_ret: ErrorOut);
+slot clCreateImageWithProperties: Create[Memory] (context: Of(Context), properties: Skip, flags: Flags, image_format: Skip, image_desc: ImageDescription, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clSetContextDestructorCallback: Other (context: Of(Context), pfn_notify: Notify(Destructor), user_data: UserData);
 extension clCreateCommandQueueWithPropertiesKHR: Create[Queue] (context: Of(Context), device: Of(Device), properties: Properties, errcode_ret: ErrorOut);
 extension clCreateProgramWithILKHR: Create[Program] + Build (context: Of(Context), il: Skip, length: Bytes, errcode_ret: ErrorOut);

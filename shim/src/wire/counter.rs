@@ -25,6 +25,7 @@ macro_rules! counters {
             /// Where it is read from.
             pub fn source(self) -> CounterSource {
                 use CounterSource::*;
+                use perf_event_open_sys::bindings::*;
                 match self {
                     $(Self::$variant => $source,)*
                 }
@@ -41,21 +42,21 @@ counters! {
     /// Minor and major faults.
     PageFaults "page-faults" Usage;
     /// Processor cycles in user code.
-    Cycles "cycles" Hardware(0);
+    Cycles "cycles" Hardware(PERF_COUNT_HW_CPU_CYCLES);
     /// Instructions retired in user code.
-    Instructions "instructions" Hardware(1);
+    Instructions "instructions" Hardware(PERF_COUNT_HW_INSTRUCTIONS);
     /// Accesses to the last-level cache.
-    CacheReferences "cache-references" Hardware(2);
+    CacheReferences "cache-references" Hardware(PERF_COUNT_HW_CACHE_REFERENCES);
     /// Misses in the last-level cache.
-    CacheMisses "cache-misses" Hardware(3);
+    CacheMisses "cache-misses" Hardware(PERF_COUNT_HW_CACHE_MISSES);
     /// Branches retired.
-    Branches "branches" Hardware(4);
+    Branches "branches" Hardware(PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
     /// Branches mispredicted.
-    BranchMisses "branch-misses" Hardware(5);
+    BranchMisses "branch-misses" Hardware(PERF_COUNT_HW_BRANCH_MISSES);
     /// Nanoseconds on a processor, as perf counts them.
-    TaskClock "task-clock" Software(1);
+    TaskClock "task-clock" Software(PERF_COUNT_SW_TASK_CLOCK);
     /// Faults in user code that needed no disk.
-    MinorFaults "minor-faults" Software(5);
+    MinorFaults "minor-faults" Software(PERF_COUNT_SW_PAGE_FAULTS_MIN);
 }
 
 impl Counter {
@@ -76,7 +77,7 @@ pub enum CounterSource {
     /// `getrusage`.
     Usage,
     /// The `PERF_TYPE_HARDWARE` event with this number.
-    Hardware(u64),
+    Hardware(u32),
     /// The `PERF_TYPE_SOFTWARE` event with this number.
-    Software(u64),
+    Software(u32),
 }

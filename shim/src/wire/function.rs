@@ -242,8 +242,16 @@ pub enum Role {
     Notify(CallbackKind),
     /// What a callback is handed.
     UserData,
+    /// An image's `cl_image_desc`.
+    ImageDescription,
+    /// How many bytes the `Answer` has room for.
+    AnswerSize,
     /// Where a query's answer goes; recorded if it is a status or a handle.
     Answer,
+    /// Where the answer's size goes.
+    SizeOut,
+    /// Where the earlier value of a bit field goes.
+    FlagsOut,
     /// Where a command's event goes.
     EventOut,
     /// Where new objects go.
@@ -265,6 +273,8 @@ pub struct Signature {
     pub builds: bool,
     /// Whether the loader's dispatch table has it.
     pub in_dispatch_table: bool,
+    /// Whether it returns `void`.
+    pub returns_void: bool,
     /// Each argument's role.
     pub roles: &'static [Role],
     /// Each argument's name.
@@ -272,7 +282,15 @@ pub struct Signature {
 }
 
 /// The most arguments that any function has.
-pub const MAX_ARGUMENTS: usize = 14;
+pub const MAX_ARGUMENTS: usize = {
+    let (mut most, mut function) = (0, 0);
+    while function < SIGNATURES.len() {
+        let count = SIGNATURES[function].roles.len();
+        most = if count > most { count } else { most };
+        function += 1;
+    }
+    most
+};
 
 macro_rules! role {
     (Notify($kind:ident)) => {
@@ -304,17 +322,21 @@ macro_rules! action {
     };
 }
 
-macro_rules! builds {
-    (Build) => {
+/// Whether a row has the first mark.
+macro_rules! is_marked {
+    (Build, Build) => {
         true
     };
-    () => {
+    (Void, Void) => {
+        true
+    };
+    ($mark:ident, $(Build)? $(Void)?) => {
         false
     };
 }
 
 macro_rules! functions {
-    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $build:ident)?
+    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)?
         ($($argument:ident: $role:ident $(($detail:ident))?),*);)*) => {
         /// Every function that clweave records, under its C name.
         #[allow(non_camel_case_types, missing_docs)]
@@ -331,8 +353,9 @@ macro_rules! functions {
         const SIGNATURES: &[Signature] = &[$(Signature {
             name: concat!(stringify!($name), "\0"),
             action: action!($action $(($what))?),
-            builds: builds!($($build)?),
+            builds: is_marked!(Build, $($mark)?),
             in_dispatch_table: stringify!($place).len() == "slot".len(),
+            returns_void: is_marked!(Void, $($mark)?),
             roles: &[$(role!($role $(($detail))?)),*],
             argument_names: &[$(stringify!($argument)),*],
         }),*];

@@ -143,7 +143,8 @@ impl Role {
     pub const fn coding(self) -> Coding {
         use Role::*;
         match self {
-            Skip | UserData | Answer | ListOut | CountOut | ErrorOut => Coding::Nothing,
+            Skip | UserData | ImageDescription | AnswerSize => Coding::Nothing,
+            Answer | SizeOut | FlagsOut | ListOut | CountOut | ErrorOut => Coding::Nothing,
             U32 | Count | Index | Param | Status | Blocking => Coding::Narrow,
             // A callback is written as the number of its registration.
             U64 | Flags | Bytes | At(_) | RowPitch(_) | SlicePitch(_) | Notify(_) => Coding::Wide,

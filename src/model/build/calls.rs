@@ -7,7 +7,7 @@ use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{Action, POINTER_LANE, Role, STATUS_LANE};
 use Function::*;
-use cl_sys::{
+use opencl_sys::{
     CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
 };
 

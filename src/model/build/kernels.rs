@@ -5,7 +5,7 @@ use super::{Builder, intern};
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{ArgumentUse, Role};
-use cl_sys::{
+use opencl_sys::{
     CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_KERNEL_EXEC_INFO_SVM_PTRS, CL_MEM_READ_ONLY,
     CL_MEM_WRITE_ONLY,
 };

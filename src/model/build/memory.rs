@@ -5,7 +5,7 @@ use super::{Builder, intern};
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{Action, ArgumentUse, Role, Side, Tag};
-use cl_sys::{
+use opencl_sys::{
     CL_MAP_READ, CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE,
     CL_MEM_USE_HOST_PTR, CL_MEM_WRITE_ONLY,
 };

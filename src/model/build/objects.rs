@@ -8,7 +8,7 @@ use crate::diagnostic::ModelNote;
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::Role;
-use cl_sys::{CL_DEVICE_TYPE_CPU, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES};
+use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES};
 
 const UNKNOWN_DEVICE: &str = "unknown device";
 

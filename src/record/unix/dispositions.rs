@@ -23,8 +23,8 @@ pub fn bit(signal: i32) -> u64 {
     1 << (signal - 1)
 }
 
-/// Remembers whether a signal is ignored now, and says so.
-fn note(signal: i32) -> bool {
+/// Remembers whether a signal is ignored now, and says so. Call it before installing a handler.
+pub fn note(signal: i32) -> bool {
     // SAFETY: an all-zero action is valid, and with no new action nothing changes.
     let ignored = unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
@@ -37,21 +37,6 @@ fn note(signal: i32) -> bool {
 
 pub fn was_ignored(signal: i32) -> bool {
     IGNORED.load(Relaxed) & bit(signal) != 0
-}
-
-/// Installs a handler, which `exec` resets.
-///
-/// # Safety
-/// `handler` does only what is safe in a signal handler.
-pub unsafe fn handle(signal: i32, handler: extern "C" fn(i32, &libc::siginfo_t, usize)) {
-    note(signal);
-    // SAFETY: an all-zero action is valid, and the handler has the type that its flag says.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = handler as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-        libc::sigaction(signal, &action, std::ptr::null_mut());
-    }
 }
 
 /// While SIGCHLD is ignored, the system throws a child's status away.

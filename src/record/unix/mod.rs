@@ -1,15 +1,17 @@
 //! Starting a program with the shim preloaded, on Linux.
 
 mod dispositions;
+#[path = "../../../shim/src/os/linux/machine.rs"]
+mod machine;
 mod relay;
 mod survivors;
 
+pub use machine::{host_name, monotonic};
 pub use relay::die_if_interrupted;
 pub use survivors::survivors;
 
 use super::options::extend;
 use relay::Relay;
-use std::ffi::CStr;
 use std::fs::{DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -93,21 +95,6 @@ pub fn signal(status: ExitStatus) -> Option<u32> {
 pub fn is_running(pid: u32) -> bool {
     // A process that has died has no executable, even before its parent collects it.
     std::fs::read_link(format!("/proc/{pid}/exe")).is_ok()
-}
-
-/// Nanoseconds on the clock that the shim reads.
-pub fn monotonic() -> u64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is a place for the answer.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
-    std::time::Duration::new(now.tv_sec as u64, now.tv_nsec as u32).as_nanos() as u64
-}
-
-pub fn host_name() -> String {
-    let mut name = [0_u8; 256];
-    // SAFETY: the length leaves the last byte 0.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into()
 }
 
 fn user() -> u32 {

@@ -12,7 +12,8 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -37,7 +38,8 @@ fn relayed() -> impl Iterator<Item = i32> {
     INTERRUPTS.into_iter().chain(others).chain(libc::SIGRTMIN()..=libc::SIGRTMAX())
 }
 
-extern "C" fn on_signal(signal: i32, info: &libc::siginfo_t, _: usize) {
+fn on_signal(info: &libc::siginfo_t) {
+    let signal = info.si_signo;
     let (socket, from_kernel) = (SOCKET.load(Relaxed), info.si_code > libc::SI_USER);
     if socket < 0 {
         if INTERRUPTS.contains(&signal) && !dispositions::was_ignored(signal) {
@@ -50,15 +52,29 @@ extern "C" fn on_signal(signal: i32, info: &libc::siginfo_t, _: usize) {
     unsafe {
         // What the program sends to its parent is not meant for itself.
         if from_kernel || info.si_pid() != PROGRAM.load(Relaxed) {
-            let errno = *libc::__errno_location();
             let flags = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
             libc::send(socket, (&raw const byte).cast(), 1, flags);
-            *libc::__errno_location() = errno;
         }
     }
 }
 
-/// Signals are passed on until this is dropped, and outlived for good.
+/// Once for the life of this process, however many programs it records.
+fn install_handlers() -> io::Result<()> {
+    static INSTALLED: AtomicBool = AtomicBool::new(false);
+    if INSTALLED.swap(true, Relaxed) {
+        return Ok(());
+    }
+    for signal in relayed() {
+        dispositions::note(signal);
+        // SAFETY: the handler uses only atomics and `send`.
+        unsafe { signal_hook_registry::register_sigaction(signal, on_signal) }?;
+    }
+    // Past `ulimit -f`, writing the trace should be an error that keeps the logs.
+    dispositions::note(libc::SIGXFSZ);
+    signal_hook::flag::register(libc::SIGXFSZ, Arc::default()).map(drop)
+}
+
+/// Signals are passed on until this is dropped, and outlived from then on.
 pub struct Relay {
     sender: UnixStream,
     receiver: Option<UnixStream>,
@@ -68,17 +84,11 @@ pub struct Relay {
 impl Relay {
     /// Signals queue up from now on.
     pub fn new() -> io::Result<Self> {
-        extern "C" fn nothing(_: i32, _: &libc::siginfo_t, _: usize) {}
         let (sender, receiver) = UnixStream::pair()?;
         receiver.set_read_timeout(Some(MEMORY))?;
         PROGRAM.store(-1, Relaxed);
         SOCKET.store(sender.as_raw_fd(), Relaxed);
-        // SAFETY: the handlers use only atomics and `send`.
-        unsafe {
-            relayed().for_each(|signal| dispositions::handle(signal, on_signal));
-            // Past `ulimit -f`, writing the trace should be an error that keeps the logs.
-            dispositions::handle(libc::SIGXFSZ, nothing);
-        }
+        install_handlers()?;
         Ok(Self { sender, receiver: Some(receiver), thread: None })
     }
 

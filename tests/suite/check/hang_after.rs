@@ -42,6 +42,6 @@ fn a_quick_program_hears_nothing_and_a_bad_limit_is_refused() {
     for limit in ["0", "soon", "inf"] {
         let refused = run(limit);
         assert_eq!(refused.output.status.code(), Some(2));
-        assert_says(&refused.stderr(), &["seconds above 0"]);
+        assert_says(&refused.stderr(), &["a time above 0"]);
     }
 }

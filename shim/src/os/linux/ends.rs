@@ -16,6 +16,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use zerocopy::IntoBytes;
 
 /// The file's path, as a C string.
 static PATH: OnceLock<[u8; libc::PATH_MAX as usize]> = OnceLock::new();
@@ -56,7 +57,8 @@ pub(super) fn prepare() {
 fn note(pid: pid_t, status: c_int) {
     let Some(Ok(path)) = PATH.get().map(|path| CStr::from_bytes_until_nul(path)) else { return };
     let _errno = Errno::keep();
-    let end = SeenEnd { pid: pid as u32, status, monotonic: monotonic() }.encode();
+    let end =
+        SeenEnd { pid: (pid as u32).into(), status: status.into(), monotonic: monotonic().into() };
     uninterrupted(|| {
         let flags = libc::O_WRONLY | libc::O_APPEND | libc::O_CREAT | libc::O_CLOEXEC;
         // SAFETY: the path is a C string.
@@ -64,7 +66,8 @@ fn note(pid: pid_t, status: c_int) {
         if descriptor >= 0 {
             // SAFETY: it was just opened, and nothing else owns it.
             let mut file = unsafe { File::from_raw_fd(descriptor) };
-            let _ = may_grow(&file, end.len()).and_then(|()| file.write_all(&end));
+            let _ =
+                may_grow(&file, size_of_val(&end)).and_then(|()| file.write_all(end.as_bytes()));
         }
     });
 }

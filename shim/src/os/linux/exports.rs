@@ -20,7 +20,7 @@ macro_rules! export {
 }
 
 macro_rules! exports {
-    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $build:ident)? ($($arguments:tt)*);)*) => {
+    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)? ($($arguments:tt)*);)*) => {
         $(export!($place $name);)*
     };
 }

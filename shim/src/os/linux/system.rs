@@ -21,14 +21,6 @@ impl Drop for Errno {
     }
 }
 
-/// Nanoseconds on the clock that all processes share.
-pub fn monotonic() -> u64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is a place for the answer.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
-    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
-}
-
 /// Yes if the kernel itself keeps time by the counter; it has checked that the cores agree.
 pub fn trusts_counter() -> Option<bool> {
     let source = std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
@@ -41,28 +33,17 @@ pub fn thread_ids() -> (u64, u64) {
     unsafe { (libc::syscall(libc::SYS_gettid) as u64, libc::pthread_self()) }
 }
 
-fn until_nul(bytes: &[u8]) -> Vec<u8> {
-    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_bytes().into()
-}
-
 pub fn own_thread_name() -> Vec<u8> {
     let mut name = [0_u8; 17];
     // SAFETY: the kernel writes at most 16 bytes.
     unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
-    until_nul(&name)
+    CStr::from_bytes_until_nul(&name).unwrap_or_default().to_bytes().into()
 }
 
 pub fn thread_name(tid: u64) -> Option<Vec<u8>> {
     let mut line = std::fs::read(format!("/proc/self/task/{tid}/comm")).ok()?;
     line.pop();
     Some(line)
-}
-
-pub fn host_name() -> Vec<u8> {
-    let mut name = [0_u8; 256];
-    // SAFETY: the length leaves the last byte 0.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    until_nul(&name)
 }
 
 pub fn command_line() -> Vec<Vec<u8>> {

@@ -14,10 +14,10 @@ pub fn monotonic() -> u64 {
     (count as u128 * 1_000_000_000 / per_second as u128) as u64
 }
 
-pub fn host_name() -> Vec<u8> {
+pub fn host_name() -> String {
     let mut name = [0; 256];
     let mut length = name.len() as u32;
     // SAFETY: `name` has room for `length` units.
     unsafe { GetComputerNameExW(ComputerNameDnsHostname, name.as_mut_ptr(), &mut length) };
-    String::from_utf16_lossy(name.get(..length as usize).unwrap_or_default()).into()
+    String::from_utf16_lossy(name.get(..length as usize).unwrap_or_default())
 }

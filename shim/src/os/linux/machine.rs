@@ -1,0 +1,16 @@
+//! The machine's clock and name. The launcher compiles this file too.
+
+/// Nanoseconds on the clock that all processes share.
+pub fn monotonic() -> u64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `now` is a place for the answer.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+pub fn host_name() -> String {
+    let mut name = [0_u8; 256];
+    // SAFETY: the length leaves the last byte 0.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into()
+}

@@ -1,0 +1,61 @@
+//! Times on the command line: `1.5s`, `20ms`, `2min`, `1h 30min`.
+
+use crate::model::Ns;
+use std::time::Duration;
+
+/// A moment in a trace. A bare number is nanoseconds, as in the JSON.
+pub fn moment(text: &str) -> Result<Ns, &'static str> {
+    let ns = nanoseconds(text, "ns").ok_or("give a time such as 1.5s, 20ms or 300us")?;
+    Ok(ns.round() as Ns)
+}
+
+/// How long something may take. A bare number is seconds.
+pub fn limit(text: &str) -> Result<Duration, &'static str> {
+    let limit = nanoseconds(text, "s").and_then(|ns| Duration::try_from_secs_f64(ns / 1e9).ok());
+    limit.filter(|limit| !limit.is_zero()).ok_or("give a time above 0, such as 5s or 200ms")
+}
+
+fn nanoseconds(text: &str, default_unit: &str) -> Option<f64> {
+    let parse = |text: &str| Some(humantime::parse_duration(text).ok()?.as_nanos() as f64);
+    let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let unit = if unit.is_empty() { default_unit } else { unit };
+    // humantime refuses numbers that scripts print, such as `1e-05`, `.5` and `0.30000000000000004`.
+    match number.trim().parse::<f64>() {
+        Ok(number) => Some(number * parse(&format!("1{unit}"))?).filter(|ns| ns.is_finite()),
+        Err(_) => parse(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_moment_takes_any_unit_and_any_form_of_number() {
+        for (text, ns) in [
+            ("1500", 1500),
+            ("2.5ns", 3),
+            ("300 µs", 300_000),
+            ("-20ms", -20_000_000),
+            ("1e-05s", 10_000),
+            ("0.30000000000000004s", 300_000_000),
+            ("1.5min", 90_000_000_000),
+            ("1min 30s", 90_000_000_000),
+        ] {
+            assert_eq!(moment(text), Ok(ns), "{text}");
+        }
+        for text in ["", "soon", "s", "5 parsecs", "inf", "NaN", "1e400s"] {
+            assert!(moment(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_limit_is_above_zero_and_in_seconds_unless_it_has_a_unit() {
+        for (text, ms) in [("5", 5000), (".2", 200), ("200ms", 200), ("2min", 120_000)] {
+            assert_eq!(limit(text), Ok(Duration::from_millis(ms)), "{text}");
+        }
+        for text in ["0", "0s", "-1", "1e300"] {
+            assert!(limit(text).is_err(), "{text}");
+        }
+    }
+}
