@@ -1,23 +1,22 @@
 //! What `include/clweave.h` and the `clweave-annotate` crate look up at run time.
 
 use crate::log::Fields;
-use crate::memory::Lent;
 use crate::wire::{Object, Tag};
-use crate::{clock, thread};
+use crate::{clock, memory, thread};
 
 /// # Safety
 /// `name` is NULL or a C string.
 unsafe fn annotate(tag: Tag, subject: Option<(Object, u64)>, name: u64) {
     // SAFETY: promised by the caller.
-    let name = unsafe { Lent::new(name) };
-    let bound = Fields::bound(4, name.text().map_or(0, <[u8]>::len));
+    let name = unsafe { memory::text(name) };
+    let bound = Fields::bound(4, name.map_or(0, <[u8]>::len));
     let fill = |fields: &mut Fields| {
         fields.time(clock::tick());
         if let Some((object, handle)) = subject {
             fields.number(object as u64);
             fields.number(handle);
         }
-        fields.text(name.text());
+        fields.text(name);
     };
     thread::on_our_behalf(|local| {
         local.with(|thread| {

@@ -2,48 +2,24 @@
 //! the thread's own chunk: no lock, allocation or system call.
 
 use crate::arch::Frame;
+use crate::arguments::Arguments;
 use crate::log::Fields;
-use crate::memory::Lent;
+use crate::memory::Out;
 use crate::nesting::Inside;
 use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
-use crate::wire::{self, Action, Function, MAX_ARGUMENTS, Role, Tag};
+use crate::wire::{self, Action, Function, Object, Role, Tag};
 use crate::{clock, os, wrap};
 use opencl_sys::{
     CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_INVALID_OPERATION,
     CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS,
 };
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub type Arguments = [u64; MAX_ARGUMENTS];
-
-/// Calls a function of the API.
-///
-/// # Safety
-/// `target` is that function, and the arguments suit it.
-#[inline(always)]
-pub unsafe fn invoke(function: Function, target: usize, arguments: &Arguments) -> u64 {
-    type W = u64;
-    let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = *arguments;
-    // SAFETY: in each 64-bit convention a callee ignores words past its own arguments, and the
-    // upper half of a narrow one.
-    unsafe {
-        if function.signature().roles.len() <= 6 {
-            std::mem::transmute::<usize, extern "system" fn(W, W, W, W, W, W) -> W>(target)(
-                a, b, c, d, e, f,
-            )
-        } else {
-            type Long = extern "system" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
-            std::mem::transmute::<usize, Long>(target)(a, b, c, d, e, f, g, h, i, j, k, l, m, n)
-        }
-    }
-}
-
-pub struct Call {
-    pub function: Function,
-    /// What goes to the driver. Wrappers change some after the program's own are recorded.
-    pub arguments: Arguments,
-    pub target: usize,
+pub struct Call<'a> {
+    /// The program's own, but for its callback.
+    pub arguments: Arguments<'a>,
     pub route: &'static Route,
     pub local: &'static Local,
     /// The number of the callback that it registers; 0 for none.
@@ -51,58 +27,36 @@ pub struct Call {
     /// What the program gets back.
     pub value: u64,
     pub result: i32,
-    frame: Frame,
+    frame: Frame<'a>,
 }
 
-impl Call {
-    /// The first argument with a role; 0 if there is none.
+impl Call<'_> {
     #[inline(always)]
-    pub fn get(&self, role: Role) -> u64 {
-        self.function.position(role).map_or(0, |place| self.arguments[place])
+    pub fn function(&self) -> Function {
+        self.arguments.function()
     }
 
-    /// The argument in a place that the API declares as a pointer.
+    /// The first handle of a type among the arguments; 0 if there is none.
     #[inline(always)]
-    pub fn lent(&self, place: usize) -> Lent {
-        // SAFETY: the program lends the driver this memory for the call, and we read no more of it.
-        unsafe { Lent::new(self.arguments[place]) }
-    }
-
-    /// The pointer argument with a role; NULL if there is none.
-    #[inline(always)]
-    pub fn lent_as(&self, role: Role) -> Lent {
-        // SAFETY: as for `lent`.
-        unsafe { Lent::new(self.get(role)) }
+    pub fn handle(&self, object: Object) -> u64 {
+        self.arguments.get(Role::Of(object))
     }
 
     pub fn succeeded(&self) -> bool {
         self.result == CL_SUCCESS
     }
 
-    /// Calls the driver, and works out the error code whether or not the program asked for it.
+    /// Calls the driver.
     #[inline(always)]
     pub fn forward(&mut self) {
-        let mut own_error = CL_SUCCESS;
-        let error_place = self.function.position(Role::ErrorOut);
-        let unasked = error_place.filter(|&place| self.arguments[place] == 0);
-        if let Some(place) = unasked {
-            self.arguments[place] = &raw mut own_error as u64;
-        }
-        // SAFETY: these are the program's own arguments, or stand-ins that outlive the call.
-        self.value = unsafe { invoke(self.function, self.target, &self.arguments) };
+        (self.value, self.result) = call_driver(&self.arguments);
         self.local.return_to(self.frame, self.route);
-        self.result = match (self.function, error_place) {
-            // A failed link may still return its program, for the sake of the log.
-            (function, Some(place)) if self.value == 0 || function == Function::clLinkProgram => {
-                self.lent(place).get(0).unwrap_or(CL_SUCCESS)
-            }
-            (Function::clSVMAlloc, _) if self.value == 0 => CL_MEM_OBJECT_ALLOCATION_FAILURE,
-            (function, _) if returns_code(function) => self.value as i32,
-            _ => CL_SUCCESS,
-        };
-        if let Some(place) = unasked {
-            self.arguments[place] = 0;
-        }
+    }
+
+    /// Calls the driver with other arguments than the program's.
+    pub fn forward_with(&mut self, arguments: Arguments) {
+        (self.value, self.result) = call_driver(&arguments);
+        self.local.return_to(self.frame, self.route);
     }
 
     /// Answers in the driver's stead, for a function that returns an error code.
@@ -131,7 +85,7 @@ impl Call {
                     },
                 );
                 thread.chunk.nest(-1);
-                if self.result != CL_SUCCESS && self.function.action() != Action::Query {
+                if self.result != CL_SUCCESS && self.function().action() != Action::Query {
                     if self.result == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST {
                         thread.process.saw_failure.store(true, Relaxed);
                     }
@@ -147,10 +101,36 @@ impl Call {
     }
 }
 
+/// Gives what the driver returns, and the error code whether or not the program asked for that.
+#[inline(always)]
+fn call_driver(arguments: &Arguments) -> (u64, i32) {
+    let function = arguments.function();
+    if !arguments.has(Role::ErrorOut) {
+        let value = arguments.invoke();
+        let result = match function.action() {
+            _ if returns_code(function) => value as i32,
+            Action::Create(_) if value == 0 => CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            _ => CL_SUCCESS,
+        };
+        return (value, result);
+    }
+    call_with_error_out(*arguments)
+}
+
+fn call_with_error_out(arguments: Arguments) -> (u64, i32) {
+    let own = Cell::new(CL_SUCCESS);
+    let asked = !arguments.error_out().is_null();
+    let arguments = if asked { arguments } else { arguments.with_error_out(&own) };
+    let value = arguments.invoke();
+    // A failed link may still return its program, for the sake of the log.
+    let may_have_failed = value == 0 || arguments.function() == Function::clLinkProgram;
+    (value, may_have_failed.then(|| arguments.error_out().get()).flatten().unwrap_or(CL_SUCCESS))
+}
+
 #[inline(always)]
 fn returns_code(function: Function) -> bool {
     let pointer = matches!(function.action(), Action::Create(_) | Action::Lookup);
-    !pointer && function != Function::clSVMFree && function.position(Role::ErrorOut).is_none()
+    !pointer && !function.signature().returns_void && function.position(Role::ErrorOut).is_none()
 }
 
 /// Where every thunk arrives.
@@ -173,9 +153,9 @@ unsafe fn unbound(function: Function, frame: Frame) -> u64 {
         return unsafe { HANDLERS[function as usize](&binding, frame) };
     }
     // A weak reference found our export although no loader has the function.
-    if let Some(place) = function.position(Role::ErrorOut) {
+    if let Some(index) = function.position(Role::ErrorOut) {
         // SAFETY: the API declares it as NULL or a place for an error code.
-        unsafe { Lent::new(frame.argument(place)) }.set(0, CL_INVALID_OPERATION);
+        unsafe { Out::new(frame.argument(index)) }.set(CL_INVALID_OPERATION);
     }
     if returns_code(function) { CL_INVALID_OPERATION as u64 } else { 0 }
 }
@@ -209,35 +189,19 @@ const fn specialised(function: Function) -> usize {
 unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
     let function =
         if F == ANY { binding.function } else { const { Function::ALL[F % Function::COUNT] } };
-    let count = function.signature().roles.len();
-    let mut arguments = [0; MAX_ARGUMENTS];
-    for (place, argument) in arguments.iter_mut().enumerate().take(count) {
-        // SAFETY: the table gives the function this many arguments.
-        *argument = unsafe { frame.argument(place) };
-    }
+    // SAFETY: as for `entry`.
+    let arguments = unsafe { Arguments::new(function, binding.target, frame) };
     let local = thread::local();
     let is_slow = matches!(function.action(), Action::Enqueue(_) | Action::Wait);
     if local.is_inner(frame, binding.route, is_slow) {
-        // SAFETY: the caller's own arguments.
-        return unsafe { invoke(function, binding.target, &arguments) };
+        return arguments.invoke();
     }
     local.inside.set(Inside::call(frame, binding.route));
-    let (target, route, return_address) = (binding.target, binding.route, frame.return_address());
-    let mut call = Call {
-        function,
-        arguments,
-        target,
-        route,
-        local,
-        registration: 0,
-        value: 0,
-        result: 0,
-        frame,
-    };
+    let (route, return_address) = (binding.route, frame.return_address());
+    let mut call = Call { arguments, route, local, registration: 0, value: 0, result: 0, frame };
 
-    let callback = function
-        .callback()
-        .and_then(|(place, kind)| wrap::intercept_callback(&mut call, place, kind));
+    let callback =
+        function.callback().and_then(|(_, kind)| wrap::intercept_callback(&mut call, kind));
     local.with(
         #[inline(always)]
         |thread| {

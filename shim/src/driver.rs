@@ -1,10 +1,11 @@
 //! The shim's own OpenCL calls. None flushes, waits or is recorded.
 
-use crate::call::invoke;
+use crate::arguments::invoke;
 use crate::route::Route;
 use crate::wire::{Function, MAX_ARGUMENTS};
 use Function::*;
 use opencl_sys::*;
+use zerocopy::FromBytes;
 
 impl Route {
     /// Handles come from a call that just succeeded or are events that we hold; pointers are to
@@ -21,14 +22,14 @@ impl Route {
 
     /// A fixed-size answer of a `clGet...Info` function.
     #[inline(always)]
-    pub fn info<T: Default + Copy>(&self, query: Function, object: u64, name: u32) -> Option<T> {
-        let mut value = T::default();
+    pub fn info<T: FromBytes + Copy>(&self, query: Function, object: u64, name: u32) -> Option<T> {
+        let mut value = T::new_zeroed();
         self.call(query, &[object, name.into(), size_of::<T>() as u64, &raw mut value as u64])
             .then_some(value)
     }
 
     /// An answer that is a list.
-    pub fn list<T: Default + Copy>(
+    pub fn list<T: FromBytes + Copy>(
         &self,
         query: Function,
         object: u64,
@@ -38,7 +39,7 @@ impl Route {
         let mut size = 0_usize;
         let known = self.call(query, &[object, name.into(), 0, 0, &raw mut size as u64]);
         let mut items =
-            (known && size <= LONGEST).then(|| vec![T::default(); size / size_of::<T>()])?;
+            (known && size <= LONGEST).then(|| vec![T::new_zeroed(); size / size_of::<T>()])?;
         let room = size_of_val(&items[..]) as u64;
         (room == 0 || self.call(query, &[object, name.into(), room, items.as_mut_ptr() as u64]))
             .then_some(items)
@@ -51,13 +52,13 @@ impl Route {
         text
     }
 
-    pub fn argument_info<T: Default + Copy>(
+    pub fn argument_info<T: FromBytes + Copy>(
         &self,
         kernel: u64,
         index: u32,
         name: u32,
     ) -> Option<T> {
-        let mut value = T::default();
+        let mut value = T::new_zeroed();
         let arguments =
             [kernel, index.into(), name.into(), size_of::<T>() as u64, &raw mut value as u64];
         self.call(clGetKernelArgInfo, &arguments).then_some(value)

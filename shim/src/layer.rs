@@ -1,6 +1,6 @@
 //! The door of loaders that support `OPENCL_LAYERS`.
 
-use crate::memory::Lent;
+use crate::memory::{Answer, Out, Words};
 use crate::route::{Route, bind};
 use crate::wire::{self, Function};
 use opencl_sys::cl_icd::cl_icd_dispatch;
@@ -30,7 +30,7 @@ pub unsafe extern "system" fn clGetLayerInfo(
     name: u32,
     size: usize,
     value: u64,
-    size_ret: u64,
+    size_ret: Out<usize>,
 ) -> i32 {
     const API_VERSION: u32 = 0x4240;
     const NAME: u32 = 0x4241;
@@ -39,9 +39,8 @@ pub unsafe extern "system" fn clGetLayerInfo(
         NAME => b"clweave\0",
         _ => return CL_INVALID_VALUE,
     };
-    // SAFETY: `value` has room for `size` bytes, and `size_ret` for a size.
-    let (value, size_ret) = unsafe { (Lent::new(value), Lent::new(size_ret)) };
-    crate::wrap::answer(answer, size, value, size_ret)
+    // SAFETY: `value` has room for `size` bytes.
+    unsafe { Answer::new(value, size, size_ret) }.write(answer)
 }
 
 /// Runs once for each loader in the process, and again for one that is reopened.
@@ -52,16 +51,15 @@ pub unsafe extern "system" fn clGetLayerInfo(
 pub unsafe extern "system" fn clInitLayer(
     entries: u32,
     below: u64,
-    entries_ret: u64,
-    ours_ret: u64,
+    entries_ret: Out<u32>,
+    ours_ret: Out<usize>,
 ) -> i32 {
-    // SAFETY: promised by the caller.
-    let [below, entries_ret, ours_ret] =
-        [below, entries_ret, ours_ret].map(|at| unsafe { Lent::new(at) });
-    if below.is_null() || entries_ret.is_null() || ours_ret.is_null() {
+    if below == 0 || entries_ret.is_null() || ours_ret.is_null() {
         return CL_INVALID_VALUE;
     }
-    let mut table: Vec<usize> = below.words(entries as usize).map(|word| word as usize).collect();
+    // SAFETY: promised by the caller.
+    let below = unsafe { Words::new(below, entries as usize) };
+    let mut table: Vec<usize> = below.map(|word| word as usize).collect();
     let slot =
         |function: Function| SLOTS[function as usize].filter(|&slot| slot < entries as usize);
     let route = Route::new(|function| slot(function).map_or(0, |slot| table[slot]));
@@ -70,8 +68,8 @@ pub unsafe extern "system" fn clInitLayer(
             table[slot] = bind(function, table[slot], route);
         }
     }
-    entries_ret.set(0, entries);
-    ours_ret.set(0, crate::for_good(table).as_ptr());
+    entries_ret.set(entries);
+    ours_ret.set(crate::for_good(table).as_ptr() as usize);
     CL_SUCCESS
 }
 
@@ -83,8 +81,8 @@ pub unsafe extern "system" fn clInitLayer(
 pub unsafe extern "system" fn clInitLayerWithProperties(
     entries: u32,
     below: u64,
-    entries_ret: u64,
-    ours_ret: u64,
+    entries_ret: Out<u32>,
+    ours_ret: Out<usize>,
     _properties: u64,
 ) -> i32 {
     // SAFETY: promised by the caller.

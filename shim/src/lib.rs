@@ -11,6 +11,7 @@
 
 mod annotate;
 mod arch;
+mod arguments;
 mod call;
 mod clock;
 mod counters;

@@ -1,56 +1,144 @@
-//! Reads and writes through the pointers that the program passes.
+//! Reads and writes through the pointers that the program passes. Each type knows how much memory
+//! is behind its pointer, and its lifetime is that of the call.
+//!
+//! None is a reference: the program may pass the same memory twice, as an event's place and as its
+//! wait list, and a packed structure may leave it unaligned.
 
+use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
+use std::cell::Cell;
 use std::ffi::CStr;
+use std::marker::PhantomData;
+use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-/// An address that an OpenCL argument promises to be NULL or valid for its declared type.
-#[derive(Clone, Copy)]
-pub struct Lent(u64);
+/// An array of handles or sizes.
+#[derive(Clone)]
+pub struct Words<'a> {
+    next: *const u64,
+    left: usize,
+    memory: PhantomData<&'a [Cell<u64>]>,
+}
 
-impl Lent {
+impl Words<'_> {
+    /// A wrong count often comes with a NULL list, of which the driver then reads nothing.
+    ///
     /// # Safety
-    /// Until the call returns, `address` is NULL or valid for every access made through the result.
+    /// For the lifetime, `address` is NULL or that of `count` words.
     #[inline(always)]
-    pub unsafe fn new(address: u64) -> Self {
-        Self(address)
+    pub unsafe fn new(address: u64, count: usize) -> Self {
+        Self { next: address as _, left: if address == 0 { 0 } else { count }, memory: PhantomData }
     }
 
-    #[inline(always)]
-    pub fn is_null(self) -> bool {
-        self.0 == 0
-    }
-
-    /// The element in that place, or `None` for NULL.
-    #[inline(always)]
-    pub fn get<T: Copy>(self, place: usize) -> Option<T> {
-        // SAFETY: promised to `new`. A packed structure may leave it unaligned.
-        (!self.is_null()).then(|| unsafe { (self.0 as *const T).add(place).read_unaligned() })
-    }
-
-    /// Writes the element in that place, unless the address is NULL.
-    pub fn set<T: Copy>(self, place: usize, value: T) {
-        if !self.is_null() {
-            // SAFETY: as for `get`.
-            unsafe { (self.0 as *mut T).add(place).write_unaligned(value) }
+    /// A property list, with its closing 0.
+    ///
+    /// # Safety
+    /// For the lifetime, `address` is NULL or that of pairs of words that end in a 0.
+    pub unsafe fn properties(address: u64) -> Self {
+        const MOST_PAIRS: usize = 64;
+        // SAFETY: promised by the caller, and nothing is read past the closing 0.
+        unsafe {
+            let name = |pair: usize| (address as *const u64).add(pair * 2).read_unaligned();
+            let pairs = (0..MOST_PAIRS).take_while(|&pair| address != 0 && name(pair) != 0).count();
+            Self::new(address, pairs * 2 + 1)
         }
     }
+}
 
-    /// The first `count` words; none for NULL.
-    pub fn words(self, count: usize) -> impl Iterator<Item = u64> {
-        (0..count).map_while(move |place| self.get(place))
-    }
+impl Iterator for Words<'_> {
+    type Item = u64;
 
-    /// How many words a property list has, its closing 0 included.
-    pub fn property_words(self) -> usize {
-        const MOST_PAIRS: usize = 64;
-        let open = |pair: &usize| self.get::<u64>(pair * 2).is_some_and(|name| name != 0);
-        (0..MOST_PAIRS).take_while(open).count() * 2 + 1
-    }
-
-    /// The bytes of a C string, cut to a length that keeps a record small.
-    pub fn text(&self) -> Option<&[u8]> {
-        const LONGEST: usize = 4096;
+    #[inline(always)]
+    fn next(&mut self) -> Option<u64> {
+        self.left = self.left.checked_sub(1)?;
         // SAFETY: promised to `new`.
-        let bytes = (!self.is_null()).then(|| unsafe { CStr::from_ptr(self.0 as _) }.to_bytes())?;
-        Some(&bytes[..bytes.len().min(LONGEST)])
+        let word = unsafe { self.next.read_unaligned() };
+        self.next = self.next.wrapping_add(1);
+        Some(word)
     }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+}
+
+impl ExactSizeIterator for Words<'_> {}
+
+/// Where a call puts one value, or NULL.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Out<'a, T>(*mut T, PhantomData<&'a Cell<T>>);
+
+impl<T: FromBytes> Out<'_, T> {
+    /// # Safety
+    /// For the lifetime, `address` is NULL or that of a `T` which may be written.
+    #[inline(always)]
+    pub unsafe fn new(address: u64) -> Self {
+        Self(address as _, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn is_null(&self) -> bool {
+        self.0.is_null()
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<T> {
+        // SAFETY: promised to `new`, and any bytes are a `T`.
+        (!self.is_null()).then(|| unsafe { self.0.read_unaligned() })
+    }
+
+    pub fn set(&self, value: T) {
+        if !self.is_null() {
+            // SAFETY: promised to `new`.
+            unsafe { self.0.write_unaligned(value) }
+        }
+    }
+}
+
+/// Where a `clGet...Info` call puts its answer, and the answer's size.
+pub struct Answer<'a> {
+    address: u64,
+    room: usize,
+    size: Out<'a, usize>,
+}
+
+impl<'a> Answer<'a> {
+    /// # Safety
+    /// For the lifetime, `address` is NULL or that of `room` bytes which may be written.
+    #[inline(always)]
+    pub unsafe fn new(address: u64, room: usize, size: Out<'a, usize>) -> Self {
+        Self { address, room, size }
+    }
+
+    /// The answer as one value; NULL if there is no room for that.
+    #[inline(always)]
+    pub fn value<T: FromBytes>(&self) -> Out<'a, T> {
+        // SAFETY: promised to `new`.
+        unsafe { Out::new(if self.room >= size_of::<T>() { self.address } else { 0 }) }
+    }
+
+    /// Answers as a driver would, and gives the error code.
+    pub fn write(&self, answer: &(impl IntoBytes + Immutable + ?Sized)) -> i32 {
+        let bytes = answer.as_bytes();
+        if self.address != 0 {
+            if self.room < bytes.len() {
+                return CL_INVALID_VALUE;
+            }
+            // SAFETY: promised to `new`.
+            unsafe { std::ptr::copy(bytes.as_ptr(), self.address as _, bytes.len()) };
+        }
+        self.size.set(bytes.len());
+        CL_SUCCESS
+    }
+}
+
+/// The bytes of a C string, cut to a length that keeps a record small.
+///
+/// # Safety
+/// For the lifetime, `address` is NULL or that of a C string which does not change.
+pub unsafe fn text<'a>(address: u64) -> Option<&'a [u8]> {
+    const LONGEST: usize = 4096;
+    // SAFETY: promised by the caller.
+    let bytes = (address != 0).then(|| unsafe { CStr::from_ptr(address as _) }.to_bytes())?;
+    Some(&bytes[..bytes.len().min(LONGEST)])
 }

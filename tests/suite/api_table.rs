@@ -5,8 +5,8 @@ use clweave::wire::{Action, Coding, Function, Role};
 use std::collections::BTreeMap;
 use std::process::Command;
 
-/// Each function that the headers declare, with its parameters.
-fn declared(headers: &[&str]) -> BTreeMap<String, Vec<String>> {
+/// Each function that the headers declare: whether it returns `void`, and its parameters.
+fn declared(headers: &[&str]) -> BTreeMap<String, (bool, Vec<String>)> {
     let mut preprocessor = Command::new("cc");
     preprocessor.args([
         "-E",
@@ -20,8 +20,9 @@ fn declared(headers: &[&str]) -> BTreeMap<String, Vec<String>> {
     let prototype = |statement: &str| {
         let (head, rest) = statement.trim().strip_prefix("extern")?.split_once('(')?;
         let name = head.trim().rsplit([' ', '\n', '*']).next()?;
+        let is_void = head.split_whitespace().eq(["void", name]);
         (name.starts_with("cl") && name.contains(char::is_uppercase))
-            .then(|| (name.into(), parameters(rest)))
+            .then(|| (name.into(), (is_void, parameters(rest))))
     };
     // The marks of deprecation would pass for the start of a parameter list.
     source.replace("__attribute__((deprecated))", "").split(';').filter_map(prototype).collect()
@@ -84,6 +85,10 @@ fn fits(role: Role, parameter: &str) -> bool {
         (Role::Mem(_), _) => starts(&["cl_mem "]) && !pointer,
         (Role::EventOut, _) => starts(&["cl_event"]) && pointer && !parameter.contains("const"),
         (Role::ErrorOut, _) => parameter.ends_with("errcode_ret"),
+        (Role::AnswerSize, _) => starts(&["size_t"]) && !pointer,
+        (Role::SizeOut | Role::FlagsOut, _) => wide && pointer,
+        (Role::CountOut, _) => starts(&["cl_uint"]) && pointer,
+        (Role::ImageDescription, _) => starts(&["cl_image_desc"]) && pointer,
         (Role::Notify(_), _) => parameter.contains('('),
         (Role::Blocking, _) => starts(&["cl_bool"]),
         (_, Coding::Narrow) => !pointer && !wide,
@@ -100,11 +105,20 @@ fn each_role_fits_its_parameter() {
         |function: &&Function| !function.name().contains("D3D") && !function.name().contains("DX9");
     for function in Function::ALL.iter().filter(portable) {
         let (name, roles) = (function.name(), function.signature().roles);
-        let parameters = all.get(name).unwrap_or_else(|| panic!("no header declares {name}"));
+        let (is_void, parameters) =
+            all.get(name).unwrap_or_else(|| panic!("no header declares {name}"));
+        assert_eq!(function.signature().returns_void, *is_void, "{name}");
         assert_eq!(roles.len(), parameters.len(), "{name}");
         for (place, (&role, parameter)) in roles.iter().zip(parameters).enumerate() {
             assert!(fits(role, parameter), "{name}: {role:?} for `{parameter}`");
-            assert!(!matches!(role, Role::List(_)) || roles[place - 1] == Role::Count, "{name}");
+            // The shim reads as much memory as the argument before says.
+            let length = match role {
+                Role::List(_) | Role::ListOut => Some(Role::Count),
+                Role::Words | Role::ArgValue => Some(Role::Bytes),
+                Role::Answer => Some(Role::AnswerSize),
+                _ => None,
+            };
+            assert!(length.is_none_or(|length| roles[place - 1] == length), "{name}: {role:?}");
             // Nothing that orders commands or reports an error may go unrecorded.
             let vital = ["cl_event", "cl_bool blocking", "errcode_ret"]
                 .iter()

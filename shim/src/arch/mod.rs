@@ -27,6 +27,8 @@ compile_error!(
     "clweave records x86-64 and aarch64 programs; this target needs a module in shim/src/arch"
 );
 
+use std::marker::PhantomData;
+
 /// How many bindings a process can have: about 25 loaders' worth.
 pub const THUNKS: usize = 4096;
 
@@ -35,12 +37,13 @@ pub fn thunk(binding: usize) -> usize {
     thunks as *const () as usize + binding * THUNK_SIZE
 }
 
-/// The registers that the stub saved, the return address and the caller's stack arguments.
+/// The registers that the stub saved, the return address and the caller's stack arguments. They
+/// last as long as the call.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Frame(*const u64);
+pub struct Frame<'a>(*const u64, PhantomData<&'a [u64]>);
 
-impl Frame {
+impl Frame<'_> {
     /// Reads an argument.
     ///
     /// # Safety

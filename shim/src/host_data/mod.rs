@@ -10,7 +10,7 @@ use crate::call::Call;
 use crate::log::Fields;
 use crate::process::Process;
 use crate::thread::Thread;
-use crate::wire::{Action, Function, Kind, Role, Side, Tag};
+use crate::wire::{Action, Kind, Object, Role, Side, Tag};
 use crate::{clock, lock, os, process};
 use source::{Contents, Source};
 use std::collections::VecDeque;
@@ -160,12 +160,12 @@ pub fn before_wait(process: &Process, call: &Call) {
         return;
     }
     call.local.with(|thread| {
-        if call.function == Function::clFinish {
-            return process.watches.look(thread, Moment::BeforeDriver, |watch| {
-                watch.command.queue == call.arguments[0]
-            });
+        if let Some(queue) = call.arguments.find(Role::Of(Object::Queue)) {
+            return process
+                .watches
+                .look(thread, Moment::BeforeDriver, |watch| watch.command.queue == queue);
         }
-        let events = call.lent(1).words(call.arguments[0] as u32 as usize);
+        let events = call.arguments.words(Role::List(Object::Event));
         let known = events.filter_map(|event| thread.recent_events.find(event));
         let commands: Vec<_> = known.take(NEWEST).collect();
         process.watches.look(thread, Moment::BeforeDriver, |watch| {
@@ -177,7 +177,7 @@ pub fn before_wait(process: &Process, call: &Call) {
 /// Before a status query. A loop that polls one event costs one look.
 #[inline]
 pub fn before_poll(process: &Process, call: &Call) {
-    let (watches, event) = (&process.watches, call.arguments[0]);
+    let (watches, event) = (&process.watches, call.handle(Object::Event));
     if watches.any() && watches.last_polled.load(Relaxed) != event {
         watches.last_polled.store(event, Relaxed);
         call.local.with(|thread| before_news(thread, Moment::BeforeDriver));
@@ -187,7 +187,8 @@ pub fn before_poll(process: &Process, call: &Call) {
 /// After a status query has shown that a command has at least begun.
 pub fn after_poll(process: &Process, call: &Call, complete: bool) {
     if process.watches.any()
-        && let Some(command) = call.local.with(|it| it.recent_events.find(call.arguments[0]))
+        && let Some(command) =
+            call.local.with(|it| it.recent_events.find(call.handle(Object::Event)))
     {
         let done = |it: &Watch| if complete { it.ends_by(command) } else { it.precedes(command) };
         process.watches.edit(|list| list.watches.retain(|watch| !done(watch)));
@@ -197,19 +198,20 @@ pub fn after_poll(process: &Process, call: &Call, complete: bool) {
 /// Before an enqueue. A blocking one is a wait, and a transfer may reuse a write's memory.
 #[inline(always)]
 pub fn before_enqueue(call: &Call) {
-    if call.function.position(Role::Blocking).is_some() && process::get().watches.any() {
+    if call.arguments.has(Role::Blocking) && process::get().watches.any() {
         call.local.with(|thread| before_transfer(call, thread));
     }
 }
 
 fn before_transfer(call: &Call, thread: &mut Thread) {
     let watches = &thread.process.watches;
-    let follows = |watch: &Watch| watch.in_order && watch.command.queue == call.arguments[0];
-    if call.get(Role::Blocking) as u32 != 0 {
+    let follows =
+        |watch: &Watch| watch.in_order && watch.command.queue == call.handle(Object::Queue);
+    if call.arguments.is_blocking() {
         return watches.look(thread, Moment::BeforeDriver, follows);
     }
-    let [source, target] = [Side::Src, Side::Dst].map(|side| call.get(Role::Ptr(side)));
-    let bytes = call.get(Role::Bytes);
+    let [source, target] = [Side::Src, Side::Dst].map(|side| call.arguments.get(Role::Ptr(side)));
+    let bytes = call.arguments.get(Role::Bytes);
     // A read overwrites the memory, and a later write of it is watched in this one's stead.
     let is_replaced = |watch: &Watch| {
         watch.pointer == target
@@ -228,9 +230,7 @@ fn before_transfer(call: &Call, thread: &mut Thread) {
 /// After an enqueue that succeeded, with the event that the program gets, or 0.
 #[inline(always)]
 pub fn after_enqueue(call: &Call, command: Command, event: u64) {
-    if call.function.action() == Action::Enqueue(Kind::Write)
-        && call.get(Role::Blocking) as u32 == 0
-    {
+    if call.function().action() == Action::Enqueue(Kind::Write) && !call.arguments.is_blocking() {
         watch(process::get(), call, command);
     }
     if event != 0 && process::get().watches.any() {
@@ -244,14 +244,15 @@ fn watch(process: &Process, call: &Call, command: Command) {
         return;
     }
     let Some(source) = Source::of(call, process.settings.watch_host_data) else { return };
-    let in_order = process.queues.get(call.arguments[0]).is_some_and(|it| !it.is_out_of_order());
+    let in_order =
+        process.queues.get(call.handle(Object::Queue)).is_some_and(|it| !it.is_out_of_order());
     call.local.with(|thread| {
         let Some(contents @ Contents::Hash(_)) = source.contents(thread.memory) else {
             return process.remark(
                 "The host memory under some non-blocking writes could not be read, so it was not watched for changes.",
             );
         };
-        let pointer = call.get(Role::Ptr(Side::Src));
+        let pointer = call.arguments.get(Role::Ptr(Side::Src));
         process.watches.edit(|List { watches, chances }| {
             if watches.len() == MOST
                 && let Some(oldest) = watches.pop_front().filter(|it| *chances - it.since < CHANCES)

@@ -2,7 +2,7 @@
 
 use crate::call::Call;
 use crate::os::Memory;
-use crate::wire::{Function::*, Role, Side};
+use crate::wire::{Function::clGetImageInfo, Role, Side};
 use opencl_sys::CL_IMAGE_ELEMENT_SIZE;
 
 /// A sample is this many pieces of this many bytes. Each piece costs the kernel a page look-up.
@@ -30,17 +30,19 @@ pub enum Contents {
 impl Source {
     /// The source of a write that the driver has accepted.
     pub fn of(call: &Call, every_byte: bool) -> Option<Self> {
-        let mut extent = match call.function.position(Role::Extent) {
-            Some(place) => call.lent(place).get::<[u64; 3]>(0)?,
-            None => [call.get(Role::Bytes), 1, 1],
+        let arguments = &call.arguments;
+        let mut extent = match arguments.has(Role::Extent) {
+            true => arguments.triple(Role::Extent)?,
+            false => [arguments.get(Role::Bytes), 1, 1],
         };
-        let given = |role| Some(call.get(role)).filter(|&pitch| pitch != 0);
+        let given = |role| Some(arguments.get(role)).filter(|&pitch| pitch != 0);
         let (row_pitch, slice_pitch) =
             (given(Role::RowPitch(Side::Src)), given(Role::SlicePitch(Side::Src)));
-        if call.function == clEnqueueWriteImage {
+        // Only an image has an origin and no pitches.
+        if arguments.has(Role::Origin(Side::Dst)) && !arguments.has(Role::RowPitch(Side::Dst)) {
             // A sample asks nothing, and keeps to what elements of a single byte would cover.
             if every_byte {
-                let image = call.get(Role::Mem(Side::Dst));
+                let image = arguments.get(Role::Mem(Side::Dst));
                 let element = call.route.info(clGetImageInfo, image, CL_IMAGE_ELEMENT_SIZE)?;
                 extent[0] = extent[0].checked_mul(element)?;
             }
@@ -53,9 +55,9 @@ impl Source {
         let row_pitch = row_pitch.unwrap_or(width);
         let slice_pitch = slice_pitch.or(row_pitch.checked_mul(rows))?;
         let bytes = width.checked_mul(rows)?.checked_mul(slices).filter(|&bytes| bytes != 0)?;
-        let start = call.get(Role::Ptr(Side::Src));
+        let start = arguments.get(Role::Ptr(Side::Src));
         let source = Self { start, extent, row_pitch, slice_pitch, every_byte };
-        let [x, y, z] = call.lent_as(Role::Origin(Side::Src)).get(0).unwrap_or([0; 3]);
+        let [x, y, z] = arguments.triple(Role::Origin(Side::Src)).unwrap_or([0; 3]);
         let source = Self { start: source.place(y, z).wrapping_add(x), ..source };
         Some(if source.length() == bytes {
             Self { extent: [bytes, 1, 1], ..source }

@@ -8,7 +8,7 @@ use crate::wire::{Coding, Function, Role, Tag};
 macro_rules! each_argument {
     ($function:ident, $call:ident, |$place:ident, $role:ident| $body:expr) => {
         if const { $function == ANY } {
-            for ($place, &$role) in $call.function.signature().roles.iter().enumerate() {
+            for ($place, &$role) in $call.function().signature().roles.iter().enumerate() {
                 $body;
             }
         }
@@ -30,29 +30,16 @@ const fn role_at(function: usize, place: usize) -> Role {
 /// How many items a list argument has, or bytes a text.
 #[inline(always)]
 fn length(call: &Call, place: usize, role: Role) -> usize {
-    let count = || call.arguments[place - 1] as u32 as usize;
-    match role {
-        // A wrong count often comes with a NULL list, and the driver then reads nothing.
-        _ if !matches!(role.coding(), Coding::Handles(_) | Coding::Numbers | Coding::Text) => 0,
-        _ if call.arguments[place] == 0 => 0,
-        Role::List(_) => count(),
-        Role::WorkOffset | Role::GlobalSize | Role::LocalSize => {
-            // A driver refuses more dimensions than it has before it reads any.
-            Some(call.get(Role::Count) as u32 as usize).filter(|&count| count <= 3).unwrap_or(0)
-        }
-        Role::SubRange if count() == opencl_sys::CL_BUFFER_CREATE_TYPE_REGION as usize => 2,
-        Role::Origin(_) | Role::Extent => 3,
-        Role::Properties => call.lent(place).property_words(),
-        Role::Words => count() / 8,
-        Role::ArgValue => usize::from(call.arguments[place - 1] == 8),
-        Role::Text => call.lent(place).text().map_or(0, <[u8]>::len),
+    match role.coding() {
+        Coding::Handles(_) | Coding::Numbers => call.arguments.words_at(place).len(),
+        Coding::Text => call.arguments.text_at(place).map_or(0, <[u8]>::len),
         _ => 0,
     }
 }
 
 #[inline(always)]
 fn write(fields: &mut Fields, call: &Call, place: usize, role: Role, length: usize) {
-    let value = call.arguments[place];
+    let value = call.arguments.at(place);
     match role.coding() {
         Coding::Nothing => {}
         Coding::Narrow => fields.number((value as u32).into()),
@@ -62,14 +49,17 @@ fn write(fields: &mut Fields, call: &Call, place: usize, role: Role, length: usi
         Coding::Handle(lane) => fields.handle(lane, value),
         Coding::Handles(lane) => {
             fields.number(length as u64 + u64::from(value != 0));
-            call.lent(place).words(length).for_each(|handle| fields.handle(lane, handle));
+            call.arguments
+                .words_at(place)
+                .take(length)
+                .for_each(|handle| fields.handle(lane, handle));
         }
         Coding::Numbers => {
             fields.number(length as u64 + u64::from(value != 0));
-            call.lent(place).words(length).for_each(|number| fields.number(number));
+            call.arguments.words_at(place).take(length).for_each(|number| fields.number(number));
         }
         Coding::Text => {
-            fields.text(call.lent(place).text().map(|text| &text[..length.min(text.len())]))
+            fields.text(call.arguments.text_at(place).map(|text| &text[..length.min(text.len())]))
         }
     }
 }
@@ -90,7 +80,7 @@ impl Chunk {
             #[inline(always)]
             |fields| {
                 fields.time(crate::clock::tick());
-                fields.byte(call.function as u8);
+                fields.byte(call.function() as u8);
                 fields.number(site.into());
                 each_argument!(F, call, |place, role| write(
                     fields,

@@ -2,7 +2,7 @@
 //! after its last release must meet the driver as it would without us: ours must not stand in.
 
 use crate::call::Call;
-use crate::wire::{Function, Object, Role};
+use crate::wire::{Action, Function, Object, Role};
 use crate::{os, process};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
@@ -73,14 +73,14 @@ impl Count {
 /// Follows a call that may name events, before the driver sees it.
 #[inline(always)]
 pub fn count_references(function: Function, call: &Call) {
-    let one = function.position(Role::Of(Object::Event));
-    let list = function.position(Role::List(Object::Event));
-    if one.is_none() && list.is_none() || !process::get().queues.holds_events() {
+    let (one, list) = (Role::Of(Object::Event), Role::List(Object::Event));
+    let [has_one, has_list] = [function.position(one).is_some(), function.position(list).is_some()];
+    if !(has_one || has_list) || !process::get().queues.holds_events() {
         return;
     }
-    let step = match function {
-        Function::clRetainEvent => 1,
-        Function::clReleaseEvent => -1,
+    let step = match function.action() {
+        Action::Retain => 1,
+        Action::Release => -1,
         _ => 0,
     };
     let follow = |event| {
@@ -88,11 +88,11 @@ pub fn count_references(function: Function, call: &Call) {
             give_up(call, entry, event);
         }
     };
-    if let Some(place) = one {
-        follow(call.arguments[place]);
+    if has_one {
+        follow(call.arguments.get(one));
     }
-    if let Some(place) = list {
-        call.lent(place).words(call.arguments[place - 1] as u32 as usize).for_each(follow);
+    if has_list {
+        call.arguments.words(list).for_each(follow);
     }
 }
 
@@ -103,7 +103,7 @@ fn give_up(call: &Call, entry: &AtomicU64, event: u64) {
     // A callback may use its event. And without us a finished one would be freed memory, whose use
     // is luck: only the driver's answer about a pending one can be reproduced.
     let is_pending = || call.local.callbacks.get() == 0 && call.route.end(event).is_none();
-    if (call.function == Function::clReleaseEvent || is_pending())
+    if (call.function() == Function::clReleaseEvent || is_pending())
         && entry.compare_exchange(event << COUNT_BITS, GIVEN_UP, AcqRel, Acquire).is_ok()
     {
         call.route.release(event);

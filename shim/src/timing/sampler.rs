@@ -3,7 +3,7 @@
 use super::{Recent, forget_recent};
 use crate::call::Call;
 use crate::lock;
-use crate::wire::{Object, Role, Timing};
+use crate::wire::{Function, Object, Timing};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
@@ -15,7 +15,7 @@ const FIRST_OF_EACH_NAME: u32 = 3;
 struct Counts {
     /// Each kernel's name, as a hash: addresses are used again, and one kernel may have many.
     names: BTreeMap<u64, u32>,
-    seen: BTreeMap<(u8, u32), u32>,
+    seen: BTreeMap<(Function, u32), u32>,
 }
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Sampler {
 
     #[inline]
     pub fn picks(&self, call: &Call, draws: &mut Draws) -> bool {
-        let (function, kernel) = (call.function as u8, call.get(Role::Of(Object::Kernel)));
+        let (function, kernel) = (call.function(), call.handle(Object::Kernel));
         let had_its_first = || {
             let mut counts = lock(&self.0);
             let name = counts.names.get(&kernel).copied().unwrap_or(0);
@@ -46,7 +46,7 @@ impl Sampler {
             *seen = seen.saturating_add(1);
             *seen > FIRST_OF_EACH_NAME
         };
-        !draws.common.holds(kernel << 8 | u64::from(function), had_its_first)
+        !draws.common.holds(kernel << 16 | function as u64, had_its_first)
             || draws.next().is_multiple_of(ONE_IN)
     }
 }

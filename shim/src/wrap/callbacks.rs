@@ -3,9 +3,8 @@
 
 use crate::call::Call;
 use crate::log::Fields;
-use crate::memory::Lent;
-use crate::wire::{CallbackKind, Tag};
-use crate::{clock, host_data, thread};
+use crate::wire::{CallbackKind, Role, Tag};
+use crate::{clock, host_data, memory, thread};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Clone, Copy)]
@@ -27,14 +26,15 @@ impl CallbackKind {
     }
 }
 
-/// Swaps the callback in `place`, and the user data after it, for ours.
-pub fn intercept(call: &mut Call, place: usize, kind: CallbackKind) -> Option<Offered> {
+/// Swaps the program's callback and user data for ours.
+pub fn intercept(call: &mut Call, kind: CallbackKind) -> Option<Offered> {
     static REGISTERED: AtomicU64 = AtomicU64::new(0);
-    let function = Some(call.arguments[place] as usize).filter(|&address| address != 0)?;
+    let function =
+        Some(call.arguments.get(Role::Notify(kind)) as usize).filter(|&address| address != 0)?;
     call.registration = REGISTERED.fetch_add(1, Relaxed) + 1;
     let registration = Registration {
         function,
-        user_data: call.arguments[place + 1],
+        user_data: call.arguments.get(Role::UserData),
         kind,
         number: call.registration,
     };
@@ -43,12 +43,13 @@ pub fn intercept(call: &mut Call, place: usize, kind: CallbackKind) -> Option<Of
     } else {
         crate::for_good(registration)
     };
-    call.arguments[place + 1] = registration as u64;
-    call.arguments[place] = match kind {
+    let ours = match kind {
         CallbackKind::Build | CallbackKind::Destructor => with_user_data_at::<1> as *const (),
         CallbackKind::EventStatus => with_user_data_at::<2> as *const (),
         CallbackKind::ContextError | CallbackKind::SvmFree => with_user_data_at::<3> as *const (),
-    } as u64;
+    };
+    // SAFETY: `ours` takes that kind of callback's arguments, and the registration lasts until it has run.
+    call.arguments = unsafe { call.arguments.with_callback(ours, registration as u64) };
     Some(Offered(registration, kind))
 }
 
@@ -62,20 +63,21 @@ impl Offered {
 }
 
 /// Every callback takes at most four words, all in registers, with its user data last.
-unsafe extern "system" fn with_user_data_at<const PLACE: usize>(a: u64, b: u64, c: u64, d: u64) {
+unsafe extern "system" fn with_user_data_at<const INDEX: usize>(a: u64, b: u64, c: u64, d: u64) {
     let mut words = [a, b, c, d];
-    let pointer = words[PLACE] as *mut Registration;
+    let pointer = words[INDEX] as *mut Registration;
     // SAFETY: the driver hands back what `intercept` gave it.
     let registration = unsafe { *pointer };
     if registration.kind.runs_once() {
         // SAFETY: this is its one run.
         drop(unsafe { Box::from_raw(pointer) });
     }
-    words[PLACE] = registration.user_data;
+    words[INDEX] = registration.user_data;
     let status = if registration.kind == CallbackKind::EventStatus { b as i32 } else { 0 };
     // SAFETY: an error callback's first argument is its message.
-    let message =
-        unsafe { Lent::new(if registration.kind == CallbackKind::ContextError { a } else { 0 }) };
+    let message = unsafe {
+        memory::text(if registration.kind == CallbackKind::ContextError { a } else { 0 })
+    };
 
     // SAFETY: the program's own callback, with the arguments that the driver meant for it.
     let callback = unsafe {
@@ -86,14 +88,14 @@ unsafe extern "system" fn with_user_data_at<const PLACE: usize>(a: u64, b: u64, 
             if registration.kind == CallbackKind::EventStatus {
                 host_data::before_news(thread, host_data::Moment::Other);
             }
-            let bound = Fields::bound(5, message.text().map_or(0, <[u8]>::len));
+            let bound = Fields::bound(5, message.map_or(0, <[u8]>::len));
             thread.sample();
             thread.chunk.write(Tag::CallbackEnter, bound, |fields| {
                 fields.time(clock::tick());
                 fields.number(registration.kind as u64);
                 fields.number(registration.number);
                 fields.signed(status.into());
-                fields.text(message.text());
+                fields.text(message);
             });
         },
         || callback(words[0], words[1], words[2], words[3]),

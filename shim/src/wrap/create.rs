@@ -3,12 +3,13 @@
 use super::describe;
 use crate::call::Call;
 use crate::timing::{self, Queue};
-use crate::wire::{Function, Object, Role, Timing};
+use crate::wire::{Object, Role, Timing};
 use crate::{os, process};
 use opencl_sys::{
     CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES,
     CL_QUEUE_ON_DEVICE, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES,
 };
+use std::cell::Cell;
 
 pub fn one(call: &mut Call, object: Object) {
     let held = process::get().queues.held_events();
@@ -18,12 +19,8 @@ pub fn one(call: &mut Call, object: Object) {
     }
     call.exit(&[(object as usize, call.value)]);
     let _errno = os::Errno::keep();
-    match object {
-        _ if call.value == 0 => {}
-        Object::Context => describe::context(call, call.value),
-        Object::Kernel => describe::kernel(call, call.value),
-        Object::Memory => describe::memory(call, call.value),
-        _ => {}
+    if call.value != 0 {
+        describe::object(call, object, call.value);
     }
 }
 
@@ -38,48 +35,40 @@ fn frees_memory(call: &Call, held: usize) -> bool {
     }
 }
 
-/// `clCreateKernelsInProgram`.
-pub fn kernels(call: &mut Call) {
-    let mut own_count = 0_u32;
+/// A call such as `clCreateKernelsInProgram`.
+pub fn many(call: &mut Call, object: Object) {
+    let (own_count, mut arguments) = (Cell::new(0), call.arguments);
     // With no list either, the driver must see the same two NULLs.
-    if call.get(Role::CountOut) == 0 && call.get(Role::ListOut) != 0 {
-        call.arguments[3] = &raw mut own_count as u64;
+    if arguments.count_out().is_null() && arguments.get(Role::ListOut) != 0 {
+        arguments = arguments.with_count_out(&own_count);
     }
-    call.forward();
+    call.forward_with(arguments);
     let _errno = os::Errno::keep();
-    let count =
-        call.lent_as(Role::CountOut).get::<u32>(0).filter(|_| call.succeeded()).unwrap_or(0);
-    let made = call.lent_as(Role::ListOut).words(count.min(call.get(Role::Count) as u32) as usize);
-    let made: Vec<_> = made.map(|kernel| (Object::Kernel as usize, kernel)).collect();
+    let count = call.succeeded().then(|| arguments.count_out().get()).flatten().unwrap_or(0);
+    let made = arguments.words(Role::ListOut).take(count as usize);
+    let made: Vec<_> = made.map(|handle| (object as usize, handle)).collect();
     call.exit(&made);
-    made.iter().for_each(|&(_, kernel)| describe::kernel(call, kernel));
+    made.iter().for_each(|&(_, handle)| describe::object(call, object, handle));
 }
 
 /// Makes the queue with profiling on, unless the driver refuses that.
 pub fn queue(call: &mut Call) {
-    const PROPERTIES: usize = 2;
-    let process = process::get();
-    let given = call.arguments[PROPERTIES];
-    let list = (call.function != Function::clCreateCommandQueue).then(|| {
-        let list = call.lent(PROPERTIES);
-        list.words(list.property_words()).collect::<Vec<_>>()
-    });
-    let pairs = || list.iter().flat_map(|list| list.chunks_exact(2));
-    let flags = match list {
-        Some(_) => {
-            pairs().find(|pair| pair[0] == CL_QUEUE_PROPERTIES.into()).map_or(0, |pair| pair[1])
-        }
-        None => given,
-    };
+    let (process, arguments) = (process::get(), call.arguments);
+    let list: Option<Vec<_>> =
+        arguments.has(Role::Properties).then(|| arguments.words(Role::Properties).collect());
+    let pairs = list.as_deref().unwrap_or_default().as_chunks().0;
+    let listed = pairs.iter().find(|&&[name, _]| name == CL_QUEUE_PROPERTIES.into());
+    let flags = listed.map_or(arguments.get(Role::Flags), |&[_, flags]| flags);
 
-    let wanted = process.settings.timing != Timing::Off && !process.sink.is_stopped();
-    let mut forced = wanted && flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE) == 0;
+    let wanted = process.settings.timing != Timing::Off
+        && !process.sink.is_stopped()
+        && flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE) == 0;
+    let mut forced = wanted && (list.is_some() || arguments.has(Role::Flags));
     if forced {
-        let ours = with_profiling(pairs());
-        call.arguments[PROPERTIES] =
-            if list.is_some() { ours.as_ptr() as u64 } else { flags | CL_QUEUE_PROFILING_ENABLE };
-        call.forward();
-        call.arguments[PROPERTIES] = given;
+        let ours = with_profiling(pairs);
+        call.forward_with(
+            arguments.with_flags(flags | CL_QUEUE_PROFILING_ENABLE).with_properties(&ours),
+        );
         forced = call.value != 0;
     }
     if !forced {
@@ -89,12 +78,12 @@ pub fn queue(call: &mut Call) {
 
     let _errno = os::Errno::keep();
     if call.value != 0 {
-        if wanted && !forced && flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE) == 0 {
+        if wanted && !forced {
             process.remark(
                 "The driver refused profiling on a queue, so its commands have no measured times.",
             );
         }
-        let device = call.get(Role::Of(Object::Device));
+        let device = call.handle(Object::Device);
         describe::device(call, device);
         process.queues.add(
             call.value,
@@ -104,12 +93,13 @@ pub fn queue(call: &mut Call) {
 }
 
 /// The program's property list with profiling added, and its mistakes left in for the driver.
-fn with_profiling<'a>(pairs: impl Iterator<Item = &'a [u64]>) -> Vec<u64> {
+fn with_profiling(pairs: &[[u64; 2]]) -> Vec<[u64; 2]> {
     let flags = u64::from(CL_QUEUE_PROPERTIES);
-    let mut list: Vec<[u64; 2]> = pairs.map(|pair| [pair[0], pair[1]]).collect();
+    let mut list = pairs.to_vec();
     match list.iter_mut().find(|pair| pair[0] == flags) {
         Some(pair) => pair[1] |= CL_QUEUE_PROFILING_ENABLE,
         None => list.push([flags, CL_QUEUE_PROFILING_ENABLE]),
     }
-    list.into_iter().flatten().chain([0]).collect()
+    list.push([0; 2]);
+    list
 }

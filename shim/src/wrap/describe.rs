@@ -4,7 +4,7 @@ use crate::call::Call;
 use crate::log::Fields;
 use crate::process;
 use crate::timing::Queue;
-use crate::wire::{ArgumentUse, Function::*, Role, Tag};
+use crate::wire::{ArgumentUse, Function::*, Object, Role, Tag};
 use opencl_sys::*;
 use std::sync::Arc;
 
@@ -17,6 +17,16 @@ fn record(call: &Call, tag: Tag, numbers: &[u64], texts: &[&[u8]], more: &[u64])
         more.iter().for_each(|&number| fields.number(number));
     };
     call.local.with(|thread| thread.chunk.write(tag, bound, fill));
+}
+
+/// An object that the call has just made.
+pub fn object(call: &Call, object: Object, handle: u64) {
+    match object {
+        Object::Context => context(call, handle),
+        Object::Kernel => kernel(call, handle),
+        Object::Memory => memory(call, handle),
+        _ => {}
+    }
 }
 
 /// Written again for each context and queue: a sub-device's address can be used again.
@@ -40,7 +50,7 @@ pub fn device(call: &Call, device: u64) {
     record(call, Tag::Device, &[device, kind], &texts, &[units.unwrap_or(0).into()]);
 }
 
-pub fn context(call: &Call, context: u64) {
+fn context(call: &Call, context: u64) {
     let devices =
         call.route.list(clGetContextInfo, context, CL_CONTEXT_DEVICES).unwrap_or_default();
     devices.iter().for_each(|&handle| device(call, handle));
@@ -59,9 +69,9 @@ pub fn unknown_queue(call: &Call, queue: u64) -> Arc<Queue> {
     process::get().queues.add(queue, Queue::new(call.route, handle, flags, false, None))
 }
 
-pub fn memory(call: &Call, memory: u64) {
+fn memory(call: &Call, memory: u64) {
     let route = call.route;
-    if call.function.position(Role::Bytes).is_some() || call.function == clCreateSubBuffer {
+    if call.arguments.has(Role::Bytes) || call.arguments.has(Role::SubRange) {
         return;
     }
     let kind = route.info::<u32>(clGetMemObjectInfo, memory, CL_MEM_TYPE).unwrap_or(0);
@@ -76,10 +86,8 @@ pub fn memory(call: &Call, memory: u64) {
         _ => (ask(CL_IMAGE_HEIGHT), ask(CL_IMAGE_DEPTH)),
     };
     // From the program's own description, since not every driver answers `CL_IMAGE_BUFFER`.
-    let description =
-        call.function.signature().argument_names.iter().position(|&name| name == "image_desc");
     let word = std::mem::offset_of!(cl_image_desc, buffer) / 8;
-    let buffer = description.and_then(|place| call.lent(place).get(word)).unwrap_or(0);
+    let buffer = call.arguments.words(Role::ImageDescription).nth(word).unwrap_or(0);
     let [element, width, row, slice] =
         [CL_IMAGE_ELEMENT_SIZE, CL_IMAGE_WIDTH, CL_IMAGE_ROW_PITCH, CL_IMAGE_SLICE_PITCH].map(ask);
     record(
@@ -91,7 +99,7 @@ pub fn memory(call: &Call, memory: u64) {
     );
 }
 
-pub fn kernel(call: &Call, kernel: u64) {
+fn kernel(call: &Call, kernel: u64) {
     const MOST_ARGUMENTS: u32 = 4096;
     let route = call.route;
     let name = route.text(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);

@@ -6,14 +6,16 @@ use crate::host_data::{self, Command};
 use crate::os::Errno;
 use crate::process::{self, Process, Settings};
 use crate::timing::{self, Held, Queue};
-use crate::wire::{Function::*, Object, POINTER_LANE, Role, Timing};
+use crate::wire::{Function::clGetEventInfo, Object, POINTER_LANE, Role, Timing};
 use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
+use std::cell::Cell;
 use std::sync::Arc;
 
 #[inline(always)]
 pub fn enqueue(call: &mut Call) {
     let process = process::get();
     let Settings { timing, translate_legacy, .. } = process.settings;
+    let queue = call.handle(Object::Queue);
     let (command, timed, plain) = call.local.with(|thread| {
         thread.chunk.enqueues += 1;
         let timed = match timing {
@@ -21,13 +23,11 @@ pub fn enqueue(call: &mut Call) {
             Timing::Sampled => process.sampler.picks(call, &mut thread.draws),
             Timing::Off => false,
         };
-        let is_live =
-            || process.queues.get(call.arguments[0]).is_some_and(|queue| queue.is_referenced());
+        let is_live = || process.queues.get(queue).is_some_and(|queue| queue.is_referenced());
         let plain = !(timed || translate_legacy)
-            && call.get(Role::Blocking) as u32 == 0
-            && call.function != clEnqueueCommandBufferKHR
-            && thread.live_queues.holds(call.arguments[0], is_live);
-        let (queue, enqueue) = (call.arguments[0], thread.chunk.enqueues - 1);
+            && !call.arguments.is_blocking()
+            && thread.live_queues.holds(queue, is_live);
+        let enqueue = thread.chunk.enqueues - 1;
         (Command { queue, thread: thread.chunk.thread, enqueue }, timed, plain)
     });
     host_data::before_enqueue(call);
@@ -35,23 +35,23 @@ pub fn enqueue(call: &mut Call) {
         return enqueue_and_hold(process, call, command, timed);
     }
     call.forward();
-    exit(call, command, true);
+    exit(call, command);
     if call.succeeded() {
         process.sweeper.start(process);
     }
 }
 
-/// Records the return, with the event if the pointer to it is the program's. Gives the event.
+/// Records the return. Gives the event that the program gets, if it asked for one.
 #[inline(always)]
-fn exit(call: &Call, command: Command, asked: bool) -> u64 {
-    let event = call.succeeded().then(|| call.lent_as(Role::EventOut).get(0)).flatten();
+fn exit(call: &Call, command: Command) -> Option<u64> {
+    let event = call.succeeded().then(|| call.arguments.event_out().get()).flatten();
     let outputs = [(Object::Event as usize, event.unwrap_or(0)), (POINTER_LANE, call.value)];
-    let maps = call.function.position(Role::ErrorOut).is_some();
-    call.exit(&outputs[usize::from(!asked || event.is_none())..1 + usize::from(maps)]);
+    let maps = call.arguments.has(Role::ErrorOut);
+    call.exit(&outputs[usize::from(event.is_none())..1 + usize::from(maps)]);
     if call.succeeded() {
-        host_data::after_enqueue(call, command, event.filter(|_| asked).unwrap_or(0));
+        host_data::after_enqueue(call, command, event.unwrap_or(0));
     }
-    event.unwrap_or(0)
+    event
 }
 
 fn enqueue_and_hold(process: &'static Process, call: &mut Call, command: Command, timed: bool) {
@@ -59,37 +59,32 @@ fn enqueue_and_hold(process: &'static Process, call: &mut Call, command: Command
     let handle = queue_handle(call);
     let known =
         handle.and_then(|handle| process.queues.get(handle)).filter(|queue| queue.is_referenced());
-    let blocking = call.get(Role::Blocking) as u32 != 0;
+    let blocking = call.arguments.is_blocking();
     let earlier = known.as_ref().map_or(0, |queue| queue.enqueued());
     if blocking && let Some(queue) = &known {
         queue.mark_flushed(earlier);
     }
     let wanted = timed && !process.sink.is_stopped();
 
-    // The old marker must see a NULL event as it is, and refuses it.
-    let refused = call.function == clEnqueueMarker && call.get(Role::EventOut) == 0;
-    let translated =
+    let invalid = legacy::is_invalid(&call.arguments);
+    let translates =
         process.settings.translate_legacy && known.as_ref().is_some_and(|queue| queue.has_1_2());
-    let original = if translated { legacy::translate(call) } else { None };
-    let asked = call.get(Role::EventOut) != 0;
-    let mut own_event = 0_u64;
-    if wanted
-        && !asked
-        && !refused
-        && let Some(place) = call.function.position(Role::EventOut)
-    {
-        call.arguments[place] = &raw mut own_event as u64;
-    }
+    let modern = translates.then(|| call.arguments.in_modern_form(call.route)).flatten();
+    let (arguments, own_event) = (modern.unwrap_or(call.arguments), Cell::new(0));
+    let asked = !arguments.event_out().is_null();
     drop(before);
-    match original {
-        Some(original) if refused || original.lacks_list => call.answer(CL_INVALID_VALUE),
-        _ => call.forward(),
+    if invalid && modern.is_some() {
+        call.answer(CL_INVALID_VALUE);
+    } else if wanted && !asked && !invalid {
+        call.forward_with(arguments.with_event_out(&own_event));
+    } else {
+        call.forward_with(arguments);
     }
     let _after = Errno::keep();
-    if let Some(original) = original {
-        original.translate_result(call);
+    if modern.is_some() {
+        legacy::translate_result(call);
     }
-    let event = exit(call, command, asked);
+    let event = exit(call, command).unwrap_or(if call.succeeded() { own_event.get() } else { 0 });
 
     let queue = match handle {
         _ if !call.succeeded() => known,
@@ -120,13 +115,10 @@ fn enqueue_and_hold(process: &'static Process, call: &mut Call, command: Command
     }
 }
 
+/// The queue that an enqueue names, alone or first in a list.
 fn queue_handle(call: &Call) -> Option<u64> {
-    match call.function {
-        clEnqueueCommandBufferKHR => {
-            call.lent(1).words(call.get(Role::Count) as u32 as usize).next()
-        }
-        _ => Some(call.arguments[0]),
-    }
+    let listed = || call.arguments.words(Role::List(Object::Queue)).next();
+    call.arguments.find(Role::Of(Object::Queue)).or_else(listed)
 }
 
 fn queue_of_event(call: &Call, event: u64) -> Option<Arc<Queue>> {
@@ -143,10 +135,10 @@ pub fn wait(call: &mut Call) {
     let mut queues = Vec::new();
     if !process.queues.holds_events() {
         // Nothing to collect, and nothing to mark.
-    } else if call.function == clFinish {
-        queues.extend(process.queues.get(call.arguments[0]));
+    } else if let Some(queue) = call.arguments.find(Role::Of(Object::Queue)) {
+        queues.extend(process.queues.get(queue));
     } else {
-        let events = call.lent(1).words(call.arguments[0] as u32 as usize);
+        let events = call.arguments.words(Role::List(Object::Event));
         queues.extend(events.filter_map(|event| queue_of_event(call, event)));
         queues.sort_unstable_by_key(Arc::as_ptr);
         queues.dedup_by_key(|queue| Arc::as_ptr(queue));

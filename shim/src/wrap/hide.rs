@@ -2,20 +2,11 @@
 //! a status which the model must know of.
 
 use crate::call::Call;
-use crate::memory::Lent;
 use crate::wire::{Function, Function::*, Object, Role, STATUS_LANE};
 use crate::{host_data, os, process, timing};
 use opencl_sys::*;
-
-/// Answers a `clGet...Info` call from bytes of our own.
-pub fn answer(bytes: &[u8], room: usize, value: Lent, size_ret: Lent) -> i32 {
-    if !value.is_null() && room < bytes.len() {
-        return CL_INVALID_VALUE;
-    }
-    bytes.iter().enumerate().for_each(|(place, &byte)| value.set(place, byte));
-    size_ret.set(0, bytes.len());
-    CL_SUCCESS
-}
+use std::cell::Cell;
+use zerocopy::{FromBytes, IntoBytes};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Concern {
@@ -31,7 +22,7 @@ pub enum Concern {
 #[inline(always)]
 pub fn concern(function: Function, call: &Call) -> Option<Concern> {
     use Concern::*;
-    Some(match (function, call.arguments[1] as u32) {
+    Some(match (function, call.arguments.get(Role::Param) as u32) {
         (clGetEventInfo, CL_EVENT_COMMAND_EXECUTION_STATUS) => Status,
         (clGetEventInfo, CL_EVENT_REFERENCE_COUNT) => EventReferences,
         (clGetCommandQueueInfo, CL_QUEUE_REFERENCE_COUNT)
@@ -57,19 +48,18 @@ pub fn concern(function: Function, call: &Call) -> Option<Concern> {
 }
 
 /// The answer of a query that succeeded, if the program gave room for one.
-fn answered<T: Copy>(call: &Call) -> Option<T> {
-    let fits = call.succeeded() && call.arguments[2] as usize >= size_of::<T>();
-    fits.then(|| call.lent_as(Role::Answer).get(0))?
+fn answered<T: FromBytes>(call: &Call) -> Option<T> {
+    call.succeeded().then(|| call.arguments.answer().value().get())?
 }
 
 pub fn query(call: &mut Call, concern: Concern) {
     let process = process::get();
-    let (object, value) = (call.arguments[0], call.lent_as(Role::Answer));
     match concern {
         Concern::EventReferences => {
-            let ours = process.queues.references_while(object, || call.forward());
+            let ours =
+                process.queues.references_while(call.handle(Object::Event), || call.forward());
             if let Some(count) = answered::<u32>(call) {
-                value.set(0, count.saturating_sub(ours));
+                call.arguments.answer().value().set(count.saturating_sub(ours));
             }
         }
         Concern::OtherReferences => {
@@ -105,8 +95,9 @@ pub fn query(call: &mut Call, concern: Concern) {
             }
         }
         Concern::QueueFlags if let Some(flags) = answered::<u64>(call) => {
-            if process.queues.get(object).is_some_and(|queue| queue.is_forced()) {
-                value.set(0, flags & !CL_QUEUE_PROFILING_ENABLE);
+            let queue = process.queues.get(call.handle(Object::Queue));
+            if queue.is_some_and(|queue| queue.is_forced()) {
+                call.arguments.answer().value().set(flags & !CL_QUEUE_PROFILING_ENABLE);
             }
             call.exit(&[]);
         }
@@ -116,24 +107,22 @@ pub fn query(call: &mut Call, concern: Concern) {
 
 /// Gives the program its own property list, on a driver that knows the query at all.
 fn replay_list(call: &mut Call) {
-    let queue = process::get().queues.get(call.arguments[0]);
+    let queue = process::get().queues.get(call.handle(Object::Queue));
     let Some(list) = queue.as_ref().and_then(|queue| queue.own_list.as_ref()) else {
         return call.forward();
     };
-    let (room, value, size_ret) = (call.arguments[2] as usize, call.lent(3), call.lent(4));
-    let mut size = 0_usize;
-    call.arguments[2..5].copy_from_slice(&[0, 0, &raw mut size as u64]);
-    call.forward();
+    let size = Cell::new(0);
+    call.forward_with(call.arguments.for_size_only(&size));
     if call.succeeded() {
         // A driver that keeps no list would not have kept the program's either.
-        let bytes: Vec<u8> = list.iter().flat_map(|word| word.to_ne_bytes()).take(size).collect();
-        call.answer(answer(&bytes, room, value, size_ret));
+        let bytes = list.as_bytes();
+        call.answer(call.arguments.answer().write(bytes.get(..size.get()).unwrap_or(bytes)));
     }
 }
 
 /// `clGetEventProfilingInfo`: a queue without profiling has no times.
 pub fn profiling(call: &mut Call) {
-    let (queues, event) = (&process::get().queues, call.arguments[0]);
+    let (queues, event) = (&process::get().queues, call.handle(Object::Event));
     let queue =
         (event != 0).then(|| call.route.info(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE));
     if queue.flatten().and_then(|handle| queues.get(handle)).is_some_and(|queue| queue.is_forced())
@@ -148,16 +137,16 @@ pub fn profiling(call: &mut Call) {
 /// `clSetCommandQueueProperty`: profiling stays on underneath whatever the program sets.
 pub fn set_property(call: &mut Call) {
     let process = process::get();
-    let [handle, flags, enable, ..] = call.arguments;
-    let (queue, enable) = (process.queues.get(handle), enable as u32 != 0);
+    let queue = process.queues.get(call.handle(Object::Queue));
+    let (flags, enable) =
+        (call.arguments.get(Role::Flags), call.arguments.get(Role::U32) as u32 != 0);
     let keep_on = !enable && queue.is_some() && process.settings.timing != crate::wire::Timing::Off;
-    if keep_on {
-        call.arguments[1] &= !CL_QUEUE_PROFILING_ENABLE;
-    }
-    call.forward();
+    let hidden = if keep_on { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+    call.forward_with(call.arguments.with_flags(flags & !hidden));
     if let Some(queue) = queue.filter(|_| call.succeeded()) {
-        if let Some(old) = call.lent(3).get::<u64>(0).filter(|_| queue.is_forced()) {
-            call.lent(3).set(0, old & !CL_QUEUE_PROFILING_ENABLE);
+        let old_flags = call.arguments.flags_out();
+        if let Some(old) = old_flags.get().filter(|_| queue.is_forced()) {
+            old_flags.set(old & !CL_QUEUE_PROFILING_ENABLE);
         }
         if flags & CL_QUEUE_PROFILING_ENABLE != 0 {
             process.queues.set_forced(&queue, keep_on);

@@ -8,7 +8,6 @@ mod hide;
 mod legacy;
 
 pub use callbacks::intercept as intercept_callback;
-pub use hide::answer;
 
 use crate::call::Call;
 use crate::host_data::{self, Moment};
@@ -26,7 +25,7 @@ pub fn finish(function: Function, call: &mut Call) {
         (_, Action::Wait) => enqueue::wait(call),
         (_, Action::Create(Object::Queue)) => create::queue(call),
         (_, Action::Create(object)) => create::one(call, object),
-        (_, Action::CreateMany(_)) => create::kernels(call),
+        (_, Action::CreateMany(object)) => create::many(call, object),
         (_, Action::Lookup) => look_up(call),
         (clFlush, _) if !process::get().queues.holds_events() => {
             call.forward();
@@ -40,7 +39,8 @@ pub fn finish(function: Function, call: &mut Call) {
         }
         _ => {
             if function == clSetUserEventStatus {
-                process::get().saw_failure.fetch_or((call.arguments[1] as i32) < 0, Relaxed);
+                let status = call.arguments.get(Role::Status) as i32;
+                process::get().saw_failure.fetch_or(status < 0, Relaxed);
                 call.local.with(|thread| host_data::before_news(thread, Moment::BeforeDriver));
             }
             call.forward();
@@ -55,13 +55,13 @@ pub fn finish(function: Function, call: &mut Call) {
 fn flush(call: &mut Call) {
     // Found first: once the queue is released, another thread's may take its address.
     let before = os::Errno::keep();
-    let queue = process::get().queues.get(call.arguments[0]);
+    let queue = process::get().queues.get(call.handle(Object::Queue));
     let enqueued = queue.as_ref().map_or(0, |queue| queue.enqueued());
     drop(before);
     call.forward();
     call.exit(&[]);
     let Some(queue) = queue.filter(|_| call.succeeded()) else { return };
-    match call.function {
+    match call.function() {
         clRetainCommandQueue => return queue.count_reference(1),
         clReleaseCommandQueue => queue.count_reference(-1),
         _ => {}
@@ -74,7 +74,7 @@ fn look_up(call: &mut Call) {
     call.forward();
     call.exit(&[(POINTER_LANE, call.value)]);
     let _errno = os::Errno::keep();
-    if let Some(function) = call.lent_as(Role::Text).text().and_then(Function::named) {
+    if let Some(function) = call.arguments.text().and_then(Function::named) {
         call.value = route::bind(function, call.value as usize, call.route) as u64;
     }
 }
