@@ -2,8 +2,9 @@
 
 use super::Checked;
 use super::facts::Facts;
-use crate::diagnostic::{CheckNote, Diagnostic, ExitBy, FailedExit};
+use crate::diagnostic::{CheckNote, Diagnostic, Effect, ExitBy, FailedExit};
 use crate::model::{Ending, Model, Process, Timing};
+use crate::trace::crash_name;
 
 /// Why a trace cannot vouch for its run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -17,6 +18,8 @@ pub enum Gap {
     NoCalls,
     /// Nobody saw a process end, so it may have crashed or may still be running.
     UnseenEnd,
+    /// SIGKILL ended the run, as when memory runs out.
+    Killed,
 }
 
 impl Gap {
@@ -26,9 +29,22 @@ impl Gap {
             (model.lost_calls(), Self::LostCalls),
             (model.calls.is_empty(), Self::NoCalls),
             (unseen_ends(model).next().is_some(), Self::UnseenEnd),
+            (was_killed(model), Self::Killed),
         ];
         gaps.into_iter().find_map(|(applies, gap)| applies.then_some(gap))
     }
+}
+
+fn was_killed(model: &Model) -> bool {
+    const SIGKILL: u32 = 9;
+    failures(model).any(|it| it.by == ExitBy::Signal(SIGKILL) && !is_dismissal(model, it))
+}
+
+/// Whether a program that went on to succeed may have ended a process itself, as a pool ends its
+/// idle workers.
+pub(crate) fn is_dismissal(model: &Model, failure: FailedExit) -> bool {
+    matches!(failure.by, ExitBy::Signal(signal) if crash_name(signal).is_none())
+        && model.program_exit.is_some_and(|exit| exit.code == Some(0))
 }
 
 /// A process that `exec` replaced is followed by another under its pid.
@@ -59,7 +75,7 @@ fn gaps(model: &Model) -> impl Iterator<Item = CheckNote> {
         let incomplete = model.processes.iter().filter(|process| process.incomplete);
         Some(CheckNote::CallsMissing { pids: pids(incomplete) })
     } else {
-        let program_failed = failure(model).is_some();
+        let program_failed = failures(model).next().is_some();
         model.calls.is_empty().then_some(CheckNote::NoCalls { program_failed })
     };
     let pids = pids(unseen_ends(model));
@@ -70,22 +86,21 @@ fn gaps(model: &Model) -> impl Iterator<Item = CheckNote> {
 fn endings(model: &Model) -> impl Iterator<Item = CheckNote> {
     let pids = pids(model.processes.iter().filter(|process| process.ending != Ending::Exited));
     let abrupt = (!pids.is_empty()).then_some(CheckNote::NoExitHandlers { pids });
-    failure(model).map(CheckNote::Failed).into_iter().chain(abrupt)
+    let left = model.diagnostics.has(Effect::LeftRunning).then_some(CheckNote::LeftRunning);
+    failures(model).next().map(CheckNote::Failed).into_iter().chain(abrupt).chain(left)
 }
 
-/// The first sign that the program did not succeed. A process that called OpenCL says more than
-/// the script around it.
-pub(crate) fn failure(model: &Model) -> Option<FailedExit> {
-    let by = |signal: Option<u32>, code: Option<i32>| {
-        signal.map(ExitBy::Signal).or(code.filter(|&code| code != 0).map(ExitBy::Status))
-    };
-    let process = model.processes.iter().find_map(|process| {
+/// The signs that the program did not succeed. A process that called OpenCL says more than the
+/// script around it, and comes first.
+pub(crate) fn failures(model: &Model) -> impl Iterator<Item = FailedExit> {
+    let processes = model.processes.iter().map(|process| {
         let signal = if let Ending::Signal(signal) = process.ending { Some(signal) } else { None };
-        Some(FailedExit { pid: Some(process.pid), by: by(signal, process.exit_code)? })
+        (Some(process.pid), signal, process.exit_code)
     });
-    process.or_else(|| {
-        let exit = model.program_exit?;
-        Some(FailedExit { pid: None, by: by(exit.signal, exit.code)? })
+    let program = model.program_exit.map(|exit| (None, exit.signal, exit.code));
+    processes.chain(program).filter_map(|(pid, signal, code)| {
+        let status = code.filter(|&code| code != 0).map(ExitBy::Status);
+        Some(FailedExit { pid, by: signal.map(ExitBy::Signal).or(status)? })
     })
 }
 

@@ -18,7 +18,7 @@ mod unfinished;
 mod waits;
 
 pub use coverage::Gap;
-pub(crate) use coverage::failure;
+pub(crate) use coverage::{failures, is_dismissal};
 pub(crate) use facts::error_name;
 pub use finding::{Checked, Conclusion, Finding, FindingKind, LabelledCall, Severity};
 pub use waits::{Needs, Purpose, Races, Reliance, Search};

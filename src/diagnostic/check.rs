@@ -17,6 +17,8 @@ pub enum CheckNote {
     Failed(FailedExit),
     /// These processes ran no exit handlers, so nothing counts as left over.
     NoExitHandlers { pids: Vec<u32> },
+    /// A process that had not loaded OpenCL outlived the program.
+    LeftRunning,
     /// So many commands race that not every pair was compared.
     RacesAbridged,
     /// The search for races ran out of its budget on this many accesses.

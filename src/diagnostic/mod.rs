@@ -23,6 +23,8 @@ use std::collections::HashSet;
 pub enum Effect {
     /// Calls are missing, or may be, so no check can pass.
     CallsLost,
+    /// A process with no sign of OpenCL ran on after the recording.
+    LeftRunning,
     /// Times that were asked for are missing, or had to be guessed.
     TimesLost,
     /// The graph lacks some of the order that OpenCL guarantees.

@@ -25,7 +25,7 @@ pub enum TraceNote {
     /// A process that called OpenCL outlived the program.
     Outlived { pid: u32 },
     /// A process that had not yet called OpenCL outlived the program.
-    OutlivedWithoutCalls { pid: u32, name: String },
+    OutlivedWithoutCalls { pid: u32, name: String, has_opencl: bool },
     /// Past the cap on held events, commands went untimed.
     Untimed { pid: u32, commands: u64 },
     /// A process exited where its threads' counters could not be read.
@@ -55,8 +55,9 @@ impl TraceNote {
             | Self::UserChanged { .. }
             | Self::RootChanged { .. }
             | Self::Outlived { .. }
-            | Self::OutlivedWithoutCalls { .. }
+            | Self::OutlivedWithoutCalls { has_opencl: true, .. }
             | Self::Unknown => Effect::CallsLost,
+            Self::OutlivedWithoutCalls { has_opencl: false, .. } => Effect::LeftRunning,
             Self::Untimed { .. } => Effect::TimesLost,
             Self::ExitedAbruptly { .. }
             | Self::ProgramKilled { .. }

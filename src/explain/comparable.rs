@@ -3,6 +3,7 @@
 
 use super::{Diff, Profile};
 use crate::check::{self, Gap};
+use crate::diagnostic::FailedExit;
 use crate::graph::{Graph, State};
 use crate::model::{CallId, Ending, Kind, Model};
 use crate::wire::Action;
@@ -54,6 +55,9 @@ impl fmt::Display for DeviceModel {
 pub(super) struct Shortfall {
     /// Why its span is not that of a whole run, as a clause.
     cut_short: Option<String>,
+    /// A process that was stopped in a run that succeeded, which may or may not have had work left.
+    dismissed: Option<FailedExit>,
+    commands: usize,
     /// Enqueues that were refused, commands that failed, and kernels left running.
     undone: usize,
     /// Processes that crashed before any call, as some test runners' do on purpose.
@@ -71,6 +75,8 @@ impl Shortfall {
         });
         Self {
             cut_short: cut_short(model),
+            dismissed: check::failures(model).find(|&it| check::is_dismissal(model, it)),
+            commands: model.commands.len(),
             undone: refused.count() + undone.count(),
             early_crashes: model.crashes_without_calls.len(),
         }
@@ -86,7 +92,8 @@ fn cut_short(model: &Model) -> Option<String> {
         let function = model.calls[call].function.name();
         format!("{function} at {} hung or was cut short", model.site_of(call))
     });
-    let failure = check::failure(model)
+    let failure = check::failures(model)
+        .find(|&it| !check::is_dismissal(model, it))
         .map(|it| it.to_string())
         .or_else(|| Gap::of(model).map(|gap| gap.to_string()));
     match (failure, wait) {
@@ -101,11 +108,18 @@ impl Diff<'_> {
     /// not pass unless this is empty.
     pub fn obstacles(&self) -> Vec<String> {
         let (old, new) = (self.old, self.new);
-        let cut_short = |(side, run): (_, &Profile)| {
-            Some(format!("in the {side} run, {}", run.shortfall.cut_short.as_ref()?))
+        let cut_short = |(side, run, other): (_, &Profile, &Profile)| {
+            let (run, other) = (&run.shortfall, &other.shortfall);
+            let dismissed = run.dismissed.filter(|_| run.commands < other.commands).map(|end| {
+                format!(
+                    "{end}, and the run has {} commands against {}",
+                    run.commands, other.commands
+                )
+            });
+            Some(format!("in the {side} run, {}", run.cut_short.clone().or(dismissed)?))
         };
-        let mut all =
-            Vec::from_iter([("old", old), ("new", new)].into_iter().filter_map(cut_short));
+        let sides = [("old", old, new), ("new", new, old)];
+        let mut all = Vec::from_iter(sides.into_iter().filter_map(cut_short));
         // A program that tries launches until one fits fails as often in both.
         let (before, now) = (old.shortfall.undone, new.shortfall.undone);
         if all.is_empty() && now > before {

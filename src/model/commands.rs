@@ -28,6 +28,8 @@ pub struct Command {
     pub accesses: AccessSetId,
     /// Whether it may touch memory that `accesses` does not list.
     pub(super) unknown_memory: bool,
+    /// Whether its program may have program-scope variables, and launches that can overlap.
+    pub may_share_variables: bool,
     /// A kernel's work size.
     pub work_size: Option<WorkSizeId>,
     /// The bytes that a transfer, fill or map covers; 0 for other commands.

@@ -14,8 +14,14 @@ const GRACE: Duration = Duration::from_secs(1);
 /// What is known when the program has ended, before its logs are read.
 pub struct Missing {
     pub logs_removed: bool,
-    /// The names of the processes that the program has left running.
-    survivors: BTreeMap<u32, String>,
+    survivors: BTreeMap<u32, Survivor>,
+}
+
+/// A process that the program has left running.
+pub struct Survivor {
+    pub name: String,
+    /// Whether it has loaded OpenCL, or may have.
+    pub has_opencl: bool,
 }
 
 impl Missing {
@@ -47,7 +53,9 @@ impl Missing {
             }
         }
         let survivors = self.survivors.into_iter();
-        notes.extend(survivors.map(|(pid, name)| TraceNote::OutlivedWithoutCalls { pid, name }));
+        notes.extend(survivors.map(|(pid, Survivor { name, has_opencl })| {
+            TraceNote::OutlivedWithoutCalls { pid, name, has_opencl }
+        }));
         if manifest.processes.is_empty() && notes.iter().all(|it| it.effect() == Effect::Limit) {
             notes.push(TraceNote::NoCalls);
         }

@@ -100,7 +100,7 @@ pub fn signal(status: ExitStatus) -> Option<u32> {
 pub fn die_if_interrupted(_: ExitStatus) {}
 
 /// Only those that have called OpenCL are known, by their logs.
-pub fn survivors(_: &Path) -> BTreeMap<u32, String> {
+pub fn survivors(_: &Path) -> BTreeMap<u32, super::missing::Survivor> {
     BTreeMap::new()
 }
 

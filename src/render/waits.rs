@@ -126,6 +126,13 @@ fn words(model: &Model, reliance: Reliance, calls: &[CallId]) -> (String, &'stat
         Reliance::UnknownMemory => {
             unknown(format!("The wait covers {what}, and clweave cannot see all that it touches"))
         }
+        Reliance::ProgramVariables => (
+            format!(
+                "The wait covers {what}, whose program may have program-scope variables, and \
+                 has launches that no one queue keeps in order"
+            ),
+            "if they share such a variable, order them with events",
+        ),
         Reliance::UnknownEvent => {
             unknown(format!("The wait covers an event from outside the trace, first seen at {at}"))
         }

@@ -68,6 +68,7 @@ fn each_reliance_is_named_with_its_line() {
         ("callback", "protects", "callback", marked(WAITS, "callback")),
         ("user-event", "protects", "user_event", marked(WAITS, "set")),
         ("last", "protects", "last_wait", marked(WAITS, "launch")),
+        ("last-quit", "protects", "last_wait", marked(WAITS, "launch")),
         ("gl", "unchecked", "unknown_memory", marked(WAITS, "gl")),
         ("unrecorded", "unchecked", "unrecorded_call", "clEnqueueWorkTEST".into()),
     ] {
@@ -122,6 +123,24 @@ fn a_second_wait_for_a_read_is_no_proof() {
 fn another_threads_wait_is_no_proof() {
     let predicted = without(&scene(Driver::Test, "two-threads"), &marked(WAITS, "second"));
     assert_eq!(kinds(&predicted), ["result"]);
+
+    let late = |mode| without(&scene(Driver::Test, mode), &marked(WAITS, "late"));
+    assert_eq!(kinds(&late("late")), ["result"]);
+    assert!(!kinds(&late("late-blocking")).contains(&"result"));
+}
+
+#[test]
+fn kernels_on_two_queues_may_share_a_program_scope_variable() {
+    for (options, mode, expected) in [
+        ("-cl-std=CL2.0", "two-queues", &["program_variables"][..]),
+        ("-cl-std=CL2.0", "one-queue", &[]),
+        ("-cl-std=CL1.2", "two-queues", &[]),
+        ("", "two-queues", &[]),
+    ] {
+        let recording = record(Driver::Test, WAITS, &[options, mode]).succeeded();
+        let predicted = without(&recording, &marked(WAITS, "variables"));
+        assert_eq!(kinds(&predicted), expected, "{options} {mode}");
+    }
 }
 
 #[test]

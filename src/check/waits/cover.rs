@@ -2,7 +2,7 @@
 //! already waited for a command helps only if something unseen, such as a mutex, joins the two.
 
 use crate::graph::{EdgeKind, Graph, Node, NodeId};
-use crate::model::{Model, Ns, ThreadId, WaitId};
+use crate::model::{Model, WaitId};
 use index_vec::{IndexVec, index_vec};
 use std::collections::BTreeMap;
 
@@ -26,8 +26,6 @@ struct Walk<'a> {
     /// For each node, the last round that reached it.
     reached: Vec<u32>,
     round: u32,
-    /// What any thread knew by this time, the present one is taken to have known from its start.
-    started: Ns,
     visits_left: usize,
 }
 
@@ -39,7 +37,6 @@ pub fn covered(model: &Model, graph: &Graph, waits: &[WaitId]) -> (Vec<Covered>,
         removed: index_vec![false; model.waits.len()],
         reached: vec![0; graph.node_count()],
         round: 0,
-        started: Ns::MIN,
         visits_left: FIRST_VISITS + VISITS_PER_NODE * graph.node_count(),
     };
     waits.iter().for_each(|&wait| walk.removed[wait] = true);
@@ -52,10 +49,9 @@ pub fn covered(model: &Model, graph: &Graph, waits: &[WaitId]) -> (Vec<Covered>,
             sequences.entry(key).or_default().push(id);
         }
     }
-    let (starts, mut all) = (thread_starts(model), Vec::new());
+    let mut all = Vec::new();
     let mut later = vec![None; model.commands.len()];
-    for ((thread, _), waits) in sequences {
-        walk.started = starts[thread];
+    for waits in sequences.into_values() {
         let first = all.len();
         walk.cover(&waits, &mut all);
         walk.cover_again(&waits, &mut later);
@@ -65,20 +61,6 @@ pub fn covered(model: &Model, graph: &Graph, waits: &[WaitId]) -> (Vec<Covered>,
         }
     }
     (all, walk.visits_left > 0)
-}
-
-/// When each thread made its first call. One that begins with a wait was told nothing before.
-fn thread_starts(model: &Model) -> IndexVec<ThreadId, Ns> {
-    let mut starts = index_vec![Ns::MIN; model.threads.len()];
-    for call in model.calls.iter().rev() {
-        starts[call.thread] = call.start;
-    }
-    for call in model.waits.iter().map(|wait| &model.calls[wait.call]) {
-        if starts[call.thread] == call.start {
-            starts[call.thread] = Ns::MIN;
-        }
-    }
-    starts
 }
 
 impl Walk<'_> {
@@ -134,15 +116,6 @@ impl Walk<'_> {
     }
 
     fn is_new(&mut self, id: NodeId) -> bool {
-        if std::mem::replace(&mut self.reached[id.index()], self.round) == self.round {
-            return false;
-        }
-        let known = match self.graph.node(id) {
-            Node::Command(command) => (self.graph.covering_wait(command))
-                .filter(|&wait| !self.model.is_blocking_write(wait))
-                .map(Node::WaitReturn),
-            node => Some(node),
-        };
-        known.and_then(|node| node.host_time(self.model)).is_none_or(|time| time >= self.started)
+        std::mem::replace(&mut self.reached[id.index()], self.round) != self.round
     }
 }

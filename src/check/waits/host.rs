@@ -94,7 +94,11 @@ impl Reliances<'_> {
         if !model.memory_is_known(id) || command.kind == Kind::Other {
             self.add(Reliance::UnknownMemory, call);
         }
-        let exited = model.process_of(call).ending == Ending::Exited;
+        if command.may_share_variables {
+            self.add(Reliance::ProgramVariables, call);
+        }
+        let process = model.process_of(call);
+        let exited = process.ending == Ending::Exited || process.exit_code.is_some();
         if covered.later.is_none() && command.kind.is_work() && exited {
             self.add(Reliance::LastWait, call);
         }
@@ -112,9 +116,13 @@ impl Reliances<'_> {
 /// How the host may rely on a command that moves data to or from its own memory.
 fn transfer(model: &Model, id: CommandId, covered: &Covered) -> Option<Reliance> {
     let (command, ends) = (&model.commands[id], model.host_ends(id));
+    let wait = model.waits[covered.wait].call;
     // A blocking write gives its memory back when it returns, unless that is the wait to go.
-    let holds_source = !command.blocking || model.waits[covered.wait].call == command.call;
-    if command.kind == Kind::Map || ends.iter().any(|end| end.to_host) {
+    let holds_source = !command.blocking || wait == command.call;
+    // A thread can tell another of its blocking transfer only after the call has returned.
+    if command.blocking && model.calls[wait].thread != model.calls[command.call].thread {
+        None
+    } else if command.kind == Kind::Map || ends.iter().any(|end| end.to_host) {
         Some(Reliance::Result)
     } else {
         (holds_source && !ends.is_empty()).then_some(Reliance::WriteSource)

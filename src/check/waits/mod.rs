@@ -59,6 +59,8 @@ pub enum Reliance {
     LastWait,
     /// A command's memory is not known.
     UnknownMemory,
+    /// Kernels on other queues may use the same program-scope variables.
+    ProgramVariables,
     /// An event comes from outside the trace.
     UnknownEvent,
     /// The program has an enqueue function that is not recorded.
@@ -75,7 +77,9 @@ impl Reliance {
             WriteSource | Times | Status | Callback | UserEvent | Failure | LastWait => {
                 Purpose::Protects
             }
-            UnknownMemory | UnknownEvent | UnrecordedCall | LostRecords => Purpose::Unchecked,
+            UnknownMemory | ProgramVariables | UnknownEvent | UnrecordedCall | LostRecords => {
+                Purpose::Unchecked
+            }
         }
     }
 }

@@ -133,6 +133,7 @@ impl Builder<'_> {
                     self.flush(call, queue);
                 }
             }
+            clBuildProgram | clCompileProgram => self.build_program(process, arguments),
             clSetKernelArg
             | clSetKernelArgSVMPointer
             | clSetKernelArgMemPointerINTEL

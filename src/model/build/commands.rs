@@ -61,11 +61,13 @@ impl Builder<'_> {
             wait_list,
             accesses,
             unknown_memory,
+            may_share_variables: false,
             work_size,
             bytes,
             outcome: None,
         });
         self.model.queues[queue].commands.push(id);
+        kernel.inspect(|&kernel| self.launch(kernel, id));
         self.states[process].threads.entry(cursor.thread).or_default().commands.push((enqueue, id));
         if blocking {
             self.wait(call, WaitTarget::Command(id));

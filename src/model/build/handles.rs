@@ -10,12 +10,13 @@ pub enum Identity {
     Context(ContextId),
     Queue(QueueId),
     Memory(MemoryId),
+    Program(super::programs::ProgramId),
     Kernel(KernelId),
     Event(Event),
     Semaphore(SemaphoreId),
     /// With the queue that it was made for.
     CommandBuffer(Option<QueueId>),
-    /// A sampler or program: only its lifetime matters.
+    /// A sampler: only its lifetime matters.
     Plain,
 }
 

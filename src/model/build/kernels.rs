@@ -27,6 +27,7 @@ enum Argument {
 
 #[derive(Clone, Default)]
 pub struct KernelState {
+    pub program: Option<super::programs::ProgramId>,
     arguments: Vec<Argument>,
     uses: Vec<ArgumentUse>,
     /// Allocations that it reaches through pointers, as the program declared.

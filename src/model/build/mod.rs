@@ -13,6 +13,7 @@ mod kernels;
 mod memory;
 mod notes;
 mod objects;
+mod programs;
 mod waits;
 
 use super::*;
@@ -73,6 +74,7 @@ struct Builder<'a> {
     places: std::sync::Arc<Places>,
     model: Model,
     states: Vec<ProcessState<'a>>,
+    programs: Vec<programs::Program>,
     kernels: IndexVec<KernelId, kernels::KernelState>,
     layouts: IndexVec<MemoryId, memory::Layout>,
     /// Whether each queue is out of order now.
@@ -201,6 +203,7 @@ impl<'a> Builder<'a> {
             places: Places::new(trace.stacks.clone()),
             model: Model { counters: trace.manifest.counters.clone(), origin, ..Model::default() },
             states: entries.iter().map(state).collect(),
+            programs: Vec::new(),
             kernels: Default::default(),
             layouts: Default::default(),
             out_of_order: Default::default(),

@@ -28,6 +28,7 @@ impl Builder<'_> {
         (0..self.states.len()).for_each(|process| self.finish_process(process));
         self.mark_driver_threads();
         self.apply_read_only_flags();
+        self.mark_shared_variables();
         let model = &mut self.model;
         for queue in &model.queues {
             let devices = &mut model.contexts[queue.context].devices;

@@ -20,6 +20,8 @@ pub struct Creation {
     /// A queue's properties.
     flags: u64,
     queue: Option<QueueId>,
+    program: Option<super::programs::ProgramId>,
+    brings_variables: bool,
     cloned: Option<KernelId>,
     memory: Option<Box<NewMemory>>,
 }
@@ -53,6 +55,8 @@ impl Builder<'_> {
             device: arguments.get(Role::Of(Object::Device)),
             flags: listed.unwrap_or(arguments.get(Role::Flags)),
             queue,
+            program: self.program_of(process, arguments),
+            brings_variables: self.brings_variables(process, arguments),
             cloned: arguments
                 .find(Role::Of(Object::Kernel))
                 .filter(|_| succeeded)
@@ -79,7 +83,13 @@ impl Builder<'_> {
             (Object::Memory | Object::Shared, _, Some(new)) => {
                 Identity::Memory(self.new_memory(process, new, handle, created))
             }
-            (Object::Kernel, ..) => Identity::Kernel(self.new_kernel(creation.cloned, created)),
+            (Object::Program, ..) => Identity::Program(self.new_program(creation.brings_variables)),
+            (Object::Kernel, ..) => {
+                let kernel = self.new_kernel(creation.cloned, created);
+                let program = &mut self.kernels[kernel].program;
+                *program = program.or(creation.program);
+                Identity::Kernel(kernel)
+            }
             (Object::Event, ..)
                 if self.model.calls[call].function == Function::clCreateUserEvent =>
             {

@@ -2,13 +2,14 @@
 //! Adopting them as a subreaper would change their parent, and oblige this process to reap them.
 
 use super::is_running;
+use crate::record::missing::Survivor;
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
-/// Their ids and names.
-pub fn survivors(logs: &Path) -> BTreeMap<u32, String> {
+/// By their ids.
+pub fn survivors(logs: &Path) -> BTreeMap<u32, Survivor> {
     let variable = [crate::wire::OUTPUT.as_bytes(), b"=", logs.as_os_str().as_bytes()].concat();
     let since = start_time(std::process::id());
     // Older processes are left alone: reading the memory of one that hangs in a driver would hang.
@@ -22,7 +23,10 @@ pub fn survivors(logs: &Path) -> BTreeMap<u32, String> {
         let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         for pid in pids.filter(|&pid| seen.insert(pid)).filter(is_ours) {
-            found.insert(pid, String::from_utf8_lossy(&read(pid, "comm")).trim_end().into());
+            let name = String::from_utf8_lossy(&read(pid, "comm")).trim_end().into();
+            let maps = String::from_utf8_lossy(&read(pid, "maps")).into_owned();
+            let has_opencl = maps.is_empty() || maps.contains("/libOpenCL");
+            found.insert(pid, Survivor { name, has_opencl });
         }
     }
     found

@@ -39,6 +39,7 @@ pub fn wording(note: &CheckNote) -> Wording {
             "{} ran no exit handlers, so leaks and unfinished commands were not looked for",
             processes(pids)
         )),
+        CheckNote::LeftRunning => cause("what went on after the program had ended was not checked"),
         CheckNote::RacesAbridged => {
             cause("so many commands race that some were compared only with their nearest rivals")
                 .cure("mend these races and check again")
@@ -98,6 +99,7 @@ impl fmt::Display for Gap {
             Self::LostCalls => "calls may be missing from the trace",
             Self::NoCalls => "the trace holds no OpenCL call",
             Self::UnseenEnd => "a process was not seen to end",
+            Self::Killed => "the program was killed",
         })
     }
 }

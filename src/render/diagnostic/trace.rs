@@ -37,7 +37,7 @@ impl fmt::Display for TraceNote {
                  missing"
             ))
             .cure("have the program wait for it"),
-            Self::OutlivedWithoutCalls { pid, name } => cause(format!(
+            Self::OutlivedWithoutCalls { pid, name, .. } => cause(format!(
                 "Process {pid} ({name}) was still running when the program ended, so any OpenCL \
                  call that it goes on to make is missing"
             ))

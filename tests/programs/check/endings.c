@@ -2,8 +2,8 @@
  *
  *   work N          N rounds of a fill and a read, and a clean exit
  *   early           crashes before any OpenCL call
- *   abort, status, quit, killed
- *                   one round, then abort(), exit(3), _exit(0) or SIGKILL
+ *   abort, status, quit, killed, stopped
+ *                   one round, then abort(), exit(3), _exit(0), SIGKILL or SIGTERM
  *   kernel          launches a kernel that writes through a null pointer, and waits for it
  *   callback        crashes in an event's callback
  *   native          one round, and a native kernel, whose memory no trace shows
@@ -102,6 +102,8 @@ int main(int argc, char **argv)
         _exit(0);
     if (has_mode(argc, argv, "killed"))
         raise(SIGKILL);
+    if (has_mode(argc, argv, "stopped"))
+        raise(SIGTERM);
     if (has_mode(argc, argv, "refused"))
         clEnqueueFillBuffer(queue, NULL, &argc, sizeof argc, 0, BYTES, 0, NULL, NULL);
     if (has_mode(argc, argv, "native")) {

@@ -87,7 +87,7 @@ static void rounds(void)
     }
     if (IS("read-twice"))
         collect(read);
-    if (!IS("last"))
+    if (!IS("last") && !IS("last-quit"))
         CHECK(clFinish(queue));
     for (int round = 0; IS("times-at-end") && round < ROUNDS; round++)
         ask_times(done[round]);
@@ -144,6 +144,36 @@ static void two_threads(void)
     CHECK(pthread_join(second, NULL));
 }
 
+/* Its first call comes after another thread's wait for the read, but nothing says that it must. */
+static void *use_result_late(void *read)
+{
+    CHECK(clFlush(other));
+    CHECK(clWaitForEvents(1, read)); /* late */
+    return NULL;
+}
+
+static void late_thread(void)
+{
+    pthread_t late;
+    cl_event read;
+    CHECK(clEnqueueReadBuffer(queue, buffer, IS("late-blocking"), 0, BYTES, host, 0, NULL, &read));
+    CHECK(clFinish(queue));
+    CHECK(pthread_create(&late, NULL, use_result_late, &read));
+    CHECK(pthread_join(late, NULL));
+}
+
+/* The arguments of the two launches have nothing in common. */
+static void variables(const char *options, cl_command_queue second)
+{
+    const char *source = "kernel void count(global int *v) { v[get_global_id(0)] = 1; }";
+    cl_kernel count = build_kernel(context, source, "count", options);
+    enqueue_kernel(queue, count, buffer, NULL, NULL);
+    CHECK(clFinish(queue)); /* variables */
+    enqueue_kernel(second, count, new_buffer(context), NULL, NULL);
+    CHECK(clFinish(second));
+    CHECK(clFinish(queue));
+}
+
 int main(int argc, char **argv)
 {
     cl_int err = CL_SUCCESS;
@@ -171,6 +201,12 @@ int main(int argc, char **argv)
         either();
     else if (IS("two-threads"))
         two_threads();
+    else if (IS("late") || IS("late-blocking"))
+        late_thread();
+    else if (IS("two-queues") || IS("one-queue"))
+        variables(argv[1], IS("one-queue") ? queue : other);
     else
         rounds();
+    if (IS("last-quit"))
+        _exit(0);
 }

@@ -97,6 +97,7 @@ fn a_trace_with_a_gap_is_no_all_clear_anywhere() {
         (with_half_cut_off(ending(&["work", "20000"])), Gap::LostCalls),
         (stopped_at_the_size_limit(), Gap::LostCalls),
         (ending(&["reap", "ignore"]).succeeded(), Gap::UnseenEnd),
+        (ending(&["killed"]), Gap::Killed),
     ] {
         let (status, last, _) = check(&recording, &[]);
         assert!(status == 2 && last.ends_with(&format!(": incomplete, because {gap}.")), "{last}");
@@ -149,7 +150,9 @@ fn a_limit_is_named_and_passes() {
         (ending(&["quit"]), "ran no exit handlers"),
         (script(r#""$0" quit; true"#), "ran no exit handlers"),
         (record(Driver::Test, "programs/children/family.c", &["exec"]), "ran no exit handlers"),
-        (ending(&["killed"]), "was killed by signal 9"),
+        (ending(&["stopped"]), "was killed by signal 15"),
+        (script(r#""$0" killed; true"#), "was killed by signal 9"),
+        (script(r#""$0" work 1; sleep 5 >/dev/null 2>&1 &"#), "(sleep) was still running"),
         (ending(&["status"]), "exited with status 3"),
         (ending(&["work", "0"]), "no command"),
         (record(Driver::Pocl, ENDINGS, &["native"]), "all the memory touched by"),
@@ -222,6 +225,16 @@ fn diff_gates_only_whole_successful_runs() {
     for good in [ending(&["quit"]), script(r#""$0" quit; "$0" work 1"#)] {
         assert_eq!(gate(&whole, &good), (0, String::new()));
     }
+}
+
+#[test]
+fn a_stopped_worker_fails_the_gate_only_if_work_is_missing() {
+    let pool = script(r#""$0" stopped; true"#);
+    assert_eq!(gate(&pool, &pool), (0, String::new()));
+    assert_eq!(gate(&ending(&["work", "1"]), &pool).0, 0);
+    let (status, said) = gate(&ending(&["work", "2"]), &pool);
+    assert_says(&said, &["in the new run", "signal 15", "2 commands against 4"]);
+    assert_eq!(status, 2);
 }
 
 #[test]
