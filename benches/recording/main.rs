@@ -22,6 +22,8 @@ enum Part {
     Footprint,
     /// report and check of one and of ten million commands
     Analysis,
+    /// report and check of traces with thousands of distinct stacks
+    Stacks,
 }
 
 /// Measures what recording costs on the first OpenCL device
@@ -59,6 +61,7 @@ fn main() {
             Part::Programs => calls::programs(&bench),
             Part::Footprint => scale::footprint(&bench),
             Part::Analysis => scale::analysis(&bench),
+            Part::Stacks => scale::stacks(&bench),
         }
     }
 }

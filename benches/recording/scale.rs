@@ -1,6 +1,7 @@
 //! Sizes, memory, and how the tool's own work grows.
 
 use crate::run::{ALL, Bench, Way, median, succeed};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -71,5 +72,29 @@ pub fn analysis(bench: &Bench) {
             }
             first.push((seconds, mib));
         }
+    }
+}
+
+/// Memory for many distinct stacks, against the same calls from one.
+pub fn stacks(bench: &Bench) {
+    println!();
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/recording/deep_sites.cpp");
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let program = folder.path().join("deep_sites");
+    succeed(Command::new("c++").arg("-g").arg(source).args(["-lOpenCL", "-o"]).arg(&program));
+    for depth in [13, 15] {
+        let [(one, _), (many, bytes)] = [Some("one"), None].map(|stacks| {
+            succeed(bench.command(ALL, &program).arg(depth.to_string()).args(stacks));
+            (["report", "check"].map(|name| cost(bench.clweave(&[name])).1), bench.trace_bytes())
+        });
+        println!(
+            "{} stacks in {:.0} KiB: report {:.0} MiB, check {:.0} MiB ({:.1} and {:.1} times one stack's)",
+            1 << depth,
+            bytes / 1024.0,
+            many[0],
+            many[1],
+            many[0] / one[0],
+            many[1] / one[1],
+        );
     }
 }

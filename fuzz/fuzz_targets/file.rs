@@ -1,12 +1,11 @@
-//! Any bytes as a trace file.
+//! Any bytes as a trace file: as they are, and with their checksums made to hold.
 #![no_main]
 
-#[allow(dead_code)]
-#[path = "../../tests/suite/damage/harness.rs"]
-mod harness;
+mod common;
+
+use common::{harness, resealed};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(analysis) = harness::open(bytes.into()) {
-        harness::exercise(&analysis);
-    }
+    let bytes = if bytes.len().is_multiple_of(8) { bytes.into() } else { resealed(bytes) };
+    harness::exercise_and_repack(clweave::trace::Trace::from_bytes(bytes));
 });

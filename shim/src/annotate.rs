@@ -1,7 +1,7 @@
 //! What `include/clweave.h` and the `clweave-annotate` crate look up at run time.
 
 use crate::log::Fields;
-use crate::wire::{Object, Tag};
+use crate::wire::{HandleType, Object, Tag};
 use crate::{clock, memory, thread};
 
 /// # Safety
@@ -13,7 +13,7 @@ unsafe fn annotate(tag: Tag, subject: Option<(Object, u64)>, name: u64) {
     let fill = |fields: &mut Fields| {
         fields.time(clock::tick());
         if let Some((object, handle)) = subject {
-            fields.number(object as u64);
+            fields.byte(HandleType::of(object).0);
             fields.number(handle);
         }
         fields.text(name);

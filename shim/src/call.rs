@@ -8,7 +8,7 @@ use crate::memory::Out;
 use crate::nesting::Inside;
 use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
-use crate::wire::{self, Action, Function, Object, Role, Tag};
+use crate::wire::{self, Action, Function, HandleType, Object, Role, Tag};
 use crate::{clock, os, wrap};
 use opencl_sys::{
     CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_INVALID_OPERATION,
@@ -64,9 +64,9 @@ impl Call<'_> {
         (self.result, self.value) = (result, result as u64);
     }
 
-    /// Records the return, with what the call handed back in each lane.
+    /// Records the return, with what the call handed back.
     #[inline(always)]
-    pub fn exit(&self, outputs: &[(usize, u64)]) {
+    pub fn exit(&self, outputs: &[(HandleType, u64)]) {
         let tick = clock::tick();
         self.local.with(
             #[inline(always)]
@@ -78,9 +78,9 @@ impl Call<'_> {
                     |fields| {
                         fields.time(tick);
                         fields.signed(self.result.into());
-                        for &(lane, handle) in outputs {
-                            fields.byte(lane as u8);
-                            fields.handle(lane, handle);
+                        for &(kind, handle) in outputs {
+                            fields.byte(kind.0);
+                            fields.handle(kind, handle);
                         }
                     },
                 );

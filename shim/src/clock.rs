@@ -2,6 +2,7 @@
 
 use crate::{arch, os};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::UNIX_EPOCH;
 
 static USE_COUNTER: AtomicBool = AtomicBool::new(false);
 
@@ -24,4 +25,15 @@ pub fn pair() -> (u64, u64) {
         (width, before.wrapping_add(width / 2), monotonic)
     });
     tries.min().map_or((0, 0), |(_, tick, monotonic)| (tick, monotonic))
+}
+
+/// The monotonic, wall and boot clocks at one moment, in ns; likewise the tightest of a few tries.
+pub fn anchor() -> [u64; 3] {
+    let tries = (0..3).map(|_| {
+        let (before, wall, boot, after) =
+            (os::monotonic(), UNIX_EPOCH.elapsed(), os::since_boot(), os::monotonic());
+        let wall = wall.unwrap_or_default().as_nanos() as u64;
+        (after - before, [before.midpoint(after), wall, boot])
+    });
+    tries.min().unwrap_or_default().1
 }

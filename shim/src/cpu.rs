@@ -1,11 +1,11 @@
 //! Writes down each thread's CPU counters: as it enters and leaves OpenCL, but not too often,
 //! and once more when it or the process ends.
 
-use crate::counters::Reader;
+use crate::counters::{Fault, Reader};
 use crate::log::{Chunk, Fields};
 use crate::process::Process;
 use crate::thread::{self, Local, Thread};
-use crate::wire::{Counter, CounterSource, SAMPLE_PERIOD_NS, Tag};
+use crate::wire::{Counter, CounterSource, Notice, SAMPLE_PERIOD_NS, Tag};
 use crate::{clock, os};
 use std::sync::Arc;
 
@@ -33,10 +33,7 @@ impl Gauge {
         self.reader.read(|value| {
             match value {
                 Ok(value) => (totals[place], read[place]) = (totals[place] + value, true),
-                Err(fault) => process.remark(&format!(
-                    "Readings of the CPU counter {} are missing: {fault}.",
-                    counters[place].name()
-                )),
+                Err(fault) => notice_fault(process, counters[place], fault),
             }
             place += 1;
         });
@@ -94,4 +91,20 @@ pub fn sample_all(process: &Process, local: &Local) {
     for (number, gauge) in process.threads.gauges() {
         local.with(|thread| gauge.write(process, number, &mut thread.chunk));
     }
+}
+
+fn notice_fault(process: &Process, counter: Counter, fault: Fault) {
+    let notice = match fault {
+        Fault::Refused(code) => {
+            let error = std::io::Error::from_raw_os_error(code);
+            return process.notice(Notice::CounterRefused, &[&counter.name(), &error]);
+        }
+        Fault::Displaced => Notice::CounterDisplaced,
+        Fault::Closed => Notice::CounterClosed,
+        Fault::FewDescriptors => Notice::CounterWithoutDescriptor,
+        Fault::Gone => Notice::CounterOfEndedThread,
+        #[cfg(not(target_os = "linux"))]
+        Fault::Unsupported => Notice::CounterUnsupported,
+    };
+    process.notice(notice, &[&counter.name()]);
 }

@@ -2,8 +2,9 @@
 //! program that makes none leaves no file. A forked child drops it untouched and makes its own.
 
 use crate::log::{Fields, Sink};
-use crate::wire::{self, Counter, Tag, Timing};
+use crate::wire::{self, Counter, Notice, Tag, Timing};
 use crate::{clock, cpu, host_data, lock, os, sites::Sites, thread::Threads, timing};
+use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
@@ -32,7 +33,7 @@ pub struct Process {
     pub watches: host_data::Watches,
     /// Whether a command or a user event is known to have failed.
     pub saw_failure: AtomicBool,
-    remarks: Mutex<Vec<String>>,
+    notices: Mutex<Vec<(Notice, Vec<String>)>>,
 }
 
 static CURRENT: AtomicPtr<Process> = AtomicPtr::new(null_mut());
@@ -200,26 +201,21 @@ impl Process {
             references: Default::default(),
             watches: Default::default(),
             saw_failure: false.into(),
-            remarks: Mutex::default(),
+            notices: Mutex::default(),
         }
     }
 
-    /// Puts a sentence in the trace's notes, once.
-    pub fn remark(&self, sentence: &str) {
-        self.say(Tag::Remark, sentence);
-    }
-
-    /// Puts one among its warnings, which every command prints.
-    pub fn warn(&self, sentence: &str) {
-        self.say(Tag::Warning, sentence);
-    }
-
-    fn say(&self, tag: Tag, sentence: &str) {
-        let mut said = lock(&self.remarks);
-        if !said.iter().any(|other| other == sentence) {
-            said.push(sentence.into());
-            let text = sentence.as_bytes();
-            self.sink.note(tag, Fields::bound(1, text.len()), |fields| fields.text(Some(text)));
+    /// Puts a notice in the trace, once.
+    pub fn notice(&self, notice: Notice, texts: &[&dyn Display]) {
+        let new = (notice, Vec::from_iter(texts.iter().map(ToString::to_string)));
+        let mut written = lock(&self.notices);
+        if !written.contains(&new) {
+            let bound = Fields::bound(1 + texts.len(), new.1.iter().map(String::len).sum());
+            self.sink.note(Tag::Notice, bound, |fields| {
+                fields.byte(notice as u8);
+                new.1.iter().for_each(|text| fields.text(Some(text.as_bytes())));
+            });
+            written.push(new);
         }
     }
 }
@@ -248,6 +244,13 @@ fn describe(sink: &Sink, settings: &Settings) {
         fields.number(settings.timing as u64);
         fields.number(settings.translate_legacy.into());
         texts.iter().for_each(|text| fields.text(Some(text)));
+    });
+    let functions = wire::function_table();
+    sink.note(Tag::Functions, Fields::bound(1, functions.len()), |fields| {
+        fields.text(Some(functions.as_bytes()));
+    });
+    sink.note(Tag::Clocks, Fields::bound(3, 0), |fields| {
+        clock::anchor().into_iter().for_each(|number| fields.number(number));
     });
     #[cfg(target_os = "linux")]
     if let Some(origin) = os::origin() {

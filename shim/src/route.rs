@@ -3,7 +3,7 @@
 
 use crate::arch::{self, THUNKS};
 use crate::os;
-use crate::wire::Function;
+use crate::wire::{Function, Notice};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -98,10 +98,7 @@ pub fn bind(function: Function, target: usize, route: &'static Route) -> usize {
         return arch::thunk(number);
     }
     let Some(number) = reserve() else {
-        crate::process::get().warn(&format!(
-            "Calls of {} may be missing: the program uses more than {THUNKS} OpenCL entry points.",
-            function.name()
-        ));
+        crate::process::get().notice(Notice::TooManyEntryPoints, &[&function.name(), &THUNKS]);
         return target;
     };
     Binding { function, target, route }.serve(number);

@@ -1,4 +1,4 @@
-//! Gives each distinct call stack a number, and logs it once as modules and offsets.
+//! Gives each distinct call stack a number, and logs each node of their prefix tree once.
 
 use crate::lock;
 use crate::log::{Fields, Sink};
@@ -150,12 +150,47 @@ struct Known {
     in_wrapper: bool,
 }
 
+/// A module's number plus one, or 0 for none, and a return address there.
+type Location = [u64; 2];
+
+/// The stacks that have been logged.
+#[derive(Default)]
+struct Tree {
+    /// Each node's number, by its caller's and its location. The root is 0.
+    nodes: BTreeMap<(u32, Location), u32>,
+    /// By node. They count apart from the nodes, so that they stay short in records.
+    sites: BTreeMap<u32, u32>,
+}
+
+impl Tree {
+    /// The site with this stack, outermost first.
+    fn site(&mut self, mut stack: &[Location], sink: &Sink) -> u32 {
+        let mut known = 0;
+        while let Some(&callee) = stack.first().and_then(|&it| self.nodes.get(&(known, it))) {
+            (known, stack) = (callee, &stack[1..]);
+        }
+        let first_new = self.nodes.len() as u32 + 1;
+        let innermost = stack.iter().zip(first_new..).fold(known, |caller, (&location, node)| {
+            self.nodes.insert((caller, location), node);
+            node
+        });
+        let site = self.sites.len() as u32;
+        *self.sites.entry(innermost).or_insert_with(|| {
+            sink.note(Tag::Site, Fields::bound(3 + 2 * stack.len(), 0), |fields| {
+                let head = [site, known, first_new].map(u64::from);
+                head.iter().chain(stack.as_flattened()).for_each(|&number| fields.number(number));
+            });
+            site
+        })
+    }
+}
+
 #[derive(Default)]
 struct Tables {
     generation: u32,
     by_address: BTreeMap<Vec<usize>, Known>,
     /// Outlives a generation, so that unloading a library does not log every site again.
-    by_offset: BTreeMap<Vec<(u64, u64)>, u32>,
+    tree: Tree,
     modules: Vec<Arc<Logged>>,
 }
 
@@ -179,23 +214,14 @@ impl Sites {
             .map(|&address| Some(self.log_module(os::module_of(address)?, sink)))
             .collect();
         let in_wrapper = matches!(&modules[..], [Some(only)] if only.is_wrapper(stack[0]));
-        let frames = stack.iter().zip(&modules).map(|(&address, logged)| match logged {
-            Some(logged) => (logged.number + 1, logged.module.offset(address)),
-            None => (0, address as u64),
+        let locations = stack.iter().zip(&modules).map(|(&address, logged)| match logged {
+            Some(logged) => [logged.number + 1, logged.module.offset(address)],
+            None => [0, address as u64],
         });
+        let locations = Vec::from_iter(locations.rev());
 
         let mut tables = lock(&self.0);
-        let next = tables.by_offset.len() as u32;
-        let site = *tables.by_offset.entry(frames.collect()).or_insert_with_key(|frames| {
-            sink.note(Tag::Site, Fields::bound(1 + 2 * frames.len(), 0), |fields| {
-                fields.number(next.into());
-                frames
-                    .iter()
-                    .flat_map(|&(module, offset)| [module, offset])
-                    .for_each(|number| fields.number(number));
-            });
-            next
-        });
+        let site = tables.tree.site(&locations, sink);
         let known = Known { site, in_wrapper };
         tables.by_address.insert(stack.into(), known);
         known

@@ -12,7 +12,7 @@ mod trace;
 pub use check::{CheckNote, ExitBy, FailedExit};
 pub use clock::{ClockNote, DeviceNote};
 pub use model::ModelNote;
-pub use trace::{ModuleFault, StopCause, TraceNote};
+pub use trace::{CounterFault, ModuleFault, StopCause, TraceNote};
 
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -53,7 +53,9 @@ impl Diagnostic {
     pub fn effect(&self) -> Effect {
         match self {
             Self::Trace(note) => note.effect(),
-            Self::Model(ModelNote::RecordsMissing { .. }) => Effect::CallsLost,
+            Self::Model(ModelNote::RecordsMissing { .. } | ModelNote::UnknownFunctions(_)) => {
+                Effect::CallsLost
+            }
             Self::EdgesLeftOut(_) => Effect::OrderLost,
             Self::Clock(ClockNote::Device { times_lost: true, .. }) => Effect::TimesLost,
             Self::Model(_) | Self::Clock(_) | Self::Check(_) => Effect::Limit,

@@ -6,6 +6,8 @@
 pub enum ModelNote {
     /// Threads' records break off, in this many spans.
     RecordsMissing { spans: usize },
+    /// The program called these functions, which the trace describes but this build does not know.
+    UnknownFunctions(Vec<String>),
     /// A signal ended a process.
     Killed { pid: u32, signal: u32 },
     /// A process ran no exit handlers, and no signal is known to have ended it.

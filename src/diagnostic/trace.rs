@@ -36,7 +36,25 @@ pub enum TraceNote {
     NoCalls,
     /// A module's file could not give source lines.
     NoSourceLines { module: String, fault: ModuleFault },
-    /// A sentence as format 1 stored it.
+    /// The driver refused profiling on a queue.
+    ProfilingRefused,
+    /// The host memory under some writes could not be read.
+    HostDataUnreadable,
+    /// The thread that reads times while the program is quiet did not start.
+    NoSweepThread { error: String },
+    /// The program has a loader of its own, so it was recorded at the driver.
+    OwnLoader,
+    /// The shim had no entry point left for a function.
+    TooManyEntryPoints { function: String, limit: u64 },
+    /// The shim could not be put into a child.
+    ChildUnrecorded { pid: u32, error: String },
+    /// One of the system's functions could not be hooked.
+    HookFailed { error: String },
+    /// An OpenCL function could not be hooked.
+    FunctionUnhooked { function: String, module: String, error: String },
+    /// Some readings of a CPU counter are missing.
+    CounterUnread { counter: String, fault: CounterFault },
+    /// A sentence that format 1 stored.
     Sentence { text: String, effect: Effect },
     /// A kind that a later version stored.
     #[serde(other)]
@@ -56,12 +74,21 @@ impl TraceNote {
             | Self::RootChanged { .. }
             | Self::Outlived { .. }
             | Self::OutlivedWithoutCalls { has_opencl: true, .. }
+            | Self::TooManyEntryPoints { .. }
+            | Self::ChildUnrecorded { .. }
+            | Self::HookFailed { .. }
+            | Self::FunctionUnhooked { .. }
             | Self::Unknown => Effect::CallsLost,
             Self::OutlivedWithoutCalls { has_opencl: false, .. } => Effect::LeftRunning,
             Self::Untimed { .. } => Effect::TimesLost,
             Self::ExitedAbruptly { .. }
             | Self::ProgramKilled { .. }
             | Self::NoCalls
+            | Self::ProfilingRefused
+            | Self::HostDataUnreadable
+            | Self::NoSweepThread { .. }
+            | Self::OwnLoader
+            | Self::CounterUnread { .. }
             | Self::NoSourceLines { .. } => Effect::Limit,
             Self::Sentence { effect, .. } => *effect,
         }
@@ -84,6 +111,27 @@ pub enum StopCause {
         /// See [`crate::wire::cure_for`].
         cure: String,
     },
+}
+
+/// Why a CPU counter has no value.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum CounterFault {
+    /// The system would not open or read it.
+    Refused {
+        /// What the system said.
+        error: String,
+    },
+    /// The processor did not count for the whole time.
+    Displaced,
+    /// The program closed its file descriptor.
+    Closed,
+    /// It would take a file descriptor that the program may need.
+    FewDescriptors,
+    /// The thread ended before it could be read.
+    ThreadEnded,
+    /// The system has no such counter.
+    Unsupported,
 }
 
 /// Why a module's file could not give lines, whatever it was built with.

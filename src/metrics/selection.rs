@@ -2,6 +2,7 @@
 
 use super::counters::{Fault, Reader};
 use super::{Counter, CounterSource, Metric};
+use crate::diagnostic::CounterFault;
 use std::io::ErrorKind;
 
 /// Metrics that this machine can record together. The default is none.
@@ -94,6 +95,22 @@ fn try_reading(counters: &[Counter]) -> Result<(), Fault> {
     outcome
 }
 
+impl From<Fault> for CounterFault {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Refused(code) => {
+                Self::Refused { error: std::io::Error::from_raw_os_error(code).to_string() }
+            }
+            Fault::Displaced => Self::Displaced,
+            Fault::Closed => Self::Closed,
+            Fault::FewDescriptors => Self::FewDescriptors,
+            Fault::Gone => Self::ThreadEnded,
+            #[cfg(not(target_os = "linux"))]
+            Fault::Unsupported => Self::Unsupported,
+        }
+    }
+}
+
 fn unavailable(metric: &'static Metric, fault: Fault) -> Refusal {
     const INSTEAD: &str = "cpu-time, context-switches and page-faults work without perf events";
     let needs = |wanted: fn(CounterSource) -> bool| {
@@ -106,13 +123,13 @@ fn unavailable(metric: &'static Metric, fault: Fault) -> Refusal {
             "this machine has no hardware counter for it, as is usual in a virtual machine".into(),
             format!("run on real hardware or turn on the virtual PMU; {INSTEAD}"),
         ),
-        Fault::Refused(_) if needs(|source| matches!(source, CounterSource::Software(_))) => {
-            (format!("this kernel has no perf events ({fault})"), INSTEAD.into())
-        }
+        Fault::Refused(_) if needs(|source| matches!(source, CounterSource::Software(_))) => (
+            format!("this kernel has no perf events ({})", CounterFault::from(fault)),
+            INSTEAD.into(),
+        ),
         _ => {
-            let words = fault.to_string();
-            let (cause, cure) = words.split_once("; ").unwrap_or((&words, "record without it"));
-            (cause.into(), cure.into())
+            let (cause, cure) = CounterFault::from(fault).cause_and_cure();
+            (cause, cure.unwrap_or_else(|| "record without it".into()))
         }
     };
     Refusal::Unavailable { metric: metric.name, cause, cure }

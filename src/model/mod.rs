@@ -20,7 +20,7 @@ pub use objects::*;
 
 use crate::diagnostic::{Diagnostics, Effect};
 pub use crate::place::Site;
-pub use crate::trace::{Ending, Exit, Frame, Frames};
+pub use crate::trace::{Anchor, Ending, Exit, Frame, Frames};
 use crate::trace::{Progress, Trace};
 use index_vec::IndexVec;
 use std::path::Path;
@@ -95,6 +95,8 @@ pub struct Model {
     pub counters: Vec<String>,
     /// What the system's monotonic clock read at time 0, in ns.
     pub origin: u64,
+    /// Ties that clock to the wall and boot clocks, if the trace does.
+    pub anchor: Option<Anchor>,
     /// The name of the machine that ran the program.
     pub host: String,
     /// The MPI rank of the launcher, if it had one.

@@ -156,6 +156,7 @@ impl Output {
         file.as_file().sync_all()?;
         let whole = |packed: Trace| {
             packed.chunk_count() == trace.chunk_count()
+                && packed.is_intact()
                 && packed.manifest.diagnostics == trace.manifest.diagnostics
         };
         if !Trace::open(file.path()).is_ok_and(whole) {

@@ -1,6 +1,6 @@
-//! A call's arguments, decoded by their roles in the API table.
+//! A call's arguments, decoded as the trace's function table says and found by their roles.
 
-use super::Fields;
+use super::{Fields, Row};
 use crate::wire::{Coding, Function, MAX_ARGUMENTS, Role};
 
 /// The arguments of one call. One value is filled again for each call, to spare allocations.
@@ -30,59 +30,73 @@ impl Default for Arguments {
 }
 
 impl Arguments {
-    /// Reads an `Enter` record. False if it names no known function.
+    /// Reads an `Enter` record, past its function. False if this build does not know that.
     #[inline]
-    pub fn read(&mut self, fields: &mut Fields) -> bool {
-        let Some(&function) = Function::ALL.get(usize::from(fields.byte())) else { return false };
-        (self.function, self.site) = (function, fields.number());
+    pub fn read(&mut self, row: &Row, fields: &mut Fields) -> bool {
+        self.site = fields.number();
         self.items.clear();
-        for (place, role) in function.signature().roles.iter().enumerate() {
-            self.values[place] = match role.coding() {
-                Coding::Nothing => 0,
-                Coding::Narrow | Coding::Wide | Coding::Presence => fields.number(),
-                Coding::Handle(lane) => fields.handle(lane),
-                Coding::Handles(lane) => {
-                    self.read_list(place, fields, |fields| fields.handle(lane))
-                }
-                Coding::Numbers => self.read_list(place, fields, |fields| fields.number()),
-                Coding::Text => {
-                    let text = fields.text();
-                    let given = text.is_some();
-                    self.text = text.unwrap_or_default();
-                    given.into()
-                }
-            };
+        self.text.clear();
+        let Some(function) = row.function else {
+            self.pass_over(row, fields);
+            return false;
+        };
+        self.function = function;
+        for (index, &coding) in row.codings.iter().enumerate() {
+            self.read_one(index, coding, fields);
         }
         true
     }
 
+    /// Later records count their handles from these.
+    #[cold]
+    fn pass_over(&mut self, row: &Row, fields: &mut Fields) {
+        for &coding in row.codings.iter() {
+            self.read_one(0, coding, fields);
+        }
+    }
+
+    #[inline(always)]
+    fn read_one(&mut self, index: usize, coding: Coding, fields: &mut Fields) {
+        let first = self.items.len();
+        self.values[index] = match coding {
+            Coding::Nothing => 0,
+            Coding::Narrow | Coding::Wide | Coding::Presence => fields.number(),
+            Coding::Handle(kind) => fields.handle(kind),
+            Coding::Handles(kind) => self.read_list(fields, |fields| fields.handle(kind)),
+            Coding::Numbers => self.read_list(fields, |fields| fields.number()),
+            Coding::Text => {
+                let text = fields.text();
+                let given = text.is_some();
+                if self.function.position(Role::Text) == Some(index) {
+                    self.text = text.unwrap_or_default();
+                }
+                given.into()
+            }
+        };
+        self.spans[index] = (first, self.items.len());
+    }
+
     #[inline]
-    fn read_list(
-        &mut self,
-        place: usize,
-        fields: &mut Fields,
-        item: impl Fn(&mut Fields) -> u64,
-    ) -> u64 {
-        let (start, length) = (self.items.len(), fields.length());
+    fn read_list(&mut self, fields: &mut Fields, item: impl Fn(&mut Fields) -> u64) -> u64 {
+        let length = fields.length();
         self.items.extend((0..length.unwrap_or(0)).map(|_| item(fields)));
-        self.spans[place] = (start, self.items.len());
         length.is_some().into()
     }
 
-    /// The argument in a place.
-    pub fn at(&self, place: usize) -> u64 {
-        self.values[place]
+    /// The argument at an index.
+    pub fn at(&self, index: usize) -> u64 {
+        self.values[index]
     }
 
-    /// The items of the list in a place.
-    pub fn list_at(&self, place: usize) -> &[u64] {
-        &self.items[self.spans[place].0..self.spans[place].1]
+    /// The items of the list at an index.
+    pub fn list_at(&self, index: usize) -> &[u64] {
+        &self.items[self.spans[index].0..self.spans[index].1]
     }
 
     /// The first argument with a role.
     #[inline]
     pub fn find(&self, role: Role) -> Option<u64> {
-        self.function.position(role).map(|place| self.values[place])
+        self.function.position(role).map(|index| self.values[index])
     }
 
     /// The same; 0 if there is none.
@@ -94,12 +108,12 @@ impl Arguments {
     /// The items of the first list with a role; none if there is none.
     #[inline]
     pub fn list(&self, role: Role) -> &[u64] {
-        self.function.position(role).map_or(&[], |place| self.list_at(place))
+        self.function.position(role).map_or(&[], |index| self.list_at(index))
     }
 
     /// A list of up to three numbers, filled up with zeros.
     pub fn triple(&self, role: Role) -> [u64; 3] {
         let list = self.list(role);
-        std::array::from_fn(|place| list.get(place).copied().unwrap_or(0))
+        std::array::from_fn(|index| list.get(index).copied().unwrap_or(0))
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Census {
-    /// Process images that called OpenCL.
+    /// Processes that called OpenCL.
     pub processes: usize,
     /// Contexts created.
     pub contexts: usize,
@@ -54,14 +54,14 @@ impl Trace {
     fn count(&self, stream: &mut Stream, census: &mut Census) {
         use Function::{clEnqueueBarrier, clEnqueueMarker, clEnqueueWaitForEvents};
         let process = &self.manifest.processes[stream.process as usize];
-        let mut arguments = Arguments::default();
+        let (functions, mut arguments) = (stream.functions, Arguments::default());
         while stream.next_tick().is_some() {
             let Some(Item::Record(Tag::Enter, mut fields)) = stream.take() else { continue };
             census.calls += 1;
-            let action =
-                Function::ALL.get(usize::from(fields.peek())).map(|function| function.action());
+            let Some(row) = functions.row(fields.function()) else { continue };
+            let action = row.function.map(Function::action);
             if !matches!(action, Some(Action::Create(_) | Action::Enqueue(_)))
-                || !arguments.read(&mut fields)
+                || !arguments.read(row, &mut fields)
             {
                 continue;
             }
@@ -80,11 +80,11 @@ impl Trace {
                     ) && !process.translated_legacy
                         && (result.is_some() || process.stop_tick.is_none()) =>
                 {
-                    let stack = process.stacks.get(&arguments.site).copied().unwrap_or_default();
+                    let stack = process.sites.get(&arguments.site).copied().unwrap_or_default();
                     census.legacy_trouble.get_or_insert_with(|| LegacyTrouble {
                         function,
                         stack,
-                        stacks: self.stacks.clone(),
+                        stacks: self.manifest.stacks.clone(),
                         result,
                     });
                 }

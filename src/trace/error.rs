@@ -30,6 +30,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// Fails if any of these versions is later than this build's.
+    pub(super) fn refuse_newer(
+        path: &Path,
+        versions: impl Iterator<Item = u16>,
+    ) -> Result<(), Self> {
+        let newer = versions.max().filter(|&found| found > FORMAT_VERSION);
+        newer.map_or(Ok(()), |found| Err(Self::Newer { path: path.into(), found }))
+    }
+
     pub(super) fn opening(path: &Path, cause: io::Error) -> Self {
         match cause.kind() {
             io::ErrorKind::NotFound => match logs_beside(path) {

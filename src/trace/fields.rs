@@ -1,20 +1,22 @@
 //! Decodes records and their fields, as `wire::record` describes them.
 
-use crate::wire::{ENQUEUE_LANE, LANES, LONG, u32_at};
+use crate::wire::{HandleType, LONG};
 
 /// Splits off the first record: its tag, its fields, and its whole length.
 #[inline(always)]
 pub fn split_record(bytes: &[u8]) -> Option<(u8, &[u8], usize)> {
     let (tag, short) = (*bytes.first()?, *bytes.get(1)?);
-    let (head, length) =
-        if tag & LONG == 0 { (2, short.into()) } else { (5, u32_at(bytes, 1) as usize) };
+    let (head, length) = match tag & LONG {
+        0 => (2, short.into()),
+        _ => (5, u32::from_le_bytes(*bytes[1..].first_chunk()?) as usize),
+    };
     Some((tag & !LONG, bytes.get(head..head + length)?, head + length))
 }
 
 /// What a chunk's fields are relative to.
 #[derive(Default)]
 pub struct Bases {
-    lanes: [u64; LANES],
+    handles: [u64; HandleType::COUNT],
     device_time: u64,
 }
 
@@ -65,11 +67,6 @@ impl<'a> Fields<'a> {
         self.bytes.is_empty()
     }
 
-    /// The next byte, left in place.
-    pub fn peek(&self) -> u8 {
-        self.bytes.first().copied().unwrap_or(0)
-    }
-
     #[inline(always)]
     pub fn byte(&mut self) -> u8 {
         self.bytes.split_off_first().copied().unwrap_or(0)
@@ -78,6 +75,15 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub fn number(&mut self) -> u64 {
         take_number(&mut self.bytes)
+    }
+
+    /// A row of the function table.
+    #[inline(always)]
+    pub fn function(&mut self) -> u16 {
+        match self.byte() {
+            0xff => u16::from_le_bytes([self.byte(), self.byte()]),
+            row => row.into(),
+        }
     }
 
     /// The next `N` numbers.
@@ -96,9 +102,9 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
-    pub fn handle(&mut self, lane: usize) -> u64 {
+    pub fn handle(&mut self, kind: HandleType) -> u64 {
         let step = self.signed();
-        let last = &mut self.bases.lanes[lane % LANES];
+        let last = &mut self.bases.handles[kind.index()];
         *last = last.wrapping_add_signed(step);
         *last
     }
@@ -120,7 +126,7 @@ impl<'a> Fields<'a> {
 
     /// A command, as its thread's number and that thread's count of enqueues.
     pub fn command(&mut self) -> (u32, u64) {
-        (self.number() as u32, self.handle(ENQUEUE_LANE))
+        (self.number() as u32, self.handle(HandleType::ENQUEUE))
     }
 
     pub fn device_times(&mut self) -> [u64; 4] {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// One function in a call stack.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Frame {
     /// The demangled name.
     pub function: Option<Arc<str>>,
@@ -16,6 +16,20 @@ pub struct Frame {
     pub module: Option<Arc<str>>,
     /// The return address within that module.
     pub offset: u64,
+    /// What kind of code it is.
+    #[serde(skip)]
+    pub language: Language,
+}
+
+/// What kind of code a frame is in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Language {
+    /// Machine code.
+    #[default]
+    Native,
+    /// A Python function, which has a file and a line but no module.
+    Python,
 }
 
 impl Frame {

@@ -1,22 +1,20 @@
 //! The chunks that threads had not written out, or are still filling.
 
-use super::status;
-use crate::wire::{FrameHeader, FrameKind, LIVE_RECORDS, LiveHeader, u32_at};
+use super::status::{self, StatusFile};
+use crate::wire::{BlockHeader, LIVE_RECORDS, LiveHeader};
 use std::collections::BTreeSet;
-use std::mem::offset_of;
 use std::path::{Path, PathBuf};
+use zerocopy::FromBytes;
 
-/// The frame that a `.live` file would have become; `None` if the file is cut short.
-pub fn header(bytes: &[u8]) -> Option<FrameHeader> {
-    let word = |at| u32_at(bytes, at);
-    let records =
-        bytes.get(LIVE_RECORDS..)?.get(..word(offset_of!(LiveHeader, committed)) as usize)?;
-    Some(FrameHeader::new(
-        FrameKind::Chunk,
-        word(offset_of!(LiveHeader, thread)),
-        word(offset_of!(LiveHeader, sequence)),
-        records,
-    ))
+fn header(bytes: &[u8]) -> Option<LiveHeader<u32>> {
+    Some(LiveHeader::read_from_prefix(bytes).ok()?.0)
+}
+
+/// The chunk that a `.live` file would have become; `None` if the file is cut short.
+pub fn chunk(bytes: &[u8]) -> Option<(BlockHeader, &[u8])> {
+    let LiveHeader { thread, sequence, committed, .. } = header(bytes)?;
+    let records = bytes.get(LIVE_RECORDS..)?.get(..committed as usize)?;
+    Some((BlockHeader::chunk(thread, sequence), records))
 }
 
 /// Stands for a thread inside a call, and stays the same while that thread records nothing more.
@@ -28,11 +26,11 @@ pub fn open_calls(folder: &Path) -> BTreeSet<OpenCall> {
     for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
         let headers = match path.extension().and_then(|ending| ending.to_str()) {
             Some("live") => vec![status::part(&path, 0, SIZE)],
-            Some("status") => status::lives(&path, SIZE),
+            Some("status") => StatusFile::read(&path).lives(SIZE),
             _ => continue,
         };
-        let is_open = |header: &Vec<u8>| u32_at(header, offset_of!(LiveHeader, depth)) != 0;
-        open.extend(headers.into_iter().filter(is_open).map(|header| (path.clone(), header)));
+        let is_open = |bytes: &Vec<u8>| header(bytes).is_some_and(|it| it.depth != 0);
+        open.extend(headers.into_iter().filter(is_open).map(|bytes| (path.clone(), bytes)));
     }
     open
 }

@@ -1,10 +1,12 @@
 //! Everything about a run that is not in its threads' records. A trace file holds it as JSON.
 
 use super::ends::WINDOWS_CTRL_C;
-use super::{Exit, Frame, ModuleEntry, StackId};
+use super::stacks::{StackId, Stacks};
+use super::{Exit, ModuleEntry};
 use crate::diagnostic::TraceNote;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// How a process ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,19 +29,28 @@ pub struct Manifest {
     pub metrics: Vec<String>,
     pub counters: Vec<String>,
     pub diagnostics: Vec<TraceNote>,
-    /// Format 1's sentences, which reading turns into `diagnostics`.
-    #[serde(skip_serializing)]
-    pub(super) notes: Vec<String>,
-    #[serde(skip_serializing)]
-    pub(super) warnings: Vec<String>,
     /// In the order of their first calls.
     pub processes: Vec<ProcessEntry>,
+    /// Each distinct [`function_table`](crate::wire::function_table) of those processes.
+    pub function_tables: Vec<String>,
+    pub stacks: Arc<Stacks>,
     /// By the paths that frames give.
     pub modules: BTreeMap<String, ModuleEntry>,
     /// The end of the process that the launcher started.
     pub program_exit: Option<Exit>,
     /// The processes that crashed and have no entry.
     pub other_crashes: Vec<Exit>,
+}
+
+/// The system's other clocks, at one reading of the monotonic one. All are in ns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    /// The reading.
+    pub monotonic: u64,
+    /// The wall clock, since 1970 in UTC.
+    pub wall: u64,
+    /// How far the boot clock, which counts the time spent suspended, was ahead.
+    pub boot_gap: i64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -53,6 +64,7 @@ pub struct ProcessEntry {
     pub exit_code: Option<i32>,
     /// Its earliest and latest readings of the counter and of the monotonic clock.
     pub clock: [(u64, u64); 2],
+    pub anchor: Option<Anchor>,
     /// The monotonic time at which it was forked or loaded.
     pub began: Option<u64>,
     /// The pids of its parent, grandparent and so on.
@@ -66,15 +78,10 @@ pub struct ProcessEntry {
     /// Whether its logs were damaged before they were packed.
     pub damaged: bool,
     pub threads: BTreeMap<u32, ThreadEntry>,
-    pub sites: BTreeMap<u64, SiteEntry>,
-    /// Each site's stack, by its number in the records.
-    #[serde(skip)]
-    pub stacks: BTreeMap<u64, StackId>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct SiteEntry {
-    pub frames: Vec<Frame>,
+    /// An index into the manifest's tables.
+    pub function_table: usize,
+    /// By their numbers in its records.
+    pub sites: BTreeMap<u64, StackId>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -85,6 +92,16 @@ pub struct ThreadEntry {
     pub name: String,
     /// How many chunks it wrote.
     pub chunks: u32,
+}
+
+impl Manifest {
+    /// A table's index. It is added if no process has had it yet.
+    pub(super) fn add_function_table(&mut self, table: String) -> usize {
+        self.function_tables.iter().position(|known| *known == table).unwrap_or_else(|| {
+            self.function_tables.push(table);
+            self.function_tables.len() - 1
+        })
+    }
 }
 
 impl ProcessEntry {

@@ -2,21 +2,26 @@
 //! damage, and knows nothing of OpenCL's rules.
 
 mod arguments;
+mod blocks;
 mod census;
 mod ends;
 mod error;
 mod fields;
+mod file;
+mod format1;
 mod frame;
-mod frames;
+mod functions;
 mod live;
 mod logs;
 mod manifest;
 mod module;
+mod notes;
 mod packed;
+mod packer;
+mod parts;
 mod path;
 #[cfg(windows)]
 mod pdb;
-mod sentences;
 mod source;
 mod stacks;
 mod status;
@@ -26,8 +31,9 @@ mod symbols;
 pub use census::{Census, LegacyTrouble};
 pub use ends::Exit;
 pub use error::Error;
-pub use frame::Frame;
-pub use manifest::Ending;
+pub use frame::{Frame, Language};
+pub use manifest::{Anchor, Ending};
+pub use packer::Packer;
 pub use path::file_name;
 pub use stacks::{Frames, StackId, Stacks};
 
@@ -35,6 +41,7 @@ pub(crate) use arguments::Arguments;
 pub(crate) use ends::crash_name;
 pub(crate) use error::log_folder_prefix;
 pub(crate) use fields::Fields;
+pub(crate) use functions::{FunctionTable, Row};
 pub(crate) use live::{OpenCall, open_calls};
 pub(crate) use logs::{LAUNCH_FILE, Launch, ProgramEnd};
 pub(crate) use manifest::{Manifest, ProcessEntry, signal_name};
@@ -46,7 +53,9 @@ pub(crate) use stacks::StacksBuilder;
 pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Effect};
-use frames::{Chunk, Source};
+use crate::wire::BlockKind;
+use blocks::Block;
+use file::FileBytes;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -56,10 +65,11 @@ pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 /// The raw records of a run, from a trace file or a folder of logs.
 pub struct Trace {
     pub(crate) manifest: Manifest,
-    pub(crate) stacks: std::sync::Arc<stacks::Stacks>,
-    sources: Vec<Source>,
-    /// For each process and thread, its sound chunks in order.
-    chunks: BTreeMap<(u32, u32), Vec<Chunk>>,
+    /// The manifest's tables, parsed.
+    functions: Vec<FunctionTable>,
+    files: Vec<FileBytes>,
+    /// For each process and thread, its chunks in order.
+    chunks: BTreeMap<(u32, u32), Vec<Block>>,
 }
 
 impl Trace {
@@ -72,12 +82,12 @@ impl Trace {
                 trace.manifest.processes.is_empty() && !trace.diagnostics().has(Effect::CallsLost);
             return if empty { Err(Error::NoLogs { path: path.into() }) } else { Ok(trace) };
         }
-        packed::read(path, Source::map(path).map_err(|cause| Error::opening(path, cause))?)
+        packed::read(path, FileBytes::map(path).map_err(|cause| Error::opening(path, cause))?)
     }
 
     /// Reads a trace file that is already in memory.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
-        packed::read(Path::new("the input"), Source::Owned(bytes))
+        packed::read(Path::new("the input"), FileBytes::Owned(bytes))
     }
 
     /// The logs of a run that this process launched.
@@ -94,17 +104,7 @@ impl Trace {
     pub(crate) fn streams(&self) -> impl Iterator<Item = Stream<'_>> {
         let processes = self.manifest.processes.iter().zip(0..);
         processes.flat_map(move |(entry, process)| {
-            entry.threads.iter().map(move |(&thread, described)| {
-                let chunks = self.chunks.get(&(process, thread)).map_or(&[][..], Vec::as_slice);
-                Stream::new(
-                    &self.sources,
-                    chunks,
-                    described.chunks,
-                    entry.stop_tick,
-                    process,
-                    thread,
-                )
-            })
+            entry.threads.keys().map(move |&thread| Stream::new(self, process, thread))
         })
     }
 
@@ -113,19 +113,23 @@ impl Trace {
         self.chunks.values().map(|chunks| chunks.len() as u64).sum()
     }
 
-    /// Does what needs the whole trace: builds the tree of stacks, and puts each thread's chunks in order,
-    /// keeping the first of any that came twice.
-    fn complete(&mut self) {
-        let mut stacks = stacks::StacksBuilder::default();
-        for process in &mut self.manifest.processes {
-            for (&number, site) in &process.sites {
-                process.stacks.insert(number, stacks.add(StackId::default(), &site.frames));
-            }
+    /// Whether every chunk agrees with its checksum, which opening leaves for later.
+    pub(crate) fn is_intact(&self) -> bool {
+        self.chunks.values().flatten().all(|chunk| chunk.stored(&self.files).is_some())
+    }
+
+    /// Of a chunk that comes twice among the blocks, the first counts.
+    fn new(manifest: Manifest, files: Vec<FileBytes>, mut blocks: Vec<Block>) -> Self {
+        blocks.retain(|block| block.header.is(BlockKind::Chunk));
+        let key = |it: &Block| (it.header.process, it.header.thread, it.header.sequence);
+        blocks.sort_by_key(key);
+        blocks.dedup_by_key(|block| key(block));
+        let mut chunks = BTreeMap::<_, Vec<_>>::new();
+        for block in blocks {
+            chunks.entry((block.header.process, block.header.thread)).or_default().push(block);
         }
-        self.stacks = stacks.finish().into();
-        for chunks in self.chunks.values_mut() {
-            chunks.sort_by_key(|chunk| chunk.header.sequence);
-            chunks.dedup_by_key(|chunk| chunk.header.sequence);
-        }
+        let functions =
+            manifest.function_tables.iter().map(|it| FunctionTable::parse(it)).collect();
+        Self { manifest, functions, files, chunks }
     }
 }

@@ -1,206 +1,90 @@
-//! The trace file: a header, the manifest, every thread's chunks, and the manifest again, so that
-//! damage to either end leaves one. docs/trace-format.md has the layout.
+//! Reads a trace file: a header, the manifest, every thread's chunks, the manifest again, an index
+//! of the chunks, and an [`End`]. If both ends are whole, opening touches nothing between them.
 
-use super::frames::{self, Chunk, MAX_COMPRESSED_PLAIN, Source};
+use super::blocks::{Block, FRAMING, Scan};
+use super::file::FileBytes;
 use super::manifest::Manifest;
-use super::{Error, Progress, Trace};
+use super::parts::{ALLOWANCE, Parts};
+use super::{Error, Trace, format1};
 use crate::diagnostic::TraceNote;
-use crate::wire::{FORMAT_VERSION, FrameHeader, FrameKind, u32_at};
-use std::collections::BTreeMap;
-use std::io::{self, Write};
+use crate::wire::{BlockHeader, BlockKind, FORMAT_VERSION};
 use std::path::Path;
-use zstd::bulk::Compressor;
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 pub const MAGIC: &[u8; 8] = b"CLWEAVE\0";
-const HEADER_SIZE: usize = 16;
-const MAX_MANIFEST: usize = 2 << 30;
 
-/// How long a manifest may be that takes this many bytes in the file, so that a small file cannot
-/// ask for much memory. Deep stacks of long names pack some hundreds to one.
-fn manifest_room(stored: usize) -> usize {
-    stored.saturating_mul(1024).clamp(256 << 20, MAX_MANIFEST)
+/// The start of a file of any version.
+#[derive(PartialEq, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct FileHeader {
+    magic: [u8; 8],
+    version: u32,
+    /// The CRC-32 of the other two.
+    checksum: u32,
 }
 
-/// The magic, the version, and the CRC-32 of both.
-fn file_header(version: u32) -> Vec<u8> {
-    let start = [&MAGIC[..], &version.to_le_bytes()].concat();
-    [&start[..], &crc32fast::hash(&start).to_le_bytes()].concat()
-}
-
-/// A frame's payload as the file holds it.
-struct Payload<'a> {
-    plain: &'a [u8],
-    packed: Option<Vec<u8>>,
-}
-
-impl<'a> Payload<'a> {
-    fn new(plain: &'a [u8], packer: &mut Compressor) -> io::Result<Self> {
-        let packed = (plain.len() <= MAX_COMPRESSED_PLAIN).then(|| packer.compress(plain));
-        Ok(Self { plain, packed: packed.transpose()? })
-    }
-
-    fn stored(&self) -> &[u8] {
-        self.packed.as_deref().unwrap_or(self.plain)
-    }
-
-    fn write(
-        &self,
-        out: &mut impl Write,
-        kind: FrameKind,
-        (process, thread): (u32, u32),
-        sequence: u32,
-    ) -> io::Result<()> {
-        let header = FrameHeader {
-            process,
-            compressed: self.packed.is_some(),
-            plain_length: self.plain.len() as u32,
-            ..FrameHeader::new(kind, thread, sequence, self.stored())
-        };
-        out.write_all(&header.encode())?;
-        out.write_all(self.stored())
+impl FileHeader {
+    pub fn new(version: u32) -> Self {
+        let checksum = crc32fast::hash(&[MAGIC, version.as_bytes()].concat());
+        Self { magic: *MAGIC, version, checksum }
     }
 }
 
-/// The manifest in parts that a reader will take: one that packs too well is stored as it is.
-fn manifest_parts<'a>(json: &'a [u8], packer: &mut Compressor) -> io::Result<Vec<Payload<'a>>> {
-    if json.len() > MAX_MANIFEST {
-        return Err(io::Error::other(format!(
-            "its call stacks take {} MiB, and a trace file holds {} MiB",
-            json.len() >> 20,
-            MAX_MANIFEST >> 20
-        )));
-    }
-    let parts = json.chunks(MAX_COMPRESSED_PLAIN).map(|part| Payload::new(part, packer));
-    let mut parts = parts.collect::<io::Result<Vec<_>>>()?;
-    for index in 0..parts.len() {
-        if json.len() <= manifest_room(parts.iter().map(|part| part.stored().len()).sum()) {
-            break;
-        }
-        parts[index].packed = None;
-    }
-    Ok(parts)
+/// The payload of the last block: offsets in the file.
+#[derive(FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct End {
+    pub chunks_start: u64,
+    pub chunks_end: u64,
+    /// Where this block begins. It shows whether bytes were inserted or removed.
+    pub own_start: u64,
 }
 
-impl Trace {
-    /// Writes the trace as one file. It fails rather than write one that cannot be read.
-    pub fn pack(&self, mut out: impl Write, progress: Progress) -> io::Result<()> {
-        // The times in records are noise that higher levels spend long on for little.
-        let mut packer = Compressor::new(1)?;
-        let json = serde_json::to_vec(&self.manifest)?;
-        let parts = manifest_parts(&json, &mut packer)?;
-        let write_manifest = |out: &mut _| {
-            let mut numbered = parts.iter().zip(0..);
-            numbered
-                .try_for_each(|(part, number)| part.write(out, FrameKind::Manifest, (0, 0), number))
-        };
-        out.write_all(&file_header(FORMAT_VERSION.into()))?;
-        write_manifest(&mut out)?;
-        let chunks = self
-            .chunks
-            .iter()
-            .flat_map(|(&key, chunks)| chunks.iter().map(move |chunk| (key, chunk)));
-        let total = self.chunk_count();
-        for ((key, chunk), done) in chunks.zip(0..) {
-            if let Some(plain) = chunk.plain(&self.sources) {
-                let payload = Payload::new(&plain, &mut packer)?;
-                payload.write(&mut out, FrameKind::Chunk, key, chunk.header.sequence)?;
-            }
-            progress(done, total);
-        }
-        write_manifest(&mut out)?;
-        out.flush()
-    }
-}
-
-pub fn read(path: &Path, source: Source) -> Result<Trace, Error> {
-    let bytes = source.bytes();
-    if !bytes.starts_with(MAGIC) {
+pub fn read(path: &Path, file: FileBytes) -> Result<Trace, Error> {
+    if !file.starts_with(MAGIC) {
         return Err(Error::NotATrace { path: path.into() });
     }
-    let version = u32_at(bytes, MAGIC.len());
-    let sound_header = bytes.starts_with(&file_header(version));
-    let (frames, damaged) = frames::scan(bytes, 0, HEADER_SIZE);
-    let versions = frames.iter().map(|frame| frame.header.version);
-    // With neither a sound header nor a sound frame, the number at face value is the best guess.
-    let claimed =
-        (sound_header || frames.is_empty()).then(|| version.try_into().unwrap_or(u16::MAX));
-    if let Some(found) = versions.chain(claimed).find(|&found| found > FORMAT_VERSION) {
-        return Err(Error::Newer { path: path.into(), found });
+    let header = FileHeader::read_from_prefix(&file).map_or(FileHeader::new_zeroed(), |it| it.0);
+    let is_sound = header == FileHeader::new(header.version);
+    let files = vec![file];
+    let (scan, is_whole) = match is_sound {
+        true if header.version != u32::from(FORMAT_VERSION) => (Scan::default(), false),
+        true if let Some(scan) = by_index(&files) => (scan, true),
+        _ => (FRAMING.scan(&files[0], 0, size_of::<FileHeader>()), false),
+    };
+    if scan.blocks.is_empty()
+        && let Some(converted) = format1::File::find(&files[0])
+    {
+        return converted.read(path, files);
     }
+    // Without a sound block, the header's number is the best guess even if it is damaged.
+    let claimed = scan.blocks.is_empty().then(|| header.version.try_into().unwrap_or(u16::MAX));
+    Error::refuse_newer(path, scan.blocks.iter().map(|it| it.header.version).chain(claimed))?;
 
-    let sources = vec![source];
-    let of_kind =
-        |kind: FrameKind| frames.iter().filter(move |frame| frame.header.kind == kind as u8);
-    let parts: BTreeMap<_, _> =
-        of_kind(FrameKind::Manifest).map(|part| (part.header.sequence, part)).collect();
-    let sum = |of: fn(&FrameHeader) -> u32| parts.values().map(|it| of(&it.header) as usize).sum();
-    let plain: usize = sum(|it| if it.compressed { it.plain_length } else { it.length });
-    if plain > manifest_room(sum(|it| it.length)) {
-        let what = "its description of the run claims more memory than a file of its size may";
-        return Err(Error::Ruined { path: path.into(), what });
+    let parse = |parts: Parts| serde_json::from_slice(&parts.join(&files)?).ok();
+    let mut manifest: Manifest = Parts::manifest(path, &scan.blocks, &ALLOWANCE, parse)?;
+    if !is_whole {
+        manifest.diagnostics.push(TraceNote::FileDamaged { bytes: scan.damaged });
     }
-    let mut manifest = read_manifest(&parts, &sources).ok_or(Error::Ruined {
-        path: path.into(),
-        what: "its description of the run is lost at both ends",
-    })?;
-    manifest.diagnostics.extend(manifest.warnings.drain(..).map(super::sentences::warning));
-    manifest.diagnostics.extend(manifest.notes.drain(..).map(super::sentences::note));
-    let cut = of_kind(FrameKind::Manifest).count() != 2 * parts.len();
-    if damaged > 0 || cut || !sound_header {
-        manifest.diagnostics.push(TraceNote::FileDamaged { bytes: damaged });
-    }
-    let mut chunks = BTreeMap::<_, Vec<_>>::new();
-    for chunk in of_kind(FrameKind::Chunk) {
-        chunks.entry((chunk.header.process, chunk.header.thread)).or_default().push(*chunk);
-    }
-    let mut trace = Trace { manifest, stacks: Default::default(), sources, chunks };
-    trace.complete();
-    Ok(trace)
+    Ok(Trace::new(manifest, files, scan.blocks))
 }
 
-fn read_manifest(parts: &BTreeMap<u32, &Chunk>, sources: &[Source]) -> Option<Manifest> {
-    let mut json = Vec::new();
-    for ((&number, part), expected) in parts.iter().zip(0..) {
-        (number == expected).then_some(())?;
-        json.extend_from_slice(&part.plain(sources)?);
-    }
-    serde_json::from_slice(&json).ok()
-}
+/// The blocks at both ends, and the chunks that the index lists; `None` if either end is damaged.
+fn by_index(files: &[FileBytes]) -> Option<Scan> {
+    let bytes = &*files[0];
+    let own_start = bytes.len().checked_sub(BlockHeader::SIZE + size_of::<End>())?;
+    let last = FRAMING.scan(bytes, 0, own_start).blocks.pop()?;
+    let end = End::read_from_bytes(last.stored(files)?).ok()?;
+    (last.header.is(BlockKind::End) && end.own_start == own_start as u64).then_some(())?;
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Above the room that any manifest has, and packs far better than a real one.
-    fn padded_manifest() -> Vec<u8> {
-        let mut json = vec![b' '; manifest_room(0) + 1];
-        json[..2].copy_from_slice(b"{}");
-        json
+    let (mut at, chunks_end) = (end.chunks_start as usize, end.chunks_end as usize);
+    let mut scan = FRAMING.scan(bytes.get(..at)?, 0, size_of::<FileHeader>());
+    scan.append(FRAMING.scan(bytes, 0, chunks_end));
+    let index = Parts::find(&scan.blocks, BlockKind::Index).filter(|it| it.fit(&ALLOWANCE))?;
+    for header in index.join(files)?.chunks(BlockHeader::SIZE) {
+        let header = BlockHeader::read(header).filter(|it| it.is(BlockKind::Chunk))?;
+        scan.blocks.push(Block { header, file: 0, at: at + BlockHeader::SIZE, verified: false });
+        at += BlockHeader::SIZE + header.length as usize;
     }
-
-    fn open(parts: &[Payload]) -> Result<Trace, Error> {
-        let mut file = file_header(FORMAT_VERSION.into());
-        for (part, number) in parts.iter().zip(0..) {
-            part.write(&mut file, FrameKind::Manifest, (0, 0), number).unwrap();
-        }
-        Trace::from_bytes(file)
-    }
-
-    #[test]
-    fn what_would_be_refused_for_packing_too_well_is_written_less_packed() {
-        let (json, packer) = (padded_manifest(), &mut Compressor::new(1).unwrap());
-        let mut parts = manifest_parts(&json, packer).unwrap();
-        assert_eq!(parts.iter().filter(|part| part.packed.is_none()).count(), 1);
-        assert!(open(&parts).is_ok());
-        parts[0] = Payload::new(parts[0].plain, packer).unwrap();
-        let refusal = open(&parts).err().unwrap().to_string();
-        assert!(refusal.contains("claims more memory"), "{refusal}");
-    }
-
-    #[test]
-    fn what_would_be_refused_for_its_size_is_not_written() {
-        // Zeroed pages that are never touched take no memory.
-        let json = vec![0; MAX_MANIFEST + 1];
-        assert!(manifest_parts(&json, &mut Compressor::new(1).unwrap()).is_err());
-    }
+    (scan.damaged == 0 && at == chunks_end).then_some(scan)
 }

@@ -1,9 +1,9 @@
 //! All the call stacks of a trace, as one prefix tree. Each string and each frame is there once.
 
-use super::Frame;
+use super::{Frame, Language};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use std::sync::Arc;
 
 /// The most frames in one stack, inlined ones included.
@@ -22,7 +22,8 @@ struct Node {
 }
 
 /// The tree.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Tables")]
 pub struct Stacks {
     pub(super) frames: Vec<Frame>,
     /// Stack `n` is at `n - 1`, after its caller.
@@ -125,5 +126,105 @@ impl StacksBuilder {
 
     pub fn finish(self) -> Stacks {
         Stacks { frames: Vec::from_iter(self.frames), nodes: Vec::from_iter(self.nodes) }
+    }
+}
+
+/// A tree as the manifest holds it.
+#[derive(Serialize, Deserialize)]
+struct Tables {
+    strings: Vec<Arc<str>>,
+    /// The language, the indices of the function, file and module, then the line and the offset.
+    frames: Vec<(Language, [Option<usize>; 3], Option<u32>, u64)>,
+    /// The caller, and the frame's index.
+    nodes: Vec<(StackId, u32)>,
+}
+
+impl Serialize for Stacks {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut strings = IndexSet::<_, FxBuildHasher>::default();
+        let frames = Vec::from_iter(self.frames.iter().map(|frame| {
+            let texts = [&frame.function, &frame.file, &frame.module];
+            let indices = texts.map(|text| Some(strings.insert_full(text.clone()?).0));
+            (frame.language, indices, frame.line, frame.offset)
+        }));
+        let nodes = self.nodes.iter().map(|node| (node.caller, node.frame)).collect();
+        Tables { strings: Vec::from_iter(strings), frames, nodes }.serialize(out)
+    }
+}
+
+impl TryFrom<Tables> for Stacks {
+    type Error = &'static str;
+
+    fn try_from(Tables { strings, frames, nodes }: Tables) -> Result<Self, Self::Error> {
+        let mut stacks = Self::default();
+        for (language, texts, line, offset) in frames {
+            if texts.iter().flatten().any(|&index| index >= strings.len()) {
+                return Err("a frame names no string");
+            }
+            let [function, file, module] = texts.map(|index| Some(strings[index?].clone()));
+            let frame = Frame { function, file, line, module, offset, language };
+            stacks.frames.push(frame);
+        }
+        for (caller, frame) in nodes {
+            let outer = stacks.frames(caller).len();
+            if caller.0 as usize > stacks.nodes.len() || frame as usize >= stacks.frames.len() {
+                return Err("a node names no earlier node, or no frame");
+            }
+            if outer >= MAX_FRAMES {
+                return Err("a stack is too deep");
+            }
+            stacks.nodes.push(Node { caller, frame, depth: outer as u32 + 1 });
+        }
+        Ok(stacks)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn frame(function: &str, line: u32) -> Frame {
+        let (function, file) = (Some(function.into()), Some("app.c".into()));
+        Frame { function, file, line: Some(line), ..Frame::default() }
+    }
+
+    #[test]
+    fn strings_frames_and_callers_are_stored_once() {
+        let python = Frame { language: Language::Python, ..frame("step", 1) };
+        let both = [2, 3].map(|line| [frame("solve", line), frame("solve", 2), python.clone()]);
+        let mut builder = StacksBuilder::default();
+        let ids = [0, 1, 0].map(|which| builder.add(StackId::default(), &both[which]));
+        assert_eq!(ids[0], ids[2]);
+
+        let json = serde_json::to_string(&builder.finish()).unwrap();
+        assert_eq!(["solve", "app.c"].map(|text| json.matches(text).count()), [1, 1]);
+        let read: Stacks = serde_json::from_str(&json).unwrap();
+        assert_eq!((read.frames.len(), read.nodes.len()), (3, 4));
+        assert!(read.frames(ids[0]).eq(&both[0]) && read.frames(ids[1]).eq(&both[1]));
+    }
+
+    #[test]
+    fn a_stack_that_is_too_deep_is_never_written_and_never_read() {
+        let (mut builder, frames) = (StacksBuilder::default(), vec![frame("f", 1); MAX_FRAMES]);
+        let deepest = builder.add(StackId::default(), &frames);
+        let deeper = builder.add(deepest, [&frame("inner", 2)]);
+        let mut json = serde_json::to_value(builder.finish()).unwrap();
+        let read = Stacks::deserialize(&json).unwrap();
+        assert_eq!(read.frames(deepest).len(), MAX_FRAMES);
+        assert!(read.frames(deeper).eq([&frame("inner", 2)]));
+
+        json["nodes"][MAX_FRAMES][0] = MAX_FRAMES.into();
+        assert!(Stacks::deserialize(&json).is_err());
+    }
+
+    #[test]
+    fn tables_that_name_what_they_lack_are_refused() {
+        let read = |string: u32, nodes: &str| {
+            let frames = format!(r#"[["native", [{string}, null, null], null, 0]]"#);
+            let json = format!(r#"{{"strings": ["f"], "frames": {frames}, "nodes": {nodes}}}"#);
+            serde_json::from_str::<Stacks>(&json).is_ok()
+        };
+        assert!(read(0, "[[0, 0], [1, 0]]"));
+        assert!(!read(1, "[]") && !read(0, "[[0, 1]]") && !read(0, "[[1, 0]]"));
     }
 }

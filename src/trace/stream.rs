@@ -1,8 +1,10 @@
 //! One thread's records, in order, across its chunks and any gaps between them.
 
+use super::blocks::Block;
 use super::fields::{Bases, Fields, split_record, take_number, take_signed, take_time};
-use super::frames::{Chunk, Source};
-use crate::wire::Tag;
+use super::file::FileBytes;
+use super::{FunctionTable, Trace};
+use crate::wire::{BlockHeader, Tag};
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
@@ -25,14 +27,17 @@ struct Loaded<'a> {
 pub struct Stream<'a> {
     pub process: u32,
     pub thread: u32,
+    pub functions: &'a FunctionTable,
     /// The time of the last item.
     pub tick: u64,
     /// What the last chunk's start said of the thread's enqueues so far; the reader counts on.
     pub enqueues: u64,
     /// How many chunks it has begun.
     pub chunks_read: u64,
-    sources: &'a [Source],
-    unloaded: &'a [Chunk],
+    /// How many bytes were found damaged only now that they were needed.
+    pub damaged: usize,
+    files: &'a [FileBytes],
+    unloaded: &'a [Block],
     next_sequence: u32,
     expected_chunks: u32,
     stop_tick: u64,
@@ -46,26 +51,43 @@ pub struct Stream<'a> {
 /// Tags below this begin with a time.
 const FIRST_UNTIMED: u8 = Tag::Stack as u8;
 
+/// The time of a record that follows one at `last`.
+#[inline(always)]
+fn take_tick(last: u64, tag: u8, fields: &mut &[u8]) -> u64 {
+    match tag {
+        _ if tag == Tag::Begin as u8 => last.max(take_number(fields)),
+        ..FIRST_UNTIMED => last.saturating_add(take_time(fields)),
+        _ => last,
+    }
+}
+
+/// The ticks of a chunk's first and last records.
+pub fn time_range(mut records: &[u8]) -> [u64; 2] {
+    let (mut first, mut last) = (None, 0);
+    while let Some((tag, mut fields, length)) = split_record(records) {
+        last = take_tick(last, tag, &mut fields);
+        first.get_or_insert(last);
+        records = &records[length..];
+    }
+    [first.unwrap_or(0), last]
+}
+
 impl<'a> Stream<'a> {
-    pub(super) fn new(
-        sources: &'a [Source],
-        chunks: &'a [Chunk],
-        expected_chunks: u32,
-        stop_tick: Option<u64>,
-        process: u32,
-        thread: u32,
-    ) -> Self {
+    pub(super) fn new(trace: &'a Trace, process: u32, thread: u32) -> Self {
+        let entry = &trace.manifest.processes[process as usize];
         Self {
             process,
             thread,
+            functions: trace.functions.get(entry.function_table).unwrap_or(FunctionTable::EMPTY),
             tick: 0,
             enqueues: 0,
             chunks_read: 0,
-            sources,
-            unloaded: chunks,
+            damaged: 0,
+            files: &trace.files,
+            unloaded: trace.chunks.get(&(process, thread)).map_or(&[], Vec::as_slice),
             next_sequence: 0,
-            expected_chunks,
-            stop_tick: stop_tick.unwrap_or(u64::MAX),
+            expected_chunks: entry.threads[&thread].chunks,
+            stop_tick: entry.stop_tick.unwrap_or(u64::MAX),
             current: Loaded { bytes: Cow::default(), after_gap: false },
             at: 0,
             ahead: VecDeque::new(),
@@ -76,7 +98,13 @@ impl<'a> Stream<'a> {
     /// Adds a chunk to `ahead`: the next, or an empty one that stands for lost ones at the end.
     fn load(&mut self) -> Option<()> {
         let (sequence, bytes) = match self.unloaded.split_off_first() {
-            Some(chunk) => (Some(chunk.header.sequence), chunk.plain(self.sources)),
+            Some(chunk) => {
+                let bytes = chunk.plain(self.files);
+                if bytes.is_none() {
+                    self.damaged += BlockHeader::SIZE + chunk.header.length as usize;
+                }
+                (Some(chunk.header.sequence), bytes)
+            }
             None if self.next_sequence < self.expected_chunks => (None, None),
             None => return None,
         };
@@ -157,11 +185,7 @@ impl<'a> Stream<'a> {
                 continue;
             };
             at += length;
-            if tag == Tag::Begin as u8 {
-                tick = tick.max(take_number(&mut fields));
-            } else if tag < FIRST_UNTIMED {
-                tick = tick.saturating_add(take_time(&mut fields));
-            }
+            tick = take_tick(tick, tag, &mut fields);
             match Tag::numbered(tag) {
                 _ if tick > self.stop_tick || depth >= MAX_DEPTH => return None,
                 Some(Tag::Exit) if depth == 0 => return Some(take_signed(&mut fields) as i32),

@@ -1,11 +1,11 @@
 //! Turns modules and offsets into functions, files and lines, on the machine that ran the program.
 
-use super::manifest::SiteEntry;
 use super::module::{ModuleEntry, ModuleFile};
 use super::source::{Marks, SourceState};
 use super::{Frame, file_name};
 use crate::diagnostic::ModuleFault;
 use object::{Object, ObjectSymbol};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::Metadata;
 use std::ops::Range;
@@ -36,24 +36,16 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    /// Resolves return addresses, innermost first.
-    pub fn resolve<'a>(
-        &mut self,
-        stack: impl Iterator<Item = (Option<&'a ModuleFile>, u64)>,
-    ) -> SiteEntry {
-        let mut frames = Vec::new();
-        for (module, offset) in stack {
-            let bare =
-                Frame { module: module.map(|it| it.name().into()), offset, ..Frame::default() };
-            let names = module.map(|module| {
-                self.modules.entry(module.clone()).or_insert_with(|| Names::load(module))
-            });
-            match names {
-                Some(Ok(names)) => frames.extend_from_slice(names.resolve(bare)),
-                _ => frames.push(bare),
-            }
+    /// The frames at a return address, innermost first.
+    pub fn resolve(&mut self, module: Option<&ModuleFile>, offset: u64) -> Cow<'_, [Frame]> {
+        let bare = Frame { module: module.map(|it| it.name().into()), offset, ..Frame::default() };
+        let names = module.map(|module| {
+            self.modules.entry(module.clone()).or_insert_with(|| Names::load(module))
+        });
+        match names {
+            Some(Ok(names)) => names.resolve(bare).into(),
+            _ => vec![bare].into(),
         }
-        SiteEntry { frames }
     }
 
     /// What was found of each module, and of its source files.
@@ -84,8 +76,8 @@ impl Symbols {
 impl Names {
     fn load(module: &ModuleFile) -> Result<Self, ModuleFault> {
         let found = module.find()?;
-        let bytes = super::frames::Source::map(&module.path).map_err(ModuleFault::unreadable)?;
-        let file = module.parse(bytes.bytes(), &found)?;
+        let bytes = super::file::FileBytes::map(&module.path).map_err(ModuleFault::unreadable)?;
+        let file = module.parse(&bytes, &found)?;
         let symbols = file.symbols().chain(file.dynamic_symbols());
         let mut functions: Vec<_> = symbols
             .filter(|symbol| symbol.kind() == object::SymbolKind::Text && symbol.is_definition())

@@ -35,31 +35,6 @@ impl Fault {
     }
 }
 
-/// The cause, and the cure where there is one.
-impl std::fmt::Display for Fault {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match *self {
-            Self::Refused(code) => {
-                write!(out, "the system answered: {}", std::io::Error::from_raw_os_error(code))
-            }
-            Self::Displaced => out.write_str(
-                "the processor did not count all the time; ask for fewer metrics, stop other \
-                 profilers, or keep the program on one kind of core with `taskset`",
-            ),
-            Self::Closed => out.write_str(
-                "the program closed the counter's file descriptor; cpu-time, context-switches \
-                 and page-faults need none",
-            ),
-            Self::FewDescriptors => out.write_str(
-                "over half of the program's file descriptors were in use; raise `ulimit -n`",
-            ),
-            Self::Gone => out.write_str("the thread had ended"),
-            #[cfg(not(target_os = "linux"))]
-            Self::Unsupported => out.write_str("CPU metrics are recorded on Linux only"),
-        }
-    }
-}
-
 /// Windows has no perf events, and counts a thread's time in ticks too long to explain a gap.
 #[cfg(not(target_os = "linux"))]
 pub struct Reader(usize);

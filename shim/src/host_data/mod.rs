@@ -10,7 +10,7 @@ use crate::call::Call;
 use crate::log::Fields;
 use crate::process::Process;
 use crate::thread::Thread;
-use crate::wire::{Action, Kind, Object, Role, Side, Tag};
+use crate::wire::{Action, Kind, Notice, Object, Role, Side, Tag};
 use crate::{clock, lock, os, process};
 use source::{Contents, Source};
 use std::collections::VecDeque;
@@ -248,9 +248,7 @@ fn watch(process: &Process, call: &Call, command: Command) {
         process.queues.get(call.handle(Object::Queue)).is_some_and(|it| !it.is_out_of_order());
     call.local.with(|thread| {
         let Some(contents @ Contents::Hash(_)) = source.contents(thread.memory) else {
-            return process.remark(
-                "The host memory under some non-blocking writes could not be read, so it was not watched for changes.",
-            );
+            return process.notice(Notice::HostDataUnreadable, &[]);
         };
         let pointer = call.arguments.get(Role::Ptr(Side::Src));
         process.watches.edit(|List { watches, chances }| {
@@ -259,7 +257,14 @@ fn watch(process: &Process, call: &Call, command: Command) {
             {
                 oldest.look(thread, Moment::Other);
             }
-            watches.push_back(Watch { source, contents, pointer, command, in_order, since: *chances });
+            watches.push_back(Watch {
+                source,
+                contents,
+                pointer,
+                command,
+                in_order,
+                since: *chances,
+            });
         });
         process.watches.last_polled.store(0, Relaxed);
     });

@@ -46,13 +46,13 @@ fn write(fields: &mut Fields, call: &Call, place: usize, role: Role, length: usi
         Coding::Wide if matches!(role, Role::Notify(_)) => fields.number(call.registration),
         Coding::Wide => fields.number(value),
         Coding::Presence => fields.byte((value != 0).into()),
-        Coding::Handle(lane) => fields.handle(lane, value),
-        Coding::Handles(lane) => {
+        Coding::Handle(kind) => fields.handle(kind, value),
+        Coding::Handles(kind) => {
             fields.number(length as u64 + u64::from(value != 0));
             call.arguments
                 .words_at(place)
                 .take(length)
-                .for_each(|handle| fields.handle(lane, handle));
+                .for_each(|handle| fields.handle(kind, handle));
         }
         Coding::Numbers => {
             fields.number(length as u64 + u64::from(value != 0));
@@ -80,7 +80,7 @@ impl Chunk {
             #[inline(always)]
             |fields| {
                 fields.time(crate::clock::tick());
-                fields.byte(call.function() as u8);
+                fields.function(call.function() as u16);
                 fields.number(site.into());
                 each_argument!(F, call, |place, role| write(
                     fields,

@@ -31,15 +31,15 @@ impl Live {
         unsafe { self.0.cast().as_ref() }
     }
 
-    /// Room for a frame header, then the records.
+    /// Room for a block header, then the records.
     #[inline(always)]
-    fn frame(&mut self) -> &mut [u8; LIVE_SIZE - FRAME_START] {
+    fn block(&mut self) -> &mut [u8; LIVE_SIZE - BLOCK_START] {
         // SAFETY: these bytes are past the header, and `self` is their only owner.
-        unsafe { self.0.add(FRAME_START).cast().as_mut() }
+        unsafe { self.0.add(BLOCK_START).cast().as_mut() }
     }
 }
 
-const FRAME_START: usize = LIVE_RECORDS - FrameHeader::SIZE;
+const BLOCK_START: usize = LIVE_RECORDS - BlockHeader::SIZE;
 const ROOM: usize = LIVE_SIZE - LIVE_RECORDS;
 const BEGIN_BOUND: usize = Fields::bound(3, 0);
 
@@ -49,10 +49,11 @@ pub struct Chunk {
     used: usize,
     bases: Bases,
     /// Set once a write-out has failed: the file then keeps the last records that fitted.
-    frozen: Option<Live>,
-    /// A frame for one record that no chunk could hold, such as a long wait list.
-    long_frame: Vec<u8>,
-    before_long_frame: u64,
+    frozen: bool,
+    /// A block for one record that no chunk could hold, such as a long wait list.
+    long_block: Vec<u8>,
+    /// The tick that its times count from.
+    first_tick: u64,
     pub thread: u32,
     pub sequence: u32,
     /// The thread's enqueues so far. With `thread` it names a command in later records.
@@ -68,9 +69,9 @@ impl Chunk {
             sink,
             used: 0,
             bases,
-            frozen: None,
-            long_frame: Vec::new(),
-            before_long_frame: 0,
+            frozen: false,
+            long_block: Vec::new(),
+            first_tick: 0,
             thread,
             sequence,
             enqueues,
@@ -87,11 +88,11 @@ impl Chunk {
             return;
         }
         let alone = bound > ROOM - BEGIN_BOUND;
-        let frame = if alone { &mut self.long_frame[..] } else { self.live.frame() };
-        let room = &mut frame[FrameHeader::SIZE + self.used..][..bound];
+        let block = if alone { &mut self.long_block[..] } else { self.live.block() };
+        let room = &mut block[BlockHeader::SIZE + self.used..][..bound];
         self.used += Fields::record(room, &mut self.bases, tag, fill);
         if alone {
-            return self.write_out_long_frame();
+            return self.write_out_long_block();
         }
         self.live.header().committed.store(self.used as u32, Release);
     }
@@ -117,56 +118,60 @@ impl Chunk {
         // A call's end is read before its record is written, so time goes on from the last one.
         let (tick, enqueues, depth) = (self.bases.tick, self.enqueues, self.depth);
         self.bases = Bases::default();
-        self.bases.tick = tick;
-        let room = &mut self.live.frame()[FrameHeader::SIZE..][..BEGIN_BOUND];
+        (self.bases.tick, self.first_tick) = (tick, tick);
+        let room = &mut self.live.block()[BlockHeader::SIZE..][..BEGIN_BOUND];
         self.used = Fields::record(room, &mut self.bases, Tag::Begin, |fields| {
             [tick, enqueues, depth.into()].into_iter().for_each(|number| fields.number(number));
         });
         header.committed.store(self.used as u32, Release);
     }
 
+    fn block_header(&self) -> BlockHeader {
+        let ticks = [self.first_tick, self.bases.tick];
+        BlockHeader { ticks, ..BlockHeader::chunk(self.thread, self.sequence) }
+    }
+
     #[cold]
     #[inline(never)]
     pub fn write_out(&mut self) {
         let _errno = os::Errno::keep();
-        let frame = &mut self.live.frame()[..FrameHeader::SIZE + self.used];
-        if !self.sink.append(FrameKind::Chunk, self.thread, self.sequence, frame)
-            && self.frozen.is_none()
-        {
-            self.frozen = Some(std::mem::replace(&mut self.live, Live::unrecorded()));
+        let header = self.block_header();
+        let block = &mut self.live.block()[..BlockHeader::SIZE + self.used];
+        if !self.sink.append(header, block) && !self.frozen {
+            (self.live, self.frozen) = (Live::unrecorded(), true);
         }
         self.sequence = self.sequence.wrapping_add(1);
         self.begin();
     }
 
-    /// False if not even a frame of its own could hold the record.
+    /// False if not even a block of its own could hold the record.
     #[cold]
     #[inline(never)]
     fn make_room(&mut self, bound: usize) -> bool {
         let _errno = os::Errno::keep();
         self.write_out();
-        if bound > MAX_FRAME - BEGIN_BOUND {
+        if bound > MAX_BLOCK - BEGIN_BOUND {
             self.sink.stop(STOPPED_AT_HUGE_CALL, self.bases.tick);
             return false;
         }
         if bound > ROOM - BEGIN_BOUND {
-            let begun = FrameHeader::SIZE + self.used;
-            self.long_frame = vec![0; begun + bound];
-            self.long_frame[..begun].copy_from_slice(&self.live.frame()[..begun]);
-            self.before_long_frame = self.bases.tick;
+            let begun = BlockHeader::SIZE + self.used;
+            self.long_block = vec![0; begun + bound];
+            self.long_block[..begun].copy_from_slice(&self.live.block()[..begun]);
         }
         true
     }
 
     #[cold]
     #[inline(never)]
-    fn write_out_long_frame(&mut self) {
+    fn write_out_long_block(&mut self) {
         let _errno = os::Errno::keep();
-        let frame = &mut std::mem::take(&mut self.long_frame)[..FrameHeader::SIZE + self.used];
-        if self.sink.append(FrameKind::Chunk, self.thread, self.sequence, frame) {
+        let block = &mut std::mem::take(&mut self.long_block)[..BlockHeader::SIZE + self.used];
+        if self.sink.append(self.block_header(), block) {
             self.sequence = self.sequence.wrapping_add(1);
         } else {
-            self.sink.stop(STOPPED_AT_HUGE_CALL, self.before_long_frame);
+            // No live file holds this record, so the loss begins before it.
+            self.sink.stop_at(self.first_tick);
         }
         self.begin();
     }

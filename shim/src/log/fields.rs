@@ -1,12 +1,12 @@
 //! Encodes the fields of one record, as `wire::record` describes them.
 
-use crate::wire::{ENQUEUE_LANE, LANES, LONG, MAX_FIELD, Tag};
+use crate::wire::{HandleType, LONG, MAX_FIELD, Tag};
 
 /// What the next record's fields are written relative to. Each chunk starts from zero.
 #[derive(Default)]
 pub struct Bases {
     pub tick: u64,
-    lanes: [u64; LANES],
+    handles: [u64; HandleType::COUNT],
     device_time: u64,
 }
 
@@ -86,15 +86,24 @@ impl Fields<'_> {
     }
 
     #[inline(always)]
-    pub fn handle(&mut self, lane: usize, handle: u64) {
-        let last = std::mem::replace(&mut self.bases.lanes[lane % LANES], handle);
+    pub fn handle(&mut self, kind: HandleType, handle: u64) {
+        let last = std::mem::replace(&mut self.bases.handles[kind.index()], handle);
         self.signed(handle.wrapping_sub(last) as i64);
+    }
+
+    /// A row of the function table.
+    #[inline(always)]
+    pub fn function(&mut self, row: u16) {
+        self.byte(row.min(0xff) as u8);
+        if row >= 0xff {
+            self.bytes(&row.to_le_bytes());
+        }
     }
 
     /// Names a command by its thread and that thread's count of enqueues.
     pub fn command(&mut self, thread: u32, enqueue: u64) {
         self.number(thread.into());
-        self.handle(ENQUEUE_LANE, enqueue);
+        self.handle(HandleType::ENQUEUE, enqueue);
     }
 
     /// Queued, submitted, start and end: the first from the last command's, the rest in turn.

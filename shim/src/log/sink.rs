@@ -1,4 +1,4 @@
-//! The files of one process image. No descriptor stays open: the program may close any, or count
+//! The files of one process. No descriptor stays open: the program may close any, or count
 //! them. Whatever fails, the program runs on and the status says where recording stopped.
 
 use super::fields::Bases;
@@ -12,6 +12,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
+use zerocopy::IntoBytes;
 
 pub struct Sink {
     /// The other files differ from it in their endings.
@@ -51,8 +52,7 @@ impl Sink {
 
     /// A sink that has stopped before it began.
     pub fn closed() -> Self {
-        // SAFETY: a status is only integers.
-        let status: &Status = Box::leak(Box::new(unsafe { std::mem::zeroed() }));
+        let status: &Status = Box::leak(Box::default());
         status.stop_tick.store(1, Relaxed);
         let size = Box::leak(Box::default());
         Self {
@@ -98,9 +98,14 @@ impl Sink {
         self.status.stop_tick.load(Relaxed) != 0
     }
 
-    /// Marks everything after `tick` as unrecorded. The earliest stop and the first reason count.
+    /// Marks everything after `tick` as unrecorded. The first reason counts.
     pub fn stop(&self, reason: u64, tick: u64) {
         let _ = self.status.stop_reason.compare_exchange(0, reason, Relaxed, Relaxed);
+        self.stop_at(tick);
+    }
+
+    /// Moves the stop to `tick`, unless it is earlier already.
+    pub fn stop_at(&self, tick: u64) {
         let earliest = |old: u64| Some(if old == 0 { tick.max(1) } else { old.min(tick.max(1)) });
         let _ = self.status.stop_tick.fetch_update(Relaxed, Relaxed, earliest);
     }
@@ -132,24 +137,23 @@ impl Sink {
             .map_or_else(Live::unrecorded, |memory| unsafe { Live::new(memory) })
     }
 
-    /// Fills in the header at the start of `frame` and appends it whole. False if that failed.
+    /// Seals the header into the start of `block`, and appends that whole. False if it failed.
     /// It allocates nothing, since an exit in a signal handler comes here.
-    pub fn append(&self, kind: FrameKind, thread: u32, sequence: u32, frame: &mut [u8]) -> bool {
-        let write = |frame: &mut [u8]| {
-            let (tick, monotonic) = clock::pair();
-            let header = FrameHeader::new(kind, thread, sequence, &frame[FrameHeader::SIZE..]);
-            frame[..FrameHeader::SIZE]
-                .copy_from_slice(&FrameHeader { tick, monotonic, ..header }.encode());
+    pub fn append(&self, header: BlockHeader, block: &mut [u8]) -> bool {
+        let write = |block: &mut [u8]| {
+            let (room, payload) = block.split_at_mut(BlockHeader::SIZE);
+            let header = BlockHeader { clock: clock::pair().into(), ..header };
+            room.copy_from_slice(header.sealed(payload).as_bytes());
             let written = os::uninterrupted(|| {
                 let mut log = OpenOptions::new().append(true).open(&self.log)?;
-                os::may_grow(&log, frame.len())?;
-                log.write_all(frame)
+                os::may_grow(&log, block.len())?;
+                log.write_all(block)
             });
             #[cfg(unix)]
-            let written = written.or_else(|error| self.or_spare(error, |it| it.append(frame)));
+            let written = written.or_else(|error| self.or_spare(error, |it| it.append(block)));
             written
         };
-        self.grow(frame.len(), || write(frame)).is_some()
+        self.grow(block.len(), || write(block)).is_some()
     }
 
     /// Writes one record about the process straight to the log.
@@ -157,10 +161,11 @@ impl Sink {
         if self.is_stopped() {
             return;
         }
-        let mut frame = vec![0; FrameHeader::SIZE + bound];
+        let mut block = vec![0; BlockHeader::SIZE + bound];
         let length =
-            Fields::record(&mut frame[FrameHeader::SIZE..], &mut Bases::default(), tag, fill);
-        if self.append(FrameKind::Notes, 0, 0, &mut frame[..FrameHeader::SIZE + length]) {
+            Fields::record(&mut block[BlockHeader::SIZE..], &mut Bases::default(), tag, fill);
+        if self.append(BlockHeader::new(BlockKind::Note), &mut block[..BlockHeader::SIZE + length])
+        {
             self.status.notes.fetch_add(1, Relaxed);
         }
     }

@@ -6,6 +6,7 @@ use super::collect::{Effort, collect};
 use super::reclaim;
 use crate::process::Process;
 use crate::thread::{self, Local};
+use crate::wire::Notice;
 use crate::{clock, lock, os};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -44,7 +45,7 @@ impl Sweeper {
                 Ok(thread) => *lock(&self.thread) = Some(thread),
                 Err(error) => {
                     self.sweeping.store(false, SeqCst);
-                    process.remark(&format!("No sweep thread could be started ({error}), so a killed run may lack its last device times."));
+                    process.notice(Notice::NoSweepThread, &[&error]);
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! The OpenCL API, declared once: each function, what it does, and the role of each argument.
 //!
-//! A function's place in this table is its number in a trace, so new ones go at the end. Every
+//! Each trace holds the table that wrote it, so rows may be added or moved freely. Every
 //! argument is an integer or a pointer. `slot` marks the functions of the loader's dispatch table.
 //! `+ Build` marks those in which a driver may compile or load a program's code, and `+ Void`
 //! those that return nothing.

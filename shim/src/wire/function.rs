@@ -28,7 +28,7 @@ pub enum Object {
 }
 
 impl Object {
-    /// Every type, in the order of their numbers in a trace.
+    /// Every type.
     pub const ALL: [Self; 11] = [
         Self::Device,
         Self::Context,
@@ -341,12 +341,12 @@ macro_rules! functions {
         /// Every function that clweave records, under its C name.
         #[allow(non_camel_case_types, missing_docs)]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        #[repr(u8)]
+        #[repr(u16)]
         #[non_exhaustive]
         pub enum Function { $($name),* }
 
         impl Function {
-            /// Every function, in the order of their numbers in a trace.
+            /// Every function, in the order of the API table.
             pub const ALL: &[Self] = &[$(Self::$name),*];
         }
 

@@ -1,125 +1,114 @@
-//! The fixed-size parts of logs and traces. Numbers are little-endian.
+//! The fixed-size parts of logs and traces, laid out as they are in memory.
 //!
-//! A process image writes three kinds of file, named after it, into the log folder:
+//! A process writes three kinds of file, named after it, into the log folder:
 //!
-//! - `NAME.log`: frames, appended whole. A frame is a [`FrameHeader`] and its records.
-//! - `NAME.N.live`: a [`LiveHeader`], room for a frame header, and the records that one thread has
+//! - `NAME.log`: blocks, appended whole. A block is a [`BlockHeader`] and its payload.
+//! - `NAME.N.live`: a [`LiveHeader`], room for a block header, and the records that one thread has
 //!   not yet written out. It is mapped and shared, so it outlives `kill -9`.
 //! - `NAME.status`: a [`Status`], also mapped, which can be written when the disk is full.
 //!   While the process can open no file, the other two kinds go on in this one, from
-//!   [`SPARE_LIVES`] and [`SPARE_FRAMES`].
+//!   [`SPARE_LIVES`] and [`SPARE_BLOCKS`].
 
 use std::sync::atomic::{AtomicU32, AtomicU64};
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
+
+const _: () = assert!(cfg!(target_endian = "little"), "traces are little-endian");
 
 /// The version of everything in this module and of the packed file.
-pub const FORMAT_VERSION: u16 = 1;
+pub const FORMAT_VERSION: u16 = 2;
 
-/// The first bytes of a frame.
-pub const FRAME_MAGIC: [u8; 4] = *b"\xc1WvF";
-/// The most bytes in a frame's payload, before or after compression.
-pub const MAX_FRAME: usize = 64 << 20;
+/// The first bytes of a block.
+pub const BLOCK_MAGIC: [u8; 4] = *b"\xc1WvB";
+/// The most bytes in a block's payload, before or after compression.
+pub const MAX_BLOCK: usize = 64 << 20;
+/// The time range of a block that does not say when its records are from.
+pub const ANY_TIME: [u64; 2] = [0, u64::MAX];
 
-/// What a frame holds.
+/// What a block holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum FrameKind {
+pub enum BlockKind {
     /// One thread's records.
     Chunk = 1,
-    /// Records about the process; only in logs.
-    Notes = 2,
-    /// A part of the JSON description of all processes; only in packed files.
+    /// One record about the process; only in logs.
+    Note = 2,
+    /// A part of the JSON description of the run; only in packed files, as are the next two.
     Manifest = 3,
+    /// A part of the list of all chunks' headers.
+    Index = 4,
+    /// Where the chunks lie in the file.
+    End = 5,
 }
 
 /// What precedes each payload.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct FrameHeader {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct BlockHeader {
+    /// [`BLOCK_MAGIC`].
+    pub magic: [u8; 4],
     /// The writer's [`FORMAT_VERSION`].
     pub version: u16,
-    /// A [`FrameKind`]; readers skip others.
+    /// A [`BlockKind`]; readers skip others.
     pub kind: u8,
-    /// Whether the payload is compressed with zstd.
-    pub compressed: bool,
-    /// The process's place in the manifest; 0 in logs.
+    /// 1 if the payload is compressed with zstd.
+    pub compressed: u8,
+    /// The process's index in the manifest; 0 in logs.
     pub process: u32,
     /// The thread's number in its process.
     pub thread: u32,
-    /// Counts the frames of that thread, or the parts of the manifest.
+    /// Counts the chunks of that thread, or the parts of the manifest or the index.
     pub sequence: u32,
     /// The payload's length.
     pub length: u32,
-    /// Its length when decompressed.
+    /// None of its records is before the first of these ticks or after the second.
+    pub ticks: [u64; 2],
+    /// A tick and the monotonic clock in ns, read together when the shim wrote it; or zeros.
+    pub clock: [u64; 2],
+    /// The length of a compressed payload once it is decompressed.
     pub plain_length: u32,
-    /// A reading of the counter that records use.
-    pub tick: u64,
-    /// The monotonic clock at that reading, in nanoseconds.
-    pub monotonic: u64,
+    /// Zero.
+    pub reserved: u32,
     /// The payload's CRC-32.
     pub checksum: u32,
+    /// The CRC-32 of all the fields above.
+    pub header_checksum: u32,
 }
 
-impl FrameHeader {
-    /// Its length: the magic, the fields in order, and their CRC-32.
-    pub const SIZE: usize = 52;
+impl BlockHeader {
+    /// Its length.
+    pub const SIZE: usize = size_of::<Self>();
 
-    /// The header of an uncompressed payload.
-    pub fn new(kind: FrameKind, thread: u32, sequence: u32, payload: &[u8]) -> Self {
-        let length = payload.len() as u32;
-        Self {
-            version: FORMAT_VERSION,
-            kind: kind as u8,
-            thread,
-            sequence,
-            length,
-            plain_length: length,
-            checksum: crc32fast::hash(payload),
-            ..Self::default()
-        }
+    /// A header that has yet to be [sealed](Self::sealed).
+    pub fn new(kind: BlockKind) -> Self {
+        let (magic, version, kind) = (BLOCK_MAGIC, FORMAT_VERSION, kind as u8);
+        Self { magic, version, kind, ticks: ANY_TIME, ..Self::new_zeroed() }
     }
 
-    /// Its bytes.
-    pub fn encode(&self) -> [u8; Self::SIZE] {
-        let mut bytes = [0; Self::SIZE];
-        bytes[..4].copy_from_slice(&FRAME_MAGIC);
-        bytes[4..6].copy_from_slice(&self.version.to_le_bytes());
-        bytes[6..8].copy_from_slice(&[self.kind, self.compressed.into()]);
-        let words = [self.process, self.thread, self.sequence, self.length, self.plain_length];
-        bytes[8..28].copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
-        bytes[28..44]
-            .copy_from_slice([self.tick, self.monotonic].map(u64::to_le_bytes).as_flattened());
-        bytes[44..48].copy_from_slice(&self.checksum.to_le_bytes());
-        let own = crc32fast::hash(&bytes[..48]);
-        bytes[48..].copy_from_slice(&own.to_le_bytes());
-        bytes
+    /// The same for one of a thread's chunks.
+    pub fn chunk(thread: u32, sequence: u32) -> Self {
+        Self { thread, sequence, ..Self::new(BlockKind::Chunk) }
+    }
+
+    /// With a payload's length, and both checksums.
+    pub fn sealed(mut self, payload: &[u8]) -> Self {
+        (self.length, self.checksum) = (payload.len() as u32, crc32fast::hash(payload));
+        Self { header_checksum: self.checksum_of_fields(), ..self }
+    }
+
+    fn checksum_of_fields(&self) -> u32 {
+        crc32fast::hash(&self.as_bytes()[..std::mem::offset_of!(Self, header_checksum)])
     }
 
     /// The header at the start of `bytes`, if a sound one is there.
-    pub fn decode(bytes: &[u8]) -> Option<Self> {
-        let bytes = bytes.first_chunk::<{ Self::SIZE }>()?;
-        let word = |at| u32_at(bytes, at);
-        (bytes[..4] == FRAME_MAGIC && word(48) == crc32fast::hash(&bytes[..48])).then(|| Self {
-            version: u16::from_le_bytes([bytes[4], bytes[5]]),
-            kind: bytes[6],
-            compressed: bytes[7] != 0,
-            process: word(8),
-            thread: word(12),
-            sequence: word(16),
-            length: word(20),
-            plain_length: word(24),
-            tick: u64_at(bytes, 28),
-            monotonic: u64_at(bytes, 36),
-            checksum: word(44),
-        })
+    pub fn read(bytes: &[u8]) -> Option<Self> {
+        let (header, _) = Self::read_from_prefix(bytes).ok()?;
+        (header.magic == BLOCK_MAGIC && header.header_checksum == header.checksum_of_fields())
+            .then_some(header)
     }
-}
 
-/// The number at an offset; 0 past the end.
-pub fn u32_at(bytes: &[u8], at: usize) -> u32 {
-    bytes.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |word| u32::from_le_bytes(*word))
-}
-
-/// The number at an offset; 0 past the end.
-pub fn u64_at(bytes: &[u8], at: usize) -> u64 {
-    u64::from(u32_at(bytes, at)) | u64::from(u32_at(bytes, at + 4)) << 32
+    /// Whether the block is of this kind.
+    pub fn is(&self, kind: BlockKind) -> bool {
+        self.kind == kind as u8
+    }
 }
 
 /// The size of a `.live` file: a whole number of pages, on boards with 64 KiB pages too.
@@ -127,44 +116,44 @@ pub const LIVE_SIZE: usize = 64 << 10;
 /// Where its records begin.
 pub const LIVE_RECORDS: usize = 128;
 
-/// The start of a `.live` file.
+/// The start of a `.live` file. A reader copies it into plain words.
 #[repr(C)]
-#[derive(Debug)]
-pub struct LiveHeader {
+#[derive(Debug, Default, FromBytes)]
+pub struct LiveHeader<Word = AtomicU32> {
     /// The thread's number in its process.
-    pub thread: AtomicU32,
+    pub thread: Word,
     /// The number that this chunk will have in the log. If the log has it, this one is stale.
-    pub sequence: AtomicU32,
+    pub sequence: Word,
     /// How many bytes of records are whole. It is written last.
-    pub committed: AtomicU32,
+    pub committed: Word,
     /// How many calls and callbacks are open on the thread.
-    pub depth: AtomicU32,
+    pub depth: Word,
 }
 
-/// A `.status` file.
+/// The start of a `.status` file. A reader copies it into plain words.
 #[repr(C)]
-#[derive(Debug)]
-pub struct Status {
+#[derive(Debug, Default, FromBytes)]
+pub struct Status<Word = AtomicU64> {
     /// The counter when recording stopped; 0 if it did not.
-    pub stop_tick: AtomicU64,
+    pub stop_tick: Word,
     /// Why it stopped: [`STOPPED_AT_LIMIT`], [`STOPPED_AT_HUGE_CALL`] or the system's error number.
-    pub stop_reason: AtomicU64,
+    pub stop_reason: Word,
     /// The latest counter reading at which the process was alive.
-    pub alive_tick: AtomicU64,
+    pub alive_tick: Word,
     /// [`EXITED`] or [`EXITED_ABRUPTLY`] once its exit handlers have begun.
-    pub exited: AtomicU64,
+    pub exited: Word,
     /// Commands whose events were let go before they finished.
-    pub untimed: AtomicU64,
-    /// How many frames of notes it has written.
-    pub notes: AtomicU64,
-    /// How many live chunks this file holds. Older files end before this word.
-    pub spare_lives: AtomicU64,
-    /// How many bytes of frames it holds.
-    pub spare_bytes: AtomicU64,
+    pub untimed: Word,
+    /// How many notes it has written.
+    pub notes: Word,
+    /// How many live chunks this file holds.
+    pub spare_lives: Word,
+    /// How many bytes of blocks it holds.
+    pub spare_bytes: Word,
     /// 1 while the files only stand ready, in a process that has not called OpenCL.
-    pub standby: AtomicU64,
+    pub standby: Word,
     /// [`NEW_USER`] and [`NEW_ROOT`], if it may have started programs after such a change.
-    pub unfollowed: AtomicU64,
+    pub unfollowed: Word,
 }
 
 /// The process runs as another user than the one who owns the logs.
@@ -179,8 +168,8 @@ pub const EXITED_ABRUPTLY: u64 = 2;
 
 /// Where the live chunks in a `.status` file begin.
 pub const SPARE_LIVES: usize = LIVE_SIZE;
-/// Where its frames begin. The file is sparse.
-pub const SPARE_FRAMES: usize = SPARE_LIVES + 1024 * LIVE_SIZE;
+/// Where its blocks begin. The file is sparse.
+pub const SPARE_BLOCKS: usize = SPARE_LIVES + 1024 * LIVE_SIZE;
 
 /// What to do about an error that kept the shim from writing its logs.
 pub fn cure_for(error: &std::io::Error) -> &'static str {
@@ -202,7 +191,7 @@ pub fn cure_for(error: &std::io::Error) -> &'static str {
 
 /// The folder reached its size limit.
 pub const STOPPED_AT_LIMIT: u64 = u64::MAX;
-/// One call's lists would not fit a frame.
+/// One call's lists would not fit a block.
 pub const STOPPED_AT_HUGE_CALL: u64 = u64::MAX - 1;
 
 /// The file whose first eight bytes count the log bytes of every process in the folder.

@@ -3,10 +3,12 @@
 //!
 //! - A `number` is a LEB128 varint, and a `signed` one is zigzagged first.
 //! - A `time` is the ticks since the chunk's last time: two bytes, or `0xffff` and a number.
-//! - A `handle` is the signed distance from the chunk's last handle in the same lane.
+//! - A `handle` is the signed distance from the chunk's last handle of the same [`HandleType`].
+//! - A `function` is its row in the process's function table: one byte, or `0xff` and two more.
 //! - A `text` or `list` begins with its length plus one; 0 stands for a NULL pointer.
 
-use super::{Object, Role};
+use super::{Function, Object, Role};
+use std::fmt::{self, Write};
 
 /// Set in the tag of a record whose length takes four bytes.
 pub const LONG: u8 = 0x80;
@@ -14,14 +16,15 @@ pub const LONG: u8 = 0x80;
 /// The most bytes that a number, handle or time takes.
 pub const MAX_FIELD: usize = 12;
 
-macro_rules! tags {
-    ($($(#[$doc:meta])* $name:ident = $value:literal,)*) => {
-        /// The kinds of record.
+/// An enum whose numbers are in traces, and so never change.
+macro_rules! numbered {
+    ($(#[$about:meta])* $kinds:ident: $($(#[$doc:meta])* $name:ident = $value:literal,)*) => {
+        $(#[$about])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub enum Tag { $($(#[$doc])* $name = $value,)* }
+        pub enum $kinds { $($(#[$doc])* $name = $value,)* }
 
-        impl Tag {
-            /// The tag with this number.
+        impl $kinds {
+            /// The one with this number.
             #[inline]
             pub fn numbered(value: u8) -> Option<Self> {
                 match value {
@@ -33,12 +36,14 @@ macro_rules! tags {
     };
 }
 
-tags! {
+numbered! {
+    /// The kinds of record.
+    Tag:
     /// Opens a chunk: the counter, the thread's enqueues so far, its open calls and callbacks.
     Begin = 1,
-    /// time, function (one byte), site, then the arguments as their [`Coding`]s say.
+    /// time, function, site, then the arguments as their [`Coding`]s say.
     Enter = 2,
-    /// time, signed result, then outputs: each a lane (one byte) and a handle.
+    /// time, signed result, then outputs: each a [`HandleType`] (one byte) and a handle.
     Exit = 3,
     /// time, kind, registration, signed status, text.
     CallbackEnter = 4,
@@ -52,7 +57,7 @@ tags! {
     HostDataChanged = 7,
     /// time, thread, then each counter plus one, or 0 if it could not be read.
     Sample = 8,
-    /// time, object type, address, text.
+    /// time, [`HandleType`], address, text.
     Label = 9,
     /// time, text.
     RangeBegin = 10,
@@ -82,14 +87,51 @@ tags! {
     Thread = 33,
     /// module, path, build id, then its [`file_stamp`](super::file_stamp) if that could be had.
     Module = 34,
-    /// site, then for each frame its module plus one (or 0) and its return address there.
+    /// site, node, the number of the first new node, then the new nodes: each a module plus one (or
+    /// 0) and a return address there. Nodes count from 1 and form a tree of stacks. Each new one was
+    /// called by the one before it, and the last node named is the site's stack.
     Site = 35,
-    /// A sentence for the user.
-    Remark = 36,
-    /// A sentence about calls that are missing.
-    Warning = 37,
     /// When the process image began, on the monotonic clock, then the pids of its ancestors.
     Origin = 38,
+    /// The process's [`function_table`], as a text.
+    Functions = 39,
+    /// At one moment, in ns: the monotonic clock, the wall clock since 1970, and the boot clock.
+    Clocks = 40,
+    /// A [`Notice`] (one byte), then its texts.
+    Notice = 41,
+}
+
+numbered! {
+    /// What the shim could not do, and the texts that follow. An error is in the system's words.
+    Notice:
+    /// The driver refused profiling on a queue.
+    ProfilingRefused = 1,
+    /// The host memory under a write could not be read.
+    HostDataUnreadable = 2,
+    /// The sweep thread did not start: error.
+    NoSweepThread = 3,
+    /// The program was recorded at the driver, below a loader of its own.
+    OwnLoader = 4,
+    /// No thunk was left: function, how many there are.
+    TooManyEntryPoints = 5,
+    /// A child could not be followed: pid, error.
+    ChildUnrecorded = 6,
+    /// One of the system's functions could not be hooked: error.
+    HookFailed = 7,
+    /// An OpenCL function could not be hooked: function, module, error.
+    FunctionUnhooked = 8,
+    /// The system would not read a CPU counter: counter, error.
+    CounterRefused = 9,
+    /// The processor did not count all the time: counter.
+    CounterDisplaced = 10,
+    /// The program closed a counter's file descriptor: counter.
+    CounterClosed = 11,
+    /// Too few file descriptors were left: counter.
+    CounterWithoutDescriptor = 12,
+    /// The thread had ended: counter.
+    CounterOfEndedThread = 13,
+    /// This system has none: counter.
+    CounterUnsupported = 14,
 }
 
 /// What the driver says of a kernel's argument.
@@ -107,14 +149,50 @@ pub enum ArgumentUse {
     ReadWrite = 4,
 }
 
-/// The lane of addresses that are no handles. Each type of object has its own lane.
-pub const POINTER_LANE: usize = Object::COUNT;
-/// The lane of an execution status that a query returned.
-pub const STATUS_LANE: usize = Object::COUNT + 1;
-/// The lane of the enqueue counts that name commands.
-pub const ENQUEUE_LANE: usize = Object::COUNT + 2;
-/// How many lanes there are.
-pub const LANES: usize = 16;
+/// What a handle stands for. The numbers are pinned: a new type takes an unused one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct HandleType(pub u8);
+
+impl HandleType {
+    /// An address that is no object.
+    pub const POINTER: Self = Self(11);
+    /// An execution status that a query returned.
+    pub const STATUS: Self = Self(12);
+    /// A count of enqueues that names a command.
+    pub const ENQUEUE: Self = Self(13);
+    /// How many types there can be.
+    pub const COUNT: usize = 32;
+
+    /// The type of an object's handles.
+    #[inline(always)]
+    pub const fn of(object: Object) -> Self {
+        Self(match object {
+            Object::Device => 0,
+            Object::Context => 1,
+            Object::Queue => 2,
+            Object::Memory => 3,
+            Object::Shared => 4,
+            Object::Sampler => 5,
+            Object::Program => 6,
+            Object::Kernel => 7,
+            Object::Event => 8,
+            Object::Semaphore => 9,
+            Object::CommandBuffer => 10,
+        })
+    }
+
+    /// The object that has handles of this type, if there is one.
+    #[inline]
+    pub fn object(self) -> Option<Object> {
+        Object::ALL.into_iter().find(|&object| Self::of(object) == self)
+    }
+
+    /// Its index in a table of [`COUNT`](Self::COUNT) entries.
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.0 as usize % Self::COUNT
+    }
+}
 
 /// How an argument is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -127,10 +205,10 @@ pub enum Coding {
     Wide,
     /// 1 if it is not NULL.
     Presence,
-    /// A handle in this lane.
-    Handle(usize),
-    /// A list of handles in this lane.
-    Handles(usize),
+    /// A handle of this type.
+    Handle(HandleType),
+    /// A list of handles of this type.
+    Handles(HandleType),
     /// A list of numbers.
     Numbers,
     /// A text.
@@ -149,17 +227,47 @@ impl Role {
             // A callback is written as the number of its registration.
             U64 | Flags | Bytes | At(_) | RowPitch(_) | SlicePitch(_) | Notify(_) => Coding::Wide,
             EventOut => Coding::Presence,
-            Of(object) => Coding::Handle(object as usize),
-            Mem(_) => Coding::Handle(Object::Memory as usize),
-            Pointer | Ptr(_) => Coding::Handle(POINTER_LANE),
-            List(object) => Coding::Handles(object as usize),
-            Words | ArgValue => Coding::Handles(Object::Memory as usize),
+            Of(object) => Coding::Handle(HandleType::of(object)),
+            Mem(_) => Coding::Handle(HandleType::of(Object::Memory)),
+            Pointer | Ptr(_) => Coding::Handle(HandleType::POINTER),
+            List(object) => Coding::Handles(HandleType::of(object)),
+            Words | ArgValue => Coding::Handles(HandleType::of(Object::Memory)),
             Origin(_) | Extent | WorkOffset | GlobalSize | LocalSize | SubRange | Properties => {
                 Coding::Numbers
             }
             Text => Coding::Text,
         }
     }
+}
+
+/// Its word in a [`function_table`].
+impl fmt::Display for Coding {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Nothing => out.write_str("-"),
+            Self::Narrow => out.write_str("u32"),
+            Self::Wide => out.write_str("u64"),
+            Self::Presence => out.write_str("bool"),
+            Self::Handle(HandleType(number)) => write!(out, "h{number}"),
+            Self::Handles(HandleType(number)) => write!(out, "[h{number}]"),
+            Self::Numbers => out.write_str("[u64]"),
+            Self::Text => out.write_str("text"),
+        }
+    }
+}
+
+/// The API table as a trace holds it. Line `n` is function `n`: its name, its action, and each
+/// argument's role and coding, as in `clFinish Wait Of(Queue):h2`.
+pub fn function_table() -> String {
+    let mut table = String::new();
+    for function in Function::ALL {
+        let _ = write!(table, "{} {:?}", function.name(), function.action());
+        for role in function.signature().roles {
+            let _ = write!(table, " {role:?}:{}", role.coding());
+        }
+        table.push('\n');
+    }
+    table
 }
 
 /// What tells a module without a build id from the next build at its path: the file's length, and

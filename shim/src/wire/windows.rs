@@ -1,6 +1,5 @@
 //! Facts about Windows programs that both sides need.
 
-use super::u32_at;
 use std::path::{Path, PathBuf};
 
 /// Whether an exit code is one of the system's own errors, as after an exception or Ctrl-C.
@@ -10,8 +9,9 @@ pub fn is_windows_fault(code: u32) -> bool {
 
 /// What tells one build of an executable or DLL from another: its link time and size in memory.
 pub fn pe_build_id(headers: &[u8]) -> Vec<u8> {
-    let start = u32_at(headers, 0x3c) as usize;
-    [8, 80].map(|field| u32_at(headers, start + field).to_le_bytes()).concat()
+    let word = |at| headers.get(at..).and_then(<[u8]>::first_chunk).copied().unwrap_or([0; 4]);
+    let start = u32::from_le_bytes(word(0x3c)) as usize;
+    [8, 80].map(|field| word(start + field)).concat()
 }
 
 /// Where a module's PDB may be: beside the module, or where the linker wrote it.

@@ -3,7 +3,7 @@
 use super::describe;
 use crate::call::Call;
 use crate::timing::{self, Queue};
-use crate::wire::{Object, Role, Timing};
+use crate::wire::{HandleType, Notice, Object, Role, Timing};
 use crate::{os, process};
 use opencl_sys::{
     CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES,
@@ -17,7 +17,7 @@ pub fn one(call: &mut Call, object: Object) {
     if matches!(object, Object::Memory | Object::Shared) && held != 0 && frees_memory(call, held) {
         call.forward();
     }
-    call.exit(&[(object as usize, call.value)]);
+    call.exit(&[(HandleType::of(object), call.value)]);
     let _errno = os::Errno::keep();
     if call.value != 0 {
         describe::object(call, object, call.value);
@@ -46,7 +46,7 @@ pub fn many(call: &mut Call, object: Object) {
     let _errno = os::Errno::keep();
     let count = call.succeeded().then(|| arguments.count_out().get()).flatten().unwrap_or(0);
     let made = arguments.words(Role::ListOut).take(count as usize);
-    let made: Vec<_> = made.map(|handle| (object as usize, handle)).collect();
+    let made: Vec<_> = made.map(|handle| (HandleType::of(object), handle)).collect();
     call.exit(&made);
     made.iter().for_each(|&(_, handle)| describe::object(call, object, handle));
 }
@@ -74,14 +74,12 @@ pub fn queue(call: &mut Call) {
     if !forced {
         call.forward();
     }
-    call.exit(&[(Object::Queue as usize, call.value)]);
+    call.exit(&[(HandleType::of(Object::Queue), call.value)]);
 
     let _errno = os::Errno::keep();
     if call.value != 0 {
         if wanted && !forced {
-            process.remark(
-                "The driver refused profiling on a queue, so its commands have no measured times.",
-            );
+            process.notice(Notice::ProfilingRefused, &[]);
         }
         let device = call.handle(Object::Device);
         describe::device(call, device);

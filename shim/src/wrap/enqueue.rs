@@ -6,7 +6,7 @@ use crate::host_data::{self, Command};
 use crate::os::Errno;
 use crate::process::{self, Process, Settings};
 use crate::timing::{self, Held, Queue};
-use crate::wire::{Function::clGetEventInfo, Object, POINTER_LANE, Role, Timing};
+use crate::wire::{Function::clGetEventInfo, HandleType, Object, Role, Timing};
 use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
 use std::cell::Cell;
 use std::sync::Arc;
@@ -45,7 +45,8 @@ pub fn enqueue(call: &mut Call) {
 #[inline(always)]
 fn exit(call: &Call, command: Command) -> Option<u64> {
     let event = call.succeeded().then(|| call.arguments.event_out().get()).flatten();
-    let outputs = [(Object::Event as usize, event.unwrap_or(0)), (POINTER_LANE, call.value)];
+    let outputs =
+        [(HandleType::of(Object::Event), event.unwrap_or(0)), (HandleType::POINTER, call.value)];
     let maps = call.arguments.has(Role::ErrorOut);
     call.exit(&outputs[usize::from(event.is_none())..1 + usize::from(maps)]);
     if call.succeeded() {

@@ -2,7 +2,7 @@
 //! a status which the model must know of.
 
 use crate::call::Call;
-use crate::wire::{Function, Function::*, Object, Role, STATUS_LANE};
+use crate::wire::{Function, Function::*, HandleType, Object, Role};
 use crate::{host_data, os, process, timing};
 use opencl_sys::*;
 use std::cell::Cell;
@@ -77,7 +77,7 @@ pub fn query(call: &mut Call, concern: Concern) {
     }
     match concern {
         Concern::Status if let Some(status @ ..=CL_COMPLETE) = answered::<i32>(call) => {
-            call.exit(&[(STATUS_LANE, i64::from(status) as u64)]);
+            call.exit(&[(HandleType::STATUS, i64::from(status) as u64)]);
             let _errno = os::Errno::keep();
             host_data::after_poll(process, call, true);
             timing::after_wait(process, call.local, &[]);
@@ -87,7 +87,7 @@ pub fn query(call: &mut Call, concern: Concern) {
             host_data::after_poll(process, call, false);
         }
         Concern::HandsBack(kind) if let Some(handle) = answered(call) => {
-            call.exit(&[(kind as usize, handle)]);
+            call.exit(&[(HandleType::of(kind), handle)]);
             if kind == Object::Queue
                 && let Some(queue) = process.queues.get(handle)
             {

@@ -11,7 +11,7 @@ pub use callbacks::intercept as intercept_callback;
 
 use crate::call::Call;
 use crate::host_data::{self, Moment};
-use crate::wire::{Action, Function, Object, POINTER_LANE, Role};
+use crate::wire::{Action, Function, HandleType, Object, Role};
 use crate::{os, process, route, timing};
 use Function::*;
 use std::sync::atomic::Ordering::Relaxed;
@@ -72,7 +72,7 @@ fn flush(call: &mut Call) {
 /// Extension functions reach no other door, so the address itself is wrapped.
 fn look_up(call: &mut Call) {
     call.forward();
-    call.exit(&[(POINTER_LANE, call.value)]);
+    call.exit(&[(HandleType::POINTER, call.value)]);
     let _errno = os::Errno::keep();
     if let Some(function) = call.arguments.text().and_then(Function::named) {
         call.value = route::bind(function, call.value as usize, call.route) as u64;

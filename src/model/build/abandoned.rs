@@ -17,6 +17,7 @@ impl Builder<'_> {
                 self.any_abandoned = true;
             }
             Some(Open::Callback(callback)) => self.model.callbacks[callback].end = Some(cursor.now),
+            Some(Open::UnknownCall(loss)) => self.model.losses[loss].end = Some(cursor.now),
             None => {}
         }
     }

@@ -5,7 +5,7 @@ use super::objects::Creation;
 use super::{Builder, Cursor};
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
-use crate::wire::{Action, POINTER_LANE, Role, STATUS_LANE};
+use crate::wire::{Action, HandleType, Role};
 use Function::*;
 use opencl_sys::{
     CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
@@ -15,6 +15,8 @@ use opencl_sys::{
 pub enum Open {
     Call(CallId, OnReturn),
     Callback(CallbackId),
+    /// With the index of the loss that covers it.
+    UnknownCall(usize),
 }
 
 /// What to do with a call's outputs.
@@ -162,18 +164,20 @@ impl Builder<'_> {
     #[inline]
     pub fn exit(&mut self, cursor: &mut Cursor, fields: &mut Fields) {
         let result = fields.signed() as i32;
-        // Its start may be lost, but the outputs still move the lanes on.
-        let open = cursor.open.pop_back_if(|open| matches!(open, Open::Call(..)));
+        // Its start may be lost, but the outputs are still what later handles count from.
+        let open = cursor.open.pop_back_if(|open| !matches!(open, Open::Callback(_)));
         cursor.last_returned = None;
         if let Some(Open::Call(call, _)) = open {
             let record = &mut self.model.calls[call];
             (record.end, record.result, cursor.last_returned) = (cursor.now, result, Some(call));
+        } else if let Some(Open::UnknownCall(loss)) = open {
+            self.model.losses[loss].end = Some(cursor.now);
         }
         while !fields.is_empty() {
-            let lane = usize::from(fields.byte());
-            let value = fields.handle(lane);
+            let kind = HandleType(fields.byte());
+            let value = fields.handle(kind);
             if let Some(Open::Call(call, on_return)) = &open {
-                self.output(cursor.process, *call, on_return, lane, value);
+                self.output(cursor.process, *call, on_return, kind, value);
             }
         }
     }
@@ -183,15 +187,15 @@ impl Builder<'_> {
         process: usize,
         call: CallId,
         on_return: &OnReturn,
-        lane: usize,
+        kind: HandleType,
         value: u64,
     ) {
-        match (on_return, Object::ALL.get(lane)) {
-            (&OnReturn::Status(handle), _) if lane == STATUS_LANE => {
+        match (on_return, kind.object()) {
+            (&OnReturn::Status(handle), _) if kind == HandleType::STATUS => {
                 self.poll(process, call, handle, value as i32)
             }
             _ if value == 0 => {}
-            (OnReturn::Creation(creation), Some(&object)) => {
+            (OnReturn::Creation(creation), Some(object)) => {
                 self.create(process, call, creation, object, value)
             }
             (&(OnReturn::Command(command) | OnReturn::Map(command, _)), Some(Object::Event)) => {
@@ -205,7 +209,7 @@ impl Builder<'_> {
                     Some(call),
                 );
             }
-            (&OnReturn::Map(command, memory), _) if lane == POINTER_LANE => {
+            (&OnReturn::Map(command, memory), _) if kind == HandleType::POINTER => {
                 self.map(process, command, memory, value)
             }
             (OnReturn::Extension(name), _) => {
@@ -213,7 +217,7 @@ impl Builder<'_> {
                 let enqueue = (new && name.starts_with("clEnqueue")).then(|| (call, name.clone()));
                 self.model.unrecorded_enqueues.extend(enqueue);
             }
-            (OnReturn::Nothing | OnReturn::Status(_), Some(&object))
+            (OnReturn::Nothing | OnReturn::Status(_), Some(object))
                 if self.model.calls[call].function.action() == Action::Query =>
             {
                 self.states[process].handles.hand_back(object, value)

@@ -14,6 +14,7 @@ mod memory;
 mod notes;
 mod objects;
 mod programs;
+mod unknown_calls;
 mod waits;
 
 use super::*;
@@ -68,6 +69,8 @@ struct Cursor {
     ranges: Vec<usize>,
     /// A loss that the thread's next record ends.
     open_loss: Option<usize>,
+    /// The loss that spans its calls of unknown functions.
+    unknown_calls: Option<usize>,
 }
 
 struct Builder<'a> {
@@ -84,6 +87,7 @@ struct Builder<'a> {
     semaphores: usize,
     any_abandoned: bool,
     unknown_extensions: BTreeSet<String>,
+    unknown_functions: BTreeSet<String>,
     notes: Vec<ModelNote>,
     names: FxHashMap<Name, NameId>,
     kind_names: [Option<NameId>; 12],
@@ -135,7 +139,7 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
     let model = &mut builder.model;
     model.clashes = Clashes::among(model.used_names().map(|name| &model.names[name]));
     model.alike = Alike::new(&model.sites);
-    Ok(builder.finish(trace))
+    Ok(builder.finish(trace, threads.iter().map(|(_, stream)| stream.damaged).sum()))
 }
 
 impl ProcessState<'_> {
@@ -169,6 +173,7 @@ impl Cursor {
             last_returned: None,
             ranges: Vec::new(),
             open_loss: None,
+            unknown_calls: None,
         }
     }
 
@@ -200,7 +205,7 @@ impl<'a> Builder<'a> {
             last_record: 0,
         };
         Self {
-            places: Places::new(trace.stacks.clone()),
+            places: Places::new(trace.manifest.stacks.clone()),
             model: Model { counters: trace.manifest.counters.clone(), origin, ..Model::default() },
             states: entries.iter().map(state).collect(),
             programs: Vec::new(),
@@ -211,6 +216,7 @@ impl<'a> Builder<'a> {
             semaphores: 0,
             any_abandoned: false,
             unknown_extensions: Default::default(),
+            unknown_functions: Default::default(),
             notes: Vec::new(),
             names: Default::default(),
             kind_names: Default::default(),
@@ -228,6 +234,7 @@ impl<'a> Builder<'a> {
         now: Ns,
         arguments: &mut Arguments,
     ) {
+        let functions = stream.functions;
         let (tag, mut fields) = match stream.take() {
             Some(Item::Record(tag, fields)) => (tag, fields),
             Some(Item::Gap) => return self.lose(cursor),
@@ -239,11 +246,14 @@ impl<'a> Builder<'a> {
             self.model.losses[loss].end = Some(now);
         }
         match tag {
-            Tag::Enter if arguments.read(&mut fields) => {
-                let result = stream.coming_result();
-                self.enter(cursor, arguments, result, &mut stream.enqueues);
-            }
-            Tag::Enter => self.lose(cursor),
+            Tag::Enter => match functions.row(fields.function()) {
+                Some(row) if arguments.read(row, &mut fields) => {
+                    let result = stream.coming_result();
+                    self.enter(cursor, arguments, result, &mut stream.enqueues);
+                }
+                Some(row) => self.enter_unknown(cursor, row, &mut stream.enqueues),
+                None => self.lose(cursor),
+            },
             Tag::Exit => self.exit(cursor, &mut fields),
             Tag::Outcome => self.outcome(cursor, &mut fields),
             _ => self.rare_record(cursor, tag, &mut fields),
@@ -367,7 +377,7 @@ impl<'a> Builder<'a> {
     fn site(&mut self, process: usize, number: u64) -> SiteId {
         let ProcessState { entry, sites, .. } = &mut self.states[process];
         *sites.entry(number).or_insert_with(|| {
-            let stack = entry.stacks.get(&number).copied().unwrap_or_default();
+            let stack = entry.sites.get(&number).copied().unwrap_or_default();
             let site = || self.model.sites.push(self.places.site(stack));
             *self.sites.entry(stack).or_insert_with(site)
         })

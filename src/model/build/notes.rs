@@ -1,7 +1,7 @@
 //! The end of the replay: what is left over, and what the user should know is missing.
 
 use super::{Builder, MAX_TIME};
-use crate::diagnostic::{Diagnostic, ModelNote};
+use crate::diagnostic::{Diagnostic, ModelNote, TraceNote};
 use crate::model::*;
 use crate::trace::Trace;
 
@@ -13,10 +13,15 @@ impl Builder<'_> {
         }
     }
 
-    pub fn finish(mut self, trace: &Trace) -> Model {
+    /// `damaged` is how many bytes of chunks failed their checksums during the replay.
+    pub fn finish(mut self, trace: &Trace, damaged: usize) -> Model {
         // So far the losses are the breaks in threads' records. A recording's stop, which is
         // added below, has a warning of its own.
         let spans = self.model.losses.len();
+        if !self.unknown_functions.is_empty() {
+            let names = std::mem::take(&mut self.unknown_functions).into_iter().collect();
+            self.note(ModelNote::UnknownFunctions(names));
+        }
         if spans > 0 {
             self.note(ModelNote::RecordsMissing { spans });
         }
@@ -41,6 +46,7 @@ impl Builder<'_> {
         model.unreleased.sort_by_key(|object| (object.created, object.references));
 
         let manifest = &trace.manifest;
+        model.anchor = manifest.processes.iter().find_map(|process| process.anchor);
         (model.host, model.rank, model.metrics) =
             (manifest.host.clone(), manifest.rank, manifest.metrics.clone());
         model.program_exit = manifest.program_exit;
@@ -48,7 +54,8 @@ impl Builder<'_> {
         model.modules.clone_from(&manifest.modules);
         self.note_unknowns();
         self.note_short_metrics();
-        let stored = manifest.diagnostics.iter().cloned().map(Diagnostic::Trace);
+        let damage = (damaged > 0).then_some(TraceNote::FileDamaged { bytes: damaged });
+        let stored = manifest.diagnostics.iter().cloned().chain(damage).map(Diagnostic::Trace);
         let mut all = Vec::from_iter(stored.chain(self.notes.into_iter().map(Diagnostic::Model)));
         all.sort_by_key(|it| !it.is_warning());
         self.model.diagnostics = all.into_iter().collect();

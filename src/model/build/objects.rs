@@ -7,7 +7,7 @@ use super::memory::NewMemory;
 use crate::diagnostic::ModelNote;
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
-use crate::wire::Role;
+use crate::wire::{HandleType, Role};
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES};
 
 const UNKNOWN_DEVICE: &str = "unknown device";
@@ -288,10 +288,9 @@ impl Builder<'_> {
     }
 
     pub fn label(&mut self, process: usize, fields: &mut Fields) {
-        let ([object, handle], label) = (fields.numbers(), fields.text());
+        let (kind, handle, label) = (HandleType(fields.byte()), fields.number(), fields.text());
         let handles = &self.states[process].handles;
-        let named =
-            Object::ALL.get(object as usize).and_then(|&object| handles.identity(object, handle));
+        let named = kind.object().and_then(|object| handles.identity(object, handle));
         match named.or_else(|| handles.identity(Object::Shared, handle)) {
             Some(Identity::Queue(queue)) => self.model.queues[queue].label = label,
             Some(Identity::Memory(memory)) => self.model.memories[memory].label = label,

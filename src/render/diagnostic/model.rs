@@ -11,6 +11,11 @@ pub fn wording(note: &ModelNote) -> Wording {
             "Records are missing in {spans} of the threads' spans; counts are too low, and objects \
              made there appear as unknown or as an earlier one at the same address"
         )),
+        ModelNote::UnknownFunctions(ref names) => cause(format!(
+            "This clweave does not know {}, so it cannot tell what those calls did",
+            names.join(", ")
+        ))
+        .cure("open the trace with the version that recorded it"),
         ModelNote::Killed { pid, signal } => {
             cause(format!("Process {pid} was ended by {}", signal_name(signal)))
                 .cure("the trace holds what it had done until then")

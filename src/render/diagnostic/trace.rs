@@ -1,7 +1,7 @@
 //! What went wrong with a recording.
 
 use super::{Wording, cause};
-use crate::diagnostic::{ModuleFault, StopCause, TraceNote};
+use crate::diagnostic::{CounterFault, ModuleFault, StopCause, TraceNote};
 use crate::trace::signal_name;
 use std::fmt;
 
@@ -57,12 +57,76 @@ impl fmt::Display for TraceNote {
             )),
             Self::NoCalls => cause("No OpenCL call was recorded"),
             Self::NoSourceLines { module, fault } => no_source_lines(module, fault),
+            Self::ProfilingRefused => cause(
+                "The driver refused profiling on a queue, so its commands have no measured times",
+            ),
+            Self::HostDataUnreadable => cause(
+                "The host memory under some non-blocking writes could not be read, so it was not \
+                 watched for changes",
+            ),
+            Self::NoSweepThread { error } => cause(format!(
+                "No sweep thread could be started ({error}), so a killed run may lack its last \
+                 device times"
+            )),
+            Self::OwnLoader => cause(
+                "The program has an OpenCL loader of its own inside it, without layers, so it was \
+                 recorded at the driver: its calls of clGetPlatformIDs, clGetPlatformInfo, \
+                 clUnloadCompiler and clGetExtensionFunctionAddress are missing",
+            ),
+            Self::TooManyEntryPoints { function, limit } => cause(format!(
+                "Calls of {function} may be missing: the program uses more than {limit} OpenCL \
+                 entry points"
+            )),
+            Self::ChildUnrecorded { pid, error } => {
+                cause(format!("Child process {pid} ran unrecorded: {error}"))
+            }
+            Self::HookFailed { error } => {
+                cause(format!("Calls may be missing: a hook could not be set ({error})"))
+            }
+            Self::FunctionUnhooked { function, module, error } => {
+                cause(format!("Calls of {function} in {module} are missing: {error}"))
+            }
+            Self::CounterUnread { counter, fault } => {
+                cause(format!("Readings of the CPU counter {counter} are missing: {fault}"))
+            }
             Self::Unknown => cause(
                 "The trace holds a warning that this clweave does not know, so calls may be missing",
             )
             .cure("open it with the version that recorded it"),
         };
         write!(out, "{wording}.")
+    }
+}
+
+impl CounterFault {
+    /// For a refusal, which shows the two apart.
+    pub(crate) fn cause_and_cure(&self) -> (String, Option<String>) {
+        let Wording { cause, cure } = self.wording();
+        (cause, cure)
+    }
+
+    fn wording(&self) -> Wording {
+        match self {
+            Self::Refused { error } => cause(format!("the system answered: {error}")),
+            Self::Displaced => cause("the processor did not count all the time").cure(
+                "ask for fewer metrics, stop other profilers, or keep the program on one kind of \
+                 core with `taskset`",
+            ),
+            Self::Closed => cause("the program closed the counter's file descriptor")
+                .cure("cpu-time, context-switches and page-faults need none"),
+            Self::FewDescriptors => {
+                cause("over half of the program's file descriptors were in use")
+                    .cure("raise `ulimit -n`")
+            }
+            Self::ThreadEnded => cause("the thread had ended"),
+            Self::Unsupported => cause("CPU metrics are recorded on Linux only"),
+        }
+    }
+}
+
+impl fmt::Display for CounterFault {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.wording().fmt(out)
     }
 }
 

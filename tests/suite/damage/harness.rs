@@ -5,41 +5,71 @@ use clweave::Analysis;
 use clweave::explain::{Changes, Explain};
 use clweave::model::Model;
 use clweave::render::{export, findings, page::page, report::Shown, why::Why, words::ThreadIds};
-use clweave::trace::{Error, Trace};
-use clweave::wire::{FORMAT_VERSION, FrameHeader, FrameKind};
+use clweave::trace::{Error, Packer, Trace};
+use clweave::wire::BlockHeader;
 use std::io::sink;
+use std::path::Path;
 
-/// Parts one thread's records from the next one's.
-pub const NEXT_THREAD: &[u8] = b"\xfe\xfdTHREAD";
+/// Ends one thread's records, or one file, in an input that holds several.
+pub const NEXT_PART: &[u8] = b"\xfe\xfdNEXT";
+/// The files that an input's parts become.
+pub const LOG_FILES: [&str; 4] = ["7-1.log", "7-1.status", "7-1.0.live", "ends"];
 
-/// A trace whose threads wrote these records.
-pub fn trace_of(records: &[u8]) -> Vec<u8> {
-    const THREADS: usize = 4;
-    let mut file = [&b"CLWEAVE\0"[..], &u32::from(FORMAT_VERSION).to_le_bytes()].concat();
-    file.extend(crc32fast::hash(&file).to_le_bytes());
-    let mut frame = |kind, thread, payload: &[u8]| {
-        file.extend(FrameHeader::new(kind, thread, 0, payload).encode());
-        file.extend(payload);
-    };
-    let manifest =
-        br#"{"metrics": ["cpu-time"], "counters": ["cpu-time"], "processes": [{"ending": "exited",
-        "threads": {"0": {"tid": 1}, "1": {"tid": 2}, "2": {"tid": 3}, "3": {"tid": 4}}}]}"#;
-    frame(FrameKind::Manifest, 0, manifest);
-    let mut start = 0;
-    let ends =
-        memchr::memmem::find_iter(records, NEXT_THREAD).take(THREADS - 1).chain([records.len()]);
-    for (end, thread) in ends.zip(0..) {
-        frame(FrameKind::Chunk, thread, &records[start..end]);
-        start = end + NEXT_THREAD.len();
+/// Up to four parts.
+pub fn parts(input: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let ends = memchr::memmem::find_iter(input, NEXT_PART).take(3).chain([input.len()]);
+    ends.scan(0, |start, end| Some(&input[std::mem::replace(start, end + NEXT_PART.len())..end]))
+}
+
+pub fn write_logs(folder: &Path, files: impl Iterator<Item = impl AsRef<[u8]>>) {
+    for (name, bytes) in LOG_FILES.into_iter().zip(files) {
+        std::fs::write(folder.join(name), bytes).unwrap();
     }
-    frame(FrameKind::Manifest, 0, manifest);
+}
+
+/// A trace whose threads wrote these records, with the fixtures' functions and one that is unknown.
+pub fn trace_of(records: &[u8]) -> Vec<u8> {
+    let known = include_str!("../../../src/trace/format1/functions.txt");
+    let unknown = "clEnqueueNewKHR Enqueue(Other) Of(Queue):h2 List(New):[h20] Text:text";
+    trace_with(&format!("{known}{unknown}"), records)
+}
+
+/// The same with any function table.
+pub fn trace_with(functions: &str, records: &[u8]) -> Vec<u8> {
+    let threads =
+        serde_json::json!({"0": {"tid": 1}, "1": {"tid": 2}, "2": {"tid": 3}, "3": {"tid": 4}});
+    let manifest = serde_json::json!({
+        "metrics": ["cpu-time"],
+        "counters": ["cpu-time"],
+        "function_tables": [functions],
+        "processes": [{"ending": "exited", "threads": threads}],
+    });
+    let mut file = Vec::new();
+    let mut packer = Packer::new(&mut file, manifest.to_string().as_bytes()).unwrap();
+    for (records, thread) in parts(records).zip(0..) {
+        packer.add(BlockHeader::chunk(thread, 0), records).unwrap();
+    }
+    packer.finish().unwrap();
     file
 }
 
-pub fn open(bytes: Vec<u8>) -> Result<Analysis, Error> {
-    let trace = Trace::from_bytes(bytes)?;
+fn analyse(trace: &Trace) -> Result<Analysis, Error> {
     trace.census();
-    Model::build(&trace, &|_, _| {}).map(Analysis::new)
+    Model::build(trace, &|_, _| {}).map(Analysis::new)
+}
+
+pub fn open(bytes: Vec<u8>) -> Result<Analysis, Error> {
+    analyse(&Trace::from_bytes(bytes)?)
+}
+
+/// Whatever opens can be analysed, and packs into a file that holds the same calls.
+pub fn exercise_and_repack(opened: Result<Trace, Error>) {
+    let (Ok(trace), mut packed) = (opened, Vec::new()) else { return };
+    let analysis = analyse(&trace).unwrap();
+    exercise(&analysis);
+    trace.pack(&mut packed, &|_, _| {}).unwrap();
+    let again = Trace::from_bytes(packed).expect("the reader takes what the writer wrote");
+    assert_eq!(again.census().calls, trace.census().calls);
 }
 
 /// Runs every analysis and writes every output.

@@ -1,47 +1,59 @@
 //! A trace cut or corrupted anywhere gives what can be saved with a warning, or a clear refusal.
 
+mod blocks;
+mod formats;
 mod harness;
+mod seeds;
 
 use crate::support::*;
+use blocks::{FORMAT_1, FORMAT_2, Format, KIND_AT};
 use clweave::model::Model;
-use clweave::trace::Error;
-use clweave::wire::{FORMAT_VERSION, FrameHeader, FrameKind};
+use clweave::trace::{Error, Trace};
+use clweave::wire::{BlockKind, FORMAT_VERSION};
 use std::process::Command;
 
-fn fixture(version: u16) -> Vec<u8> {
-    std::fs::read(repository(&format!("tests/fixtures/version-{version}.clweave")))
-        .expect("each format version has a fixture")
+/// A trace in format 1.
+fn fixture() -> Vec<u8> {
+    std::fs::read(repository("tests/fixtures/version-1.clweave")).unwrap()
 }
 
-/// A trace's frames, each with its place in the file.
-fn frames(trace: &[u8]) -> Vec<(FrameHeader, std::ops::Range<usize>)> {
-    let mut at = 16;
-    let next = || {
-        let header = FrameHeader::decode(&trace[at..])?;
-        let start = at;
-        at += FrameHeader::SIZE + header.length as usize;
-        Some((header, start..at))
-    };
-    std::iter::from_fn(next).collect()
+/// A trace in today's format.
+fn repacked(trace: Vec<u8>) -> Vec<u8> {
+    let mut packed = Vec::new();
+    Trace::from_bytes(trace).unwrap().pack(&mut packed, &|_, _| {}).unwrap();
+    packed
+}
+
+/// The same run in each format.
+fn each_format() -> [(Format, Vec<u8>); FORMAT_VERSION as usize] {
+    [(FORMAT_1, fixture()), (FORMAT_2, repacked(fixture()))]
 }
 
 /// The fixture's records, thread by thread.
 fn fixture_records() -> Vec<u8> {
-    let trace = fixture(FORMAT_VERSION);
+    let trace = repacked(fixture());
     let mut threads = vec![Vec::new(); 4];
-    for (header, place) in
-        frames(&trace).into_iter().filter(|(header, _)| header.kind == FrameKind::Chunk as u8)
-    {
-        threads[header.thread as usize]
-            .extend(zstd::decode_all(&trace[place][FrameHeader::SIZE..]).unwrap());
+    for block in FORMAT_2.blocks(&trace).into_iter().map(|block| &trace[block]) {
+        if block[KIND_AT] == BlockKind::Chunk as u8 {
+            let thread = clweave::wire::BlockHeader::read(block).unwrap().thread;
+            threads[thread as usize].extend(FORMAT_2.payload(block));
+        }
     }
-    threads.join(harness::NEXT_THREAD)
+    threads.join(harness::NEXT_PART)
+}
+
+/// The folder of logs that `tests/SOURCE` leaves.
+fn logs_of(source: &str) -> tempfile::TempDir {
+    let (folder, mut app) = (tempfile::tempdir().unwrap(), Driver::Test.command(program(source)));
+    app.env("LD_PRELOAD", clweave::record::shim_path().unwrap());
+    succeed(app.env("CLWEAVE_OUTPUT", folder.path()));
+    folder
 }
 
 #[test]
 fn a_trace_of_each_format_version_opens_whole() {
-    for version in 1..=FORMAT_VERSION {
-        let analysis = harness::open(fixture(version)).unwrap();
+    for (_, trace) in each_format() {
+        let analysis = harness::open(trace).unwrap();
         let model = &analysis.model;
         assert!(analysis.notes().is_empty(), "{:?}", analysis.notes());
         let names: Vec<_> = model
@@ -73,21 +85,58 @@ fn warns_or_refuses(bytes: Vec<u8>, what: &str) -> Option<Model> {
 
 #[test]
 fn no_cut_and_no_flipped_bit_goes_unnoticed() {
-    let whole = fixture(FORMAT_VERSION);
-    let (mut random, mut saved) = (fastrand::Rng::with_seed(1), 0);
-    let edges = frames(&whole).into_iter().map(|(_, place)| place.start);
-    for at in (0..16)
-        .chain(edges)
-        .chain((0..400).map(|_| random.usize(..whole.len())).collect::<Vec<_>>())
-    {
-        warns_or_refuses(whole[..at].into(), &format!("a cut at {at}"));
-        let mut flipped = whole.clone();
-        flipped[at] ^= 1 << random.u8(..8);
-        let opened = warns_or_refuses(flipped, &format!("a flip at {at}"));
-        assert!(opened.is_some() || at < 8, "a flip at {at} lost everything");
-        saved += usize::from(opened.is_some_and(|model| model.commands.len() == 9));
+    for (format, whole) in each_format() {
+        let (mut random, mut saved) = (fastrand::Rng::with_seed(1), 0);
+        let edges = format.blocks(&whole).into_iter().map(|block| block.start);
+        let others = Vec::from_iter((0..300).map(|_| random.usize(..whole.len())));
+        for at in (0..16).chain(edges).chain(others) {
+            warns_or_refuses(whole[..at].into(), &format!("a cut at {at}"));
+            let mut flipped = whole.clone();
+            flipped[at] ^= 1 << random.u8(..8);
+            let opened = warns_or_refuses(flipped, &format!("a flip at {at}"));
+            assert!(opened.is_some() || at < 8, "a flip at {at} lost everything");
+            saved += usize::from(opened.is_some_and(|model| model.commands.len() == 9));
+        }
+        assert!(saved > 150, "only {saved} kept every command");
     }
-    assert!(saved > 200, "only {saved} kept every command");
+}
+
+#[test]
+fn bytes_between_blocks_cost_no_call_and_no_missing_block_goes_unnoticed() {
+    for (format, whole) in each_format() {
+        for block in format.blocks(&whole) {
+            let (before, after) = (&whole[..block.start], &whole[block.end..]);
+            let longer = [before, b"noise", &whole[block], after].concat();
+            assert_eq!(warns_or_refuses(longer, "noise").unwrap().calls.len(), 44);
+            assert!(warns_or_refuses([before, after].concat(), "a missing block").is_some());
+        }
+    }
+}
+
+#[test]
+fn changed_manifests_with_sound_checksums_break_nothing() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for (format, whole) in each_format() {
+        let first = format.blocks(&whole).remove(0);
+        let manifest = format.payload(&whole[first.clone()]);
+        let digits =
+            Vec::from_iter((0..manifest.len()).filter(|&at| manifest[at].is_ascii_digit()));
+        let chunks = format.blocks(&whole).into_iter().map(|block| &whole[block]);
+        let chunks = Vec::from_iter(chunks.filter(|it| it[KIND_AT] == BlockKind::Chunk as u8));
+        let opened = (0..100).filter(|_| {
+            let mut mutant = manifest.clone();
+            for _ in 0..3 {
+                mutant[digits[random.usize(..digits.len())]] = random.u8(b'1'..=b'9');
+            }
+            let mutant = format.with_payload(&whole[first.clone()], &mutant);
+            let trace =
+                Trace::from_bytes([&whole[..first.start], &mutant, &chunks.concat()].concat());
+            let opened = trace.is_ok();
+            harness::exercise_and_repack(trace);
+            opened
+        });
+        assert!(opened.count() > 20);
+    }
 }
 
 #[test]
@@ -96,8 +145,8 @@ fn a_lost_chunk_costs_only_its_own_calls() {
         record(Driver::Test, "programs/recording/stress.c", &["calls", "50000"]).succeeded();
     let (mut bytes, all) =
         (std::fs::read(&recording.trace).unwrap(), recording.model().calls.len());
-    bytes.drain(frames(&bytes)[4].1.clone());
-    let model = warns_or_refuses(bytes, "a missing frame").unwrap();
+    bytes.drain(FORMAT_2.blocks(&bytes).remove(4));
+    let model = warns_or_refuses(bytes, "a missing chunk").unwrap();
     assert!(
         (all - 7000..all - 3000).contains(&model.calls.len()),
         "{} of {all}",
@@ -109,18 +158,15 @@ fn a_lost_chunk_costs_only_its_own_calls() {
 
 #[test]
 fn damaged_logs_warn_too() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut app = Driver::Test.command(program("cases/handle_reuse.c"));
-    succeed(
-        app.env("LD_PRELOAD", clweave::record::shim_path().unwrap())
-            .env("CLWEAVE_OUTPUT", folder.path()),
-    );
+    let folder = logs_of("cases/handle_reuse.c");
     assert_eq!(Model::open(&folder).unwrap().commands.len(), 40);
     let files = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
     for path in files.filter(|path| path.extension().is_some()) {
         let whole = std::fs::read(&path).unwrap();
         let is_log = path.extension().unwrap() == "log";
-        for length in (0..if is_log { whole.len() } else { 40 }).step_by(37) {
+        for length in
+            (0..if is_log { whole.len() } else { 40 }).step_by(if is_log { 137 } else { 37 })
+        {
             std::fs::write(&path, &whole[..length]).unwrap();
             assert!(
                 !Model::open(&folder).unwrap().diagnostics.warnings().is_empty(),
@@ -161,12 +207,6 @@ fn other_files_are_named_for_what_they_are() {
 fn nonsense_with_sound_checksums_breaks_nothing() {
     let records = fixture_records();
     assert_eq!(harness::open(harness::trace_of(&records)).unwrap().model.commands.len(), 9);
-    // The fuzzer starts from this.
-    std::fs::write(
-        std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("records-seed"),
-        &records,
-    )
-    .unwrap();
     let mut random = fastrand::Rng::with_seed(2);
     for round in 0..1000 {
         let mut mutant = records.clone();

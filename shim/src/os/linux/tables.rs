@@ -5,7 +5,7 @@ use super::modules::module_of;
 use super::system::overwrite;
 use crate::layer::SLOTS;
 use crate::route::{Route, bind};
-use crate::wire::{self, Function, Function::*};
+use crate::wire::{self, Function, Function::*, Notice};
 use crate::{process, thread};
 use std::ffi::c_char;
 
@@ -94,9 +94,5 @@ unsafe fn redirect(platform: *const *const usize) {
             Some((slot, bind(function, route.target(function)?, route)))
         });
     overwrite(&words.collect::<Vec<_>>());
-    process::get().remark(
-        "The program has an OpenCL loader of its own inside it, without layers, so it was recorded at the \
-         driver: its calls of clGetPlatformIDs, clGetPlatformInfo, clUnloadCompiler and \
-         clGetExtensionFunctionAddress are missing.",
-    );
+    process::get().notice(Notice::OwnLoader, &[]);
 }

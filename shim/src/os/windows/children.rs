@@ -3,6 +3,7 @@
 use super::hook::hook_system;
 use super::inject::inject;
 use super::modules::module_of;
+use crate::wire::Notice;
 use crate::{os, process};
 use detours_sys2::DetourCopyPayloadToProcess;
 use std::ffi::OsString;
@@ -74,8 +75,7 @@ unsafe extern "system" fn create_process(
         let child = unsafe { *child };
         // SAFETY: the handle is the new child's.
         if let Err(error) = unsafe { follow(child.hProcess) } {
-            process::get()
-                .warn(&format!("Child process {} ran unrecorded: {error}.", child.dwProcessId));
+            process::get().notice(Notice::ChildUnrecorded, &[&child.dwProcessId, &error]);
         }
         if flags & CREATE_SUSPENDED == 0 {
             // SAFETY: as above.

@@ -2,6 +2,7 @@
 
 use super::hook::hook_system;
 use super::{children, loaders};
+use crate::wire::Notice;
 use crate::{os, process, thread};
 use detours_sys2::DetourRestoreAfterWith;
 use std::ffi::c_void;
@@ -22,8 +23,7 @@ unsafe extern "system" fn DllMain(shim: HMODULE, reason: u32, _: usize) -> i32 {
         process::anchor_output();
         // SAFETY: the system holds its loader's lock here.
         if let Err(error) = unsafe { open_doors() } {
-            process::get()
-                .warn(&format!("Calls may be missing: a hook could not be set ({error})."));
+            process::get().notice(Notice::HookFailed, &[&error]);
         }
     }
     true.into()

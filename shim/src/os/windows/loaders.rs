@@ -94,11 +94,10 @@ unsafe fn hook_loader(module: HMODULE) {
                 real[place] = trampoline;
                 hooked.push((number, function));
             }
-            Err(error) => process::get().warn(&format!(
-                "Calls of {} in {} are missing: {error}.",
-                function.name(),
-                path_of(module).display()
-            )),
+            Err(error) => process::get().notice(
+                Notice::FunctionUnhooked,
+                &[&function.name(), &path_of(module).display(), &error],
+            ),
         }
     }
     let route = Route::new(|function| real[function as usize]);

@@ -4,6 +4,7 @@ use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::ptr::null_mut;
 use windows_sys::Win32::Foundation::{GetLastError, HANDLE, LocalFree, SetLastError};
 use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
+use windows_sys::Win32::System::SystemInformation::GetTickCount64;
 use windows_sys::Win32::System::Threading::*;
 
 /// Puts the thread's last error back when dropped, so that the shim's own calls leave no mark.
@@ -91,4 +92,10 @@ impl Memory {
             }
         }))
     }
+}
+
+/// Nanoseconds since the machine started, the time that it spent suspended included.
+pub fn since_boot() -> u64 {
+    // SAFETY: it takes nothing, and cannot fail.
+    unsafe { GetTickCount64() * 1_000_000 }
 }

@@ -1,0 +1,12 @@
+//! Any bytes as one process's files in a folder of logs, with the checksums made to hold.
+#![no_main]
+
+mod common;
+
+use common::{harness, resealed};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let folder = tempfile::tempdir().unwrap();
+    harness::write_logs(folder.path(), harness::parts(bytes).map(resealed));
+    harness::exercise_and_repack(clweave::trace::Trace::open(&folder));
+});
