@@ -41,7 +41,7 @@ pub struct Arguments {
     /// CPU figures for each thread, such as cpu-time or ipc; `clweave doctor` lists the names
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = MetricName, hide_possible_values = true)]
     cpu_metrics: Vec<String>,
-    /// Notice host memory that changes under a pending write
+    /// Look for changes under a pending write in every byte of its host memory, not in a sample
     #[arg(long)]
     watch_host_data: bool,
     /// Run clEnqueueMarker, clEnqueueBarrier and clEnqueueWaitForEvents as their 1.2 forms

@@ -30,7 +30,7 @@ pub struct Options {
     pub stacks: Stacks,
     /// The CPU metrics to record for each thread.
     pub cpu_metrics: Selection,
-    /// Whether to notice host memory that changes under a pending write.
+    /// Whether to look for changes under a pending write in every byte, not in a sample.
     pub watch_host_data: bool,
     /// Whether to run the OpenCL 1.1 marker calls as their 1.2 forms.
     pub translate_legacy: bool,
