@@ -4,14 +4,12 @@
  *   a number   that many hardware counters, which are really software ones: cycles is the task
  *              clock, and every other is the count of minor faults */
 #define _GNU_SOURCE
-#include <dlfcn.h>
+#include "syscall_mock.h"
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static long refuse(int error)
@@ -20,18 +18,11 @@ static long refuse(int error)
     return -1;
 }
 
-long syscall(long number, ...)
+static long mock_syscall(long number, long a[6])
 {
     static _Thread_local int in_group;
-    va_list list;
-    long a[6];
-    va_start(list, number);
-    for (int i = 0; i < 6; i++)
-        a[i] = va_arg(list, long);
-    va_end(list);
-    long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
     if (number != SYS_perf_event_open)
-        return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+        return real_syscall(number, a);
 
     const char *machine = getenv("FAKE_PMU");
     struct perf_event_attr event = {0};
@@ -49,7 +40,8 @@ long syscall(long number, ...)
         event.type = PERF_TYPE_SOFTWARE;
         event.config = cycles ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_PAGE_FAULTS_MIN;
     }
-    return real(number, &event, a[1], a[2], a[3], a[4]);
+    a[0] = (long)&event;
+    return real_syscall(number, a);
 }
 
 int open64(const char *path, int flags, ...)

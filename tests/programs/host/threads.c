@@ -5,13 +5,11 @@
  *   callback  the driver runs an event callback, which makes a call, on a thread of its own
  *   killed    the main thread is renamed, works, and is killed while quiet */
 #include "case.h"
-#include <dlfcn.h>
+#include "syscall_mock.h"
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdint.h>
-#include <sys/syscall.h>
 
 enum { MANY = 48, REUSED_ID = 4242 };
 
@@ -21,18 +19,9 @@ static pthread_barrier_t together;
 static _Thread_local int pretending;
 
 /* The kernel hands an id out again only after millions of others, so "reused" answers for it. */
-long syscall(long number, ...)
+static long mock_syscall(long number, long arguments[6])
 {
-    va_list list;
-    long a[6];
-    va_start(list, number);
-    for (int i = 0; i < 6; i++)
-        a[i] = va_arg(list, long);
-    va_end(list);
-    if (number == SYS_gettid && pretending)
-        return REUSED_ID;
-    long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
-    return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    return number == SYS_gettid && pretending ? REUSED_ID : real_syscall(number, arguments);
 }
 
 pid_t gettid(void)
