@@ -18,7 +18,7 @@ make_wine_prefix() {
 use_wine() {
     # clang and lld write the PDB files of the tests.
     apt_install wine wine64 g++-mingw-w64-x86-64-win32 clang lld
-    use_target $windows build
+    use_target $windows
     export WINEPREFIX=$CLWEAVE_TOOLS/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
     [[ -e $WINEPREFIX/ready ]] || make_wine_prefix
 }

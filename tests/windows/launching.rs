@@ -42,7 +42,7 @@ fn all_32_bits_of_the_exit_code_pass_through() {
 #[test]
 fn children_are_recorded_however_they_are_started() {
     for way in ["plain", "bare", "suspended"] {
-        let recording = with_parent("programs/windows/founding.c")
+        let recording = with_parent("cases/founding.c")
             .record(&["parent.exe", way, "app.exe"])
             .succeeded();
         assert_eq!(stdout(&recording), "exit code 0\n", "{way}");
@@ -52,7 +52,7 @@ fn children_are_recorded_however_they_are_started() {
 
 #[test]
 fn a_batch_file_and_its_descendants_land_in_one_trace() {
-    let sandbox = with_parent("programs/windows/founding.c");
+    let sandbox = with_parent("cases/founding.c");
     std::fs::write(sandbox.path("run.bat"), "@app.exe\r\n@parent.exe plain app.exe\r\n").unwrap();
     let recording = sandbox.record(&["cmd", "/c", "run.bat"]).succeeded();
     assert_eq!(counts(&recording), [2, 6, 48, 24]);
@@ -141,7 +141,7 @@ fn record_with_own_cache(sandbox: Sandbox, line: &str) -> Recording {
 
 #[test]
 fn the_shim_loads_from_a_folder_whose_name_is_not_ascii() {
-    let sandbox = Sandbox::with_app(Driver::Test, "programs/windows/founding.c");
+    let sandbox = Sandbox::with_app(Driver::Test, "cases/founding.c");
     assert_eq!(counts(&record_with_own_cache(sandbox, "app.exe")), [1, 3, 24, 12]);
 }
 

@@ -66,7 +66,7 @@ fn founding_case_in_both_forms() {
     for (driver, form) in
         [(Driver::Pocl, "modern"), (Driver::Oclgrind, "legacy"), (Driver::Test, "legacy")]
     {
-        let recording = as_on_linux(driver, "programs/windows/founding.c", &[form]).succeeded();
+        let recording = as_on_linux(driver, "cases/founding.c", &[form]).succeeded();
         assert_eq!(counts(&recording), [1, 3, 24, 12], "{driver:?}");
     }
 }
