@@ -24,8 +24,7 @@ pub fn enqueue(call: &mut Call) {
             Timing::Off => false,
         };
         let is_live = || process.queues.get(queue).is_some_and(|queue| queue.is_referenced());
-        let plain = !(timed || translate_legacy)
-            && !call.arguments.is_blocking()
+        let plain = !(timed || translate_legacy || call.arguments.is_blocking())
             && thread.live_queues.holds(queue, is_live);
         let enqueue = thread.chunk.enqueues - 1;
         (Command { queue, thread: thread.chunk.thread, enqueue }, timed, plain)

@@ -34,7 +34,7 @@ impl<'a> Hints<'a> {
             .map(|query| at(&model.calls[query.call], model.call_of(query.command).start));
         // A buffer's destructor comes after its commands, and a running command after earlier ones.
         let callbacks = model.callbacks.iter().filter(|callback| match callback.kind {
-            CallbackKind::EventStatus => callback.status == opencl_sys::CL_RUNNING as i32,
+            CallbackKind::EventStatus => callback.status == opencl_sys::CL_RUNNING,
             kind => matches!(kind, CallbackKind::Destructor | CallbackKind::SvmFree),
         });
         let callbacks = callbacks.map(|it| hint(it.thread, it.start, it.start));

@@ -19,7 +19,7 @@ pub struct Unawaited {
 
 pub fn find(facts: &Facts) -> BTreeMap<CommandId, Unawaited> {
     let (model, graph) = (facts.model, facts.graph);
-    let (mut found, mut pending) = (BTreeMap::new(), BTreeMap::new());
+    let (mut found, mut pending) = (BTreeMap::new(), BTreeMap::<_, usize>::new());
     for (index, transfer) in model.host_transfers.iter().enumerate() {
         let (next, call) = (transfer.command, model.call_of(transfer.command));
         let key = (model.threads[call.thread].process, transfer.address);
@@ -28,13 +28,13 @@ pub fn find(facts: &Facts) -> BTreeMap<CommandId, Unawaited> {
             let end = transfer.address.saturating_add(model.commands[next].bytes);
             let sent =
                 pending.range(..(key.0, end)).next_back().filter(|&(&(process, at), &read)| {
-                    let read = model.host_transfers[read as usize].command;
+                    let read = model.host_transfers[read].command;
                     process == key.0 && key.1 < u64::saturating_add(at, model.commands[read].bytes)
                 });
             sent.map(|(&key, _)| key).and_then(|key| pending.remove(&key));
             continue;
         }
-        let earlier: Option<usize> = match model.commands[next].blocking {
+        let earlier = match model.commands[next].blocking {
             true => pending.remove(&key),
             false => pending.insert(key, index),
         };
