@@ -18,7 +18,7 @@ unsafe fn annotate(tag: Tag, subject: Option<(Object, u64)>, name: u64) {
         }
         fields.text(name);
     };
-    thread::on_our_behalf(|local| {
+    thread::run_unrecorded(|local| {
         local.with(|thread| {
             thread.sample();
             thread.chunk.write(tag, bound, fill);

@@ -217,7 +217,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
     );
     wrap::finish(function, &mut call);
     if let Some(callback) = callback {
-        callback.settle(&call);
+        callback.free_if_refused(&call);
     }
     local.inside.set(Inside::NOTHING);
     call.value

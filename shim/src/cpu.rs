@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub type Totals = [u64; Counter::ALL.len()];
 
 /// A thread's counters, shared with whichever thread ends the process.
-pub struct Gauge {
+pub struct OpenCounters {
     reader: Reader,
     /// What perf events had counted before the thread called OpenCL again while it died.
     carried: Totals,
@@ -20,22 +20,22 @@ pub struct Gauge {
 
 /// What a thread has when counters were asked for.
 #[derive(Default)]
-pub struct Meter {
+pub struct CounterState {
     /// Opened at the first reading, so that the sweep thread never has one.
-    gauge: Option<Arc<Gauge>>,
+    open: Option<Arc<OpenCounters>>,
     due: u64,
 }
 
-impl Gauge {
+impl OpenCounters {
     fn write(&self, process: &Process, number: u32, chunk: &mut Chunk) -> Totals {
         let counters = &process.settings.counters;
-        let (mut totals, mut read, mut place) = (self.carried, [false; Counter::ALL.len()], 0);
+        let (mut totals, mut read, mut index) = (self.carried, [false; Counter::ALL.len()], 0);
         self.reader.read(|value| {
             match value {
-                Ok(value) => (totals[place], read[place]) = (totals[place] + value, true),
-                Err(fault) => notice_fault(process, counters[place], fault),
+                Ok(value) => (totals[index], read[index]) = (totals[index] + value, true),
+                Err(fault) => notice_fault(process, counters[index], fault),
             }
-            place += 1;
+            index += 1;
         });
         chunk.write(Tag::Sample, Fields::bound(2 + counters.len(), 0), |fields| {
             fields.time(clock::tick());
@@ -50,7 +50,7 @@ impl Gauge {
 impl Thread {
     #[inline(always)]
     pub fn sample(&mut self) {
-        if self.meter.is_some() {
+        if self.counter_state.is_some() {
             self.sample_if_due();
         }
     }
@@ -58,25 +58,26 @@ impl Thread {
     #[cold]
     #[inline(never)]
     fn sample_if_due(&mut self) {
-        let Some(meter) = self.meter.as_mut().filter(|meter| os::monotonic() >= meter.due) else {
+        let Some(state) = self.counter_state.as_mut().filter(|state| os::monotonic() >= state.due)
+        else {
             return;
         };
         let _errno = os::Errno::keep();
         let (process, number) = (self.process, self.chunk.thread);
-        let gauge = meter.gauge.get_or_insert_with(|| {
+        let open = state.open.get_or_insert_with(|| {
             let reader = Reader::open(&process.settings.counters);
-            let gauge = Arc::new(Gauge { reader, carried: thread::local().counted.get() });
-            process.threads.share_gauge(number, gauge.clone());
-            gauge
+            let open = Arc::new(OpenCounters { reader, carried: thread::local().counted.get() });
+            process.threads.share_counters(number, open.clone());
+            open
         });
-        gauge.write(process, number, &mut self.chunk);
-        meter.due = os::monotonic() + SAMPLE_PERIOD_NS;
+        open.write(process, number, &mut self.chunk);
+        state.due = os::monotonic() + SAMPLE_PERIOD_NS;
     }
 
     /// At the thread's exit, which closes its perf events.
     pub fn sample_last(&mut self, local: &Local) {
-        let Some(gauge) = self.meter.take().and_then(|meter| meter.gauge) else { return };
-        let mut totals = gauge.write(self.process, self.chunk.thread, &mut self.chunk);
+        let Some(open) = self.counter_state.take().and_then(|state| state.open) else { return };
+        let mut totals = open.write(self.process, self.chunk.thread, &mut self.chunk);
         for (total, counter) in totals.iter_mut().zip(&self.process.settings.counters) {
             if matches!(counter.source(), CounterSource::Clock | CounterSource::Usage) {
                 *total = 0;
@@ -88,8 +89,8 @@ impl Thread {
 
 /// At the process's exit, for every thread that is still running.
 pub fn sample_all(process: &Process, local: &Local) {
-    for (number, gauge) in process.threads.gauges() {
-        local.with(|thread| gauge.write(process, number, &mut thread.chunk));
+    for (number, open) in process.threads.open_counters() {
+        local.with(|thread| open.write(process, number, &mut thread.chunk));
     }
 }
 

@@ -69,7 +69,7 @@ pub unsafe extern "system" fn clInitLayer(
         }
     }
     entries_ret.set(entries);
-    ours_ret.set(crate::for_good(table).as_ptr() as usize);
+    ours_ret.set(crate::leak_reachable(table).as_ptr() as usize);
     CL_SUCCESS
 }
 

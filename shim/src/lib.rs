@@ -43,7 +43,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Keeps a value for the life of the process, and reachable: LeakSanitizer would otherwise report
 /// it and change the program's exit code. It takes no lock, so it is sound in a forked child.
-fn for_good<T>(value: T) -> &'static mut T {
+fn leak_reachable<T>(value: T) -> &'static mut T {
     static NEWEST: AtomicPtr<()> = AtomicPtr::new(null_mut());
     let entry = Box::leak(Box::new((null_mut::<()>(), value)));
     entry.0 = NEWEST.swap((&raw mut *entry).cast(), Relaxed);

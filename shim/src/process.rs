@@ -60,7 +60,7 @@ fn start() -> &'static Process {
     // A child that was forked meanwhile lacks the thread that its parent is waiting for.
     let pid = std::process::id();
     if STARTING.swap(pid, AcqRel) != pid {
-        CURRENT.store(crate::for_good(Process::new()), Release);
+        CURRENT.store(crate::leak_reachable(Process::new()), Release);
     }
     loop {
         match existing() {
@@ -99,7 +99,7 @@ pub fn prepare_to_lose_access() -> Option<&'static wire::Status> {
     let status = sink.status;
     status.standby.store(1, Relaxed);
     sink.reserve_spare();
-    STANDBY.store(crate::for_good((std::process::id(), Some(sink))), Release);
+    STANDBY.store(crate::leak_reachable((std::process::id(), Some(sink))), Release);
     Some(status)
 }
 
@@ -129,7 +129,7 @@ pub fn exiting() {
         local.close_callbacks_at_exit();
         process.sweeper.join();
     }
-    crate::thread::on_our_behalf(|local| {
+    crate::thread::run_unrecorded(|local| {
         if may_allocate {
             cpu::sample_all(process, local);
             process.threads.refresh_names(&process.sink);

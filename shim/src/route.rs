@@ -12,12 +12,12 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize};
 #[derive(PartialEq)]
 pub struct Route([usize; Function::COUNT]);
 
-struct Listed {
+struct Node {
     route: Route,
-    older: *const Listed,
+    older: *const Node,
 }
 
-static ROUTES: AtomicPtr<Listed> = AtomicPtr::new(null_mut());
+static ROUTES: AtomicPtr<Node> = AtomicPtr::new(null_mut());
 
 impl Route {
     /// The route whose functions `find` gives. Their libraries stay loaded from now on, since
@@ -31,20 +31,20 @@ impl Route {
             return same;
         }
         os::keep_loaded(route.0.iter().copied().filter(|&address| address != 0));
-        let listed = Box::leak(Box::new(Listed { route, older: null_mut() }));
+        let node = Box::leak(Box::new(Node { route, older: null_mut() }));
         let _ = ROUTES.fetch_update(AcqRel, Acquire, |newest| {
-            listed.older = newest;
-            Some(&raw mut *listed)
+            node.older = newest;
+            Some(&raw mut *node)
         });
-        &listed.route
+        &node.route
     }
 
     /// Every route so far, newest first.
     pub fn all() -> impl Iterator<Item = &'static Self> {
         // SAFETY: entries are leaked, and complete before they are published.
-        let follow = |listed: *const Listed| unsafe { listed.as_ref() };
-        std::iter::successors(follow(ROUTES.load(Acquire)), move |listed| follow(listed.older))
-            .map(|listed| &listed.route)
+        let follow = |node: *const Node| unsafe { node.as_ref() };
+        std::iter::successors(follow(ROUTES.load(Acquire)), move |node| follow(node.older))
+            .map(|node| &node.route)
     }
 
     #[inline(always)]
@@ -74,8 +74,8 @@ impl Binding {
     }
 
     /// Sends every later call of a thunk here.
-    pub fn serve(self, number: usize) {
-        BINDINGS[number].store(crate::for_good(self), Release);
+    pub fn install(self, number: usize) {
+        BINDINGS[number].store(crate::leak_reachable(self), Release);
     }
 }
 
@@ -101,6 +101,6 @@ pub fn bind(function: Function, target: usize, route: &'static Route) -> usize {
         crate::process::get().notice(Notice::TooManyEntryPoints, &[&function.name(), &THUNKS]);
         return target;
     };
-    Binding { function, target, route }.serve(number);
+    Binding { function, target, route }.install(number);
     arch::thunk(number)
 }

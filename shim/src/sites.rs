@@ -93,14 +93,14 @@ impl Thread {
     }
 }
 
-struct Logged {
+struct LoggedModule {
     module: Module,
     number: u64,
     /// The offsets of the functions that belong to known bindings, read when first needed.
     wrappers: std::sync::OnceLock<Vec<Range<u64>>>,
 }
 
-impl Logged {
+impl LoggedModule {
     fn is_wrapper(&self, address: usize) -> bool {
         let offset = self.module.offset(address);
         wire::is_loader(&self.module.path.to_string_lossy())
@@ -145,7 +145,7 @@ fn wrapper_ranges(module: &Module) -> Vec<Range<u64>> {
 }
 
 #[derive(Clone, Copy)]
-struct Known {
+struct KnownSite {
     site: u32,
     in_wrapper: bool,
 }
@@ -188,17 +188,17 @@ impl Tree {
 #[derive(Default)]
 struct Tables {
     generation: u32,
-    by_address: BTreeMap<Vec<usize>, Known>,
+    by_address: BTreeMap<Vec<usize>, KnownSite>,
     /// Outlives a generation, so that unloading a library does not log every site again.
     tree: Tree,
-    modules: Vec<Arc<Logged>>,
+    modules: Vec<Arc<LoggedModule>>,
 }
 
 #[derive(Default)]
 pub struct Sites(Mutex<Tables>);
 
 impl Sites {
-    fn number(&self, stack: &[usize], sink: &Sink) -> Known {
+    fn number(&self, stack: &[usize], sink: &Sink) -> KnownSite {
         let generation = generation();
         let mut tables = lock(&self.0);
         if std::mem::replace(&mut tables.generation, generation) != generation {
@@ -222,12 +222,12 @@ impl Sites {
 
         let mut tables = lock(&self.0);
         let site = tables.tree.site(&locations, sink);
-        let known = Known { site, in_wrapper };
+        let known = KnownSite { site, in_wrapper };
         tables.by_address.insert(stack.into(), known);
         known
     }
 
-    fn log_module(&self, module: Module, sink: &Sink) -> Arc<Logged> {
+    fn log_module(&self, module: Module, sink: &Sink) -> Arc<LoggedModule> {
         let modules = &mut lock(&self.0).modules;
         if let Some(logged) = modules.iter().find(|logged| logged.module == module) {
             return logged.clone();
@@ -241,7 +241,7 @@ impl Sites {
             fields.text(Some(&module.build_id));
             stamp.into_iter().flatten().for_each(|number| fields.number(number));
         });
-        let logged = Arc::new(Logged { module, number, wrappers: Default::default() });
+        let logged = Arc::new(LoggedModule { module, number, wrappers: Default::default() });
         modules.push(logged.clone());
         logged
     }

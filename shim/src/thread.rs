@@ -4,7 +4,7 @@
 use crate::log::{Chunk, Fields, Live, Sink};
 use crate::nesting::{self, Inside, OpenCallback};
 use crate::process::{self, Process};
-use crate::timing::{Draws, Recent};
+use crate::timing::{Recent, ThreadSampler};
 use crate::wire::{Counter, LiveHeader, Tag};
 use crate::{clock, cpu, host_data, lock, os, sites};
 use std::cell::{Cell, UnsafeCell};
@@ -19,12 +19,12 @@ pub struct Thread {
     pub sites: sites::Cache,
     /// Queues that are known, and that the program still holds.
     pub live_queues: Recent,
-    pub draws: Draws,
+    pub sampler: ThreadSampler,
     /// The program's callbacks that are running here, outermost first.
     pub callbacks: Vec<OpenCallback>,
     pub memory: os::Memory,
     pub recent_events: host_data::RecentEvents,
-    pub meter: Option<cpu::Meter>,
+    pub counter_state: Option<cpu::CounterState>,
     /// The chunk's sequence number when the thread's name was last read.
     named_at: u32,
 }
@@ -107,17 +107,18 @@ impl Local {
         let (tid, pthread) = os::thread_ids();
         let header = live.header();
         let chunk = Chunk::new(live, &process.sink, number, sequence, enqueues);
-        let meter = (!process.settings.counters.is_empty()).then(cpu::Meter::default);
+        let counter_state =
+            (!process.settings.counters.is_empty()).then(cpu::CounterState::default);
         let thread = Box::new(Thread {
             process,
             chunk,
             sites: sites::Cache::default(),
             live_queues: Recent::default(),
-            draws: Draws::new(number),
+            sampler: ThreadSampler::new(number),
             callbacks: Vec::new(),
             memory: os::Memory::new(),
             recent_events: Default::default(),
-            meter,
+            counter_state,
             named_at: sequence,
         });
         let _state = &raw const *thread as usize;
@@ -125,7 +126,7 @@ impl Local {
             tid,
             pthread,
             name: None,
-            gauge: None,
+            counters: None,
             header,
             inside: self.inside.as_ptr() as usize,
             last_seen: None,
@@ -160,7 +161,7 @@ impl Thread {
 
 /// Runs work of the shim's own, whose OpenCL calls are not recorded, unless this thread is
 /// already in the driver or the shim.
-pub fn on_our_behalf(work: impl FnOnce(&'static Local)) {
+pub fn run_unrecorded(work: impl FnOnce(&'static Local)) {
     let local = local();
     if local.inside.get().is_nothing() {
         local.inside.set(Inside::SHIM);
@@ -202,11 +203,11 @@ struct Running {
     tid: u64,
     pthread: u64,
     name: Option<Vec<u8>>,
-    gauge: Option<Arc<cpu::Gauge>>,
+    counters: Option<Arc<cpu::OpenCounters>>,
     header: &'static LiveHeader,
     /// The address of its [`Local::inside`].
     inside: usize,
-    /// Its position at the last look for abandoned calls, and whether it had left one there.
+    /// Its position at the last search for abandoned calls, and whether it had left one there.
     last_seen: Option<(u64, bool)>,
     /// Keeps its [`Thread`] reachable in a forked child, for LeakSanitizer.
     _state: usize,
@@ -219,7 +220,7 @@ impl Running {
             | u64::from(self.header.committed.load(Relaxed))
     }
 
-    /// True once, when the thread has recorded nothing since the last look and has left its call.
+    /// True once, when the thread has recorded nothing since the last search and has left its call.
     fn has_just_left_call(&mut self, memory: os::Memory) -> bool {
         let position = self.position();
         match self.last_seen {
@@ -252,7 +253,7 @@ impl Running {
 }
 
 #[derive(Default)]
-struct Roster {
+struct ThreadTable {
     made: u32,
     running: BTreeMap<u32, Running>,
     spare: Vec<Live>,
@@ -260,7 +261,7 @@ struct Roster {
 
 /// The threads that have a chunk.
 #[derive(Default)]
-pub struct Threads(Mutex<Roster>);
+pub struct Threads(Mutex<ThreadTable>);
 
 impl Threads {
     pub fn refresh_names(&self, sink: &Sink) {
@@ -269,16 +270,16 @@ impl Threads {
         }
     }
 
-    pub fn share_gauge(&self, number: u32, gauge: Arc<cpu::Gauge>) {
-        lock(&self.0).running.entry(number).and_modify(|running| running.gauge = Some(gauge));
+    pub fn share_counters(&self, number: u32, counters: Arc<cpu::OpenCounters>) {
+        lock(&self.0).running.entry(number).and_modify(|running| running.counters = Some(counters));
     }
 
-    pub fn gauges(&self) -> Vec<(u32, Arc<cpu::Gauge>)> {
+    pub fn open_counters(&self) -> Vec<(u32, Arc<cpu::OpenCounters>)> {
         let threads = lock(&self.0);
         threads
             .running
             .iter()
-            .filter_map(|(&number, it)| Some((number, it.gauge.clone()?)))
+            .filter_map(|(&number, it)| Some((number, it.counters.clone()?)))
             .collect()
     }
 

@@ -42,9 +42,8 @@ fn all_32_bits_of_the_exit_code_pass_through() {
 #[test]
 fn children_are_recorded_however_they_are_started() {
     for way in ["plain", "bare", "suspended"] {
-        let recording = with_parent("cases/founding.c")
-            .record(&["parent.exe", way, "app.exe"])
-            .succeeded();
+        let recording =
+            with_parent("cases/founding.c").record(&["parent.exe", way, "app.exe"]).succeeded();
         assert_eq!(stdout(&recording), "exit code 0\n", "{way}");
         assert_eq!(counts(&recording), [1, 3, 24, 12], "{way}");
     }

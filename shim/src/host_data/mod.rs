@@ -18,13 +18,13 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// The most writes that are watched at once.
-const MOST: usize = 1024;
-/// At how many waits, polls and callbacks that may be about other commands a write is looked at.
-const CHANCES: u64 = 4;
+const MOST_WATCHED: usize = 1024;
+/// A write is compared at this many waits, polls and callbacks that may be about other commands.
+const COMPARISONS: u64 = 4;
 /// Among how many of the newest writes a transfer looks for one with its own host pointer.
 const NEWEST: usize = 16;
 
-/// When a look is taken.
+/// When the memory is compared.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Moment {
     /// In a call that the driver has not seen yet, and which so cannot have made the change.
@@ -39,7 +39,7 @@ struct Watch {
     pointer: u64,
     command: Command,
     in_order: bool,
-    /// `List::chances` at its enqueue.
+    /// `List::observations` at its enqueue.
     since: u64,
 }
 
@@ -55,8 +55,8 @@ pub struct Command {
 struct List {
     /// Oldest first.
     watches: VecDeque<Watch>,
-    /// Counts the program's chances to learn that something is done.
-    chances: u64,
+    /// Counts the waits, polls and callbacks, from which the program can learn that a write is done.
+    observations: u64,
 }
 
 #[derive(Default)]
@@ -100,7 +100,7 @@ impl Watch {
     }
 
     /// Records a change, and gives whether there was one.
-    fn look(&self, thread: &mut Thread, moment: Moment) -> bool {
+    fn compare(&self, thread: &mut Thread, moment: Moment) -> bool {
         let Some(now) = self.source.contents(thread.memory).filter(|&now| now != self.contents)
         else {
             return false;
@@ -133,24 +133,24 @@ impl Watches {
         self.any.store(!list.watches.is_empty(), Relaxed);
     }
 
-    /// Looks at the young watches, and for the last time at those that are `ending`.
-    fn look(&self, thread: &mut Thread, moment: Moment, ending: impl Fn(&Watch) -> bool) {
-        self.edit(|List { watches, chances }| {
-            *chances += 1;
+    /// Compares the recent writes, and for the last time those that are `ending`.
+    fn compare(&self, thread: &mut Thread, moment: Moment, ending: impl Fn(&Watch) -> bool) {
+        self.edit(|List { watches, observations }| {
+            *observations += 1;
             watches.retain(|watch| {
                 let last = ending(watch);
-                let changed =
-                    (last || *chances - watch.since <= CHANCES) && watch.look(thread, moment);
+                let changed = (last || *observations - watch.since <= COMPARISONS)
+                    && watch.compare(thread, moment);
                 !last && !changed
             });
         });
     }
 }
 
-/// Before a callback or a user event's new status, which may be news of any command.
-pub fn before_news(thread: &mut Thread, moment: Moment) {
+/// Before a callback or a user event's new status, which may show that any command is done.
+pub fn compare_recent(thread: &mut Thread, moment: Moment) {
     if thread.process.watches.any() {
-        thread.process.watches.look(thread, moment, |_| false);
+        thread.process.watches.compare(thread, moment, |_| false);
     }
 }
 
@@ -163,24 +163,24 @@ pub fn before_wait(process: &Process, call: &Call) {
         if let Some(queue) = call.arguments.find(Role::Of(Object::Queue)) {
             return process
                 .watches
-                .look(thread, Moment::BeforeDriver, |watch| watch.command.queue == queue);
+                .compare(thread, Moment::BeforeDriver, |watch| watch.command.queue == queue);
         }
         let events = call.arguments.words(Role::List(Object::Event));
         let known = events.filter_map(|event| thread.recent_events.find(event));
         let commands: Vec<_> = known.take(NEWEST).collect();
-        process.watches.look(thread, Moment::BeforeDriver, |watch| {
+        process.watches.compare(thread, Moment::BeforeDriver, |watch| {
             commands.iter().any(|&it| watch.ends_by(it))
         });
     });
 }
 
-/// Before a status query. A loop that polls one event costs one look.
+/// Before a status query. A loop that polls one event costs one comparison.
 #[inline]
 pub fn before_poll(process: &Process, call: &Call) {
     let (watches, event) = (&process.watches, call.handle(Object::Event));
     if watches.any() && watches.last_polled.load(Relaxed) != event {
         watches.last_polled.store(event, Relaxed);
-        call.local.with(|thread| before_news(thread, Moment::BeforeDriver));
+        call.local.with(|thread| compare_recent(thread, Moment::BeforeDriver));
     }
 }
 
@@ -208,7 +208,7 @@ fn before_transfer(call: &Call, thread: &mut Thread) {
     let follows =
         |watch: &Watch| watch.in_order && watch.command.queue == call.handle(Object::Queue);
     if call.arguments.is_blocking() {
-        return watches.look(thread, Moment::BeforeDriver, follows);
+        return watches.compare(thread, Moment::BeforeDriver, follows);
     }
     let [source, target] = [Side::Src, Side::Dst].map(|side| call.arguments.get(Role::Ptr(side)));
     let bytes = call.arguments.get(Role::Bytes);
@@ -218,10 +218,10 @@ fn before_transfer(call: &Call, thread: &mut Thread) {
             || watch.pointer == source && follows(watch) && watch.source.length() <= bytes
     };
     watches.edit(|List { watches, .. }| {
-        for place in (watches.len().saturating_sub(NEWEST)..watches.len()).rev() {
-            if is_replaced(&watches[place]) {
-                watches[place].look(thread, Moment::BeforeDriver);
-                watches.remove(place);
+        for index in (watches.len().saturating_sub(NEWEST)..watches.len()).rev() {
+            if is_replaced(&watches[index]) {
+                watches[index].compare(thread, Moment::BeforeDriver);
+                watches.remove(index);
             }
         }
     });
@@ -251,11 +251,12 @@ fn watch(process: &Process, call: &Call, command: Command) {
             return process.notice(Notice::HostDataUnreadable, &[]);
         };
         let pointer = call.arguments.get(Role::Ptr(Side::Src));
-        process.watches.edit(|List { watches, chances }| {
-            if watches.len() == MOST
-                && let Some(oldest) = watches.pop_front().filter(|it| *chances - it.since < CHANCES)
+        process.watches.edit(|List { watches, observations }| {
+            if watches.len() == MOST_WATCHED
+                && let Some(oldest) =
+                    watches.pop_front().filter(|it| *observations - it.since < COMPARISONS)
             {
-                oldest.look(thread, Moment::Other);
+                oldest.compare(thread, Moment::Other);
             }
             watches.push_back(Watch {
                 source,
@@ -263,7 +264,7 @@ fn watch(process: &Process, call: &Call, command: Command) {
                 pointer,
                 command,
                 in_order,
-                since: *chances,
+                since: *observations,
             });
         });
         process.watches.last_polled.store(0, Relaxed);

@@ -27,7 +27,7 @@ pub fn hold(process: &Process, local: &Local, queue: &Arc<Queue>, held: Held) {
     let cap = process.settings.max_held_events;
     // Inside a callback some drivers deadlock on a query, so there the oldest just go.
     if process.queues.push(queue, held) > cap {
-        let_finished_go(process, local);
+        collect_finished(process, local);
         let keep = cap - cap / 4;
         process.queues.visit(usize::MAX, |queue| drop_oldest(process, queue, keep));
     }
@@ -35,16 +35,16 @@ pub fn hold(process: &Process, local: &Local, queue: &Arc<Queue>, held: Held) {
 
 /// Lets commands go untimed until the process holds only `keep`.
 fn drop_oldest(process: &Process, queue: &Queue, keep: usize) {
-    process.queues.handling(|| {
+    process.queues.while_events_unlisted(|| {
         while process.queues.held.load(Relaxed) > keep {
             let Some(held) = lock(&queue.pending).held.pop_front() else { break };
             process.sink.status.untimed.fetch_add(1, Relaxed);
-            let_go(process, queue, held);
+            release_held(process, queue, held);
         }
     });
 }
 
-fn let_go(process: &Process, queue: &Queue, held: Held) {
+fn release_held(process: &Process, queue: &Queue, held: Held) {
     if held.count.is_none_or(Count::end) {
         queue.route.release(held.event);
     }
@@ -70,7 +70,7 @@ pub fn after_wait(process: &Process, local: &Local, waited: &[Arc<Queue>]) {
 }
 
 /// Collects every command that is known to have finished.
-pub fn let_finished_go(process: &Process, local: &Local) {
+pub fn collect_finished(process: &Process, local: &Local) {
     if local.callbacks.get() == 0 {
         process.queues.visit(usize::MAX, |queue| collect(process, local, queue, Effort::Thorough));
     }
@@ -83,15 +83,15 @@ pub(super) fn collect(process: &Process, local: &Local, queue: &Arc<Queue>, effo
         Effort::Thorough => usize::MAX,
     };
     let count = lock(&queue.pending).held.len();
-    process.queues.handling(|| {
+    process.queues.while_events_unlisted(|| {
         // One at a time, so that a thread whose wait returns meanwhile finds the rest.
         for _ in 0..count {
             let Some(held) = lock(&queue.pending).held.pop_front() else { break };
             if !held.is_ours() {
-                let_go(process, queue, held);
+                release_held(process, queue, held);
             } else if let Some((status, times)) = finished(queue, &held, effort) {
                 record(local, &held, status, times);
-                let_go(process, queue, held);
+                release_held(process, queue, held);
             } else if queue.is_out_of_order() {
                 process.queues.edit(queue, |list| list.push_back(held));
                 misses_left -= 1;
@@ -147,7 +147,7 @@ fn record(local: &Local, held: &Held, status: i32, times: [u64; 4]) {
 /// that are being torn down survive only queries.
 pub fn query_all(process: &Process, local: &Local) {
     // The exit handler runs twice, and the second time the driver's own have run.
-    if local.callbacks.get() != 0 || !process.queues.unasked.swap(false, Relaxed) {
+    if local.callbacks.get() != 0 || !process.queues.has_new_events.swap(false, Relaxed) {
         return;
     }
     process.queues.visit(usize::MAX, |queue| {

@@ -8,9 +8,9 @@ mod references;
 mod sampler;
 mod sweeper;
 
-pub use collect::{after_wait, hold, let_finished_go, query_all};
+pub use collect::{after_wait, collect_finished, hold, query_all};
 pub use queues::{Held, Queue, Queues};
 pub use recent::{Recent, forget_recent};
 pub use references::{References, count_references};
-pub use sampler::{Draws, Sampler};
+pub use sampler::{Sampler, ThreadSampler};
 pub use sweeper::Sweeper;

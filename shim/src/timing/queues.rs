@@ -27,7 +27,7 @@ impl Held {
 
     /// False once our reference has been given up, and the event must be left alone.
     pub(super) fn is_ours(&self) -> bool {
-        !self.count.is_some_and(Count::is_given_up)
+        !self.count.is_some_and(Count::is_released)
     }
 }
 
@@ -49,7 +49,7 @@ pub struct Queue {
     asked_for_profiling: bool,
     out_of_order: AtomicBool,
     references: AtomicI32,
-    handed_back: AtomicBool,
+    seen_alive: AtomicBool,
     serials: AtomicU64,
     /// Commands with lower serials have been flushed by the program.
     flushed: AtomicU64,
@@ -75,7 +75,7 @@ impl Queue {
             asked_for_profiling: flags & CL_QUEUE_PROFILING_ENABLE != 0,
             out_of_order: (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0).into(),
             references: 1.into(),
-            handed_back: false.into(),
+            seen_alive: false.into(),
             serials: 0.into(),
             flushed: 0.into(),
             marked: 0.into(),
@@ -108,20 +108,20 @@ impl Queue {
 
     pub fn count_reference(&self, step: i32) {
         self.references.fetch_add(step, Relaxed);
-        self.handed_back.store(false, Relaxed);
+        self.seen_alive.store(false, Relaxed);
         if !self.is_referenced() {
             super::forget_recent();
         }
     }
 
     /// A query has shown the program that the queue still lives.
-    pub fn hand_back(&self) {
-        self.handed_back.store(true, Relaxed);
+    pub fn mark_seen_alive(&self) {
+        self.seen_alive.store(true, Relaxed);
     }
 
     /// Once the program has let it go, the address may be another queue's.
     pub fn is_referenced(&self) -> bool {
-        self.references.load(Relaxed) > 0 || self.handed_back.load(Relaxed)
+        self.references.load(Relaxed) > 0 || self.seen_alive.load(Relaxed)
     }
 
     /// How many events have been held on it.
@@ -161,7 +161,7 @@ pub struct Queues {
     any_forced: AtomicBool,
     pub(super) held: AtomicUsize,
     /// Whether any event came since all were last asked about.
-    pub(super) unasked: AtomicBool,
+    pub(super) has_new_events: AtomicBool,
     /// Visits begun and ended. During one, an event that we hold may be in no list.
     visits: [AtomicU64; 2],
 }
@@ -201,7 +201,7 @@ impl Queues {
     /// Takes on an event, and gives how many are now held.
     pub(super) fn push(&self, queue: &Arc<Queue>, mut held: Held) -> usize {
         let total = self.held.fetch_add(1, Relaxed) + 1;
-        self.unasked.store(true, Relaxed);
+        self.has_new_events.store(true, Relaxed);
         held.serial = queue.serials.fetch_add(1, Relaxed);
         self.edit(queue, |list| list.push_back(held));
         total
@@ -234,7 +234,7 @@ impl Queues {
     }
 
     /// Brackets work that takes events out of their lists.
-    pub(super) fn handling<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub(super) fn while_events_unlisted<T>(&self, work: impl FnOnce() -> T) -> T {
         self.visits[0].fetch_add(1, SeqCst);
         let result = work();
         self.visits[1].fetch_add(1, SeqCst);
@@ -243,7 +243,7 @@ impl Queues {
 
     /// Hands `visit` a queue's events, with no lock held.
     pub(super) fn with_list(&self, queue: &Arc<Queue>, visit: impl FnOnce(&VecDeque<Held>)) {
-        self.handling(|| {
+        self.while_events_unlisted(|| {
             let mut older = std::mem::take(&mut lock(&queue.pending).held);
             visit(&older);
             self.edit(queue, |newer| {

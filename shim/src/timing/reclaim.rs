@@ -14,12 +14,12 @@ pub fn mark(process: &Process) {
 }
 
 /// Collects from the queues with marked events, for as long as it `may`. True if some remain.
-pub fn marked(process: &Process, local: &Local, may: impl Fn() -> bool) -> bool {
+pub fn collect_marked(process: &Process, local: &Local, may: impl Fn() -> bool) -> bool {
     let mut remain = false;
     process.queues.visit(usize::MAX, |queue| {
         while has_marked(queue) && may() {
             collect(process, local, queue, Effort::Passive);
-            if !look_past_markers(process, queue) {
+            if !infer_flushed_markers(process, queue) {
                 break;
             }
         }
@@ -29,10 +29,10 @@ pub fn marked(process: &Process, local: &Local, may: impl Fn() -> bool) -> bool 
 }
 
 /// The same at once, for every event.
-pub fn all(process: &Process, local: &Local) {
+pub fn collect_all(process: &Process, local: &Local) {
     if local.callbacks.get() == 0 {
         mark(process);
-        marked(process, local, || true);
+        collect_marked(process, local, || true);
     }
 }
 
@@ -43,7 +43,7 @@ fn has_marked(queue: &Queue) -> bool {
 
 /// A marker's times may not show that it has finished, and if it was never flushed its status
 /// cannot be asked. But a later command that has finished shows that the driver has taken both.
-fn look_past_markers(process: &Process, queue: &Arc<Queue>) -> bool {
+fn infer_flushed_markers(process: &Process, queue: &Arc<Queue>) -> bool {
     const MOST: usize = 32;
     let mut found = false;
     process.queues.with_list(queue, |list| {

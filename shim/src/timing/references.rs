@@ -12,7 +12,7 @@ const COUNT_BITS: u32 = 16;
 const MANY: u64 = (1 << COUNT_BITS) - 1;
 const FREE: u64 = 0;
 /// Our reference is gone, and the address may be another event's.
-const GIVEN_UP: u64 = 1;
+const RELEASED: u64 = 1;
 const BUCKETS: usize = 1 << 14;
 const BUCKET_SIZE: usize = 8;
 
@@ -60,13 +60,13 @@ impl References {
 }
 
 impl Count {
-    pub(super) fn is_given_up(self) -> bool {
-        self.0.load(Acquire) == GIVEN_UP
+    pub(super) fn is_released(self) -> bool {
+        self.0.load(Acquire) == RELEASED
     }
 
     /// Stops counting, and gives whether our reference is still ours to release.
     pub(super) fn end(self) -> bool {
-        self.0.swap(FREE, AcqRel) != GIVEN_UP
+        self.0.swap(FREE, AcqRel) != RELEASED
     }
 }
 
@@ -85,7 +85,7 @@ pub fn count_references(function: Function, call: &Call) {
     };
     let follow = |event| {
         if let Some(entry) = process::get().references.step(event, step) {
-            give_up(call, entry, event);
+            release_ours(call, entry, event);
         }
     };
     if has_one {
@@ -98,13 +98,13 @@ pub fn count_references(function: Function, call: &Call) {
 
 #[cold]
 #[inline(never)]
-fn give_up(call: &Call, entry: &AtomicU64, event: u64) {
+fn release_ours(call: &Call, entry: &AtomicU64, event: u64) {
     let _errno = os::Errno::keep();
     // A callback may use its event. And without us a finished one would be freed memory, whose use
     // is luck: only the driver's answer about a pending one can be reproduced.
     let is_pending = || call.local.callbacks.get() == 0 && call.route.end(event).is_none();
     if (call.function() == Function::clReleaseEvent || is_pending())
-        && entry.compare_exchange(event << COUNT_BITS, GIVEN_UP, AcqRel, Acquire).is_ok()
+        && entry.compare_exchange(event << COUNT_BITS, RELEASED, AcqRel, Acquire).is_ok()
     {
         call.route.release(event);
     }

@@ -22,7 +22,7 @@ struct Counts {
 pub struct Sampler(Mutex<Counts>);
 
 /// One thread's part in sampling.
-pub struct Draws {
+pub struct ThreadSampler {
     state: u64,
     /// Kernels and functions that have had their first few samples.
     common: Recent,
@@ -37,7 +37,7 @@ impl Sampler {
     }
 
     #[inline]
-    pub fn picks(&self, call: &Call, draws: &mut Draws) -> bool {
+    pub fn picks(&self, call: &Call, per_thread: &mut ThreadSampler) -> bool {
         let (function, kernel) = (call.function(), call.handle(Object::Kernel));
         let had_its_first = || {
             let mut counts = lock(&self.0);
@@ -46,12 +46,12 @@ impl Sampler {
             *seen = seen.saturating_add(1);
             *seen > FIRST_OF_EACH_NAME
         };
-        !draws.common.holds(kernel << 16 | function as u64, had_its_first)
-            || draws.next().is_multiple_of(ONE_IN)
+        !per_thread.common.holds(kernel << 16 | function as u64, had_its_first)
+            || per_thread.next().is_multiple_of(ONE_IN)
     }
 }
 
-impl Draws {
+impl ThreadSampler {
     pub fn new(thread: u32) -> Self {
         Self { state: thread.into(), common: Recent::default() }
     }

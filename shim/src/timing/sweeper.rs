@@ -80,8 +80,8 @@ impl Sweeper {
                 return self.sweeping.store(false, SeqCst);
             }
             if reclaiming && !self.is_paused() {
-                thread::on_our_behalf(|local| {
-                    reclaiming = reclaim::marked(process, local, || !self.is_paused());
+                thread::run_unrecorded(|local| {
+                    reclaiming = reclaim::collect_marked(process, local, || !self.is_paused());
                 });
             }
             if Instant::now() < due {
@@ -96,7 +96,7 @@ impl Sweeper {
             }
             let is_quiet = std::mem::replace(&mut last, progress) == progress;
             if !self.is_paused() {
-                thread::on_our_behalf(|local| {
+                thread::run_unrecorded(|local| {
                     process.threads.note_abandoned_calls(local);
                     if is_quiet {
                         self.sweep(process, local);

@@ -16,18 +16,18 @@ struct Registration {
 }
 
 /// A registration that the driver has yet to accept.
-pub struct Offered(*mut Registration, CallbackKind);
+pub struct PendingRegistration(*mut Registration, CallbackKind);
 
 impl CallbackKind {
     /// Whether the driver runs it exactly once, and only if its call succeeded. Others are kept
-    /// for good: an error callback runs many times, and a failed build may still call back.
+    /// until exit: an error callback runs many times, and a failed build may still call back.
     fn runs_once(self) -> bool {
         !matches!(self, Self::ContextError | Self::Build)
     }
 }
 
 /// Swaps the program's callback and user data for ours.
-pub fn intercept(call: &mut Call, kind: CallbackKind) -> Option<Offered> {
+pub fn intercept(call: &mut Call, kind: CallbackKind) -> Option<PendingRegistration> {
     static REGISTERED: AtomicU64 = AtomicU64::new(0);
     let function =
         Some(call.arguments.get(Role::Notify(kind)) as usize).filter(|&address| address != 0)?;
@@ -41,7 +41,7 @@ pub fn intercept(call: &mut Call, kind: CallbackKind) -> Option<Offered> {
     let registration = if kind.runs_once() {
         Box::into_raw(Box::new(registration))
     } else {
-        crate::for_good(registration)
+        crate::leak_reachable(registration)
     };
     let ours = match kind {
         CallbackKind::Build | CallbackKind::Destructor => with_user_data_at::<1> as *const (),
@@ -50,11 +50,11 @@ pub fn intercept(call: &mut Call, kind: CallbackKind) -> Option<Offered> {
     };
     // SAFETY: `ours` takes that kind of callback's arguments, and the registration lasts until it has run.
     call.arguments = unsafe { call.arguments.with_callback(ours, registration as u64) };
-    Some(Offered(registration, kind))
+    Some(PendingRegistration(registration, kind))
 }
 
-impl Offered {
-    pub fn settle(self, call: &Call) {
+impl PendingRegistration {
+    pub fn free_if_refused(self, call: &Call) {
         if !call.succeeded() && self.1.runs_once() {
             // SAFETY: the driver refused it, so nothing else has the pointer.
             drop(unsafe { Box::from_raw(self.0) });
@@ -86,7 +86,7 @@ unsafe extern "system" fn with_user_data_at<const INDEX: usize>(a: u64, b: u64, 
     thread::local().run_callback(
         |thread| {
             if registration.kind == CallbackKind::EventStatus {
-                host_data::before_news(thread, host_data::Moment::Other);
+                host_data::compare_recent(thread, host_data::Moment::Other);
             }
             let bound = Fields::bound(5, message.map_or(0, <[u8]>::len));
             thread.sample();

@@ -30,7 +30,7 @@ fn frees_memory(call: &Call, held: usize) -> bool {
     let _errno = os::Errno::keep();
     let lacks = [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_OUT_OF_HOST_MEMORY];
     lacks.contains(&call.result) && {
-        timing::reclaim::all(process::get(), call.local);
+        timing::reclaim::collect_all(process::get(), call.local);
         process::get().queues.held_events() < held
     }
 }

@@ -20,7 +20,7 @@ pub fn enqueue(call: &mut Call) {
         thread.chunk.enqueues += 1;
         let timed = match timing {
             Timing::All => true,
-            Timing::Sampled => process.sampler.picks(call, &mut thread.draws),
+            Timing::Sampled => process.sampler.picks(call, &mut thread.sampler),
             Timing::Off => false,
         };
         let is_live = || process.queues.get(queue).is_some_and(|queue| queue.is_referenced());

@@ -9,8 +9,8 @@ use std::cell::Cell;
 use zerocopy::{FromBytes, IntoBytes};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Concern {
-    HandsBack(Object),
+pub enum SpecialQuery {
+    ReturnsHandle(Object),
     Status,
     EventReferences,
     /// A count that includes what our events keep alive.
@@ -20,8 +20,8 @@ pub enum Concern {
 }
 
 #[inline(always)]
-pub fn concern(function: Function, call: &Call) -> Option<Concern> {
-    use Concern::*;
+pub fn special_query(function: Function, call: &Call) -> Option<SpecialQuery> {
+    use SpecialQuery::*;
     Some(match (function, call.arguments.get(Role::Param) as u32) {
         (clGetEventInfo, CL_EVENT_COMMAND_EXECUTION_STATUS) => Status,
         (clGetEventInfo, CL_EVENT_REFERENCE_COUNT) => EventReferences,
@@ -32,16 +32,16 @@ pub fn concern(function: Function, call: &Call) -> Option<Concern> {
         (clGetCommandQueueInfo, CL_QUEUE_PROPERTIES) => QueueFlags,
         (clGetCommandQueueInfo, CL_QUEUE_PROPERTIES_ARRAY) => QueueList,
         (clGetEventInfo, CL_EVENT_COMMAND_QUEUE)
-        | (clGetCommandQueueInfo, CL_QUEUE_DEVICE_DEFAULT) => HandsBack(Object::Queue),
+        | (clGetCommandQueueInfo, CL_QUEUE_DEVICE_DEFAULT) => ReturnsHandle(Object::Queue),
         (clGetEventInfo, CL_EVENT_CONTEXT)
         | (clGetCommandQueueInfo, CL_QUEUE_CONTEXT)
         | (clGetMemObjectInfo, CL_MEM_CONTEXT)
         | (clGetSamplerInfo, CL_SAMPLER_CONTEXT)
         | (clGetProgramInfo, CL_PROGRAM_CONTEXT)
-        | (clGetKernelInfo, CL_KERNEL_CONTEXT) => HandsBack(Object::Context),
-        (clGetKernelInfo, CL_KERNEL_PROGRAM) => HandsBack(Object::Program),
+        | (clGetKernelInfo, CL_KERNEL_CONTEXT) => ReturnsHandle(Object::Context),
+        (clGetKernelInfo, CL_KERNEL_PROGRAM) => ReturnsHandle(Object::Program),
         (clGetMemObjectInfo, CL_MEM_ASSOCIATED_MEMOBJECT) | (clGetImageInfo, CL_IMAGE_BUFFER) => {
-            HandsBack(Object::Memory)
+            ReturnsHandle(Object::Memory)
         }
         _ => return None,
     })
@@ -52,49 +52,49 @@ fn answered<T: FromBytes>(call: &Call) -> Option<T> {
     call.succeeded().then(|| call.arguments.answer().value().get())?
 }
 
-pub fn query(call: &mut Call, concern: Concern) {
+pub fn query(call: &mut Call, special: SpecialQuery) {
     let process = process::get();
-    match concern {
-        Concern::EventReferences => {
+    match special {
+        SpecialQuery::EventReferences => {
             let ours =
                 process.queues.references_while(call.handle(Object::Event), || call.forward());
             if let Some(count) = answered::<u32>(call) {
                 call.arguments.answer().value().set(count.saturating_sub(ours));
             }
         }
-        Concern::OtherReferences => {
+        SpecialQuery::OtherReferences => {
             let errno = os::Errno::keep();
-            timing::let_finished_go(process, call.local);
+            timing::collect_finished(process, call.local);
             drop(errno);
             call.forward();
         }
-        Concern::QueueList => replay_list(call),
-        Concern::Status => {
+        SpecialQuery::QueueList => replay_list(call),
+        SpecialQuery::Status => {
             host_data::before_poll(process, call);
             call.forward();
         }
         _ => call.forward(),
     }
-    match concern {
-        Concern::Status if let Some(status @ ..=CL_COMPLETE) = answered::<i32>(call) => {
+    match special {
+        SpecialQuery::Status if let Some(status @ ..=CL_COMPLETE) = answered::<i32>(call) => {
             call.exit(&[(HandleType::STATUS, i64::from(status) as u64)]);
             let _errno = os::Errno::keep();
             host_data::after_poll(process, call, true);
             timing::after_wait(process, call.local, &[]);
         }
-        Concern::Status if answered(call) == Some(CL_RUNNING) => {
+        SpecialQuery::Status if answered(call) == Some(CL_RUNNING) => {
             call.exit(&[]);
             host_data::after_poll(process, call, false);
         }
-        Concern::HandsBack(kind) if let Some(handle) = answered(call) => {
+        SpecialQuery::ReturnsHandle(kind) if let Some(handle) = answered(call) => {
             call.exit(&[(HandleType::of(kind), handle)]);
             if kind == Object::Queue
                 && let Some(queue) = process.queues.get(handle)
             {
-                queue.hand_back();
+                queue.mark_seen_alive();
             }
         }
-        Concern::QueueFlags if let Some(flags) = answered::<u64>(call) => {
+        SpecialQuery::QueueFlags if let Some(flags) = answered::<u64>(call) => {
             let queue = process.queues.get(call.handle(Object::Queue));
             if queue.is_some_and(|queue| queue.is_forced()) {
                 call.arguments.answer().value().set(flags & !CL_QUEUE_PROFILING_ENABLE);

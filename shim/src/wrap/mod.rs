@@ -34,14 +34,14 @@ pub fn finish(function: Function, call: &mut Call) {
         (clFlush | clRetainCommandQueue | clReleaseCommandQueue, _) => flush(call),
         (clGetEventProfilingInfo, _) if process::get().queues.any_forced() => hide::profiling(call),
         (clSetCommandQueueProperty, _) => hide::set_property(call),
-        (_, Action::Query) if let Some(concern) = hide::concern(function, call) => {
-            hide::query(call, concern)
+        (_, Action::Query) if let Some(special) = hide::special_query(function, call) => {
+            hide::query(call, special)
         }
         _ => {
             if function == clSetUserEventStatus {
                 let status = call.arguments.get(Role::Status) as i32;
                 process::get().saw_failure.fetch_or(status < 0, Relaxed);
-                call.local.with(|thread| host_data::before_news(thread, Moment::BeforeDriver));
+                call.local.with(|thread| host_data::compare_recent(thread, Moment::BeforeDriver));
             }
             call.forward();
             call.exit(&[]);

@@ -22,7 +22,7 @@ const INTERRUPTS: [i32; 4] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP];
 /// How long a sender may take to go through a job's processes one by one.
 const GRACE: Duration = Duration::from_millis(50);
 /// How soon a signal that only the witness got is forgotten.
-const MEMORY: Duration = Duration::from_secs(1);
+const FORGET_AFTER: Duration = Duration::from_secs(1);
 /// Added to the number of a signal that no process sent, such as Ctrl-C.
 const FROM_KERNEL: u8 = 0x80;
 
@@ -85,7 +85,7 @@ impl Relay {
     /// Signals queue up from now on.
     pub fn new() -> io::Result<Self> {
         let (sender, receiver) = UnixStream::pair()?;
-        receiver.set_read_timeout(Some(MEMORY))?;
+        receiver.set_read_timeout(Some(FORGET_AFTER))?;
         PROGRAM.store(-1, Relaxed);
         SOCKET.store(sender.as_raw_fd(), Relaxed);
         install_handlers()?;

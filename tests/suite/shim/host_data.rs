@@ -109,7 +109,7 @@ fn a_correct_program_gets_no_finding() {
 }
 
 #[test]
-fn news_that_the_graph_lacks_leaves_only_a_note() {
+fn an_order_that_the_graph_lacks_leaves_only_a_note() {
     let run = scene(Driver::Pocl, &[], &[], "told_by_a_destructor");
     assert_eq!(Vec::from_iter(findings(&run).iter().map(|it| it["severity"].clone())), ["note"]);
 }

@@ -28,10 +28,10 @@ static WAITING: AtomicUsize = AtomicUsize::new(0);
 #[unsafe(no_mangle)]
 #[unsafe(naked)]
 unsafe extern "C" fn dlopen() {
-    arch::answer_or_jump!(notice)
+    arch::answer_or_jump!(before_dlopen)
 }
 
-unsafe extern "C" fn notice(name: *const c_char, flags: i32) -> Decision {
+unsafe extern "C" fn before_dlopen(name: *const c_char, flags: i32) -> Decision {
     static REAL: AtomicUsize = AtomicUsize::new(0);
     let _errno = os::Errno::keep();
     if REAL.load(Relaxed) == 0 {
@@ -56,7 +56,7 @@ unsafe extern "C" fn notice(name: *const c_char, flags: i32) -> Decision {
 }
 
 /// Called with each handle that the program passes to `dlsym`.
-pub(super) fn looked_into(handle: *mut c_void) {
+pub(super) fn before_dlsym(handle: *mut c_void) {
     if WAITING.load(Relaxed) == 0 || handle == libc::RTLD_DEFAULT || handle == libc::RTLD_NEXT {
         return;
     }

@@ -97,7 +97,7 @@ impl Decision {
 }
 
 unsafe extern "C" fn decide(handle: *mut c_void, name: *const c_char, caller: usize) -> Decision {
-    deepbind::looked_into(handle);
+    deepbind::before_dlsym(handle);
     // SAFETY: `dlsym` takes a C string.
     let name = unsafe { CStr::from_ptr(name) }.to_bytes();
     let function = name.starts_with(b"cl").then(|| Function::named(name)).flatten();

@@ -68,7 +68,7 @@ pub fn export_binding(function: Function, caller: usize) -> Option<Binding> {
             Function::ALL.iter().filter(|&&function| find(libc::RTLD_NEXT, function) != 0)
         {
             own.target(function).inspect(|&target| {
-                Binding { function, target, route: own }.serve(function as usize)
+                Binding { function, target, route: own }.install(function as usize)
             });
         }
     } else if let Some(module) = module_of(caller) {

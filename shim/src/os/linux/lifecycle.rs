@@ -99,7 +99,7 @@ pub fn spawn_without_signals<Work: FnOnce() + Send + 'static>(
 ) -> std::io::Result<OwnThread> {
     type Job<Work> = (CString, Option<Work>);
     extern "C" fn run<Work: FnOnce()>(job: *mut c_void) -> *mut c_void {
-        // SAFETY: the job lives for good and is this thread's alone, and the name is a C string.
+        // SAFETY: the job is never freed and is this thread's alone, and the name is a C string.
         let work = unsafe {
             let (name, work) = &mut *job.cast::<Job<Work>>();
             libc::prctl(libc::PR_SET_NAME, name.as_ptr());
@@ -108,7 +108,7 @@ pub fn spawn_without_signals<Work: FnOnce() + Send + 'static>(
         work.into_iter().for_each(|work| work());
         std::ptr::null_mut()
     }
-    let job: *mut Job<Work> = crate::for_good((CString::new(name)?, Some(work)));
+    let job: *mut Job<Work> = crate::leak_reachable((CString::new(name)?, Some(work)));
     // SAFETY: a signal set is plain bits.
     let (mut all, mut before) = unsafe { std::mem::zeroed() };
     // SAFETY: both sets are ours. The new thread inherits the mask.

@@ -131,7 +131,7 @@ impl Drop for Opened {
     }
 }
 
-/// Keeps the libraries that hold these addresses loaded for good.
+/// Keeps the libraries that hold these addresses loaded until exit.
 pub fn keep_loaded(addresses: impl Iterator<Item = usize>) {
     let mut kept = 0..0;
     for address in addresses {

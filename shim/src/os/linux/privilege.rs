@@ -16,7 +16,7 @@ unsafe fn forward(name: &CStr, loses_access: bool, [a, b, c]: [usize; 3]) -> c_i
     let _ = OWNER.compare_exchange(uid_t::MAX, user(), Relaxed, Relaxed);
     let mut status = None;
     if loses_access {
-        thread::on_our_behalf(|_| status = process::prepare_to_lose_access());
+        thread::run_unrecorded(|_| status = process::prepare_to_lose_access());
     }
     let real = look_up(libc::RTLD_NEXT, name);
     drop(errno);
@@ -27,7 +27,7 @@ unsafe fn forward(name: &CStr, loses_access: bool, [a, b, c]: [usize; 3]) -> c_i
     match status {
         Some(status) if name == c"chroot" && result == 0 => unfollowed::mark(status, NEW_ROOT),
         Some(status) if is_another(OWNER.load(Relaxed)) => unfollowed::mark(status, NEW_USER),
-        Some(_) => unfollowed::lift(NEW_USER),
+        Some(_) => unfollowed::unmark(NEW_USER),
         None => {}
     }
     result

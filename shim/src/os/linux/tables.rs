@@ -19,7 +19,7 @@ type ListPlatforms = unsafe extern "C" fn(u32, *mut *const *const usize, *mut u3
 pub(super) unsafe fn platform_lister(entry: usize) -> Option<ListPlatforms> {
     let mut lister = None;
     // SAFETY: promised by the caller.
-    thread::on_our_behalf(|_| unsafe {
+    thread::run_unrecorded(|_| unsafe {
         lister = std::mem::transmute::<usize, LookUp>(entry)(c"clIcdGetPlatformIDsKHR".as_ptr());
     });
     lister
@@ -35,7 +35,7 @@ pub(super) unsafe fn driver_found(caller: usize, entry: usize) {
     }
     // SAFETY: promised by the caller.
     let Some(list) = (unsafe { platform_lister(entry) }) else { return };
-    thread::on_our_behalf(|_| {
+    thread::run_unrecorded(|_| {
         let (mut platforms, mut count) = ([std::ptr::null(); 16], 0);
         // SAFETY: the loader is about to make the same call.
         let listed =

@@ -1,6 +1,6 @@
 //! What a process starts after it has changed its user or root folder can neither load the shim nor
-//! reach the logs. So the process is marked at the change, and the mark is lifted if it exits, or
-//! changes back, with no child. After an `exec` nothing lifts it.
+//! reach the logs. So the process is marked at the change, and the mark is removed if it exits, or
+//! changes back, with no child. After an `exec` nothing removes it.
 
 use crate::wire::{NEW_ROOT, NEW_USER, Status};
 use std::sync::atomic::{AtomicI64, AtomicPtr, AtomicU32, Ordering::Relaxed};
@@ -15,7 +15,7 @@ static FAULTS_AT_MARK: AtomicI64 = AtomicI64::new(0);
 static AT_EXIT: extern "C" fn() = at_exit;
 
 pub(super) extern "C" fn at_exit() {
-    lift(NEW_USER | NEW_ROOT);
+    unmark(NEW_USER | NEW_ROOT);
 }
 
 /// It grows with every child that is reaped, however that was started.
@@ -42,7 +42,7 @@ pub(super) fn mark(status: &'static Status, change: u64) {
     PID.store(std::process::id(), Relaxed);
 }
 
-pub(super) fn lift(changes: u64) {
+pub(super) fn unmark(changes: u64) {
     let _errno = super::Errno::keep();
     // SAFETY: a status is never unmapped.
     if let Some(status) = unsafe { MARKED.load(Relaxed).as_ref() }

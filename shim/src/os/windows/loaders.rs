@@ -35,7 +35,7 @@ pub unsafe fn watch() -> io::Result<()> {
         let _errno = os::Errno::keep();
         if reason == LOADED {
             // SAFETY: the system holds its lock, and has run none of the library's code.
-            unsafe { consider(notice.module) }
+            unsafe { hook_if_loader(notice.module) }
         }
     }
     let after = |module: &HMODULE| {
@@ -44,7 +44,7 @@ pub unsafe fn watch() -> io::Result<()> {
     };
     for module in std::iter::successors(after(&null_mut()), after) {
         // SAFETY: promised by the caller.
-        unsafe { consider(module) }
+        unsafe { hook_if_loader(module) }
     }
     add_listener(listen)
 }
@@ -70,7 +70,7 @@ fn add_listener(listener: Listener) -> io::Result<()> {
     }
 }
 
-unsafe fn consider(module: HMODULE) {
+unsafe fn hook_if_loader(module: HMODULE) {
     static HOOKED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
     let is_loader = wire::is_loader(&path_of(module).to_string_lossy());
     // Wine gives notice of the program's own imports too, after they were found in place.
@@ -102,7 +102,7 @@ unsafe fn hook_loader(module: HMODULE) {
     }
     let route = Route::new(|function| real[function as usize]);
     for (number, function) in hooked {
-        Binding { function, target: real[function as usize], route }.serve(number);
+        Binding { function, target: real[function as usize], route }.install(number);
     }
 }
 

@@ -51,7 +51,7 @@ pub fn loaded_file(module: &Module) -> (PathBuf, Option<[u64; 2]>) {
     (module.path.clone(), module.path.metadata().ok().map(|it| wire::file_stamp(&it)))
 }
 
-/// Keeps the libraries that hold these addresses loaded for good.
+/// Keeps the libraries that hold these addresses loaded until exit.
 pub fn keep_loaded(addresses: impl Iterator<Item = usize>) {
     for address in addresses {
         holding(address, GET_MODULE_HANDLE_EX_FLAG_PIN);
