@@ -129,12 +129,14 @@ impl StacksBuilder {
     }
 }
 
+/// The language, the indices of the function, file and module, then the line and the offset.
+type FrameRow = (Language, [Option<usize>; 3], Option<u32>, u64);
+
 /// A tree as the manifest holds it.
 #[derive(Serialize, Deserialize)]
 struct Tables {
     strings: Vec<Arc<str>>,
-    /// The language, the indices of the function, file and module, then the line and the offset.
-    frames: Vec<(Language, [Option<usize>; 3], Option<u32>, u64)>,
+    frames: Vec<FrameRow>,
     /// The caller, and the frame's index.
     nodes: Vec<(StackId, u32)>,
 }

@@ -4,7 +4,7 @@
 use super::hook::{hook, system_function};
 use super::modules::path_of;
 use crate::route::{Binding, Route};
-use crate::wire::{self, Function};
+use crate::wire::{self, Function, Notice};
 use crate::{arch, lock, os, process, route, sites};
 use detours_sys2::{DetourCodeFromPointer, DetourEnumerateExports, DetourEnumerateModules};
 use std::ffi::{CStr, c_void};
@@ -16,26 +16,26 @@ use windows_sys::Win32::Foundation::{HMODULE, UNICODE_STRING};
 
 /// What the system says of a library that it has mapped and not yet started, or is unloading.
 #[repr(C)]
-struct Notice {
+struct LoadEvent {
     flags: u32,
     path: *const UNICODE_STRING,
     name: *const UNICODE_STRING,
     module: HMODULE,
 }
 
-type Listener = unsafe extern "system" fn(u32, &Notice, usize);
+type Listener = unsafe extern "system" fn(u32, &LoadEvent, usize);
 
 /// Hooks the loaders that are in the process, and each that comes later.
 ///
 /// # Safety
 /// The thread holds the system loader's lock, and no library has called OpenCL yet.
 pub unsafe fn watch() -> io::Result<()> {
-    unsafe extern "system" fn listen(reason: u32, notice: &Notice, _: usize) {
+    unsafe extern "system" fn listen(reason: u32, event: &LoadEvent, _: usize) {
         const LOADED: u32 = 1;
         let _errno = os::Errno::keep();
         if reason == LOADED {
             // SAFETY: the system holds its lock, and has run none of the library's code.
-            unsafe { hook_if_loader(notice.module) }
+            unsafe { hook_if_loader(event.module) }
         }
     }
     let after = |module: &HMODULE| {
@@ -51,7 +51,7 @@ pub unsafe fn watch() -> io::Result<()> {
 
 /// Has call sites looked up afresh after a library is unloaded.
 pub fn watch_unloads() -> io::Result<()> {
-    extern "system" fn listen(reason: u32, _: &Notice, _: usize) {
+    extern "system" fn listen(reason: u32, _: &LoadEvent, _: usize) {
         const UNLOADED: u32 = 2;
         if reason == UNLOADED {
             sites::library_unloaded();
