@@ -1,15 +1,18 @@
-//! Keeps the JSON Schemas in `docs/schemas` in step with the types that they describe.
+//! Keeps `docs/schemas` and the page's `types.d.ts` in step with the types that they describe.
 
 use crate::doctor::Diagnosis;
 use crate::graph::NodeLabel;
 use crate::model::*;
 use crate::render::export::Export;
 use crate::render::json::{Chain, Check, Comparison, Report, Reports, WhatIf};
+use crate::render::page::Meta;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::path::Path;
+use ts_rs::{TS, TypeVisitor};
 
 /// Gives types that serialise by hand the schema of another.
 macro_rules! described_as {
@@ -72,7 +75,7 @@ fn schema<T: JsonSchema>(command: &str) -> String {
 
 /// Fails if a committed file differs from what the types give now, unless asked to write it.
 #[track_caller]
-pub(crate) fn assert_up_to_date(file: &str, derived: &str) {
+fn assert_up_to_date(file: &str, derived: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
     // The snapshots' switch, so that one run renews all that is derived.
     if std::env::var_os("INSTA_UPDATE").is_some_and(|it| it == "always") {
@@ -99,4 +102,32 @@ fn the_published_schemas_are_up_to_date() {
     for (name, schema) in schemas {
         assert_up_to_date(&format!("docs/schemas/{name}.json"), &schema);
     }
+}
+
+/// The TypeScript for a type and for all that it holds, by name.
+struct Declarations {
+    config: ts_rs::Config,
+    by_name: BTreeMap<String, String>,
+}
+
+impl TypeVisitor for Declarations {
+    fn visit<T: TS + 'static + ?Sized>(&mut self) {
+        // Numbers, lists and the like have no file of their own, and need no declaration.
+        if T::output_path().is_some() {
+            let text =
+                format!("{}export {}\n", T::docs().unwrap_or_default(), T::decl(&self.config));
+            self.by_name.insert(T::ident(&self.config), text.replace(" \n", "\n"));
+            T::visit_dependencies(self);
+        }
+    }
+}
+
+#[test]
+fn the_pages_types_are_up_to_date() {
+    const HEADING: &str = "// Generated from src/render/page/meta.rs; do not edit.\n";
+    let config = ts_rs::Config::new().with_large_int("number");
+    let mut declarations = Declarations { config, by_name: BTreeMap::new() };
+    declarations.visit::<Meta>();
+    let parts = std::iter::once(HEADING.into()).chain(declarations.by_name.into_values());
+    assert_up_to_date("web/src/types.d.ts", &Vec::from_iter(parts).join("\n"));
 }

@@ -48,6 +48,12 @@ pub fn check(model: &Model, graph: &Graph) -> Checked {
     checked
 }
 
+/// The hang in which the run ended, if it did: the first that [`check`] gives as an error.
+pub(crate) fn final_hang(model: &Model, graph: &Graph) -> Option<Finding> {
+    let hangs = hang::find(&Facts::new(model, graph), hang::Program::Ended, |_| true);
+    hangs.into_iter().find(|hang| hang.severity == Severity::Error)
+}
+
 /// What these calls of a running program are blocked on, as `hang` findings.
 pub fn blocked_on(model: &Model, graph: &Graph, calls: &[CallId]) -> Vec<Finding> {
     hang::find(&Facts::new(model, graph), hang::Program::Running, |call| calls.contains(&call))

@@ -21,18 +21,27 @@ pub fn open(path: &Path) -> anyhow::Result<Analysis> {
 
 /// The same, for an output that is meant to be handed on.
 pub fn open_to_share(path: &Path, with_arguments: bool) -> anyhow::Result<Analysis> {
-    let analyse = |mut model: Model| {
-        if !with_arguments {
-            model.forget_arguments();
-        }
-        (Analysis::new(model), ())
-    };
-    Ok(open_with(path, analyse)?.0)
+    Ok(open_with(path, |model| (Analysis::new(for_sharing(model, with_arguments)), ()))?.0)
 }
 
 /// Does what [`open`] does, and checks the trace meanwhile.
 pub fn open_checked(path: &Path) -> anyhow::Result<(Analysis, Checked)> {
     open_with(path, Analysis::checked)
+}
+
+/// Does what [`open_to_share`] does, and checks the trace meanwhile.
+pub fn open_checked_to_share(
+    path: &Path,
+    with_arguments: bool,
+) -> anyhow::Result<(Analysis, Checked)> {
+    open_with(path, |model| Analysis::checked(for_sharing(model, with_arguments)))
+}
+
+fn for_sharing(mut model: Model, with_arguments: bool) -> Model {
+    if !with_arguments {
+        model.forget_arguments();
+    }
+    model
 }
 
 fn open_with<T>(

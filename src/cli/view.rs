@@ -1,9 +1,11 @@
 //! `clweave view`.
 
 use super::export::write_to;
-use super::open::{DEFAULT_TRACE, open_to_share};
+use super::open::{DEFAULT_TRACE, open_checked_to_share, working};
 use super::record::say;
+use crate::explain::Explain;
 use crate::render::page::page;
+use crate::render::report::Shown;
 use crate::render::words::ThreadIds;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -33,10 +35,16 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let Arguments { trace, output, no_open, with_arguments, thread_id } = arguments;
-    let analysis = open_to_share(&trace, with_arguments)?;
+    let (analysis, checked) = open_checked_to_share(&trace, with_arguments)?;
+    let (report, explain) = working("explaining", || {
+        let explain = Explain::new(&analysis);
+        (explain.report(explain.span()), explain)
+    });
+    let shown =
+        Shown { analysis: &analysis, report: &report, checked: &checked, thread_ids: thread_id };
     let name = Path::new(trace.file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
     let path = output.unwrap_or_else(|| name.with_extension("html"));
-    write_to(Some(&path), &trace, |out| page(&analysis, thread_id, out))?;
+    write_to(Some(&path), &trace, |out| page(&shown, &explain, out))?;
     say(&format!("wrote the timeline to {}", path.display()));
     if !no_open && let Err(error) = open::that_detached(std::path::absolute(path)?) {
         say(&format!("no browser could be started ({error}); open the page in one yourself"));

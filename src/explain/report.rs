@@ -5,6 +5,7 @@ use super::{
     ThreadTime, Verdict, WaitLine,
 };
 use crate::analysis::both;
+use crate::check::{Finding, final_hang};
 use crate::graph::queue_links;
 use crate::model::{Ns, QueueId, ThreadId};
 use index_vec::IndexVec;
@@ -47,9 +48,12 @@ pub struct Report {
     pub basis: Basis,
     /// How much the trace holds.
     pub counts: Counts,
+    /// The hang in which the run ended, if it did.
+    pub hang: Option<Finding>,
     /// What decides the run time.
     pub verdict: Verdict,
-    /// The changes most worth making, at most three, the best first.
+    /// The changes most worth making, at most three, the best first. None after a hang, which
+    /// must be mended before the run is worth tuning.
     pub advice: Vec<Advice>,
     /// The critical path.
     pub path: PathCosts,
@@ -88,12 +92,14 @@ impl Explain<'_> {
             both(of_queues, of_path);
         let threads = self.thread_times(span);
         let calls = threads.iter().map(|thread| thread.calls).sum();
+        let hang = final_hang(self.model, self.graph);
         Report {
             span,
             basis: self.basis,
             counts: self.counts(span, calls, queue_waits.iter().map(|wait| wait.edges).sum()),
             verdict: Verdict::new(self.basis, &path, &advice),
-            advice: advice.into_iter().take(3).collect(),
+            advice: advice.into_iter().take(if hang.is_some() { 0 } else { 3 }).collect(),
+            hang,
             path,
             earlier_builds: self.earlier_builds(span),
             queues,

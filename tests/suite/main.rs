@@ -1,6 +1,7 @@
 //! The real shim in real processes on real drivers. One binary, so that it links once.
 #![cfg(unix)]
 
+mod agreement;
 mod api_table;
 mod apps;
 mod callbacks;

@@ -7,7 +7,8 @@ import { rangePanel } from "#page/totals";
 
 /** @import { App } from "#page/app" */
 /** @import { Selection } from "#page/selection" */
-/** @import { Edge, Lane } from "./types.d.ts" */
+/** @import { Edge } from "#page/trace" */
+/** @import { Lane } from "./types.d.ts" */
 /** @typedef {[name: string, value: Node | string | undefined]} Fact */
 
 const MOST_LINKS = 30;

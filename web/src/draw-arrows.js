@@ -9,7 +9,7 @@ import { ARROWS, FONT } from "#page/theme";
 
 /** @import { App } from "#page/app" */
 /** @import { LinePx } from "#page/shapes" */
-/** @import { Edge } from "./types.d.ts" */
+/** @import { Edge } from "#page/trace" */
 /** @typedef {Edge & {line: LinePx}} Arrow */
 
 /** About how many arrows of one kind a picture can hold and still be read. */

@@ -1,8 +1,8 @@
 // A selected item with its relations, and the walk along them.
 
 /** @import { App } from "#page/app" */
-/** @import { Trace } from "#page/trace" */
-/** @import { Edge, Finding } from "./types.d.ts" */
+/** @import { Edge, Trace } from "#page/trace" */
+/** @import { Finding } from "./types.d.ts" */
 
 const MOST_LIT = 200;
 export const CHAIN_PAGE = 12;

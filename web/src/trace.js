@@ -4,7 +4,8 @@ import { Layout } from "#page/layout";
 import { find } from "#page/sorted";
 
 /** @import { Columns } from "#page/columns" */
-/** @import { Edge, Meta, ViewName } from "./types.d.ts" */
+/** @import { Meta, ViewName } from "./types.d.ts" */
+/** @typedef {{from: number, to: number, kind: number}} Edge */
 
 export class Trace {
   /** @param {{meta: Meta, columns: Columns}} data */

@@ -1,129 +1,144 @@
-// What src/render/page writes. docs/timeline.md describes the file's layout.
-//
-// An item is a thing with identity: commands come first, then calls, then the rest (callbacks,
-// user events, ranges, losses). A slot is one shape in one row of a layout, and names an item.
+// Generated from src/render/page/meta.rs; do not edit.
 
-export type ViewName = "time" | "order";
+/**
+ * What a check comes to.
+ */
+export type Conclusion = "passed" | "passed-with-limits" | "incomplete" | "failed";
 
-/** How a slot is drawn. Slots that look alike share one. */
-export interface Look {
-  name: string;
-  /** A key of `STYLES` in theme.js. */
-  style: string;
-  mark: "plain" | "inferred" | "untimed" | "unfinished" | "failed";
-}
+export type EdgeKind = { name: string,
+/**
+ * A key of `ARROWS` in theme.js.
+ */
+style: string,
+/**
+ * Whether it leaves its source's start, not its end.
+ */
+fromStart: boolean,
+/**
+ * Whether it reaches its target's end, not its start.
+ */
+toEnd: boolean, };
 
-export interface Lane {
-  title: string;
-  detail: string;
-  /** A heading holds the deeper lanes that follow it. */
-  heading: boolean;
-  depth: number;
-  /** For a counter, the value that fills its row; `detail` is the unit. */
-  full?: number | null;
-}
+export type Finding = { kind: FindingKind, severity: Severity, message: string, help: string, count: number, notes: Array<string>, places: Array<FindingPlace>,
+/**
+ * All that takes part, cause first.
+ */
+items: Array<number>, };
 
-/** Slots in `path` and `idle` rows only refer to their item; a `counter` slot holds a level. */
+/**
+ * The kinds of finding; `docs/findings.md` describes each.
+ */
+export type FindingKind = "hang" | "crash" | "failed-command" | "race" | "host-data-changed" | "possible-race" | "missing-flush" | "failed-call" | "unfinished" | "leak" | "deprecated-call";
+
+export type FindingPlace = { item: number, site: string, label: string, };
+
+export type KernelRow = { name: string, style: string, count: number, total: number | null,
+/**
+ * Whether `total` includes times that were not measured.
+ */
+estimated: boolean, median: number | null, p99: number | null, bytes: number, };
+
+export type Lane = { title: string, detail: string,
+/**
+ * A heading holds the deeper lanes that follow it.
+ */
+heading: boolean, depth: number,
+/**
+ * For a counter, the value that fills its row; `detail` is the unit.
+ */
+full: number | null, };
+
+/**
+ * How a slot is drawn. Slots that are drawn alike share one.
+ */
+export type Look = { name: string,
+/**
+ * A key of `STYLES` in theme.js.
+ */
+style: string, mark: Mark, };
+
+/**
+ * How far an item's times can be believed, and how it ended.
+ */
+export type Mark = "plain" | "inferred" | "untimed" | "unfinished" | "failed";
+
+/**
+ * All that is not a column of numbers.
+ *
+ * An item is a thing with identity: commands come first, then calls, then the rest (callbacks,
+ * user events, ranges, losses). A slot is one shape in one row of a layout, and names an item.
+ */
+export type Meta = { lanes: Array<Lane>, rows: RowsByView, looks: Array<Look>, edgeKinds: Array<EdgeKind>,
+/**
+ * For each stack, its frames from the user's line outwards.
+ */
+sites: Array<Array<string>>,
+/**
+ * Names of error codes.
+ */
+errors: Record<number, string>, workSizes: Array<string>, accesses: Array<string>,
+/**
+ * The items after the calls.
+ */
+others: Array<OtherItem>, title: string, counts: string, verdict: string, advice: Array<string>, shares: Array<Share>, kernels: Array<KernelRow>, queues: Array<string>, queueWaits: Array<QueueWait>, findings: Array<Finding>, conclusion: Conclusion,
+/**
+ * The end of `clweave check`'s last line.
+ */
+checkSummary: string,
+/**
+ * Those of the notes that say what could not be checked.
+ */
+unchecked: Array<string>, notes: Array<string>,
+/**
+ * What casts doubt on every result.
+ */
+warnings: Array<string>,
+/**
+ * The view to open with.
+ */
+view: ViewName,
+/**
+ * The times to show first.
+ */
+opening: Span, };
+
+/**
+ * An item that is neither a command nor a call.
+ */
+export type OtherItem = { id: string, about: string | null,
+/**
+ * The call that made it.
+ */
+call: number | null, };
+
+export type QueueWait = { producer: number,
+/**
+ * Null for the host.
+ */
+waiter: number | null, count: number, };
+
+/**
+ * Slots in `path` and `idle` rows only refer to their item; a `counter` slot holds a level.
+ */
 export type Role = "path" | "host" | "command" | "idle" | "counter";
 
-export interface RowData {
-  lane: number;
-  role: Role;
-  slots: number;
-}
+export type RowData = { lane: number, role: Role, slots: number, };
 
-export interface EdgeKind {
-  name: string;
-  /** A key of `ARROWS` in theme.js. */
-  style: string;
-  /** Whether it leaves its source's start, not its end. */
-  fromStart: boolean;
-  /** Whether it reaches its target's end, not its start. */
-  toEnd: boolean;
-}
+export type RowsByView = { time: Array<RowData>, order: Array<RowData>, };
 
-export interface Finding {
-  kind: string;
-  severity: "error" | "warning" | "note";
-  message: string;
-  help: string;
-  count: number;
-  notes: string[];
-  places: { item: number; site: string; label: string }[];
-  /** All that takes part, cause first. */
-  items: number[];
-}
+/**
+ * How much a finding matters; the worst sorts first.
+ */
+export type Severity = "error" | "warning" | "note";
 
-export interface KernelRow {
-  name: string;
-  style: string;
-  count: number;
-  total: number | null;
-  /** Whether `total` includes times that were not measured. */
-  estimated: boolean;
-  median: number | null;
-  p99: number | null;
-  bytes: number;
-}
+/**
+ * The critical path's time under one name.
+ */
+export type Share = { name: string, style: string, ns: number, };
 
-export interface Share {
-  name: string;
-  style: string;
-  ns: number;
-}
-
-/** `waiter` is null for the host. */
-export interface QueueWait {
-  producer: number;
-  waiter: number | null;
-  count: number;
-}
-
-export interface Meta {
-  title: string;
-  counts: string;
-  verdict: string;
-  advice: string[];
-  shares: Share[];
-  kernels: KernelRow[];
-  queues: string[];
-  queueWaits: QueueWait[];
-  findings: Finding[];
-  /** What the check comes to, as a word and as the end of `clweave check`'s last line. */
-  conclusion: "passed" | "passed-with-limits" | "incomplete" | "failed";
-  checkSummary: string;
-  /** Those of the notes that say what could not be checked. */
-  unchecked: string[];
-  notes: string[];
-  /** What casts doubt on every result. */
-  warnings: string[];
-  /** The view to open with, and the times to show first. */
-  view: ViewName;
-  opening: [number, number];
-  lanes: Lane[];
-  rows: Record<ViewName, RowData[]>;
-  looks: Look[];
-  edgeKinds: EdgeKind[];
-  /** For each stack, its frames from the user's line outwards. */
-  sites: string[][];
-  /** Names of error codes. */
-  errors: Record<string, string>;
-  workSizes: string[];
-  accesses: string[];
-  /** The items after the calls, each with the call that made it. */
-  others: { id: string; about: string | null; call: number | null }[];
-}
-
-export interface Edge {
-  from: number;
-  to: number;
-  kind: number;
-}
-
+/**
+ * A start and an end.
+ */
 export type Span = [number, number];
 
-declare global {
-  interface Window {
-    clweave: import("#page/app").App;
-  }
-}
+export type ViewName = "time" | "order";

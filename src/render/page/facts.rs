@@ -1,21 +1,21 @@
 //! What the page says of a selected item: its facts, its links and its `why` chain.
 
 use super::columns::{Coding, Columns};
+use super::meta::{EdgeKind, FactTables, OtherItem};
 use crate::check::error_name;
 use crate::explain::Explain;
 use crate::graph::{Node, NodeId};
 use crate::model::{CommandId, Ns, Site};
 use crate::render::timeline::{Item, Items, LinkKind, Shape, links};
-use serde_json::{Map, Value, json};
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-pub fn write(
-    items: Items,
+/// Writes the columns, and returns the tables that they refer to.
+pub fn write<'a>(
+    items: Items<'a>,
     explain: &Explain,
     columns: &mut Columns<impl Write>,
-    meta: &mut Map<String, Value>,
-) -> io::Result<()> {
+) -> io::Result<FactTables<'a>> {
     let model = items.model;
     write_commands(items, columns)?;
     let calls = || model.calls.iter();
@@ -32,16 +32,14 @@ pub fn write(
     let stacks = model.sites.iter().map(stack);
     let accesses =
         model.access_sets.indices().map(|set| Vec::from_iter(items.accesses(set)).join("\n"));
-    let tables = [
-        ("edgeKinds", LinkKind::ALL.into_iter().map(edge_kind).collect()),
-        ("sites", stacks.collect()),
-        ("errors", results.into_iter().map(|code| (code.to_string(), error_name(code))).collect()),
-        ("workSizes", model.work_sizes.iter().map(Items::work_size).collect()),
-        ("accesses", accesses.collect()),
-        ("others", items.others().map(|item| other(items, item)).collect()),
-    ];
-    meta.extend(tables.map(|(name, table)| (name.into(), table)));
-    Ok(())
+    Ok(FactTables {
+        edge_kinds: LinkKind::ALL.into_iter().map(edge_kind).collect(),
+        sites: stacks.collect(),
+        errors: results.into_iter().map(|code| (code, error_name(code))).collect(),
+        work_sizes: model.work_sizes.iter().map(Items::work_size).collect(),
+        accesses: accesses.collect(),
+        others: items.others().map(|item| other(items, item)).collect(),
+    })
 }
 
 fn write_commands(items: Items, columns: &mut Columns<impl Write>) -> io::Result<()> {
@@ -104,7 +102,7 @@ fn write_why(items: Items, explain: &Explain, columns: &mut Columns<impl Write>)
     )
 }
 
-fn edge_kind(kind: LinkKind) -> Value {
+fn edge_kind(kind: LinkKind) -> EdgeKind {
     let style = match kind {
         LinkKind::WaitList | LinkKind::Semaphore => "list",
         LinkKind::UserEvent | LinkKind::Set => "user",
@@ -118,20 +116,25 @@ fn edge_kind(kind: LinkKind) -> Value {
         LinkKind::QueueOrder | LinkKind::OwnWaitList => "order",
         LinkKind::Observed | LinkKind::Thread => "thread",
     };
-    json!({"name": kind.name(), "style": style, "fromStart": kind.leaves_start(), "toEnd": kind.reaches_end()})
+    EdgeKind {
+        name: kind.name(),
+        style,
+        from_start: kind.leaves_start(),
+        to_end: kind.reaches_end(),
+    }
 }
 
 /// Lines such as `main.c:12 in upload`, out to `main`.
-fn stack(site: &Site) -> Value {
+fn stack(site: &Site) -> Vec<String> {
     site.to_main().map(|place| place.with_function(place.name())).collect()
 }
 
-fn other(items: Items, item: Item) -> Value {
+fn other(items: Items<'_>, item: Item) -> OtherItem<'_> {
     let about = match item {
         Item::Callback(id) => items.model.callbacks[id].message.as_deref(),
         Item::UnknownEvent(_) => Some("an event whose creation is not in the trace"),
         Item::Loss(_) => Some("whatever the program did in this span is missing; see the notes"),
         _ => None,
     };
-    json!({"id": items.id(item), "about": about, "call": items.call(item)})
+    OtherItem { id: items.id(item), about, call: items.call(item).map(|call| call.index()) }
 }

@@ -2,6 +2,7 @@
 
 use super::columns::{Coding, Columns};
 use super::looks::Look;
+use super::meta::{self, LayoutTables, Role, RowData, RowsByView};
 use crate::explain::{Basis, Explain, Part};
 use crate::graph::Node;
 use crate::metrics::Recorded;
@@ -9,7 +10,6 @@ use crate::model::{Ns, QueueId, ThreadId};
 use crate::render::timeline::{Item, Items, Lane, Mark, Shape, Subject, stack};
 use crate::render::words::ThreadIds;
 use rustc_hash::FxHashMap;
-use serde_json::{Map, Value, json};
 use std::io::{self, Write};
 
 /// Rows in one lane. Further shapes share the last, and can still be searched for and walked to.
@@ -33,7 +33,7 @@ struct Slot {
 /// Rows of slots, each in order of start.
 #[derive(Default)]
 struct Layout {
-    rows: Vec<Value>,
+    rows: Vec<RowData>,
     slots: Vec<Slot>,
     /// For each slot, how long after the one before it in its row it starts.
     gaps: Vec<Ns>,
@@ -63,19 +63,19 @@ impl<'a> Looks<'a> {
 }
 
 impl Layout {
-    fn add_row(&mut self, lane: usize, role: &str, slots: impl Iterator<Item = Slot>) {
+    fn add_row(&mut self, lane: usize, role: Role, slots: impl Iterator<Item = Slot>) {
         let (first, mut previous) = (self.slots.len(), 0);
         for slot in slots {
             self.gaps.push(slot.start - std::mem::replace(&mut previous, slot.end));
             self.slots.push(slot);
         }
         // A queue that ran nothing still shows.
-        if self.slots.len() > first || role == "command" {
-            self.rows.push(json!({"lane": lane, "role": role, "slots": self.slots.len() - first}));
+        if self.slots.len() > first || role == Role::Command {
+            self.rows.push(RowData { lane, role, slots: self.slots.len() - first });
         }
     }
 
-    fn write(self, name: &str, columns: &mut Columns<impl Write>) -> io::Result<Vec<Value>> {
+    fn write(self, name: &str, columns: &mut Columns<impl Write>) -> io::Result<Vec<RowData>> {
         let slots = || self.slots.iter();
         columns.column(&format!("{name}.gap"), Coding::Plain, self.gaps.into_iter())?;
         columns.column(
@@ -94,24 +94,26 @@ impl<'a> Layouts<'a> {
         Self { items, explain, lanes }
     }
 
+    /// Writes the columns, and returns the tables that they refer to.
     pub fn write(
         self,
         ids: ThreadIds,
         columns: &mut Columns<impl Write>,
-        meta: &mut Map<String, Value>,
-    ) -> io::Result<()> {
+    ) -> io::Result<LayoutTables<'a>> {
         let mut looks = Looks::default();
         let time = self.by_time(&mut looks).write("time", columns)?;
         let order = self.by_order(&mut looks).write("order", columns)?;
-        let path = json!({"title": "Critical path", "detail": "", "heading": false, "depth": 0});
+        let (title, detail) = ("Critical path".into(), String::new());
+        let path = meta::Lane { title, detail, heading: false, depth: 0, full: None };
         let lanes = self.lanes.iter().map(|lane| self.describe(lane.subject, ids));
-        meta.insert("lanes".into(), std::iter::once(path).chain(lanes).collect());
-        meta.insert("rows".into(), json!({"time": time, "order": order}));
-        meta.insert("looks".into(), json!(looks.list));
-        Ok(())
+        Ok(LayoutTables {
+            lanes: std::iter::once(path).chain(lanes).collect(),
+            rows: RowsByView { time, order },
+            looks: looks.list,
+        })
     }
 
-    fn describe(&self, subject: Subject, ids: ThreadIds) -> Value {
+    fn describe(&self, subject: Subject, ids: ThreadIds) -> meta::Lane {
         let (title, detail) = subject.names(self.items, ids);
         let (heading, depth, full) = match subject {
             Subject::Process(_) => (true, 0, None),
@@ -120,7 +122,7 @@ impl<'a> Layouts<'a> {
             Subject::Counter(thread, metric) => (false, 2, Some(highest(thread, metric))),
             _ => (false, 1, None),
         };
-        json!({"title": title, "detail": detail, "heading": heading, "depth": depth, "full": full})
+        meta::Lane { title, detail, heading, depth, full }
     }
 
     fn numbered_lanes(&self) -> impl Iterator<Item = (usize, &Lane<'a>)> {
@@ -142,15 +144,15 @@ impl<'a> Layouts<'a> {
             let (look, item) = Look::of_part(items, segment.part)?;
             Some(looks.slot(look, items.number(item), segment.start, segment.end))
         });
-        layout.add_row(PATH_LANE, "path", path);
+        layout.add_row(PATH_LANE, Role::Path, path);
         for (index, lane) in self.numbered_lanes() {
             self.add_items(&mut layout, looks, (index, lane), |item| Some(items.shape(item)));
             match lane.subject {
                 Subject::Queue(queue) if self.explain.basis() != Basis::NeedsTimes => {
-                    layout.add_row(index, "idle", self.gaps(queue, looks));
+                    layout.add_row(index, Role::Idle, self.gaps(queue, looks));
                 }
                 Subject::Counter(thread, metric) => {
-                    layout.add_row(index, "counter", levels(thread, metric, looks));
+                    layout.add_row(index, Role::Counter, levels(thread, metric, looks));
                 }
                 _ => {}
             }
@@ -206,7 +208,7 @@ impl<'a> Layouts<'a> {
         (index, lane): (usize, &Lane),
         place: impl Fn(Item) -> Option<Shape>,
     ) {
-        let role = if let Subject::Queue(_) = lane.subject { "command" } else { "host" };
+        let role = if let Subject::Queue(_) = lane.subject { Role::Command } else { Role::Host };
         let shapes = lane.items.iter().filter_map(|&item| Some((item, place(item)?)));
         for row in stack(shapes.collect(), MOST_ROWS) {
             let slots = row.into_iter().map(|(item, Shape { start, end, mark })| {

@@ -5,9 +5,12 @@ use crate::model::{CallId, Kind, WaitId};
 use crate::render::timeline::{Item, Items, Mark};
 use crate::wire::Action;
 
+/// How a slot is drawn. Slots that are drawn alike share one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Look<'a> {
     pub name: &'a str,
+    /// A key of `STYLES` in theme.js.
     pub style: &'static str,
     pub mark: Mark,
 }

@@ -1,22 +1,23 @@
 //! The timeline: one HTML file that holds its code and its data, and needs no network.
 //!
-//! The code is in `web/`, and `web/src/types.d.ts` declares the data as it reads them. The page
-//! only draws and looks up; every result in it is worked out here.
+//! The code is in `web/`. It only draws and looks up; every result in the page comes from here.
 
 mod columns;
 mod facts;
 mod layout;
 mod looks;
+mod meta;
 mod summary;
 
+pub(crate) use meta::Meta;
+
+use super::report::Shown;
 use super::timeline::{Items, lanes};
-use super::words::ThreadIds;
-use crate::Analysis;
 use crate::explain::Explain;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use columns::Columns;
 use layout::Layouts;
-use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 macro_rules! modules {
@@ -40,20 +41,26 @@ pub(super) fn is_page(head: &[u8]) -> bool {
 
 /// Writes a trace's timeline. It shows the program's arguments unless the model has
 /// [forgotten them](crate::model::Model::forget_arguments).
-pub fn page(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::Result<()> {
+pub fn page(shown: &Shown, explain: &Explain, mut out: impl Write) -> io::Result<()> {
     write_code(&mut out)?;
-    let (items, explain) = (Items::new(analysis), Explain::new(analysis));
+    let items = Items::new(shown.analysis);
     let mut columns = Columns::new(&mut out);
-    let mut meta = Map::new();
-    let layouts = Layouts::new(items, &explain, lanes(&analysis.model));
-    layouts.write(ids, &mut columns, &mut meta)?;
-    facts::write(items, &explain, &mut columns, &mut meta)?;
-    summary::add(items, &explain, ids, &mut meta);
+    let layouts = Layouts::new(items, explain, lanes(items.model));
+    let meta = Meta {
+        layouts: layouts.write(shown.thread_ids, &mut columns)?,
+        facts: facts::write(items, explain, &mut columns)?,
+        summary: summary::summary(shown, explain),
+    };
     columns.meta(&meta)?;
     writeln!(out, r##"<script type="module">import "#page/main";</script>"##)
 }
 
-/// An import map of `data:` addresses lets the modules import each other without a bundler.
+/// The `data:` address of each module, so that they import each other without a bundler.
+#[derive(serde::Serialize)]
+struct ImportMap {
+    imports: BTreeMap<String, String>,
+}
+
 fn write_code(out: &mut impl Write) -> io::Result<()> {
     let (markup, style) =
         (include_str!("../../../web/page.html"), include_str!("../../../web/page.css"));
@@ -61,6 +68,6 @@ fn write_code(out: &mut impl Write) -> io::Result<()> {
         let code = BASE64_STANDARD.encode(format!("{code}//# sourceURL={name}.js"));
         (format!("#page/{name}"), format!("data:text/javascript;charset=utf-8;base64,{code}"))
     });
-    let map = json!({"imports": Value::from_iter(imports)});
+    let map = serde_json::to_string(&ImportMap { imports: imports.collect() })?;
     writeln!(out, "{markup}<style>\n{style}</style>\n<script type=\"importmap\">{map}</script>")
 }

@@ -1,60 +1,56 @@
 //! What the page says of the whole trace: the verdict, the kernels, the findings and the notes.
 
 use super::looks::{Look, command_style};
-use crate::check::{self, Finding};
-use crate::explain::{Basis, Explain, Span, Statistics};
+use super::meta::{Finding, FindingPlace, KernelRow, QueueWait, Share, Span, Summary, ViewName};
+use crate::check;
+use crate::explain::{Basis, Explain, Report, Statistics};
 use crate::graph::EdgeKind;
-use crate::model::{Model, Ns};
+use crate::model::{Model, Ns, QueueId};
+use crate::render::report::Shown;
 use crate::render::timeline::{Item, Items, queue_title};
-use crate::render::words::{ThreadIds, counted, duration};
+use crate::render::words::{counted, duration};
 use crate::render::{findings, report};
-use serde_json::{Map, Value, json};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// About how many commands fit a screen with their names.
 const READABLE: usize = 24;
 
-pub fn add(items: Items, explain: &Explain, ids: ThreadIds, meta: &mut Map<String, Value>) {
-    let (analysis, model) = (items.analysis, items.model);
-    let report = explain.report(explain.span());
+pub fn summary<'a>(shown: &Shown<'a>, explain: &Explain) -> Summary<'a> {
+    let Shown { analysis, report, checked, thread_ids } = *shown;
+    let (items, model) = (Items::new(analysis), &analysis.model);
     let estimate = if report.basis == Basis::Estimated { "An estimate: " } else { "" };
-    let checked = check::check(model, &analysis.graph);
-    let advice = report::worth_advising(&report, &checked).iter().map(|it| {
-        format!(
-            "Up to {}: {}",
-            duration(it.saving),
-            report::advice(model, &report, &it.change, ids)
-        )
+    let advice = report.advice.iter().map(|it| {
+        let change = report::advice(model, report, &it.change, thread_ids);
+        format!("Up to {}: {change}", duration(it.saving))
     });
     let gap = checked.gap.map(|gap| format!("The check is incomplete, because {gap}."));
     let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
     let by_order =
-        !model.commands.is_empty() && (only_markers || explain.basis() == Basis::NeedsTimes);
-    let entries = [
-        ("title", title(items).into()),
-        ("counts", counts(items).into()),
-        ("verdict", format!("{estimate}{}", report::verdict(model, &report, ids)).into()),
-        ("advice", advice.collect()),
-        ("shares", shares(items, explain)),
-        ("kernels", report.statistics.iter().map(|it| kernel(model, it, report.basis)).collect()),
-        ("queues", model.queues.indices().map(|queue| queue_title(model, queue)).collect()),
-        ("queueWaits", queue_waits(items)),
-        ("findings", checked.findings.iter().map(|it| finding(items, it)).collect()),
-        ("checkSummary", findings::summary(&checked).into()),
-        ("conclusion", json!(checked.conclusion())),
-        ("unchecked", checked.notes.clone().into()),
-        ("notes", analysis.diagnostics().and(&checked.diagnostics).sentences().into()),
-        ("warnings", gap.into_iter().chain(analysis.warnings()).collect()),
-        ("view", if by_order { "order" } else { "time" }.into()),
-        ("opening", json!(opening(items, report.span))),
-    ];
-    meta.extend(entries.map(|(name, value)| (name.into(), value)));
+        !model.commands.is_empty() && (only_markers || report.basis == Basis::NeedsTimes);
+    Summary {
+        title: title(items),
+        counts: counts(items),
+        verdict: format!("{estimate}{}", report::verdict(model, report, thread_ids)),
+        advice: advice.collect(),
+        shares: shares(items, explain),
+        kernels: report.statistics.iter().map(|it| kernel(model, it, report.basis)).collect(),
+        queues: model.queues.indices().map(|queue| queue_title(model, queue)).collect(),
+        queue_waits: queue_waits(items),
+        findings: checked.findings.iter().map(|it| finding(items, it)).collect(),
+        conclusion: checked.conclusion(),
+        check_summary: findings::summary(checked),
+        unchecked: checked.notes.clone(),
+        notes: shown.notes(),
+        warnings: gap.into_iter().chain(analysis.warnings()).collect(),
+        view: if by_order { ViewName::Order } else { ViewName::Time },
+        opening: opening(items, report),
+    }
 }
 
 /// A short run opens whole. A longer one opens on a stretch of ordinary length from its second
 /// half, where work is steady.
-fn opening(items: Items, span: Span) -> [Ns; 2] {
+fn opening(items: Items, report: &Report) -> Span {
     let count = items.model.commands.len();
     let stretch = |first: usize| {
         let shapes = (first..first + READABLE).map(|id| items.shape(Item::Command(id.into())));
@@ -64,20 +60,20 @@ fn opening(items: Items, span: Span) -> [Ns; 2] {
     let mut stretches = Vec::from_iter(firsts.take(9).map(stretch).filter(|it| it[0] < it[1]));
     stretches.sort_by_key(|[start, end]| end - start);
     let median = stretches.get(stretches.len().saturating_sub(1) / 2);
-    median.copied().unwrap_or([span.start, span.end])
+    median.map_or(Span(report.span.start, report.span.end), |&[start, end]| Span(start, end))
 }
 
-fn kernel(model: &Model, statistics: &Statistics, basis: Basis) -> Value {
-    json!({
-        "name": model.shown_name(statistics.name),
-        "style": command_style(statistics.kind),
-        "count": statistics.count,
-        "total": (basis != Basis::NeedsTimes).then_some(statistics.total),
-        "estimated": statistics.measured < statistics.count,
-    "median": statistics.spread.map(|spread| spread.median),
-        "p99": statistics.spread.map(|spread| spread.p99),
-        "bytes": statistics.bytes,
-    })
+fn kernel<'a>(model: &'a Model, statistics: &Statistics, basis: Basis) -> KernelRow<'a> {
+    KernelRow {
+        name: model.shown_name(statistics.name),
+        style: command_style(statistics.kind),
+        count: statistics.count,
+        total: (basis != Basis::NeedsTimes).then_some(statistics.total),
+        estimated: statistics.measured < statistics.count,
+        median: statistics.spread.map(|spread| spread.median),
+        p99: statistics.spread.map(|spread| spread.p99),
+        bytes: statistics.bytes,
+    }
 }
 
 /// The first process's command line, without its program's folder.
@@ -102,7 +98,7 @@ fn counts(items: Items) -> String {
 }
 
 /// The critical path's time under each name that its lane shows, the most first.
-fn shares(items: Items, explain: &Explain) -> Value {
+fn shares<'a>(items: Items<'a>, explain: &Explain) -> Vec<Share<'a>> {
     let mut totals = BTreeMap::<_, Ns>::new();
     for segment in explain.critical_path() {
         if let Some((look, _)) = Look::of_part(items, segment.part) {
@@ -111,12 +107,11 @@ fn shares(items: Items, explain: &Explain) -> Value {
     }
     let mut totals = Vec::from_iter(totals.into_iter().filter(|&(_, ns)| ns > 0));
     totals.sort_by_key(|&(_, ns)| Reverse(ns));
-    let share = |((name, style), ns)| json!({"name": name, "style": style, "ns": ns});
-    totals.into_iter().map(share).collect()
+    totals.into_iter().map(|((name, style), ns)| Share { name, style, ns }).collect()
 }
 
 /// Which queue waits on which, and how many waits of the host each queue holds up.
-fn queue_waits(items: Items) -> Value {
+fn queue_waits(items: Items) -> Vec<QueueWait> {
     let (model, graph) = (items.model, &items.analysis.graph);
     let held = graph.edges().filter(|edge| edge.kind == EdgeKind::HostWait).filter_map(|edge| {
         let Item::Command(id) = items.of_node(graph.node(edge.from))? else { return None };
@@ -125,12 +120,15 @@ fn queue_waits(items: Items) -> Value {
     let held = Vec::from_iter(BTreeSet::from_iter(held));
     let host = held.chunk_by(|one, other| one.0 == other.0).map(|all| (all[0].0, None, all.len()));
     let queues = graph.queue_links().iter().map(|link| (link.from, Some(link.to), link.edges));
-    let wait =
-        |(producer, waiter, count)| json!({"producer": producer, "waiter": waiter, "count": count});
+    let wait = |(producer, waiter, count): (QueueId, Option<QueueId>, _)| QueueWait {
+        producer: producer.index(),
+        waiter: waiter.map(QueueId::index),
+        count,
+    };
     queues.chain(host).map(wait).collect()
 }
 
-fn finding(items: Items, finding: &Finding) -> Value {
+fn finding<'a>(items: Items, finding: &'a check::Finding) -> Finding<'a> {
     let model = items.model;
     let places = finding.places.iter().map(|place| {
         let made = model.user_events.binary_search_by_key(&place.call, |event| event.created);
@@ -139,17 +137,19 @@ fn finding(items: Items, finding: &Finding) -> Value {
         (items.number(item.unwrap_or(Item::Call(place.call))), place)
     });
     let commands = finding.commands.iter().map(|&id| items.number(Item::Command(id)));
-    let described = places.clone().map(|(item, place)| {
-        json!({"item": item, "site": model.site_of(place.call).to_string(), "label": place.label})
+    let described = places.clone().map(|(item, place)| FindingPlace {
+        item,
+        site: model.site_of(place.call).to_string(),
+        label: &place.label,
     });
-    json!({
-        "kind": finding.kind,
-        "severity": finding.severity,
-        "message": finding.message,
-        "help": finding.help,
-        "notes": finding.notes,
-        "count": finding.count,
-        "places": Value::from_iter(described),
-        "items": Value::from_iter(places.map(|(item, _)| item).chain(commands)),
-    })
+    Finding {
+        kind: finding.kind,
+        severity: finding.severity,
+        message: &finding.message,
+        help: &finding.help,
+        count: finding.count,
+        notes: &finding.notes,
+        places: described.collect(),
+        items: places.map(|(item, _)| item).chain(commands).collect(),
+    }
 }

@@ -11,8 +11,8 @@ use super::findings;
 use super::layout::{Page, moment, percent};
 use super::words::{ThreadIds, counted, duration};
 use crate::Analysis;
-use crate::check::{Checked, Finding, FindingKind, Severity};
-use crate::explain::{Advice, Basis, Category, Report};
+use crate::check::{Checked, Severity};
+use crate::explain::{Basis, Category, Report};
 use crate::model::Model;
 
 /// The lines of one screen.
@@ -21,18 +21,6 @@ const SCREEN: usize = 50;
 /// The rows of a lesser table, when the main ones have this many.
 fn fewer(rows: usize) -> usize {
     rows - rows.min(2)
-}
-
-fn hang(checked: &Checked) -> Option<&Finding> {
-    checked
-        .findings
-        .iter()
-        .find(|it| it.kind == FindingKind::Hang && it.severity == Severity::Error)
-}
-
-/// A report's advice, unless the run hung: tuning it is then beside the point.
-pub(super) fn worth_advising<'a>(report: &'a Report, checked: &Checked) -> &'a [Advice] {
-    if hang(checked).is_some() { &[] } else { &report.advice }
 }
 
 /// A report with what is needed to show it.
@@ -94,15 +82,17 @@ impl Shown<'_> {
         };
         let mut text = verdict(self.model(), self.report, self.thread_ids);
         let error = self.checked.findings.iter().find(|it| it.severity == Severity::Error);
-        match hang(self.checked).or(error) {
-            Some(error) if error.kind == FindingKind::Hang => {
+        match (&self.report.hang, error) {
+            (Some(hang), _) => {
                 text = format!(
                     "The run ended in a hang: {}. Up to its last enqueue: {text}",
-                    error.message
+                    hang.message
                 )
             }
-            Some(error) => text += &format!(" But first mend the {} below.", error.kind.name()),
-            None => {}
+            (None, Some(error)) => {
+                text += &format!(" But first mend the {} below.", error.kind.name())
+            }
+            (None, None) => {}
         }
         page.paragraph(lead, &text);
         if let Some(set_up) = sentences::set_up(self.report) {
@@ -111,7 +101,7 @@ impl Shown<'_> {
     }
 
     fn changes(&self, page: &mut Page, _: usize) {
-        let changes = worth_advising(self.report, self.checked);
+        let changes = &self.report.advice;
         if !changes.is_empty() {
             page.paragraph("Changes most worth making", "");
         }

@@ -20,6 +20,7 @@ pub enum Item {
 
 /// How far an item's times can be believed, and how it ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Mark {
     Plain,

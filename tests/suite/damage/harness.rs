@@ -98,5 +98,8 @@ pub fn exercise(analysis: &Analysis) {
 
 /// Apart from the rest, since compressing the page takes longer than all of it.
 pub fn draw(analysis: &Analysis) {
-    page(analysis, ThreadIds::Os, sink()).unwrap();
+    let (checked, explain) = (analysis.check(), Explain::new(analysis));
+    let report = explain.report(explain.span());
+    let shown = Shown { analysis, report: &report, checked: &checked, thread_ids: ThreadIds::Os };
+    page(&shown, &explain, sink()).unwrap();
 }

@@ -8,7 +8,7 @@ use super::totals::{Counts, Overlap};
 use crate::check::Conclusion;
 use crate::explain::{Basis, Category};
 use crate::model::Ns;
-use crate::render::report::{Shown, worth_advising};
+use crate::render::report::Shown;
 use path::{Advice, CriticalPath, Verdict};
 use serde::Serialize;
 use tables::{Commands, Device, Queue, QueueWait, Ranges, Thread, Waits};
@@ -29,7 +29,7 @@ pub struct Report {
     basis: Basis,
     /// What decides the run time.
     verdict: Verdict,
-    /// The changes most worth making, at most three. Their savings do not add up.
+    /// The changes most worth making, at most three, and none after a hang. Their savings do not add up.
     advice: Vec<Advice>,
     /// Time spent compiling, which the verdict leaves out.
     set_up: SetUp,
@@ -75,7 +75,6 @@ impl Report {
     pub fn new(shown: &Shown) -> Self {
         let (model, report) = (shown.model(), shown.report);
         let timed = report.basis != Basis::NeedsTimes;
-        let advice = worth_advising(report, shown.checked);
         Self {
             counts: report.counts.into(),
             span_ns: report.span.length(),
@@ -83,7 +82,7 @@ impl Report {
             to_ns: report.span.end,
             basis: report.basis,
             verdict: Verdict::new(shown),
-            advice: advice.iter().map(|it| Advice::new(shown, it)).collect(),
+            advice: report.advice.iter().map(|it| Advice::new(shown, it)).collect(),
             set_up: SetUp {
                 earlier_builds_ns: report.earlier_builds,
                 builds_ns: report.path.total(Category::Build),

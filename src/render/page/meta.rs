@@ -1,0 +1,205 @@
+//! All of the page's data that is not a column of numbers. `web/src/types.d.ts` derives from it.
+
+use super::looks::Look;
+use crate::check::{Conclusion, FindingKind, Severity};
+use crate::model::Ns;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// All that is not a column of numbers.
+///
+/// An item is a thing with identity: commands come first, then calls, then the rest (callbacks,
+/// user events, ranges, losses). A slot is one shape in one row of a layout, and names an item.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Meta<'a> {
+    #[serde(flatten)]
+    pub layouts: LayoutTables<'a>,
+    #[serde(flatten)]
+    pub facts: FactTables<'a>,
+    #[serde(flatten)]
+    pub summary: Summary<'a>,
+}
+
+/// What the slots' columns refer to.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct LayoutTables<'a> {
+    pub lanes: Vec<Lane>,
+    pub rows: RowsByView,
+    pub looks: Vec<Look<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Lane {
+    pub title: String,
+    pub detail: String,
+    /// A heading holds the deeper lanes that follow it.
+    pub heading: bool,
+    pub depth: u8,
+    /// For a counter, the value that fills its row; `detail` is the unit.
+    pub full: Option<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum ViewName {
+    Time,
+    Order,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct RowsByView {
+    pub time: Vec<RowData>,
+    pub order: Vec<RowData>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct RowData {
+    pub lane: usize,
+    pub role: Role,
+    pub slots: usize,
+}
+
+/// Slots in `path` and `idle` rows only refer to their item; a `counter` slot holds a level.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Path,
+    Host,
+    Command,
+    Idle,
+    Counter,
+}
+
+/// What the columns of commands, calls and edges refer to.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct FactTables<'a> {
+    pub edge_kinds: Vec<EdgeKind>,
+    /// For each stack, its frames from the user's line outwards.
+    pub sites: Vec<Vec<String>>,
+    /// Names of error codes.
+    #[cfg_attr(test, ts(type = "Record<number, string>"))]
+    pub errors: BTreeMap<i32, String>,
+    pub work_sizes: Vec<String>,
+    pub accesses: Vec<String>,
+    /// The items after the calls.
+    pub others: Vec<OtherItem<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct EdgeKind {
+    pub name: &'static str,
+    /// A key of `ARROWS` in theme.js.
+    pub style: &'static str,
+    /// Whether it leaves its source's start, not its end.
+    pub from_start: bool,
+    /// Whether it reaches its target's end, not its start.
+    pub to_end: bool,
+}
+
+/// An item that is neither a command nor a call.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct OtherItem<'a> {
+    pub id: String,
+    pub about: Option<&'a str>,
+    /// The call that made it.
+    pub call: Option<usize>,
+}
+
+/// What the page says of the whole trace.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Summary<'a> {
+    pub title: String,
+    pub counts: String,
+    pub verdict: String,
+    pub advice: Vec<String>,
+    pub shares: Vec<Share<'a>>,
+    pub kernels: Vec<KernelRow<'a>>,
+    pub queues: Vec<String>,
+    pub queue_waits: Vec<QueueWait>,
+    pub findings: Vec<Finding<'a>>,
+    pub conclusion: Conclusion,
+    /// The end of `clweave check`'s last line.
+    pub check_summary: String,
+    /// Those of the notes that say what could not be checked.
+    pub unchecked: Vec<String>,
+    pub notes: Vec<String>,
+    /// What casts doubt on every result.
+    pub warnings: Vec<String>,
+    /// The view to open with.
+    pub view: ViewName,
+    /// The times to show first.
+    pub opening: Span,
+}
+
+/// A start and an end.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Span(pub Ns, pub Ns);
+
+/// The critical path's time under one name.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Share<'a> {
+    pub name: &'a str,
+    pub style: &'static str,
+    pub ns: Ns,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct KernelRow<'a> {
+    pub name: &'a str,
+    pub style: &'static str,
+    pub count: usize,
+    pub total: Option<Ns>,
+    /// Whether `total` includes times that were not measured.
+    pub estimated: bool,
+    pub median: Option<Ns>,
+    pub p99: Option<Ns>,
+    pub bytes: u64,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct QueueWait {
+    pub producer: usize,
+    /// Null for the host.
+    pub waiter: Option<usize>,
+    pub count: usize,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Finding<'a> {
+    pub kind: FindingKind,
+    pub severity: Severity,
+    pub message: &'a str,
+    pub help: &'a str,
+    pub count: usize,
+    pub notes: &'a [String],
+    pub places: Vec<FindingPlace<'a>>,
+    /// All that takes part, cause first.
+    pub items: Vec<usize>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct FindingPlace<'a> {
+    pub item: usize,
+    pub site: String,
+    pub label: &'a str,
+}

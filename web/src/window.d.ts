@@ -1,0 +1,4 @@
+interface Window {
+  /** For scripts that drive the page. */
+  clweave: import("#page/app").App;
+}
