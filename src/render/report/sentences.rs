@@ -88,7 +88,10 @@ pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         }
         Cause::After(_) => "host code".into(),
         Cause::BetweenProcesses => "between processes".into(),
-        Cause::UserEvent(_) => format!("late user event{}", state.replacen(", ", ", host ", 1)),
+        Cause::UserEvent(_) => match host_state(cost.cpu) {
+            Some(state) => format!("late user event, host {state},"),
+            None => "late user event".into(),
+        },
         Cause::Callback(_) => format!("host code{state} in the callback"),
         Cause::Calls(function, _) => format!("time in {}", function.name()),
         Cause::Recording => "clweave reading device times".into(),
@@ -236,21 +239,19 @@ fn shorten(model: &Model, report: &Report, cost: &Cost, threads: ThreadIds) -> S
 
 /// The time of builds and first launches, if there is any.
 pub(super) fn set_up(report: &Report) -> Option<String> {
+    let builds = report.path.total(Category::Build);
+    let earlier =
+        if builds > 0 { "of program builds before it" } else { "of program builds before the run" };
     let parts = [
         (report.path.total(Category::FirstLaunch), "of first-launch compilation"),
-        (report.path.total(Category::Build), "of program builds within the run"),
-        (report.earlier_builds, "of program builds before it"),
+        (builds, "of program builds within the run"),
+        (report.earlier_builds, earlier),
     ];
     let said = parts
         .iter()
         .filter(|it| it.0 > 0)
         .map(|(time, what)| format!("{} {what}", duration(*time)));
     let said = Vec::from_iter(said).join(", ");
-    let said = if report.path.total(Category::Build) > 0 {
-        said
-    } else {
-        said.replace("before it", "before the run")
-    };
     (!said.is_empty()).then(|| said + ".")
 }
 
