@@ -1,6 +1,6 @@
 //! `clweave diff`.
 
-use super::open::{open, print_json, print_text, working};
+use super::open::{open, print_json, print_text, with_spinner};
 use super::record::say;
 use crate::explain::{Diff, Explain, Profile};
 use crate::render::words::duration;
@@ -36,7 +36,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 fn profile(path: &Path) -> Result<Profile> {
     let analysis = open(path)?;
-    Ok(working("explaining", || Explain::new(&analysis).profile()))
+    Ok(with_spinner("explaining", || Explain::new(&analysis).profile()))
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {

@@ -1,11 +1,11 @@
 //! `clweave export`.
 
-use super::open::{DEFAULT_TRACE, open, open_to_share, working};
+use super::open::{DEFAULT_TRACE, open, open_to_share, with_spinner};
 use super::record::say;
 use crate::Analysis;
 use crate::model::Ns;
 use crate::render::Destination;
-use crate::render::export::{self, Part};
+use crate::render::export::{self, Subgraph};
 use crate::render::words::{ThreadIds, counted, number};
 use anyhow::{Context, bail, ensure};
 use std::io::{BufWriter, IsTerminal, Write};
@@ -36,12 +36,12 @@ pub struct Arguments {
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
     #[command(flatten)]
-    part: PartArguments,
+    subgraph: SubgraphArguments,
 }
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "The part to draw, for dot")]
-struct PartArguments {
+struct SubgraphArguments {
     /// Only the neighbourhood of this command, such as q2#41
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["from", "to"])]
     around: Option<String>,
@@ -74,9 +74,9 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { traces, format, output, with_arguments, thread_id: ids, part } = &arguments;
+    let Arguments { traces, format, output, with_arguments, thread_id: ids, subgraph } = &arguments;
     ensure!(
-        *format == Format::Dot || *part == PartArguments::default(),
+        *format == Format::Dot || *subgraph == SubgraphArguments::default(),
         "only --format dot takes --around, --from, --to and --limit; the others hold the whole trace"
     );
     ensure!(
@@ -90,9 +90,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         bail!("only --format csv takes several traces; export them one at a time");
     };
     let analysis = open_to_share(trace, *with_arguments || *format == Format::Json)?;
-    let part = (*format == Format::Dot).then(|| part.choose(&analysis)).transpose()?;
-    write_to(output.as_deref(), trace, |out| match (format, part) {
-        (_, Some(part)) => export::dot(&analysis, &part, *ids, out),
+    let subgraph = (*format == Format::Dot).then(|| subgraph.choose(&analysis)).transpose()?;
+    write_to(output.as_deref(), trace, |out| match (format, subgraph) {
+        (_, Some(subgraph)) => export::dot(&analysis, &subgraph, *ids, out),
         (Format::Perfetto, _) => export::perfetto(&analysis, *ids, out),
         (Format::Chrome, _) => export::chrome(&analysis, *ids, out),
         _ => export::json(&analysis, out),
@@ -100,29 +100,29 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-impl PartArguments {
-    fn choose(&self, analysis: &Analysis) -> anyhow::Result<Part> {
+impl SubgraphArguments {
+    fn choose(&self, analysis: &Analysis) -> anyhow::Result<Subgraph> {
         let limit = self.limit.unwrap_or(1000);
         let (from, to) = (self.from.unwrap_or(Ns::MIN), self.to.unwrap_or(Ns::MAX));
         ensure!(from <= to, "--from is later than --to; swap them");
-        let part = match &self.around {
+        let subgraph = match &self.around {
             Some(label) => {
                 let centre = super::why::find_command(&analysis.model, label)?;
-                Part::around(analysis, centre, self.depth.unwrap_or(3), limit)
+                Subgraph::around(analysis, centre, self.depth.unwrap_or(3), limit)
             }
-            None => Part::span(analysis, from..=to, limit),
+            None => Subgraph::span(analysis, from..=to, limit),
         };
-        if part.left_out > 0 {
+        if subgraph.left_out > 0 {
             say(&format!(
                 "warning: drawing {} and leaving out {}; choose a part with --around, \
                  --from and --to, or raise --limit",
-                counted(part.count(), "command"),
-                number(part.left_out)
+                counted(subgraph.count(), "command"),
+                number(subgraph.left_out)
             ));
-        } else if part.count() == 0 {
+        } else if subgraph.count() == 0 {
             say("warning: no command runs in that span, so the graph is empty");
         }
-        Ok(part)
+        Ok(subgraph)
     }
 }
 
@@ -131,7 +131,7 @@ fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let path = arguments.output.clone().unwrap_or_else(|| format!("{stem}-csv").into());
     let failed = || format!("cannot write tables in the folder {}", path.display());
     let mut folder = None;
-    outlive_size_limit();
+    ignore_file_size_signal();
     for trace in &arguments.traces {
         let analysis = open(trace)?;
         let folder = match &mut folder {
@@ -139,7 +139,7 @@ fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
             none => none.insert(export::CsvFolder::create(&path).with_context(failed)?),
         };
         let add = || folder.add(&trace.to_string_lossy(), &analysis);
-        working("writing tables", add).with_context(failed)?;
+        with_spinner("writing tables", add).with_context(failed)?;
     }
     folder.map_or(Ok(()), export::CsvFolder::finish).with_context(failed)?;
     say(&format!("wrote tables to {}", path.display()));
@@ -164,17 +164,17 @@ pub fn write_to(
         "{} is the trace itself; give -o another name",
         path.display()
     );
-    outlive_size_limit();
+    ignore_file_size_signal();
     let write = || {
         let mut destination = Destination::open(path)?;
         stream(&mut destination)?;
         destination.finish()
     };
-    working("writing", write).with_context(|| format!("cannot write {}", path.display()))
+    with_spinner("writing", write).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Makes a write past `ulimit -f` an error, after which the part is removed, and not a fatal signal.
-fn outlive_size_limit() {
+fn ignore_file_size_signal() {
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
 }

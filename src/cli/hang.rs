@@ -21,7 +21,7 @@ pub fn watch(recording: &mut Recording, limit: Duration, threads: ThreadIds) -> 
                 let now = now.saturating_sub(model.origin) as Ns;
                 let mut calls = overdue(&model, now, limit);
                 calls.retain(|&call| reported.insert(call));
-                explain(&model, &calls, now, threads);
+                describe_blocked(&model, &calls, now, threads);
             }
             Err(error) => say(&format!("a call is blocked, but the logs cannot be read: {error}")),
         }
@@ -40,7 +40,7 @@ fn overdue(model: &Model, now: Ns, limit: Duration) -> Vec<CallId> {
     .collect()
 }
 
-fn explain(model: &Model, calls: &[CallId], now: Ns, threads: ThreadIds) {
+fn describe_blocked(model: &Model, calls: &[CallId], now: Ns, threads: ThreadIds) {
     for &id in calls {
         let call = &model.calls[id];
         say(&format!(

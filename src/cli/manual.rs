@@ -30,7 +30,7 @@ pub struct Completions {
     shell: Shell,
 }
 
-fn shown(all: &Command) -> impl Iterator<Item = &Command> {
+fn visible_commands(all: &Command) -> impl Iterator<Item = &Command> {
     all.get_subcommands().filter(|command| !command.is_hide_set())
 }
 
@@ -38,7 +38,12 @@ pub fn completions(Completions { shell }: Completions, all: &Command) -> Result<
     // clap_complete would offer the hidden commands, and panic on a closed pipe.
     let command = Command::new("clweave").version(env!("CARGO_PKG_VERSION"));
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command.subcommands(shown(all)), "clweave", &mut script);
+    clap_complete::generate(
+        shell,
+        &mut command.subcommands(visible_commands(all)),
+        "clweave",
+        &mut script,
+    );
     std::io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
 }
@@ -54,7 +59,7 @@ pub fn man(all: Command) -> Result<ExitCode> {
     page.render_synopsis_section(out)?;
     page.render_description_section(out)?;
     write_examples(&all, "SH", out)?;
-    for command in shown(&all) {
+    for command in visible_commands(&all) {
         let about = command.get_long_about().or(command.get_about()).unwrap_or_default();
         let title = format!("CLWEAVE {}", command.get_name().to_uppercase());
         Roff::new()
@@ -95,7 +100,7 @@ mod tests {
     #[test]
     fn every_command_has_examples_that_parse() {
         let all = crate::cli::Cli::command();
-        for command in shown(&all).chain([&all]) {
+        for command in visible_commands(&all).chain([&all]) {
             let lines = examples(command);
             let typed: Vec<_> =
                 lines.iter().filter_map(|it| Some(&it[it.find("clweave ")?..])).collect();

@@ -49,8 +49,8 @@ fn open_with<T>(
     analyse: impl FnOnce(Model) -> (Analysis, T),
 ) -> anyhow::Result<(Analysis, T)> {
     let name = printable(&path.to_string_lossy());
-    let model = working(&format!("reading {name}"), || Model::open(path))?;
-    let (analysis, more) = working("ordering commands and fitting clocks", || analyse(model));
+    let model = with_spinner(&format!("reading {name}"), || Model::open(path))?;
+    let (analysis, more) = with_spinner("ordering commands and fitting clocks", || analyse(model));
     for warning in analysis.warnings() {
         say(&format!("warning: {name}: {warning}"));
     }
@@ -58,7 +58,7 @@ fn open_with<T>(
 }
 
 /// Does some work that prints nothing. If it takes long, a terminal shows that it goes on.
-pub fn working<T>(what: &str, work: impl FnOnce() -> T) -> T {
+pub fn with_spinner<T>(what: &str, work: impl FnOnce() -> T) -> T {
     let (busy, finished) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {

@@ -1,10 +1,10 @@
 //! `clweave report`.
 
-use super::open::{DEFAULT_TRACE, open_checked, print_json, print_text, working};
+use super::open::{DEFAULT_TRACE, open_checked, print_json, print_text, with_spinner};
 use crate::explain::{Explain, Span};
 use crate::model::Ns;
 use crate::render::json;
-use crate::render::report::{Shown, slowest, table_of_traces};
+use crate::render::report::{Results, slowest, table_of_traces};
 use crate::render::words::ThreadIds;
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
@@ -42,25 +42,27 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         ensure!(from < to, "--from ({from} ns) must be earlier than --to ({to} ns)");
     }
     match &arguments.traces[..] {
-        [only] => with_report(&arguments, only, |shown| match (arguments.json, arguments.all) {
-            (true, _) => print_json(&json::Report::new(&shown)),
-            (_, true) => print_text(&shown.whole_text()),
-            _ => print_text(&shown.text()),
-        })??,
-        _ => several(&arguments)?,
+        [only] => {
+            with_report(&arguments, only, |results| match (arguments.json, arguments.all) {
+                (true, _) => print_json(&json::Report::new(&results)),
+                (_, true) => print_text(&results.whole_text()),
+                _ => print_text(&results.text()),
+            })??
+        }
+        _ => report_several(&arguments)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// Only one trace is in memory at a time.
-fn several(arguments: &Arguments) -> Result<()> {
+fn report_several(arguments: &Arguments) -> Result<()> {
     let (mut rows, mut reports) = (Vec::new(), Vec::new());
     for path in &arguments.traces {
         let name = path.to_string_lossy();
-        with_report(arguments, path, |shown| {
-            rows.push(shown.row(&name));
+        with_report(arguments, path, |results| {
+            rows.push(results.row(&name));
             if arguments.json {
-                reports.push(json::TraceReport::new(&name, &shown));
+                reports.push(json::TraceReport::new(&name, &results));
             }
         })?;
     }
@@ -70,14 +72,18 @@ fn several(arguments: &Arguments) -> Result<()> {
     }
 }
 
-fn with_report<T>(arguments: &Arguments, path: &Path, show: impl FnOnce(Shown) -> T) -> Result<T> {
+fn with_report<T>(
+    arguments: &Arguments,
+    path: &Path,
+    show: impl FnOnce(Results) -> T,
+) -> Result<T> {
     let (analysis, checked) = open_checked(path)?;
-    let report = working("explaining", || {
+    let report = with_spinner("explaining", || {
         let explain = Explain::new(&analysis);
-        chosen(arguments, explain.span()).map(|span| explain.report(span))
+        chosen_span(arguments, explain.span()).map(|span| explain.report(span))
     });
     let report = report.with_context(|| path.display().to_string())?;
-    Ok(show(Shown {
+    Ok(show(Results {
         analysis: &analysis,
         report: &report,
         checked: &checked,
@@ -85,7 +91,7 @@ fn with_report<T>(arguments: &Arguments, path: &Path, show: impl FnOnce(Shown) -
     }))
 }
 
-fn chosen(arguments: &Arguments, whole: Span) -> Result<Span> {
+fn chosen_span(arguments: &Arguments, whole: Span) -> Result<Span> {
     let span = whole.clip(arguments.from.unwrap_or(whole.start), arguments.to.unwrap_or(whole.end));
     ensure!(
         span.length() > 0 || arguments.from.or(arguments.to).is_none(),

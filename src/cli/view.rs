@@ -1,11 +1,11 @@
 //! `clweave view`.
 
 use super::export::write_to;
-use super::open::{DEFAULT_TRACE, open_checked_to_share, working};
+use super::open::{DEFAULT_TRACE, open_checked_to_share, with_spinner};
 use super::record::say;
 use crate::explain::Explain;
 use crate::render::page::page;
-use crate::render::report::Shown;
+use crate::render::report::Results;
 use crate::render::words::ThreadIds;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -36,15 +36,15 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let Arguments { trace, output, no_open, with_arguments, thread_id } = arguments;
     let (analysis, checked) = open_checked_to_share(&trace, with_arguments)?;
-    let (report, explain) = working("explaining", || {
+    let (report, explain) = with_spinner("explaining", || {
         let explain = Explain::new(&analysis);
         (explain.report(explain.span()), explain)
     });
-    let shown =
-        Shown { analysis: &analysis, report: &report, checked: &checked, thread_ids: thread_id };
+    let results =
+        Results { analysis: &analysis, report: &report, checked: &checked, thread_ids: thread_id };
     let name = Path::new(trace.file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
     let path = output.unwrap_or_else(|| name.with_extension("html"));
-    write_to(Some(&path), &trace, |out| page(&shown, &explain, out))?;
+    write_to(Some(&path), &trace, |out| page(&results, &explain, out))?;
     say(&format!("wrote the timeline to {}", path.display()));
     if !no_open && let Err(error) = open::that_detached(std::path::absolute(path)?) {
         say(&format!("no browser could be started ({error}); open the page in one yourself"));

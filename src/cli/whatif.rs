@@ -1,6 +1,6 @@
 //! `clweave whatif`.
 
-use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
+use super::open::{DEFAULT_TRACE, open, print_json, print_text, with_spinner};
 use super::record::say;
 use crate::explain::{Changes, Explain};
 use crate::render::{json, whatif};
@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     for place in &arguments.without_wait {
         changes.without_wait(model, place)?;
     }
-    let prediction = working("replaying", || Explain::new(&analysis).whatif(&changes))?;
+    let prediction = with_spinner("replaying", || Explain::new(&analysis).whatif(&changes))?;
     if arguments.scale.is_empty() && arguments.without_wait.is_empty() {
         say("note: nothing is changed; give --scale or --without-wait");
     }

@@ -1,6 +1,6 @@
 //! `clweave why`.
 
-use super::open::{DEFAULT_TRACE, open, print_json, print_text, working};
+use super::open::{DEFAULT_TRACE, open, print_json, print_text, with_spinner};
 use crate::explain::Explain;
 use crate::model::{CommandId, Model};
 use crate::render::json;
@@ -41,7 +41,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let why = Why { explain: &explain, command, thread_ids: arguments.thread_id };
     match arguments.json {
         true => print_json(&json::Chain::new(&why))?,
-        false => print_text(&working("following the chain", || why.text(arguments.all)))?,
+        false => print_text(&with_spinner("following the chain", || why.text(arguments.all)))?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -17,11 +17,11 @@ const MOST_LINKS: usize = 40;
 #[must_use]
 pub struct Destination {
     file: File,
-    way: Way,
+    mode: WriteMode,
 }
 
 #[derive(Debug)]
-enum Way {
+enum WriteMode {
     /// A pipe, a device or an open descriptor: nothing can be taken back.
     Stream,
     /// An empty file, which whoever made it may still hold open.
@@ -39,15 +39,20 @@ impl Destination {
     /// The same, for a file whose first bytes `is_ours` accepts.
     pub(super) fn replacing(path: &Path, is_ours: impl Fn(&[u8]) -> bool) -> io::Result<Self> {
         let Some(target) = follow_links(path) else {
-            return Ok(Self { file: File::options().append(true).open(path)?, way: Way::Stream });
+            return Ok(Self {
+                file: File::options().append(true).open(path)?,
+                mode: WriteMode::Stream,
+            });
         };
         let earlier = match File::options().write(true).open(&target) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Self::beside(target),
             earlier => earlier?,
         };
         let about = match earlier.metadata().ok().filter(|about| about.is_file()) {
-            None => return Ok(Self { file: earlier, way: Way::Stream }),
-            Some(about) if about.len() == 0 => return Ok(Self { file: earlier, way: Way::Fill }),
+            None => return Ok(Self { file: earlier, mode: WriteMode::Stream }),
+            Some(about) if about.len() == 0 => {
+                return Ok(Self { file: earlier, mode: WriteMode::Fill });
+            }
             Some(about) => about,
         };
         let mut head = Vec::new();
@@ -72,18 +77,18 @@ impl Destination {
             .suffix(".part")
             .make_in(folder, |path| File::create_new(path));
         let (file, part) = made?.into_parts();
-        Ok(Self { file, way: Way::Rename { part, target } })
+        Ok(Self { file, mode: WriteMode::Rename { part, target } })
     }
 
     /// Puts the output in place.
     pub fn finish(mut self) -> io::Result<()> {
-        if !matches!(self.way, Way::Stream) {
+        if !matches!(self.mode, WriteMode::Stream) {
             // A network file system may report a full disk only now.
             self.file.sync_data()?;
         }
-        match std::mem::replace(&mut self.way, Way::Stream) {
-            Way::Rename { part, target } => Ok(part.persist(target)?),
-            Way::Stream | Way::Fill => Ok(()),
+        match std::mem::replace(&mut self.mode, WriteMode::Stream) {
+            WriteMode::Rename { part, target } => Ok(part.persist(target)?),
+            WriteMode::Stream | WriteMode::Fill => Ok(()),
         }
     }
 }
@@ -114,7 +119,7 @@ impl Write for Destination {
 
 impl Drop for Destination {
     fn drop(&mut self) {
-        if let Way::Fill = self.way {
+        if let WriteMode::Fill = self.mode {
             let _ = self.file.set_len(0);
         }
     }

@@ -1,6 +1,6 @@
 //! A comparison of two runs as text.
 
-use super::layout::{Page, brief, percent, place};
+use super::terminal::{Printout, brief, percent, place};
 use super::words::{duration, number};
 use crate::explain::{Basis, Category, Diff, Pair, Profile, Subject};
 use crate::model::Ns;
@@ -11,11 +11,11 @@ const ROWS: usize = 8;
 /// The comparison, styled: print it through `anstream`. Unless `whole`, long tables are cut.
 pub fn text(diff: &Diff, whole: bool) -> String {
     let (old, new, rows) = (diff.old, diff.new, if whole { usize::MAX } else { ROWS });
-    let mut page = Page::default();
+    let mut out = Printout::default();
     for obstacle in diff.obstacles() {
-        page.item("Not comparable: ", &format!("{obstacle}."));
+        out.item("Not comparable: ", &format!("{obstacle}."));
     }
-    page.paragraph(
+    out.paragraph(
         "Span: ",
         &format!(
             "{} to {} ({}).",
@@ -25,19 +25,19 @@ pub fn text(diff: &Diff, whole: bool) -> String {
         ),
     );
     if old.devices == new.devices {
-        new.devices.iter().for_each(|device| page.item("Device: ", &device.to_string()));
+        new.devices.iter().for_each(|device| out.item("Device: ", &device.to_string()));
     }
     match old.basis.max(new.basis) {
         Basis::Measured => {}
-        Basis::Estimated => page.paragraph("", "Commands' times are estimates: some are inferred."),
-        Basis::NeedsTimes => page.paragraph(
+        Basis::Estimated => out.paragraph("", "Commands' times are estimates: some are inferred."),
+        Basis::NeedsTimes => out.paragraph(
             "",
             "Comparing commands' times and overlap needs times, and a trace has none.",
         ),
     }
-    page.gap();
+    out.gap();
     let timed = old.basis.max(new.basis) != Basis::NeedsTimes;
-    page.table(&["", ">old", ">new", ">change"], totals(old, new, timed).into_iter(), usize::MAX);
+    out.table(&["", ">old", ">new", ">change"], totals(old, new, timed).into_iter(), usize::MAX);
     let mut lines_of = BTreeMap::<&Subject, usize>::new();
     diff.lines.iter().for_each(|pair| *lines_of.entry(pair.subject).or_default() += 1);
     let split = diff.lines.iter().filter(|pair| lines_of[pair.subject] > 1).copied().collect();
@@ -48,12 +48,12 @@ pub fn text(diff: &Diff, whole: bool) -> String {
         ("Cross-queue wait", &diff.queue_waits, false),
     ];
     for (title, pairs, timed) in tables {
-        page.gap();
+        out.gap();
         let headings =
             [title, "where", ">old count", ">new count", ">old time", ">new time", ">change"];
-        page.table(&headings, pairs.iter().map(|pair| row(diff, pair, timed)), rows);
+        out.table(&headings, pairs.iter().map(|pair| row(diff, pair, timed)), rows);
     }
-    page.finish()
+    out.finish()
 }
 
 fn change(old: Ns, new: Ns) -> String {

@@ -1,7 +1,7 @@
 //! What a program may need a wait for, in the same words for the report, the page and `whatif`.
 //! Names in them are not yet escaped.
 
-use super::layout::{brief, place};
+use super::terminal::{brief, place};
 use super::words::counted;
 use crate::check::{Finding, FindingKind, Needs, Reliance, Search};
 use crate::model::{CallId, Kind, Model};
@@ -14,7 +14,7 @@ pub const NEEDLESS: &str = "The waiting protects no host memory and prevents no 
 pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
     let mut sentences = Vec::new();
     for (reliance, calls) in &needs.reliances {
-        let (fact, cure) = words(model, *reliance, calls);
+        let (fact, cure) = fact_and_cure(model, *reliance, calls);
         sentences.push(match needs.covered_again {
             Some(_) => format!("{fact}."),
             None => format!("{fact}: {cure}."),
@@ -27,7 +27,8 @@ pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
             place(model.site_of(call))
         )
     }));
-    sentences.extend(needs.races.first().map(|race| raced(model, race, needs.races.len() - 1)));
+    sentences
+        .extend(needs.races.first().map(|race| race_sentence(model, race, needs.races.len() - 1)));
     let unsearched = match needs.search {
         Search::Whole => None,
         Search::Skipped => Some(
@@ -48,7 +49,7 @@ pub fn flush(needs: &Needs) -> &'static str {
     if needs.flushes { " It also flushes: if it goes, call clFlush in its place." } else { "" }
 }
 
-fn raced(model: &Model, race: &Finding, others: usize) -> String {
+fn race_sentence(model: &Model, race: &Finding, others: usize) -> String {
     let [first, second] = [0, 1].map(|side| {
         let call = race.places[side].call;
         format!("{} at {}", made_by(model, call), place(model.site_of(call)))
@@ -76,7 +77,7 @@ fn made_by(model: &Model, call: CallId) -> String {
 }
 
 /// What the wait does, and what to do about that.
-fn words(model: &Model, reliance: Reliance, calls: &[CallId]) -> (String, &'static str) {
+fn fact_and_cure(model: &Model, reliance: Reliance, calls: &[CallId]) -> (String, &'static str) {
     let mut at = place(model.site_of(calls[0]));
     if calls.len() > 1 {
         at += &format!(" (and at {})", counted(calls.len() - 1, "other place"));

@@ -1,6 +1,6 @@
 //! A prediction as text.
 
-use super::layout::{Page, percent, place};
+use super::terminal::{Printout, percent, place};
 use super::waits;
 use super::words::{counted, duration};
 use crate::check::Purpose;
@@ -19,19 +19,19 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
         ),
         more => format!("{} more", percent(more, span)),
     };
-    let mut page = Page::default();
-    page.paragraph(
+    let mut out = Printout::default();
+    out.paragraph(
         "Predicted: ",
         &format!("{} instead of {} ({change}).", duration(predicted), duration(span)),
     );
     if unshared < predicted - predicted / 50 {
-        page.paragraph(
+        out.paragraph(
             "",
             &format!("A device with room for all that is ready would take {}.", duration(unshared)),
         );
     }
     if prediction.basis == Basis::Estimated {
-        page.paragraph("", "This rests on estimates: some commands' times are inferred.");
+        out.paragraph("", "This rests on estimates: some commands' times are inferred.");
     }
     let removed = |line: &WaitLine| {
         let (site, count) = (place(&model.sites[line.site]), counted(line.waits.len(), "wait"));
@@ -43,17 +43,17 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
             Purpose::Needless => waits::NEEDLESS,
             _ => "The program may need that waiting; see the warnings.",
         };
-        page.paragraph(
+        out.paragraph(
             "Taken out: ",
             &format!("{lines}. {judged}{}", waits::flush(&prediction.needs)),
         );
     }
-    page.gap();
-    page.paragraph("It assumes:", "");
+    out.gap();
+    out.paragraph("It assumes:", "");
     Prediction::ASSUMPTIONS
         .iter()
-        .for_each(|assumption| page.item("", &format!("   - {assumption}")));
-    page.finish()
+        .for_each(|assumption| out.item("", &format!("   - {assumption}")));
+    out.finish()
 }
 
 /// Why the change might break the program, a line each.

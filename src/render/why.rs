@@ -1,6 +1,6 @@
 //! A chain of last-arriving dependencies, as text.
 
-use super::layout::{Page, brief, moment, place};
+use super::terminal::{Printout, brief, moment, place};
 use super::words::{ThreadIds, counted, duration};
 use crate::clock::Quality;
 use crate::explain::{Basis, Dependency, Explain, Part, Step};
@@ -33,14 +33,14 @@ impl Why<'_> {
 
     /// The chain as styled text, whole or with its middle left out.
     pub fn text(&self, whole: bool) -> String {
-        let mut page = Page::default();
-        page.paragraph(&format!("{} ", self.model().label(self.command)), &self.summary());
+        let mut out = Printout::default();
+        out.paragraph(&format!("{} ", self.model().label(self.command)), &self.summary());
         let call = self.model().commands[self.command].call;
-        page.paragraph(
+        out.paragraph(
             "",
             &format!("It comes from {}.", self.thread_ids.origin(self.model(), call)),
         );
-        page.gap();
+        out.gap();
         let (mut rows, mut tail, mut left_out) = (Vec::new(), std::collections::VecDeque::new(), 0);
         let (mut small, mut by_thread) = (0, false);
         let steps = self.explain.why(self.command).filter(|step| {
@@ -64,23 +64,23 @@ impl Why<'_> {
             }
         }
         if left_out > 0 {
-            rows.push(aside(format!("... {} (--all)", counted(left_out, "more step"))));
+            rows.push(remark_row(format!("... {} (--all)", counted(left_out, "more step"))));
         }
         rows.extend(tail.iter().flat_map(|step| self.rows(step)));
-        page.table(&[">at", ">took", "node", "where", "what"], rows.into_iter(), usize::MAX);
-        page.gap();
+        out.table(&[">at", ">took", "node", "where", "what"], rows.into_iter(), usize::MAX);
+        out.gap();
         if small > 0 {
-            page.paragraph(
+            out.paragraph(
                 "Note: ",
                 &format!("--all adds {} of the host.", counted(small, "short step")),
             );
         }
         match self.explain.basis() {
             Basis::Measured => {}
-            Basis::Estimated => page.paragraph("Note: ", "times marked ~ are estimates, and so is what came last."),
-            Basis::NeedsTimes => page.paragraph("Note: ", "telling what came last needs times, and this trace has none; the chain follows the order of calls."),
+            Basis::Estimated => out.paragraph("Note: ", "times marked ~ are estimates, and so is what came last."),
+            Basis::NeedsTimes => out.paragraph("Note: ", "telling what came last needs times, and this trace has none; the chain follows the order of calls."),
         }
-        page.finish()
+        out.finish()
     }
 
     fn summary(&self) -> String {
@@ -221,7 +221,7 @@ impl Why<'_> {
             } else {
                 String::new()
             };
-            rows.push(aside(format!(
+            rows.push(remark_row(format!(
                 "  slack: {}{more}",
                 others[..others.len().min(OTHERS)].join(", ")
             )));
@@ -230,7 +230,7 @@ impl Why<'_> {
     }
 }
 
-fn aside(text: String) -> Vec<String> {
+fn remark_row(text: String) -> Vec<String> {
     vec![String::new(), String::new(), String::new(), String::new(), text]
 }
 

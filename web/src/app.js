@@ -5,10 +5,10 @@ import { showDiagram } from "#page/diagram";
 import { byId } from "#page/dom";
 import { drawFrame } from "#page/draw-frame";
 import { number } from "#page/format";
-import { Axis, GUTTER_PX, RULER_PX, Stack } from "#page/geometry";
-import { STEP } from "#page/layout";
+import { Axis, GUTTER_PX, RULER_PX, RowPositions } from "#page/geometry";
+import { ORDER_STEP } from "#page/layout";
 import { showLegend } from "#page/legend";
-import { writeLink } from "#page/link";
+import { writePermalink } from "#page/permalink";
 import { showLists } from "#page/lists";
 import { Overview } from "#page/overview";
 import { matching } from "#page/search";
@@ -53,7 +53,7 @@ export class App {
     this.theme = new Theme(matchMedia("(prefers-color-scheme: dark)").matches, []);
     this.layout = trace.layout(trace.meta.view);
     this.axis = this.#axisOfLayout();
-    this.stack = this.#fittedStack();
+    this.positions = this.#fittedPositions();
     this.overview = new Overview(this);
     this.setTheme(this.theme.dark);
     this.setView(trace.meta.view);
@@ -63,18 +63,20 @@ export class App {
   #axisOfLayout() {
     const { name, extent } = this.layout;
     if (this.#axes[name]) return this.#axes[name];
-    const axis = (this.#axes[name] = new Axis(extent, name === "time" ? 20 : 4 * STEP));
-    if (name === "time") axis.frame(this.trace.meta.opening, 0.02);
-    else axis.show(-0.1 * STEP, ((innerWidth - GUTTER_PX) / ORDER_STEP_PX) * STEP);
+    const axis = (this.#axes[name] = new Axis(extent, name === "time" ? 20 : 4 * ORDER_STEP));
+    if (name === "time") axis.frame(this.trace.meta.firstSpan, 0.02);
+    else axis.show(-0.1 * ORDER_STEP, ((innerWidth - GUTTER_PX) / ORDER_STEP_PX) * ORDER_STEP);
     return axis;
   }
 
-  /** The roomiest stacking that shows every lane, or else the tightest. */
-  #fittedStack() {
-    const stacks = [18, 14, 10, 6, 4].map(
-      (paddingPx) => new Stack(this.layout, this.folded, paddingPx),
+  /** The roomiest spacing that shows every lane, or else the tightest. */
+  #fittedPositions() {
+    const choices = [18, 14, 10, 6, 4].map(
+      (paddingPx) => new RowPositions(this.layout, this.folded, paddingPx),
     );
-    return stacks.find((stack) => stack.heightPx < innerHeight - AROUND_PX - 50) ?? stacks[4];
+    return (
+      choices.find((positions) => positions.heightPx < innerHeight - AROUND_PX - 50) ?? choices[4]
+    );
   }
 
   #measure() {
@@ -89,7 +91,7 @@ export class App {
   redraw() {
     if (!this.#frame) this.#frame = requestAnimationFrame(() => this.draw());
     clearTimeout(this.#linkTimer);
-    this.#linkTimer = window.setTimeout(() => writeLink(this), 200);
+    this.#linkTimer = window.setTimeout(() => writePermalink(this), 200);
   }
 
   draw() {
@@ -114,19 +116,21 @@ export class App {
     return {
       leftPx: this.clampedPx(this.layout.start[slot]),
       rightPx: this.clampedPx(this.layout.end[slot]),
-      topPx: this.stack.rowTopPx[row] - this.scrollPx,
-      heightPx: this.stack.rowHeightPx[row],
+      topPx: this.positions.rowTopPx[row] - this.scrollPx,
+      heightPx: this.positions.rowHeightPx[row],
     };
   }
 
   lanesInView() {
-    const lanes = this.stack.lanesIn(this.scrollPx, this.scrollPx + this.heightPx);
+    const lanes = this.positions.lanesIn(this.scrollPx, this.scrollPx + this.heightPx);
     return lanes.map((lane) => ({ ...lane, topPx: lane.topPx - this.scrollPx }));
   }
 
   /** @param {number} byPx */
   scrollBy(byPx) {
-    this.scrollPx = Math.round(clamp(this.scrollPx + byPx, 0, this.stack.heightPx - this.heightPx));
+    this.scrollPx = Math.round(
+      clamp(this.scrollPx + byPx, 0, this.positions.heightPx - this.heightPx),
+    );
     this.redraw();
   }
 
@@ -135,9 +139,10 @@ export class App {
     const anchor = this.#commandInView();
     this.layout = this.trace.layout(name);
     this.axis = this.#axisOfLayout();
-    this.stack = this.#fittedStack();
+    this.positions = this.#fittedPositions();
     for (const view of ["time", "order"]) byId(`view-${view}`).ariaPressed = String(view === name);
-    byId("timeline-box").style.height = `min(${this.stack.heightPx + 2}px, 100vh - ${AROUND_PX}px)`;
+    byId("timeline-box").style.height =
+      `min(${this.positions.heightPx + 2}px, 100vh - ${AROUND_PX}px)`;
     this.range = null;
     showLegend(this);
     showDetails(this);
@@ -185,7 +190,7 @@ export class App {
   /** @param {Iterable<number>} lanes the headings to have folded */
   setFolded(lanes) {
     this.folded = new Set(lanes);
-    this.stack = this.#fittedStack();
+    this.positions = this.#fittedPositions();
     this.scrollBy(0);
   }
 
@@ -268,7 +273,7 @@ export class App {
     const [before, after] = this.#neighbourhood(slots[0], 2);
     const most = Math.max(10 * (to - from), 20000);
     const room = slots.length > 1 ? 0 : Math.min(most, Math.max(from - before, after - to));
-    const least = layout.name === "order" ? 4 * STEP : 0;
+    const least = layout.name === "order" ? 4 * ORDER_STEP : 0;
     this.axis.frame([from - Math.max(room, least), to + Math.max(room, least)], 0.15);
     this.redraw();
   }

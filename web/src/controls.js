@@ -2,7 +2,7 @@
 
 import { byId } from "#page/dom";
 import { GUTTER_PX } from "#page/geometry";
-import { writeLink } from "#page/link";
+import { writePermalink } from "#page/permalink";
 import { nextMatch } from "#page/search";
 import { stepInRow, switchBranch, walk } from "#page/selection";
 
@@ -13,16 +13,16 @@ import { stepInRow, switchBranch, walk } from "#page/selection";
  * them. Gives the function that takes a key press, and says whether it was one of them.
  * @param {App} app
  */
-function glider(app) {
+function smoothKeys(app) {
   /** @type {Set<string>} */
   const held = new Set();
   let [pointerPx, lastMs, frame] = [NaN, 0, 0];
   const step = (/** @type {number} */ ms) => {
-    const way = (/** @type {string} */ less, /** @type {string} */ more) =>
+    const direction = (/** @type {string} */ less, /** @type {string} */ more) =>
       Number(held.has(more)) - Number(held.has(less));
     const aroundPx = pointerPx > GUTTER_PX ? pointerPx : GUTTER_PX + app.axis.widthPx / 2;
-    app.axis.zoom(Math.exp(way("KeyW", "KeyS") * ms * 0.004), aroundPx);
-    app.axis.pan(way("KeyA", "KeyD") * ms * 1.2);
+    app.axis.zoom(Math.exp(direction("KeyW", "KeyS") * ms * 0.004), aroundPx);
+    app.axis.pan(direction("KeyA", "KeyD") * ms * 1.2);
     app.redraw();
   };
   const glide = () => {
@@ -46,7 +46,7 @@ function glider(app) {
 
 /** @param {App} app */
 async function copyLink(app) {
-  writeLink(app);
+  writePermalink(app);
   const button = byId("link");
   const copied = navigator.clipboard?.writeText(location.href) ?? Promise.reject();
   button.textContent = await copied.then(
@@ -84,7 +84,7 @@ function shortcuts(app) {
 /** @param {App} app */
 export function listenToControls(app) {
   const keys = shortcuts(app);
-  const glides = glider(app);
+  const takesKey = smoothKeys(app);
   const search = /** @type {HTMLInputElement} */ (byId("search"));
   const press = (/** @type {string} */ key) => {
     keys[key]();
@@ -92,7 +92,7 @@ export function listenToControls(app) {
   };
   addEventListener("keydown", (event) => {
     const elsewhere = event.target === search || byId("help").hasAttribute("open");
-    if (elsewhere || event.ctrlKey || event.metaKey || event.altKey || glides(event)) return;
+    if (elsewhere || event.ctrlKey || event.metaKey || event.altKey || takesKey(event)) return;
     if (!Object.hasOwn(keys, event.key.toLowerCase())) return;
     event.preventDefault();
     press(event.key.toLowerCase());

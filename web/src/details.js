@@ -66,10 +66,10 @@ const itemLink = (app, item, text = app.trace.title(item)) => link(text, () => a
  */
 function commandFacts(app, command) {
   const { trace } = app;
-  const { look, start, end, lane } = trace.describe(command);
+  const { appearance, start, end, lane } = trace.describe(command);
   const value = (/** @type {string} */ name) => trace.columns.numbers(`commands.${name}`)[command];
-  const measured = look.mark === "plain";
-  const timed = measured || look.mark === "inferred";
+  const measured = appearance.state === "plain";
+  const timed = measured || appearance.state === "inferred";
   const about = measured ? "" : "≈ ";
   const size = value("bytes");
   const rate = measured && end > start ? `, ${bytes((size * 1e9) / (end - start))}/s` : "";
@@ -99,8 +99,8 @@ function commandFacts(app, command) {
  */
 function hostFacts(app, item) {
   const { trace } = app;
-  const { look, start, end, lane } = trace.describe(item);
-  const open = look.mark === "unfinished";
+  const { appearance, start, end, lane } = trace.describe(item);
+  const open = appearance.state === "unfinished";
   const call = trace.callOf(item);
   const isCall = item < trace.firstOther;
   const result = !isCall || open ? undefined : trace.columns.integers("calls.result")[call];
@@ -150,7 +150,7 @@ function whyChain(app, item, length) {
   const chain = trace.why(item, length + 1);
   const lines = chain.slice(0, length).map(({ from, kind }) => {
     // A user event arrives where it is set, not where it was made.
-    const isUserEvent = trace.describe(from).look.style === "user";
+    const isUserEvent = trace.describe(from).appearance.style === "user";
     const origin = (isUserEvent ? trace.edgesAt("to", from)[0]?.from : from) ?? from;
     const place = trace.stack(origin)[0]?.replace(/ in .*/s, "");
     const facts = `${place ? ` at ${place}` : ""} (${trace.meta.edgeKinds[kind].name})`;
@@ -173,14 +173,14 @@ function whyChain(app, item, length) {
  */
 function selectionPanel(app, { item, before, after, chain }) {
   const { trace } = app;
-  const { mark } = trace.describe(item).look;
+  const { state } = trace.describe(item).appearance;
   const facts = trace.isCommand(item) ? commandFacts(app, item) : hostFacts(app, item);
   facts.push(["Source", trace.stack(item).join("\n") || undefined]);
   const known = facts.flatMap(([name, value]) =>
     value === undefined ? [] : [element("dt", {}, name), element("dd", {}, value)],
   );
   const badges = [
-    mark !== "plain" && badge(mark, mark === "failed" || mark === "unfinished" ? "error" : ""),
+    state !== "plain" && badge(state, state === "failed" || state === "unfinished" ? "error" : ""),
     trace.isCritical(item) && badge("on the critical path", "critical"),
   ];
   const why = [

@@ -6,7 +6,7 @@ import { ARROWS } from "#page/theme";
 
 /** @import { App } from "#page/app" */
 /** @import { QueueWait } from "./types.d.ts" */
-/** @typedef {{x: number, y: number, name: string, halfWidth: number}} Place */
+/** @typedef {{x: number, y: number, name: string, halfWidth: number}} NodeBox */
 
 const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
 const MOST_NODES = 8;
@@ -26,7 +26,7 @@ function svg(tag, attributes, ...children) {
 
 /**
  * Where the line from a node's centre towards a point leaves its box.
- * @param {Place} node
+ * @param {NodeBox} node
  * @param {number} x
  * @param {number} y
  */
@@ -40,8 +40,8 @@ function border(node, x, y) {
  * An arrow that bends to its left, so that one each way can be told apart.
  * @param {App} app
  * @param {QueueWait} wait
- * @param {Place} from
- * @param {Place} to
+ * @param {NodeBox} from
+ * @param {NodeBox} to
  */
 function arrow(app, wait, from, to) {
   const { colour, dash } = ARROWS[wait.waiter === null ? "host" : "list"];
@@ -76,7 +76,7 @@ export function showDiagram(app) {
   const busiest = queueWaits.toSorted((one, other) => other.count - one.count);
   const all = [...new Set(busiest.flatMap((wait) => [wait.producer, wait.waiter]))];
   const nodes = all.slice(0, MOST_NODES).sort((one, other) => (one ?? -1) - (other ?? -1));
-  const places = new Map(
+  const nodeBoxes = new Map(
     nodes.map((node, index) => {
       const angle = (2 * Math.PI * index) / nodes.length;
       const full = node === null ? "host" : queues[node];
@@ -86,10 +86,10 @@ export function showDiagram(app) {
     }),
   );
   const arrows = queueWaits.flatMap((wait) => {
-    const [from, to] = [places.get(wait.producer), places.get(wait.waiter)];
+    const [from, to] = [nodeBoxes.get(wait.producer), nodeBoxes.get(wait.waiter)];
     return from && to ? [arrow(app, wait, from, to)] : [];
   });
-  const boxes = [...places.values()].flatMap(({ x, y, name, halfWidth }) => [
+  const boxes = [...nodeBoxes.values()].flatMap(({ x, y, name, halfWidth }) => [
     svg("rect", {
       x: x - halfWidth,
       y: y - HALF_HEIGHT,
@@ -99,7 +99,7 @@ export function showDiagram(app) {
     }),
     svg("text", { x, y }, name),
   ]);
-  const bottom = Math.max(0, ...[...places.values()].map((place) => place.y)) + 20;
+  const bottom = Math.max(0, ...[...nodeBoxes.values()].map((box) => box.y)) + 20;
   const shown =
     all.length > nodes.length ? ` The ${nodes.length} busiest of ${number(all.length)}.` : "";
   byId("diagram").replaceChildren(

@@ -30,7 +30,7 @@ function route(app, kind, from, to) {
   const byTime = layout.name === "time";
   let x0 = axis.px(byTime && fromStart ? layout.start[from] : layout.end[from]);
   let x1 = axis.px(byTime && toEnd ? layout.end[to] : layout.start[to]);
-  if (byTime && !fromStart && layout.lookOf(from).mark === "unfinished") {
+  if (byTime && !fromStart && layout.appearanceOf(from).state === "unfinished") {
     // It has no end, so the arrow crosses where both are stuck.
     const leftPx = Math.max(source.leftPx, target.leftPx, GUTTER_PX);
     x0 = x1 = (leftPx + Math.min(source.rightPx, target.rightPx)) / 2 + (toEnd ? 40 : 0);
@@ -137,7 +137,7 @@ export function drawSelection(pen, app) {
   if (!selection) return [];
   pen.globalAlpha = 0.6;
   for (const { lane, topPx, heightPx } of app.lanesInView()) {
-    pen.fillStyle = app.trace.meta.lanes[lane].heading ? theme.chrome.band : theme.chrome.paper;
+    pen.fillStyle = app.trace.meta.lanes[lane].heading ? theme.base.band : theme.base.paper;
     pen.fillRect(GUTTER_PX, topPx, app.widthPx, heightPx - 0.5);
   }
   pen.globalAlpha = 1;
@@ -153,7 +153,7 @@ export function drawSelection(pen, app) {
     if (!outlined.includes(item)) continue;
     const { leftPx, rightPx, topPx, heightPx } = app.boxOf(slot);
     const roomPx = rightPx - leftPx < 12 ? 8 : 2;
-    pen.strokeStyle = selection.companions.length ? theme.chrome.error : theme.chrome.ink;
+    pen.strokeStyle = selection.companions.length ? theme.base.error : theme.base.ink;
     pen.lineWidth = item === selection.item ? 2 : 1;
     pen.beginPath();
     pen.roundRect(leftPx - roomPx, topPx - 2, rightPx - leftPx + 2 * roomPx, heightPx + 4, 3);

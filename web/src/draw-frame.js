@@ -5,7 +5,7 @@ import { drawArrows, drawSelection } from "#page/draw-arrows";
 import { drawCriticalPath, drawRows } from "#page/draw-slots";
 import { duration, level, moment, number } from "#page/format";
 import { GUTTER_PX, RULER_PX } from "#page/geometry";
-import { STEP } from "#page/layout";
+import { ORDER_STEP } from "#page/layout";
 import { drawText, textWidthPx } from "#page/shapes";
 import { FONT } from "#page/theme";
 
@@ -13,7 +13,7 @@ import { FONT } from "#page/theme";
 
 /** Round positions about 130 pixels apart, with their labels. @param {App} app */
 function ticks({ axis, layout }) {
-  const unit = layout.name === "time" ? 1 : STEP;
+  const unit = layout.name === "time" ? 1 : ORDER_STEP;
   const least = Math.max(1, (axis.perPx * (layout.name === "time" ? 130 : 70)) / unit);
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
@@ -31,11 +31,11 @@ function ticks({ axis, layout }) {
  * @param {App} app
  */
 function drawLanes(pen, app) {
-  const { chrome } = app.theme;
+  const { base } = app.theme;
   for (const { lane, topPx, heightPx } of app.lanesInView()) {
-    pen.fillStyle = chrome.band;
+    pen.fillStyle = base.band;
     if (app.trace.meta.lanes[lane].heading) pen.fillRect(0, topPx, app.widthPx, heightPx);
-    pen.fillStyle = chrome.rule;
+    pen.fillStyle = base.rule;
     pen.fillRect(0, topPx + heightPx - 0.5, app.widthPx, 0.5);
   }
 }
@@ -45,7 +45,7 @@ function drawLanes(pen, app) {
  * @param {App} app
  */
 function drawLaneNames(pen, app) {
-  const { chrome } = app.theme;
+  const { base } = app.theme;
   for (const { lane, topPx, heightPx } of app.lanesInView()) {
     const { title, detail, heading, depth, full } = app.trace.meta.lanes[lane];
     const xPx = 14 + Math.max(0, depth - 1) * 8;
@@ -54,16 +54,16 @@ function drawLaneNames(pen, app) {
     if (heading) {
       // Arrows pass behind a heading's words.
       const words = `${app.folded.has(lane) ? "▸" : "▾"} ${title}  ·  ${detail}`;
-      pen.fillStyle = chrome.band;
+      pen.fillStyle = base.band;
       pen.fillRect(xPx, topPx + 4, textWidthPx(pen, words) + 4, heightPx - 8);
-      pen.fillStyle = chrome.muted;
+      pen.fillStyle = base.muted;
       drawText(pen, words, xPx, yPx, app.widthPx - xPx);
       continue;
     }
-    pen.fillStyle = chrome.ink;
+    pen.fillStyle = base.ink;
     drawText(pen, title, xPx, detail ? yPx - 7 : yPx, GUTTER_PX - xPx - 6);
     pen.font = `11px ${FONT}`;
-    pen.fillStyle = chrome.muted;
+    pen.fillStyle = base.muted;
     drawText(
       pen,
       full ? `0 to ${level(full)} ${detail}` : detail,
@@ -79,24 +79,24 @@ function drawLaneNames(pen, app) {
  * @param {App} app
  */
 function drawRuler(pen, app) {
-  const { chrome } = app.theme;
-  pen.fillStyle = chrome.paper;
+  const { base } = app.theme;
+  pen.fillStyle = base.paper;
   pen.fillRect(0, 0, app.widthPx, RULER_PX);
   pen.font = `11px ${FONT}`;
   for (const { xPx, label } of ticks(app)) {
-    pen.fillStyle = chrome.rule;
+    pen.fillStyle = base.rule;
     pen.fillRect(xPx, 5, 1, RULER_PX - 5);
-    pen.fillStyle = chrome.muted;
+    pen.fillStyle = base.muted;
     pen.fillText(label, xPx + 5, RULER_PX / 2);
   }
   const width = duration(app.axis.to - app.axis.from);
-  pen.fillStyle = chrome.muted;
+  pen.fillStyle = base.muted;
   pen.fillText(
     app.layout.name === "time" ? `${width} in view` : "Dependency order, not time",
     14,
     RULER_PX / 2,
   );
-  pen.fillStyle = chrome.rule;
+  pen.fillStyle = base.rule;
   pen.fillRect(0, RULER_PX - 1, app.widthPx, 1);
   pen.fillRect(GUTTER_PX - 1, 0, 1, RULER_PX);
 }
@@ -108,7 +108,7 @@ function drawRuler(pen, app) {
 function drawRange(pen, app) {
   if (!app.range) return;
   const [leftPx, rightPx] = app.range.map((at) => app.clampedPx(at));
-  pen.fillStyle = app.theme.chrome.link;
+  pen.fillStyle = app.theme.base.link;
   pen.fillRect(leftPx, 0, 1, app.heightPx);
   pen.fillRect(rightPx, 0, 1, app.heightPx);
   pen.globalAlpha = 0.12;
@@ -120,10 +120,10 @@ function drawRange(pen, app) {
  * @param {CanvasRenderingContext2D} pen
  * @param {App} app
  */
-function drawScrollBar(pen, { stack, heightPx, widthPx, scrollPx, theme }) {
-  const share = heightPx / stack.heightPx;
+function drawScrollBar(pen, { positions, heightPx, widthPx, scrollPx, theme }) {
+  const share = heightPx / positions.heightPx;
   if (share >= 1) return;
-  pen.fillStyle = theme.chrome.muted;
+  pen.fillStyle = theme.base.muted;
   pen.fillRect(widthPx - 5, scrollPx * share, 4, Math.max(12, heightPx * share));
 }
 
@@ -133,7 +133,7 @@ function drawScrollBar(pen, { stack, heightPx, widthPx, scrollPx, theme }) {
  */
 export function drawFrame(app) {
   const pen = sharpContext(app.canvas, app.widthPx, app.heightPx);
-  const rows = app.stack.rowsIn(app.scrollPx + RULER_PX, app.scrollPx + app.heightPx);
+  const rows = app.positions.rowsIn(app.scrollPx + RULER_PX, app.scrollPx + app.heightPx);
   pen.clearRect(0, 0, app.widthPx, app.heightPx);
   drawLanes(pen, app);
   pen.save();

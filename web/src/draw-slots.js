@@ -9,7 +9,7 @@ import { Strips } from "#page/strips";
 import { FONT, STYLES } from "#page/theme";
 
 /** @import { App } from "#page/app" */
-/** @import { Look } from "./types.d.ts" */
+/** @import { Appearance } from "./types.d.ts" */
 
 const BOX_PX = 6;
 const LABELLED_PX = 30;
@@ -17,24 +17,25 @@ export const COUNTER_LEVELS = 1000;
 
 let strips = new Strips(1, 1);
 
-/** @param {Look} look */
-const hasGlyph = (look) => Boolean(STYLES[look.style].glyph) || look.mark === "untimed";
+/** @param {Appearance} appearance */
+const hasGlyph = (appearance) =>
+  Boolean(STYLES[appearance.style].glyph) || appearance.state === "untimed";
 
 /**
  * The words after a slot's name, when there is room.
  * @param {App} app
  * @param {number} slot
  */
-function remark({ layout, trace }, slot) {
-  const { mark, style } = layout.lookOf(slot);
+function labelSuffix({ layout, trace }, slot) {
+  const { state, style } = layout.appearanceOf(slot);
   const item = layout.item[slot];
-  if (mark === "failed") return "failed";
-  if (mark === "unfinished") {
+  if (state === "failed") return "failed";
+  if (state === "unfinished") {
     if (trace.isCommand(item)) return `${trace.id(item)}, never finished`;
     return style === "user" ? "never set" : style === "range" ? "never ended" : "never returned";
   }
   if (layout.name === "order") return trace.isCommand(item) ? trace.id(item) : "";
-  return (mark === "inferred" ? "≈ " : "") + duration(layout.end[slot] - layout.start[slot]);
+  return (state === "inferred" ? "≈ " : "") + duration(layout.end[slot] - layout.start[slot]);
 }
 
 /**
@@ -45,32 +46,32 @@ function remark({ layout, trace }, slot) {
  */
 export function drawSlot(pen, app, slot) {
   const { theme, layout } = app;
-  const look = layout.lookOf(slot);
+  const appearance = layout.appearanceOf(slot);
   const box = app.boxOf(slot);
   const widthPx = box.rightPx - box.leftPx;
   const middlePx = box.topPx + box.heightPx / 2;
-  if (hasGlyph(look) && widthPx < LABELLED_PX) {
-    return drawGlyph(pen, theme, look, (box.leftPx + box.rightPx) / 2, middlePx);
+  if (hasGlyph(appearance) && widthPx < LABELLED_PX) {
+    return drawGlyph(pen, theme, appearance, (box.leftPx + box.rightPx) / 2, middlePx);
   }
   // A hair between neighbours tells them apart.
   box.rightPx = box.leftPx + Math.max(2, widthPx - (widthPx > BOX_PX ? 0.5 : 0));
-  const ink = drawBox(pen, theme, look, box);
+  const ink = drawBox(pen, theme, appearance, box);
   if (widthPx < LABELLED_PX || box.heightPx < 12) return;
   let xPx = Math.max(box.leftPx, GUTTER_PX) + 5;
-  if (STYLES[look.style].glyph) {
-    drawGlyph(pen, theme, look, xPx + 6, middlePx);
+  if (STYLES[appearance.style].glyph) {
+    drawGlyph(pen, theme, appearance, xPx + 6, middlePx);
     xPx += 16;
   }
   pen.fillStyle = ink;
   const roomPx = box.rightPx - xPx - 3;
   // Cut short, every enqueue would read "clEnqu…".
-  const brief = look.name.replace(/^clEnqueue/, "");
-  const name = textWidthPx(pen, look.name) > roomPx ? brief : look.name;
+  const brief = appearance.name.replace(/^clEnqueue/, "");
+  const name = textWidthPx(pen, appearance.name) > roomPx ? brief : appearance.name;
   xPx += drawText(pen, name, xPx, middlePx, roomPx) + 5;
-  const words = remark(app, slot);
+  const words = labelSuffix(app, slot);
   if (box.rightPx - xPx < 22 || textWidthPx(pen, words) > box.rightPx - xPx - 2) return;
   const alpha = pen.globalAlpha;
-  pen.globalAlpha *= isHollow(look) ? 1 : 0.8;
+  pen.globalAlpha *= isHollow(appearance) ? 1 : 0.8;
   pen.fillText(words, xPx, middlePx);
   pen.globalAlpha = alpha;
 }
@@ -83,12 +84,12 @@ export function drawSlot(pen, app, slot) {
  */
 function nameGap(pen, app, slot) {
   const { leftPx, rightPx, topPx } = app.boxOf(slot);
-  const words = `waiting for ${STYLES[app.layout.lookOf(slot).style].label}`;
+  const words = `waiting for ${STYLES[app.layout.appearanceOf(slot).style].label}`;
   const endPx = Math.min(rightPx, app.widthPx);
   const roomPx = endPx - Math.max(leftPx, GUTTER_PX);
-  const underBar = app.trace.describe(app.layout.item[slot]).look.mark === "unfinished";
+  const underBar = app.trace.describe(app.layout.item[slot]).appearance.state === "unfinished";
   if (underBar || roomPx < words.length * 6 + 20) return;
-  pen.fillStyle = app.theme.chrome.muted;
+  pen.fillStyle = app.theme.base.muted;
   pen.textAlign = "center";
   pen.fillText(words, endPx - roomPx / 2, topPx - 10);
   pen.textAlign = "left";
@@ -117,7 +118,7 @@ function drawCounter(pen, app, index) {
  * @param {number[]} rows the indices of those in view
  */
 export function drawRows(pen, app, rows) {
-  const { layout, axis, stack, matches } = app;
+  const { layout, axis, positions, matches } = app;
   if (strips.width !== axis.widthPx || strips.count < rows.length) {
     strips = new Strips(axis.widthPx, rows.length);
   }
@@ -137,7 +138,7 @@ export function drawRows(pen, app, rows) {
     strips.paint(strip, app, row, (slot, widthPx) => {
       if (isIdle && widthPx > 100) gaps.push(slot);
       if (isIdle || (widthPx < BOX_PX && !(own && roomy(slot)))) return false;
-      const glyph = own && widthPx < LABELLED_PX && hasGlyph(layout.lookOf(slot));
+      const glyph = own && widthPx < LABELLED_PX && hasGlyph(layout.appearanceOf(slot));
       if (glyph) glyphs.push(slot);
       else if (isQueue || widthPx >= 1) boxes.push(slot);
       return glyph || isQueue || widthPx >= 1;
@@ -145,8 +146,8 @@ export function drawRows(pen, app, rows) {
   });
   strips.finish();
   shown.forEach((index, strip) => {
-    const topPx = stack.rowTopPx[index] - app.scrollPx;
-    strips.draw(pen, strip, GUTTER_PX, topPx, stack.rowHeightPx[index]);
+    const topPx = positions.rowTopPx[index] - app.scrollPx;
+    strips.draw(pen, strip, GUTTER_PX, topPx, positions.rowHeightPx[index]);
   });
   pen.font = `11px ${FONT}`;
   for (const slot of gaps) nameGap(pen, app, slot);
@@ -164,17 +165,17 @@ export function drawRows(pen, app, rows) {
  * @param {App} app
  */
 export function drawCriticalPath(pen, app) {
-  const { layout, axis, stack } = app;
+  const { layout, axis, positions } = app;
   const path = layout.rows.find((row) => row.role === "path");
   if (!path || app.hidden.has("path")) return;
   const [first, last] = layout.slotsIn(path, axis.from, axis.to);
   const joined = last - first < axis.widthPx / 6;
-  pen.fillStyle = app.theme.chrome.critical;
+  pen.fillStyle = app.theme.base.critical;
   let previousPx = NaN;
   for (let slot = first; slot < last;) {
     const { leftPx, rightPx } = app.boxOf(slot);
     const yPx =
-      stack.rowTopPx[layout.rowIndexOf(layout.slotOf[layout.item[slot]])] - app.scrollPx - 3;
+      positions.rowTopPx[layout.rowIndexOf(layout.slotOf[layout.item[slot]])] - app.scrollPx - 3;
     pen.fillRect(leftPx, yPx, Math.max(joined ? 1.5 : 3, rightPx - leftPx), 3);
     if (joined && Math.abs(yPx - previousPx) > 0) {
       pen.globalAlpha = 0.55;

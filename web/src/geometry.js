@@ -82,7 +82,7 @@ export class Axis {
 }
 
 /** The vertical stacking of lanes and rows, before scrolling. */
-export class Stack {
+export class RowPositions {
   /**
    * @param {Layout} layout
    * @param {Set<number>} folded the lanes of folded headings

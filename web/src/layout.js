@@ -8,7 +8,7 @@ import { firstAtLeast, sortPairs } from "#page/sorted";
 /** @import { Trace } from "#page/trace" */
 /** @typedef {{lane: number, role: Role, first: number, end: number}} Row */
 
-export const STEP = 100;
+export const ORDER_STEP = 100;
 
 /**
  * Whether a row's slots are their items, as opposed to remarks about them.
@@ -25,14 +25,14 @@ export class Layout {
     this.trace = trace;
     this.name = name;
     this.item = trace.columns.integers(`${name}.item`);
-    this.look = trace.columns.integers(`${name}.look`);
+    this.appearance = trace.columns.integers(`${name}.appearance`);
     // The file holds the gap before each slot and its length; they become positions in place.
     this.start = trace.columns.numbers(`${name}.gap`);
     this.end = trace.columns.numbers(`${name}.length`);
     /** The furthest end so far in the row, which ascends even where slots overlap. */
     this.reach = this.end;
-    /** For each look, whether a slot has it. */
-    this.hasLook = new Uint8Array(trace.meta.looks.length);
+    /** For each appearance, whether a slot has it. */
+    this.hasAppearance = new Uint8Array(trace.meta.appearances.length);
     /** For each item, its slot or -1. */
     this.slotOf = new Int32Array(trace.itemCount).fill(-1);
     let next = 0;
@@ -44,7 +44,7 @@ export class Layout {
     this.rowEnds = Int32Array.from(this.rows, (row) => row.end);
     /** @type {Span} */
     this.extent = [0, 1];
-    const overlapping = this.rows.filter((row) => this.#place(row));
+    const overlapping = this.rows.filter((row) => this.#position(row));
     if (overlapping.length) this.reach = this.end.slice();
     for (const { first, end } of overlapping) {
       for (let slot = first + 1; slot < end; slot++) {
@@ -67,14 +67,14 @@ export class Layout {
    * Works out a row's positions, and says whether any of its slots overlap.
    * @param {Row} row
    */
-  #place(row) {
-    const { start, end, slotOf, item, look, hasLook } = this;
+  #position(row) {
+    const { start, end, slotOf, item, appearance, hasAppearance } = this;
     const own = holdsItems(row);
     let overlaps = false;
     for (let slot = row.first, previous = 0; slot < row.end; slot++) {
       if (start[slot] < 0) overlaps = true;
       previous = end[slot] += start[slot] += previous;
-      hasLook[look[slot]] = 1;
+      hasAppearance[appearance[slot]] = 1;
       if (own) slotOf[item[slot]] = slot;
     }
     return overlaps;
@@ -86,8 +86,8 @@ export class Layout {
   }
 
   /** @param {number} slot */
-  lookOf(slot) {
-    return this.trace.meta.looks[this.look[slot]];
+  appearanceOf(slot) {
+    return this.trace.meta.appearances[this.appearance[slot]];
   }
 
   /**

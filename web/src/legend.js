@@ -5,10 +5,10 @@ import { drawArrow, drawBox, drawGlyph } from "#page/shapes";
 import { ARROWS, STYLES } from "#page/theme";
 
 /** @import { App } from "#page/app" */
-/** @import { Look } from "./types.d.ts" */
+/** @import { Appearance } from "./types.d.ts" */
 
-/** @type {[Look["mark"], string][]} */
-const MARKS = [
+/** @type {[Appearance["state"], string][]} */
+const STATES = [
   ["inferred", "time inferred"],
   ["untimed", "no time"],
   ["unfinished", "never finished"],
@@ -41,15 +41,15 @@ function key(app, label, widthPx, draw, switches) {
  * @param {App} app
  * @param {string} label
  * @param {string} style
- * @param {Look["mark"]} mark
+ * @param {Appearance["state"]} state
  */
-function lookKey(app, label, style, mark) {
-  const look = { name: "", style, mark };
+function appearanceKey(app, label, style, state) {
+  const appearance = { name: "", style, state };
   const idle = STYLES[style].group === "Idle, waiting for";
   const box = { leftPx: 0, rightPx: 14, topPx: idle ? 8 : 4, heightPx: idle ? 5 : 12 };
   const draw = (/** @type {CanvasRenderingContext2D} */ pen) => {
-    if (STYLES[style].glyph || mark === "untimed") drawGlyph(pen, app.theme, look, 7, 10);
-    else drawBox(pen, app.theme, look, box);
+    if (STYLES[style].glyph || state === "untimed") drawGlyph(pen, app.theme, appearance, 7, 10);
+    else drawBox(pen, app.theme, appearance, box);
   };
   return key(app, label, 14, draw, idle ? "idle" : undefined);
 }
@@ -77,22 +77,27 @@ function arrowKeys(app) {
 /** @param {App} app */
 export function showLegend(app) {
   const { layout, theme } = app;
-  const looks = app.trace.meta.looks.filter((_, look) => layout.hasLook[look]);
+  const appearances = app.trace.meta.appearances.filter(
+    (_, appearance) => layout.hasAppearance[appearance],
+  );
   const styles = (/** @type {string} */ wanted) =>
     Object.entries(STYLES)
       .filter(
-        ([style, { group }]) => group === wanted && looks.some((look) => look.style === style),
+        ([style, { group }]) =>
+          group === wanted && appearances.some((appearance) => appearance.style === style),
       )
-      .map(([style, { label }]) => lookKey(app, label, style, "plain"));
-  const marks = MARKS.filter(([mark]) => looks.some((look) => look.mark === mark));
+      .map(([style, { label }]) => appearanceKey(app, label, style, "plain"));
+  const states = STATES.filter(([state]) =>
+    appearances.some((appearance) => appearance.state === state),
+  );
   const critical = (/** @type {CanvasRenderingContext2D} */ pen) =>
-    Object.assign(pen, { fillStyle: theme.chrome.critical }).fillRect(0, 9, 18, 3);
+    Object.assign(pen, { fillStyle: theme.base.critical }).fillRect(0, 9, 18, 3);
   const hasPath = layout.rows.some((row) => row.role === "path");
   /** @type {[string, HTMLElement[]][]} */
   const groups = [
     ["Commands", styles("Commands")],
     ["Host", styles("Host")],
-    ["", marks.map(([mark, label]) => lookKey(app, label, "kernel", mark))],
+    ["", states.map(([state, label]) => appearanceKey(app, label, "kernel", state))],
     ["Idle, waiting for", styles("Idle, waiting for")],
     ["", hasPath ? [key(app, "critical path", 18, critical, "path")] : []],
     ["Arrows", [...arrowKeys(app), Object.assign(muted(""), { id: "thinned" })]],

@@ -4,7 +4,7 @@ import { App } from "#page/app";
 import { load } from "#page/columns";
 import { listenToControls } from "#page/controls";
 import { byId } from "#page/dom";
-import { readLink } from "#page/link";
+import { readPermalink } from "#page/permalink";
 import { listenToPointer } from "#page/pointer";
 import { Trace } from "#page/trace";
 
@@ -24,9 +24,9 @@ function start(trace) {
     hidden: !warnings.length,
   });
   const app = new App(trace);
-  if (location.hash.length > 1) readLink(app);
+  if (location.hash.length > 1) readPermalink(app);
   else if (error) app.goToFinding(error);
-  addEventListener("hashchange", () => readLink(app));
+  addEventListener("hashchange", () => readPermalink(app));
   listenToPointer(app);
   listenToControls(app);
   app.draw();

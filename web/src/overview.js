@@ -38,21 +38,21 @@ export class Overview {
     const { axis, layout, theme, widthPx } = this.app;
     const heightPx = this.canvas.clientHeight;
     const pen = sharpContext(this.canvas, widthPx, heightPx);
-    pen.fillStyle = theme.chrome.band;
+    pen.fillStyle = theme.base.band;
     pen.fillRect(0, 0, widthPx, heightPx);
     const leftPx = this.axis.px(axis.from);
     const windowPx = Math.max(3, this.axis.px(axis.to) - leftPx);
-    pen.fillStyle = theme.chrome.paper;
+    pen.fillStyle = theme.base.paper;
     pen.fillRect(leftPx, 0, windowPx, heightPx);
     const stripPx = Math.floor((heightPx - 8) / this.strips.count);
     for (let strip = 0; strip < this.strips.count; strip++) {
       this.strips.draw(pen, strip, GUTTER_PX, 5 + strip * stripPx, stripPx - 1);
     }
-    pen.strokeStyle = theme.chrome.link;
+    pen.strokeStyle = theme.base.link;
     pen.lineWidth = 2;
     pen.strokeRect(leftPx, 1, windowPx - 1, heightPx - 3);
     pen.font = `11px ${FONT}`;
-    pen.fillStyle = theme.chrome.muted;
+    pen.fillStyle = theme.base.muted;
     const length =
       layout.name === "time" ? `, ${duration(layout.extent[1] - layout.extent[0])}` : "";
     pen.fillText(`Whole trace${length}`, 14, heightPx / 2);

@@ -20,7 +20,7 @@ const REACH_PX = 6;
  */
 function slotAt(app, { offsetX, offsetY }) {
   const { layout, axis, scrollPx } = app;
-  const [index] = app.stack.rowsIn(offsetY + scrollPx, offsetY + scrollPx + 1);
+  const [index] = app.positions.rowsIn(offsetY + scrollPx, offsetY + scrollPx + 1);
   const row = layout.rows[index];
   if (!row || app.hidden.has(row.role)) return -1;
   const at = axis.at(offsetX);
@@ -32,7 +32,7 @@ function slotAt(app, { offsetX, offsetY }) {
   );
   // A marker's shape lies over its neighbours, and so takes the click.
   const rank = (/** @type {number} */ slot) =>
-    distancePx(slot) - (STYLES[layout.lookOf(slot).style].glyph ? REACH_PX : 0);
+    distancePx(slot) - (STYLES[layout.appearanceOf(slot).style].glyph ? REACH_PX : 0);
   return near.sort((one, other) => rank(one) - rank(other))[0] ?? -1;
 }
 
@@ -54,7 +54,7 @@ function arrowAt(app, { offsetX, offsetY }) {
  */
 function laneAt(app, { offsetY }) {
   const yPx = offsetY + app.scrollPx;
-  const [placed] = app.stack.lanesIn(yPx, yPx);
+  const [placed] = app.positions.lanesIn(yPx, yPx);
   return placed && yPx < placed.topPx + placed.heightPx ? placed.lane : -1;
 }
 
@@ -102,16 +102,19 @@ function slotTarget(app, slot) {
     };
   }
   if (holdsItems(row)) {
-    const { look, start, end } = trace.describe(item);
+    const { appearance, start, end } = trace.describe(item);
     const length = {
       plain: duration(end - start),
       inferred: `≈ ${duration(end - start)}, inferred`,
     };
-    const facts = look.mark === "plain" || look.mark === "inferred" ? length[look.mark] : look.mark;
+    const facts =
+      appearance.state === "plain" || appearance.state === "inferred"
+        ? length[appearance.state]
+        : appearance.state;
     const words = [trace.title(item), facts, ...trace.stack(item).slice(0, 1)].join("\n");
     return { words, click: () => app.select(item) };
   }
-  const { name, style } = layout.lookOf(slot);
+  const { name, style } = layout.appearanceOf(slot);
   const what =
     row.role === "idle" ? `Idle, waiting for ${STYLES[style].label}` : `Critical path: ${name}`;
   return {

@@ -17,12 +17,14 @@ export function matching(trace, query) {
   const whole = /^"(.+)"$/s.exec(query)?.[1];
   const holds = (/** @type {string} */ text) =>
     whole ? text === whole : text.toLowerCase().includes(query.toLowerCase());
-  const looks = trace.meta.looks.map((look) => holds(look.name));
+  const appearances = trace.meta.appearances.map((appearance) => holds(appearance.name));
   const sites = trace.meta.sites.map((stack) => query.includes(":") && stack.some(holds));
-  const { look, slotOf } = trace.layout("time");
+  const { appearance, slotOf } = trace.layout("time");
   for (let item = 0; item < matches.length; item++) {
     const call = trace.callOf(item);
-    matches[item] = Number(looks[look[slotOf[item]]] || (call >= 0 && sites[trace.site[call]]));
+    matches[item] = Number(
+      appearances[appearance[slotOf[item]]] || (call >= 0 && sites[trace.site[call]]),
+    );
   }
   return matches;
 }

@@ -41,18 +41,18 @@ export class Selection {
 /**
  * Steps to what the selection waited for, last to arrive first, or to what waited for it.
  * @param {App} app
- * @param {"back" | "on"} way
+ * @param {"back" | "on"} direction
  */
-export function walk(app, way) {
+export function walk(app, direction) {
   if (!app.selection) return app.trace.firstCall ? app.goTo(0) : undefined;
   const { item, before, after, chain, cameFrom } = app.selection;
   const ends =
-    way === "on"
+    direction === "on"
       ? after.map((edge) => edge.to)
       : [...chain.slice(0, 1), ...before].map((edge) => edge.from);
   const branches = [...new Set(ends)].filter((other) => app.layout.slotOf[other] >= 0);
   if (!branches.length) return;
-  app.goTo(way === "on" && branches.includes(cameFrom) ? cameFrom : branches[0]);
+  app.goTo(direction === "on" && branches.includes(cameFrom) ? cameFrom : branches[0]);
   Object.assign(app.selection, { branches, cameFrom: item });
 }
 

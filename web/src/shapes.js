@@ -2,7 +2,7 @@
 
 import { STYLES } from "#page/theme";
 
-/** @import { Look } from "./types.d.ts" */
+/** @import { Appearance } from "./types.d.ts" */
 /** @import { Theme } from "#page/theme" */
 /** @typedef {{leftPx: number, rightPx: number, topPx: number, heightPx: number}} Box */
 /** @typedef {[x0: number, y0: number, x1: number, y1: number]} LinePx */
@@ -57,35 +57,37 @@ export function drawText(pen, text, xPx, yPx, roomPx) {
   return Math.min(widthPx, roomPx);
 }
 
-/** Solid is measured. All else is hollow, so that a guess never passes for a fact. @param {Look} look */
-export const isHollow = (look) =>
-  (look.mark !== "plain" && look.mark !== "failed") || look.style === "lost";
+/** Solid is measured. All else is hollow, so that a guess never passes for a fact. @param {Appearance} appearance */
+export const isHollow = (appearance) =>
+  (appearance.state !== "plain" && appearance.state !== "failed") || appearance.style === "lost";
 
 /**
  * Draws a slot's body, and gives the colour for text on it.
  * @param {CanvasRenderingContext2D} pen
  * @param {Theme} theme
- * @param {Look} look
+ * @param {Appearance} appearance
  * @param {Box} box
  */
-export function drawBox(pen, theme, look, { leftPx, rightPx, topPx, heightPx }) {
-  const { fill, text } = theme.paint(look);
+export function drawBox(pen, theme, appearance, { leftPx, rightPx, topPx, heightPx }) {
+  const { fill, text } = theme.paint(appearance);
   const widthPx = rightPx - leftPx;
-  const { glyph } = STYLES[look.style];
-  if (!isHollow(look) && !glyph) {
+  const { glyph } = STYLES[appearance.style];
+  if (!isHollow(appearance) && !glyph) {
     pen.fillStyle = fill;
     pen.fillRect(leftPx, topPx, widthPx, heightPx);
     return text;
   }
-  const hatched = look.mark === "unfinished" || look.style === "lost";
-  pen.fillStyle = hatched ? hatch(glyph ? theme.chrome.muted : fill) : theme.chrome.band;
+  const hatched = appearance.state === "unfinished" || appearance.style === "lost";
+  pen.fillStyle = hatched ? hatch(glyph ? theme.base.muted : fill) : theme.base.band;
   pen.fillRect(leftPx, topPx, widthPx, heightPx);
-  pen.strokeStyle = glyph ? theme.chrome.muted : fill;
+  pen.strokeStyle = glyph ? theme.base.muted : fill;
   pen.lineWidth = 1;
-  pen.setLineDash(look.mark === "inferred" ? [4, 2] : look.mark === "untimed" ? [1, 2] : []);
+  pen.setLineDash(
+    appearance.state === "inferred" ? [4, 2] : appearance.state === "untimed" ? [1, 2] : [],
+  );
   pen.strokeRect(leftPx + 0.5, topPx + 0.5, widthPx - 1, heightPx - 1);
   pen.setLineDash([]);
-  return theme.chrome.ink;
+  return theme.base.ink;
 }
 
 const GLYPHS = {
@@ -99,14 +101,14 @@ const GLYPHS = {
  * Draws the shape of a command that has no length.
  * @param {CanvasRenderingContext2D} pen
  * @param {Theme} theme
- * @param {Look} look
+ * @param {Appearance} appearance
  * @param {number} xPx
  * @param {number} yPx
  */
-export function drawGlyph(pen, theme, look, xPx, yPx) {
-  const path = GLYPHS[STYLES[look.style].glyph ?? "dot"];
-  const colours = [theme.paint(look).fill, theme.chrome.paper];
-  [pen.fillStyle, pen.strokeStyle] = isHollow(look) ? colours.reverse() : colours;
+export function drawGlyph(pen, theme, appearance, xPx, yPx) {
+  const path = GLYPHS[STYLES[appearance.style].glyph ?? "dot"];
+  const colours = [theme.paint(appearance).fill, theme.base.paper];
+  [pen.fillStyle, pen.strokeStyle] = isHollow(appearance) ? colours.reverse() : colours;
   pen.lineWidth = 2;
   pen.translate(xPx, yPx);
   pen.stroke(path);

@@ -46,9 +46,9 @@ export function sortPairs(keys, values, limit) {
     for (let digit = 1; digit <= mask; digit++) next[digit] += next[digit - 1];
     const [sortedKeys, sortedValues] = [new Int32Array(keys.length), new Int32Array(keys.length)];
     for (let index = 0; index < keys.length; index++) {
-      const place = next[(keys[index] >> shift) & mask]++;
-      sortedKeys[place] = keys[index];
-      sortedValues[place] = values[index];
+      const target = next[(keys[index] >> shift) & mask]++;
+      sortedKeys[target] = keys[index];
+      sortedValues[target] = values[index];
     }
     [keys, values] = [sortedKeys, sortedValues];
   }

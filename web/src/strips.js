@@ -126,12 +126,12 @@ export class Strips {
     for (let column = 0, at = strip * BANDS * width; column < width; column++, at++) {
       if (this.longest[column] < 0) continue;
       const slot = this.longestSlot[column];
-      const look = layout.lookOf(slot);
+      const appearance = layout.appearanceOf(slot);
       const faded = matches && !matches[layout.item[slot]];
       const alpha = faded ? 30 : 90 + 165 * Math.min(1, this.busy[column]);
       if (pixels[at] >>> 24 > alpha) continue;
-      pixels[at] = pixels[at + 2 * width] = theme.paint(look).pixel | (alpha << 24);
-      pixels[at + width] = isHollow(look) ? 0 : pixels[at];
+      pixels[at] = pixels[at + 2 * width] = theme.paint(appearance).pixel | (alpha << 24);
+      pixels[at + width] = isHollow(appearance) ? 0 : pixels[at];
     }
   }
 

@@ -1,11 +1,11 @@
 // Colours and shapes. The hues follow Okabe and Ito's palette for colour-blind readers, and
 // whatever matters is told by shape or label as well.
 
-/** @import { Look, ViewName } from "./types.d.ts" */
+/** @import { Appearance, ViewName } from "./types.d.ts" */
 /** @typedef {[light: string, dark: string]} Pair */
 
 /** @satisfies {Record<string, Pair>} */
-const CHROME = {
+const BASE_COLOURS = {
   paper: ["#ffffff", "#14171c"],
   band: ["#f4f6f8", "#1d2229"],
   rule: ["#dce1e7", "#323943"],
@@ -47,11 +47,11 @@ export const STYLES = {
   callback: { label: "callback", group: "Host", colour: ["#7d6bc4", "#a595e6"] },
   range: { label: "range", group: "Host", colour: ["#d8e6dc", "#33493c"] },
   user: { label: "user event", group: "Host", colour: USER },
-  lost: { label: "lost records", group: "Host", colour: CHROME.error },
+  lost: { label: "lost records", group: "Host", colour: BASE_COLOURS.error },
   counter: { label: "", group: "", colour: ["#8fb4d4", "#4d7396"] },
   host: { label: "the host", group: "Idle, waiting for", colour: ["#cfd5dd", "#46505d"] },
   queue: { label: "another queue", group: "Idle, waiting for", colour: ["#56b4e9", "#56b4e9"] },
-  gate: { label: "a user event", group: "Idle, waiting for", colour: USER },
+  "idle-user": { label: "a user event", group: "Idle, waiting for", colour: USER },
   driver: { label: "the driver", group: "Idle, waiting for", colour: ["#8c5a3c", "#c08a68"] },
 };
 
@@ -73,7 +73,7 @@ const FAINT = ["#a3adbb", "#667285"];
 
 /** @type {Record<string, ArrowStyle>} */
 export const ARROWS = {
-  list: { label: "wait list", colour: CHROME.ink, dash: [], spacingPx: 12, views: BOTH },
+  list: { label: "wait list", colour: BASE_COLOURS.ink, dash: [], spacingPx: 12, views: BOTH },
   user: {
     label: "user event",
     colour: ["#8f7f00", "#d9c83a"],
@@ -81,8 +81,14 @@ export const ARROWS = {
     spacingPx: 12,
     views: BOTH,
   },
-  host: { label: "host wait", colour: CHROME.muted, dash: [5, 3], spacingPx: 24, views: BOTH },
-  settled: { label: "already done", colour: FAINT, dash: [5, 3], spacingPx: 24, views: ["order"] },
+  host: {
+    label: "host wait",
+    colour: BASE_COLOURS.muted,
+    dash: [5, 3],
+    spacingPx: 24,
+    views: BOTH,
+  },
+  done: { label: "already done", colour: FAINT, dash: [5, 3], spacingPx: 24, views: ["order"] },
   callback: {
     label: "callback",
     colour: STYLES.callback.colour,
@@ -100,7 +106,7 @@ export const ARROWS = {
   },
   barrier: {
     label: "barrier order",
-    colour: CHROME.muted,
+    colour: BASE_COLOURS.muted,
     dash: [],
     spacingPx: 12,
     views: ["order"],
@@ -136,9 +142,9 @@ export class Theme {
     this.dark = dark;
     const kernels = ranked.filter(({ style }) => style === "kernel");
     this.ranks = new Map(kernels.map(({ name }, rank) => [name, rank]));
-    const chosen = Object.entries(CHROME).map(([name, pair]) => [name, this.pick(pair)]);
-    this.chrome = /** @type {Record<keyof CHROME, string>} */ (Object.fromEntries(chosen));
-    /** @type {WeakMap<Look, Paint>} */
+    const chosen = Object.entries(BASE_COLOURS).map(([name, pair]) => [name, this.pick(pair)]);
+    this.base = /** @type {Record<keyof BASE_COLOURS, string>} */ (Object.fromEntries(chosen));
+    /** @type {WeakMap<Appearance, Paint>} */
     this.paints = new WeakMap();
   }
 
@@ -146,8 +152,7 @@ export class Theme {
   apply() {
     const { style } = document.documentElement;
     style.colorScheme = this.dark ? "dark" : "light";
-    for (const [name, colour] of Object.entries(this.chrome))
-      style.setProperty(`--${name}`, colour);
+    for (const [name, colour] of Object.entries(this.base)) style.setProperty(`--${name}`, colour);
   }
 
   /** @param {Pair} pair */
@@ -155,21 +160,21 @@ export class Theme {
     return pair[Number(this.dark)];
   }
 
-  /** @param {{name: string, style: string}} look */
+  /** @param {{name: string, style: string}} appearance */
   colour({ name, style }) {
     if (style !== "kernel") return this.pick(STYLES[style].colour);
     return this.pick(KERNEL_SHADES[(this.ranks.get(name) ?? 0) % KERNEL_SHADES.length]);
   }
 
-  /** @param {Look} look */
-  paint(look) {
-    let paint = this.paints.get(look);
+  /** @param {Appearance} appearance */
+  paint(appearance) {
+    let paint = this.paints.get(appearance);
     if (!paint) {
-      const fill = look.mark === "failed" ? this.chrome.error : this.colour(look);
+      const fill = appearance.state === "failed" ? this.base.error : this.colour(appearance);
       const [red, green, blue] = [1, 3, 5].map((at) => parseInt(fill.slice(at, at + 2), 16));
       const text = 0.3 * red + 0.59 * green + 0.11 * blue > 138 ? "#11161d" : "#ffffff";
       paint = { fill, text, pixel: red | (green << 8) | (blue << 16) };
-      this.paints.set(look, paint);
+      this.paints.set(appearance, paint);
     }
     return paint;
   }

@@ -18,26 +18,29 @@ import { STYLES } from "#page/theme";
  * @param {Role} role
  */
 function totals({ layout, trace }, [from, to], role) {
-  const { looks } = trace.meta;
-  const [counts, times] = [new Float64Array(looks.length), new Float64Array(looks.length)];
+  const { appearances } = trace.meta;
+  const [counts, times] = [
+    new Float64Array(appearances.length),
+    new Float64Array(appearances.length),
+  ];
   for (const row of layout.rows.filter((row) => row.role === role)) {
     const [first, last] = layout.slotsIn(row, from, to);
     for (let slot = first; slot < last; slot++) {
       const inside = Math.min(to, layout.end[slot]) - Math.max(from, layout.start[slot]);
       if (inside < 0) continue;
-      counts[layout.look[slot]]++;
-      times[layout.look[slot]] += inside;
+      counts[layout.appearance[slot]]++;
+      times[layout.appearance[slot]] += inside;
     }
   }
   /** @type {Map<string, Total>} */
   const byName = new Map();
-  looks.forEach(({ name, style, mark }, look) => {
-    if (!counts[look]) return;
+  appearances.forEach(({ name, style, state }, appearance) => {
+    if (!counts[appearance]) return;
     const total = byName.get(name) ?? { name, style, count: 0, ns: 0, estimated: false };
-    total.estimated ||= mark === "inferred" || mark === "untimed";
-    total.count += counts[look];
+    total.estimated ||= state === "inferred" || state === "untimed";
+    total.count += counts[appearance];
     // A command that never finished was waiting for most of its bar.
-    total.ns += role === "command" && mark === "unfinished" ? 0 : times[look];
+    total.ns += role === "command" && state === "unfinished" ? 0 : times[appearance];
     byName.set(name, total);
   });
   return [...byName.values()];

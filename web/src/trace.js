@@ -19,8 +19,8 @@ export class Trace {
     this.firstOther = this.firstCall + this.site.length;
     this.itemCount = this.firstOther + meta.others.length;
     const next = meta.queues.map(() => 0);
-    /** Each command's place in its queue. */
-    this.place = this.queue.map((queue) => next[queue]++);
+    /** Each command's index in its queue. */
+    this.indexInQueue = this.queue.map((queue) => next[queue]++);
     /** @type {Partial<Record<ViewName, Layout>>} */
     this.layouts = {};
   }
@@ -57,15 +57,16 @@ export class Trace {
 
   /** `q2#41`, `call 9` or `user event 0`. @param {number} item */
   id(item) {
-    if (this.isCommand(item)) return `q${this.queue[item]}#${this.place[item]}`;
+    if (this.isCommand(item)) return `q${this.queue[item]}#${this.indexInQueue[item]}`;
     if (item < this.firstOther) return `call ${item - this.firstCall}`;
     return this.other(item).id;
   }
 
   /** The item with an id, or -1. @param {string} id */
   find(id) {
-    const [, queue, place] = (/^q(\d+)#(\d+)$/.exec(id) ?? []).map(Number);
-    if (queue >= 0) return this.queue.findIndex((q, at) => q === queue && this.place[at] === place);
+    const [, queue, index] = (/^q(\d+)#(\d+)$/.exec(id) ?? []).map(Number);
+    if (queue >= 0)
+      return this.queue.findIndex((q, at) => q === queue && this.indexInQueue[at] === index);
     const call = Number(/^call (\d+)$/.exec(id)?.[1]);
     if (call < this.site.length) return this.firstCall + call;
     const other = this.meta.others.findIndex((candidate) => candidate.id === id);
@@ -77,12 +78,17 @@ export class Trace {
     const time = this.layout("time");
     const slot = time.slotOf[item];
     const lane = this.meta.lanes[time.rows[time.rowIndexOf(slot)].lane];
-    return { look: time.lookOf(slot), start: time.start[slot], end: time.end[slot], lane };
+    return {
+      appearance: time.appearanceOf(slot),
+      start: time.start[slot],
+      end: time.end[slot],
+      lane,
+    };
   }
 
   /** `blur q2#41`, `clFinish` or `user event 0`. @param {number} item */
   title(item) {
-    const { name } = this.describe(item).look;
+    const { name } = this.describe(item).appearance;
     return this.isCommand(item) ? `${name} ${this.id(item)}` : name;
   }
 

@@ -1,6 +1,15 @@
 // Generated from src/render/page/meta.rs; do not edit.
 
 /**
+ * How a slot is drawn. Slots that are drawn alike share one.
+ */
+export type Appearance = { name: string,
+/**
+ * A key of `STYLES` in theme.js.
+ */
+style: string, state: ItemState, };
+
+/**
  * What a check comes to.
  */
 export type Conclusion = "passed" | "passed-with-limits" | "incomplete" | "failed";
@@ -32,6 +41,11 @@ export type FindingKind = "hang" | "crash" | "failed-command" | "race" | "host-d
 
 export type FindingPlace = { item: number, site: string, label: string, };
 
+/**
+ * How far an item's times can be believed, and how it ended.
+ */
+export type ItemState = "plain" | "inferred" | "untimed" | "unfinished" | "failed";
+
 export type KernelRow = { name: string, style: string, count: number, total: number | null,
 /**
  * Whether `total` includes times that were not measured.
@@ -49,26 +63,12 @@ heading: boolean, depth: number,
 full: number | null, };
 
 /**
- * How a slot is drawn. Slots that are drawn alike share one.
- */
-export type Look = { name: string,
-/**
- * A key of `STYLES` in theme.js.
- */
-style: string, mark: Mark, };
-
-/**
- * How far an item's times can be believed, and how it ended.
- */
-export type Mark = "plain" | "inferred" | "untimed" | "unfinished" | "failed";
-
-/**
  * All that is not a column of numbers.
  *
  * An item is a thing with identity: commands come first, then calls, then the rest (callbacks,
  * user events, ranges, losses). A slot is one shape in one row of a layout, and names an item.
  */
-export type Meta = { lanes: Array<Lane>, rows: RowsByView, looks: Array<Look>, edgeKinds: Array<EdgeKind>,
+export type Meta = { lanes: Array<Lane>, rows: RowsByView, appearances: Array<Appearance>, edgeKinds: Array<EdgeKind>,
 /**
  * For each stack, its frames from the user's line outwards.
  */
@@ -100,7 +100,7 @@ view: ViewName,
 /**
  * The times to show first.
  */
-opening: Span, };
+firstSpan: Span, };
 
 /**
  * An item that is neither a command nor a call.

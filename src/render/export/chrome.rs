@@ -1,6 +1,6 @@
 //! Chrome's trace event format.
 
-use super::tracks::{self, Role, Track};
+use super::tracks::{self, Track, TrackKind};
 use crate::Analysis;
 use crate::model::Ns;
 use crate::render::timeline::{Item, Items};
@@ -9,7 +9,7 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-pub(super) const OPENING: &str = r#"{"displayTimeUnit":"ns","otherData":{"notes":"#;
+pub(super) const FIRST_BYTES: &str = r#"{"displayTimeUnit":"ns","otherData":{"notes":"#;
 
 /// Tracks that are not threads take numbers from here, which no system gives to a thread.
 const FIRST_MADE_UP_TID: u64 = 2_000_000_000;
@@ -47,13 +47,13 @@ struct Events<W> {
 pub fn chrome(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::Result<()> {
     let items = Items::new(analysis);
     let notes = serde_json::to_string(&analysis.notes())?;
-    write!(out, r#"{OPENING}{notes}}},"traceEvents":["#)?;
+    write!(out, r#"{FIRST_BYTES}{notes}}},"traceEvents":["#)?;
     let mut events = Events { out, separator: "\n" };
     let tracks = tracks::tracks(items, ids);
     let mut owners = vec![Owner::default(); items.count()];
     for (index, track) in tracks.iter().enumerate() {
-        let tid = match track.role {
-            Role::Thread(tid) => tid,
+        let tid = match track.kind {
+            TrackKind::Thread(tid) => tid,
             _ => FIRST_MADE_UP_TID + index as u64,
         };
         let owner = Owner { pid: analysis.model.processes[track.process].pid, tid };
@@ -95,14 +95,14 @@ impl<W: Write> Events<W> {
 
     /// Names a track, or writes it whole if it is a counter.
     fn describe(&mut self, track: &Track, owner: Owner, index: usize) -> io::Result<()> {
-        match track.role {
-            Role::Group => Ok(()),
-            Role::Process => self.write(metadata(owner, "process_name", "name", &*track.name)),
-            Role::Thread(_) | Role::Plain => {
+        match track.kind {
+            TrackKind::Group => Ok(()),
+            TrackKind::Process => self.write(metadata(owner, "process_name", "name", &*track.name)),
+            TrackKind::Thread(_) | TrackKind::Plain => {
                 self.write(metadata(owner, "thread_name", "name", &*track.name))?;
                 self.write(metadata(owner, "thread_sort_index", "sort_index", index))
             }
-            Role::Counter(thread, metric) => {
+            TrackKind::Counter(thread, metric) => {
                 tracks::levels(thread, metric).try_for_each(|(time, level)| {
                     let args = [(metric.metric.level_unit(), level)].into();
                     self.write(Event {
@@ -122,7 +122,7 @@ impl<W: Write> Events<W> {
         track.slices.iter().try_for_each(|&(item, shape)| {
             self.write(Event {
                 ph: "X",
-                name: &tracks::name(items, item, shape.mark),
+                name: &tracks::name(items, item, shape.state),
                 cat: tracks::category(items, item),
                 owner,
                 ts: micros(shape.start),

@@ -37,7 +37,8 @@ impl CsvFolder {
     /// Appends a trace's rows, under a name that tells it from the others.
     pub fn add(&mut self, name: &str, analysis: &Analysis) -> io::Result<()> {
         let Model { sites, rank, .. } = &analysis.model;
-        let origin = [inert(name), rank.map(|rank| rank.to_string()).unwrap_or_default()];
+        let origin =
+            [escape_for_spreadsheet(name), rank.map(|rank| rank.to_string()).unwrap_or_default()];
         let mut rows = Rows { folder: self, origin, sites: sites.iter().map(user_line).collect() };
         tables(analysis, &Stacks::new(&analysis.model)).write(&mut rows)?;
         rows.table("notes", ["note"], analysis.notes().iter().map(|note| [Cell::Text(note)]))
@@ -61,7 +62,7 @@ fn is_table(head: &[u8], header: &[&str]) -> bool {
 }
 
 /// Text that stays on one line, and that no spreadsheet takes for a formula.
-fn inert(text: &str) -> String {
+fn escape_for_spreadsheet(text: &str) -> String {
     let formula = text.trim_start_matches(' ').starts_with(['=', '+', '-', '@']);
     if formula { format!("'{}", printable(text)) } else { printable(text) }
 }
@@ -70,7 +71,7 @@ fn user_line(site: &Site) -> [String; 3] {
     let Some(frame) = site.user_frame() else { return Default::default() };
     let file = frame.file_or_module();
     [frame.function.as_deref(), file, frame.line.map(|line| line.to_string()).as_deref()]
-        .map(|text| text.map(inert).unwrap_or_default())
+        .map(|text| text.map(escape_for_spreadsheet).unwrap_or_default())
 }
 
 struct Rows<'a> {
@@ -115,7 +116,7 @@ impl Sink for Rows<'_> {
                     Cell::Unsigned(value) => write!(field, "{value}"),
                     Cell::Command(label) => write!(field, "{label}"),
                     Cell::Node(label) => write!(field, "{label}"),
-                    Cell::Text(text) => field.write_str(&inert(text)),
+                    Cell::Text(text) => field.write_str(&escape_for_spreadsheet(text)),
                     Cell::Json(text) => field.write_str(&printable(&text)),
                     Cell::Site(site) => {
                         self.sites[site].iter().try_for_each(|part| out.write_field(part))?;
@@ -136,7 +137,7 @@ mod tests {
     fn formulas_and_line_breaks_are_defused() {
         let texts = ["=1+1", " @SUM(A1)", "-x", "\t=1", "a\nb", "a=b"];
         assert_eq!(
-            texts.map(super::inert),
+            texts.map(super::escape_for_spreadsheet),
             ["'=1+1", "' @SUM(A1)", "'-x", r"\t=1", r"a\nb", "a=b"]
         );
     }

@@ -3,24 +3,24 @@
 use crate::Analysis;
 use crate::graph::{EdgeKind, Node};
 use crate::model::{CommandId, Ns};
-use crate::render::timeline::{Item, Items, Link, LinkKind, Mark, links, queue_title};
+use crate::render::timeline::{Item, ItemState, Items, Link, LinkKind, links, queue_title};
 use crate::render::words::{ThreadIds, duration, number, printable};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
-pub(super) const OPENING: &str = "digraph clweave {\n  rankdir=LR; newrank=true;";
+pub(super) const FIRST_BYTES: &str = "digraph clweave {\n  rankdir=LR; newrank=true;";
 
 /// The commands to draw. Graphviz takes minutes over more than a few thousand.
 #[derive(Debug, Clone)]
-pub struct Part {
+pub struct Subgraph {
     commands: BTreeSet<CommandId>,
     /// How many more were asked for than the limit allowed.
     pub left_out: usize,
 }
 
-impl Part {
+impl Subgraph {
     /// The first `limit` commands that reach into a span of time.
     pub fn span(analysis: &Analysis, span: RangeInclusive<Ns>, limit: usize) -> Self {
         let mut inside = analysis.model.commands.indices().filter(|&id| {
@@ -69,12 +69,12 @@ impl Part {
 /// Writes some commands, grouped by queue, with the waits, callbacks and user events next to them.
 pub fn dot(
     analysis: &Analysis,
-    part: &Part,
+    subgraph: &Subgraph,
     ids: ThreadIds,
     mut out: impl Write,
 ) -> io::Result<()> {
     let (items, model) = (Items::new(analysis), &analysis.model);
-    let chosen = |item| matches!(item, Item::Command(id) if part.commands.contains(&id));
+    let chosen = |item| matches!(item, Item::Command(id) if subgraph.commands.contains(&id));
     let fits = |item| chosen(item) || !matches!(item, Item::Command(_));
     let drawn = |link: &Link| {
         link.kind != LinkKind::Enqueue
@@ -82,14 +82,14 @@ pub fn dot(
     };
     let links: Vec<_> = links(items).filter(drawn).collect();
 
-    writeln!(out, "{OPENING} fontname=\"sans-serif\";")?;
+    writeln!(out, "{FIRST_BYTES} fontname=\"sans-serif\";")?;
     writeln!(out, "  node [fontname=\"sans-serif\" fontsize=11 shape=box fillcolor=white];")?;
-    if part.count() < model.commands.len() {
-        let [shown, all] = [part.count(), model.commands.len()].map(number);
+    if subgraph.count() < model.commands.len() {
+        let [shown, all] = [subgraph.count(), model.commands.len()].map(number);
         writeln!(out, "  label=\"{shown} of {all} commands\";")?;
     }
     let mut queues = BTreeMap::<_, Vec<_>>::new();
-    for &id in &part.commands {
+    for &id in &subgraph.commands {
         queues.entry(model.commands[id].queue).or_default().push(Item::Command(id));
     }
     for (queue, commands) in queues {
@@ -104,9 +104,10 @@ pub fn dot(
     for Link { from, to, kind } in links {
         let style = match kind {
             LinkKind::QueueOrder | LinkKind::Barrier => "color=gray weight=8",
-            LinkKind::HostWait | LinkKind::SettledWait | LinkKind::Resume | LinkKind::Callback => {
-                "style=dashed"
-            }
+            LinkKind::HostWait
+            | LinkKind::AlreadyDoneWait
+            | LinkKind::Resume
+            | LinkKind::Callback => "style=dashed",
             LinkKind::Observed | LinkKind::Poll => "style=dotted",
             _ => "penwidth=1.5",
         };
@@ -119,12 +120,12 @@ pub fn dot(
 fn write_node(items: Items, item: Item, ids: ThreadIds, out: &mut impl Write) -> io::Result<()> {
     let (model, shape, id) = (items.model, items.shape(item), items.id(item));
     let length = duration(shape.end - shape.start);
-    let (facts, style) = match shape.mark {
-        Mark::Plain => (length, "style=filled"),
-        Mark::Inferred => (format!("about {length}"), "style=dashed"),
-        Mark::Untimed => ("no time".into(), "style=dashed"),
-        Mark::Unfinished => ("unfinished".into(), "style=dashed color=\"#c24400\""),
-        Mark::Failed => ("failed".into(), "style=bold color=\"#c24400\""),
+    let (facts, style) = match shape.state {
+        ItemState::Plain => (length, "style=filled"),
+        ItemState::Inferred => (format!("about {length}"), "style=dashed"),
+        ItemState::Untimed => ("no time".into(), "style=dashed"),
+        ItemState::Unfinished => ("unfinished".into(), "style=dashed color=\"#c24400\""),
+        ItemState::Failed => ("failed".into(), "style=bold color=\"#c24400\""),
     };
     let site = items.call(item).map(|call| model.site_of(call).to_string()).unwrap_or_default();
     let (origin, form) = match item {

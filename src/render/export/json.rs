@@ -9,7 +9,7 @@ use serde_json::ser::{Formatter, Serializer};
 use std::io::{self, Write};
 
 /// How [`Export`] begins, in every version.
-pub(super) const OPENING: &str = r#"{"schema":1,"host":"#;
+pub(super) const FIRST_BYTES: &str = r#"{"schema":1,"host":"#;
 
 /// Everything that a trace holds: objects, calls, commands and edges. Times are nanoseconds from
 /// the start of the trace, and a numeric id is the entry's index in its list.

@@ -17,7 +17,7 @@ mod tracks;
 
 pub use chrome::chrome;
 pub use csv::CsvFolder;
-pub use dot::{Part, dot};
+pub use dot::{Subgraph, dot};
 #[cfg(test)]
 pub(crate) use json::Export;
 pub use json::json;
@@ -25,6 +25,6 @@ pub use perfetto::perfetto;
 
 /// Whether a file that begins so is an export in one file, of this or an earlier version.
 pub(super) fn is_export(head: &[u8]) -> bool {
-    let openings = [json::OPENING, chrome::OPENING, dot::OPENING];
-    openings.iter().any(|opening| head.starts_with(opening.as_bytes())) || perfetto::is_ours(head)
+    let starts = [json::FIRST_BYTES, chrome::FIRST_BYTES, dot::FIRST_BYTES];
+    starts.iter().any(|start| head.starts_with(start.as_bytes())) || perfetto::is_ours(head)
 }

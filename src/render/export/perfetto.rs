@@ -1,7 +1,7 @@
 //! Perfetto's own format: a stream of protobuf packets.
 
 use super::protos::*;
-use super::tracks::{self, Argument, Role, Track};
+use super::tracks::{self, Argument, Track, TrackKind};
 use crate::Analysis;
 use crate::model::{Model, Ns};
 use crate::render::timeline::{Item, Items, Shape};
@@ -20,7 +20,7 @@ pub fn perfetto(analysis: &Analysis, ids: ThreadIds, out: impl Write) -> io::Res
     let mut packets = Packets { out, buffer: Vec::new() };
     for (index, track) in tracks.iter().enumerate() {
         packets.describe(descriptor(&analysis.model, track, index))?;
-        if let Role::Counter(thread, metric) = track.role {
+        if let TrackKind::Counter(thread, metric) = track.kind {
             for (time, level) in tracks::levels(thread, metric) {
                 let event =
                     TrackEvent { double_counter_value: Some(level), ..TrackEvent::default() };
@@ -53,17 +53,17 @@ fn descriptor(model: &Model, track: &Track, index: usize) -> TrackDescriptor {
     let process = &model.processes[track.process];
     let (pid, name) = (Some(process.pid), track.name.clone());
     let mut made = TrackDescriptor { uuid: uuid(index), ..TrackDescriptor::default() };
-    match track.role {
-        Role::Process => {
+    match track.kind {
+        TrackKind::Process => {
             let cmdline = process.argv.clone();
             made.process = Some(ProcessDescriptor { pid, cmdline, process_name: name });
         }
-        Role::Thread(tid) => {
+        TrackKind::Thread(tid) => {
             made.thread = Some(ThreadDescriptor { pid, tid: Some(tid), thread_name: name });
         }
         _ => (made.name, made.parent_uuid) = (name, track.parent.map(uuid)),
     }
-    if let Role::Counter(_, recorded) = track.role {
+    if let TrackKind::Counter(_, recorded) = track.kind {
         made.counter = Some(CounterDescriptor { unit_name: recorded.metric.level_unit().into() });
     }
     made
@@ -112,7 +112,7 @@ fn write_slices(
         let Some((time, kind, item, shape)) = sources[track].next() else { continue };
         let mut event = match kind {
             EventType::SliceEnd => TrackEvent::default(),
-            _ => opening(items, item, shape),
+            _ => slice_begin(items, item, shape),
         };
         event.flow_ids = FlowEnds::at(&flows.leaving, items.number(item), time);
         event.terminating_flow_ids = FlowEnds::at(&flows.arriving, items.number(item), time);
@@ -142,7 +142,7 @@ fn boundaries(slices: &[(Item, Shape)]) -> impl Iterator<Item = Boundary> + '_ {
     })
 }
 
-fn opening(items: Items, item: Item, shape: Shape) -> TrackEvent {
+fn slice_begin(items: Items, item: Item, shape: Shape) -> TrackEvent {
     let annotations = tracks::arguments(items, item).into_iter().map(|(name, value)| {
         let (int_value, string_value) = match value {
             Argument::Number(number) => (Some(number), None),
@@ -151,7 +151,7 @@ fn opening(items: Items, item: Item, shape: Shape) -> TrackEvent {
         DebugAnnotation { name: name.into(), int_value, string_value }
     });
     TrackEvent {
-        name: tracks::name(items, item, shape.mark).into(),
+        name: tracks::name(items, item, shape.state).into(),
         categories: vec![tracks::category(items, item).into()],
         debug_annotations: annotations.collect(),
         ..TrackEvent::default()

@@ -4,7 +4,7 @@ use crate::graph::Node;
 use crate::metrics::Recorded;
 use crate::model::{Ns, ProcessId, ThreadId};
 use crate::render::timeline::{
-    Item, Items, Link, LinkKind, Mark, Shape, Subject, lanes, links, stack,
+    Item, ItemState, Items, LaneKind, Link, LinkKind, Shape, assign_rows, lanes, links,
 };
 use crate::render::words::ThreadIds;
 use rustc_hash::FxHashSet;
@@ -15,13 +15,13 @@ pub(super) struct Track<'a> {
     pub process: ProcessId,
     /// The index of the track that holds it; a process has none.
     pub parent: Option<usize>,
-    pub role: Role<'a>,
+    pub kind: TrackKind<'a>,
     /// In order of start. One that starts inside another also ends inside it.
     pub slices: Vec<(Item, Shape)>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Role<'a> {
+pub(super) enum TrackKind<'a> {
     Process,
     /// The heading of other tracks.
     Group,
@@ -38,39 +38,39 @@ pub(super) fn tracks(items: Items<'_>, ids: ThreadIds) -> Vec<Track<'_>> {
     let mut tids = FxHashSet::default();
     let (mut process, mut root, mut group) = (ProcessId::new(0), 0, 0);
     for lane in lanes(model) {
-        let (title, detail) = lane.subject.names(items, ids);
+        let (title, detail) = lane.kind.names(items, ids);
         let slices: Vec<_> = lane.items.iter().map(|&item| (item, shape(items, item))).collect();
-        let (name, parent, role) = match lane.subject {
-            Subject::Process(id) => {
+        let (name, parent, kind) = match lane.kind {
+            LaneKind::Process(id) => {
                 (process, root) = (id, tracks.len());
-                (title, None, Role::Process)
+                (title, None, TrackKind::Process)
             }
-            Subject::Context(..) => {
+            LaneKind::Context(..) => {
                 group = tracks.len();
-                (format!("{title} ({detail})"), Some(root), Role::Group)
+                (format!("{title} ({detail})"), Some(root), TrackKind::Group)
             }
-            Subject::Thread(id) => {
+            LaneKind::Thread(id) => {
                 let tid = model.threads[id].tid;
                 let fresh = tids.insert((model.processes[process].pid, tid));
                 (
                     ids.label(model, id),
                     Some(root),
-                    if fresh { Role::Thread(tid) } else { Role::Plain },
+                    if fresh { TrackKind::Thread(tid) } else { TrackKind::Plain },
                 )
             }
-            Subject::Counter(thread, metric) => {
+            LaneKind::Counter(thread, metric) => {
                 let name = format!("{title} of {}", ids.label(model, thread));
-                (name, Some(root), Role::Counter(thread, metric))
+                (name, Some(root), TrackKind::Counter(thread, metric))
             }
-            Subject::Ranges(_) => (format!("{title} of {detail}"), Some(root), Role::Plain),
-            Subject::Queue(_) => (title, Some(group), Role::Plain),
-            Subject::Losses | Subject::Events => (title, Some(root), Role::Plain),
+            LaneKind::Ranges(_) => (format!("{title} of {detail}"), Some(root), TrackKind::Plain),
+            LaneKind::Queue(_) => (title, Some(group), TrackKind::Plain),
+            LaneKind::Losses | LaneKind::Events => (title, Some(root), TrackKind::Plain),
         };
-        let rows = match lane.subject {
-            Subject::Thread(_) | Subject::Ranges(_) => vec![nest(slices)],
-            _ => stack(slices, usize::MAX),
+        let rows = match lane.kind {
+            LaneKind::Thread(_) | LaneKind::Ranges(_) => vec![nest(slices)],
+            _ => assign_rows(slices, usize::MAX),
         };
-        let track = |slices| Track { name: name.clone(), process, parent, role, slices };
+        let track = |slices| Track { name: name.clone(), process, parent, kind, slices };
         tracks.extend(rows.into_iter().map(track));
     }
     tracks
@@ -79,7 +79,7 @@ pub(super) fn tracks(items: Items<'_>, ids: ThreadIds) -> Vec<Track<'_>> {
 /// A viewer would add up an unfinished command's bar as work, so it becomes an instant.
 pub(super) fn shape(items: Items, item: Item) -> Shape {
     match (item, items.shape(item)) {
-        (Item::Command(_), shape @ Shape { mark: Mark::Unfinished, .. }) => {
+        (Item::Command(_), shape @ Shape { state: ItemState::Unfinished, .. }) => {
             Shape { end: shape.start, ..shape }
         }
         (_, shape) => shape,
@@ -105,7 +105,8 @@ pub(super) fn flows(items: Items<'_>) -> impl Iterator<Item = Flow> + '_ {
     let drawn = links(items).filter(|link| !matches!(link.kind, QueueOrder | Resume | Observed));
     drawn.filter_map(move |link| {
         let (from, to) = (shape(items, link.from), shape(items, link.to));
-        let leaves_end = matches!(link.from, Item::UserEvent(_)) && from.mark != Mark::Unfinished;
+        let leaves_end =
+            matches!(link.from, Item::UserEvent(_)) && from.state != ItemState::Unfinished;
         let leaves = if leaves_end { from.end } else { from.start };
         let arrives = if link.kind.reaches_end() { to.end } else { to.start };
         (leaves <= arrives).then_some(Flow { link, leaves, arrives })
@@ -120,13 +121,13 @@ pub(super) struct Flow {
 }
 
 /// A slice's name, which admits any doubt about it.
-pub(super) fn name<'a>(items: Items<'a>, item: Item, mark: Mark) -> Cow<'a, str> {
-    let doubt = match mark {
-        Mark::Plain => return items.name(item).into(),
-        Mark::Inferred => "inferred",
-        Mark::Untimed => "no time",
-        Mark::Unfinished => "unfinished",
-        Mark::Failed => "failed",
+pub(super) fn name<'a>(items: Items<'a>, item: Item, state: ItemState) -> Cow<'a, str> {
+    let doubt = match state {
+        ItemState::Plain => return items.name(item).into(),
+        ItemState::Inferred => "inferred",
+        ItemState::Untimed => "no time",
+        ItemState::Unfinished => "unfinished",
+        ItemState::Failed => "failed",
     };
     format!("{} ({doubt})", items.name(item)).into()
 }

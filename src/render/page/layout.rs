@@ -1,13 +1,13 @@
 //! The page's two arrangements of shapes in rows: by time, and by order of dependency.
 
+use super::appearance::Appearance;
 use super::columns::{Coding, Columns};
-use super::looks::Look;
 use super::meta::{self, LayoutTables, Role, RowData, RowsByView};
 use crate::explain::{Basis, Explain, Part};
 use crate::graph::Node;
 use crate::metrics::Recorded;
 use crate::model::{Ns, QueueId, ThreadId};
-use crate::render::timeline::{Item, Items, Lane, Mark, Shape, Subject, stack};
+use crate::render::timeline::{Item, ItemState, Items, Lane, LaneKind, Shape, assign_rows};
 use crate::render::words::ThreadIds;
 use rustc_hash::FxHashMap;
 use std::io::{self, Write};
@@ -15,8 +15,8 @@ use std::io::{self, Write};
 /// Rows in one lane. Further shapes share the last, and can still be searched for and walked to.
 const MOST_ROWS: usize = 16;
 /// In the order view, the distance between steps and the width of a shape.
-const STEP: Ns = 100;
-const STEP_WIDTH: Ns = 74;
+const ORDER_STEP: Ns = 100;
+const ORDER_SHAPE_WIDTH: Ns = 74;
 /// The level that fills a counter's row.
 const COUNTER_LEVELS: f64 = 1000.0;
 /// The critical path's lane comes before all others.
@@ -27,7 +27,7 @@ struct Slot {
     end: Ns,
     /// An item's number, or a counter's level.
     item: u32,
-    look: u32,
+    appearance: u32,
 }
 
 /// Rows of slots, each in order of start.
@@ -46,19 +46,19 @@ pub struct Layouts<'a> {
 }
 
 #[derive(Default)]
-struct Looks<'a> {
-    list: Vec<Look<'a>>,
-    indices: FxHashMap<Look<'a>, u32>,
+struct Appearances<'a> {
+    list: Vec<Appearance<'a>>,
+    indices: FxHashMap<Appearance<'a>, u32>,
 }
 
-impl<'a> Looks<'a> {
-    fn slot(&mut self, look: Look<'a>, item: usize, start: Ns, end: Ns) -> Slot {
-        let Shape { start, end, .. } = Shape::new(start, end, look.mark);
-        let look = *self.indices.entry(look).or_insert_with(|| {
-            self.list.push(look);
+impl<'a> Appearances<'a> {
+    fn slot(&mut self, appearance: Appearance<'a>, item: usize, start: Ns, end: Ns) -> Slot {
+        let Shape { start, end, .. } = Shape::new(start, end, appearance.state);
+        let appearance = *self.indices.entry(appearance).or_insert_with(|| {
+            self.list.push(appearance);
             self.list.len() as u32 - 1
         });
-        Slot { start, end, item: item as u32, look }
+        Slot { start, end, item: item as u32, appearance }
     }
 }
 
@@ -84,7 +84,11 @@ impl Layout {
             slots().map(|it| it.end - it.start),
         )?;
         columns.column(&format!("{name}.item"), Coding::Delta, slots().map(|it| it.item.into()))?;
-        columns.column(&format!("{name}.look"), Coding::Plain, slots().map(|it| it.look.into()))?;
+        columns.column(
+            &format!("{name}.appearance"),
+            Coding::Plain,
+            slots().map(|it| it.appearance.into()),
+        )?;
         Ok(self.rows)
     }
 }
@@ -100,26 +104,26 @@ impl<'a> Layouts<'a> {
         ids: ThreadIds,
         columns: &mut Columns<impl Write>,
     ) -> io::Result<LayoutTables<'a>> {
-        let mut looks = Looks::default();
-        let time = self.by_time(&mut looks).write("time", columns)?;
-        let order = self.by_order(&mut looks).write("order", columns)?;
+        let mut appearances = Appearances::default();
+        let time = self.by_time(&mut appearances).write("time", columns)?;
+        let order = self.by_order(&mut appearances).write("order", columns)?;
         let (title, detail) = ("Critical path".into(), String::new());
         let path = meta::Lane { title, detail, heading: false, depth: 0, full: None };
-        let lanes = self.lanes.iter().map(|lane| self.describe(lane.subject, ids));
+        let lanes = self.lanes.iter().map(|lane| self.describe(lane.kind, ids));
         Ok(LayoutTables {
             lanes: std::iter::once(path).chain(lanes).collect(),
             rows: RowsByView { time, order },
-            looks: looks.list,
+            appearances: appearances.list,
         })
     }
 
-    fn describe(&self, subject: Subject, ids: ThreadIds) -> meta::Lane {
-        let (title, detail) = subject.names(self.items, ids);
-        let (heading, depth, full) = match subject {
-            Subject::Process(_) => (true, 0, None),
-            Subject::Context(..) => (true, 1, None),
-            Subject::Queue(_) => (false, 2, None),
-            Subject::Counter(thread, metric) => (false, 2, Some(highest(thread, metric))),
+    fn describe(&self, kind: LaneKind, ids: ThreadIds) -> meta::Lane {
+        let (title, detail) = kind.names(self.items, ids);
+        let (heading, depth, full) = match kind {
+            LaneKind::Process(_) => (true, 0, None),
+            LaneKind::Context(..) => (true, 1, None),
+            LaneKind::Queue(_) => (false, 2, None),
+            LaneKind::Counter(thread, metric) => (false, 2, Some(highest(thread, metric))),
             _ => (false, 1, None),
         };
         meta::Lane { title, detail, heading, depth, full }
@@ -129,7 +133,7 @@ impl<'a> Layouts<'a> {
         (PATH_LANE + 1..).zip(&self.lanes)
     }
 
-    fn by_time(&self, looks: &mut Looks<'a>) -> Layout {
+    fn by_time(&self, appearances: &mut Appearances<'a>) -> Layout {
         let (items, mut layout) = (self.items, Layout::default());
         let mut path = self.explain.critical_path();
         // A thread's run of enqueues reads better, and is smaller, as one stretch.
@@ -141,18 +145,18 @@ impl<'a> Layouts<'a> {
             _ => false,
         });
         let path = path.into_iter().filter_map(|segment| {
-            let (look, item) = Look::of_part(items, segment.part)?;
-            Some(looks.slot(look, items.number(item), segment.start, segment.end))
+            let (appearance, item) = Appearance::of_part(items, segment.part)?;
+            Some(appearances.slot(appearance, items.number(item), segment.start, segment.end))
         });
         layout.add_row(PATH_LANE, Role::Path, path);
         for (index, lane) in self.numbered_lanes() {
-            self.add_items(&mut layout, looks, (index, lane), |item| Some(items.shape(item)));
-            match lane.subject {
-                Subject::Queue(queue) if self.explain.basis() != Basis::NeedsTimes => {
-                    layout.add_row(index, Role::Idle, self.gaps(queue, looks));
+            self.add_items(&mut layout, appearances, (index, lane), |item| Some(items.shape(item)));
+            match lane.kind {
+                LaneKind::Queue(queue) if self.explain.basis() != Basis::NeedsTimes => {
+                    layout.add_row(index, Role::Idle, self.gaps(queue, appearances));
                 }
-                Subject::Counter(thread, metric) => {
-                    layout.add_row(index, Role::Counter, levels(thread, metric, looks));
+                LaneKind::Counter(thread, metric) => {
+                    layout.add_row(index, Role::Counter, levels(thread, metric, appearances));
                 }
                 _ => {}
             }
@@ -160,11 +164,15 @@ impl<'a> Layouts<'a> {
         layout
     }
 
-    fn gaps(&self, queue: QueueId, looks: &mut Looks<'a>) -> impl Iterator<Item = Slot> {
+    fn gaps(
+        &self,
+        queue: QueueId,
+        appearances: &mut Appearances<'a>,
+    ) -> impl Iterator<Item = Slot> {
         let last = self.items.model.queues[queue].commands.last().copied();
         self.explain.idle_gaps(queue).into_iter().filter_map(move |gap| {
-            Some(looks.slot(
-                Look::of_gap(gap.cause)?,
+            Some(appearances.slot(
+                Appearance::of_gap(gap.cause)?,
                 gap.next.or(last)?.index(),
                 gap.start,
                 gap.end,
@@ -173,47 +181,48 @@ impl<'a> Layouts<'a> {
     }
 
     /// Each item stands one step after the last thing that it waits for.
-    fn by_order(&self, looks: &mut Looks<'a>) -> Layout {
+    fn by_order(&self, appearances: &mut Appearances<'a>) -> Layout {
         let (items, graph) = (self.items, &self.items.analysis.graph);
         let mut next_steps = vec![0u32; graph.node_count()];
         let mut steps = vec![None; items.count()];
         for &id in graph.topological() {
             let step =
                 graph.incoming(id).map(|edge| next_steps[edge.from.index()]).max().unwrap_or(0);
-            let shown = match graph.node(id) {
+            let drawn = match graph.node(id) {
                 Node::Enqueue(_) | Node::WaitEntry(_) | Node::Poll(_) | Node::Hub(_) => None,
                 node => items.of_node(node),
             };
-            shown.inspect(|&item| steps[items.number(item)] = Some(step));
-            next_steps[id.index()] = step + u32::from(shown.is_some());
+            drawn.inspect(|&item| steps[items.number(item)] = Some(step));
+            next_steps[id.index()] = step + u32::from(drawn.is_some());
         }
-        let place = |item| {
-            let start = Ns::from(steps[items.number(item)]?) * STEP;
+        let shape_of = |item| {
+            let start = Ns::from(steps[items.number(item)]?) * ORDER_STEP;
             // Order is certain whatever the times are worth.
-            let mark = match items.shape(item).mark {
-                Mark::Inferred | Mark::Untimed => Mark::Plain,
-                mark => mark,
+            let state = match items.shape(item).state {
+                ItemState::Inferred | ItemState::Untimed => ItemState::Plain,
+                state => state,
             };
-            Some(Shape::new(start, start + STEP_WIDTH, mark))
+            Some(Shape::new(start, start + ORDER_SHAPE_WIDTH, state))
         };
         let mut layout = Layout::default();
-        self.numbered_lanes().for_each(|lane| self.add_items(&mut layout, looks, lane, place));
+        self.numbered_lanes()
+            .for_each(|lane| self.add_items(&mut layout, appearances, lane, shape_of));
         layout
     }
 
     fn add_items(
         &self,
         layout: &mut Layout,
-        looks: &mut Looks<'a>,
+        appearances: &mut Appearances<'a>,
         (index, lane): (usize, &Lane),
-        place: impl Fn(Item) -> Option<Shape>,
+        shape_of: impl Fn(Item) -> Option<Shape>,
     ) {
-        let role = if let Subject::Queue(_) = lane.subject { Role::Command } else { Role::Host };
-        let shapes = lane.items.iter().filter_map(|&item| Some((item, place(item)?)));
-        for row in stack(shapes.collect(), MOST_ROWS) {
-            let slots = row.into_iter().map(|(item, Shape { start, end, mark })| {
-                looks.slot(
-                    Look::of_item(self.items, item, mark),
+        let role = if let LaneKind::Queue(_) = lane.kind { Role::Command } else { Role::Host };
+        let shapes = lane.items.iter().filter_map(|&item| Some((item, shape_of(item)?)));
+        for row in assign_rows(shapes.collect(), MOST_ROWS) {
+            let slots = row.into_iter().map(|(item, Shape { start, end, state })| {
+                appearances.slot(
+                    Appearance::of_item(self.items, item, state),
                     self.items.number(item),
                     start,
                     end,
@@ -228,11 +237,20 @@ fn highest(thread: ThreadId, metric: Recorded) -> f64 {
     metric.intervals(thread).filter_map(|interval| interval.level).fold(f64::MIN_POSITIVE, f64::max)
 }
 
-fn levels(thread: ThreadId, metric: Recorded, looks: &mut Looks) -> impl Iterator<Item = Slot> {
+fn levels(
+    thread: ThreadId,
+    metric: Recorded,
+    appearances: &mut Appearances,
+) -> impl Iterator<Item = Slot> {
     let full = highest(thread, metric);
     let mut slots = Vec::from_iter(metric.intervals(thread).filter_map(|interval| {
         let level = (interval.level? / full * COUNTER_LEVELS).round() as usize;
-        Some(looks.slot(Look::plain("", "counter"), level, interval.start, interval.end))
+        Some(appearances.slot(
+            Appearance::plain("", "counter"),
+            level,
+            interval.start,
+            interval.end,
+        ))
     }));
     slots.sort_by_key(|slot| slot.start);
     slots.into_iter()

@@ -1,6 +1,6 @@
 //! All of the page's data that is not a column of numbers. `web/src/types.d.ts` derives from it.
 
-use super::looks::Look;
+use super::appearance::Appearance;
 use crate::check::{Conclusion, FindingKind, Severity};
 use crate::model::Ns;
 use serde::Serialize;
@@ -16,7 +16,7 @@ pub struct Meta<'a> {
     #[serde(flatten)]
     pub layouts: LayoutTables<'a>,
     #[serde(flatten)]
-    pub facts: FactTables<'a>,
+    pub details: DetailTables<'a>,
     #[serde(flatten)]
     pub summary: Summary<'a>,
 }
@@ -27,7 +27,7 @@ pub struct Meta<'a> {
 pub struct LayoutTables<'a> {
     pub lanes: Vec<Lane>,
     pub rows: RowsByView,
-    pub looks: Vec<Look<'a>>,
+    pub appearances: Vec<Appearance<'a>>,
 }
 
 #[derive(Serialize)]
@@ -81,7 +81,7 @@ pub enum Role {
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub struct FactTables<'a> {
+pub struct DetailTables<'a> {
     pub edge_kinds: Vec<EdgeKind>,
     /// For each stack, its frames from the user's line outwards.
     pub sites: Vec<Vec<String>>,
@@ -142,7 +142,7 @@ pub struct Summary<'a> {
     /// The view to open with.
     pub view: ViewName,
     /// The times to show first.
-    pub opening: Span,
+    pub first_span: Span,
 }
 
 /// A start and an end.

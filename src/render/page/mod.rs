@@ -2,16 +2,16 @@
 //!
 //! The code is in `web/`. It only draws and looks up; every result in the page comes from here.
 
+mod appearance;
 mod columns;
-mod facts;
+mod details;
 mod layout;
-mod looks;
 mod meta;
 mod summary;
 
 pub(crate) use meta::Meta;
 
-use super::report::Shown;
+use super::report::Results;
 use super::timeline::{Items, lanes};
 use crate::explain::Explain;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -28,7 +28,7 @@ macro_rules! modules {
 
 const MODULES: &[(&str, &str)] = &modules!(
     "app" "blocks" "columns" "controls" "details" "diagram" "dom" "draw-arrows" "draw-frame" "draw-slots"
-    "format" "geometry" "layout" "legend" "link" "lists" "main" "overview" "pointer" "search"
+    "format" "geometry" "layout" "legend" "lists" "main" "overview" "permalink" "pointer" "search"
     "selection" "shapes" "sorted" "strips" "table" "theme" "totals" "trace"
 );
 
@@ -41,15 +41,15 @@ pub(super) fn is_page(head: &[u8]) -> bool {
 
 /// Writes a trace's timeline. It shows the program's arguments unless the model has
 /// [forgotten them](crate::model::Model::forget_arguments).
-pub fn page(shown: &Shown, explain: &Explain, mut out: impl Write) -> io::Result<()> {
+pub fn page(results: &Results, explain: &Explain, mut out: impl Write) -> io::Result<()> {
     write_code(&mut out)?;
-    let items = Items::new(shown.analysis);
+    let items = Items::new(results.analysis);
     let mut columns = Columns::new(&mut out);
     let layouts = Layouts::new(items, explain, lanes(items.model));
     let meta = Meta {
-        layouts: layouts.write(shown.thread_ids, &mut columns)?,
-        facts: facts::write(items, explain, &mut columns)?,
-        summary: summary::summary(shown, explain),
+        layouts: layouts.write(results.thread_ids, &mut columns)?,
+        details: details::write(items, explain, &mut columns)?,
+        summary: summary::summary(results, explain),
     };
     columns.meta(&meta)?;
     writeln!(out, r##"<script type="module">import "#page/main";</script>"##)

@@ -1,12 +1,12 @@
 //! What the page says of the whole trace: the verdict, the kernels, the findings and the notes.
 
-use super::looks::{Look, command_style};
+use super::appearance::{Appearance, command_style};
 use super::meta::{Finding, FindingPlace, KernelRow, QueueWait, Share, Span, Summary, ViewName};
 use crate::check;
 use crate::explain::{Basis, Explain, Report, Statistics};
 use crate::graph::EdgeKind;
 use crate::model::{Model, Ns, QueueId};
-use crate::render::report::Shown;
+use crate::render::report::Results;
 use crate::render::timeline::{Item, Items, queue_title};
 use crate::render::words::{counted, duration};
 use crate::render::{findings, report};
@@ -14,10 +14,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// About how many commands fit a screen with their names.
-const READABLE: usize = 24;
+const COMMANDS_IN_FIRST_SPAN: usize = 24;
 
-pub fn summary<'a>(shown: &Shown<'a>, explain: &Explain) -> Summary<'a> {
-    let Shown { analysis, report, checked, thread_ids } = *shown;
+pub fn summary<'a>(results: &Results<'a>, explain: &Explain) -> Summary<'a> {
+    let Results { analysis, report, checked, thread_ids } = *results;
     let (items, model) = (Items::new(analysis), &analysis.model);
     let estimate = if report.basis == Basis::Estimated { "An estimate: " } else { "" };
     let advice = report.advice.iter().map(|it| {
@@ -41,22 +41,25 @@ pub fn summary<'a>(shown: &Shown<'a>, explain: &Explain) -> Summary<'a> {
         conclusion: checked.conclusion(),
         check_summary: findings::summary(checked),
         unchecked: checked.notes.clone(),
-        notes: shown.notes(),
+        notes: results.notes(),
         warnings: gap.into_iter().chain(analysis.warnings()).collect(),
         view: if by_order { ViewName::Order } else { ViewName::Time },
-        opening: opening(items, report),
+        first_span: first_span(items, report),
     }
 }
 
 /// A short run opens whole. A longer one opens on a stretch of ordinary length from its second
 /// half, where work is steady.
-fn opening(items: Items, report: &Report) -> Span {
+fn first_span(items: Items, report: &Report) -> Span {
     let count = items.model.commands.len();
     let stretch = |first: usize| {
-        let shapes = (first..first + READABLE).map(|id| items.shape(Item::Command(id.into())));
+        let shapes =
+            (first..first + COMMANDS_IN_FIRST_SPAN).map(|id| items.shape(Item::Command(id.into())));
         shapes.fold([Ns::MAX, 0], |[start, end], it| [start.min(it.start), end.max(it.end)])
     };
-    let firsts = ((count / 2).max(READABLE)..count.saturating_sub(READABLE)).step_by(READABLE);
+    let firsts = ((count / 2).max(COMMANDS_IN_FIRST_SPAN)
+        ..count.saturating_sub(COMMANDS_IN_FIRST_SPAN))
+        .step_by(COMMANDS_IN_FIRST_SPAN);
     let mut stretches = Vec::from_iter(firsts.take(9).map(stretch).filter(|it| it[0] < it[1]));
     stretches.sort_by_key(|[start, end]| end - start);
     let median = stretches.get(stretches.len().saturating_sub(1) / 2);
@@ -101,8 +104,9 @@ fn counts(items: Items) -> String {
 fn shares<'a>(items: Items<'a>, explain: &Explain) -> Vec<Share<'a>> {
     let mut totals = BTreeMap::<_, Ns>::new();
     for segment in explain.critical_path() {
-        if let Some((look, _)) = Look::of_part(items, segment.part) {
-            *totals.entry((look.name, look.style)).or_default() += segment.end - segment.start;
+        if let Some((appearance, _)) = Appearance::of_part(items, segment.part) {
+            *totals.entry((appearance.name, appearance.style)).or_default() +=
+                segment.end - segment.start;
         }
     }
     let mut totals = Vec::from_iter(totals.into_iter().filter(|&(_, ns)| ns > 0));
@@ -113,12 +117,14 @@ fn shares<'a>(items: Items<'a>, explain: &Explain) -> Vec<Share<'a>> {
 /// Which queue waits on which, and how many waits of the host each queue holds up.
 fn queue_waits(items: Items) -> Vec<QueueWait> {
     let (model, graph) = (items.model, &items.analysis.graph);
-    let held = graph.edges().filter(|edge| edge.kind == EdgeKind::HostWait).filter_map(|edge| {
-        let Item::Command(id) = items.of_node(graph.node(edge.from))? else { return None };
-        Some((model.commands[id].queue, edge.to))
-    });
-    let held = Vec::from_iter(BTreeSet::from_iter(held));
-    let host = held.chunk_by(|one, other| one.0 == other.0).map(|all| (all[0].0, None, all.len()));
+    let blocking =
+        graph.edges().filter(|edge| edge.kind == EdgeKind::HostWait).filter_map(|edge| {
+            let Item::Command(id) = items.of_node(graph.node(edge.from))? else { return None };
+            Some((model.commands[id].queue, edge.to))
+        });
+    let blocking = Vec::from_iter(BTreeSet::from_iter(blocking));
+    let host =
+        blocking.chunk_by(|one, other| one.0 == other.0).map(|all| (all[0].0, None, all.len()));
     let queues = graph.queue_links().iter().map(|link| (link.from, Some(link.to), link.edges));
     let wait = |(producer, waiter, count): (QueueId, Option<QueueId>, _)| QueueWait {
         producer: producer.index(),

@@ -8,7 +8,7 @@ pub use ranks::{Row, slowest, table_of_traces};
 pub use sentences::{advice, verdict, what};
 
 use super::findings;
-use super::layout::{Page, moment, percent};
+use super::terminal::{Printout, moment, percent};
 use super::words::{ThreadIds, counted, duration};
 use crate::Analysis;
 use crate::check::{Checked, Severity};
@@ -19,13 +19,13 @@ use crate::model::Model;
 const SCREEN: usize = 50;
 
 /// The rows of a lesser table, when the main ones have this many.
-fn fewer(rows: usize) -> usize {
+fn minor_rows(rows: usize) -> usize {
     rows - rows.min(2)
 }
 
-/// A report with what is needed to show it.
+/// What the analyses found in one trace. The report's text, its JSON and the page all show these.
 #[derive(Debug, Clone, Copy)]
-pub struct Shown<'a> {
+pub struct Results<'a> {
     /// The trace.
     pub analysis: &'a Analysis,
     /// Its report.
@@ -36,26 +36,26 @@ pub struct Shown<'a> {
     pub thread_ids: ThreadIds,
 }
 
-impl Shown<'_> {
+impl Results<'_> {
     /// The report, with its tables cut until it fits one screen.
     pub fn text(&self) -> String {
-        let mut pages = (3..=8).rev().map(|rows| self.page(rows));
-        let fitting = pages.find(|page| page.line_count() <= SCREEN);
-        fitting.unwrap_or_else(|| self.page(3)).finish()
+        let mut printouts = (3..=8).rev().map(|rows| self.printout(rows));
+        let fitting = printouts.find(|it| it.line_count() <= SCREEN);
+        fitting.unwrap_or_else(|| self.printout(3)).finish()
     }
 
     /// The report with every row.
     pub fn whole_text(&self) -> String {
-        self.page(usize::MAX).finish()
+        self.printout(usize::MAX).finish()
     }
 
     pub(super) fn model(&self) -> &Model {
         &self.analysis.model
     }
 
-    fn page(&self, rows: usize) -> Page {
+    fn printout(&self, rows: usize) -> Printout {
         let sections = [
-            Self::opening,
+            Self::verdict,
             Self::changes,
             Self::findings,
             Self::critical_path,
@@ -64,17 +64,17 @@ impl Shown<'_> {
             Self::waits,
             Self::threads,
             Self::ranges,
-            Self::closing,
+            Self::footer,
         ];
-        let mut page = Page::default();
+        let mut out = Printout::default();
         for section in sections {
-            page.gap();
-            section(self, &mut page, rows);
+            out.gap();
+            section(self, &mut out, rows);
         }
-        page
+        out
     }
 
-    fn opening(&self, page: &mut Page, _: usize) {
+    fn verdict(&self, out: &mut Printout, _: usize) {
         let lead = if self.report.basis == Basis::Estimated {
             "Verdict (an estimate): "
         } else {
@@ -94,16 +94,16 @@ impl Shown<'_> {
             }
             (None, None) => {}
         }
-        page.paragraph(lead, &text);
+        out.paragraph(lead, &text);
         if let Some(set_up) = sentences::set_up(self.report) {
-            page.paragraph("Set apart: ", &set_up);
+            out.paragraph("Set apart: ", &set_up);
         }
     }
 
-    fn changes(&self, page: &mut Page, _: usize) {
+    fn changes(&self, out: &mut Printout, _: usize) {
         let changes = &self.report.advice;
         if !changes.is_empty() {
-            page.paragraph("Changes most worth making", "");
+            out.paragraph("Changes most worth making", "");
         }
         let steady = self.report.span.length() - self.report.path.set_up();
         for (index, it) in changes.iter().enumerate() {
@@ -113,25 +113,25 @@ impl Shown<'_> {
                 duration(it.saving),
                 percent(it.saving, steady)
             );
-            page.item(&lead, &advice(self.model(), self.report, &it.change, self.thread_ids));
+            out.item(&lead, &advice(self.model(), self.report, &it.change, self.thread_ids));
         }
     }
 
-    fn findings(&self, page: &mut Page, rows: usize) {
+    fn findings(&self, out: &mut Printout, rows: usize) {
         let serious: Vec<_> =
             self.checked.findings.iter().filter(|it| it.severity != Severity::Note).collect();
         if !serious.is_empty() || self.checked.gap.is_some() {
-            page.paragraph(
+            out.paragraph(
                 "Findings: ",
                 &format!("{}; see `clweave check`", findings::summary(self.checked)),
             );
         }
-        for finding in serious.iter().take(fewer(rows).div_ceil(2)) {
-            page.item("", &format!("  {}", findings::headline(self.model(), finding)));
+        for finding in serious.iter().take(minor_rows(rows).div_ceil(2)) {
+            out.item("", &format!("  {}", findings::headline(self.model(), finding)));
         }
     }
 
-    fn critical_path(&self, page: &mut Page, rows: usize) {
+    fn critical_path(&self, out: &mut Printout, rows: usize) {
         let (path, span) = (&self.report.path, self.report.span.length());
         let mut totals = Category::ALL.map(|category| (path.total(category), category));
         totals.sort_by_key(|it| -it.0);
@@ -140,15 +140,15 @@ impl Shown<'_> {
             .filter(|it| it.0 > 0)
             .map(|it| format!("{} {}", it.1.name(), percent(it.0, span)));
         if span > 0 {
-            page.paragraph(
+            out.paragraph(
                 "Critical path: ",
                 &format!("{}; {}", duration(span), Vec::from_iter(shares).join(", ")),
             );
-            self.path_table(page, rows);
+            self.path_table(out, rows);
         }
     }
 
-    fn closing(&self, page: &mut Page, rows: usize) {
+    fn footer(&self, out: &mut Printout, rows: usize) {
         let (counts, span) = (self.report.counts, self.report.span);
         let counts = [
             (counts.processes, "process"),
@@ -164,18 +164,18 @@ impl Shown<'_> {
             && self.checked.findings.iter().all(|it| it.severity == Severity::Note);
         let found =
             if quiet { format!("; {}", findings::summary(self.checked)) } else { String::new() };
-        page.item(
+        out.item(
             "Trace: ",
             &format!("{counts}{found}; {} to {}", moment(span.start), moment(span.end)),
         );
         let clocks = self.clocks().into_iter().map(|clock| ("Clock: ", clock));
         let lines: Vec<_> = clocks
-            .take(fewer(rows))
+            .take(minor_rows(rows))
             .chain(self.notes().into_iter().map(|note| ("Note: ", note)))
             .collect();
-        lines.iter().take(rows).for_each(|(lead, line)| page.item(lead, line));
+        lines.iter().take(rows).for_each(|(lead, line)| out.item(lead, line));
         if lines.len() > rows {
-            page.item("Note: ", &format!("+{} with --all", lines.len() - rows));
+            out.item("Note: ", &format!("+{} with --all", lines.len() - rows));
         }
     }
 
@@ -195,7 +195,7 @@ impl Shown<'_> {
                 text += &format!(", {} inferred", counted(clock.inferred, "command"));
             }
             (clock.measured + clock.inferred > 0)
-                .then(|| format!("{text} ({})", super::layout::brief(&device.name)))
+                .then(|| format!("{text} ({})", super::terminal::brief(&device.name)))
         };
         self.model().devices.iter_enumerated().filter_map(describe).collect()
     }

@@ -1,10 +1,10 @@
 //! Several traces side by side, such as the ranks of an MPI run.
 
-use super::{Shown, verdict};
+use super::{Results, verdict};
 use crate::check::Severity;
 use crate::explain::{Basis, Category};
 use crate::model::Ns;
-use crate::render::layout::{Page, percent};
+use crate::render::terminal::{Printout, percent};
 use crate::render::words::{duration, number, printable};
 
 const SHARES: [Category; 4] =
@@ -19,7 +19,7 @@ pub struct Row {
     verdict: String,
 }
 
-impl Shown<'_> {
+impl Results<'_> {
     /// Its row among several traces, under a name such as its path.
     pub fn row(&self, name: &str) -> Row {
         let (model, report) = (self.model(), self.report);
@@ -61,13 +61,13 @@ fn longest(rows: &[Row]) -> Option<&Row> {
 
 /// The slowest trace with its verdict, and a row for each.
 pub fn table_of_traces(rows: &[Row]) -> String {
-    let mut page = Page::default();
+    let mut out = Printout::default();
     let mut spans: Vec<_> = rows.iter().map(|row| row.span).collect();
     spans.sort_unstable();
     if let Some(row) = longest(rows) {
         let median = spans[(spans.len() - 1) / 2];
         let (span, over) = (duration(row.span), percent(row.span - median, median));
-        page.paragraph(
+        out.paragraph(
             "Slowest: ",
             &format!(
                 "{}, at {span}, {over} over the median. {}",
@@ -75,7 +75,7 @@ pub fn table_of_traces(rows: &[Row]) -> String {
                 row.verdict
             ),
         );
-        page.gap();
+        out.gap();
     }
     let headings = [
         "Trace",
@@ -91,6 +91,6 @@ pub fn table_of_traces(rows: &[Row]) -> String {
         ">errors",
         "",
     ];
-    page.table(&headings, rows.iter().map(|row| row.cells.clone()), usize::MAX);
-    page.finish()
+    out.table(&headings, rows.iter().map(|row| row.cells.clone()), usize::MAX);
+    out.finish()
 }

@@ -3,7 +3,7 @@
 use crate::check::{Needs, Purpose, Search};
 use crate::explain::{Bottleneck, Category, Cause, Change, Cost, CpuUse, Report, WaitLine};
 use crate::model::{Function, Kind, Model, NameId, SiteId};
-use crate::render::layout::{brief, percent, place};
+use crate::render::terminal::{brief, percent, place};
 use crate::render::waits;
 use crate::render::words::{ThreadIds, counted, duration};
 use crate::wire::{Action, SAMPLE_PERIOD_NS};
@@ -14,7 +14,7 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     let steady = report.span.length() - set_up;
     let whole = if set_up > 0 { "of steady work" } else { "run" };
     let whole = format!("the {} {whole}", duration(steady));
-    let opening = match verdict.bottleneck {
+    let lead = match verdict.bottleneck {
         Bottleneck::Nothing if report.counts.commands == 0 => {
             return "No command was enqueued, so there is no time to explain.".into();
         }
@@ -34,30 +34,30 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         Bottleneck::BetweenProcesses => "What runs between the processes decides",
         Bottleneck::Wait => "A host wait decides",
     };
-    let opening = match set_up > steady {
+    let lead = match set_up > steady {
         true => format!(
-            "Compiling takes {} of the run. {opening} the rest",
+            "Compiling takes {} of the run. {lead} the rest",
             percent(set_up, set_up + steady)
         ),
-        false => format!("{opening} the run time"),
+        false => format!("{lead} the run time"),
     };
     let share = percent(verdict.time, steady);
     match &verdict.chief {
         Some(Change::Unblock { lines, needs, .. }) => format!(
-            "{opening}: {} {}keeps work from overlapping, which costs about {share} of {whole}.",
+            "{lead}: {} {}keeps work from overlapping, which costs about {share} of {whole}.",
             calls_at(model, lines),
             if needs.purpose() == Purpose::Needless { "is needless and " } else { "" },
         ),
         Some(Change::Shorten(cost)) => {
             let chief = chief_part(model, cost, threads);
             match percent(cost.time, steady) {
-                part if part == share => format!("{opening}: {share} of {whole} is {chief}."),
+                part if part == share => format!("{lead}: {share} of {whole} is {chief}."),
                 part => format!(
-                    "{opening}, with {share} of {whole}. The largest part ({part}) is {chief}."
+                    "{lead}, with {share} of {whole}. The largest part ({part}) is {chief}."
                 ),
             }
         }
-        None => format!("{opening}."),
+        None => format!("{lead}."),
     }
 }
 
@@ -142,9 +142,9 @@ pub(super) fn host_state(cpu: CpuUse) -> Option<String> {
 /// Whether a wait spun.
 pub(super) fn wait_state(line: &WaitLine) -> Option<String> {
     // Counters are not read often enough to tell a shorter wait from the work around it.
-    let brief = line.blocked / (line.waits.len().max(1) as i64) < 2 * SAMPLE_PERIOD_NS as i64;
+    let too_brief = line.blocked / (line.waits.len().max(1) as i64) < 2 * SAMPLE_PERIOD_NS as i64;
     line.cpu.share().map(|share| match share {
-        _ if brief => "too brief to tell".into(),
+        _ if too_brief => "too brief to tell".into(),
         ..0.1 => "slept".into(),
         0.75.. => "spun".into(),
         _ => format!("spun {:.0}% of the time", share * 100.0),

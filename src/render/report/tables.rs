@@ -1,16 +1,16 @@
 //! The tables of a report.
 
-use super::{Shown, fewer, sentences};
+use super::{Results, minor_rows, sentences};
 use crate::explain::{
     Basis, Cause, Cost, IdleCause, Overlap, QueueWait, RangeStatistics, Statistics, WaitLine,
 };
 use crate::metrics::recorded;
 use crate::model::{Ns, QueueId, ThreadId};
-use crate::render::layout::{Page, brief, moment, percent, place};
+use crate::render::terminal::{Printout, brief, moment, percent, place};
 use crate::render::words::{bytes, counted, duration, metric_value, number};
 
-impl Shown<'_> {
-    pub(super) fn path_table(&self, page: &mut Page, rows: usize) {
+impl Results<'_> {
+    pub(super) fn path_table(&self, out: &mut Printout, rows: usize) {
         let (model, span) = (self.model(), self.report.span.length());
         let row = |cost: &Cost| {
             let lines = match cost.cause {
@@ -27,14 +27,14 @@ impl Shown<'_> {
         let set_up = |cost: &&Cost| matches!(cost.cause, Cause::Build(_) | Cause::FirstLaunch(_));
         let (set_up, steady): (Vec<_>, Vec<_>) = self.report.path.costs.iter().partition(set_up);
         let costs = [steady, set_up].concat();
-        page.table(
+        out.table(
             &[">time", ">share", ">count", "what", "where"],
             costs.into_iter().map(row),
             rows,
         );
     }
 
-    pub(super) fn queues(&self, page: &mut Page, rows: usize) {
+    pub(super) fn queues(&self, out: &mut Printout, rows: usize) {
         let (model, report) = (self.model(), self.report);
         let mut used: Vec<_> =
             model.queues.indices().filter(|&id| !model.queues[id].commands.is_empty()).collect();
@@ -65,9 +65,9 @@ impl Shown<'_> {
             ">other process",
             "waits on",
         ];
-        page.table(&headings, used.iter().map(row), rows);
+        out.table(&headings, used.iter().map(row), rows);
         if let Some(overlap) = overlap(&report.overlap) {
-            page.paragraph("Overlap: ", &overlap);
+            out.paragraph("Overlap: ", &overlap);
         }
     }
 
@@ -81,7 +81,7 @@ impl Shown<'_> {
         Vec::from_iter(waits.iter().take(shown).map(named).chain(more)).join(", ")
     }
 
-    pub(super) fn commands(&self, page: &mut Page, rows: usize) {
+    pub(super) fn commands(&self, out: &mut Printout, rows: usize) {
         let row = |it: &Statistics| {
             let spread = it.spread.map(|spread| [spread.median, spread.p99].map(duration));
             let [median, p99] = spread.unwrap_or_default();
@@ -101,10 +101,10 @@ impl Shown<'_> {
             ]
         };
         let headings = ["Command", ">count", ">total", ">median", ">p99", ">bytes", ">bandwidth"];
-        page.table(&headings, self.report.statistics.iter().map(row), rows);
+        out.table(&headings, self.report.statistics.iter().map(row), rows);
     }
 
-    pub(super) fn waits(&self, page: &mut Page, rows: usize) {
+    pub(super) fn waits(&self, out: &mut Printout, rows: usize) {
         let row = |it: &WaitLine| {
             let (site, state) = (place(&self.model().sites[it.site]), sentences::wait_state(it));
             vec![
@@ -116,10 +116,10 @@ impl Shown<'_> {
             ]
         };
         let headings = ["Host wait", ">count", ">blocked", "where", "cpu"];
-        page.table(&headings, self.report.waits.iter().map(row), fewer(rows));
+        out.table(&headings, self.report.waits.iter().map(row), minor_rows(rows));
     }
 
-    pub(super) fn threads(&self, page: &mut Page, rows: usize) {
+    pub(super) fn threads(&self, out: &mut Printout, rows: usize) {
         let (model, report) = (self.model(), self.report);
         let on_path = |id: &ThreadId| report.path.threads.get(id).copied().unwrap_or(0);
         let mut threads: Vec<_> = model.threads.indices().collect();
@@ -138,10 +138,10 @@ impl Shown<'_> {
         let metrics: Vec<_> = recorded(model).map(|it| format!(">{}", it.metric.name)).collect();
         let mut headings = vec!["Thread", ">calls", ">blocked", ">on the path"];
         headings.extend(metrics.iter().map(String::as_str));
-        page.table(&headings, threads.iter().map(row), fewer(rows));
+        out.table(&headings, threads.iter().map(row), minor_rows(rows));
     }
 
-    pub(super) fn ranges(&self, page: &mut Page, rows: usize) {
+    pub(super) fn ranges(&self, out: &mut Printout, rows: usize) {
         let row = |it: &RangeStatistics| {
             let [total, median, p99] = [it.total, it.spread.median, it.spread.p99].map(duration);
             let slowest =
@@ -149,7 +149,7 @@ impl Shown<'_> {
             vec![brief(&it.name), number(it.count), total, median, p99, slowest]
         };
         let headings = ["Range", ">count", ">total", ">median", ">p99", "the slowest"];
-        page.table(&headings, self.report.ranges.iter().map(row), fewer(rows));
+        out.table(&headings, self.report.ranges.iter().map(row), minor_rows(rows));
     }
 }
 

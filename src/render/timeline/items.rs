@@ -22,7 +22,7 @@ pub enum Item {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
-pub enum Mark {
+pub enum ItemState {
     Plain,
     Inferred,
     /// It has no times, and stands at the earliest moment at which it could have happened.
@@ -37,7 +37,7 @@ pub enum Mark {
 pub struct Shape {
     pub start: Ns,
     pub end: Ns,
-    pub mark: Mark,
+    pub state: ItemState,
 }
 
 /// Looks up facts about the items of one trace.
@@ -143,7 +143,7 @@ impl<'a> Items<'a> {
         let on =
             |thread: ThreadId, start, end| self.span(model.threads[thread].process, start, end);
         let failed_if = |failed: bool, shape: Shape| match failed {
-            true => Shape { mark: Mark::Failed, ..shape },
+            true => Shape { state: ItemState::Failed, ..shape },
             false => shape,
         };
         match item {
@@ -168,7 +168,10 @@ impl<'a> Items<'a> {
             }
             Item::UnknownEvent(id) => {
                 let named = &model.calls[model.unknown_events[id]];
-                Shape { mark: Mark::Untimed, ..on(named.thread, named.start, Some(named.start)) }
+                Shape {
+                    state: ItemState::Untimed,
+                    ..on(named.thread, named.start, Some(named.start))
+                }
             }
             Item::Range(index) => {
                 let range = &model.ranges[index as usize];
@@ -176,7 +179,7 @@ impl<'a> Items<'a> {
             }
             Item::Loss(index) => {
                 let loss = &model.losses[index as usize];
-                Shape { mark: Mark::Plain, ..self.span(loss.process, loss.start, loss.end) }
+                Shape { state: ItemState::Plain, ..self.span(loss.process, loss.start, loss.end) }
             }
         }
     }
@@ -185,20 +188,20 @@ impl<'a> Items<'a> {
         let Analysis { model, graph, clock } = self.analysis;
         let times = clock.placed(id);
         let process = model.threads[model.call_of(id).thread].process;
-        let mark = match (graph.state(id), clock.quality(id)) {
+        let state = match (graph.state(id), clock.quality(id)) {
             (State::Unfinished, _) => return self.span(process, times.start, None),
-            (State::Failed, _) => Mark::Failed,
-            (_, Quality::Measured) => Mark::Plain,
-            (_, Quality::Inferred) => Mark::Inferred,
-            (_, Quality::None) => Mark::Untimed,
+            (State::Failed, _) => ItemState::Failed,
+            (_, Quality::Measured) => ItemState::Plain,
+            (_, Quality::Inferred) => ItemState::Inferred,
+            (_, Quality::None) => ItemState::Untimed,
         };
-        Shape { mark, ..self.span(process, times.start, Some(times.end)) }
+        Shape { state, ..self.span(process, times.start, Some(times.end)) }
     }
 
     fn span(self, process: ProcessId, start: Ns, end: Option<Ns>) -> Shape {
-        let mark = if end.is_some() { Mark::Plain } else { Mark::Unfinished };
+        let state = if end.is_some() { ItemState::Plain } else { ItemState::Unfinished };
         let end = end.unwrap_or(self.model.processes[process].last_seen);
-        Shape::new(start, end, mark)
+        Shape::new(start, end, state)
     }
 
     /// The file name of a process's program.
@@ -238,8 +241,8 @@ impl Shape {
     pub const LATEST: Ns = 1 << 50;
 
     /// Forces even a damaged trace's times into order and into range.
-    pub fn new(start: Ns, end: Ns, mark: Mark) -> Self {
+    pub fn new(start: Ns, end: Ns, state: ItemState) -> Self {
         let start = start.clamp(0, Self::LATEST);
-        Self { start, end: end.clamp(start, Self::LATEST), mark }
+        Self { start, end: end.clamp(start, Self::LATEST), state }
     }
 }

@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 
 /// What a lane is about.
 #[derive(Clone, Copy)]
-pub enum Subject<'a> {
+pub enum LaneKind<'a> {
     /// The heading of all the lanes that follow, up to the next process.
     Process(ProcessId),
     Losses,
@@ -24,7 +24,7 @@ pub enum Subject<'a> {
 }
 
 pub struct Lane<'a> {
-    pub subject: Subject<'a>,
+    pub kind: LaneKind<'a>,
     pub items: Vec<Item>,
 }
 
@@ -54,38 +54,42 @@ pub fn lanes(model: &Model) -> Vec<Lane<'_>> {
         losses[loss.process].push(Item::Loss(index));
     }
 
-    let lane = |subject, items| Lane { subject, items };
+    let lane = |kind, items| Lane { kind, items };
     let mut groups: IndexVec<ProcessId, Vec<Lane>> = (losses.into_iter_enumerated())
-        .map(|(id, lost)| vec![lane(Subject::Process(id), Vec::new()), lane(Subject::Losses, lost)])
+        .map(|(id, lost)| {
+            vec![lane(LaneKind::Process(id), Vec::new()), lane(LaneKind::Losses, lost)]
+        })
         .collect();
     for ((id, calls), ranges) in calls.into_iter_enumerated().zip(ranges) {
         let group = &mut groups[model.threads[id].process];
-        group.extend([lane(Subject::Ranges(id), ranges), lane(Subject::Thread(id), calls)]);
-        let counters = metrics::recorded(model).map(|metric| Subject::Counter(id, metric));
+        group.extend([lane(LaneKind::Ranges(id), ranges), lane(LaneKind::Thread(id), calls)]);
+        let counters = metrics::recorded(model).map(|metric| LaneKind::Counter(id, metric));
         group.extend(counters.map(|counter| lane(counter, Vec::new())));
     }
     for (process, events) in events.into_iter_enumerated() {
-        groups[process].push(lane(Subject::Events, events));
+        groups[process].push(lane(LaneKind::Events, events));
     }
-    let home = |id: QueueId| (model.queues[id].device, model.queues[id].context);
+    let device_and_context = |id: QueueId| (model.queues[id].device, model.queues[id].context);
     let mut queues: Vec<_> = model.queues.indices().collect();
-    queues.sort_by_key(|&id| home(id));
-    for neighbours in queues.chunk_by(|&one, &other| home(one) == home(other)) {
-        let (device, context) = home(neighbours[0]);
+    queues.sort_by_key(|&id| device_and_context(id));
+    for neighbours in
+        queues.chunk_by(|&one, &other| device_and_context(one) == device_and_context(other))
+    {
+        let (device, context) = device_and_context(neighbours[0]);
         let group = &mut groups[model.contexts[context].process];
-        group.push(lane(Subject::Context(device, context), Vec::new()));
+        group.push(lane(LaneKind::Context(device, context), Vec::new()));
         for &id in neighbours {
             let commands = model.queues[id].commands.iter().copied().map(Item::Command);
-            group.push(lane(Subject::Queue(id), commands.collect()));
+            group.push(lane(LaneKind::Queue(id), commands.collect()));
         }
     }
     let optional = |lane: &Lane| {
-        matches!(lane.subject, Subject::Losses | Subject::Ranges(_) | Subject::Events)
+        matches!(lane.kind, LaneKind::Losses | LaneKind::Ranges(_) | LaneKind::Events)
     };
     groups.into_iter().flatten().filter(|lane| !optional(lane) || !lane.items.is_empty()).collect()
 }
 
-impl Subject<'_> {
+impl LaneKind<'_> {
     /// The lane's name, and a second line for it. Neither is escaped yet.
     pub fn names(self, items: Items, ids: ThreadIds) -> (String, String) {
         let model = items.model;
@@ -136,7 +140,7 @@ pub fn queue_title(model: &Model, queue: QueueId) -> String {
 
 /// Deals shapes into rows, each into the topmost with room. Only the last of `most` rows can
 /// hold shapes that overlap. There is always one row.
-pub fn stack<T>(mut shapes: Vec<(T, Shape)>, most: usize) -> Vec<Vec<(T, Shape)>> {
+pub fn assign_rows<T>(mut shapes: Vec<(T, Shape)>, most: usize) -> Vec<Vec<(T, Shape)>> {
     shapes.sort_by_key(|(_, shape)| shape.start);
     let mut rows = vec![Vec::new()];
     let mut free = BinaryHeap::from([Reverse(0)]);
@@ -163,11 +167,11 @@ pub fn stack<T>(mut shapes: Vec<(T, Shape)>, most: usize) -> Vec<Vec<(T, Shape)>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::timeline::Mark;
+    use crate::render::timeline::ItemState;
 
     fn rows(spans: &[(Ns, Ns)], most: usize) -> Vec<Vec<usize>> {
-        let shapes = spans.iter().map(|&(start, end)| Shape::new(start, end, Mark::Plain));
-        let rows = stack(shapes.enumerate().collect(), most);
+        let shapes = spans.iter().map(|&(start, end)| Shape::new(start, end, ItemState::Plain));
+        let rows = assign_rows(shapes.enumerate().collect(), most);
         rows.iter().map(|row| row.iter().map(|&(index, _)| index).collect()).collect()
     }
 

@@ -18,7 +18,7 @@ pub enum LinkKind {
     Enqueue,
     HostWait,
     /// To a wait from a command that was measured to end before the wait began.
-    SettledWait,
+    AlreadyDoneWait,
     Poll,
     Callback,
     /// From the call that set a user event to that event.
@@ -39,7 +39,7 @@ impl LinkKind {
         Self::QueueOrder,
         Self::Enqueue,
         Self::HostWait,
-        Self::SettledWait,
+        Self::AlreadyDoneWait,
         Self::Poll,
         Self::Callback,
         Self::Set,
@@ -58,7 +58,7 @@ impl LinkKind {
             Self::QueueOrder => "queue order",
             Self::Enqueue => "enqueue",
             Self::HostWait => "host wait",
-            Self::SettledWait => "host wait, already done",
+            Self::AlreadyDoneWait => "host wait, already done",
             Self::Poll => "poll",
             Self::Callback => "callback",
             Self::Set => "set",
@@ -75,7 +75,7 @@ impl LinkKind {
 
     /// Whether it holds up its target's end, not its start.
     pub fn reaches_end(self) -> bool {
-        matches!(self, Self::HostWait | Self::SettledWait | Self::Poll | Self::Set)
+        matches!(self, Self::HostWait | Self::AlreadyDoneWait | Self::Poll | Self::Set)
     }
 
     /// The kind of link that shows an edge into `to`.
@@ -119,7 +119,7 @@ impl Link {
                 if clock.quality(from) == Quality::Measured
                     && clock.placed(from).end < model.calls[wait].start =>
             {
-                LinkKind::SettledWait
+                LinkKind::AlreadyDoneWait
             }
             _ => self.kind,
         };

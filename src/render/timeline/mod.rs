@@ -5,6 +5,6 @@ mod items;
 mod lanes;
 mod links;
 
-pub(super) use items::{Item, Items, Mark, Shape};
-pub(super) use lanes::{Lane, Subject, lanes, queue_title, stack};
+pub(super) use items::{Item, ItemState, Items, Shape};
+pub(super) use lanes::{Lane, LaneKind, assign_rows, lanes, queue_title};
 pub(super) use links::{Link, LinkKind, links};

@@ -4,7 +4,7 @@
 use clweave::Analysis;
 use clweave::explain::{Changes, Explain};
 use clweave::model::Model;
-use clweave::render::{export, findings, page::page, report::Shown, why::Why, words::ThreadIds};
+use clweave::render::{export, findings, page::page, report::Results, why::Why, words::ThreadIds};
 use clweave::trace::{Error, Packer, Trace};
 use clweave::wire::BlockHeader;
 use std::io::sink;
@@ -78,7 +78,7 @@ pub fn exercise(analysis: &Analysis) {
     let (checked, explain) = (analysis.check(), Explain::new(analysis));
     findings::text(model, &checked.findings, thread_ids);
     let report = explain.report(explain.span());
-    Shown { analysis, report: &report, checked: &checked, thread_ids }.whole_text();
+    Results { analysis, report: &report, checked: &checked, thread_ids }.whole_text();
     let mut changes = Changes::default();
     if let Some(command) = model.commands.indices().next_back() {
         Why { explain: &explain, command, thread_ids }.text(true);
@@ -89,7 +89,7 @@ pub fn exercise(analysis: &Analysis) {
     }
     let _ = explain.whatif(&changes);
     explain.profile();
-    let everything = export::Part::span(analysis, 0..=i64::MAX, 100);
+    let everything = export::Subgraph::span(analysis, 0..=i64::MAX, 100);
     export::dot(analysis, &everything, thread_ids, sink()).unwrap();
     export::json(analysis, sink()).unwrap();
     export::chrome(analysis, thread_ids, sink()).unwrap();
@@ -100,6 +100,7 @@ pub fn exercise(analysis: &Analysis) {
 pub fn draw(analysis: &Analysis) {
     let (checked, explain) = (analysis.check(), Explain::new(analysis));
     let report = explain.report(explain.span());
-    let shown = Shown { analysis, report: &report, checked: &checked, thread_ids: ThreadIds::Os };
-    page(&shown, &explain, sink()).unwrap();
+    let results =
+        Results { analysis, report: &report, checked: &checked, thread_ids: ThreadIds::Os };
+    page(&results, &explain, sink()).unwrap();
 }

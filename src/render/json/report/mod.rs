@@ -8,7 +8,7 @@ use super::totals::{Counts, Overlap};
 use crate::check::Conclusion;
 use crate::explain::{Basis, Category};
 use crate::model::Ns;
-use crate::render::report::Shown;
+use crate::render::report::Results;
 use path::{Advice, CriticalPath, Verdict};
 use serde::Serialize;
 use tables::{Commands, Device, Queue, QueueWait, Ranges, Thread, Waits};
@@ -72,8 +72,8 @@ struct SetUp {
 }
 
 impl Report {
-    pub fn new(shown: &Shown) -> Self {
-        let (model, report) = (shown.model(), shown.report);
+    pub fn new(results: &Results) -> Self {
+        let (model, report) = (results.model(), results.report);
         let timed = report.basis != Basis::NeedsTimes;
         Self {
             counts: report.counts.into(),
@@ -81,14 +81,14 @@ impl Report {
             from_ns: report.span.start,
             to_ns: report.span.end,
             basis: report.basis,
-            verdict: Verdict::new(shown),
-            advice: report.advice.iter().map(|it| Advice::new(shown, it)).collect(),
+            verdict: Verdict::new(results),
+            advice: report.advice.iter().map(|it| Advice::new(results, it)).collect(),
             set_up: SetUp {
                 earlier_builds_ns: report.earlier_builds,
                 builds_ns: report.path.total(Category::Build),
                 first_launches_ns: report.path.total(Category::FirstLaunch),
             },
-            critical_path: CriticalPath::new(shown),
+            critical_path: CriticalPath::new(results),
             queues: report.queues.indices().map(|id| Queue::new(model, report, id)).collect(),
             queue_waits: report.queue_waits.iter().map(|it| QueueWait::new(it, timed)).collect(),
             overlap: timed.then(|| report.overlap.into()),
@@ -96,10 +96,10 @@ impl Report {
             waits: report.waits.iter().map(|it| Waits::new(model, it)).collect(),
             threads: model.threads.indices().map(|id| Thread::new(model, report, id)).collect(),
             ranges: report.ranges.iter().map(Ranges::new).collect(),
-            devices: model.devices.indices().map(|id| Device::new(shown.analysis, id)).collect(),
-            findings: Finding::list(model, &shown.checked.findings),
-            conclusion: shown.checked.conclusion(),
-            notes: shown.notes(),
+            devices: model.devices.indices().map(|id| Device::new(results.analysis, id)).collect(),
+            findings: Finding::list(model, &results.checked.findings),
+            conclusion: results.checked.conclusion(),
+            notes: results.notes(),
         }
     }
 }
@@ -129,9 +129,9 @@ pub struct TraceReport {
 }
 
 impl TraceReport {
-    pub fn new(path: &str, shown: &Shown) -> Self {
-        let model = shown.model();
-        let report = Report::new(shown);
+    pub fn new(path: &str, results: &Results) -> Self {
+        let model = results.model();
+        let report = Report::new(results);
         Self { trace: path.into(), rank: model.rank, host: model.host.clone(), report }
     }
 }

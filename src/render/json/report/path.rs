@@ -5,7 +5,7 @@ use crate::explain::{self, Bottleneck, Category, Cause, Change, Cost};
 use crate::model::{CommandLabel, Model, Ns, ThreadId};
 use crate::render::json::site::Site;
 use crate::render::json::waits::Protected;
-use crate::render::report::{Shown, advice, verdict, what};
+use crate::render::report::{Results, advice, verdict, what};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -24,11 +24,11 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(shown: &Shown) -> Self {
-        let (model, found) = (shown.model(), &shown.report.verdict);
+    pub fn new(results: &Results) -> Self {
+        let (model, found) = (results.model(), &results.report.verdict);
         Self {
             kind: found.bottleneck,
-            text: verdict(model, shown.report, shown.thread_ids),
+            text: verdict(model, results.report, results.thread_ids),
             time_ns: found.time,
             sites: found.chief.iter().flat_map(|chief| change_sites(model, chief)).collect(),
         }
@@ -66,8 +66,8 @@ enum AdviceKind {
 }
 
 impl Advice {
-    pub fn new(shown: &Shown, explain::Advice { change, saving }: &explain::Advice) -> Self {
-        let model = shown.model();
+    pub fn new(results: &Results, explain::Advice { change, saving }: &explain::Advice) -> Self {
+        let model = results.model();
         let (kind, needs) = match change {
             Change::Shorten(cost) => (AdviceKind::Part(cost.cause.category()), None),
             Change::Unblock { needs, .. } => (AdviceKind::Wait, Some(needs)),
@@ -76,7 +76,7 @@ impl Advice {
             kind,
             purpose: needs.map(Needs::purpose),
             protects: needs.map(|needs| Protected::list(model, needs)),
-            text: advice(model, shown.report, change, shown.thread_ids),
+            text: advice(model, results.report, change, results.thread_ids),
             saving_ns: *saving,
             sites: change_sites(model, change),
         }
@@ -118,8 +118,8 @@ struct Part {
 }
 
 impl CriticalPath {
-    pub fn new(shown: &Shown) -> Self {
-        let (model, path) = (shown.model(), &shown.report.path);
+    pub fn new(results: &Results) -> Self {
+        let (model, path) = (results.model(), &results.report.path);
         let mut by_name = BTreeMap::from([("(host)".into(), 0), ("(driver)".into(), 0)]);
         for cost in &path.costs {
             let name = match cost.cause {
@@ -130,7 +130,7 @@ impl CriticalPath {
         }
         let parts = path.costs.iter().map(|cost| Part {
             kind: cost.cause.category(),
-            what: what(model, cost, shown.thread_ids).trim_end_matches(',').into(),
+            what: what(model, cost, results.thread_ids).trim_end_matches(',').into(),
             time_ns: cost.time,
             count: cost.count,
             sites: cost_sites(model, cost),

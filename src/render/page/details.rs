@@ -1,7 +1,7 @@
 //! What the page says of a selected item: its facts, its links and its `why` chain.
 
 use super::columns::{Coding, Columns};
-use super::meta::{EdgeKind, FactTables, OtherItem};
+use super::meta::{DetailTables, EdgeKind, OtherItem};
 use crate::check::error_name;
 use crate::explain::Explain;
 use crate::graph::{Node, NodeId};
@@ -15,7 +15,7 @@ pub fn write<'a>(
     items: Items<'a>,
     explain: &Explain,
     columns: &mut Columns<impl Write>,
-) -> io::Result<FactTables<'a>> {
+) -> io::Result<DetailTables<'a>> {
     let model = items.model;
     write_commands(items, columns)?;
     let calls = || model.calls.iter();
@@ -32,7 +32,7 @@ pub fn write<'a>(
     let stacks = model.sites.iter().map(stack);
     let accesses =
         model.access_sets.indices().map(|set| Vec::from_iter(items.accesses(set)).join("\n"));
-    Ok(FactTables {
+    Ok(DetailTables {
         edge_kinds: LinkKind::ALL.into_iter().map(edge_kind).collect(),
         sites: stacks.collect(),
         errors: results.into_iter().map(|code| (code, error_name(code))).collect(),
@@ -107,7 +107,7 @@ fn edge_kind(kind: LinkKind) -> EdgeKind {
         LinkKind::WaitList | LinkKind::Semaphore => "list",
         LinkKind::UserEvent | LinkKind::Set => "user",
         LinkKind::HostWait => "host",
-        LinkKind::SettledWait => "settled",
+        LinkKind::AlreadyDoneWait => "done",
         LinkKind::Resume => "resume",
         LinkKind::Callback => "callback",
         LinkKind::Poll => "poll",

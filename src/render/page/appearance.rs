@@ -1,26 +1,26 @@
-//! How each shape is drawn: a name, one of the styles of `web/src/theme.js`, and a mark.
+//! How each shape is drawn: a name, one of the styles of `web/src/theme.js`, and a state.
 
 use crate::explain::{IdleCause, Part};
 use crate::model::{CallId, Kind, WaitId};
-use crate::render::timeline::{Item, Items, Mark};
+use crate::render::timeline::{Item, ItemState, Items};
 use crate::wire::Action;
 
 /// How a slot is drawn. Slots that are drawn alike share one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Look<'a> {
+pub struct Appearance<'a> {
     pub name: &'a str,
     /// A key of `STYLES` in theme.js.
     pub style: &'static str,
-    pub mark: Mark,
+    pub state: ItemState,
 }
 
-impl<'a> Look<'a> {
+impl<'a> Appearance<'a> {
     pub fn plain(name: &'a str, style: &'static str) -> Self {
-        Self { name, style, mark: Mark::Plain }
+        Self { name, style, state: ItemState::Plain }
     }
 
-    pub fn of_item(items: Items<'a>, item: Item, mark: Mark) -> Self {
+    pub fn of_item(items: Items<'a>, item: Item, state: ItemState) -> Self {
         let style = match item {
             Item::Command(id) => command_style(items.model.commands[id].kind),
             Item::Call(id) => call_style(items, id),
@@ -29,21 +29,24 @@ impl<'a> Look<'a> {
             Item::Range(_) => "range",
             Item::Loss(_) => "lost",
         };
-        Self { name: items.name(item), style, mark }
+        Self { name: items.name(item), style, state }
     }
 
     /// Nothing is drawn while the queue's process is away.
     pub fn of_gap(cause: IdleCause) -> Option<Self> {
-        Some(Self::plain(cause.name(), ["host", "queue", "gate", "driver"].get(cause as usize)?))
+        Some(Self::plain(
+            cause.name(),
+            ["host", "queue", "idle-user", "driver"].get(cause as usize)?,
+        ))
     }
 
-    /// The look of a stretch of the critical path, and the item in whose row it runs.
+    /// The appearance of a stretch of the critical path, and the item in whose row it runs.
     pub fn of_part(items: Items<'a>, part: Part) -> Option<(Self, Item)> {
         let waiting = |wait: WaitId| Item::Call(items.model.waits[wait].call);
         let (name, style, item) = match part {
             Part::Command(id) => {
                 let item = Item::Command(id);
-                return Some((Self::of_item(items, item, items.shape(item).mark), item));
+                return Some((Self::of_item(items, item, items.shape(item).state), item));
             }
             Part::Host { until, .. } => ("host code", "host", Item::Call(until?)),
             Part::After(call) => ("host code", "host", Item::Call(call)),

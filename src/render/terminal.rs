@@ -11,11 +11,11 @@ const BOLD: Style = Style::new().bold();
 
 /// Lines of text with bold headings: print it through `anstream`.
 #[derive(Debug, Default)]
-pub(super) struct Page {
+pub(super) struct Printout {
     text: String,
 }
 
-impl Page {
+impl Printout {
     pub fn line_count(&self) -> usize {
         self.text.lines().count()
     }

@@ -3,7 +3,7 @@
 /** @import { App } from "#page/app" */
 
 /** @param {App} app */
-export function writeLink(app) {
+export function writePermalink(app) {
   const fields = {
     view: app.layout.name,
     span: [app.axis.from, app.axis.to].map(Math.round).join("_"),
@@ -22,7 +22,7 @@ export function writeLink(app) {
 }
 
 /** Restores whatever the address says and makes sense. @param {App} app */
-export function readLink(app) {
+export function readPermalink(app) {
   const fields = new URLSearchParams(location.hash.slice(1));
   const list = (/** @type {string} */ name) => fields.get(name)?.split("_") ?? [];
   const span = (/** @type {string} */ name) => {
