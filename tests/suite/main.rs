@@ -1,4 +1,4 @@
-//! The real shim in real processes on real drivers. One binary, so that it links once.
+//! Scenarios, and the real shim in real processes on real drivers. One binary, so that it links once.
 #![cfg(unix)]
 
 mod agreement;
@@ -21,11 +21,15 @@ mod json_shapes;
 mod launcher;
 mod outputs;
 mod places;
-mod processes;
 mod record;
+mod scenario;
 mod shim;
+mod sound;
 mod sources;
 mod support;
 mod sync_library;
 mod translate_legacy;
 mod waits;
+
+// Where the shim's encoder, which scenarios compile, looks for it.
+use clweave::wire;

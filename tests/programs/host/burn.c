@@ -7,13 +7,14 @@
  *   chatter   makes 10,000 calls
  * With "closing", the main thread closes every descriptor and reads a pipe with the same numbers.
  * With "killed", the process is killed at the end. With "forking", a child computes for 20 ms.
- * With "waiting", clFinish waits half a second for a user event. With "dying", a thread touches
- * 2,000 pages, and 1,000 more between two calls from its last destructor. */
+ * With "dying", a thread touches 2,000 pages, and 1,000 more between two calls from its last
+ * destructor. The line "all" gives the CPU time of the whole process, or of the child. */
 #include "case.h"
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -46,6 +47,14 @@ static void call(void)
 {
     cl_uint count;
     CHECK(clGetContextInfo(context, CL_CONTEXT_NUM_DEVICES, sizeof count, &count, NULL));
+}
+
+static void print_all(int who)
+{
+    struct rusage used;
+    CHECK(getrusage(who, &used));
+    long long seconds = used.ru_utime.tv_sec + used.ru_stime.tv_sec;
+    printf("all %lld\n", (seconds * 1000000 + used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1000);
 }
 
 static void *work(void *name)
@@ -93,24 +102,6 @@ static void close_and_reuse(void)
         CHECK(close(ends[i][1]) || read(ends[i][0], bytes, sizeof bytes) != sizeof bytes);
 }
 
-static void *open_late(void *gate)
-{
-    usleep(500000);
-    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
-    return NULL;
-}
-
-static int wait_long(void)
-{
-    pthread_t opener;
-    cl_event gate = new_user_event(context);
-    cl_command_queue queue = new_queue(context, 0);
-    enqueue_fill(queue, new_buffer(context), 1, gate, NULL);
-    pthread_create(&opener, NULL, open_late, gate);
-    CHECK(clFinish(queue));
-    return pthread_join(opener, NULL);
-}
-
 static void last_words(void *unused)
 {
     (void)unused;
@@ -135,8 +126,6 @@ int main(int argc, char **argv)
         close_and_reuse();
         return 0;
     }
-    if (has_mode(argc, argv, "waiting"))
-        return wait_long();
     if (has_mode(argc, argv, "dying")) {
         pthread_t thread;
         return pthread_create(&thread, NULL, die_slowly, "toucher") || pthread_join(thread, NULL);
@@ -145,7 +134,9 @@ int main(int argc, char **argv)
         burn(200);
         if (fork() == 0)
             return work("child") != NULL;
-        return wait(NULL) < 0;
+        CHECK(wait(NULL) < 0);
+        print_all(RUSAGE_CHILDREN);
+        return 0;
     }
     char *names[] = {"burner", "sleeper", "toucher", "chatter", "stayer"};
     pthread_t threads[5];
@@ -155,6 +146,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < 4; i++)
         pthread_join(threads[i], NULL);
     sem_wait(&staying);
+    print_all(RUSAGE_SELF);
     fflush(stdout);
     if (has_mode(argc, argv, "killed"))
         raise(SIGKILL);

@@ -1,6 +1,8 @@
-//! `record --cpu-metrics`, from the refusal before the start to every output.
+//! `record --cpu-metrics`, from the refusal before the start to every output. The kernel's CPU
+//! clocks are held against the program's own readings of them, which no load can change.
 
 use super::{assert_has, list};
+use crate::scenario::scenario;
 use crate::support::{Driver, Recording, compile, program, record_with};
 use serde_json::Value;
 
@@ -34,22 +36,29 @@ fn assert_refused(recording: Recording, words: &[&str]) {
     assert!(!recording.trace.exists());
 }
 
-fn assert_cpu_times_match(recording: &Recording, threads: usize) {
+/// The program's own reading of a thread's CPU time, or of `all`.
+#[track_caller]
+fn own_reading(recording: &Recording, name: &str) -> f64 {
+    let said = recording.stdout();
+    said.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap()
+}
+
+/// Each total is read after the thread's own reading, and their sum is a part of the process's.
+fn assert_cpu_times_match(recording: &Recording, threads: &[&str]) {
     let (export, said) = (recording.export(), recording.stdout());
-    assert_eq!(said.lines().count(), threads);
-    for (name, own) in said.lines().filter_map(|line| line.split_once(' ')) {
-        let more = total(&export, name, "cpu-time") - own.parse::<f64>().unwrap();
-        assert!((0.0..10.0 * MS).contains(&more), "{name} burnt {own} ns, and got {more} more");
+    let totals = Vec::from_iter(threads.iter().map(|name| total(&export, name, "cpu-time")));
+    for (name, &total) in threads.iter().zip(&totals) {
+        assert!(own_reading(recording, name) <= total, "{name} got {total}:\n{said}");
     }
+    assert!(totals.iter().sum::<f64>() <= own_reading(recording, "all"), "{totals:?}\n{said}");
 }
 
 #[test]
 fn totals_match_what_each_thread_did() {
     let recording = burn("cpu-time,context-switches,page-faults", &[], "").succeeded();
-    assert_cpu_times_match(&recording, 5);
+    assert_cpu_times_match(&recording, &["burner", "sleeper", "toucher", "chatter", "stayer"]);
     let export = recording.export();
-    assert!(total(&export, "burner", "cpu-time") >= 90.0 * MS);
-    assert!((50.0..150.0).contains(&total(&export, "sleeper", "context-switches")));
+    assert!(total(&export, "sleeper", "context-switches") >= 50.0);
     assert!((2000.0..2300.0).contains(&total(&export, "toucher", "page-faults")));
     assert!((1000.0..1300.0).contains(&total(&export, "stayer", "page-faults")));
     assert!(total(&export, "stayer", "context-switches") >= 1.0);
@@ -58,38 +67,43 @@ fn totals_match_what_each_thread_did() {
 
 #[test]
 fn a_forked_child_counts_its_own_time() {
-    assert_cpu_times_match(&burn("cpu-time", &[], "forking").succeeded(), 1);
+    assert_cpu_times_match(&burn("cpu-time", &[], "forking").succeeded(), &["child"]);
 }
 
 #[test]
-fn a_gap_is_told_as_work_or_sleep_and_readings_are_spaced() {
-    let model = burn("cpu-time", &[], "").succeeded().model();
-    let thread = |name| model.threads.position(|thread| thread.name == name).unwrap();
-    let in_gap = |name| {
-        let calls: Vec<_> = model.calls.iter().filter(|call| call.thread == thread(name)).collect();
-        let (start, end) = (calls[0].end().unwrap(), calls[1].start);
-        clweave::metrics::cpu_time(&model, thread(name), start, end).unwrap() as f64
-    };
-    assert!((59.0 * MS..70.0 * MS).contains(&in_gap("burner")), "{}", in_gap("burner"));
-    assert!(in_gap("sleeper") < 15.0 * MS);
+fn readings_are_taken_at_calls_and_spaced() {
+    let recording = burn("cpu-time", &[], "").succeeded();
+    let model = recording.model();
+    let samples = |name| &model.threads.iter().find(|it| it.name == name).unwrap().samples;
+    // It counts out 60 ms of its CPU clock before its second call, and 30 ms after it.
+    let second_call = 60.0 * MS..=own_reading(&recording, "burner") - 30.0 * MS;
+    let readings = Vec::from_iter(samples("burner").iter().map(|it| it.values[0].unwrap() as f64));
+    assert!(readings.iter().any(|it| second_call.contains(it)), "{readings:?}");
 
-    let (_, samples) = model.threads[thread("chatter")].samples.split_last().unwrap();
-    assert!(samples.len() > 3);
-    assert!(samples.windows(2).all(|pair| pair[1].time - pair[0].time >= 49_000));
+    let (_, chatter) = samples("chatter").split_last().unwrap();
+    assert!(chatter.len() > 3);
+    assert!(chatter.windows(2).all(|pair| pair[1].time - pair[0].time >= 49_000));
 }
 
 #[test]
-fn the_report_says_whether_a_wait_spun() {
-    let wait_on = |driver| {
-        let (options, program) = (["--cpu-metrics", "cpu-time"], program("programs/host/burn.c"));
-        let recording = record_with(driver, &options, &[], program, &["waiting"]).succeeded();
-        let share = recording.json("report", &["--json"])["waits"][0]["cpu_share"].as_f64();
-        (share.unwrap(), super::printed(&recording, "report", &["--all"]))
-    };
-    // Oclgrind polls a user event, and gets as much of a core as the machine can spare.
-    let ((sleeping, report), (spinning, _)) = (wait_on(Driver::Pocl), wait_on(Driver::Oclgrind));
-    assert!(sleeping < 0.01 && spinning > 0.02, "{sleeping} {spinning}");
-    assert_has(&report, &["slept"]);
+fn gaps_and_waits_are_told_as_work_or_sleep() {
+    let trace = scenario(&["
+        cpu-time
+        queue = clCreateCommandQueue
+        work 60ms
+        sleep 40ms
+        clEnqueueNativeKernel queue runs=10ms @app.c:5
+        clFinish queue @app.c:6
+        clEnqueueNativeKernel queue runs=20ms @app.c:7
+        clFinish queue spins @app.c:8
+    "]);
+    let model = trace.model();
+    let launch = model.commands.raw[0].call;
+    let (start, end) = (model.calls[launch - 1].end().unwrap(), model.calls[launch].start);
+    let thread = model.calls[launch].thread;
+    assert_eq!(clweave::metrics::cpu_time(&model, thread, start, end), Some(60_000_000));
+    let report = trace.transcript(&["report --all"]);
+    assert_has(&report, &["app.c:6  slept", "app.c:8  spun"]);
 }
 
 #[test]
@@ -126,9 +140,11 @@ fn perf_events_count_and_a_derived_metric_finds_its_counters() {
     let export = recording.export();
     assert!((2000.0..2300.0).contains(&total(&export, "toucher", "minor-faults")));
     assert!((1000.0..1300.0).contains(&total(&export, "stayer", "minor-faults")));
-    assert!(
-        total(&export, "toucher", "fault-rate") > 10.0 * total(&export, "burner", "fault-rate")
-    );
+    let model = recording.model();
+    let toucher = model.threads.iter().find(|it| it.name == "toucher").unwrap();
+    let [Some(faults), Some(time)] = toucher.samples.last().unwrap().values[..] else { panic!() };
+    let rate = faults as f64 / (time as f64 / MS);
+    assert!((total(&export, "toucher", "fault-rate") - rate).abs() < 0.01, "{rate}");
     assert_eq!(export["threads"][0]["metrics"].as_object().unwrap().len(), 2);
 }
 
@@ -181,9 +197,11 @@ fn a_counter_that_the_program_closes_is_missing_with_a_word() {
 
 #[test]
 fn a_killed_program_keeps_its_readings_and_says_where_they_stop() {
-    let export = burn("cpu-time", &[], "killed").export();
-    assert!(total(&export, "burner", "cpu-time") >= 90.0 * MS);
-    assert!(total(&export, "stayer", "cpu-time") < 40.0 * MS);
+    let recording = burn("cpu-time", &[], "killed");
+    let export = recording.export();
+    let unseen = |name| own_reading(&recording, name) - total(&export, name, "cpu-time");
+    // One had ended. The other counted out 40 ms after its last call.
+    assert!(unseen("burner") <= 0.0 && unseen("stayer") >= 40.0 * MS, "{}", export["threads"]);
     assert_has(&export["notes"].to_string(), &["CPU metrics", "last OpenCL call"]);
 }
 

@@ -22,7 +22,7 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// `planted.c:12`, for the line of `tests/SOURCE` that ends in this word as a comment.
+/// `waits.c:12`, for the line of `tests/SOURCE` that ends in this word as a comment.
 #[track_caller]
 pub fn marked(source: &str, word: &str) -> String {
     let text = std::fs::read_to_string(repository("tests").join(source)).unwrap();
