@@ -32,11 +32,9 @@ fn check_event_callback(model: &Model) -> bool {
     model.threads[callback.thread].driver
 }
 
-#[test]
-fn on_real_drivers() {
-    for driver in Driver::each([Driver::Pocl, Driver::Intel, Driver::Rusticl]) {
-        check_event_callback(&run(driver, &[], "any").model());
-    }
+test_on!(on_real_drivers: Pocl, Intel, Rusticl);
+fn on_real_drivers(driver: Driver) {
+    check_event_callback(&run(driver, &[], "any").model());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::scenario::scenario;
 use crate::sound::sound;
-use crate::support::{Driver, TraceFile, record, text};
+use crate::support::{Driver, TraceFile, record, test_on, text};
 use clweave::Analysis;
 use clweave::clock::{DeviceClock, Fault, Health, Quality};
 use clweave::explain::Explain;
@@ -268,15 +268,13 @@ fn a_wait_that_returns_early_is_disproved_and_off_the_critical_path() {
     assert_eq!(first.end - first.start, 40 * MS);
 }
 
-#[test]
-fn real_clocks_that_work_are_measured() {
-    for driver in [Driver::Pocl, Driver::Intel, Driver::Oclgrind] {
-        let analysis =
-            sound(record(driver, "programs/explain/ticks.c", &["30", "2"]).succeeded().model());
-        let found = device(&analysis);
-        assert_eq!((found.health, found.measured), (Health::Ok, 120), "{driver:?}: {found:?}");
-        assert_eq!(analysis.warnings(), [""; 0]);
-    }
+test_on!(real_clocks_that_work_are_measured: Pocl, Intel, Oclgrind);
+fn real_clocks_that_work_are_measured(driver: Driver) {
+    let analysis =
+        sound(record(driver, "programs/explain/ticks.c", &["30", "2"]).succeeded().model());
+    let found = device(&analysis);
+    assert_eq!((found.health, found.measured), (Health::Ok, 120), "{driver:?}: {found:?}");
+    assert_eq!(analysis.warnings(), [""; 0]);
 }
 
 #[test]

@@ -207,24 +207,25 @@ fn a_static_loader() {
     let with_loader = [&loader, "-DNAME=\"a static loader\""];
     let exported = plug_in("door_static.so", &with_loader);
     assert!(seen(&[], &host(), &["local", &exported], 1).contains("through a static loader"));
+}
 
-    // These call their loader directly, so only the driver's own table shows them.
+test_on!(a_loader_that_is_called_directly: Pocl, Intel, Rusticl, Oclgrind, Test);
+/// Only the driver's own table shows these calls.
+fn a_loader_that_is_called_directly(driver: Driver) {
+    let loader = utf8(repository("tests/programs/doors/loader.c"));
+    let with_loader = [&loader, "-DNAME=\"a static loader\""];
     let hidden = plug_in("door_hidden.so", &[&with_loader[..], &["-Wl,-Bsymbolic"]].concat());
     let inside = compile(WORK, "door_static", &with_loader);
     let old = [("TEST_DRIVER_PLATFORMS", "OpenCL 1.1")];
-    for driver in
-        Driver::each([Driver::Pocl, Driver::Intel, Driver::Rusticl, Driver::Oclgrind, Driver::Test])
-    {
-        for (program, arguments) in [(&host(), &["local", &hidden][..]), (&inside, &[])] {
-            let model = record_unchanged(driver, &old, program, arguments).succeeded().model();
-            assert_calls(&model, &CALLS[1..]);
-            assert_eq!((counts(&model), timed(&model)), ([1, 2, 2, 1], 2));
-            assert!(
-                model.diagnostics.sentences()[0].contains("clGetPlatformIDs"),
-                "{:?}",
-                model.diagnostics.sentences()
-            );
-        }
+    for (program, arguments) in [(&host(), &["local", &hidden][..]), (&inside, &[])] {
+        let model = record_unchanged(driver, &old, program, arguments).succeeded().model();
+        assert_calls(&model, &CALLS[1..]);
+        assert_eq!((counts(&model), timed(&model)), ([1, 2, 2, 1], 2));
+        assert!(
+            model.diagnostics.sentences()[0].contains("clGetPlatformIDs"),
+            "{:?}",
+            model.diagnostics.sentences()
+        );
     }
 }
 

@@ -68,12 +68,9 @@ fn an_unknown_extension_is_named_and_its_objects_are_unknown() {
     );
 }
 
-#[test]
-fn intel_usm_is_memory_like_any_other() {
-    if Driver::Intel.is_skipped() {
-        return;
-    }
-    let run = run(Driver::Intel, &[], "usm");
+test_on!(usm_is_memory_like_any_other: Intel);
+fn usm_is_memory_like_any_other(driver: Driver) {
+    let run = run(driver, &[], "usm");
     assert_eq!(run.stdout(), "read 8\n");
     let model = run.model();
     assert_eq!((counts(&model), timed(&model)), ([1, 2, 3, 1], 3));
@@ -86,17 +83,12 @@ fn intel_usm_is_memory_like_any_other() {
     assert!(model.unreleased.is_empty());
 }
 
-#[test]
-fn a_command_buffers_enqueue_is_one_command() {
-    for driver in Driver::each([Driver::Pocl, Driver::Intel]) {
-        let run = run(driver, &[], "command-buffers");
-        assert_eq!(run.stdout(), "read 2\nread 4\nread 6\n");
-        let model = run.model();
-        assert_eq!(
-            functions(&model),
-            ["clEnqueueCommandBufferKHR", "clEnqueueReadBuffer"].repeat(3)
-        );
-        assert_eq!(counts(&model), [1, 2, 6, 2], "{driver:?}");
-        assert!(model.commands.iter().all(|command| command.outcome.is_some()), "{driver:?}");
-    }
+test_on!(a_command_buffers_enqueue_is_one_command: Pocl, Intel);
+fn a_command_buffers_enqueue_is_one_command(driver: Driver) {
+    let run = run(driver, &[], "command-buffers");
+    assert_eq!(run.stdout(), "read 2\nread 4\nread 6\n");
+    let model = run.model();
+    assert_eq!(functions(&model), ["clEnqueueCommandBufferKHR", "clEnqueueReadBuffer"].repeat(3));
+    assert_eq!(counts(&model), [1, 2, 6, 2], "{driver:?}");
+    assert!(model.commands.iter().all(|command| command.outcome.is_some()), "{driver:?}");
 }

@@ -27,16 +27,19 @@ fn every_case_prints_and_exits_the_same_and_has_its_stated_counts() {
         (Driver::Pocl, "missing_flush", "", [1, 2, 4, 2]),
         (Driver::Oclgrind, "missing_flush", "legacy", [1, 2, 6, 2]),
         (Driver::Pocl, "odd_names", "", [1, 1, 2, 0]),
-        (Driver::Pocl, "self_inspect", "", [1, 3, 3, 0]),
-        (Driver::Intel, "self_inspect", "", [1, 3, 3, 0]),
-        (Driver::Test, "self_inspect", "", [1, 3, 3, 0]),
         (Driver::Pocl, "user_event_hang", "", [1, 2, 2, 1]),
         (Driver::Pocl, "user_event_hang", "late", [1, 2, 2, 1]),
     ];
-    for (driver, name, mode, expected) in cases.into_iter().filter(|case| !case.0.is_skipped()) {
+    for (driver, name, mode, expected) in cases {
         let run = record_unchanged(driver, &[], program(&format!("cases/{name}.c")), &[mode]);
         assert_eq!(counts(&run.model()), expected, "{name} {mode}");
     }
+}
+
+test_on!(a_program_that_inspects_itself_sees_no_change: Pocl, Intel, Test);
+fn a_program_that_inspects_itself_sees_no_change(driver: Driver) {
+    let run = record_unchanged(driver, &[], program("cases/self_inspect.c"), &[""]);
+    assert_eq!(counts(&run.model()), [1, 3, 3, 0]);
 }
 
 #[test]

@@ -28,30 +28,28 @@ fn count(model: &Model, function: Function) -> usize {
     model.calls.iter().filter(|call| call.function == function).count()
 }
 
-#[test]
-fn reused_addresses_are_new_objects() {
-    for driver in Driver::each([Driver::Pocl, Driver::Intel, Driver::Test]) {
-        let recording = record(driver, "cases/handle_reuse.c", &[]).succeeded();
-        let model = recording.model();
-        assert_eq!(
-            (model.contexts.len(), model.queues.len(), model.memories.len()),
-            (20, 40, 20),
-            "{driver:?}"
-        );
-        assert!(model.queues.iter_enumerated().all(|(id, queue)| queue.context.index()
+test_on!(reused_addresses_are_new_objects: Pocl, Intel, Test);
+fn reused_addresses_are_new_objects(driver: Driver) {
+    let recording = record(driver, "cases/handle_reuse.c", &[]).succeeded();
+    let model = recording.model();
+    assert_eq!(
+        (model.contexts.len(), model.queues.len(), model.memories.len()),
+        (20, 40, 20),
+        "{driver:?}"
+    );
+    assert!(model.queues.iter_enumerated().all(|(id, queue)| queue.context.index()
             == id.index() / 2
             && queue.commands.len() == 1));
-        assert!(
-            model.unreleased.is_empty() && model.diagnostics.is_empty(),
-            "{:?}",
-            model.diagnostics.sentences()
-        );
-        assert!(
-            recording.stderr().contains("360 calls and 40 commands on 40 queues in 20 contexts"),
-            "{}",
-            recording.stderr()
-        );
-    }
+    assert!(
+        model.unreleased.is_empty() && model.diagnostics.is_empty(),
+        "{:?}",
+        model.diagnostics.sentences()
+    );
+    assert!(
+        recording.stderr().contains("360 calls and 40 commands on 40 queues in 20 contexts"),
+        "{}",
+        recording.stderr()
+    );
 }
 
 #[test]

@@ -92,13 +92,10 @@ fn orders_on_oclgrind_in_both_forms() {
     orders(Driver::Oclgrind, &[FORCE_LEGACY], IN_ORDER, &["legacy: CLWEAVE_SYNC_FORM forced it"]);
 }
 
-#[test]
-fn orders_on_intel_in_both_forms() {
-    if Driver::Intel.is_skipped() {
-        return;
-    }
-    orders(Driver::Intel, &[], BOTH_KINDS, &["wait-list"]);
-    orders(Driver::Intel, &[FORCE_LEGACY], BOTH_KINDS, &["legacy"]);
+test_on!(orders_in_both_forms: Intel);
+fn orders_in_both_forms(driver: Driver) {
+    orders(driver, &[], BOTH_KINDS, &["wait-list"]);
+    orders(driver, &[FORCE_LEGACY], BOTH_KINDS, &["legacy"]);
 }
 
 #[test]

@@ -81,12 +81,14 @@ fn shared_and_unknown_memory_on_real_drivers() {
     for (mode, kind) in [("svm", "shared_memory"), ("native", "unknown_memory")] {
         assert_eq!(kinds(&without(&scene(Driver::Pocl, mode), &marked(WAITS, "wait"))), [kind]);
     }
-    if !Driver::Intel.is_skipped() {
-        let source = "programs/extensions/by_address.c";
-        let recording = record(Driver::Intel, source, &["command-buffers"]).succeeded();
-        let predicted = without(&recording, &marked(source, "command buffer"));
-        assert!(kinds(&predicted).contains(&"unknown_memory"), "{predicted}");
-    }
+}
+
+test_on!(a_command_buffers_memory_is_unknown: Intel);
+fn a_command_buffers_memory_is_unknown(driver: Driver) {
+    let source = "programs/extensions/by_address.c";
+    let recording = record(driver, source, &["command-buffers"]).succeeded();
+    let predicted = without(&recording, &marked(source, "command buffer"));
+    assert!(kinds(&predicted).contains(&"unknown_memory"), "{predicted}");
 }
 
 #[test]

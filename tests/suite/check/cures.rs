@@ -1,7 +1,7 @@
 //! Each cure that `check` suggests is applied: the finding and the wrong result must both go.
 
 use super::{assert_says, findings, outlines, words};
-use crate::support::{Driver, Recording, program, record, record_with};
+use crate::support::{Driver, Recording, program, record, record_with, test_on};
 
 const RIGHT: &str = "7";
 
@@ -74,18 +74,16 @@ fn a_read_only_flag_is_no_cure_and_hides_nothing() {
     assert_eq!(case("mended"), [""; 0]);
 }
 
-#[test]
-fn a_blocking_write_that_another_queue_relies_on() {
-    for driver in Driver::each([Driver::Pocl, Driver::Intel]) {
-        let case = |mode| record(driver, "cases/blocking_write.c", &[mode]).succeeded();
-        let faulty = case("plain");
-        // Only Intel's runtime does return early.
-        let verdict = if driver == Driver::Intel { "error race" } else { "warning possible-race" };
-        assert_eq!(outlines(&faulty), [format!("{verdict} x2000 q0#0 q1#0")]);
-        assert_says(&advice(&faulty), &["in the wait list of q1#0", "call clFinish on q0"]);
-        for cure in ["event", "mended"] {
-            let cured = case(cure);
-            assert_eq!((cured.stdout(), outlines(&cured)), ("stale 0\n".into(), vec![]), "{cure}");
-        }
+test_on!(a_blocking_write_that_another_queue_relies_on: Pocl, Intel);
+fn a_blocking_write_that_another_queue_relies_on(driver: Driver) {
+    let case = |mode| record(driver, "cases/blocking_write.c", &[mode]).succeeded();
+    let faulty = case("plain");
+    // Only Intel's runtime does return early.
+    let verdict = if driver == Driver::Intel { "error race" } else { "warning possible-race" };
+    assert_eq!(outlines(&faulty), [format!("{verdict} x2000 q0#0 q1#0")]);
+    assert_says(&advice(&faulty), &["in the wait list of q1#0", "call clFinish on q0"]);
+    for cure in ["event", "mended"] {
+        let cured = case(cure);
+        assert_eq!((cured.stdout(), outlines(&cured)), ("stale 0\n".into(), vec![]), "{cure}");
     }
 }

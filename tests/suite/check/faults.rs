@@ -1,7 +1,7 @@
 //! Every kind of finding but the races.
 
 use super::{assert_says, findings, marked_line, outlines, scene, scene_with, words};
-use crate::support::{Driver, Recording};
+use crate::support::{Driver, Recording, test_on};
 use clweave::check::{Severity, check};
 use clweave::graph::Graph;
 use clweave::model::Ending;
@@ -130,15 +130,13 @@ fn host_memory_may_change_once_the_write_is_known_to_be_done() {
     assert_eq!(outlines(&recording.succeeded()), [""; 0]);
 }
 
-#[test]
-fn a_dropped_command_has_failed_and_says_nothing_of_the_clock() {
-    for driver in [Driver::Pocl, Driver::Intel].into_iter().filter(|it| !it.is_skipped()) {
-        let recording = scene(driver, "faults.c", "failed_across_queues").succeeded();
-        assert_eq!(outlines(&recording), ["error failed-command x2 q0#0 q1#0"], "{driver:?}");
-        let exported = recording.json("export", &["--format", "json"]);
-        assert_eq!(exported["commands"][1]["state"], "failed");
-        assert_eq!(exported["devices"][0]["clock"], "ok");
-    }
+test_on!(a_dropped_command_has_failed_and_says_nothing_of_the_clock: Pocl, Intel);
+fn a_dropped_command_has_failed_and_says_nothing_of_the_clock(driver: Driver) {
+    let recording = scene(driver, "faults.c", "failed_across_queues").succeeded();
+    assert_eq!(outlines(&recording), ["error failed-command x2 q0#0 q1#0"], "{driver:?}");
+    let exported = recording.json("export", &["--format", "json"]);
+    assert_eq!(exported["commands"][1]["state"], "failed");
+    assert_eq!(exported["devices"][0]["clock"], "ok");
 }
 
 #[test]

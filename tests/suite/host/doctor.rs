@@ -1,7 +1,7 @@
 //! `clweave doctor` tells the truth about each driver.
 
 use super::{assert_has, list};
-use crate::support::{CLWEAVE, Driver, stand_in, succeed};
+use crate::support::{CLWEAVE, Driver, stand_in, succeed, test_on};
 use serde_json::Value;
 use std::process::Command;
 
@@ -79,11 +79,9 @@ fn rusticl_crashes_on_the_legacy_wait_and_has_no_clock() {
     );
 }
 
-#[test]
-fn oclgrind_and_intel_have_every_call() {
-    for driver in Driver::each([Driver::Oclgrind, Driver::Intel]) {
-        assert_fails(device(&on(driver, &[])), &[]);
-    }
+test_on!(oclgrind_and_intel_have_every_call: Oclgrind, Intel);
+fn oclgrind_and_intel_have_every_call(driver: Driver) {
+    assert_fails(device(&on(driver, &[])), &[]);
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! The Rust examples, and the demo that runs one of them.
 
 use super::{assert_has, list, printed};
-use crate::support::{CLWEAVE, Driver, Recording, example, program, record_with, succeed, text};
+use crate::support::{
+    CLWEAVE, Driver, Recording, example, program, record_with, succeed, test_on, text,
+};
 use serde_json::json;
 
 fn record_example(driver: Driver, name: &str, arguments: &[&str]) -> Recording {
@@ -39,32 +41,26 @@ fn assert_founding_case(driver: Driver, form: &str, [marker, wait]: [&str; 2]) {
     assert_eq!(recording.json("report", &["--json"])["counts"]["cross_queue_edges"], ROUNDS);
 }
 
-#[test]
-fn the_founding_case_in_its_legacy_form() {
-    for driver in Driver::each([Driver::Oclgrind, Driver::Intel]) {
-        assert_founding_case(driver, "legacy", ["clEnqueueMarker", "clEnqueueWaitForEvents"]);
-    }
+test_on!(the_founding_case_in_its_legacy_form: Oclgrind, Intel);
+fn the_founding_case_in_its_legacy_form(driver: Driver) {
+    assert_founding_case(driver, "legacy", ["clEnqueueMarker", "clEnqueueWaitForEvents"]);
 }
 
-#[test]
-fn the_founding_case_in_its_modern_form() {
-    for driver in Driver::each([Driver::Pocl, Driver::Rusticl, Driver::Oclgrind, Driver::Intel]) {
-        let calls = ["clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList"];
-        assert_founding_case(driver, "modern", calls);
-    }
+test_on!(the_founding_case_in_its_modern_form: Pocl, Rusticl, Oclgrind, Intel);
+fn the_founding_case_in_its_modern_form(driver: Driver) {
+    let calls = ["clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList"];
+    assert_founding_case(driver, "modern", calls);
 }
 
-#[test]
-fn the_pipeline_is_right_and_clean_in_both_versions() {
-    for driver in Driver::each([Driver::Pocl, Driver::Intel, Driver::Oclgrind]) {
-        for version in [&[][..], &["--mended"]] {
-            let arguments = [&["--frames", "7", "--kib", "8"], version].concat();
-            let recording = record_example(driver, "pipeline", &arguments);
-            assert_has(&recording.stdout(), &["7 frames verified"]);
-            assert_eq!(recording.json("check", &["--json"])["findings"], json!([]), "{driver:?}");
-            assert_eq!(recording.json("report", &["--json"])["counts"]["cross_queue_edges"], 14);
-            assert_has(&printed(&recording, "report", &["--all"]), &["upload", "frame"]);
-        }
+test_on!(the_pipeline_is_right_and_clean_in_both_versions: Pocl, Intel, Oclgrind);
+fn the_pipeline_is_right_and_clean_in_both_versions(driver: Driver) {
+    for version in [&[][..], &["--mended"]] {
+        let arguments = [&["--frames", "7", "--kib", "8"], version].concat();
+        let recording = record_example(driver, "pipeline", &arguments);
+        assert_has(&recording.stdout(), &["7 frames verified"]);
+        assert_eq!(recording.json("check", &["--json"])["findings"], json!([]), "{driver:?}");
+        assert_eq!(recording.json("report", &["--json"])["counts"]["cross_queue_edges"], 14);
+        assert_has(&printed(&recording, "report", &["--all"]), &["upload", "frame"]);
     }
 }
 

@@ -1,18 +1,7 @@
 //! Programs that are hard to start or to follow.
 
 use super::*;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-
-/// Whether a command that needs privileges works here. If not, the test says that it is skipped.
-fn is_permitted(line: &[&str]) -> bool {
-    let permitted = Command::new(line[0]).args(&line[1..]).output().unwrap().status.success();
-    if !permitted {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        let _ = writeln!(std::io::stderr(), "SKIPPED, since {} is not permitted: {test}", line[0]);
-    }
-    permitted
-}
 
 #[test]
 fn a_script_may_set_its_own_sanitizer_options() {
@@ -44,11 +33,8 @@ fn a_script_needs_no_first_line_but_a_foreign_binary_is_no_script() {
 }
 
 #[test]
-fn a_noexec_cache_is_passed_over() {
+fn a_noexec_cache_is_passed_over_in_a_user_namespace() {
     let unshare = ["unshare", "--user", "--map-root-user", "--mount"];
-    if !is_permitted(&[&unshare[..], &["true"]].concat()) {
-        return;
-    }
     let folder = tempfile::tempdir().unwrap();
     let script = r#"mkdir cache; mount -t tmpfs -o noexec none cache; export XDG_CACHE_HOME=$PWD/cache
         TMPDIR=$PWD/tmp "$0" record -- "$1" work 2"#;
@@ -62,10 +48,8 @@ fn a_noexec_cache_is_passed_over() {
 }
 
 #[test]
-fn another_users_program_is_named_as_unrecorded() {
-    if !crate::shim::files::is_root() {
-        return;
-    }
+fn another_users_program_is_named_as_unrecorded_as_root() {
+    crate::shim::files::assert_root();
     let python = |line| format!("/usr/bin/python3 -c 'import os; os.seteuid(65534); {line}'");
     for (script, unrecorded) in [
         ("exec setpriv --reuid=65534 true".into(), true),

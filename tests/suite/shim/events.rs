@@ -6,16 +6,13 @@ fn held_memory() -> std::path::PathBuf {
     program("programs/shim/held_memory.c")
 }
 
-#[test]
-fn released_buffers_are_freed_in_a_busy_program_that_never_waits() {
-    for driver in Driver::each([Driver::Intel, Driver::Pocl]) {
-        for (scene, commands) in
-            [("callback", 5), ("released_in_callback", 5), ("released_early", 10)]
-        {
-            let model = record_unchanged(driver, &[], held_memory(), &[scene]).succeeded().model();
-            assert_eq!(model.commands.len(), commands, "{driver:?} {scene}");
-            assert!(timed(&model) >= 5, "{driver:?} {scene}");
-        }
+test_on!(released_buffers_are_freed_in_a_busy_program_that_never_waits: Intel, Pocl);
+fn released_buffers_are_freed_in_a_busy_program_that_never_waits(driver: Driver) {
+    for (scene, commands) in [("callback", 5), ("released_in_callback", 5), ("released_early", 10)]
+    {
+        let model = record_unchanged(driver, &[], held_memory(), &[scene]).succeeded().model();
+        assert_eq!(model.commands.len(), commands, "{driver:?} {scene}");
+        assert!(timed(&model) >= 5, "{driver:?} {scene}");
     }
 }
 
@@ -38,14 +35,12 @@ fn an_allocation_that_fails_is_tried_again_without_our_finished_events() {
     assert_eq!(holding_none.model().failures.len(), 1);
 }
 
-#[test]
-fn an_event_after_its_last_release_gives_the_drivers_own_error() {
+test_on!(an_event_after_its_last_release_gives_the_drivers_own_error: Intel, Test);
+fn an_event_after_its_last_release_gives_the_drivers_own_error(driver: Driver) {
     let released_twice = program("cases/released_twice.c");
-    for driver in Driver::each([Driver::Intel, Driver::Test]) {
-        let run = record_unchanged(driver, &[], &released_twice, &[]).succeeded();
-        assert_eq!(run.stdout(), "the release gave -58\nfirst 7\n");
-    }
-    for driver in Driver::each([Driver::Intel]) {
+    let run = record_unchanged(driver, &[], &released_twice, &[]).succeeded();
+    assert_eq!(run.stdout(), "the release gave -58\nfirst 7\n");
+    if driver == Driver::Intel {
         let run = record_unchanged(driver, &[], &released_twice, &["use"]).succeeded();
         assert_eq!(run.stdout(), "the marker gave -57\nfirst 7\n");
     }

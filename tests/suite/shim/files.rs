@@ -1,7 +1,6 @@
 //! The shim's logs, in a program that can open no file.
 
 use crate::support::*;
-use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::process::Command;
@@ -23,15 +22,10 @@ fn assert_whole(mode: &str) {
     assert!(model.calls.indices().all(|call| model.site_of(call).to_string().contains(':')));
 }
 
-/// Whether the test can change its user, as CI can. If not, that is said aloud.
-pub fn is_root() -> bool {
-    let is_root = Path::new("/proc/self").metadata().unwrap().uid() == 0;
-    if !is_root {
-        assert!(std::env::var_os("CI").is_none(), "CI runs as root");
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        let _ = writeln!(std::io::stderr(), "SKIPPED, since it needs root: {test}");
-    }
-    is_root
+/// For a test whose name ends in `as_root`, which `scripts/test` leaves out for other users.
+#[track_caller]
+pub fn assert_root() {
+    assert_eq!(Path::new("/proc/self").metadata().unwrap().uid(), 0, "this test needs root");
 }
 
 #[test]
@@ -41,29 +35,24 @@ fn nothing_is_lost_without_descriptors() {
 }
 
 #[test]
-fn nothing_is_lost_after_a_drop_of_privilege() {
-    if is_root() {
-        ["setuid", "setuid-first", "seteuid", "chroot"].into_iter().for_each(assert_whole);
-        let model = locked_out("no-opencl").succeeded().model();
-        assert!(
-            model.processes.is_empty() && model.diagnostics.warnings().is_empty(),
-            "{:?}",
-            model.diagnostics.warnings()
-        );
-    }
+fn nothing_is_lost_after_a_drop_of_privilege_as_root() {
+    assert_root();
+    ["setuid", "setuid-first", "seteuid", "chroot"].into_iter().for_each(assert_whole);
+    let model = locked_out("no-opencl").succeeded().model();
+    assert!(
+        model.processes.is_empty() && model.diagnostics.warnings().is_empty(),
+        "{:?}",
+        model.diagnostics.warnings()
+    );
 }
 
 #[test]
-fn a_drop_that_the_shim_cannot_see_coming_gets_its_true_cause_and_cure() {
-    if is_root() {
-        let model = locked_out("system-call").succeeded().model();
-        let said = model.diagnostics.warnings().concat();
-        assert!(
-            said.contains("Permission denied") && said.contains("record as the user"),
-            "{said}"
-        );
-        assert!(!said.contains("disk") && model.commands.len() >= 10000, "{said}");
-    }
+fn a_drop_that_the_shim_cannot_see_coming_gets_its_true_cause_and_cure_as_root() {
+    assert_root();
+    let model = locked_out("system-call").succeeded().model();
+    let said = model.diagnostics.warnings().concat();
+    assert!(said.contains("Permission denied") && said.contains("record as the user"), "{said}");
+    assert!(!said.contains("disk") && model.commands.len() >= 10000, "{said}");
 }
 
 #[test]

@@ -95,16 +95,14 @@ fn the_flag_compares_every_byte() {
     }
 }
 
-#[test]
-fn a_correct_program_gets_no_finding() {
-    for driver in Driver::each([Driver::Pocl, Driver::Intel]) {
-        for (name, options) in
-            [("learnt", &[][..]), ("filled_by_commands", &[]), ("filled_by_commands", EVERY_BYTE)]
-        {
-            let run = scene(driver, options, &[], name);
-            assert!(run.model().host_data_changes.len() >= 4, "the changes are seen, and excused");
-            assert_eq!(findings(&run), [Value::Null; 0], "{driver:?} {name}");
-        }
+test_on!(a_correct_program_gets_no_finding: Pocl, Intel);
+fn a_correct_program_gets_no_finding(driver: Driver) {
+    for (name, options) in
+        [("learnt", &[][..]), ("filled_by_commands", &[]), ("filled_by_commands", EVERY_BYTE)]
+    {
+        let run = scene(driver, options, &[], name);
+        assert!(run.model().host_data_changes.len() >= 4, "the changes are seen, and excused");
+        assert_eq!(findings(&run), [Value::Null; 0], "{driver:?} {name}");
     }
 }
 

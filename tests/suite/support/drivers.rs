@@ -1,8 +1,6 @@
-//! The drivers that tests run on. `scripts/setup` installs them, and a missing one fails the test;
-//! only Intel's, which apt lacks, is skipped outside CI.
+//! The drivers that tests run on. `scripts/setup` installs them, and a missing one fails the test.
 
 use std::ffi::OsStr;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -22,31 +20,28 @@ pub fn tools() -> PathBuf {
         .map_or_else(|| std::env::home_dir().unwrap().join(".cache/clweave-tools"), PathBuf::from)
 }
 
+/// Makes a test of a function for each driver, such as `NAME::Pocl`.
+macro_rules! test_on {
+    ($name:ident: $($driver:ident),+) => {
+        #[allow(non_snake_case)]
+        mod $name {
+            $(#[test]
+            fn $driver() {
+                super::$name(crate::support::Driver::$driver)
+            })+
+        }
+    };
+}
+pub(crate) use test_on;
+
 fn intel_icd() -> PathBuf {
+    // Not every machine can have this driver, and `scripts/test` then leaves out its tests by name.
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    assert!(test == "main" || test.ends_with("::Intel"), "declare {test} with `test_on!`");
     tools().join("intel/etc/OpenCL/vendors/intel-ocl-cpu.icd")
 }
 
 impl Driver {
-    /// Whether a test is to leave this driver out, which is then said aloud.
-    pub fn is_skipped(self) -> bool {
-        let skipped =
-            self == Self::Intel && std::env::var_os("CI").is_none() && !intel_icd().exists();
-        if skipped {
-            let test = std::thread::current().name().unwrap_or_default().to_owned();
-            // The harness would swallow `eprintln!`.
-            let _ = writeln!(
-                std::io::stderr(),
-                "SKIPPED on Intel's CPU runtime, which is not installed: {test}"
-            );
-        }
-        skipped
-    }
-
-    /// Those of the drivers that are not skipped.
-    pub fn each(drivers: impl IntoIterator<Item = Self>) -> impl Iterator<Item = Self> {
-        drivers.into_iter().filter(|driver| !driver.is_skipped())
-    }
-
     /// The driver's library.
     pub fn library(self) -> PathBuf {
         let named_in = |icd: PathBuf| match std::fs::read_to_string(&icd) {

@@ -5,6 +5,7 @@ mod drivers;
 pub mod snapshot;
 mod unchanged;
 
+pub(crate) use drivers::test_on;
 #[allow(unused_imports)]
 pub use drivers::{Driver, DriverLog, stand_in, tools};
 #[allow(unused_imports)]

@@ -5,7 +5,7 @@ mod naive;
 mod program;
 mod waits;
 
-use crate::support::{Driver, Recording, compile, record_with, repository};
+use crate::support::{Driver, Recording, compile, record_with, repository, test_on};
 use clweave::check::check;
 use clweave::graph::{EdgeKind, Graph};
 use clweave::model::{CommandId, Model};
@@ -101,12 +101,9 @@ fn found_races(model: &Model, graph: &Graph) -> BTreeSet<Race> {
     races.map(|it| (it.commands[0].index(), it.commands[1].index(), it.kind.name())).collect()
 }
 
-#[test]
-fn order_and_races_on_intel() {
-    if Driver::Intel.is_skipped() {
-        return;
-    }
-    run(Driver::Intel, "all", 0..40);
+test_on!(order_and_races_on_a_real_driver: Intel);
+fn order_and_races_on_a_real_driver(driver: Driver) {
+    run(driver, "all", 0..40);
 }
 
 #[test]
