@@ -1,12 +1,14 @@
 //! Seeded random programs, really run, against a naive model of the rules.
 //! `CLWEAVE_SEED=N` starts from another seed.
 
+mod extras;
 mod naive;
 mod program;
+mod source;
 mod waits;
 
 use crate::support::{Driver, Recording, compile, record_with, repository, test_on};
-use clweave::check::check;
+use clweave::check::{Finding, check};
 use clweave::graph::{EdgeKind, Graph};
 use clweave::model::{CommandId, Model};
 use naive::Closure;
@@ -19,8 +21,9 @@ fn shifted(seeds: Range<u64>) -> Range<u64> {
     seeds.start + shift..seeds.end + shift
 }
 
-fn run(driver: Driver, timing: &str, seeds: Range<u64>) {
-    let (seeds, mix) = (shifted(seeds), Mix { rectangles: driver != Driver::Test, waits: false });
+fn run(driver: Driver, timing: &str, extras: bool, seeds: Range<u64>) {
+    let mix = Mix { rectangles: driver != Driver::Test, waits: false, extras };
+    let seeds = shifted(seeds);
     let programs: Vec<_> = seeds.clone().map(|it| Program::new(it, mix)).collect();
     let model = record(driver, timing, &programs, seeds.start).succeeded().model();
     let graph = Graph::new(&model);
@@ -57,7 +60,7 @@ fn run(driver: Driver, timing: &str, seeds: Range<u64>) {
 fn record(driver: Driver, timing: &str, programs: &[Program], seed: u64) -> Recording {
     let name = format!("check_random_{seed}");
     let source = format!("{}/{name}.c", env!("CARGO_TARGET_TMPDIR"));
-    std::fs::write(&source, program::source(programs)).unwrap();
+    std::fs::write(&source, source::source(programs)).unwrap();
     let include = format!("-I{}", repository("tests/cases").display());
     let program = compile(&source, &name, &["-O0", &include, "-lOpenCL"]);
     record_with(driver, &["--timing", timing], &[], program, &[])
@@ -98,20 +101,32 @@ fn expected_races(program: &Program, commands: &[(usize, usize)]) -> Vec<Race> {
 fn found_races(model: &Model, graph: &Graph) -> BTreeSet<Race> {
     let findings = check(model, graph).findings.into_iter();
     let races = findings.filter(|finding| finding.kind.name().ends_with("race"));
-    races.map(|it| (it.commands[0].index(), it.commands[1].index(), it.kind.name())).collect()
+    let race = |finding: Finding| {
+        let pair = [finding.commands[0], finding.commands[1]];
+        // A finding may name an unmap, where the naive model names its map.
+        let map_of = |id| model.mappings.iter().find(|it| it.unmap == Some(id)).map(|it| it.map);
+        let [a, b] = pair.map(|id| map_of(id).filter(|map| !pair.contains(map)).unwrap_or(id));
+        (a.min(b).index(), a.max(b).index(), finding.kind.name())
+    };
+    races.map(race).collect()
 }
 
 test_on!(order_and_races_on_a_real_driver: Intel);
 fn order_and_races_on_a_real_driver(driver: Driver) {
-    run(driver, "all", 0..40);
+    run(driver, "all", false, 0..40);
 }
 
 #[test]
 fn order_and_races_on_the_test_driver() {
-    run(Driver::Test, "all", 100..200);
+    run(Driver::Test, "all", false, 100..200);
 }
 
 #[test]
 fn order_and_races_without_times() {
-    run(Driver::Test, "off", 200..240);
+    run(Driver::Test, "off", false, 200..240);
+}
+
+#[test]
+fn order_and_races_with_maps_callbacks_and_semaphores() {
+    run(Driver::Test, "all", true, 400..500);
 }

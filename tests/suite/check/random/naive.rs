@@ -1,6 +1,6 @@
 //! OpenCL's ordering and memory rules, applied to every pair of steps with no cleverness.
 
-use super::program::{Action, PITCH, Program, SIZES, Span, Step, Work};
+use super::program::{Action, PITCH, Program, SIZES, Span, Step, Work, callback_thread};
 use std::collections::BTreeSet;
 
 /// Each step has three moments: its call begins, its event completes, its call returns.
@@ -29,6 +29,10 @@ fn rules(program: &Program, steps: &[Step], [a, b]: [usize; 2], observed: bool) 
         ) => {
             let orders = queue_orders(program.out_of_order[*queue], *work, *later, list);
             rule(a < b && queue == other && orders, [EVENT, EVENT]);
+            if let (Work::Signal(semaphore), Work::AwaitSignal(_)) = (work, later) {
+                let [signals, waits] = program.uses_of(*semaphore);
+                rule(signals.into_iter().zip(waits).any(|pair| pair == (a, b)), [EVENT, EVENT]);
+            }
             rule(a == b, [BEGIN, EVENT]);
             rule(a == b && steps[a].action.blocks(), [EVENT, RETURN]);
         }
@@ -42,7 +46,13 @@ fn rules(program: &Program, steps: &[Step], [a, b]: [usize; 2], observed: bool) 
         Action::Enqueue { list, .. } => rule(list.contains(&a), [EVENT, EVENT]),
         Action::WaitFor(list) => rule(list.contains(&a), [EVENT, RETURN]),
         Action::Poll(event) => rule(observed && *event == a, [EVENT, RETURN]),
+        Action::OnComplete(event) => rule(observed && *event == a, [EVENT, RETURN]),
         _ => {}
+    }
+    if let Some(setter) = steps[b].thread.checked_sub(callback_thread(0)) {
+        let awaited = matches!(steps[setter].action, Action::OnComplete(event) if event == a);
+        rule(awaited, [EVENT, BEGIN]);
+        rule(a == setter, [BEGIN, BEGIN]);
     }
     rules
 }
@@ -51,7 +61,7 @@ fn rules(program: &Program, steps: &[Step], [a, b]: [usize; 2], observed: bool) 
 pub struct Closure(Vec<[u128; 2]>);
 
 impl Closure {
-    /// With `observed`, polls count and so does the order in which the threads took turns.
+    /// With `observed`, polls and callbacks count for all, and so does the order in which the threads took turns.
     pub fn new(program: &Program, steps: &[Step], observed: bool) -> Self {
         let moments = 3 * steps.len();
         let mut closure = Self(vec![[0; 2]; moments]);
@@ -85,7 +95,7 @@ impl Closure {
 /// Whether a next step could not return while a user event is unset.
 pub fn would_block_on(program: &Program, step: &Step, event: usize) -> bool {
     let steps = [&program.steps[..], std::slice::from_ref(step)].concat();
-    (step.action.blocks() || matches!(step.action, Action::Poll(_)))
+    (step.action.blocks() || matches!(step.action, Action::Poll(_) | Action::OnComplete(_)))
         && Closure::new(program, &steps, true)
             .leads(3 * event + EVENT, 3 * program.steps.len() + RETURN)
 }
@@ -103,11 +113,21 @@ pub fn sure_order(program: &Program) -> Closure {
 }
 
 /// The pairs of steps whose commands conflict and are in no order, with the finding for each.
+/// A map lasts until its unmap is done, and stands for both.
 pub fn races(program: &Program, order: &Closure) -> BTreeSet<(usize, usize, &'static str)> {
+    let is_over_before = |first, second| match program.work(first) {
+        Some(Work::Map { .. }) => {
+            program.unmap_of(first).is_some_and(|unmap| order.is_before(unmap, second))
+        }
+        _ => order.is_before(first, second),
+    };
     let (commands, mut races) = (program.commands(), BTreeSet::new());
     for (index, &a) in commands.iter().enumerate() {
         for &b in &commands[index + 1..] {
-            if !order.is_before(a, b) && !order.is_before(b, a) {
+            if program.unmap_of(a) == Some(b) {
+                let writes = matches!(program.work(a), Some(Work::Map { writes: true, .. }));
+                races.extend((writes && !order.is_before(a, b)).then_some((a, b, "race")));
+            } else if !is_over_before(a, b) && !is_over_before(b, a) {
                 let kind = conflict(&program.steps[a].action, &program.steps[b].action);
                 races.extend(kind.map(|kind| (a, b, kind)));
             }
@@ -144,6 +164,8 @@ pub fn host_rights(program: &Program, order: &Closure) -> BTreeSet<[usize; 2]> {
 struct Touch {
     /// Sixteen-byte units, counted through both buffers.
     units: BTreeSet<usize>,
+    /// Those of its whole object.
+    object: BTreeSet<usize>,
     /// `None` if it may or may not write.
     writes: Option<bool>,
     all_of_them: bool,
@@ -154,25 +176,33 @@ fn touches(action: &Action) -> Vec<Touch> {
         let start = [0, 1024, 0, 512][span.memory] + span.offset;
         start / 16..(start + span.size) / 16
     };
-    let transfer =
-        |units: BTreeSet<_>, writes| Touch { units, writes: Some(writes), all_of_them: true };
-    let argument = |memory: usize, writes| {
-        let units = units(Span { memory, offset: 0, size: SIZES[memory] }).collect();
-        Touch { units, writes, all_of_them: false }
+    let whole = |memory: usize| units(Span { memory, offset: 0, size: SIZES[memory] }).collect();
+    let transfer = |span: Span, writes| Touch {
+        units: units(span).collect(),
+        object: whole(span.memory),
+        writes: Some(writes),
+        all_of_them: true,
+    };
+    let argument = |memory, writes| Touch {
+        units: whole(memory),
+        object: whole(memory),
+        writes,
+        all_of_them: false,
     };
     let Action::Enqueue { work, .. } = *action else { return vec![] };
     match work {
         Work::Write(span) | Work::BlockingWrite(span) | Work::Fill(span) => {
-            vec![transfer(units(span).collect(), true)]
+            vec![transfer(span, true)]
         }
-        Work::Read(span) | Work::BlockingRead(span) => vec![transfer(units(span).collect(), false)],
+        Work::Read(span) | Work::BlockingRead(span) => vec![transfer(span, false)],
         Work::Copy(from, to) => {
-            vec![transfer(units(from).collect(), false), transfer(units(to).collect(), true)]
+            vec![transfer(from, false), transfer(to, true)]
         }
         Work::Rectangle(span) => {
             let row = |row| units(Span { offset: span.offset + row * PITCH, ..span });
-            vec![transfer((0..4).flat_map(row).collect(), true)]
+            vec![Touch { units: (0..4).flat_map(row).collect(), ..transfer(span, true) }]
         }
+        Work::Map { span, writes, .. } => vec![transfer(span, writes)],
         Work::Kernel { input, output } => {
             vec![argument(input, Some(false)), argument(output, None)]
         }
@@ -182,10 +212,18 @@ fn touches(action: &Action) -> Vec<Touch> {
 
 /// The kind of finding that two unordered commands deserve.
 fn conflict(first: &Action, second: &Action) -> Option<&'static str> {
+    let is_map = |action: &Action| matches!(action, Action::Enqueue { work: Work::Map { .. }, .. });
+    // Against any command but another map, a map claims its whole object.
+    let claims = is_map(first) != is_map(second);
     let mut verdict = None;
     for a in &touches(first) {
         for b in &touches(second) {
-            if a.units.is_disjoint(&b.units) || [a.writes, b.writes] == [Some(false); 2] {
+            if [a.writes, b.writes] == [Some(false); 2] {
+                continue;
+            }
+            if a.units.is_disjoint(&b.units) {
+                let on_paper = claims && !a.object.is_disjoint(&b.object);
+                verdict = verdict.or(on_paper.then_some("possible-race"));
                 continue;
             }
             let surely_meet = match (a.all_of_them, b.all_of_them) {

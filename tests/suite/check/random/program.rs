@@ -1,5 +1,6 @@
-//! Random OpenCL programs, and their C source. `tests/programs/check/random.h` runs them.
+//! Random OpenCL programs.
 
+use super::extras;
 use fastrand::Rng;
 
 /// The size of each memory object: two buffers, then the halves of the first.
@@ -33,12 +34,28 @@ pub enum Work {
     OldMarker,
     OldBarrier,
     OldWait,
+    Map {
+        span: Span,
+        writes: bool,
+        blocking: bool,
+    },
+    /// Ends the map of this step.
+    Unmap {
+        map: usize,
+        memory: usize,
+    },
+    Signal(usize),
+    AwaitSignal(usize),
 }
 
 /// An event is named by the step that made it.
 #[derive(Debug, Clone)]
 pub enum Action {
-    Enqueue { queue: usize, work: Work, list: Vec<usize> },
+    Enqueue {
+        queue: usize,
+        work: Work,
+        list: Vec<usize>,
+    },
     Finish(usize),
     Flush(usize),
     WaitFor(Vec<usize>),
@@ -46,6 +63,13 @@ pub enum Action {
     AskTimes(usize),
     NewUserEvent,
     SetUserEvent(usize),
+    /// Sets a completion callback on an event. The callback makes the next steps.
+    OnComplete(usize),
+}
+
+/// What counts as the thread of the steps in the callback that a step sets.
+pub fn callback_thread(step: usize) -> usize {
+    2 + step
 }
 
 #[derive(Debug, Clone)]
@@ -60,6 +84,8 @@ pub struct Mix {
     pub rectangles: bool,
     /// Many waits and few transfers, so that some waits are needless.
     pub waits: bool,
+    /// Maps, callbacks and semaphores.
+    pub extras: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -70,7 +96,7 @@ pub struct Program {
     pub steps: Vec<Step>,
 }
 
-fn span(random: &mut Rng, memory: usize) -> Span {
+pub fn span(random: &mut Rng, memory: usize) -> Span {
     let units = SIZES[memory] / 128;
     let first = random.usize(..units);
     match random.u8(..4) {
@@ -107,7 +133,7 @@ fn work(random: &mut Rng, mix: Mix) -> Work {
     }
 }
 
-fn action(random: &mut Rng, queues: usize, events: &[usize], mix: Mix) -> Action {
+pub fn action(random: &mut Rng, queues: usize, events: &[usize], mix: Mix) -> Action {
     let queue = random.usize(..queues);
     let recent = &events[events.len().saturating_sub(random.usize(2..12))..];
     let length = random.usize(1..4);
@@ -138,7 +164,12 @@ impl Action {
         use {Action::*, Work::*};
         matches!(
             self,
-            Finish(_) | WaitFor(_) | Enqueue { work: BlockingRead(_) | BlockingWrite(_), .. }
+            Finish(_)
+                | WaitFor(_)
+                | Enqueue {
+                    work: BlockingRead(_) | BlockingWrite(_) | Map { blocking: true, .. },
+                    ..
+                }
         )
     }
 }
@@ -150,10 +181,14 @@ impl Program {
         let (queues, threads) = (random.usize(1..=4), random.usize(1..=2));
         let mut program =
             Self { out_of_order, host_pointer: random.u8(..4) == 0, steps: Vec::new() };
-        let (mut events, mut unset) = (Vec::new(), Vec::new());
+        let mut unset = Vec::new();
         while program.steps.len() < 40 {
             let thread = random.usize(..threads);
-            let step = Step { thread, action: action(&mut random, queues, &events, mix) };
+            let extra = mix.extras && random.u8(..5) < 2;
+            let extra = extra.then(|| extras::action(&mut random, queues, &program)).flatten();
+            let action =
+                extra.unwrap_or_else(|| action(&mut random, queues, &program.events(), mix));
+            let step = Step { thread, action };
             // A step may block only once the user events that it depends on are set.
             for event in std::mem::take(&mut unset) {
                 if super::naive::would_block_on(&program, &step, event) || random.u8(..16) == 0 {
@@ -164,19 +199,52 @@ impl Program {
                 }
             }
             let index = program.steps.len();
-            match step.action {
-                Action::Enqueue { work: Work::OldBarrier | Work::OldWait, .. } => {}
-                Action::Enqueue { .. } => events.push(index),
-                Action::NewUserEvent => {
-                    [&mut events, &mut unset].into_iter().for_each(|it| it.push(index))
+            program.steps.push(step);
+            match program.steps[index].action {
+                Action::NewUserEvent => unset.push(index),
+                Action::OnComplete(_) => {
+                    extras::add_callback(&mut random, queues, &mut program, &mut unset, mix)
                 }
                 _ => {}
             }
-            program.steps.push(step);
         }
+        extras::add_last_unmaps(&mut random, queues, &mut program);
         let set = |event| Step { thread: 0, action: Action::SetUserEvent(event) };
         program.steps.extend(unset.into_iter().map(set));
         program
+    }
+
+    /// The steps that make an event.
+    pub fn events(&self) -> Vec<usize> {
+        let has_event = |&step: &usize| match self.steps[step].action {
+            Action::Enqueue { work, .. } => !matches!(work, Work::OldBarrier | Work::OldWait),
+            ref other => matches!(other, Action::NewUserEvent),
+        };
+        (0..self.steps.len()).filter(has_event).collect()
+    }
+
+    pub fn work(&self, step: usize) -> Option<Work> {
+        match self.steps[step].action {
+            Action::Enqueue { work, .. } => Some(work),
+            _ => None,
+        }
+    }
+
+    /// The steps whose work is of some kind.
+    pub fn steps_that(&self, wanted: impl Fn(Work) -> bool) -> Vec<usize> {
+        (0..self.steps.len()).filter(|&step| self.work(step).is_some_and(&wanted)).collect()
+    }
+
+    pub fn unmap_of(&self, step: usize) -> Option<usize> {
+        self.steps_that(|work| matches!(work, Work::Unmap { map, .. } if map == step)).pop()
+    }
+
+    /// A semaphore's signals, and the waits for it.
+    pub fn uses_of(&self, semaphore: usize) -> [Vec<usize>; 2] {
+        [
+            self.steps_that(|work| matches!(work, Work::Signal(it) if it == semaphore)),
+            self.steps_that(|work| matches!(work, Work::AwaitSignal(it) if it == semaphore)),
+        ]
     }
 
     /// The same program with some of its steps changed.
@@ -188,81 +256,6 @@ impl Program {
 
     /// The steps that are commands, in order.
     pub fn commands(&self) -> Vec<usize> {
-        let steps = 0..self.steps.len();
-        steps.filter(|&step| matches!(self.steps[step].action, Action::Enqueue { .. })).collect()
+        self.steps_that(|_| true)
     }
-}
-
-fn events(list: &[usize]) -> String {
-    let named: Vec<_> = list.iter().map(|step| format!("e[{step}]")).collect();
-    match list.len() {
-        0 => "0, NULL".into(),
-        count => format!("{count}, EVENTS({})", named.join(", ")),
-    }
-}
-
-fn enqueue(step: usize, queue: usize, work: Work, list: &[usize]) -> String {
-    let at = |span: Span| format!("{}, {}", span.offset, span.size);
-    let (function, arguments) = match work {
-        Work::Write(to) => ("WriteBuffer", format!("m[{}], 0, {}, host, ", to.memory, at(to))),
-        Work::BlockingWrite(to) => {
-            ("WriteBuffer", format!("m[{}], 1, {}, host, ", to.memory, at(to)))
-        }
-        Work::Fill(to) => ("FillBuffer", format!("m[{}], host, 4, {}, ", to.memory, at(to))),
-        Work::Read(it) | Work::BlockingRead(it) => {
-            let blocking = u8::from(matches!(work, Work::BlockingRead(_)));
-            ("ReadBuffer", format!("m[{}], {blocking}, {}, back[{step}], ", it.memory, at(it)))
-        }
-        Work::Copy(from, to) => {
-            ("CopyBuffer", format!("m[0], m[1], {}, {}, ", from.offset, at(to)))
-        }
-        Work::Rectangle(Span { memory, offset, size }) => {
-            let (x, y) = (offset % PITCH, offset / PITCH);
-            let shape = format!("XYZ({x}, {y}, 0), XYZ(0, 0, 0), XYZ({size}, 4, 1), {PITCH}");
-            ("WriteBufferRect", format!("m[{memory}], 0, {shape}, 0, 0, 0, host, "))
-        }
-        Work::Kernel { .. } => ("NDRangeKernel", "kernel, 1, NULL, XYZ(1, 1, 1), NULL, ".into()),
-        Work::Marker => ("MarkerWithWaitList", String::new()),
-        Work::Barrier => ("BarrierWithWaitList", String::new()),
-        Work::OldMarker => return format!("clEnqueueMarker(q[{queue}], &e[{step}])"),
-        Work::OldBarrier => return format!("clEnqueueBarrier(q[{queue}])"),
-        Work::OldWait => return format!("clEnqueueWaitForEvents(q[{queue}], {})", events(list)),
-    };
-    format!("clEnqueue{function}(q[{queue}], {arguments}{}, &e[{step}])", events(list))
-}
-
-fn statement(step: usize, action: &Action) -> String {
-    let call = match *action {
-        Action::Enqueue { queue, work, ref list } => enqueue(step, queue, work, list),
-        Action::Finish(queue) => format!("clFinish(q[{queue}])"),
-        Action::Flush(queue) => format!("clFlush(q[{queue}])"),
-        Action::WaitFor(ref list) => format!("clWaitForEvents({})", events(list)),
-        Action::SetUserEvent(event) => format!("clSetUserEventStatus(e[{event}], CL_COMPLETE)"),
-        Action::Poll(event) => return format!("poll_until_done(e[{event}])"),
-        Action::AskTimes(event) => return format!("ask_times(e[{event}])"),
-        Action::NewUserEvent => return format!("e[{step}] = new_user_event(context)"),
-    };
-    match action {
-        Action::Enqueue { work: Work::Kernel { input, output }, .. } => {
-            format!("set_arguments(m[{input}], m[{output}]); CHECK({call})")
-        }
-        _ => format!("CHECK({call})"),
-    }
-}
-
-/// One C file that runs the programs in turn. Each step has a line, and so a site, of its own.
-pub fn source(programs: &[Program]) -> String {
-    let (mut functions, mut main) = (String::new(), String::new());
-    for (index, program) in programs.iter().enumerate() {
-        functions += &format!("static void program{index}(int is_second) {{\n");
-        for (at, step) in program.steps.iter().enumerate() {
-            functions += &format!("STEP({at}, {}, {})\n", step.thread, statement(at, &step.action));
-        }
-        functions += "}\n";
-        let bits: u32 = (0..4).map(|queue| u32::from(program.out_of_order[queue]) << queue).sum();
-        main += &format!("run(program{index}, {bits}, {});\n", u8::from(program.host_pointer));
-    }
-    format!(
-        "#include \"../programs/check/random.h\"\n{functions}int main(void) {{\nalarm(120);\n{main}}}\n"
-    )
 }

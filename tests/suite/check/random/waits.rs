@@ -33,7 +33,7 @@ fn hazards(program: &Program, removed: &[usize]) -> [bool; 2] {
 #[test]
 fn taking_out_needless_waits_adds_no_hazard() {
     let seeds = shifted(300..340);
-    let mix = Mix { rectangles: false, waits: true };
+    let mix = Mix { rectangles: false, waits: true, extras: false };
     let programs: Vec<_> = seeds.clone().map(|seed| Program::new(seed, mix)).collect();
     let model = record(Driver::Test, "off", &programs, seeds.start).succeeded().model();
     let graph = Graph::new(&model);
