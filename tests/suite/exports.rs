@@ -80,7 +80,7 @@ fn json_holds_objects_calls_commands_and_annotations() {
     assert_eq!([&kernel["kind"], &kernel["name"]], ["kernel", "add_one"]);
     assert_eq!([&kernel["state"], &kernel["timing"]], ["complete", "measured"]);
     let times = ["queued", "submitted", "start", "end"].map(|time| index(&kernel[time]));
-    assert!(times.is_sorted() && (times[3] - times[2]).abs_diff(4_000_000) < 10_000, "{kernel}");
+    assert!(times.is_sorted() && times[2] < times[3], "{kernel}");
     assert_eq!(kernel["global_size"], json!([256]));
     assert_eq!(json["memories"][index(&kernel["memories"][0])]["label"], "pixels");
     let call = &json["calls"][index(&kernel["call"])];

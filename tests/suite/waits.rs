@@ -11,7 +11,7 @@ fn scene(driver: Driver, mode: &str) -> Recording {
     record_with(driver, &[], &environment, program(WAITS), &[mode]).succeeded()
 }
 
-fn without(recording: &Recording, place: &str) -> Value {
+fn without(recording: &TraceFile, place: &str) -> Value {
     recording.json("whatif", &["--without-wait", place, "--json"])
 }
 
@@ -19,7 +19,7 @@ fn kinds(judged: &Value) -> Vec<&str> {
     judged["protects"].as_array().unwrap().iter().map(|it| it["kind"].as_str().unwrap()).collect()
 }
 
-fn wait_advice(recording: &Recording) -> Vec<Value> {
+fn wait_advice(recording: &TraceFile) -> Vec<Value> {
     let mut advice = recording.json("report", &["--json"])["advice"].as_array().unwrap().clone();
     advice.retain(|it| it["kind"] == "wait");
     advice
@@ -147,20 +147,43 @@ fn kernels_on_two_queues_may_share_a_program_scope_variable() {
 
 #[test]
 fn of_two_waits_that_stand_in_for_each_other_one_is_needless() {
-    let recording = scene(Driver::Test, "either");
-    let [first, second] = ["either", "or"].map(|word| marked(WAITS, word));
-    for place in [&first, &second] {
-        assert_eq!(without(&recording, place)["purpose"], "needless");
+    // Either wait keeps the first kernel from racing with the fill. Were they about equally long,
+    // the report would speak only of taking out both. The host's work comes in parts, so that
+    // both waits rank above it in the advice.
+    let trace = crate::scenario::scenario(&["
+        queue = clCreateCommandQueue
+        other = clCreateCommandQueue
+        data = clCreateBuffer
+        spare = clCreateBuffer
+        kernel = clCreateKernel arguments=global
+        filled = clEnqueueMarkerWithWaitList other
+        clFlush other
+        repeat 6
+            clSetKernelArg kernel data
+            clEnqueueNDRangeKernel queue kernel filled runs=70ms @app.c:3
+            clFinish queue @app.c:1
+            work 25ms
+            clFlush other
+            work 25ms
+            clFlush other
+            work 20ms
+            clSetKernelArg kernel spare
+            clEnqueueNDRangeKernel queue kernel runs=30ms @app.c:3
+            clFinish queue @app.c:2
+            filled = clEnqueueFillBuffer other data
+            work 15ms
+            clFlush other
+            work 15ms
+        clFinish queue
+        clFinish other
+    "]);
+    for place in ["app.c:1", "app.c:2"] {
+        assert_eq!(without(&trace, place)["purpose"], "needless");
     }
-    let analysis = clweave::Analysis::new(recording.model());
-    let explain = clweave::explain::Explain::new(&analysis);
-    let needless = explain.report(explain.span()).advice.into_iter().filter(|it| {
-        matches!(&it.change, clweave::explain::Change::Unblock { needs, .. }
-            if needs.purpose() == clweave::check::Purpose::Needless)
-    });
-    assert!(needless.count() <= 1);
-    let both = ["--without-wait", &first, "--without-wait", &second, "--json"];
-    assert_eq!(recording.json("whatif", &both)["purpose"], "orders");
+    let advice = wait_advice(&trace);
+    assert_eq!(Vec::from_iter(advice.iter().map(|it| &it["purpose"])), ["needless", "orders"]);
+    let both = ["--without-wait", "app.c:1", "--without-wait", "app.c:2", "--json"];
+    assert_eq!(trace.json("whatif", &both)["purpose"], "orders");
 }
 
 #[test]

@@ -93,25 +93,6 @@ static void rounds(void)
         ask_times(done[round]);
 }
 
-/* Either wait keeps the first kernel from racing with the fill, so only one of them can go. */
-static void either(void)
-{
-    cl_mem spare = new_buffer(context);
-    cl_event filled = NULL;
-    for (int round = 0; round < 6; round++) {
-        enqueue_kernel(queue, kernel, buffer, filled, NULL);
-        CHECK(clFinish(queue)); /* either */
-        usleep(30 * 1000);
-        enqueue_kernel(queue, kernel, spare, NULL, NULL);
-        CHECK(clFinish(queue)); /* or */
-        enqueue_fill(other, buffer, round, NULL, &filled);
-        CHECK(clFlush(other));
-        usleep(30 * 1000);
-    }
-    CHECK(clFinish(queue));
-    CHECK(clFinish(other));
-}
-
 /* Fills that race so much that the search for races gives up on listing them. */
 static void crowd(void)
 {
@@ -197,9 +178,7 @@ int main(int argc, char **argv)
 
     if (IS("crowd"))
         crowd();
-    if (IS("either"))
-        either();
-    else if (IS("two-threads"))
+    if (IS("two-threads"))
         two_threads();
     else if (IS("late") || IS("late-blocking"))
         late_thread();

@@ -40,6 +40,14 @@ fn overlap_is_measured_and_its_lack_explained() {
 }
 
 #[test]
+fn the_export_gives_each_of_a_commands_times() {
+    let export =
+        planted("clEnqueueNDRangeKernel first slow delay=1ms runs=4ms\nclFinish first").export();
+    let times = ["queued", "submitted", "start", "end"].map(|key| ms(&export["commands"][0][key]));
+    assert_eq!(times, [0, 0, 1, 5]);
+}
+
+#[test]
 fn first_launches_and_builds_are_set_apart() {
     let trace = planted(
         "
