@@ -13,7 +13,7 @@ pub struct Overlap {
     pub transfer: Ns,
     /// While both did.
     pub overlapped: Ns,
-    /// While one sort ran and the other was ready: the driver did not take the chance.
+    /// While one sort ran and the other was ready, but the driver ran them in turn.
     pub missed: Ns,
     /// The rest of what could have overlapped: dependencies, queue order or the host forbade it.
     pub forbidden: Ns,

@@ -169,7 +169,13 @@ fn overlap(overlap: &Overlap) -> Option<String> {
             forbidden,
             format!("dependencies, queue order or the host forbade {} more", duration(forbidden)),
         ),
-        (missed, format!("the driver did not take the chance of {}", duration(missed))),
+        (
+            missed,
+            format!(
+                "{} more could have overlapped, but the driver ran them in turn",
+                duration(missed)
+            ),
+        ),
     ];
     let reasons =
         reasons.into_iter().filter(|it| it.0 > transfer / 100).map(|it| format!("; {}", it.1));
