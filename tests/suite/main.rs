@@ -1,4 +1,4 @@
-//! Scenarios, and the real shim in real processes on real drivers. One binary, so that it links once.
+//! Scenarios, and the real shim on real drivers. One binary, so that it links once.
 #![cfg(unix)]
 
 mod agreement;

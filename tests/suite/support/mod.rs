@@ -1,10 +1,11 @@
 //! Builds C programs, runs them under clweave, and reads what it says.
-#![allow(dead_code)]
+#![allow(dead_code, unused_macros)]
 
 mod drivers;
 pub mod snapshot;
 mod unchanged;
 
+#[allow(unused_imports)]
 pub(crate) use drivers::test_on;
 #[allow(unused_imports)]
 pub use drivers::{Driver, DriverLog, stand_in, tools};
