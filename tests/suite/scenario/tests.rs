@@ -122,3 +122,10 @@ fn a_mistake_is_told_with_its_line() {
         .map(|text| trace(&["queue = clCreateCommandQueue", text]).unwrap_err().to_string());
     assert_snapshot("scenarios/mistakes", &told.join("\n"));
 }
+
+#[test]
+fn the_example_in_the_docs_is_a_scenario() {
+    let (_, rest) = include_str!("../../../docs/testing.md").split_once("```text").unwrap();
+    let report = scenario(&[rest.split_once("```").unwrap().0]).json("report", &["--json"]);
+    assert_eq!(report["commands"][0]["total_ns"], 400_000_000);
+}
