@@ -18,7 +18,8 @@ export function matching(trace, query) {
   const holds = (/** @type {string} */ text) =>
     whole ? text === whole : text.toLowerCase().includes(query.toLowerCase());
   const appearances = trace.meta.appearances.map((appearance) => holds(appearance.name));
-  const sites = trace.meta.sites.map((stack) => query.includes(":") && stack.some(holds));
+  const frames = trace.meta.frames.map((frame) => query.includes(":") && holds(frame));
+  const sites = trace.meta.sites.map((stack) => stack.some((frame) => frames[frame]));
   const { appearance, slotOf } = trace.layout("time");
   for (let item = 0; item < matches.length; item++) {
     const call = trace.callOf(item);

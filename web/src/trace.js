@@ -95,7 +95,8 @@ export class Trace {
   /** The stack that made an item, from the user's line outwards. @param {number} item */
   stack(item) {
     const call = this.callOf(item);
-    return call < 0 ? [] : this.meta.sites[this.site[call]];
+    const { frames, sites } = this.meta;
+    return call < 0 ? [] : sites[this.site[call]].map((frame) => frames[frame]);
   }
 
   /**

@@ -68,11 +68,11 @@ full: number | null, };
  * An item is a thing with identity: commands come first, then calls, then the rest (callbacks,
  * user events, ranges, losses). A slot is one shape in one row of a layout, and names an item.
  */
-export type Meta = { lanes: Array<Lane>, rows: RowsByView, appearances: Array<Appearance>, edgeKinds: Array<EdgeKind>,
+export type Meta = { lanes: Array<Lane>, rows: RowsByView, appearances: Array<Appearance>, edgeKinds: Array<EdgeKind>, frames: Array<string>,
 /**
- * For each stack, its frames from the user's line outwards.
+ * For each stack, the indices of its frames from the user's line outwards.
  */
-sites: Array<Array<string>>,
+sites: Array<Array<number>>,
 /**
  * Names of error codes.
  */

@@ -13,15 +13,19 @@ use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 use std::cell::OnceCell;
 
+/// The most bytes of JSON that are kept. Stacks past that are turned into JSON for each call.
+const MOST_KEPT: usize = 16 << 20;
+
 /// A trace's call stacks. Millions of calls share a few, so each is turned into JSON only once.
 pub struct Stacks<'a> {
     model: &'a Model,
-    json: IndexVec<SiteId, OnceCell<serde_json::Result<Box<RawValue>>>>,
+    json: IndexVec<SiteId, OnceCell<Box<RawValue>>>,
+    kept: std::cell::Cell<usize>,
 }
 
 impl<'a> Stacks<'a> {
     pub fn new(model: &'a Model) -> Self {
-        Self { model, json: model.sites.iter().map(|_| OnceCell::new()).collect() }
+        Self { model, json: model.sites.iter().map(|_| OnceCell::new()).collect(), kept: 0.into() }
     }
 }
 
@@ -30,10 +34,17 @@ pub struct Stack<'a>(pub &'a Stacks<'a>, pub SiteId);
 
 impl Serialize for Stack<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let Self(Stacks { model, json }, site) = *self;
-        let frames = || Vec::from_iter(model.sites[site].frames().map(Frame::new));
-        let json = json[site].get_or_init(|| to_raw_value(&frames()));
-        json.as_ref().map_err(S::Error::custom)?.serialize(out)
+        let Self(Stacks { model, json, kept }, site) = *self;
+        if let Some(json) = json[site].get() {
+            return json.serialize(out);
+        }
+        let frames = Vec::from_iter(model.sites[site].frames().map(Frame::new));
+        let new = to_raw_value(&frames).map_err(S::Error::custom)?;
+        if kept.get() >= MOST_KEPT {
+            return new.serialize(out);
+        }
+        kept.set(kept.get() + new.get().len());
+        json[site].get_or_init(|| new).serialize(out)
     }
 }
 

@@ -5,8 +5,9 @@ use super::meta::{DetailTables, EdgeKind, OtherItem};
 use crate::check::error_name;
 use crate::explain::Explain;
 use crate::graph::{Node, NodeId};
-use crate::model::{CommandId, Ns, Site};
+use crate::model::{CommandId, Model, Ns};
 use crate::render::timeline::{Item, Items, LinkKind, Shape, links};
+use indexmap::IndexMap;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
@@ -29,12 +30,13 @@ pub fn write<'a>(
     write_why(items, explain, columns)?;
 
     let results: BTreeSet<_> = calls().filter_map(|call| call.result()).collect();
-    let stacks = model.sites.iter().map(stack);
+    let (frames, sites) = stacks(model);
     let accesses =
         model.access_sets.indices().map(|set| Vec::from_iter(items.accesses(set)).join("\n"));
     Ok(DetailTables {
         edge_kinds: LinkKind::ALL.into_iter().map(edge_kind).collect(),
-        sites: stacks.collect(),
+        frames,
+        sites,
         errors: results.into_iter().map(|code| (code, error_name(code))).collect(),
         work_sizes: model.work_sizes.iter().map(Items::work_size).collect(),
         accesses: accesses.collect(),
@@ -124,9 +126,19 @@ fn edge_kind(kind: LinkKind) -> EdgeKind {
     }
 }
 
-/// Lines such as `main.c:12 in upload`, out to `main`.
-fn stack(site: &Site) -> Vec<String> {
-    site.to_main().map(|place| place.with_function(place.name())).collect()
+/// Each frame once, as in `main.c:12 in upload`, and each site's indices among them, out to `main`.
+fn stacks(model: &Model) -> (Vec<String>, Vec<Vec<usize>>) {
+    let mut frames = IndexMap::new();
+    let sites = Vec::from_iter(model.sites.iter().map(|site| {
+        Vec::from_iter(site.to_main().map(|place| {
+            // A trace holds each frame once, so its address identifies it.
+            let entry = frames.entry(std::ptr::from_ref(place.frame()));
+            let index = entry.index();
+            entry.or_insert_with(|| place.with_function(place.name()));
+            index
+        }))
+    }));
+    (frames.into_values().collect(), sites)
 }
 
 fn other(items: Items<'_>, item: Item) -> OtherItem<'_> {

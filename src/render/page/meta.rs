@@ -83,8 +83,9 @@ pub enum Role {
 #[serde(rename_all = "camelCase")]
 pub struct DetailTables<'a> {
     pub edge_kinds: Vec<EdgeKind>,
-    /// For each stack, its frames from the user's line outwards.
-    pub sites: Vec<Vec<String>>,
+    pub frames: Vec<String>,
+    /// For each stack, the indices of its frames from the user's line outwards.
+    pub sites: Vec<Vec<usize>>,
     /// Names of error codes.
     #[cfg_attr(test, ts(type = "Record<number, string>"))]
     pub errors: BTreeMap<i32, String>,
