@@ -23,3 +23,8 @@ pub fn resealed(bytes: &[u8]) -> Vec<u8> {
     }
     bytes
 }
+
+/// The analyses and outputs take far longer than the reader, so only some inputs go on to them.
+pub fn wants_outputs(bytes: &[u8]) -> bool {
+    crc32fast::hash(bytes).is_multiple_of(32)
+}

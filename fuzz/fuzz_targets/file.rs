@@ -3,9 +3,10 @@
 
 mod common;
 
-use common::{harness, resealed};
+use common::{harness, resealed, wants_outputs};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let with_outputs = wants_outputs(bytes);
     let bytes = if bytes.len().is_multiple_of(8) { bytes.into() } else { resealed(bytes) };
-    harness::exercise_and_repack(clweave::trace::Trace::from_bytes(bytes));
+    harness::repack(clweave::trace::Trace::from_bytes(bytes), with_outputs);
 });

@@ -3,10 +3,11 @@
 
 mod common;
 
-use common::{harness, resealed};
+use common::{harness, resealed, wants_outputs};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let with_outputs = wants_outputs(bytes);
     let folder = tempfile::tempdir().unwrap();
     harness::write_logs(folder.path(), harness::parts(bytes).map(resealed));
-    harness::exercise_and_repack(clweave::trace::Trace::open(&folder));
+    harness::repack(clweave::trace::Trace::open(&folder), with_outputs);
 });

@@ -62,11 +62,13 @@ pub fn open(bytes: Vec<u8>) -> Result<Analysis, Error> {
     analyse(&Trace::from_bytes(bytes)?)
 }
 
-/// Whatever opens can be analysed, and packs into a file that holds the same calls.
-pub fn exercise_and_repack(opened: Result<Trace, Error>) {
+/// Whatever opens gives a model, and packs into a file that holds the same calls.
+pub fn repack(opened: Result<Trace, Error>, with_outputs: bool) {
     let (Ok(trace), mut packed) = (opened, Vec::new()) else { return };
-    let analysis = analyse(&trace).unwrap();
-    exercise(&analysis);
+    let model = Model::build(&trace, &|_, _| {}).unwrap();
+    if with_outputs {
+        exercise(&Analysis::new(model));
+    }
     trace.pack(&mut packed, &|_, _| {}).unwrap();
     let again = Trace::from_bytes(packed).expect("the reader takes what the writer wrote");
     assert_eq!(again.census().calls, trace.census().calls);

@@ -132,7 +132,7 @@ fn changed_manifests_with_sound_checksums_break_nothing() {
             let trace =
                 Trace::from_bytes([&whole[..first.start], &mutant, &chunks.concat()].concat());
             let opened = trace.is_ok();
-            harness::exercise_and_repack(trace);
+            harness::repack(trace, true);
             opened
         });
         assert!(opened.count() > 20);
