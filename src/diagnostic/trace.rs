@@ -54,7 +54,7 @@ pub enum TraceNote {
     FunctionUnhooked { function: String, module: String, error: String },
     /// Some readings of a CPU counter are missing.
     CounterUnread { counter: String, fault: CounterFault },
-    /// A sentence that format 1 stored.
+    /// A sentence that an earlier version stored.
     Sentence { text: String, effect: Effect },
     /// A kind that a later version stored.
     #[serde(other)]
