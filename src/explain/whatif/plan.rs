@@ -112,7 +112,7 @@ impl<'a> Plan<'a> {
         self.tasks.push(Task { earliest: 0, work: None, ends_span });
         let Some(done) = done else { return };
         self.recorded.start = self.recorded.start.min(done.max(span.start));
-        self.recorded.end = self.recorded.end.max(if ends_span { done } else { 0 });
+        self.recorded.end = self.recorded.end.max(if ends_span { done.min(span.end) } else { 0 });
         match node {
             Node::Command(command) => self.add_command(id, command, usual),
             Node::Hub(_) => graph.incoming(id).for_each(|edge| self.link(edge, 0)),

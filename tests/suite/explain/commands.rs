@@ -41,6 +41,12 @@ fn whatif_moves_the_bottleneck() {
 }
 
 #[test]
+fn whatif_saves_nothing_in_a_run_without_commands() {
+    let trace = scenario(&["queue = clCreateCommandQueue\nclFinish queue takes=5ms @app.c:3"]);
+    assert_eq!(saving(&trace, &["--without-wait", "app.c:3"]), 0);
+}
+
+#[test]
 fn whatif_without_a_needless_wait_overlaps_host_and_device() {
     let trace = planted(NEEDLESS);
     assert_eq!(saving(&trace, &["--without-wait", "app.c:22"]), 500);
