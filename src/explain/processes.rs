@@ -12,6 +12,11 @@ use std::collections::BTreeMap;
 /// How many of the latest processes or nodes a search looks at.
 const REACH: usize = 64;
 
+/// How soon after a process has gone the next step must come, if only that shows a wait for it.
+const PROMPT: Ns = 250_000_000;
+/// How long a process may take to go after its last record: a GPU's driver is slow to close.
+const CLOSING: Ns = 500_000_000;
+
 /// How the run passes to one process from another.
 #[derive(Debug, Clone)]
 pub(super) struct Transition {
@@ -188,6 +193,15 @@ impl Builder<'_> {
         last
     }
 
+    /// Whether the end of one process may be what let another begin or go on at some time.
+    fn may_hold_up(&self, ended: ProcessId, next: ProcessId, time: Ns) -> bool {
+        let (process, lifetime) = (&self.model.processes[ended], self.lifetimes[ended].span);
+        let gone = process.reaped.unwrap_or(lifetime.end);
+        let reaped_late = gone - lifetime.end > CLOSING.max(lifetime.length() / 4);
+        let in_background = process.job.is_some() && process.job != self.model.processes[next].job;
+        !reaped_late && (!in_background || time - gone <= PROMPT)
+    }
+
     /// A process follows its parent's last step, and the processes that had ended when it began.
     fn start(
         &mut self,
@@ -198,7 +212,9 @@ impl Builder<'_> {
     ) {
         let began = self.lifetimes[id].span.start;
         let (mut awaited, mut since) = (Vec::from_iter(parent), Ns::MIN);
-        for (back, &other) in ended.iter().rev().filter(|&&it| it != id).take(REACH).enumerate() {
+        let recent = ended.iter().rev().filter(|&&it| it != id).take(REACH);
+        let recent = recent.skip_while(|&&other| !self.may_hold_up(other, id, began));
+        for (back, &other) in recent.enumerate() {
             let lifetime = self.lifetimes[other].span;
             // What a later one followed needs no second link. As under `xargs -P`, one that
             // already has a successor stood in another line.
@@ -235,7 +251,9 @@ impl Builder<'_> {
         let last = earlier.last().map_or(own.span.start, |&(time, _)| time);
         let at_end = later.is_empty().then_some((Span { start: last, end: own.span.end }, None));
         let process = &self.model.processes[child];
-        let waited = candidates.chain(at_end).find(|&(pause, _)| is_wait(pause, process, lifetime));
+        let waited = candidates.chain(at_end).find(|&(pause, _)| {
+            is_wait(pause, process, lifetime) && self.may_hold_up(child, parent, pause.end)
+        });
         let Some((pause, node)) = waited else { return false };
         self.found.away[parent].push(pause.clip(lifetime.start, lifetime.end));
 

@@ -16,6 +16,8 @@ pub struct Process {
     pub exit_code: Option<i32>,
     /// When it was forked or loaded; where that is not known, its first call. It may be below 0.
     pub began: Ns,
+    /// The pid that leads the job in which a shell ran it with `&`, if one did.
+    pub job: Option<u32>,
     /// The pids of its parent, grandparent and so on; empty if they are not known.
     pub ancestors: Vec<u32>,
     /// When its parent learnt of its end, if that was seen.

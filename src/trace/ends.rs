@@ -40,28 +40,26 @@ pub(crate) fn crash_name(signal: u32) -> Option<String> {
 
 pub(super) const WINDOWS_CTRL_C: u32 = 0xC000_013A;
 
-/// The ends that the shim noted in a folder of logs, each with when it was seen.
-pub(super) fn read(folder: &Path) -> Vec<(Exit, u64)> {
-    let bytes = std::fs::read(folder.join(wire::ENDS_FILE)).unwrap_or_default();
-    let exit = |SeenEnd { pid, status, monotonic }| {
-        let (pid, status) = (pid.get(), status.get());
-        let signal = (status < 0).then(|| status.unsigned_abs());
-        (Exit { pid, signal, code: (status >= 0).then_some(status) }, monotonic.get())
-    };
-    bytes.chunks_exact(size_of::<SeenEnd>()).flat_map(SeenEnd::read_from_bytes).map(exit).collect()
-}
-
 impl Manifest {
+    /// Adds the ends that the shim noted in a folder of logs.
+    pub(super) fn read_ends(&mut self, folder: &Path) {
+        let bytes = std::fs::read(folder.join(wire::ENDS_FILE)).unwrap_or_default();
+        for end in bytes.chunks_exact(size_of::<SeenEnd>()).flat_map(SeenEnd::read_from_bytes) {
+            let (pid, status) = (end.pid.get(), end.status.get());
+            let signal = (status < 0).then(|| status.unsigned_abs());
+            let exit = Exit { pid, signal, code: (status >= 0).then_some(status) };
+            self.add_end(exit, end.monotonic.get(), end.reaped != 0);
+        }
+    }
+
     /// Gives an end to the last image under its pid. The system reuses ids, so an image that began
-    /// later, or has its end already, is another process.
-    pub(super) fn add_end(&mut self, exit: Exit, seen: u64) {
+    /// later, or has been reaped already, is another process.
+    pub(super) fn add_end(&mut self, exit: Exit, seen: u64, reaped: bool) {
         let mut newest_first = self.processes.iter_mut().rev();
         match newest_first.find(|process| process.pid == exit.pid && process.clock[0].1 <= seen) {
-            Some(process)
-                if process.exit_code.is_none() && !matches!(process.ending, Ending::Signal(_)) =>
-            {
+            Some(process) if process.reaped.is_none() => {
                 process.ending = exit.signal.map_or(process.ending, Ending::Signal);
-                (process.exit_code, process.reaped) = (exit.code, Some(seen));
+                (process.exit_code, process.reaped) = (exit.code, reaped.then_some(seen));
             }
             _ if self.other_crashes.len() == MOST_CRASHES => {}
             _ => self.other_crashes.extend(exit.signal.and_then(crash_name).map(|_| exit)),

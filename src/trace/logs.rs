@@ -7,7 +7,7 @@ use super::notes::Notes;
 use super::stacks::StacksBuilder;
 use super::status::StatusFile;
 use super::symbols::Symbols;
-use super::{Error, Exit, Trace, ends, format1, live};
+use super::{Error, Exit, Trace, format1, live};
 use crate::diagnostic::TraceNote;
 use crate::wire::{self, BlockKind, Status};
 use serde::{Deserialize, Serialize};
@@ -73,9 +73,9 @@ pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
         Some(TraceNote::NoSourceLines { module: module.clone(), fault: entry.fault.clone()? })
     }));
 
-    ends::read(folder).into_iter().for_each(|(exit, seen)| manifest.add_end(exit, seen));
+    manifest.read_ends(folder);
     if let Some(ProgramEnd { exit, monotonic }) = end {
-        manifest.add_end(exit, monotonic);
+        manifest.add_end(exit, monotonic, true);
         manifest.program_exit = Some(exit);
         // The launcher sees the end at once; another parent may reap its child much later.
         if let Some(process) = manifest.processes.iter_mut().rfind(|it| it.pid == exit.pid) {

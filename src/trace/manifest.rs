@@ -67,6 +67,8 @@ pub struct ProcessEntry {
     pub anchor: Option<Anchor>,
     /// The monotonic time at which it was forked or loaded.
     pub began: Option<u64>,
+    /// The pid that leads the job in which a shell ran it with `&`, if one did.
+    pub job: Option<u32>,
     /// The pids of its parent, grandparent and so on.
     pub ancestors: Vec<u32>,
     /// The monotonic time at which its parent learnt of its end.

@@ -48,6 +48,7 @@ impl Notes {
             }
             Some(Tag::Origin) => {
                 process.began = Some(fields.number());
+                process.job = Some(fields.number() as u32).filter(|&pid| pid != 0);
                 process.ancestors = fields.rest().into_iter().map(|pid| pid as u32).collect();
             }
             Some(Tag::Thread) => {

@@ -1,5 +1,5 @@
 //! The file in which every process that has the shim notes the ends that it sees: those of the
-//! children that it reaps, and its own `_exit`.
+//! children that it reaps, and its own.
 
 use zerocopy::little_endian::{I32, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -17,4 +17,6 @@ pub struct SeenEnd {
     pub status: I32,
     /// When this was seen, on the monotonic clock.
     pub monotonic: U64,
+    /// 1 if its parent saw it, and 0 if it noted its own exit.
+    pub reaped: U32,
 }

@@ -10,6 +10,7 @@
  *   refused         one round, and an enqueue whose error it ignores
  *   reap HOW        a forked child does "abort", and the parent reaps it with that function and
  *                   exits with 0; with "ignore" the system reaps it
+ *   system          runs itself as "status" through system(), and ignores the result
  *   cancel          cancels a thread that is blocked in waitpid, then does one round */
 #include "case.h"
 #include <errno.h>
@@ -93,6 +94,8 @@ int main(int argc, char **argv)
         raise(SIGSEGV);
     if (has_mode(argc, argv, "reap"))
         return reap(argv[2]);
+    if (has_mode(argc, argv, "system"))
+        return setenv("SELF", argv[0], 1) || system("exec \"$SELF\" status") == -1;
     if (has_mode(argc, argv, "cancel"))
         cancel_a_wait();
     rounds(has_mode(argc, argv, "work") ? atoi(argv[2]) : 1);

@@ -206,6 +206,7 @@ fn diff_gates_only_whole_successful_runs() {
         (script(r#""$0" work 1; exit 4"#), "the program exited with status 4"),
         (script(r#""$0" status; true"#), "exited with status 3"),
         (script(r#""$0" abort; true"#), "crashed with SIGABRT"),
+        (ending(&["system"]), "exited with status 3"),
         (record(Driver::Test, "cases/user_event_hang.c", &[]), "clFinish at user_event_hang.c"),
         (ending(&["work", "0"]), "made no command"),
         (script("true"), "no OpenCL call"),

@@ -7,7 +7,7 @@
 use super::dlsym::look_up;
 use super::{Errno, may_grow, monotonic, uninterrupted};
 use crate::wire::{self, SeenEnd};
-use libc::{c_int, pid_t, rusage, siginfo_t};
+use libc::{c_int, c_void, pid_t, rusage, siginfo_t};
 use std::ffi::CStr;
 use std::fs::File;
 use std::io::Write;
@@ -57,8 +57,12 @@ pub(super) fn prepare() {
 fn note(pid: pid_t, status: c_int) {
     let Some(Ok(path)) = PATH.get().map(|path| CStr::from_bytes_until_nul(path)) else { return };
     let _errno = Errno::keep();
-    let end =
-        SeenEnd { pid: (pid as u32).into(), status: status.into(), monotonic: monotonic().into() };
+    let end = SeenEnd {
+        pid: (pid as u32).into(),
+        status: status.into(),
+        monotonic: monotonic().into(),
+        reaped: u32::from(pid as u32 != std::process::id()).into(),
+    };
     uninterrupted(|| {
         let flags = libc::O_WRONLY | libc::O_APPEND | libc::O_CREAT | libc::O_CLOEXEC;
         // SAFETY: the path is a C string.
@@ -148,6 +152,20 @@ unsafe extern "C" fn waitid(
         }
         result
     }
+}
+
+/// Asks to note this process's exit status, since `system` reaps its children unseen.
+pub(super) fn watch_exit() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
+    }
+    extern "C" fn exiting(code: c_int, _: *mut c_void) {
+        if crate::process::existing().is_some() {
+            note(std::process::id() as pid_t, code & 0xff);
+        }
+    }
+    // SAFETY: the handler stays loaded.
+    unsafe { on_exit(exiting, std::ptr::null_mut()) };
 }
 
 /// Skips the exit handlers, so without a note it would look like a crash that nobody saw.

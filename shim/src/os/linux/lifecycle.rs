@@ -44,6 +44,7 @@ pub fn watch_process() {
         thread::retire();
     }
     if THREAD_KEY.load(SeqCst) == u32::MAX {
+        super::ends::watch_exit();
         run_at_exit();
         let mut key = u32::MAX;
         // SAFETY: the handler stays loaded.

@@ -11,17 +11,30 @@ pub fn note_beginning() {
     BEGAN.store(super::monotonic(), Relaxed);
 }
 
-fn parent_of(pid: u64) -> Option<u64> {
-    let status = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name before it may hold anything.
-    let after_name = status.rsplit(|&byte| byte == b')').next()?;
-    str::from_utf8(after_name).ok()?.split_whitespace().nth(1)?.parse().ok()
+/// What `/proc` says of a process.
+struct Status {
+    pid: u64,
+    parent: u64,
+    /// A shell starts a job with `&` so that it ignores SIGINT and SIGQUIT.
+    in_background: bool,
+}
+
+fn status(pid: u64) -> Option<Status> {
+    const INTERRUPTS: u64 = 1 << (libc::SIGINT - 1) | 1 << (libc::SIGQUIT - 1);
+    let text = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The name, which is field 2, may hold anything.
+    let after_name = str::from_utf8(text.rsplit(|&byte| byte == b')').next()?).ok()?;
+    let field = |number: usize| after_name.split_whitespace().nth(number - 3)?.parse::<u64>().ok();
+    Some(Status { pid, parent: field(4)?, in_background: field(33)? & INTERRUPTS == INTERRUPTS })
 }
 
 /// The fields of an `Origin` record; none if another library's constructor has called before ours.
 pub fn origin() -> Option<Vec<u64>> {
     let began = Some(BEGAN.load(Relaxed)).filter(|&began| began > 0)?;
+    let line = std::iter::successors(status(std::process::id().into()), |it| status(it.parent));
+    let line = Vec::from_iter(line.take(MOST_ANCESTORS));
+    let job = line.iter().take_while(|it| it.in_background).last().map_or(0, |it| it.pid);
     let parent = std::os::unix::process::parent_id().into();
-    let ancestors = std::iter::successors(Some(parent), |&pid| parent_of(pid));
-    Some([began].into_iter().chain(ancestors.take(MOST_ANCESTORS)).collect())
+    let further = line.iter().skip(1).map(|it| it.parent);
+    Some([began, job, parent].into_iter().chain(further).collect())
 }
