@@ -18,7 +18,7 @@ fn main() {
         ("wide", 10_000),
     ];
     let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    println!("shape           commands  queues  read ms  graph ms  check ms  / read  / a tenth");
+    println!("shape           commands  queues  read ms  order ms  check ms  / read  / a tenth");
     for (shape, size) in SHAPES.into_iter().filter(|it| only.as_ref().is_none_or(|o| o == it.0)) {
         let (_, [_, small_graph, small_check]) = measure(shape, size / 10);
         let ([commands, queues], [read, graph, check]) = measure(shape, size);
@@ -31,7 +31,8 @@ fn main() {
     }
 }
 
-/// Commands and queues, then the best of three times in ms to read, to build and to check.
+/// Commands and queues, then the best of three times in ms to read, to build the graph and fit the
+/// clocks, and to check.
 #[cfg(unix)]
 fn measure(shape: &str, size: usize) -> ([usize; 2], [f64; 3]) {
     fn timed<T>(best: &mut f64, work: impl FnOnce() -> T) -> T {
@@ -44,14 +45,14 @@ fn measure(shape: &str, size: usize) -> ([usize; 2], [f64; 3]) {
     let recording = support::record(support::Driver::Test, "programs/check/scale.c", &arguments);
     let (recording, mut counts, mut best) = (recording.succeeded(), [0; 2], [f64::MAX; 3]);
     for _ in 0..3 {
-        let model = timed(&mut best[0], || recording.model());
-        let graph = timed(&mut best[1], || clweave::graph::Graph::new(&model));
-        let checked = timed(&mut best[2], || clweave::check::check(&model, &graph));
+        drop(timed(&mut best[0], || recording.model()));
+        let analysis = timed(&mut best[1], || clweave::Analysis::open(&recording.trace).unwrap());
+        let (checked, model) = (timed(&mut best[2], || analysis.check()), &analysis.model);
         assert_eq!(checked.findings.len(), usize::from(shape.starts_with("racing")));
         assert!(checked.notes.iter().all(|note| !note.contains("budget")), "{:?}", checked.notes);
         counts = [model.commands.len(), model.queues.len()];
     }
-    (counts, best)
+    (counts, [best[0], best[1] - best[0], best[2]])
 }
 
 #[cfg(not(unix))]

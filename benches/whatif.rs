@@ -12,10 +12,9 @@ mod pipeline;
 use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::Parser;
 use clweave::Analysis;
-use clweave::explain::{Changes, Explain};
-use clweave::model::{Function, Ns};
+use clweave::explain::Explain;
+use clweave::model::Ns;
 use clweave::record::{Options, record};
-use clweave::render::words::duration;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::{
@@ -25,9 +24,13 @@ use opencl3::event::Event;
 use opencl3::kernel::{ExecuteKernel, Kernel};
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
 use opencl3::program::Program;
+use serde_json::Value;
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
+/// With this variable set, the executable is the `clweave` command.
+const AS_COMMAND: &str = "WHATIF_BENCH_AS_COMMAND";
 const STEPS: usize = 60;
 const GROUP: usize = 64;
 const SOURCE: &str = "
@@ -69,6 +72,9 @@ enum Workload {
 }
 
 fn main() -> Result<ExitCode> {
+    if std::env::var_os(AS_COMMAND).is_some() {
+        return Ok(clweave::run_command_line());
+    }
     let arguments = Arguments::parse();
     if let Some(workload) = arguments.be {
         return be(workload, arguments.changed, &arguments.turns).map(|()| ExitCode::SUCCESS);
@@ -89,7 +95,8 @@ fn main() -> Result<ExitCode> {
         } else {
             "--without-wait clFinish"
         };
-        let [before, predicted, after] = [before, predicted, after].map(duration);
+        let [before, predicted, after] =
+            [before, predicted, after].map(|time| format!("{:.1} ms", time as f64 / 1e6));
         println!(
             "{:<10}{change:<24}{before:>10}{predicted:>11}{after:>10}{error:>+7.1}%{noise:>7.1}%",
             name(workload)
@@ -106,41 +113,56 @@ fn name(workload: Workload) -> String {
 /// The spans before, as predicted and after, each in order, from runs that take turns.
 fn compare(workload: Workload, turns: [u32; 2], runs: u32) -> Result<[Vec<Ns>; 3]> {
     let mut spans = [const { Vec::new() }; 3];
+    let folder = tempfile::tempdir()?;
+    let trace = folder.path().join("trace.clweave");
     // The first run fills the driver's kernel cache.
-    recorded(workload, turns, false)?;
+    recorded(workload, turns, false, &trace)?;
     for _ in 0..runs {
-        let (before, after) = (recorded(workload, turns, false)?, recorded(workload, turns, true)?);
-        let explain = Explain::new(&before);
-        let prediction = explain.whatif(&changes(workload, &explain)?)?;
-        let found = [prediction.span, prediction.predicted, Explain::new(&after).span().length()];
+        let before = recorded(workload, turns, false, &trace)?;
+        let predicted = predicted(workload, &trace)?;
+        let found = [before, predicted, recorded(workload, turns, true, &trace)?];
         spans.iter_mut().zip(found).for_each(|(spans, span)| spans.push(span));
     }
     spans.iter_mut().for_each(|spans| spans.sort_unstable());
     Ok(spans)
 }
 
-fn changes(workload: Workload, explain: &Explain) -> Result<Changes> {
-    let mut changes = Changes::default();
-    if let Workload::Solver = workload {
-        changes.scale(&explain.analysis().model, "heavy", 0.25)?;
-    } else {
-        let lines = explain.wait_lines(explain.span()).into_iter();
-        let line = lines
-            .filter(|line| line.function == Function::clFinish)
-            .max_by_key(|line| line.waits.len());
-        changes.without_waits = line.context("the program made no clFinish")?.waits;
-    }
-    Ok(changes)
+fn ask(command: &str, trace: &Path, options: &[&str]) -> Result<Value> {
+    let mut clweave = Command::new(std::env::current_exe()?);
+    clweave.env(AS_COMMAND, "1").arg(command).arg(trace).args(options).arg("--json");
+    let output = clweave.stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "{command} failed: {}", output.status);
+    Ok(serde_json::from_slice(&output.stdout)?)
 }
 
-fn recorded(workload: Workload, turns: [u32; 2], changed: bool) -> Result<Analysis> {
+fn predicted(workload: Workload, trace: &Path) -> Result<Ns> {
+    let prediction = match workload {
+        Workload::Solver => ask("whatif", trace, &["--scale", "heavy=0.25"])?,
+        _ => {
+            let place = commonest_finish(&ask("report", trace, &[])?);
+            ask("whatif", trace, &["--without-wait", &place.context("no clFinish has a line")?])?
+        }
+    };
+    prediction["predicted_ns"].as_i64().context("whatif predicted nothing")
+}
+
+fn commonest_finish(report: &Value) -> Option<String> {
+    let finishes = report["waits"].as_array()?.iter().filter(|it| it["function"] == "clFinish");
+    let site = finishes.max_by_key(|it| it["count"].as_u64())?["site"].as_array()?;
+    site.iter().find_map(|frame| {
+        let file = Path::new(frame["file"].as_str()?).file_name()?.to_str()?;
+        ["whatif.rs", "pipeline.rs"].contains(&file).then(|| format!("{file}:{}", frame["line"]))
+    })
+}
+
+/// Records a run, and gives its span.
+fn recorded(workload: Workload, turns: [u32; 2], changed: bool, trace: &Path) -> Result<Ns> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["--be", &name(workload), "--turns"]).args(turns.map(|turns| turns.to_string()));
     command.args(changed.then_some("--changed")).stdout(Stdio::null());
-    let folder = tempfile::tempdir()?;
-    let recorded = record(command, &Options::new(folder.path().join("trace.clweave")))?;
+    let recorded = record(command, &Options::new(trace))?;
     ensure!(recorded.status.success(), "{} failed: {}", name(workload), recorded.status);
-    Ok(Analysis::open(recorded.path)?)
+    Ok(Explain::new(&Analysis::open(recorded.path)?).span().length())
 }
 
 fn be(workload: Workload, changed: bool, turns: &[u32]) -> Result<()> {

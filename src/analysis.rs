@@ -33,14 +33,14 @@ impl Analysis {
     }
 
     /// Builds a model's graph and fits its clocks.
-    pub fn new(model: Model) -> Self {
+    pub(crate) fn new(model: Model) -> Self {
         let graph = Graph::new(&model);
         let clock = Clock::new(&model, &graph);
         Self { model, graph, clock }
     }
 
     /// Does what [`new`](Self::new) and [`check`](Self::check) do, on two threads.
-    pub fn checked(model: Model) -> (Self, crate::check::Checked) {
+    pub(crate) fn checked(model: Model) -> (Self, crate::check::Checked) {
         let graph = Graph::new(&model);
         let (clock, checked) =
             both(|| Clock::new(&model, &graph), || crate::check::check(&model, &graph));
@@ -53,12 +53,12 @@ impl Analysis {
     }
 
     /// Everything that is missing or doubtful in the trace.
-    pub fn diagnostics(&self) -> Diagnostics {
+    pub(crate) fn diagnostics(&self) -> Diagnostics {
         self.model.diagnostics.and(&self.graph.diagnostics()).and(self.clock.diagnostics())
     }
 
     /// The same as sentences.
-    pub fn notes(&self) -> Vec<String> {
+    pub(crate) fn notes(&self) -> Vec<String> {
         self.diagnostics().sentences()
     }
 

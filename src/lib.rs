@@ -1,7 +1,7 @@
 //! An OpenCL command-queue dependency profiler: record an unmodified program, and ask what each
 //! command waited for, what decides the run time and whether the synchronisation is right.
 //!
-//! The `clweave` command is a thin user of this crate.
+//! For the rest of what the `clweave` command does, run it with `--json`.
 //!
 //! ```no_run
 //! use clweave::record::{Options, record};
@@ -44,51 +44,44 @@
 //! | Ask what is ordered before what | [`graph`] |
 //! | Get a command's times, and know how far to trust them | [`clock`] |
 //! | Find races, hangs, missing flushes, errors and leaks | [`check`] |
-//! | Get the critical path, idle blame, overlap, what-if and diff | [`explain`] |
+//! | Get the verdict, the critical path, overlap, and why a command started when it did | [`explain`] |
 //! | Get each thread's CPU figures | [`metrics`] |
-//! | Write reports, the timeline and exports | [`render`] |
-//! | Find out what works on this machine | [`doctor`] |
 //!
 //! Times are nanoseconds from the start of the trace. Ids are typed indices into the model's
 //! lists. A damaged trace opens with what could be saved, so a test should ask
 //! [`check::Checked::passed`], and not only look for findings. Names come from the traced program unescaped.
 
-#![warn(missing_docs)]
-
-#[doc(hidden)]
-#[path = "../shim/src/wire/mod.rs"]
-pub mod wire;
-
-pub mod diagnostic;
-
-pub mod trace;
-
-pub mod place;
-
-pub mod model;
-
-pub mod metrics;
-
-pub mod record;
-
-pub mod graph;
-
-pub mod clock;
+#![warn(missing_docs, unnameable_types)]
 
 pub mod check;
-
-mod analysis;
-pub use analysis::Analysis;
-
+pub mod clock;
 pub mod explain;
+pub mod graph;
+pub mod metrics;
+pub mod model;
+pub mod record;
+pub mod trace;
 
-pub mod render;
+// `pub(crate)`, so that the tests, which compile this file as a module, reach them too.
+pub(crate) mod analysis;
+pub(crate) mod cli;
+pub(crate) mod diagnostic;
+pub(crate) mod doctor;
+pub(crate) mod place;
+pub(crate) mod render;
+#[cfg(test)]
+pub(crate) mod schemas;
+#[allow(dead_code, unused_imports, reason = "only the shim uses some of it")]
+#[path = "../shim/src/wire/mod.rs"]
+pub(crate) mod wire;
 
-pub mod doctor;
+#[cfg(fuzzing)]
+extern crate self as clweave;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+#[path = "../fuzz/targets.rs"]
+pub mod fuzz;
 
-mod cli;
+pub use analysis::Analysis;
 #[doc(hidden)]
 pub use cli::run_command_line;
-
-#[cfg(test)]
-mod schemas;

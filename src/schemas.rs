@@ -84,7 +84,7 @@ fn assert_up_to_date(file: &str, derived: &str) {
     let committed = std::fs::read_to_string(&path).unwrap_or_default();
     assert!(
         committed.lines().eq(derived.lines()),
-        "{file} is stale. To write it again: INSTA_UPDATE=always cargo test --lib up_to_date"
+        "{file} is stale. To write it again: INSTA_UPDATE=always cargo test --test suite up_to_date"
     );
 }
 

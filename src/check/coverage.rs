@@ -24,7 +24,7 @@ pub enum Gap {
 
 impl Gap {
     /// A trace's worst gap, if it has one.
-    pub fn of(model: &Model) -> Option<Self> {
+    pub(crate) fn of(model: &Model) -> Option<Self> {
         let gaps = [
             (model.lost_calls(), Self::LostCalls),
             (model.calls.is_empty(), Self::NoCalls),

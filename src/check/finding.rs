@@ -103,11 +103,11 @@ pub struct Finding {
     /// The commands of the first instance, cause first.
     pub commands: Vec<CommandId>,
     /// The calls of the first instance, cause first. Only a crash before any call has none.
-    pub places: Vec<LabelledCall>,
+    pub(crate) places: Vec<LabelledCall>,
     /// Further facts, a line each.
-    pub notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
     /// For a hang, the blocked thread.
-    pub thread: Option<ThreadId>,
+    pub(crate) thread: Option<ThreadId>,
 }
 
 /// A call that takes part in a finding.
@@ -182,7 +182,7 @@ pub struct Checked {
 
 impl Checked {
     /// What the findings, the gap and the notes come to.
-    pub fn conclusion(&self) -> Conclusion {
+    pub(crate) fn conclusion(&self) -> Conclusion {
         if self.count(Severity::Error) > 0 {
             Conclusion::Failed
         } else if self.gap.is_some() {
@@ -200,12 +200,12 @@ impl Checked {
     }
 
     /// Hides the findings of these kinds.
-    pub fn allow(&mut self, kinds: &[FindingKind]) {
+    pub(crate) fn allow(&mut self, kinds: &[FindingKind]) {
         self.findings.retain(|finding| !kinds.contains(&finding.kind));
     }
 
     /// Makes the findings of these kinds errors.
-    pub fn deny(&mut self, kinds: &[FindingKind]) {
+    pub(crate) fn deny(&mut self, kinds: &[FindingKind]) {
         for finding in self.findings.iter_mut().filter(|finding| kinds.contains(&finding.kind)) {
             finding.severity = Severity::Error;
         }
@@ -213,7 +213,7 @@ impl Checked {
     }
 
     /// How many findings have this severity.
-    pub fn count(&self, severity: Severity) -> usize {
+    pub(crate) fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
 

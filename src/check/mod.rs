@@ -20,15 +20,16 @@ mod waits;
 pub use coverage::Gap;
 pub(crate) use coverage::{failures, is_dismissal};
 pub(crate) use facts::error_name;
-pub use finding::{Checked, Conclusion, Finding, FindingKind, LabelledCall, Severity};
-pub use waits::{Needs, Purpose, Races, Reliance, Search};
+pub use finding::{Checked, Finding, FindingKind, Severity};
+pub(crate) use finding::{Conclusion, LabelledCall};
+pub(crate) use waits::{Needs, Purpose, Races, Reliance, Search};
 
 use crate::graph::Graph;
 use crate::model::{CallId, Model};
 use facts::Facts;
 
 /// Runs every rule.
-pub fn check(model: &Model, graph: &Graph) -> Checked {
+pub(crate) fn check(model: &Model, graph: &Graph) -> Checked {
     let facts = Facts::new(model, graph);
     let mut checked = race::find(&facts);
     let rules = [
@@ -55,6 +56,6 @@ pub(crate) fn final_hang(model: &Model, graph: &Graph) -> Option<Finding> {
 }
 
 /// What these calls of a running program are blocked on, as `hang` findings.
-pub fn blocked_on(model: &Model, graph: &Graph, calls: &[CallId]) -> Vec<Finding> {
+pub(crate) fn blocked_on(model: &Model, graph: &Graph, calls: &[CallId]) -> Vec<Finding> {
     hang::find(&Facts::new(model, graph), hang::Program::Running, |call| calls.contains(&call))
 }

@@ -25,6 +25,7 @@ const FAR: i64 = 1 << 55;
 
 /// A command's four times on the host's axis, in order.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Times {
     /// When the driver took it, within its call.
     pub queued: Ns,
@@ -40,6 +41,7 @@ pub struct Times {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Quality {
     /// The driver measured them.
     Measured,
@@ -59,7 +61,7 @@ impl Quality {
 
 /// What was wrong with the times that the driver gave for a complete command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fault {
+pub(crate) enum Fault {
     /// The start or the end is zero or missing.
     Zero,
     /// They never change.
@@ -96,7 +98,7 @@ enum TimeStatus {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-pub enum Health {
+pub(crate) enum Health {
     /// Nothing was wrong with them.
     #[default]
     Ok,
@@ -115,7 +117,7 @@ impl Health {
 
 /// What was found of one device's clock.
 #[derive(Debug, Clone, Default)]
-pub struct DeviceClock {
+pub(crate) struct DeviceClock {
     /// The verdict.
     pub health: Health,
     /// How far its times may lie from the truth on the host's axis; `None` with no fit.
@@ -150,7 +152,7 @@ pub struct Clock {
 
 impl Clock {
     /// Fits each device's clock and places every command.
-    pub fn new(model: &Model, graph: &Graph) -> Self {
+    pub(crate) fn new(model: &Model, graph: &Graph) -> Self {
         let status = |id: CommandId| match graph.state(id) {
             State::Complete if timing_of(model, id) != Timing::Off => TimeStatus::NotCollected,
             _ => TimeStatus::NoTimes,
@@ -177,7 +179,7 @@ impl Clock {
 
     /// A command's times; for one that has none, the earliest moment at which it could have run.
     #[inline]
-    pub fn placed(&self, command: CommandId) -> Times {
+    pub(crate) fn placed(&self, command: CommandId) -> Times {
         self.times[command]
     }
 
@@ -192,7 +194,7 @@ impl Clock {
     }
 
     /// Why the driver's times for a command were set aside, if they were.
-    pub fn fault(&self, command: CommandId) -> Option<Fault> {
+    pub(crate) fn fault(&self, command: CommandId) -> Option<Fault> {
         match self.statuses[command] {
             TimeStatus::Faulty(fault) => Some(fault),
             _ => None,
@@ -202,7 +204,7 @@ impl Clock {
     /// When a node was done, with commands as [`placed`](Self::placed). `None` for a wait that
     /// never returned, a user event that was never set and an unknown event.
     #[inline]
-    pub fn done(&self, model: &Model, node: Node) -> Option<Ns> {
+    pub(crate) fn done(&self, model: &Model, node: Node) -> Option<Ns> {
         match node {
             Node::Command(command) => Some(self.times[command].end),
             Node::Hub(hub) => self.hubs.get(hub).copied(),
@@ -211,22 +213,22 @@ impl Clock {
     }
 
     /// What was found of a device's clock.
-    pub fn device(&self, device: DeviceId) -> &DeviceClock {
+    pub(crate) fn device(&self, device: DeviceId) -> &DeviceClock {
         &self.devices[device]
     }
 
     /// The waits that returned before their commands were done, in order.
-    pub fn disproved_waits(&self) -> &[WaitId] {
+    pub(crate) fn disproved_waits(&self) -> &[WaitId] {
         &self.disproved
     }
 
     /// Whether a wait returned before its commands were done.
-    pub fn is_disproved(&self, wait: WaitId) -> bool {
+    pub(crate) fn is_disproved(&self, wait: WaitId) -> bool {
         self.disproved.binary_search(&wait).is_ok()
     }
 
     /// What is missing, repaired or doubtful in the times.
-    pub fn diagnostics(&self) -> &Diagnostics {
+    pub(crate) fn diagnostics(&self) -> &Diagnostics {
         &self.diagnostics
     }
 }

@@ -93,11 +93,6 @@ impl Diagnostics {
         self.iter().chain(others.iter()).cloned().collect()
     }
 
-    /// Only the limits, for an output whose reader has just seen the warnings.
-    pub fn limits(&self) -> Self {
-        Self(self.iter().filter(|it| !it.is_warning()).cloned().collect())
-    }
-
     /// Each as a sentence.
     pub fn sentences(&self) -> Vec<String> {
         self.iter().map(ToString::to_string).collect()

@@ -47,6 +47,7 @@ impl Advice {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Bottleneck {
     /// Kernels.
     Kernel,
@@ -76,7 +77,7 @@ pub struct Verdict {
     /// Its time on the critical path; for a wait, what removing it would save.
     pub time: Ns,
     /// Its greatest part.
-    pub chief: Option<Change>,
+    pub(crate) chief: Option<Change>,
 }
 
 impl Bottleneck {

@@ -157,7 +157,7 @@ impl Explain<'_> {
     }
 
     /// Sums the part of the critical path that lies in a span.
-    pub fn path_costs(&self, span: Span) -> PathCosts {
+    pub(crate) fn path_costs(&self, span: Span) -> PathCosts {
         let (sums, path) = Default::default();
         let mut totals = PathSums {
             explain: self,

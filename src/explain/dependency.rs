@@ -7,6 +7,7 @@ use crate::model::{CommandId, Function, Ns, UserEventId};
 
 /// Something that a node waited for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Dependency {
     /// What it waited for. Never a hub: that stands for the last of its commands.
     pub node: Node,
@@ -19,6 +20,7 @@ pub struct Dependency {
 
 /// One link of a chain of last-arriving dependencies.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Step {
     /// The node.
     pub node: Node,
@@ -55,7 +57,7 @@ impl Explain<'_> {
 
     /// Of all that a node waited for, what came last. For a host node that is what its thread
     /// did before, unless the thread was waiting for a command, a thread or a process.
-    pub fn last_dependency(&self, node: Node) -> Option<Dependency> {
+    pub(crate) fn last_dependency(&self, node: Node) -> Option<Dependency> {
         self.last_edge(self.graph.id(node)).map(|edge| self.resolve(edge))
     }
 

@@ -93,7 +93,7 @@ pub struct Diff<'a> {
 
 impl Explain<'_> {
     /// Sums the run up for [`Diff::new`].
-    pub fn profile(&self) -> Profile {
+    pub(crate) fn profile(&self) -> Profile {
         let model = self.model;
         let mut commands = BTreeMap::<(NameId, Option<SiteId>), (usize, Ns)>::new();
         let mut edges = BTreeMap::<(NameId, NameId, SiteId), usize>::new();

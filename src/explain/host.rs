@@ -47,7 +47,7 @@ impl Explain<'_> {
 
     /// The waits that reach into a span by line: those that never returned first, and then the
     /// longest in total.
-    pub fn wait_lines(&self, span: Span) -> Vec<WaitLine> {
+    pub(crate) fn wait_lines(&self, span: Span) -> Vec<WaitLine> {
         self.lines_of(self.waits_in(span).map(|(id, _)| id), span)
     }
 
@@ -83,7 +83,7 @@ impl Explain<'_> {
     }
 
     /// Each thread's calls and waits. For the whole span, calls before and after it count too.
-    pub fn thread_times(&self, span: Span) -> IndexVec<ThreadId, ThreadTime> {
+    pub(crate) fn thread_times(&self, span: Span) -> IndexVec<ThreadId, ThreadTime> {
         let mut threads: IndexVec<ThreadId, _> =
             index_vec![ThreadTime::default(); self.model.threads.len()];
         let whole = span == self.span;

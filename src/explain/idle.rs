@@ -58,14 +58,14 @@ pub struct QueueTime {
 
 impl Explain<'_> {
     /// A queue's idle stretches within the span, in order. It is busy in between.
-    pub fn idle_gaps(&self, queue: QueueId) -> Vec<IdleGap> {
+    pub(crate) fn idle_gaps(&self, queue: QueueId) -> Vec<IdleGap> {
         let mut gaps = Vec::new();
         self.walk_gaps(queue, |gap| gaps.push(gap));
         gaps
     }
 
     /// A queue's busy and idle time within a part of the span.
-    pub fn queue_time(&self, queue: QueueId, span: Span) -> QueueTime {
+    pub(crate) fn queue_time(&self, queue: QueueId, span: Span) -> QueueTime {
         let (mut idle, mut blamed) = ([0; _], std::collections::BTreeMap::new());
         self.walk_gaps(queue, |gap| {
             let length = span.share(gap.start, gap.end);

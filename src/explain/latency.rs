@@ -64,7 +64,7 @@ impl Delays {
 
 impl Explain<'_> {
     /// Why a command that was ready at some time started only later, as segments in order.
-    pub fn start_delay(
+    pub(crate) fn start_delay(
         &self,
         command: CommandId,
         ready: Ns,

@@ -27,19 +27,20 @@ mod span;
 mod statistics;
 mod whatif;
 
-pub use advice::{Advice, Bottleneck, Change, Verdict};
-pub use comparable::DeviceModel;
-pub use costs::{Cause, Cost, CpuUse, PathCosts};
+pub(crate) use advice::{Advice, Change};
+pub use advice::{Bottleneck, Verdict};
+pub(crate) use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
-pub use diff::{Diff, Entry, Pair, Profile, Subject};
-pub use host::{ThreadTime, WaitLine};
-pub use idle::{IdleCause, IdleGap, QueueTime};
+pub(crate) use diff::{Diff, Entry, Pair, Profile, Subject};
+pub(crate) use host::{ThreadTime, WaitLine};
+pub(crate) use idle::{IdleCause, QueueTime};
 pub use overlap::Overlap;
 pub use path::{Category, Part, Segment};
-pub use report::{Counts, QueueWait, Report};
+pub(crate) use report::QueueWait;
+pub use report::{Counts, Report};
 pub use span::Span;
-pub use statistics::{RangeStatistics, Spread, Statistics};
-pub use whatif::{Changes, Prediction, Refusal};
+pub(crate) use statistics::{RangeStatistics, Statistics};
+pub(crate) use whatif::{Changes, Prediction};
 
 use crate::Analysis;
 use crate::clock::{Clock, Quality};
@@ -50,7 +51,7 @@ use crate::model::{CommandId, DeviceId, Model, Ns, ThreadId};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Basis {
+pub(crate) enum Basis {
     /// Every kernel and transfer that completed has measured times.
     Measured,
     /// Some have inferred times, as with `--timing sampled`.
@@ -85,7 +86,7 @@ impl<'a> Explain<'a> {
     }
 
     /// The trace.
-    pub fn analysis(&self) -> &'a Analysis {
+    pub(crate) fn analysis(&self) -> &'a Analysis {
         self.analysis
     }
 
@@ -95,7 +96,7 @@ impl<'a> Explain<'a> {
     }
 
     /// What the figures rest on.
-    pub fn basis(&self) -> Basis {
+    pub(crate) fn basis(&self) -> Basis {
         self.basis
     }
 
@@ -105,12 +106,12 @@ impl<'a> Explain<'a> {
     }
 
     /// The thread on which a host node happened.
-    pub fn thread_of(&self, node: Node) -> Option<ThreadId> {
+    pub(crate) fn thread_of(&self, node: Node) -> Option<ThreadId> {
         processes::thread_of(self.model, node)
     }
 
     /// The process in which a host node happened, or that enqueued a command.
-    pub fn process_of(&self, node: Node) -> Option<crate::model::ProcessId> {
+    pub(crate) fn process_of(&self, node: Node) -> Option<crate::model::ProcessId> {
         self.thread_of(node).map(|thread| self.model.threads[thread].process)
     }
 

@@ -14,9 +14,9 @@ pub struct Overlap {
     /// While both did.
     pub overlapped: Ns,
     /// While one sort ran and the other was ready, but the driver ran them in turn.
-    pub missed: Ns,
+    pub(crate) missed: Ns,
     /// The rest of what could have overlapped: dependencies, queue order or the host forbade it.
-    pub forbidden: Ns,
+    pub(crate) forbidden: Ns,
 }
 
 impl Overlap {

@@ -7,6 +7,7 @@ use crate::model::{CallId, CallbackId, CommandId, Ns, ThreadId, WaitId};
 
 /// A stretch of the critical path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Segment {
     /// Where it begins.
     pub start: Ns,
@@ -18,6 +19,7 @@ pub struct Segment {
 
 /// What holds a run up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Part {
     /// A command ran.
     Command(CommandId),
@@ -59,6 +61,7 @@ pub enum Part {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Category {
     /// Kernels, and commands of extensions.
     Kernel,
@@ -82,7 +85,7 @@ pub enum Category {
 
 impl Category {
     /// Every category.
-    pub const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Kernel,
         Self::Transfer,
         Self::Host,

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 /// that is only a part.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub struct Counts {
     pub processes: usize,
     pub threads: usize,
@@ -45,7 +46,7 @@ pub struct Report {
     /// The span that it covers.
     pub span: Span,
     /// What its figures rest on.
-    pub basis: Basis,
+    pub(crate) basis: Basis,
     /// How much the trace holds.
     pub counts: Counts,
     /// The hang in which the run ended, if it did.
@@ -54,25 +55,25 @@ pub struct Report {
     pub verdict: Verdict,
     /// The changes most worth making, at most three, the best first. None after a hang, which
     /// must be mended before the run is worth tuning.
-    pub advice: Vec<Advice>,
+    pub(crate) advice: Vec<Advice>,
     /// The critical path.
-    pub path: PathCosts,
+    pub(crate) path: PathCosts,
     /// Time in program builds that began before the span, summed over threads.
-    pub earlier_builds: Ns,
+    pub(crate) earlier_builds: Ns,
     /// How each queue spent the span.
-    pub queues: IndexVec<QueueId, QueueTime>,
+    pub(crate) queues: IndexVec<QueueId, QueueTime>,
     /// Which queue waits on which, the longest first.
-    pub queue_waits: Vec<QueueWait>,
+    pub(crate) queue_waits: Vec<QueueWait>,
     /// How much transfer overlapped compute.
     pub overlap: Overlap,
     /// Kernels and transfers by time.
-    pub statistics: Vec<Statistics>,
+    pub(crate) statistics: Vec<Statistics>,
     /// Where the host blocked.
-    pub waits: Vec<WaitLine>,
+    pub(crate) waits: Vec<WaitLine>,
     /// What each thread did.
-    pub threads: IndexVec<ThreadId, ThreadTime>,
+    pub(crate) threads: IndexVec<ThreadId, ThreadTime>,
     /// The program's annotated ranges.
-    pub ranges: Vec<RangeStatistics>,
+    pub(crate) ranges: Vec<RangeStatistics>,
 }
 
 impl Explain<'_> {

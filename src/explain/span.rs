@@ -20,18 +20,18 @@ impl Span {
     }
 
     /// The part of this span between two times; an empty one if there is none.
-    pub fn clip(self, start: Ns, end: Ns) -> Self {
+    pub(crate) fn clip(self, start: Ns, end: Ns) -> Self {
         let start = start.clamp(self.start, self.end);
         Self { start, end: end.clamp(start, self.end) }
     }
 
     /// How much of this span lies between two times.
-    pub fn share(self, start: Ns, end: Ns) -> Ns {
+    pub(crate) fn share(self, start: Ns, end: Ns) -> Ns {
         self.clip(start, end).length()
     }
 
     /// Whether a moment lies in it, or at either end.
-    pub fn contains(self, time: Ns) -> bool {
+    pub(crate) fn contains(self, time: Ns) -> bool {
         (self.start..=self.end).contains(&time)
     }
 }

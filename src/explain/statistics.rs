@@ -70,7 +70,7 @@ struct Sums {
 
 impl Explain<'_> {
     /// The kernels and transfers that ran in a span, the longest in total first.
-    pub fn statistics(&self, span: Span) -> Vec<Statistics> {
+    pub(crate) fn statistics(&self, span: Span) -> Vec<Statistics> {
         let mut groups = rustc_hash::FxHashMap::<NameId, Sums>::default();
         for (id, command) in self.model.commands.iter_enumerated() {
             let times = self.clock.placed(id);
@@ -101,7 +101,7 @@ impl Explain<'_> {
     }
 
     /// The annotated ranges that reach into a span, the longest in total first.
-    pub fn range_statistics(&self, span: Span) -> Vec<RangeStatistics> {
+    pub(crate) fn range_statistics(&self, span: Span) -> Vec<RangeStatistics> {
         let mut groups = BTreeMap::<&str, Vec<Span>>::new();
         // A range often opens before the first enqueue and closes after the last wait.
         let whole = span == self.span;

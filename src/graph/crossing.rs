@@ -43,12 +43,12 @@ pub fn queue_links(model: &Model, waiters: &[Command]) -> Vec<QueueLink> {
 
 impl Graph {
     /// Which queue waits on which, sorted by `from` and then `to`.
-    pub fn queue_links(&self) -> &[QueueLink] {
+    pub(crate) fn queue_links(&self) -> &[QueueLink] {
         &self.queue_links
     }
 
     /// How many wait-list entries name a command of another queue.
-    pub fn cross_queue_edges(&self) -> usize {
+    pub(crate) fn cross_queue_edges(&self) -> usize {
         self.queue_links.iter().map(|link| link.edges).sum()
     }
 }

@@ -42,12 +42,12 @@ pub(super) fn trace(model: &Model, graph: &Graph) -> FxHashMap<NodeId, FailureOr
 
 impl Graph {
     /// How a failure reached a command, a user event or a hub, if one did.
-    pub fn failure(&self, node: NodeId) -> Option<FailureOrigin> {
+    pub(crate) fn failure(&self, node: NodeId) -> Option<FailureOrigin> {
         self.failures.get(&node).copied()
     }
 
     /// A node, and then each from which its failure came, as far as the root.
-    pub fn failure_path(&self, node: NodeId) -> impl Iterator<Item = NodeId> + '_ {
+    pub(crate) fn failure_path(&self, node: NodeId) -> impl Iterator<Item = NodeId> + '_ {
         std::iter::successors(Some(node), |&node| self.failure(node)?.via)
     }
 }

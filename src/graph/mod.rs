@@ -13,11 +13,12 @@ mod queues;
 mod state;
 mod threads;
 
-pub use crossing::{QueueLink, cross_queue_producers, queue_links};
-pub use failure::FailureOrigin;
-pub use node::{Edge, EdgeKind, Node, NodeId, NodeLabel};
+pub(crate) use crossing::{QueueLink, cross_queue_producers, queue_links};
+pub(crate) use failure::FailureOrigin;
+pub(crate) use node::{Edge, NodeLabel};
+pub use node::{EdgeKind, Node, NodeId};
 pub(crate) use queues::holds_later;
-pub use state::State;
+pub(crate) use state::State;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::{CommandId, Model, Ns, UserEvent, WaitId};
@@ -61,7 +62,7 @@ impl Builder<'_> {
 
 impl Graph {
     /// Applies the ordering rules to a model.
-    pub fn new(model: &Model) -> Self {
+    pub(crate) fn new(model: &Model) -> Self {
         let numbering = Numbering::new(model);
         let mut dag = Dag::with_capacity(numbering.hubs, 2 * numbering.hubs);
         (0..numbering.hubs).for_each(|_| _ = dag.add_node(()));
@@ -94,7 +95,7 @@ impl Graph {
     }
 
     /// How many nodes there are; their indices count from 0.
-    pub fn node_count(&self) -> usize {
+    pub(crate) fn node_count(&self) -> usize {
         self.dag.node_count()
     }
 
@@ -106,7 +107,7 @@ impl Graph {
 
     /// The index of a node of this graph's model.
     #[inline]
-    pub fn id(&self, node: Node) -> NodeId {
+    pub(crate) fn id(&self, node: Node) -> NodeId {
         self.numbering.id(node)
     }
 
@@ -118,32 +119,32 @@ impl Graph {
 
     /// Whether a node is on the device's side: a command or a hub.
     #[inline]
-    pub fn is_on_device(&self, id: NodeId) -> bool {
+    pub(crate) fn is_on_device(&self, id: NodeId) -> bool {
         matches!(self.node(id), Node::Command(_) | Node::Hub(_))
     }
 
     /// Every edge.
-    pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge> + Clone + '_ {
+    pub(crate) fn edges(&self) -> impl ExactSizeIterator<Item = Edge> + Clone + '_ {
         let edges = self.dag.raw_edges().iter();
         edges.map(|edge| Edge { from: edge.source(), to: edge.target(), kind: edge.weight })
     }
 
     /// The edges from what a node waits for.
     #[inline]
-    pub fn incoming(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
+    pub(crate) fn incoming(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
         self.adjacent(id, Incoming)
     }
 
     /// The guaranteed edges into a node from commands, hubs and events.
     #[inline]
-    pub fn awaited(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
+    pub(crate) fn awaited(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
         use EdgeKind::{Enqueue, Observed, Thread};
         self.incoming(id).filter(|edge| !matches!(edge.kind, Enqueue | Observed | Thread))
     }
 
     /// The edges to what waits for a node.
     #[inline]
-    pub fn outgoing(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
+    pub(crate) fn outgoing(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
         self.adjacent(id, Outgoing)
     }
 
@@ -154,13 +155,13 @@ impl Graph {
     }
 
     /// Every node, each after all that lead to it, and otherwise close to the host's order.
-    pub fn topological(&self) -> &[NodeId] {
+    pub(crate) fn topological(&self) -> &[NodeId] {
         &self.order.nodes
     }
 
     /// A node's index in [`topological`](Self::topological).
     #[inline]
-    pub fn rank(&self, id: NodeId) -> u32 {
+    pub(crate) fn rank(&self, id: NodeId) -> u32 {
         self.order.ranks[id.index()]
     }
 
@@ -171,7 +172,7 @@ impl Graph {
 
     /// Whether one or more edges, all of which `follow` accepts, lead from one node to another.
     /// It visits only nodes that rank between the two.
-    pub fn has_path(&self, from: NodeId, to: NodeId, follow: impl Fn(Edge) -> bool) -> bool {
+    pub(crate) fn has_path(&self, from: NodeId, to: NodeId, follow: impl Fn(Edge) -> bool) -> bool {
         let mut visited = FxHashSet::default();
         let mut stack = vec![to];
         while let Some(node) = stack.pop() {
@@ -188,19 +189,19 @@ impl Graph {
     }
 
     /// How far a command got, whether or not it was timed.
-    pub fn state(&self, command: CommandId) -> State {
+    pub(crate) fn state(&self, command: CommandId) -> State {
         self.states[command]
     }
 
     /// Of the waits that succeeded and are guaranteed to follow a command, the first to return.
-    pub fn covering_wait(&self, command: CommandId) -> Option<WaitId> {
+    pub(crate) fn covering_wait(&self, command: CommandId) -> Option<WaitId> {
         let wait = self.covering_waits[command.index()];
         (wait != state::NO_WAIT).then(|| WaitId::from_raw(wait))
     }
 
     /// What stands for a node in outputs: for a hub the last of its commands, else the node itself.
     /// `done` says when a node ended. A command that never did is the last.
-    pub fn last_of(&self, mut node: Node, done: impl Fn(Node) -> Option<Ns>) -> Node {
+    pub(crate) fn last_of(&self, mut node: Node, done: impl Fn(Node) -> Option<Ns>) -> Node {
         let end = |&node: &Node| match node {
             Node::Command(command) if self.state(command) == State::Unfinished => Some(Ns::MAX),
             _ => done(node),
@@ -216,7 +217,7 @@ impl Graph {
 
     /// For each command, when the last user event that it waits for, however indirectly, was set;
     /// 0 if it waits for none. `unset` gives that time for an event which was not seen to be set.
-    pub fn held_until(&self, model: &Model, unset: impl Fn(&UserEvent) -> Ns) -> Vec<Ns> {
+    pub(crate) fn held_until(&self, model: &Model, unset: impl Fn(&UserEvent) -> Ns) -> Vec<Ns> {
         let mut times = vec![0; self.node_count()];
         for &id in self.topological() {
             times[id.index()] = match self.node(id) {
@@ -233,7 +234,7 @@ impl Graph {
     }
 
     /// What is doubtful in the graph.
-    pub fn diagnostics(&self) -> Diagnostics {
+    pub(crate) fn diagnostics(&self) -> Diagnostics {
         let cut = self.order.cut;
         (cut > 0).then_some(Diagnostic::EdgesLeftOut(cut)).into_iter().collect()
     }

@@ -7,6 +7,7 @@ pub type NodeId = petgraph::graph::NodeIndex<u32>;
 
 /// What a node stands for. A command lasts; every other node is a moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Node {
     /// A command on its device.
     Command(CommandId),
@@ -20,7 +21,7 @@ pub enum Node {
     UserEvent(UserEventId),
     /// An event from outside the trace. It has no time and no incoming edge.
     UnknownEvent(UnknownEventId),
-    /// The return of a status query that found an event done: an index into [`Model::polls`].
+    /// The return of a status query that found an event done: polls are numbered in order.
     Poll(usize),
     /// The start of a callback.
     Callback(CallbackId),
@@ -39,7 +40,7 @@ impl Node {
 
     /// The call behind the node: for a user event the one that set it, else the one that made it,
     /// and for a callback the one that registered it.
-    pub fn call(self, model: &Model) -> Option<CallId> {
+    pub(crate) fn call(self, model: &Model) -> Option<CallId> {
         match self {
             Self::Command(command) | Self::Enqueue(command) => Some(model.commands[command].call),
             Self::WaitEntry(wait) | Self::WaitReturn(wait) => Some(model.waits[wait].call),
@@ -54,7 +55,7 @@ impl Node {
     }
 
     /// When a host node happened; `None` for other nodes, and for what never happened.
-    pub fn host_time(self, model: &Model) -> Option<Ns> {
+    pub(crate) fn host_time(self, model: &Model) -> Option<Ns> {
         match self {
             Self::Enqueue(command) => Some(model.call_of(command).start),
             Self::WaitEntry(wait) => Some(model.calls[model.waits[wait].call].start),
@@ -67,7 +68,7 @@ impl Node {
     }
 
     /// The node's public name.
-    pub fn label(self, model: &Model) -> NodeLabel<'_> {
+    pub(crate) fn label(self, model: &Model) -> NodeLabel<'_> {
         NodeLabel { model, node: self }
     }
 }
@@ -105,6 +106,7 @@ impl serde::Serialize for NodeLabel<'_> {
 
 /// Why one node ends before another starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum EdgeKind {
     /// From a command to one that names it in its wait list; one edge for each entry.
     WaitList,

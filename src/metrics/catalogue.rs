@@ -51,12 +51,12 @@ const CATALOGUE: &[Metric] = {
 
 impl Metric {
     /// Every metric, whether or not this machine has it.
-    pub fn all() -> &'static [Self] {
+    pub(crate) fn all() -> &'static [Self] {
         CATALOGUE
     }
 
     /// The metric with this name. The refusal of an unknown name suggests the nearest.
-    pub fn named(name: &str) -> Result<&'static Self, Refusal> {
+    pub(crate) fn named(name: &str) -> Result<&'static Self, Refusal> {
         CATALOGUE.iter().find(|metric| metric.name == name).ok_or_else(|| {
             let typed: String = name.to_lowercase().replace('_', "-").chars().take(64).collect();
             let likeness = |metric: &Self| {
@@ -69,7 +69,7 @@ impl Metric {
     }
 
     /// The counters that it is worked out from.
-    pub fn counters(&self) -> Vec<Counter> {
+    pub(crate) fn counters(&self) -> Vec<Counter> {
         match self.formula {
             Formula::Time(counter) | Formula::Count(counter) => vec![counter],
             Formula::Ratio(above, below, ..) => vec![above, below],

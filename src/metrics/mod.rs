@@ -17,7 +17,8 @@ mod counters;
 mod recorded;
 mod selection;
 
-pub use crate::wire::{Counter, CounterSource};
+pub(crate) use crate::wire::{Counter, CounterSource};
 pub use catalogue::Metric;
-pub use recorded::{Interval, Recorded, Value, cpu_time, recorded};
+pub(crate) use recorded::cpu_time;
+pub use recorded::{Interval, Recorded, Value, recorded};
 pub use selection::{Refusal, Selection};

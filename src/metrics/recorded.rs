@@ -9,6 +9,7 @@ use crate::wire::SAMPLE_PERIOD_NS as PERIOD_NS;
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Value {
     /// Nanoseconds.
     Time(u64),
@@ -20,6 +21,7 @@ pub enum Value {
 
 /// A metric between two neighbouring readings of a thread.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub struct Interval {
     /// The earlier reading.
     pub start: Ns,

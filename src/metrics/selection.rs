@@ -68,12 +68,12 @@ impl Selection {
     }
 
     /// The metrics, each once.
-    pub fn metrics(&self) -> &[&'static Metric] {
+    pub(crate) fn metrics(&self) -> &[&'static Metric] {
         &self.metrics
     }
 
     /// The counters that they need, each once.
-    pub fn counters(&self) -> &[Counter] {
+    pub(crate) fn counters(&self) -> &[Counter] {
         &self.counters
     }
 

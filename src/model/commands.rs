@@ -11,31 +11,31 @@ pub struct Command {
     /// Its queue.
     pub queue: QueueId,
     /// Its index in that queue: the 41 of `q2#41`.
-    pub index: u32,
+    pub(crate) index: u32,
     /// The enqueuing call.
     pub call: CallId,
     /// Taken from the call, since drivers misreport the type.
     pub kind: Kind,
     /// A kernel's own name, else the kind's.
-    pub name: NameId,
+    pub(crate) name: NameId,
     /// Whether the call blocks until the command is done.
-    pub blocking: bool,
+    pub(crate) blocking: bool,
     /// Whether its queue was out of order when it was enqueued.
-    pub out_of_order: bool,
+    pub(crate) out_of_order: bool,
     /// Read it with [`Model::events`](super::Model::events).
-    pub wait_list: EventList,
+    pub(crate) wait_list: EventList,
     /// An index into [`Model::access_sets`](super::Model::access_sets).
-    pub accesses: AccessSetId,
+    pub(crate) accesses: AccessSetId,
     /// Whether it may touch memory that `accesses` does not list.
     pub(super) unknown_memory: bool,
     /// Whether its program may have program-scope variables, and launches that can overlap.
-    pub may_share_variables: bool,
+    pub(crate) may_share_variables: bool,
     /// A kernel's work size.
-    pub work_size: Option<WorkSizeId>,
+    pub(crate) work_size: Option<WorkSizeId>,
     /// The bytes that a transfer, fill or map covers; 0 for other commands.
     pub bytes: u64,
     /// What the driver last said of it; `None` if it was never asked.
-    pub outcome: Option<Outcome>,
+    pub(crate) outcome: Option<Outcome>,
 }
 
 /// What the driver said of a command, unjudged: its times may be zero, stale or wrapped.
@@ -51,7 +51,7 @@ pub struct Outcome {
 
 /// What an event handle stood for when a call named it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Event {
+pub(crate) enum Event {
     /// A command's event.
     Command(CommandId),
     /// A user event.

@@ -13,9 +13,9 @@ pub struct Call {
     /// The calling thread.
     pub thread: ThreadId,
     /// Where it was called from.
-    pub site: SiteId,
+    pub(crate) site: SiteId,
     /// How many calls and callbacks were open on the thread. Above 0, it ran in a callback.
-    pub depth: u8,
+    pub(crate) depth: u8,
     /// When it began.
     pub start: Ns,
     pub(super) end: Ns,
@@ -30,7 +30,7 @@ impl Call {
     pub(super) const ABANDONED: i32 = i32::MIN;
 
     /// Whether the program left it by a `longjmp` or an exception.
-    pub fn is_abandoned(&self) -> bool {
+    pub(crate) fn is_abandoned(&self) -> bool {
         self.result == Self::ABANDONED
     }
 

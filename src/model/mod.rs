@@ -12,15 +12,23 @@ mod objects;
 mod private;
 
 pub(crate) use build::MAX_CALLS;
-pub use commands::*;
-pub use host::*;
-pub use ids::*;
-pub use names::{Clashes, Name};
-pub use objects::*;
+pub(crate) use commands::*;
+pub(crate) use host::*;
+pub(crate) use ids::*;
+pub(crate) use names::{Clashes, Name};
+pub(crate) use objects::*;
+
+pub use crate::wire::{Function, Kind};
+pub use commands::Command;
+pub use host::Call;
+pub use ids::{
+    CallId, CallbackId, CommandId, QueueId, ThreadId, UnknownEventId, UserEventId, WaitId,
+};
+pub use objects::{Queue, Thread};
 
 use crate::diagnostic::{Diagnostics, Effect};
 pub use crate::place::Site;
-pub use crate::trace::{Anchor, Ending, Exit, Frame, Frames};
+pub(crate) use crate::trace::{Anchor, Ending, Exit, Frame};
 use crate::trace::{Progress, Trace};
 use index_vec::IndexVec;
 use std::path::Path;
@@ -32,81 +40,81 @@ pub type Ns = i64;
 #[derive(Debug, Default)]
 pub struct Model {
     /// The processes that called OpenCL.
-    pub processes: IndexVec<ProcessId, Process>,
+    pub(crate) processes: IndexVec<ProcessId, Process>,
     /// Their threads.
     pub threads: IndexVec<ThreadId, Thread>,
     /// The devices of their contexts.
-    pub devices: IndexVec<DeviceId, Device>,
+    pub(crate) devices: IndexVec<DeviceId, Device>,
     /// Contexts.
-    pub contexts: IndexVec<ContextId, Context>,
+    pub(crate) contexts: IndexVec<ContextId, Context>,
     /// Queues.
     pub queues: IndexVec<QueueId, Queue>,
     /// Buffers, images and shared allocations.
-    pub memories: IndexVec<MemoryId, Memory>,
+    pub(crate) memories: IndexVec<MemoryId, Memory>,
     /// Kernel objects.
-    pub kernels: IndexVec<KernelId, Kernel>,
+    pub(crate) kernels: IndexVec<KernelId, Kernel>,
     /// User events.
-    pub user_events: IndexVec<UserEventId, UserEvent>,
+    pub(crate) user_events: IndexVec<UserEventId, UserEvent>,
     /// For each event of unseen origin, the call that first named it.
-    pub unknown_events: IndexVec<UnknownEventId, CallId>,
+    pub(crate) unknown_events: IndexVec<UnknownEventId, CallId>,
     /// Every call.
     pub calls: IndexVec<CallId, Call>,
     /// Every command.
     pub commands: IndexVec<CommandId, Command>,
     /// Every blocking call.
-    pub waits: IndexVec<WaitId, Wait>,
+    pub(crate) waits: IndexVec<WaitId, Wait>,
     /// Every run of a callback.
-    pub callbacks: IndexVec<CallbackId, Callback>,
+    pub(crate) callbacks: IndexVec<CallbackId, Callback>,
     /// Event callbacks that never ran, each with the call that registered it, in call order.
-    pub pending_callbacks: Vec<(CallId, Event)>,
+    pub(crate) pending_callbacks: Vec<(CallId, Event)>,
     /// Status queries that found an event done, in the order in which they returned.
-    pub polls: Vec<Poll>,
+    pub(crate) polls: Vec<Poll>,
     /// The program's own queries of commands' times, in call order.
-    pub time_queries: Vec<TimeQuery>,
+    pub(crate) time_queries: Vec<TimeQuery>,
     /// Transfers from or to the program's own memory, in command order.
-    pub host_transfers: Vec<HostTransfer>,
+    pub(crate) host_transfers: Vec<HostTransfer>,
     /// Maps with their unmaps, in command order.
-    pub mappings: Vec<Mapping>,
+    pub(crate) mappings: Vec<Mapping>,
     /// Semaphore signals and waits, in command order.
-    pub semaphore_uses: Vec<SemaphoreUse>,
+    pub(crate) semaphore_uses: Vec<SemaphoreUse>,
     /// Calls that returned an error, in call order.
-    pub failures: Vec<Failure>,
+    pub(crate) failures: Vec<Failure>,
     /// Objects still held at the end, in order of creation.
-    pub unreleased: Vec<Unreleased>,
+    pub(crate) unreleased: Vec<Unreleased>,
     /// Changes to the host memory under non-blocking writes, in the order in which they were seen.
-    pub host_data_changes: Vec<HostDataChange>,
+    pub(crate) host_data_changes: Vec<HostDataChange>,
     /// Annotated ranges, in the order in which they began.
-    pub ranges: Vec<Range>,
+    pub(crate) ranges: Vec<Range>,
     /// For each enqueue function that clweave does not record, the program's first look-up of it.
-    pub unrecorded_enqueues: Vec<(CallId, String)>,
+    pub(crate) unrecorded_enqueues: Vec<(CallId, String)>,
     /// Spans whose records are missing.
-    pub losses: Vec<Loss>,
+    pub(crate) losses: Vec<Loss>,
     /// Call stacks.
-    pub sites: IndexVec<SiteId, Site>,
+    pub(crate) sites: IndexVec<SiteId, Site>,
     /// Command names.
-    pub names: IndexVec<NameId, Name>,
+    pub(crate) names: IndexVec<NameId, Name>,
     /// What commands touch; commands that touch the same bytes share an entry.
-    pub access_sets: IndexVec<AccessSetId, Vec<Access>>,
+    pub(crate) access_sets: IndexVec<AccessSetId, Vec<Access>>,
     /// Kernel work sizes.
-    pub work_sizes: IndexVec<WorkSizeId, WorkSize>,
+    pub(crate) work_sizes: IndexVec<WorkSizeId, WorkSize>,
     /// The CPU metrics that were asked for, by name.
-    pub metrics: Vec<String>,
+    pub(crate) metrics: Vec<String>,
     /// The counters behind those metrics, in the order of each [`Sample`]'s values.
-    pub counters: Vec<String>,
+    pub(crate) counters: Vec<String>,
     /// What the system's monotonic clock read at time 0, in ns.
-    pub origin: u64,
+    pub(crate) origin: u64,
     /// Ties that clock to the wall and boot clocks, if the trace does.
-    pub anchor: Option<Anchor>,
+    pub(crate) anchor: Option<Anchor>,
     /// The name of the machine that ran the program.
-    pub host: String,
+    pub(crate) host: String,
     /// The MPI rank of the launcher, if it had one.
-    pub rank: Option<u32>,
+    pub(crate) rank: Option<u32>,
     /// How the program that `record` started ended, be it a script; `None` if that was not seen.
-    pub program_exit: Option<Exit>,
+    pub(crate) program_exit: Option<Exit>,
     /// The processes that crashed before any OpenCL call.
-    pub crashes_without_calls: Vec<Exit>,
+    pub(crate) crashes_without_calls: Vec<Exit>,
     /// What is missing or doubtful in the trace, the warnings first.
-    pub diagnostics: Diagnostics,
+    pub(crate) diagnostics: Diagnostics,
     /// What was found of each module and its sources, by the paths that frames give.
     pub(crate) modules: std::collections::BTreeMap<String, crate::trace::ModuleEntry>,
     listed_events: Vec<Event>,
@@ -121,33 +129,33 @@ impl Model {
     }
 
     /// Works out the objects of a trace that is already open.
-    pub fn build(trace: &Trace, progress: Progress) -> Result<Self, crate::trace::Error> {
+    pub(crate) fn build(trace: &Trace, progress: Progress) -> Result<Self, crate::trace::Error> {
         build::build(trace, progress)
     }
 
     /// Whether calls are missing, or may be. The `diagnostics` say why.
-    pub fn lost_calls(&self) -> bool {
+    pub(crate) fn lost_calls(&self) -> bool {
         self.diagnostics.has(Effect::CallsLost) || self.processes.iter().any(|it| it.incomplete)
     }
 
     /// The events of a wait list.
-    pub fn events(&self, list: EventList) -> &[Event] {
+    pub(crate) fn events(&self, list: EventList) -> &[Event] {
         &self.listed_events[list.first as usize..][..list.count as usize]
     }
 
     /// The call that enqueued a command.
-    pub fn call_of(&self, command: CommandId) -> &Call {
+    pub(crate) fn call_of(&self, command: CommandId) -> &Call {
         &self.calls[self.commands[command].call]
     }
 
     /// The command that a call enqueued, if any.
-    pub fn command_of(&self, call: CallId) -> Option<CommandId> {
+    pub(crate) fn command_of(&self, call: CallId) -> Option<CommandId> {
         self.commands.binary_search_by_key(&call, |command| command.call).ok()
     }
 
     /// The first call that flushed a command: a `clFlush`, `clFinish` or release of its queue, or
     /// a wait for any command of that queue. OpenCL promises no more than that.
-    pub fn flush_of(&self, command: CommandId) -> Option<CallId> {
+    pub(crate) fn flush_of(&self, command: CommandId) -> Option<CallId> {
         let Command { queue, call, .. } = self.commands[command];
         let flushes = &self.queues[queue].flushes;
         flushes.get(flushes.partition_point(|&flush| flush < call)).copied()
@@ -156,19 +164,19 @@ impl Model {
     /// Whether a command's accesses are all that it touches. They are not for a command buffer,
     /// sharing with a graphics API, a migration, a native kernel, or a kernel with a pipe or with
     /// pointers that lead out of the known allocations.
-    pub fn memory_is_known(&self, command: CommandId) -> bool {
+    pub(crate) fn memory_is_known(&self, command: CommandId) -> bool {
         !self.commands[command].unknown_memory
     }
 
     /// The ends of a transfer that lie in the program's own memory.
-    pub fn host_ends(&self, command: CommandId) -> &[HostTransfer] {
+    pub(crate) fn host_ends(&self, command: CommandId) -> &[HostTransfer] {
         let from = &self.host_transfers
             [self.host_transfers.partition_point(|transfer| transfer.command < command)..];
         &from[..from.iter().take_while(|transfer| transfer.command == command).count()]
     }
 
     /// Whether a wait is a blocking write, from which a driver may return before it is done.
-    pub fn is_blocking_write(&self, wait: WaitId) -> bool {
+    pub(crate) fn is_blocking_write(&self, wait: WaitId) -> bool {
         let target = self.waits[wait].target;
         matches!(target, WaitTarget::Command(id) if self.commands[id].kind == Kind::Write)
     }
@@ -179,22 +187,22 @@ impl Model {
     }
 
     /// The first site with the same line of the user's as a call. Times are grouped by it.
-    pub fn line_of(&self, call: CallId) -> SiteId {
+    pub(crate) fn line_of(&self, call: CallId) -> SiteId {
         self.alike.line[self.calls[call].site]
     }
 
     /// The first site with that line and the same callers of it. Findings are grouped by it.
-    pub fn stack_of(&self, call: CallId) -> SiteId {
+    pub(crate) fn stack_of(&self, call: CallId) -> SiteId {
         self.alike.stack[self.calls[call].site]
     }
 
     /// The process that made a call.
-    pub fn process_of(&self, call: CallId) -> &Process {
+    pub(crate) fn process_of(&self, call: CallId) -> &Process {
         &self.processes[self.threads[self.calls[call].thread].process]
     }
 
     /// The annotated ranges that were open on a call's thread when it began, outermost first.
-    pub fn ranges_around(&self, call: CallId) -> Vec<&Range> {
+    pub(crate) fn ranges_around(&self, call: CallId) -> Vec<&Range> {
         let Call { thread, start, .. } = self.calls[call];
         let begun = &self.ranges[..self.ranges.partition_point(|range| range.start <= start)];
         let outermost = begun.iter().rposition(|range| range.thread == thread && range.depth == 0);

@@ -58,17 +58,17 @@ impl Model {
     }
 
     /// A name as outputs show it and flags take it: qualified, if it clashes with another.
-    pub fn shown_name(&self, name: NameId) -> &str {
+    pub(crate) fn shown_name(&self, name: NameId) -> &str {
         self.clashes.show(&self.names[name])
     }
 
     /// The same for a command.
-    pub fn shown_name_of(&self, command: CommandId) -> &str {
+    pub(crate) fn shown_name_of(&self, command: CommandId) -> &str {
         self.shown_name(self.commands[command].name)
     }
 
     /// The names that some command has. A kernel that is never launched clashes with nothing.
-    pub fn used_names(&self) -> impl Iterator<Item = NameId> + use<> {
+    pub(crate) fn used_names(&self) -> impl Iterator<Item = NameId> + use<> {
         let mut used = vec![false; self.names.len()];
         self.commands.iter().for_each(|command| used[command.name.index()] = true);
         (0..used.len()).filter(move |&index| used[index]).map(NameId::new)

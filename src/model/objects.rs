@@ -39,17 +39,17 @@ pub use crate::wire::Timing;
 #[derive(Debug, Clone)]
 pub struct Thread {
     /// Its process.
-    pub process: ProcessId,
+    pub(crate) process: ProcessId,
     /// The system's id, as `top -H` shows it.
     pub tid: u64,
     /// What `pthread_self` gives.
-    pub pthread: u64,
+    pub(crate) pthread: u64,
     /// The last name that it was seen with.
     pub name: String,
     /// Whether it belongs to the driver and only entered the program to run callbacks.
-    pub driver: bool,
+    pub(crate) driver: bool,
     /// Readings of [`Model::counters`](super::Model::counters), in time order.
-    pub samples: Vec<Sample>,
+    pub(crate) samples: Vec<Sample>,
 }
 
 /// One reading of a thread's CPU counters.
@@ -97,14 +97,14 @@ pub struct Context {
 #[derive(Debug, Clone)]
 pub struct Queue {
     /// Its context.
-    pub context: ContextId,
+    pub(crate) context: ContextId,
     /// Its device.
-    pub device: DeviceId,
+    pub(crate) device: DeviceId,
     /// Whether it was created out of order. OpenCL 1.0 can switch a live queue, so the
     /// ordering rules read [`Command::out_of_order`](super::Command::out_of_order).
-    pub out_of_order: bool,
+    pub(crate) out_of_order: bool,
     /// The creating call; `None` for an unknown object, whose creation was not seen.
-    pub created: Option<CallId>,
+    pub(crate) created: Option<CallId>,
     /// The name that the program gave it by annotation.
     pub label: Option<String>,
     /// Its commands, in the order in which their calls began.

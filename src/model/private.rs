@@ -12,7 +12,7 @@ impl Model {
     /// Drops command lines but for the program's name, build options, the values of kernel
     /// arguments, and the driver's messages, which may quote those. Whatever is then made from the
     /// model cannot hold them, so call this before writing a page or an export for others.
-    pub fn forget_arguments(&mut self) {
+    pub(crate) fn forget_arguments(&mut self) {
         for process in &mut self.processes {
             // A program that sets its title makes one word of its whole command line.
             let program = process.argv.first().and_then(|word| word.split(" -").next());

@@ -77,28 +77,28 @@ pub struct Site {
 
 impl Site {
     /// Innermost first, inlined frames included. None if the site's record was lost.
-    pub fn frames(&self) -> crate::trace::Frames<'_> {
+    pub(crate) fn frames(&self) -> crate::trace::Frames<'_> {
         self.places.stacks.frames(self.stack)
     }
 
     /// The frames from the user's own line outwards: past loaders and wrappers such as
     /// `opencl.hpp`, unless there is nothing else.
-    pub fn user_frames(&self) -> crate::trace::Frames<'_> {
+    pub(crate) fn user_frames(&self) -> crate::trace::Frames<'_> {
         self.places.stacks.frames(self.user_stack())
     }
 
     /// The frame of the user's own line.
-    pub fn user_frame(&self) -> Option<&Frame> {
+    pub(crate) fn user_frame(&self) -> Option<&Frame> {
         self.user_frames().next()
     }
 
     /// The user's own line.
-    pub fn place(&self) -> Option<Place<'_>> {
+    pub(crate) fn place(&self) -> Option<Place<'_>> {
         self.places.of(self.user_stack()).next()
     }
 
     /// The user's own line and its callers, as far as `main`.
-    pub fn to_main(&self) -> impl Iterator<Item = Place<'_>> {
+    pub(crate) fn to_main(&self) -> impl Iterator<Item = Place<'_>> {
         let mut past_main = false;
         self.places.of(self.user_stack()).take_while(move |place| {
             !std::mem::replace(&mut past_main, place.frame().function.as_deref() == Some("main"))

@@ -22,7 +22,7 @@ impl fmt::Display for Site {
 impl Site {
     /// For tables and sentences. Without a line the function is named, cut by `shorten`, and
     /// stands alone if it is whole and holds no other place.
-    pub fn brief(&self, shorten: impl Fn(&str) -> String) -> String {
+    pub(crate) fn brief(&self, shorten: impl Fn(&str) -> String) -> String {
         let unlined = self.place().and_then(|it| Some((it.index, unlined_function(it.frame())?)));
         let Some((frame, function)) = unlined else { return self.to_string() };
         match shorten(function) {

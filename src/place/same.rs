@@ -48,7 +48,7 @@ pub struct Portable<'a> {
 
 impl Site {
     /// What to match it by in another trace.
-    pub fn portable(&self) -> Portable<'_> {
+    pub(crate) fn portable(&self) -> Portable<'_> {
         self.user_frame().map_or_else(Portable::default, |frame| Portable {
             path: frame.file_or_module().map(components).unwrap_or_default(),
             function: frame.function.as_deref(),

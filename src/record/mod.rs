@@ -28,7 +28,7 @@ use windows as system;
 pub use crate::wire::Timing;
 pub use error::Error;
 pub use options::{Options, Stacks};
-pub use shim::shim_path;
+pub(crate) use shim::shim_path;
 
 use crate::model::MAX_CALLS;
 use crate::trace::{self, Census, Launch, ProgramEnd, Progress, Trace};
@@ -45,13 +45,13 @@ pub fn record(command: Command, options: &Options) -> Result<Recorded, Error> {
 }
 
 /// The system's monotonic clock in ns, on which a trace's origin is given.
-pub fn monotonic() -> u64 {
+pub(crate) fn monotonic() -> u64 {
     system::monotonic()
 }
 
 /// Ends this process by the signal, if SIGINT, SIGQUIT, SIGTERM or SIGHUP ended the program or was
 /// outlived after that. A shell stops its loop or script only for a command that ends so.
-pub fn die_if_interrupted(status: ExitStatus) {
+pub(crate) fn die_if_interrupted(status: ExitStatus) {
     system::die_if_interrupted(status);
 }
 
@@ -74,11 +74,11 @@ pub struct Recorded {
     /// The trace, with `{pid}`, `{host}` and `{rank}` expanded.
     pub path: PathBuf,
     /// The name that was asked for, if other ranks share it or something took it during the run.
-    pub instead_of: Option<PathBuf>,
+    pub(crate) instead_of: Option<PathBuf>,
     /// Where the trace that was there before has gone.
-    pub earlier: Option<PathBuf>,
+    pub(crate) earlier: Option<PathBuf>,
     /// The trace's size in bytes.
-    pub size: u64,
+    pub(crate) size: u64,
     /// What it holds.
     pub census: Census,
     /// What is missing from it.
@@ -116,15 +116,9 @@ impl Recording {
         self.output.logs.path()
     }
 
-    /// From now on this process outlives Ctrl-C and the like, so that it can write the trace, and
-    /// passes on to the program any such signal that was sent to it alone.
-    pub fn outlive_interrupts(&self) {
-        self.program.outlive_interrupts();
-    }
-
     /// Waits until the program ends (false), or until a call that was not reported before has
     /// blocked for `limit` (true).
-    pub fn wait_for_blocked_call(&mut self, limit: Duration) -> Result<bool, Error> {
+    pub(crate) fn wait_for_blocked_call(&mut self, limit: Duration) -> Result<bool, Error> {
         let period = (limit / 10).clamp(Duration::from_millis(10), Duration::from_millis(100));
         while !self.wait(false)? {
             let (mut before, now) = (std::mem::take(&mut self.open_calls), Instant::now());
@@ -145,7 +139,7 @@ impl Recording {
 
     /// Waits until the program ends (true), but kills it once `limit` has passed (false). Its
     /// trace then shows where it was stuck.
-    pub fn end_within(&mut self, limit: Duration) -> Result<bool, Error> {
+    pub(crate) fn end_within(&mut self, limit: Duration) -> Result<bool, Error> {
         let began = Instant::now();
         while !self.wait(false)? {
             if began.elapsed() >= limit {
@@ -227,12 +221,12 @@ impl Recording {
 
 impl Recorded {
     /// Whether a signal ended the program, or on Windows an exception or Ctrl-C.
-    pub fn was_killed(&self) -> bool {
+    pub(crate) fn was_killed(&self) -> bool {
         system::signal(self.status).is_some()
     }
 
     /// The program's exit code, or 128 plus the signal that ended it.
-    pub fn exit_code(&self) -> i32 {
+    pub(crate) fn exit_code(&self) -> i32 {
         self.status.code().unwrap_or_else(|| 128 + system::signal(self.status).unwrap_or(0) as i32)
     }
 }

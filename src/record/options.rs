@@ -9,6 +9,7 @@ use std::process::Command;
 
 /// How much of each call's stack is kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
 pub enum Stacks {
     /// The calling line
     #[default]
@@ -38,8 +39,8 @@ pub struct Options {
     pub max_size: u64,
     /// The most unfinished commands of a process whose events are held for their times.
     pub max_held_events: u64,
-    /// Whether [`outlive_interrupts`](super::Recording::outlive_interrupts) holds from the
-    /// program's very start.
+    /// Whether this process outlives Ctrl-C and the like, so that it can write the trace, and passes
+    /// on to the program any such signal that was sent to it alone.
     pub outlive_interrupts: bool,
 }
 

@@ -72,7 +72,7 @@ impl Program {
     }
 
     /// The console sends Ctrl-C and Ctrl-Break to the program too, so there is nothing to pass on.
-    pub fn outlive_interrupts(&self) {
+    fn outlive_interrupts(&self) {
         extern "system" fn handled(_: u32) -> i32 {
             true.into()
         }

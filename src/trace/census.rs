@@ -20,7 +20,7 @@ pub struct Census {
     /// Commands.
     pub commands: usize,
     /// The first legacy marker call that never returned, or that the driver does not support.
-    pub legacy_trouble: Option<LegacyTrouble>,
+    pub(crate) legacy_trouble: Option<LegacyTrouble>,
 }
 
 /// A call that `--translate-legacy` would have mended.

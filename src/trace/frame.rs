@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 /// One function in a call stack.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
-pub struct Frame {
+pub(crate) struct Frame {
     /// The demangled name.
     pub function: Option<Arc<str>>,
     /// The source file.
@@ -24,7 +24,7 @@ pub struct Frame {
 /// What kind of code a frame is in.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Language {
+pub(crate) enum Language {
     /// Machine code.
     #[default]
     Native,

@@ -28,14 +28,16 @@ mod status;
 mod stream;
 mod symbols;
 
-pub use census::{Census, LegacyTrouble};
-pub use ends::Exit;
+pub use census::Census;
+pub(crate) use census::LegacyTrouble;
+pub(crate) use ends::Exit;
 pub use error::Error;
-pub use frame::{Frame, Language};
-pub use manifest::{Anchor, Ending};
-pub use packer::Packer;
-pub use path::file_name;
-pub use stacks::{Frames, StackId, Stacks};
+pub(crate) use frame::{Frame, Language};
+pub(crate) use manifest::{Anchor, Ending};
+#[cfg(any(test, fuzzing))]
+pub(crate) use packer::Packer;
+pub(crate) use path::file_name;
+pub(crate) use stacks::{Frames, StackId, Stacks};
 
 pub(crate) use arguments::Arguments;
 pub(crate) use ends::crash_name;
@@ -60,10 +62,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 /// Told how much of a long job is done, and how much there is in all.
-pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+pub(crate) type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 /// The raw records of a run, from a trace file or a folder of logs.
-pub struct Trace {
+pub(crate) struct Trace {
     pub(crate) manifest: Manifest,
     /// The manifest's tables, parsed.
     functions: Vec<FunctionTable>,
@@ -86,6 +88,7 @@ impl Trace {
     }
 
     /// Reads a trace file that is already in memory.
+    #[cfg(any(test, fuzzing))]
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
         packed::read(Path::new("the input"), FileBytes::Owned(bytes))
     }

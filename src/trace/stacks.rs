@@ -57,7 +57,7 @@ impl Stacks {
 
 /// The frames of a stack, innermost first.
 #[derive(Clone)]
-pub struct Frames<'a> {
+pub(crate) struct Frames<'a> {
     stacks: &'a Stacks,
     rest: StackId,
 }

@@ -1,7 +1,7 @@
 //! The library, the command line and the page give the same results, and no note twice.
 
-use crate::fixtures;
 use crate::support::TraceFile;
+use crate::tests::fixtures;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clweave::Analysis;
 use clweave::explain::Explain;

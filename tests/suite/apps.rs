@@ -1,6 +1,7 @@
 //! Real programs are recorded whole, with their results unchanged.
 
 use crate::support::*;
+use crate::tests::counts::{counts, timed};
 use clweave::model::Model;
 use std::path::Path;
 

@@ -1,6 +1,7 @@
 //! The program's callbacks run as they would have, on their thread, after their event.
 
 use crate::support::*;
+use crate::tests::counts::counts;
 use clweave::graph::{Graph, Node};
 use clweave::model::{CallbackKind, CommandId, Event, Model};
 

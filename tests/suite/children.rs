@@ -1,6 +1,7 @@
 //! A program's children all land in one trace, process by process.
 
 use crate::support::*;
+use crate::tests::counts::timed;
 use clweave::model::Model;
 
 const FAMILY: &str = "programs/children/family.c";

@@ -1,8 +1,8 @@
 //! Device times on the host's axis: every fault of a clock in scenarios, and what real drivers do.
 
-use crate::scenario::scenario;
-use crate::sound::sound;
 use crate::support::{Driver, TraceFile, record, test_on, text};
+use crate::tests::scenario::scenario;
+use crate::tests::sound::sound;
 use clweave::Analysis;
 use clweave::clock::{DeviceClock, Fault, Health, Quality};
 use clweave::explain::Explain;

@@ -2,6 +2,7 @@
 //! once and reach the loader that the program chose, which the loaders without layers print.
 
 use crate::support::*;
+use crate::tests::counts::{counts, timed};
 use clweave::model::Model;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,6 +1,7 @@
 //! Extension functions, which programs get by address.
 
 use crate::support::*;
+use crate::tests::counts::{counts, timed};
 use clweave::graph::Graph;
 use clweave::model::{CommandId, Event, Kind, MemoryKind, Model};
 

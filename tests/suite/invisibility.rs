@@ -1,6 +1,7 @@
 //! A program does under clweave what it does alone.
 
 use crate::support::*;
+use crate::tests::counts::{counts, timed};
 use clweave::model::Model;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,8 +1,8 @@
 //! Real outputs fit the schemas in `docs/schemas`, in the view of Python's `jsonschema`.
 
-use crate::fixtures;
-use crate::json_shapes::answers;
 use crate::support::{CLWEAVE, Driver, TraceFile, repository, succeed, tools};
+use crate::tests::fixtures;
+use crate::tests::json_shapes::answers;
 use serde_json::Value;
 use std::process::Command;
 

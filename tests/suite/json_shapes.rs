@@ -1,9 +1,9 @@
 //! The keys and types of each JSON document that the manual describes. Scripts rely on them, so a
 //! snapshot here may gain lines; one that loses or changes a line needs an upgrade step.
 
-use crate::fixtures::{self, Fixture};
 use crate::support::snapshot::assert_snapshot;
 use crate::support::{CLWEAVE, Driver, TraceFile, succeed};
+use crate::tests::fixtures::{self, Fixture};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 

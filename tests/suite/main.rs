@@ -1,35 +1,47 @@
-//! Scenarios, and the real shim on real drivers. One binary, so that it links once.
+//! Scenarios, the real shim in real processes on real drivers, and the library's unit tests. One
+//! binary, so that it links once.
+//!
+//! The library is compiled into it, so that tests reach what users cannot. `tests/manual` tries the
+//! public API from outside.
 #![cfg(unix)]
 
-mod agreement;
-mod api_table;
-mod apps;
-mod callbacks;
-mod check;
-mod children;
-mod clocks;
-mod damage;
-mod doors;
-mod explain;
-mod exports;
-mod extensions;
-mod fixtures;
-mod host;
-mod invisibility;
-mod json_schemas;
-mod json_shapes;
-mod launcher;
-mod outputs;
-mod places;
-mod record;
-mod scenario;
-mod shim;
-mod sound;
-mod sources;
-mod support;
-mod sync_library;
-mod translate_legacy;
-mod waits;
+extern crate self as clweave;
 
-// Where the shim's encoder, which scenarios compile, looks for it.
-use clweave::wire;
+#[path = "../../src/lib.rs"]
+pub mod library;
+use library::*;
+
+mod support;
+
+#[path = "."]
+mod tests {
+    pub mod agreement;
+    pub mod api_table;
+    pub mod apps;
+    pub mod callbacks;
+    pub mod check;
+    pub mod children;
+    pub mod clocks;
+    pub mod counts;
+    pub mod damage;
+    pub mod doors;
+    pub mod explain;
+    pub mod exports;
+    pub mod extensions;
+    pub mod fixtures;
+    pub mod host;
+    pub mod invisibility;
+    pub mod json_schemas;
+    pub mod json_shapes;
+    pub mod launcher;
+    pub mod outputs;
+    pub mod places;
+    pub mod record;
+    pub mod scenario;
+    pub mod shim;
+    pub mod sound;
+    pub mod sources;
+    pub mod sync_library;
+    pub mod translate_legacy;
+    pub mod waits;
+}

@@ -1,6 +1,7 @@
 //! `record --translate-legacy`, and the hint that points to it.
 
 use crate::support::*;
+use crate::tests::counts::counts;
 use clweave::model::Function;
 
 const LEGACY: &str = "programs/sync/legacy.c";

@@ -102,7 +102,7 @@ fn a_search_that_ran_out_of_budget_proves_nothing() {
 fn the_page_gives_the_same_warning() {
     let recording = scene(Driver::Test, "write");
     let predicted = without(&recording, &marked(WAITS, "wait"));
-    let page = crate::outputs::private::page(&recording, &[]);
+    let page = crate::tests::outputs::private::page(&recording, &[]);
     assert!(page.contains(predicted["warnings"][0].as_str().unwrap()));
 }
 
@@ -150,7 +150,7 @@ fn of_two_waits_that_stand_in_for_each_other_one_is_needless() {
     // Either wait keeps the first kernel from racing with the fill. Were they about equally long,
     // the report would speak only of taking out both. The host's work comes in parts, so that
     // both waits rank above it in the advice.
-    let trace = crate::scenario::scenario(&["
+    let trace = crate::tests::scenario::scenario(&["
         queue = clCreateCommandQueue
         other = clCreateCommandQueue
         data = clCreateBuffer

@@ -2,8 +2,11 @@
 
 use crate::support::{self, Driver, Recording, succeed};
 use crate::wine::{self, GCC, Sandbox, counts, json, stdout};
-use clweave::trace::file_name;
 use serde_json::{Value, json};
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap()
+}
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().unwrap().iter()

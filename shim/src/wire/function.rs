@@ -65,6 +65,7 @@ impl Object {
 
 /// The kinds of command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Kind {
     /// A kernel, a task or a native kernel.
     Kernel,
@@ -102,12 +103,12 @@ impl Kind {
     }
 
     /// Whether it keeps a device busy, as markers, barriers and waits do not.
-    pub const fn is_work(self) -> bool {
+    pub(crate) const fn is_work(self) -> bool {
         !matches!(self, Self::Marker | Self::Barrier | Self::Wait)
     }
 
     /// Whether it moves or fills memory.
-    pub const fn is_transfer(self) -> bool {
+    pub(crate) const fn is_transfer(self) -> bool {
         self.is_work() && !matches!(self, Self::Kernel | Self::Other)
     }
 }
@@ -347,7 +348,7 @@ macro_rules! functions {
 
         impl Function {
             /// Every function, in the order of the API table.
-            pub const ALL: &[Self] = &[$(Self::$name),*];
+            pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
         }
 
         const SIGNATURES: &[Signature] = &[$(Signature {
@@ -366,22 +367,22 @@ super::api!(functions);
 
 impl Function {
     /// How many functions there are.
-    pub const COUNT: usize = Self::ALL.len();
+    pub(crate) const COUNT: usize = Self::ALL.len();
 
     /// Its row of the API table.
     #[inline(always)]
-    pub const fn signature(self) -> &'static Signature {
+    pub(crate) const fn signature(self) -> &'static Signature {
         &SIGNATURES[self as usize]
     }
 
     /// What it does.
     #[inline(always)]
-    pub const fn action(self) -> Action {
+    pub(crate) const fn action(self) -> Action {
         self.signature().action
     }
 
     /// Whether its time counts as a program build.
-    pub const fn is_build(self) -> bool {
+    pub(crate) const fn is_build(self) -> bool {
         self.signature().builds
     }
 
@@ -391,18 +392,18 @@ impl Function {
     }
 
     /// Its C name as a C string.
-    pub fn c_name(self) -> &'static std::ffi::CStr {
+    pub(crate) fn c_name(self) -> &'static std::ffi::CStr {
         std::ffi::CStr::from_bytes_until_nul(self.signature().name.as_bytes()).unwrap_or_default()
     }
 
     /// The function with this C name.
-    pub fn named(name: &[u8]) -> Option<Self> {
+    pub(crate) fn named(name: &[u8]) -> Option<Self> {
         Self::ALL.iter().copied().find(|function| function.name().as_bytes() == name)
     }
 
     /// The place of the first argument with this role.
     #[inline(always)]
-    pub const fn position(self, role: Role) -> Option<usize> {
+    pub(crate) const fn position(self, role: Role) -> Option<usize> {
         match POSITIONS[self as usize][role.number()] {
             0 => None,
             place => Some(place as usize - 1),
@@ -411,7 +412,7 @@ impl Function {
 
     /// The place and kind of its callback.
     #[inline(always)]
-    pub const fn callback(self) -> Option<(usize, CallbackKind)> {
+    pub(crate) const fn callback(self) -> Option<(usize, CallbackKind)> {
         match self.position(Role::UserData) {
             Some(place) => match self.signature().roles[place - 1] {
                 Role::Notify(kind) => Some((place - 1, kind)),

@@ -25,6 +25,7 @@ pub const DEFAULT_MAX_HELD_EVENTS: u64 = 1 << 16;
 
 /// Which commands get device times.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Timing {
     /// Every command.
     #[default]
@@ -37,12 +38,12 @@ pub enum Timing {
 
 impl Timing {
     /// The word that options and outputs use.
-    pub const fn name(self) -> &'static str {
+    pub(crate) const fn name(self) -> &'static str {
         ["all", "sampled", "off"][self as usize]
     }
 
     /// The mode with that word.
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         [Self::All, Self::Sampled, Self::Off].into_iter().find(|timing| timing.name() == name)
     }
 }

@@ -156,7 +156,7 @@ impl Prediction {
 
 impl Explain<'_> {
     /// Predicts the span with some changes.
-    pub fn whatif(&self, changes: &Changes) -> Result<Prediction, Refusal> {
+    pub(crate) fn whatif(&self, changes: &Changes) -> Result<Prediction, Refusal> {
         if self.basis == Basis::NeedsTimes {
             return Err(Refusal::NeedsTimes);
         }

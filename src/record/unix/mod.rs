@@ -18,7 +18,6 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
-use std::sync::OnceLock;
 
 pub const SHIM_NAME: &str = "libclweave_shim.so";
 /// AddressSanitizer refuses to start unless the first library's name has `libasan.so` in it. A
@@ -30,7 +29,7 @@ pub const SHIM_CURE: &str = "set XDG_CACHE_HOME to a folder of your own from whi
 
 pub struct Program {
     child: Child,
-    relay: OnceLock<io::Result<Relay>>,
+    relay: Option<Relay>,
 }
 
 impl Program {
@@ -45,8 +44,8 @@ impl Program {
         }
         let relay = outlive_interrupts.then(Relay::new).transpose()?;
         let child = command.spawn()?;
-        let relay = relay.map(|relay| Ok(relay.pass_on_to(child.id())));
-        Ok(Self { child, relay: relay.map(OnceLock::from).unwrap_or_default() })
+        let relay = relay.map(|relay| relay.pass_on_to(child.id()));
+        Ok(Self { child, relay })
     }
 
     pub fn pid(&self) -> u32 {
@@ -63,10 +62,6 @@ impl Program {
 
     pub fn kill(&mut self) -> io::Result<()> {
         self.child.kill()
-    }
-
-    pub fn outlive_interrupts(&self) {
-        self.relay.get_or_init(|| Ok(Relay::new()?.pass_on_to(self.pid())));
     }
 }
 

@@ -4,7 +4,7 @@ mod ranks;
 mod sentences;
 mod tables;
 
-pub use ranks::{Row, slowest, table_of_traces};
+pub use ranks::{slowest, table_of_traces};
 pub use sentences::{advice, verdict, what};
 
 use super::findings;

@@ -174,7 +174,8 @@ fn said_by_note(format: &Format, trace: &[u8], record: &[u8]) -> [Vec<String>; 2
     let mut packed = Vec::new();
     Trace::open(&folder).unwrap().pack(&mut packed, &|_, _| {}).unwrap();
     let said = Trace::from_bytes(packed).unwrap().diagnostics();
-    [said.warnings(), said.limits().sentences()]
+    let limits = said.iter().filter(|it| !it.is_warning());
+    [said.warnings(), limits.map(ToString::to_string).collect()]
 }
 
 #[test]

@@ -6,10 +6,10 @@ mod figures;
 mod processes;
 mod verdicts;
 
-use crate::scenario::scenario;
-use crate::sound::sound;
 use crate::support::TraceFile;
 use crate::support::snapshot::assert_snapshot;
+use crate::tests::scenario::scenario;
+use crate::tests::sound::sound;
 use serde_json::Value;
 
 const OBJECTS: &str = "

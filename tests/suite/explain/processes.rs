@@ -187,6 +187,35 @@ fn processes_side_by_side_are_not_chained() {
 }
 
 #[test]
+fn nothing_follows_a_process_that_nobody_waited_for() {
+    let between = |lines: &str| run(&(child(0, lines) + &child(0, "join child"))).model();
+    let in_background = |mut model: Model| {
+        model.processes[0].job = Some(model.processes[0].pid);
+        model
+    };
+    for (model, runs) in [
+        (between("join child\nsleep 3s"), 2),
+        (between("sleep 3s\njoin child"), 1),
+        (in_background(between("join child\nsleep 3s")), 1),
+        (in_background(between("join child")), 2),
+    ] {
+        assert_eq!(saving(&sound(model), "a"), runs * A);
+    }
+}
+
+#[test]
+fn the_shim_notes_which_background_job_a_process_is_in() {
+    let program = crate::support::program("programs/explain/ticks.c");
+    let script = r#""$0" 1 0; "$0" 1 0 & wait; ("$0" 1 0; "$0" 1 0; true) & wait"#;
+    // The tests may themselves be a background job.
+    let arguments = ["--default-signal", "sh", "-c", script, program.to_str().unwrap()];
+    let model = record_with(Driver::Test, &[], &[], "env", &arguments).succeeded().model();
+    let [front, alone, one, two] = &model.processes.raw[..] else { panic!() };
+    let group = Some(one.ancestors[0]);
+    assert_eq!([front.job, alone.job, one.job, two.job], [None, Some(alone.pid), group, group]);
+}
+
+#[test]
 fn a_process_follows_all_that_ran_side_by_side_before_it() {
     let analysis = analyse(&(side_by_side("start, a, a", "0s", "start, b, b") + &child(0, "")));
     // Without `b`, the other process still takes its time.

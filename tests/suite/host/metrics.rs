@@ -2,8 +2,8 @@
 //! clocks are held against the program's own readings of them, which no load can change.
 
 use super::{assert_has, list};
-use crate::scenario::scenario;
 use crate::support::{Driver, Recording, compile, program, record_with};
+use crate::tests::scenario::scenario;
 use serde_json::Value;
 
 const MS: f64 = 1e6;

@@ -5,8 +5,8 @@ mod sharing;
 mod signals;
 mod starting;
 
-use crate::record::{clweave_in, kill, names};
 use crate::support::*;
+use crate::tests::record::{clweave_in, kill, names};
 use clweave::model::Model;
 use std::path::Path;
 use std::process::{Command, Output};

@@ -26,7 +26,7 @@ fn ranks_that_share_a_name_each_get_their_own() {
         r#"$0 work rank; touch "$1/$$"; until [ $(ls "$1" | wc -l) = $2 ]; do sleep 0.01; done"#;
     for met in ["3", "6"] {
         let mut mpirun = Driver::Test.command("mpirun");
-        mpirun.current_dir(&folder).args(crate::children::MPIRUN).arg(CLWEAVE);
+        mpirun.current_dir(&folder).args(crate::tests::children::MPIRUN).arg(CLWEAVE);
         mpirun.args(recorder(folder.path(), &[], script).get_args());
         succeed(mpirun.arg(meeting.path()).arg(met));
     }

@@ -49,7 +49,7 @@ fn a_noexec_cache_is_passed_over_in_a_user_namespace() {
 
 #[test]
 fn another_users_program_is_named_as_unrecorded_as_root() {
-    crate::shim::files::assert_root();
+    crate::tests::shim::files::assert_root();
     let python = |line| format!("/usr/bin/python3 -c 'import os; os.seteuid(65534); {line}'");
     for (script, unrecorded) in [
         ("exec setpriv --reuid=65534 true".into(), true),

@@ -2,6 +2,7 @@
 
 use super::findings;
 use crate::support::*;
+use crate::tests::counts::{counts, timed};
 use clweave::model::Model;
 
 fn run(options: &[&str], mode: &str) -> Recording {

@@ -1,6 +1,7 @@
 //! The events that the shim holds keep no memory alive, and hide no error.
 
 use crate::support::*;
+use crate::tests::counts::timed;
 
 fn held_memory() -> std::path::PathBuf {
     program("programs/shim/held_memory.c")

@@ -1,6 +1,7 @@
 //! The shim's logs, in a program that can open no file.
 
 use crate::support::*;
+use crate::tests::counts::timed;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::process::Command;

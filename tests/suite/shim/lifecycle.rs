@@ -1,6 +1,7 @@
 //! The shim's start and end, at awkward moments.
 
 use crate::support::*;
+use crate::tests::counts::timed;
 
 fn interrupted(mode: &str) -> Recording {
     let program = compile("programs/shim/interrupted.c", "interrupted", &["-rdynamic", "-lOpenCL"]);

@@ -10,7 +10,7 @@ pub(crate) use drivers::test_on;
 #[allow(unused_imports)]
 pub use drivers::{Driver, DriverLog, stand_in, tools};
 #[allow(unused_imports)]
-pub use unchanged::{counts, record_unchanged, timed};
+pub use unchanged::record_unchanged;
 
 use serde_json::Value;
 use std::ffi::OsStr;

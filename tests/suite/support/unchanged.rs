@@ -1,8 +1,6 @@
 //! Running a program both alone and under clweave.
 
 use super::{Driver, Recording, record_with, text};
-use clweave::graph::Graph;
-use clweave::model::Model;
 use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -27,16 +25,4 @@ pub fn record_unchanged(
         run.stderr()
     );
     run
-}
-
-/// Contexts, queues, commands and cross-queue edges.
-pub fn counts(model: &Model) -> [usize; 4] {
-    let edges = Graph::new(model).cross_queue_edges();
-    [model.contexts.len(), model.queues.len(), model.commands.len(), edges]
-}
-
-/// How many commands the driver gave an end time for.
-pub fn timed(model: &Model) -> usize {
-    let outcomes = model.commands.iter().filter_map(|command| command.outcome);
-    outcomes.filter(|outcome| outcome.status == 0 && outcome.times[3] != 0).count()
 }
