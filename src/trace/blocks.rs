@@ -89,24 +89,28 @@ impl Framing {
     /// The blocks from `at` on in `bytes`, which are the start of a file.
     pub fn scan(&self, bytes: &[u8], file: usize, mut at: usize) -> Scan {
         let mut found = Scan::default();
+        // A block that lost bytes reaches into the next, so the search goes on inside it. Headers
+        // within headers would make that quadratic, so only this much may be checked in vain.
+        let mut budget = bytes.len().saturating_mul(4);
         while at < bytes.len() {
             let header = (self.read)(&bytes[at..]).filter(|it| it.length as usize <= MAX_BLOCK);
-            let next = match header {
-                Some(header) => {
-                    let start = at + self.header_size;
-                    let end = start + header.length as usize;
-                    let payload = bytes.get(start..end);
-                    if payload.is_some_and(|it| crc32fast::hash(it) == header.checksum) {
-                        found.blocks.push(Block { header, file, at: start, verified: true });
-                        at = end;
-                        continue;
-                    }
-                    // Looking inside it for blocks could take quadratic time.
-                    end.min(bytes.len())
+            let (start, mut search_from) = (at + self.header_size, at + 1);
+            if let Some(header) = header
+                && let Some(payload) = bytes.get(start..start + header.length as usize)
+            {
+                let end = start + payload.len();
+                if crc32fast::hash(payload) == header.checksum {
+                    found.blocks.push(Block { header, file, at: start, verified: true });
+                    at = end;
+                    continue;
                 }
-                None => memchr::memmem::find(&bytes[at + 1..], &self.magic)
-                    .map_or(bytes.len(), |distance| at + 1 + distance),
-            };
+                match budget.checked_sub(payload.len()) {
+                    Some(left) => budget = left,
+                    None => search_from = end,
+                }
+            }
+            let next = memchr::memmem::find(&bytes[search_from..], &self.magic)
+                .map_or(bytes.len(), |distance| search_from + distance);
             found.damaged += next - at;
             at = next;
         }

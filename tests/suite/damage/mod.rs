@@ -114,6 +114,22 @@ fn bytes_between_blocks_cost_no_call_and_no_missing_block_goes_unnoticed() {
 }
 
 #[test]
+fn bytes_removed_from_a_block_cost_no_other_block() {
+    for (format, whole) in each_format() {
+        let without = |range: std::ops::Range<usize>| {
+            let rest = [&whole[..range.start], &whole[range.end..]].concat();
+            warns_or_refuses(rest, "a removal").unwrap().calls.len()
+        };
+        for block in format.blocks(&whole) {
+            let payload = block.start + format.header_size;
+            for removed in [payload..payload + 1, payload..block.end, block.end - 3..block.end] {
+                assert_eq!(without(removed.clone()), without(block.clone()), "{removed:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn changed_manifests_with_sound_checksums_break_nothing() {
     let mut random = fastrand::Rng::with_seed(3);
     for (format, whole) in each_format() {
