@@ -56,7 +56,7 @@ pub enum TraceNote {
     CounterUnread { counter: String, fault: CounterFault },
     /// A sentence that an earlier version stored.
     Sentence { text: String, effect: Effect },
-    /// A kind that a later version stored.
+    /// A note or a value that a later version stored.
     #[serde(other)]
     Unknown,
 }
@@ -148,8 +148,10 @@ pub enum ModuleFault {
         cause: String,
     },
     /// Nothing shows whether it is the file that ran.
-    #[serde(other)]
     Unproven,
+    /// A reason that a later version stored.
+    #[serde(other)]
+    Unknown,
 }
 
 impl ModuleFault {

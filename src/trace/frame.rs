@@ -30,6 +30,9 @@ pub(crate) enum Language {
     Native,
     /// A Python function, which has a file and a line but no module.
     Python,
+    /// One that a later version stored.
+    #[serde(other)]
+    Unknown,
 }
 
 impl Frame {

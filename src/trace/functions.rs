@@ -18,19 +18,34 @@ pub struct Row {
 }
 
 /// A parsed [`function_table`](crate::wire::function_table).
-pub struct FunctionTable(Vec<Option<Row>>);
+pub struct FunctionTable {
+    rows: Vec<Option<Row>>,
+    /// Sorted. A row that cannot be parsed still has its name here.
+    names: Vec<Box<str>>,
+}
 
 impl FunctionTable {
-    pub const EMPTY: &Self = &Self(Vec::new());
+    pub const EMPTY: &Self = &Self { rows: Vec::new(), names: Vec::new() };
 
     pub fn parse(text: &str) -> Self {
-        Self(text.lines().take(usize::from(u16::MAX) + 1).map(Row::parse).collect())
+        let lines = text.lines().take(usize::from(u16::MAX) + 1);
+        let mut names = Vec::from_iter(lines.clone().flat_map(|it| it.split(' ').next()));
+        names.sort_unstable();
+        Self {
+            rows: lines.map(Row::parse).collect(),
+            names: names.into_iter().map(Box::from).collect(),
+        }
+    }
+
+    /// Whether the shim that wrote the table records that function. This build may differ.
+    pub fn records(&self, name: &str) -> bool {
+        self.names.binary_search_by(|it| (**it).cmp(name)).is_ok()
     }
 
     /// `None` if nothing says how to read that function's arguments.
     #[inline]
     pub fn row(&self, number: u16) -> Option<&Row> {
-        self.0.get(usize::from(number))?.as_ref()
+        self.rows.get(usize::from(number))?.as_ref()
     }
 }
 

@@ -4,7 +4,9 @@ use super::ends::WINDOWS_CTRL_C;
 use super::stacks::{StackId, Stacks};
 use super::{Exit, ModuleEntry};
 use crate::diagnostic::TraceNote;
-use serde::{Deserialize, Serialize};
+use crate::wire::Timing;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -28,6 +30,7 @@ pub struct Manifest {
     pub rank: Option<u32>,
     pub metrics: Vec<String>,
     pub counters: Vec<String>,
+    #[serde(deserialize_with = "read_notes")]
     pub diagnostics: Vec<TraceNote>,
     /// In the order of their first calls.
     pub processes: Vec<ProcessEntry>,
@@ -60,7 +63,11 @@ pub struct ProcessEntry {
     pub argv: Vec<String>,
     pub timing: String,
     pub translated_legacy: bool,
+    #[serde(skip_deserializing)]
     pub ending: Ending,
+    /// What the file has for that, until [`Manifest::parse`] has judged it.
+    #[serde(rename = "ending", skip_serializing)]
+    pub(crate) stored_ending: Option<Stored<Ending>>,
     pub exit_code: Option<i32>,
     /// Its earliest and latest readings of the counter and of the monotonic clock.
     pub clock: [(u64, u64); 2],
@@ -96,7 +103,36 @@ pub struct ThreadEntry {
     pub chunks: u32,
 }
 
+/// A value in a file, where a later version may have put one that this one does not know.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Stored<T> {
+    Known(T),
+    Unknown(IgnoredAny),
+}
+
+/// A note is unknown if any part of it is.
+fn read_notes<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<TraceNote>, D::Error> {
+    let note = |stored| if let Stored::Known(note) = stored { note } else { TraceNote::Unknown };
+    Ok(Vec::deserialize(from)?.into_iter().map(note).collect())
+}
+
 impl Manifest {
+    /// Reads the JSON. An unknown ending or timing mode may mean anything, so it gives a warning.
+    pub(super) fn parse(json: &[u8]) -> Option<Self> {
+        let mut manifest: Self = serde_json::from_slice(json).ok()?;
+        let mut any_unknown = false;
+        for process in &mut manifest.processes {
+            match process.stored_ending.take() {
+                Some(Stored::Known(ending)) => process.ending = ending,
+                stored => any_unknown |= stored.is_some(),
+            }
+            any_unknown |= !process.timing.is_empty() && Timing::named(&process.timing).is_none();
+        }
+        manifest.diagnostics.extend(any_unknown.then_some(TraceNote::Unknown));
+        Some(manifest)
+    }
+
     /// A table's index. It is added if no process has had it yet.
     pub(super) fn add_function_table(&mut self, table: String) -> usize {
         self.function_tables.iter().position(|known| *known == table).unwrap_or_else(|| {

@@ -61,8 +61,8 @@ pub fn read(path: &Path, file: FileBytes) -> Result<Trace, Error> {
     let claimed = scan.blocks.is_empty().then(|| header.version.try_into().unwrap_or(u16::MAX));
     Error::refuse_newer(path, scan.blocks.iter().map(|it| it.header.version).chain(claimed))?;
 
-    let parse = |parts: Parts| serde_json::from_slice(&parts.join(&files)?).ok();
-    let mut manifest: Manifest = Parts::manifest(path, &scan.blocks, &ALLOWANCE, parse)?;
+    let parse = |parts: Parts| Manifest::parse(&parts.join(&files)?);
+    let mut manifest = Parts::manifest(path, &scan.blocks, &ALLOWANCE, parse)?;
     if !is_whole {
         manifest.diagnostics.push(TraceNote::FileDamaged { bytes: scan.damaged });
     }

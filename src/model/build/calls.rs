@@ -4,7 +4,7 @@ use super::handles::Identity;
 use super::objects::Creation;
 use super::{Builder, Cursor};
 use crate::model::*;
-use crate::trace::{Arguments, Fields};
+use crate::trace::{Arguments, Fields, Stream};
 use crate::wire::{Action, HandleType, Role};
 use Function::*;
 use opencl_sys::{
@@ -51,13 +51,8 @@ pub fn waited(result: Option<i32>) -> bool {
 
 impl Builder<'_> {
     #[inline]
-    pub fn enter(
-        &mut self,
-        cursor: &mut Cursor,
-        arguments: &Arguments,
-        result: Option<i32>,
-        enqueues: &mut u64,
-    ) {
+    pub fn enter(&mut self, cursor: &mut Cursor, arguments: &Arguments, stream: &mut Stream) {
+        let result = stream.coming_result();
         let (function, process) = (arguments.function, cursor.process);
         let (thread, site) = (self.thread(cursor), self.site(process, arguments.site));
         let depth = cursor.open.len() as u8;
@@ -85,7 +80,8 @@ impl Builder<'_> {
         }
         let on_return = match action {
             Action::Enqueue(kind) => {
-                let enqueue = std::mem::replace(enqueues, enqueues.wrapping_add(1));
+                let enqueue = stream.enqueues;
+                stream.enqueues = enqueue.wrapping_add(1);
                 self.enqueue(cursor, call, kind, arguments, result, enqueue)
             }
             Action::Query if function == clGetEventInfo => OnReturn::Status(arguments.at(0)),
@@ -94,7 +90,7 @@ impl Builder<'_> {
                 OnReturn::Nothing
             }
             Action::Query => OnReturn::Nothing,
-            Action::Lookup if Function::named(arguments.text.as_bytes()).is_none() => {
+            Action::Lookup if !stream.functions.records(&arguments.text) => {
                 OnReturn::Extension(arguments.text.clone())
             }
             Action::Create(_) | Action::CreateMany(_) => {

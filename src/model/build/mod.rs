@@ -86,6 +86,8 @@ struct Builder<'a> {
     undescribed: FxHashMap<QueueId, usize>,
     semaphores: usize,
     any_abandoned: bool,
+    /// How many of the losses are breaks in a thread's records. The others have their own warnings.
+    gaps: usize,
     unknown_extensions: BTreeSet<String>,
     unknown_functions: BTreeSet<String>,
     notes: Vec<ModelNote>,
@@ -215,6 +217,7 @@ impl<'a> Builder<'a> {
             undescribed: Default::default(),
             semaphores: 0,
             any_abandoned: false,
+            gaps: 0,
             unknown_extensions: Default::default(),
             unknown_functions: Default::default(),
             notes: Vec::new(),
@@ -248,8 +251,7 @@ impl<'a> Builder<'a> {
         match tag {
             Tag::Enter => match functions.row(fields.function()) {
                 Some(row) if arguments.read(row, &mut fields) => {
-                    let result = stream.coming_result();
-                    self.enter(cursor, arguments, result, &mut stream.enqueues);
+                    self.enter(cursor, arguments, stream)
                 }
                 Some(row) => self.enter_unknown(cursor, row, &mut stream.enqueues),
                 None => self.lose(cursor),
@@ -320,6 +322,7 @@ impl<'a> Builder<'a> {
         // A missing release and creation would make an old object pass for a new one, but
         // forgetting them all would invent a second of each that lives on. The note says so.
         cursor.open_loss.get_or_insert_with(|| {
+            self.gaps += 1;
             self.model.losses.push(Loss {
                 process,
                 thread: cursor.id,

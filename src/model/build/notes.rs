@@ -15,15 +15,12 @@ impl Builder<'_> {
 
     /// `damaged` is how many bytes of chunks failed their checksums during the replay.
     pub fn finish(mut self, trace: &Trace, damaged: usize) -> Model {
-        // So far the losses are the breaks in threads' records. A recording's stop, which is
-        // added below, has a warning of its own.
-        let spans = self.model.losses.len();
         if !self.unknown_functions.is_empty() {
             let names = std::mem::take(&mut self.unknown_functions).into_iter().collect();
             self.note(ModelNote::UnknownFunctions(names));
         }
-        if spans > 0 {
-            self.note(ModelNote::RecordsMissing { spans });
+        if self.gaps > 0 {
+            self.note(ModelNote::RecordsMissing { spans: self.gaps });
         }
         let mut undescribed: Vec<_> = self.undescribed.drain().collect();
         undescribed.sort_unstable();

@@ -90,7 +90,7 @@ impl fmt::Display for TraceNote {
                 cause(format!("Readings of the CPU counter {counter} are missing: {fault}"))
             }
             Self::Unknown => cause(
-                "The trace holds a warning that this clweave does not know, so calls may be missing",
+                "The trace holds something that this clweave does not know, so calls may be missing",
             )
             .cure("open it with the version that recorded it"),
         };
@@ -157,6 +157,10 @@ pub fn no_source_lines(module: &str, fault: &ModuleFault) -> Wording {
         ModuleFault::Unproven => (
             "it has no build id, and nothing else shows that it is the file that ran",
             "link it with -Wl,--build-id and record again",
+        ),
+        ModuleFault::Unknown => (
+            "this clweave does not know the reason that the trace gives",
+            "open it with the version that recorded it",
         ),
     };
     cause(format!("Places in {module} have no source lines: {why}")).cure(cure)

@@ -6,7 +6,7 @@ use crate::support::*;
 use clweave::Analysis;
 use clweave::model::{Function, Kind, Model};
 use clweave::trace::{Packer, Trace};
-use clweave::wire::{BlockHeader, BlockKind, Notice, Tag};
+use clweave::wire::{BlockHeader, BlockKind, HandleType, Notice, Tag};
 use std::time::SystemTime;
 
 /// The fixture in today's format, with an edit to its manifest.
@@ -57,7 +57,8 @@ fn a_call_of_an_unknown_function_is_unknown_and_the_rest_is_kept() {
     assert_eq!(spans, [(copy.unwrap().start, copy.unwrap().end())]);
 
     assert!(model.processes[0].incomplete);
-    assert!(model.diagnostics.warnings().iter().any(|it| it.contains("know clEnqueueNewKHR")));
+    let warnings = model.diagnostics.warnings();
+    assert!(matches!(&warnings[..], [it] if it.contains("know clEnqueueNewKHR")), "{warnings:?}");
     assert_eq!((whole.check().gap, checked.gap), (None, Some(clweave::check::Gap::LostCalls)));
 }
 
@@ -69,6 +70,58 @@ fn an_unknown_release_raises_no_leak_and_an_unused_unknown_function_costs_nothin
     assert_eq!(kinds(&analysis), kinds(&harness::open(fixture()).unwrap()));
 
     assert!(!edited("clCreatePipe ", "clCreateNewKHR ").model.lost_calls());
+}
+
+#[test]
+fn the_traces_own_table_says_whether_a_function_was_recorded() {
+    let unrecorded = |row: &str, name: &str| {
+        let table = format!("clGetExtensionFunctionAddress Lookup Text:text\n{row}");
+        let length = name.len() as u8;
+        let enter = [Tag::Enter as u8, 5 + length, 1, 0, 0, 0, length + 1];
+        let exit = [Tag::Exit as u8, 5, 1, 0, 0, HandleType::POINTER.0, 16];
+        let records = [&enter, name.as_bytes(), &exit].concat();
+        let model = harness::open(harness::trace_with(&table, &records)).unwrap().model;
+        let noted = model.diagnostics.sentences().iter().any(|it| it.contains(name));
+        (noted, model.unrecorded_enqueues.len())
+    };
+    assert!(Function::named(b"clEnqueueMemcpyINTEL").is_some());
+    assert_eq!(unrecorded("", "clEnqueueMemcpyINTEL"), (true, 1));
+    for row in ["clEnqueueNewKHR Enqueue(Other)", "clEnqueueNewKHR Enqueue(Other) New:f32"] {
+        assert_eq!(unrecorded(row, "clEnqueueNewKHR"), (false, 0));
+    }
+}
+
+#[test]
+fn a_new_value_in_the_manifest_opens_and_does_not_count_as_safe() {
+    let notes = [
+        r#"{"kind":"new"}"#,
+        r#"{"kind":"counter_unread","counter":"cycles","fault":{"kind":"new"}}"#,
+        r#"{"kind":"stopped","pid":7,"after_ns":1,"cause":"new"}"#,
+        r#"{"kind":"stopped","pid":7,"after_ns":1,"cause":{"new":{"limit":1}}}"#,
+        r#"{"kind":"sentence","text":"No.","effect":"new"}"#,
+    ];
+    let notes = notes.map(|note| (r#""diagnostics":[]"#, format!(r#""diagnostics":[{note}]"#)));
+    let others = [
+        (r#""ending":"exited""#, r#""ending":"new""#.into()),
+        (r#""ending":"exited""#, r#""ending":{"new":[1]}"#.into()),
+        (r#""timing":"all""#, r#""timing":"new""#.into()),
+    ];
+    for (from, to) in notes.into_iter().chain(others) {
+        let analysis = edited(from, &to);
+        assert_eq!(analysis.model.calls.len(), 44, "{to}");
+        assert!(analysis.model.diagnostics.warnings()[0].contains("does not know"), "{to}");
+        assert_eq!(analysis.check().gap, Some(clweave::check::Gap::LostCalls), "{to}");
+    }
+}
+
+#[test]
+fn a_new_language_or_reason_for_missing_lines_changes_no_result() {
+    let whole = harness::open(fixture()).unwrap();
+    assert_eq!(export(&edited(r#"["native","#, r#"["new","#)), export(&whole));
+
+    let note = r#""diagnostics":[{"kind":"no_source_lines","module":"m","fault":{"kind":"new"}}]"#;
+    let said = edited(r#""diagnostics":[]"#, note).model.diagnostics;
+    assert!(said.warnings().is_empty() && said.sentences()[0].contains("does not know the reason"));
 }
 
 #[test]
