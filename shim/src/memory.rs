@@ -137,8 +137,7 @@ impl<'a> Answer<'a> {
 /// # Safety
 /// For the lifetime, `address` is NULL or that of a C string which does not change.
 pub unsafe fn text<'a>(address: u64) -> Option<&'a [u8]> {
-    const LONGEST: usize = 4096;
     // SAFETY: promised by the caller.
     let bytes = (address != 0).then(|| unsafe { CStr::from_ptr(address as _) }.to_bytes())?;
-    Some(&bytes[..bytes.len().min(LONGEST)])
+    Some(&bytes[..bytes.len().min(crate::wire::LONGEST_TEXT)])
 }

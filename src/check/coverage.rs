@@ -18,7 +18,7 @@ pub enum Gap {
     NoCalls,
     /// Nobody saw a process end, so it may have crashed or may still be running.
     UnseenEnd,
-    /// SIGKILL ended the run, as when memory runs out.
+    /// SIGKILL ended the program or a process that had called OpenCL, as when memory runs out.
     Killed,
 }
 
@@ -29,21 +29,19 @@ impl Gap {
             (model.lost_calls(), Self::LostCalls),
             (model.calls.is_empty(), Self::NoCalls),
             (unseen_ends(model).next().is_some(), Self::UnseenEnd),
-            (was_killed(model), Self::Killed),
+            (failures(model).any(|it| it.by == KILLED), Self::Killed),
         ];
         gaps.into_iter().find_map(|(applies, gap)| applies.then_some(gap))
     }
 }
 
-fn was_killed(model: &Model) -> bool {
-    const SIGKILL: u32 = 9;
-    failures(model).any(|it| it.by == ExitBy::Signal(SIGKILL) && !is_dismissal(model, it))
-}
+const KILLED: ExitBy = ExitBy::Signal(9);
 
-/// Whether a program that went on to succeed may have ended a process itself, as a pool ends its
+/// Whether a program that went on to succeed may have asked a process to end, as a pool does its
 /// idle workers.
 pub(crate) fn is_dismissal(model: &Model, failure: FailedExit) -> bool {
     matches!(failure.by, ExitBy::Signal(signal) if crash_name(signal).is_none())
+        && failure.by != KILLED
         && model.program_exit.is_some_and(|exit| exit.code == Some(0))
 }
 

@@ -99,8 +99,10 @@ pub struct Cost {
     pub time: Ns,
     /// How often it is on the path.
     pub count: usize,
-    /// The line that most of the time belongs to.
+    /// The line that has the greatest share of the time.
     pub site: SiteId,
+    /// How many other lines have a share.
+    pub other_sites: usize,
     /// For host time, whether the thread computed.
     pub cpu: CpuUse,
 }
@@ -175,6 +177,7 @@ impl Explain<'_> {
             let same = other.cause == cost.cause;
             if same {
                 (cost.time, cost.count) = (cost.time + other.time, cost.count + other.count);
+                cost.other_sites += 1;
             }
             same
         });
@@ -231,7 +234,8 @@ impl PathSums<'_> {
     fn add(&mut self, cause: Cause, call: CallId, span: Span, thread: Option<ThreadId>) {
         if span.length() > 0 {
             let site = self.explain.model.line_of(call);
-            let empty = || Cost { cause, time: 0, count: 0, site, cpu: CpuUse::default() };
+            let empty =
+                || Cost { cause, time: 0, count: 0, site, other_sites: 0, cpu: CpuUse::default() };
             let cost = self.sums.entry((cause, site)).or_insert_with(empty);
             (cost.time, cost.count) = (cost.time + span.length(), cost.count + 1);
             thread.inspect(|&thread| cost.cpu.add(self.explain, thread, span));

@@ -199,7 +199,8 @@ impl Builder<'_> {
         let gone = process.reaped.unwrap_or(lifetime.end);
         let reaped_late = gone - lifetime.end > CLOSING.max(lifetime.length() / 4);
         let in_background = process.job.is_some() && process.job != self.model.processes[next].job;
-        !reaped_late && (!in_background || time - gone <= PROMPT)
+        // A shell that reaps its last child is in `wait`.
+        !reaped_late && (!in_background || process.reaped_last || time - gone <= PROMPT)
     }
 
     /// A process follows its parent's last step, and the processes that had ended when it began.

@@ -28,6 +28,10 @@ pub struct Command {
     pub(crate) accesses: AccessSetId,
     /// Whether it may touch memory that `accesses` does not list.
     pub(super) unknown_memory: bool,
+    /// Read it with [`Model::flush_of`](super::Model::flush_of).
+    pub(super) flush: Option<CallId>,
+    /// How many of the model's host transfers belong to earlier commands.
+    pub(super) host_transfers_before: u32,
     /// Whether its program may have program-scope variables, and launches that can overlap.
     pub(crate) may_share_variables: bool,
     /// A kernel's work size.

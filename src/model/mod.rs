@@ -156,9 +156,7 @@ impl Model {
     /// The first call that flushed a command: a `clFlush`, `clFinish` or release of its queue, or
     /// a wait for any command of that queue. OpenCL promises no more than that.
     pub(crate) fn flush_of(&self, command: CommandId) -> Option<CallId> {
-        let Command { queue, call, .. } = self.commands[command];
-        let flushes = &self.queues[queue].flushes;
-        flushes.get(flushes.partition_point(|&flush| flush < call)).copied()
+        self.commands[command].flush
     }
 
     /// Whether a command's accesses are all that it touches. They are not for a command buffer,
@@ -170,8 +168,7 @@ impl Model {
 
     /// The ends of a transfer that lie in the program's own memory.
     pub(crate) fn host_ends(&self, command: CommandId) -> &[HostTransfer] {
-        let from = &self.host_transfers
-            [self.host_transfers.partition_point(|transfer| transfer.command < command)..];
+        let from = &self.host_transfers[self.commands[command].host_transfers_before as usize..];
         &from[..from.iter().take_while(|transfer| transfer.command == command).count()]
     }
 

@@ -22,6 +22,8 @@ pub struct Process {
     pub ancestors: Vec<u32>,
     /// When its parent learnt of its end, if that was seen.
     pub reaped: Option<Ns>,
+    /// Whether its parent had no other child left then.
+    pub reaped_last: bool,
     /// The last moment at which it is known to have been alive.
     pub last_seen: Ns,
     /// Which commands were timed.
@@ -109,8 +111,6 @@ pub struct Queue {
     pub label: Option<String>,
     /// Its commands, in the order in which their calls began.
     pub commands: Vec<CommandId>,
-    /// Each call that was the first to flush some of them, in order.
-    pub(super) flushes: Vec<CallId>,
 }
 
 /// A memory object or a shared allocation.

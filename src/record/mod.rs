@@ -118,7 +118,7 @@ impl Recording {
 
     /// Waits until the program ends (false), or until a call that was not reported before has
     /// blocked for `limit` (true).
-    pub(crate) fn wait_for_blocked_call(&mut self, limit: Duration) -> Result<bool, Error> {
+    pub fn wait_for_blocked_call(&mut self, limit: Duration) -> Result<bool, Error> {
         let period = (limit / 10).clamp(Duration::from_millis(10), Duration::from_millis(100));
         while !self.wait(false)? {
             let (mut before, now) = (std::mem::take(&mut self.open_calls), Instant::now());
@@ -139,7 +139,7 @@ impl Recording {
 
     /// Waits until the program ends (true), but kills it once `limit` has passed (false). Its
     /// trace then shows where it was stuck.
-    pub(crate) fn end_within(&mut self, limit: Duration) -> Result<bool, Error> {
+    pub fn end_within(&mut self, limit: Duration) -> Result<bool, Error> {
         let began = Instant::now();
         while !self.wait(false)? {
             if began.elapsed() >= limit {
@@ -221,12 +221,12 @@ impl Recording {
 
 impl Recorded {
     /// Whether a signal ended the program, or on Windows an exception or Ctrl-C.
-    pub(crate) fn was_killed(&self) -> bool {
+    pub fn was_killed(&self) -> bool {
         system::signal(self.status).is_some()
     }
 
     /// The program's exit code, or 128 plus the signal that ended it.
-    pub(crate) fn exit_code(&self) -> i32 {
+    pub fn exit_code(&self) -> i32 {
         self.status.code().unwrap_or_else(|| 128 + system::signal(self.status).unwrap_or(0) as i32)
     }
 }

@@ -7,8 +7,9 @@ use crate::check::{Finding, FindingKind, Needs, Reliance, Search};
 use crate::model::{CallId, Kind, Model};
 
 /// What stands behind "needless", and what no trace shows.
-pub const NEEDLESS: &str = "The waiting protects no host memory and prevents no race. Keep it only \
-                            if the host times that work, or must not run ahead of the device.";
+pub const NEEDLESS: &str = "While the other waits stay, the waiting protects no host memory and \
+                            prevents no race. Keep it only if the host times that work, or must \
+                            not run ahead of the device.";
 
 /// A sentence for each thing that speaks against removal, with its cure. None if nothing does.
 pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
@@ -20,10 +21,14 @@ pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
             None => format!("{fact}: {cure}."),
         });
     }
+    let then = match needs.races.is_empty() && needs.search == Search::Whole {
+        true => "this one can go",
+        false => "the host does not need this one, but other commands may",
+    };
     sentences.extend(needs.covered_again.map(|call| {
         format!(
             "The later wait at {} covers the same transfers: if the host leaves their memory alone \
-             until then, this one can go.",
+             until then, {then}.",
             place(model.site_of(call))
         )
     }));

@@ -1,7 +1,7 @@
 //! How processes ended, as the launcher and their parents saw it.
 
 use super::manifest::{Ending, Manifest};
-use crate::wire::{self, SeenEnd};
+use crate::wire::{self, SeenEnd, Witness};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use zerocopy::FromBytes;
@@ -48,18 +48,23 @@ impl Manifest {
             let (pid, status) = (end.pid.get(), end.status.get());
             let signal = (status < 0).then(|| status.unsigned_abs());
             let exit = Exit { pid, signal, code: (status >= 0).then_some(status) };
-            self.add_end(exit, end.monotonic.get(), end.reaped != 0);
+            let witness = [Witness::Itself, Witness::ParentOfNoOther]
+                .into_iter()
+                .find(|&it| end.witness == it as u32);
+            self.add_end(exit, end.monotonic.get(), witness.unwrap_or(Witness::Parent));
         }
     }
 
     /// Gives an end to the last image under its pid. The system reuses ids, so an image that began
     /// later, or has been reaped already, is another process.
-    pub(super) fn add_end(&mut self, exit: Exit, seen: u64, reaped: bool) {
+    pub(super) fn add_end(&mut self, exit: Exit, seen: u64, witness: Witness) {
         let mut newest_first = self.processes.iter_mut().rev();
         match newest_first.find(|process| process.pid == exit.pid && process.clock[0].1 <= seen) {
             Some(process) if process.reaped.is_none() => {
                 process.ending = exit.signal.map_or(process.ending, Ending::Signal);
-                (process.exit_code, process.reaped) = (exit.code, reaped.then_some(seen));
+                process.exit_code = exit.code;
+                process.reaped = (witness != Witness::Itself).then_some(seen);
+                process.reaped_last = witness == Witness::ParentOfNoOther;
             }
             _ if self.other_crashes.len() == MOST_CRASHES => {}
             _ => self.other_crashes.extend(exit.signal.and_then(crash_name).map(|_| exit)),

@@ -75,7 +75,7 @@ pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
 
     manifest.read_ends(folder);
     if let Some(ProgramEnd { exit, monotonic }) = end {
-        manifest.add_end(exit, monotonic, true);
+        manifest.add_end(exit, monotonic, crate::wire::Witness::ParentOfNoOther);
         manifest.program_exit = Some(exit);
         // The launcher sees the end at once; another parent may reap its child much later.
         if let Some(process) = manifest.processes.iter_mut().rfind(|it| it.pid == exit.pid) {

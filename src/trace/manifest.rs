@@ -80,6 +80,8 @@ pub struct ProcessEntry {
     pub ancestors: Vec<u32>,
     /// The monotonic time at which its parent learnt of its end.
     pub reaped: Option<u64>,
+    /// Whether its parent had no other child left then.
+    pub reaped_last: bool,
     /// The last monotonic time at which it is known to have been alive.
     pub last_seen: u64,
     /// Records after this tick are passed over, since some thread's are missing from then on.

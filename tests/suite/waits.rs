@@ -133,8 +133,10 @@ fn another_threads_wait_is_no_proof() {
 
 #[test]
 fn kernels_on_two_queues_may_share_a_program_scope_variable() {
+    let long = "-DPADDING ".repeat(500) + "-cl-std=CL2.0";
     for (options, mode, expected) in [
-        ("-cl-std=CL2.0", "two-queues", &["program_variables"][..]),
+        (&long[..], "two-queues", &["program_variables"][..]),
+        ("-cl-std=CL2.0", "two-queues", &["program_variables"]),
         ("-cl-std=CL2.0", "one-queue", &[]),
         ("-cl-std=CL1.2", "two-queues", &[]),
         ("", "two-queues", &[]),

@@ -17,6 +17,17 @@ pub struct SeenEnd {
     pub status: I32,
     /// When this was seen, on the monotonic clock.
     pub monotonic: U64,
-    /// 1 if its parent saw it, and 0 if it noted its own exit.
-    pub reaped: U32,
+    /// The number of a [`Witness`].
+    pub witness: U32,
+}
+
+/// Who saw a process end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Witness {
+    /// The process itself.
+    Itself = 0,
+    /// Its parent.
+    Parent = 1,
+    /// Its parent, which has no child left, and so was waiting for no other.
+    ParentOfNoOther = 2,
 }

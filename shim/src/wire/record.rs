@@ -13,6 +13,9 @@ use std::fmt::{self, Write};
 /// Set in the tag of a record whose length takes four bytes.
 pub const LONG: u8 = 0x80;
 
+/// A text argument is cut to this many bytes.
+pub const LONGEST_TEXT: usize = 4096;
+
 /// The most bytes that a number, handle or time takes.
 pub const MAX_FIELD: usize = 12;
 

@@ -10,6 +10,7 @@ use super::overlap::{Overlap, covers, overlap};
 use super::reach::Reach;
 use crate::check::facts::Facts;
 use crate::model::{Access, CommandId, MemoryId, Mode, Ns};
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 /// The steps that the search may take: this many, and some more for each access.
@@ -46,7 +47,7 @@ pub struct Detector<'a> {
     /// Each map's unmap. A map's access lasts until that is done, or for ever.
     pub unmaps: FxHashMap<CommandId, Option<CommandId>>,
     history: Vec<Entry>,
-    live: FxHashMap<MemoryId, Live>,
+    live: IndexVec<MemoryId, Option<Box<Live>>>,
     /// Entries to take out of `live` after a look-up, each with whether to keep it as hidden.
     retired: Vec<(EntryId, bool)>,
     /// No command that is still to come was enqueued before this.
@@ -67,7 +68,7 @@ impl<'a> Detector<'a> {
             reach: Reach::new(facts, sure, FIRST_STEPS),
             unmaps: facts.model.mappings.iter().map(|it| (it.map, it.unmap)).collect(),
             history: Vec::new(),
-            live: FxHashMap::default(),
+            live: facts.model.memories.iter().map(|_| None).collect(),
             retired: Vec::new(),
             horizon: Ns::MIN,
             listing_steps: 0,
@@ -79,7 +80,7 @@ impl<'a> Detector<'a> {
 
     /// Frees what is kept for an object that is not touched again.
     pub fn forget(&mut self, root: MemoryId) {
-        self.live.remove(&root);
+        self.live[root] = None;
     }
 
     /// Compares one access with the past, and makes it part of the past.
@@ -87,7 +88,7 @@ impl<'a> Detector<'a> {
         self.reach.budget = self.reach.budget.max(self.reach.steps) + STEPS_PER_ACCESS;
         let id = self.history.len() as EntryId;
         self.history.push(Entry { command, slot: slot as u32, hides: NONE, sibling: NONE });
-        let mut live = std::mem::take(self.live.entry(root).or_default());
+        let mut live = self.live[root].take().unwrap_or_default();
         let (steps, pairs) = (self.reach.steps, self.pairs.len());
         match self.access(id).mode {
             Mode::Read => self.read(&mut live, id),
@@ -96,7 +97,7 @@ impl<'a> Detector<'a> {
         if self.pairs.len() > pairs {
             self.listing_steps += self.reach.steps - steps;
         }
-        self.live.insert(root, live);
+        self.live[root] = Some(live);
     }
 
     fn write(&mut self, live: &mut Live, id: EntryId) {

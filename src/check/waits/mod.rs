@@ -119,7 +119,7 @@ pub struct Needs {
     /// Whether they are also what flushes their commands.
     pub flushes: bool,
     /// A later `clWaitForEvents` whose line covers again all the transfers that they do, if
-    /// those are all that they protect.
+    /// those are all that the host may rely on.
     pub covered_again: Option<CallId>,
 }
 

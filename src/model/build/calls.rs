@@ -23,7 +23,8 @@ pub enum Open {
 pub enum OnReturn {
     /// Any handle that comes is one handed back.
     Nothing,
-    Creation(Creation),
+    /// Boxed, since every call moves this.
+    Creation(Box<Creation>),
     Command(CommandId),
     /// A map, with the object that it maps.
     Map(CommandId, u64),
@@ -94,7 +95,7 @@ impl Builder<'_> {
                 OnReturn::Extension(arguments.text.clone())
             }
             Action::Create(_) | Action::CreateMany(_) => {
-                OnReturn::Creation(self.begin_creation(process, arguments, succeeded))
+                OnReturn::Creation(self.begin_creation(process, arguments, succeeded).into())
             }
             _ => {
                 self.apply(process, call, arguments, result);

@@ -35,6 +35,7 @@ impl Builder<'_> {
             Some(kernel) => self.model.kernels[kernel].name,
             None => self.kind_name(kind),
         };
+        let host_transfers_before = self.model.host_transfers.len() as u32;
         let (accesses, bytes) = match kernel {
             Some(kernel) => (self.kernel_accesses(kernel), 0),
             None => self.transfer_accesses(process, id, kind, arguments),
@@ -61,6 +62,8 @@ impl Builder<'_> {
             wait_list,
             accesses,
             unknown_memory,
+            flush: None,
+            host_transfers_before,
             may_share_variables: false,
             work_size,
             bytes,

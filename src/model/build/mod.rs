@@ -347,6 +347,7 @@ impl<'a> Builder<'a> {
                 began: entry.began.map_or(clock.1, time).min(clock.1),
                 ancestors: entry.ancestors.clone(),
                 job: entry.job,
+                reaped_last: entry.reaped_last,
                 reaped: entry.reaped.map(time),
                 last_seen: 0,
                 timing: Timing::named(&entry.timing).unwrap_or_default(),

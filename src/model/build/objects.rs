@@ -157,7 +157,6 @@ impl Builder<'_> {
             created,
             label: None,
             commands: Vec::new(),
-            flushes: Vec::new(),
         })
     }
 

@@ -5,7 +5,7 @@ use super::Builder;
 use super::handles::Identity;
 use crate::model::*;
 use crate::trace::Arguments;
-use crate::wire::Role;
+use crate::wire::{LONGEST_TEXT, Role};
 
 /// An index into the builder's programs.
 pub type ProgramId = usize;
@@ -19,7 +19,11 @@ pub struct Program {
 
 /// OpenCL C has the variables from 2.0 on, and a source is 1.x unless an option says otherwise.
 fn allow_variables(options: &str) -> bool {
-    options.match_indices("-cl-std=").any(|(at, _)| !options[at..].starts_with("-cl-std=CL1"))
+    let may_be_cut = options.len() >= LONGEST_TEXT;
+    may_be_cut
+        || options
+            .match_indices("-cl-std=")
+            .any(|(at, _)| !options[at..].starts_with("-cl-std=CL1"))
 }
 
 impl Builder<'_> {

@@ -21,10 +21,12 @@ impl Builder<'_> {
     }
 
     pub fn flush(&mut self, call: CallId, queue: QueueId) {
-        let Queue { commands, flushes, .. } = &mut self.model.queues[queue];
-        let last_enqueue = commands.last().map(|&command| self.model.commands[command].call);
-        if last_enqueue > flushes.last().copied() {
-            flushes.push(call);
+        let Model { queues, commands, .. } = &mut self.model;
+        for &id in queues[queue].commands.iter().rev() {
+            match &mut commands[id].flush {
+                Some(_) => break,
+                flush => *flush = Some(call),
+            }
         }
     }
 }

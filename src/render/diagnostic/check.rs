@@ -99,7 +99,7 @@ impl fmt::Display for Gap {
             Self::LostCalls => "calls may be missing from the trace",
             Self::NoCalls => "the trace holds no OpenCL call",
             Self::UnseenEnd => "a process was not seen to end",
-            Self::Killed => "the program was killed",
+            Self::Killed => "a process was killed",
         })
     }
 }

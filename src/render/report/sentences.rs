@@ -61,15 +61,27 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     }
 }
 
+/// Where a cost arises. Its time is that of all these places together.
+pub(super) fn places(model: &Model, cost: &Cost) -> String {
+    let chief = place(&model.sites[cost.site]);
+    match cost.other_sites {
+        0 => chief,
+        others => format!("{chief} and {}", counted(others, "other place")),
+    }
+}
+
 fn chief_part(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
-    let (what, site) = (what(model, cost, threads), place(&model.sites[cost.site]));
+    let (what, site) = (what(model, cost, threads), places(model, cost));
     match cost.cause {
         Cause::Code { after, before, .. } => format!("{what} {}", between(model, after, before)),
         Cause::After(_) => format!("{what} after {site}, until its process ends or starts another"),
         Cause::BetweenProcesses => "time before the next process begins, as in a script".into(),
         Cause::UserEvent(_) => format!("waiting for the user event that is set at {site}"),
         Cause::Callback(_) => format!("{what} that is registered at {site}"),
-        Cause::Latency => format!("starting commands and waking the host, most of all at {site}"),
+        Cause::Latency => format!(
+            "starting commands and waking the host, most of all at {}",
+            place(&model.sites[cost.site])
+        ),
         _ => format!("{what} at {site}"),
     }
 }
@@ -189,7 +201,7 @@ fn unblock(model: &Model, lines: &[(Function, SiteId)], count: usize, needs: &Ne
 }
 
 fn shorten(model: &Model, report: &Report, cost: &Cost, threads: ThreadIds) -> String {
-    let (what, site) = (what(model, cost, threads), place(&model.sites[cost.site]));
+    let (what, site) = (what(model, cost, threads), places(model, cost));
     let each = match cost.count {
         0 | 1 => "once".into(),
         count => format!("{}, mean {}", counted(count, "time"), duration(cost.time / count as i64)),
@@ -232,7 +244,8 @@ fn shorten(model: &Model, report: &Report, cost: &Cost, threads: ThreadIds) -> S
             "call clFlush after the enqueue at {site}: the driver holds the command until then."
         ),
         _ => format!(
-            "use fewer, larger commands and fewer waits; the driver's latency is greatest at {site}."
+            "use fewer, larger commands and fewer waits; the driver's latency is greatest at {}.",
+            place(&model.sites[cost.site])
         ),
     }
 }

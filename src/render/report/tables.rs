@@ -19,7 +19,7 @@ impl Results<'_> {
                 }
                 Cause::After(site) => format!("after {}", place(&model.sites[site])),
                 Cause::BetweenProcesses => String::new(),
-                _ => place(&model.sites[cost.site]),
+                _ => sentences::places(model, cost),
             };
             let what = sentences::what(model, cost, self.thread_ids).trim_end_matches(',').into();
             vec![duration(cost.time), percent(cost.time, span), number(cost.count), what, lines]

@@ -98,6 +98,7 @@ fn a_trace_with_a_gap_is_no_all_clear_anywhere() {
         (stopped_at_the_size_limit(), Gap::LostCalls),
         (ending(&["reap", "ignore"]).succeeded(), Gap::UnseenEnd),
         (ending(&["killed"]), Gap::Killed),
+        (script(r#""$0" killed | cat"#), Gap::Killed),
     ] {
         let (status, last, _) = check(&recording, &[]);
         assert!(status == 2 && last.ends_with(&format!(": incomplete, because {gap}.")), "{last}");
@@ -151,7 +152,7 @@ fn a_limit_is_named_and_passes() {
         (script(r#""$0" quit; true"#), "ran no exit handlers"),
         (record(Driver::Test, "programs/children/family.c", &["exec"]), "ran no exit handlers"),
         (ending(&["stopped"]), "was killed by signal 15"),
-        (script(r#""$0" killed; true"#), "was killed by signal 9"),
+        (script(r#""$0" stopped; true"#), "was killed by signal 15"),
         (script(r#""$0" work 1; sleep 5 >/dev/null 2>&1 &"#), "(sleep) was still running"),
         (ending(&["status"]), "exited with status 3"),
         (ending(&["work", "0"]), "no command"),

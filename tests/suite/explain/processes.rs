@@ -193,7 +193,10 @@ fn nothing_follows_a_process_that_nobody_waited_for() {
         model.processes[0].job = Some(model.processes[0].pid);
         model
     };
+    let mut awaited = in_background(between("join child\nsleep 3s"));
+    awaited.processes[0].reaped_last = true;
     for (model, runs) in [
+        (awaited, 2),
         (between("join child\nsleep 3s"), 2),
         (between("sleep 3s\njoin child"), 1),
         (in_background(between("join child\nsleep 3s")), 1),
@@ -213,6 +216,12 @@ fn the_shim_notes_which_background_job_a_process_is_in() {
     let [front, alone, one, two] = &model.processes.raw[..] else { panic!() };
     let group = Some(one.ancestors[0]);
     assert_eq!([front.job, alone.job, one.job, two.job], [None, Some(alone.pid), group, group]);
+    assert!(alone.reaped_last);
+
+    let beside = r#"sleep 60 & "$0" 1 0; kill $!"#;
+    let arguments = ["-c", beside, program.to_str().unwrap()];
+    let model = record_with(Driver::Test, &[], &[], "sh", &arguments).succeeded().model();
+    assert!(model.processes[0].reaped.is_some() && !model.processes[0].reaped_last);
 }
 
 #[test]

@@ -206,3 +206,38 @@ fn a_hang_gets_no_advice() {
     assert_eq!([&report["advice"], &report["waits"][0]["never_returned"]], [&json!([]), &json!(1)]);
     assert_prints(&trace, "hang", &["report", "why q1#0", "why q0#1"]);
 }
+
+#[test]
+fn time_from_several_lines_is_not_charged_to_one() {
+    let trace = planted(
+        "
+        clEnqueueWriteBuffer first a runs=30ms @app.c:11
+        clEnqueueWriteBuffer first a runs=40ms @app.c:12
+        clEnqueueWriteBuffer first a runs=30ms @app.c:13
+        clFinish first @app.c:14
+        ",
+    );
+    let report = report(&trace, &[]);
+    for said in [&report["verdict"]["text"], &report["advice"][0]["text"]] {
+        assert!(said.as_str().unwrap().contains("at app.c:12 and 2 other places"), "{said}");
+    }
+}
+
+#[test]
+fn a_wait_that_prevents_a_race_cannot_go_though_a_later_one_covers_its_write() {
+    for (buffer, can_go) in [("a", false), ("b", true)] {
+        let trace = planted(&format!(
+            "
+            sent = clEnqueueWriteBuffer first {buffer} runs=10ms @app.c:11
+            clFinish first @app.c:12
+            clEnqueueNDRangeKernel second slow runs=10ms @app.c:13
+            clWaitForEvents sent @app.c:14
+            clFinish second @app.c:15
+            "
+        ));
+        let said =
+            trace.json("whatif", &["--without-wait", "app.c:12", "--json"])["warnings"].to_string();
+        assert!(said.contains("later wait at app.c:14"), "{said}");
+        assert_eq!((said.contains("can go"), said.contains("race")), (can_go, !can_go), "{said}");
+    }
+}

@@ -6,7 +6,7 @@
 
 use super::dlsym::look_up;
 use super::{Errno, may_grow, monotonic, uninterrupted};
-use crate::wire::{self, SeenEnd};
+use crate::wire::{self, SeenEnd, Witness};
 use libc::{c_int, c_void, pid_t, rusage, siginfo_t};
 use std::ffi::CStr;
 use std::fs::File;
@@ -53,6 +53,19 @@ pub(super) fn prepare() {
     }
 }
 
+fn witness(pid: pid_t) -> Witness {
+    let only_look = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: it takes NULL for both of its answers, and leaves every child as it is.
+    let has_children = || unsafe {
+        libc::syscall(libc::SYS_waitid, libc::P_ALL, 0, 0usize, only_look, 0usize) == 0
+    };
+    match pid as u32 == std::process::id() {
+        true => Witness::Itself,
+        false if has_children() => Witness::Parent,
+        false => Witness::ParentOfNoOther,
+    }
+}
+
 /// An end that cannot be written down counts as one that nobody saw.
 fn note(pid: pid_t, status: c_int) {
     let Some(Ok(path)) = PATH.get().map(|path| CStr::from_bytes_until_nul(path)) else { return };
@@ -61,7 +74,7 @@ fn note(pid: pid_t, status: c_int) {
         pid: (pid as u32).into(),
         status: status.into(),
         monotonic: monotonic().into(),
-        reaped: u32::from(pid as u32 != std::process::id()).into(),
+        witness: (witness(pid) as u32).into(),
     };
     uninterrupted(|| {
         let flags = libc::O_WRONLY | libc::O_APPEND | libc::O_CREAT | libc::O_CLOEXEC;
