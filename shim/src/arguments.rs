@@ -132,6 +132,7 @@ impl<'a> Arguments<'a> {
         let address = self.values.get(index).copied().unwrap_or(0);
         let narrow = |value: u64| value as u32 as usize;
         let count = match role {
+            // The table does not compile unless that is its count.
             Role::List(_) | Role::ListOut => narrow(self.values[index - 1]),
             Role::WorkOffset | Role::GlobalSize | Role::LocalSize => {
                 // A driver refuses more dimensions than it has before it reads any.

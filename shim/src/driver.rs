@@ -1,4 +1,6 @@
 //! The shim's own OpenCL calls. None flushes, waits or is recorded.
+//!
+//! They are methods of a [`Handle`], whose maker vouches for the object.
 
 use crate::arguments::invoke;
 use crate::route::Route;
@@ -7,105 +9,203 @@ use Function::*;
 use opencl_sys::*;
 use zerocopy::FromBytes;
 
-impl Route {
-    /// Handles come from a call that just succeeded or are events that we hold; pointers are to
-    /// our own buffers.
+/// A driver's object that lives for the lifetime, or NULL, which has no answers.
+/// `INFO` is the number of its `clGet...Info` function.
+#[derive(Clone, Copy)]
+pub struct Handle<'a, const INFO: usize> {
+    route: &'a Route,
+    value: u64,
+}
+
+pub type Platform<'a> = Handle<'a, { clGetPlatformInfo as usize }>;
+pub type Device<'a> = Handle<'a, { clGetDeviceInfo as usize }>;
+pub type Context<'a> = Handle<'a, { clGetContextInfo as usize }>;
+pub type Queue<'a> = Handle<'a, { clGetCommandQueueInfo as usize }>;
+pub type Memory<'a> = Handle<'a, { clGetMemObjectInfo as usize }>;
+pub type Kernel<'a> = Handle<'a, { clGetKernelInfo as usize }>;
+pub type Event<'a> = Handle<'a, { clGetEventInfo as usize }>;
+
+impl<'a, const INFO: usize> Handle<'a, INFO> {
+    const INFO: Function = Function::ALL[INFO];
+
+    /// # Safety
+    /// The type is one of those above. `value` is NULL, or such an object of this route that lives
+    /// for as long as the handle is used. One that the program's own call is about to give the
+    /// driver will do, since our query then risks nothing that the call does not.
     #[inline(always)]
-    fn call(&self, function: Function, given: &[u64]) -> bool {
+    pub unsafe fn new(route: &'a Route, value: u64) -> Self {
+        Self { route, value }
+    }
+
+    pub fn value(self) -> u64 {
+        self.value
+    }
+
+    /// # Safety
+    /// `function` takes this object and then `rest`.
+    #[inline(always)]
+    unsafe fn call(self, function: Function, rest: &[u64]) -> bool {
         let mut arguments = [0; MAX_ARGUMENTS];
-        arguments[..given.len()].copy_from_slice(given);
-        // SAFETY: each caller in this file passes what its function declares.
-        self.target(function).is_some_and(
-            |target| unsafe { invoke(function, target, &arguments) } as i32 == CL_SUCCESS,
-        )
+        arguments[0] = self.value;
+        arguments[1..=rest.len()].copy_from_slice(rest);
+        let target = self.route.target(function).filter(|_| self.value != 0);
+        // SAFETY: promised by the caller and to `new`.
+        target.is_some_and(|it| unsafe { invoke(function, it, &arguments) } as i32 == CL_SUCCESS)
     }
 
-    /// A fixed-size answer of a `clGet...Info` function.
+    /// # Safety
+    /// `query` takes this object, a name, a size and room for an answer.
     #[inline(always)]
-    pub fn info<T: FromBytes + Copy>(&self, query: Function, object: u64, name: u32) -> Option<T> {
+    unsafe fn ask<T: FromBytes>(self, query: Function, name: u32) -> Option<T> {
         let mut value = T::new_zeroed();
-        self.call(query, &[object, name.into(), size_of::<T>() as u64, &raw mut value as u64])
-            .then_some(value)
+        let rest = [name.into(), size_of::<T>() as u64, &raw mut value as u64];
+        // SAFETY: promised by the caller; the room is as large as we say.
+        unsafe { self.call(query, &rest) }.then_some(value)
     }
 
-    /// An answer that is a list.
-    pub fn list<T: FromBytes + Copy>(
-        &self,
-        query: Function,
-        object: u64,
-        name: u32,
-    ) -> Option<Vec<T>> {
+    /// An answer of a fixed size.
+    #[inline(always)]
+    pub fn info<T: FromBytes>(self, name: u32) -> Option<T> {
+        // SAFETY: it is this type's own query.
+        unsafe { self.ask(Self::INFO, name) }
+    }
+
+    /// An answer that is a list; empty if there is none.
+    fn list<T: FromBytes + Copy>(self, name: u32) -> Vec<T> {
         const LONGEST: usize = 1 << 16;
         let mut size = 0_usize;
-        let known = self.call(query, &[object, name.into(), 0, 0, &raw mut size as u64]);
-        let mut items =
-            (known && size <= LONGEST).then(|| vec![T::new_zeroed(); size / size_of::<T>()])?;
-        let room = size_of_val(&items[..]) as u64;
-        (room == 0 || self.call(query, &[object, name.into(), room, items.as_mut_ptr() as u64]))
-            .then_some(items)
+        // SAFETY: it is this type's own query, for the size alone.
+        let known = unsafe { self.call(Self::INFO, &[name.into(), 0, 0, &raw mut size as u64]) };
+        if !known || !(size_of::<T>()..=LONGEST).contains(&size) {
+            return Vec::new();
+        }
+        let mut items = vec![T::new_zeroed(); size / size_of::<T>()];
+        let rest = [name.into(), size_of_val(&items[..]) as u64, items.as_mut_ptr() as u64];
+        // SAFETY: the same query; the room is as large as we say.
+        if unsafe { self.call(Self::INFO, &rest) } { items } else { Vec::new() }
     }
 
     /// An answer that is a string; empty if there is none.
-    pub fn text(&self, query: Function, object: u64, name: u32) -> Vec<u8> {
-        let mut text = self.list::<u8>(query, object, name).unwrap_or_default();
+    pub fn text(self, name: u32) -> Vec<u8> {
+        let mut text = self.list::<u8>(name);
         text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
         text
     }
 
-    pub fn argument_info<T: FromBytes + Copy>(
-        &self,
-        kernel: u64,
-        index: u32,
-        name: u32,
-    ) -> Option<T> {
-        let mut value = T::new_zeroed();
-        let arguments =
-            [kernel, index.into(), name.into(), size_of::<T>() as u64, &raw mut value as u64];
-        self.call(clGetKernelArgInfo, &arguments).then_some(value)
+    /// # Safety
+    /// `name` asks for an object of that type, which lives as long as this one.
+    unsafe fn parent<const OTHER: usize>(self, name: u32) -> Handle<'a, OTHER> {
+        Handle { route: self.route, value: self.info(name).unwrap_or(0) }
     }
+}
 
-    /// Whether a device's platform has the 1.2 calls. An older one has no entries for them.
-    pub fn has_1_2(&self, device: u64) -> bool {
-        let platform = self.info::<u64>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-        platform.is_some_and(|platform| self.platform_version(platform) >= 12)
-    }
-
-    /// 12 for OpenCL 1.2; 0 if the platform does not say.
-    pub fn platform_version(&self, platform: u64) -> u8 {
-        match self.text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION).strip_prefix(b"OpenCL ") {
+impl Platform<'_> {
+    /// 12 for OpenCL 1.2; 0 if it does not say.
+    pub fn version(self) -> u8 {
+        match self.text(CL_PLATFORM_VERSION).strip_prefix(b"OpenCL ") {
             Some([major @ b'1'..=b'9', b'.', minor @ b'0'..=b'9', ..]) => {
                 (major - b'0') * 10 + (minor - b'0')
             }
             _ => 0,
         }
     }
+}
 
+impl<'a> Device<'a> {
+    pub fn platform(self) -> Platform<'a> {
+        // SAFETY: a platform outlives its devices.
+        unsafe { self.parent(CL_DEVICE_PLATFORM) }
+    }
+
+    /// Whether its platform has the 1.2 calls. An older one has no entries for them.
+    pub fn has_1_2(self) -> bool {
+        self.platform().version() >= 12
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn devices(self) -> Vec<Device<'a>> {
+        // SAFETY: a context keeps its devices alive.
+        let device = |value| unsafe { Device::new(self.route, value) };
+        self.list(CL_CONTEXT_DEVICES).into_iter().map(device).collect()
+    }
+}
+
+impl<'a> Queue<'a> {
+    pub fn device(self) -> Device<'a> {
+        // SAFETY: a queue keeps its device alive.
+        unsafe { self.parent(CL_QUEUE_DEVICE) }
+    }
+}
+
+impl Memory<'_> {
+    pub fn image_info<T: FromBytes>(self, name: u32) -> Option<T> {
+        // SAFETY: it takes any memory object, and refuses one that is no image.
+        unsafe { self.ask(clGetImageInfo, name) }
+    }
+}
+
+impl<'a> Kernel<'a> {
+    pub fn context(self) -> Context<'a> {
+        // SAFETY: a kernel keeps its context alive.
+        unsafe { self.parent(CL_KERNEL_CONTEXT) }
+    }
+
+    /// The answers about its arguments, if its platform can be asked for them.
+    pub fn arguments(self) -> Option<KernelArguments<'a>> {
+        self.context().devices().first()?.has_1_2().then_some(KernelArguments(self))
+    }
+}
+
+/// A kernel whose platform has `clGetKernelArgInfo`.
+#[derive(Clone, Copy)]
+pub struct KernelArguments<'a>(Kernel<'a>);
+
+impl KernelArguments<'_> {
+    pub fn info<T: FromBytes>(self, index: u32, name: u32) -> Option<T> {
+        let mut value = T::new_zeroed();
+        let rest = [index.into(), name.into(), size_of::<T>() as u64, &raw mut value as u64];
+        // SAFETY: those are its arguments; the room is as large as we say.
+        unsafe { self.0.call(clGetKernelArgInfo, &rest) }.then_some(value)
+    }
+}
+
+impl Event<'_> {
     /// On some drivers this flushes the event's queue, so ask only about flushed commands.
-    pub fn status(&self, event: u64) -> Option<i32> {
-        self.info(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS)
+    pub fn status(self) -> Option<i32> {
+        self.info(CL_EVENT_COMMAND_EXECUTION_STATUS)
+    }
+
+    fn time(self, name: u32) -> Option<u64> {
+        // SAFETY: it is a query about an event.
+        unsafe { self.ask(clGetEventProfilingInfo, name) }
     }
 
     /// Fails for a command that is not complete, and never flushes.
-    pub fn end(&self, event: u64) -> Option<u64> {
-        self.info(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END)
+    pub fn end(self) -> Option<u64> {
+        self.time(CL_PROFILING_COMMAND_END)
     }
 
     /// Queued, submitted, start and end; 0 where the driver gives none.
-    pub fn times(&self, event: u64) -> [u64; 4] {
+    pub fn times(self) -> [u64; 4] {
         [
             CL_PROFILING_COMMAND_QUEUED,
             CL_PROFILING_COMMAND_SUBMIT,
             CL_PROFILING_COMMAND_START,
             CL_PROFILING_COMMAND_END,
         ]
-        .map(|name| self.info(clGetEventProfilingInfo, event, name).unwrap_or(0))
+        .map(|name| self.time(name).unwrap_or(0))
     }
 
-    pub fn retain(&self, event: u64) -> bool {
-        self.call(clRetainEvent, &[event])
+    pub fn retain(self) -> bool {
+        // SAFETY: it takes only an event.
+        unsafe { self.call(clRetainEvent, &[]) }
     }
 
-    pub fn release(&self, event: u64) {
-        self.call(clReleaseEvent, &[event]);
+    /// # Safety
+    /// One of its references is ours to give up, and no handle that relied on it is used again.
+    pub unsafe fn release(self) {
+        // SAFETY: it takes only an event.
+        unsafe { self.call(clReleaseEvent, &[]) };
     }
 }

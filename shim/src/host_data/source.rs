@@ -1,8 +1,9 @@
 //! The host memory that a write takes its bytes from, and a hash of it.
 
 use crate::call::Call;
+use crate::driver;
 use crate::os::Memory;
-use crate::wire::{Function::clGetImageInfo, Role, Side};
+use crate::wire::{Role, Side};
 use opencl_sys::CL_IMAGE_ELEMENT_SIZE;
 
 /// A sample is this many pieces of this many bytes. Each piece costs the kernel a page look-up.
@@ -43,7 +44,9 @@ impl Source {
             // A sample asks nothing, and keeps to what elements of a single byte would cover.
             if every_byte {
                 let image = arguments.get(Role::Mem(Side::Dst));
-                let element = call.route.info(clGetImageInfo, image, CL_IMAGE_ELEMENT_SIZE)?;
+                // SAFETY: the program's call writes to it.
+                let image = unsafe { driver::Memory::new(call.route, image) };
+                let element = image.image_info(CL_IMAGE_ELEMENT_SIZE)?;
                 extent[0] = extent[0].checked_mul(element)?;
             }
             // In an array of rows, drivers differ on which pitch lies between them.
@@ -58,7 +61,7 @@ impl Source {
         let start = arguments.get(Role::Ptr(Side::Src));
         let source = Self { start, extent, row_pitch, slice_pitch, every_byte };
         let [x, y, z] = arguments.triple(Role::Origin(Side::Src)).unwrap_or([0; 3]);
-        let source = Self { start: source.place(y, z).wrapping_add(x), ..source };
+        let source = Self { start: source.row_address(y, z).wrapping_add(x), ..source };
         Some(if source.length() == bytes {
             Self { extent: [bytes, 1, 1], ..source }
         } else {
@@ -66,7 +69,7 @@ impl Source {
         })
     }
 
-    fn place(&self, y: u64, z: u64) -> u64 {
+    fn row_address(&self, y: u64, z: u64) -> u64 {
         self.start
             .wrapping_add(y.wrapping_mul(self.row_pitch))
             .wrapping_add(z.wrapping_mul(self.slice_pitch))
@@ -74,7 +77,7 @@ impl Source {
 
     /// Where a row begins, counting through all slices.
     fn row(&self, row: u64) -> u64 {
-        self.place(row % self.extent[1], row / self.extent[1])
+        self.row_address(row % self.extent[1], row / self.extent[1])
     }
 
     /// From its first byte to its last, gaps included.

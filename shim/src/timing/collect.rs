@@ -1,6 +1,5 @@
 //! Reads what the driver says of held events, records it, and lets them go.
 
-use super::references::Count;
 use super::{Held, Queue};
 use crate::log::Fields;
 use crate::process::Process;
@@ -45,9 +44,7 @@ fn drop_oldest(process: &Process, queue: &Queue, keep: usize) {
 }
 
 fn release_held(process: &Process, queue: &Queue, held: Held) {
-    if held.count.is_none_or(Count::end) {
-        queue.route.release(held.event);
-    }
+    queue.release(held);
     process.queues.held.fetch_sub(1, Relaxed);
 }
 
@@ -111,9 +108,9 @@ fn finished(queue: &Queue, held: &Held, effort: Effort) -> Option<(i32, [u64; 4]
             .then(|| Some((CL_COMPLETE, final_times(queue, held)?)))?;
     }
     if effort == Effort::Passive && queue.is_profiled() {
-        queue.route.end(held.event)?;
+        queue.event(held).end()?;
     }
-    let status = queue.route.status(held.event).filter(|&status| status <= CL_COMPLETE)?;
+    let status = queue.event(held).status().filter(|&status| status <= CL_COMPLETE)?;
     Some((status, times(queue, held, status)))
 }
 
@@ -121,12 +118,12 @@ fn finished(queue: &Queue, held: &Held, effort: Effort) -> Option<(i32, [u64; 4]
 /// drivers, and a profiling query never does. NVIDIA answers one about an unfinished command with
 /// stale times, but then has no queued time.
 pub(super) fn final_times(queue: &Queue, held: &Held) -> Option<[u64; 4]> {
-    queue.route.end(held.event).filter(|&end| end != 0)?;
-    Some(queue.route.times(held.event)).filter(|times| times[0] != 0 && times[0] <= times[3])
+    queue.event(held).end().filter(|&end| end != 0)?;
+    Some(queue.event(held).times()).filter(|times| times[0] != 0 && times[0] <= times[3])
 }
 
 fn times(queue: &Queue, held: &Held, status: i32) -> [u64; 4] {
-    if status == CL_COMPLETE { queue.route.times(held.event) } else { [0; 4] }
+    if status == CL_COMPLETE { queue.event(held).times() } else { [0; 4] }
 }
 
 fn record(local: &Local, held: &Held, status: i32, times: [u64; 4]) {
@@ -166,9 +163,9 @@ pub fn query_all(process: &Process, local: &Local) {
 fn last_status(process: &Process, queue: &Queue, held: &Held) -> Option<i32> {
     if queue.is_flushed(held)
         || process.saw_failure.load(Relaxed)
-        || queue.route.end(held.event).is_some()
+        || queue.event(held).end().is_some()
     {
-        return queue.route.status(held.event);
+        return queue.event(held).status();
     }
     queue.is_profiled().then_some(CL_QUEUED)
 }

@@ -1,6 +1,7 @@
 //! The program's queues, and the events that we hold on each.
 
 use super::references::Count;
+use crate::driver::{Device, Event};
 use crate::lock;
 use crate::route::Route;
 use opencl_sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
@@ -11,18 +12,20 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 /// A command's event, with one reference that is ours.
 pub struct Held {
-    pub event: u64,
+    event: u64,
     /// With `enqueue`, names the command in the log.
     pub thread: u32,
     pub enqueue: u64,
     /// The program's references, if it has the event too.
-    pub(super) count: Option<Count>,
+    count: Option<Count>,
     serial: u64,
 }
 
 impl Held {
-    pub fn new(event: u64, thread: u32, enqueue: u64, count: Option<Count>) -> Self {
-        Self { event, thread, enqueue, count, serial: 0 }
+    /// # Safety
+    /// It takes over a reference of ours, and is given only to the event's own queue.
+    pub unsafe fn new(event: Event, thread: u32, enqueue: u64, count: Option<Count>) -> Self {
+        Self { event: event.value(), thread, enqueue, count, serial: 0 }
     }
 
     /// False once our reference has been given up, and the event must be left alone.
@@ -39,10 +42,10 @@ pub(super) struct Pending {
 }
 
 pub struct Queue {
-    pub(super) route: &'static Route,
+    route: &'static Route,
     /// The program's property list, if the driver was given another.
     pub own_list: Option<Vec<u64>>,
-    device: u64,
+    device: Device<'static>,
     has_1_2: OnceLock<bool>,
     /// Whether profiling is on although the program has it off.
     forced: AtomicBool,
@@ -61,7 +64,7 @@ pub struct Queue {
 impl Queue {
     pub fn new(
         route: &'static Route,
-        device: u64,
+        device: Device<'static>,
         flags: u64,
         forced: bool,
         own_list: Option<Vec<u64>>,
@@ -85,9 +88,22 @@ impl Queue {
 
     pub fn has_1_2(&self) -> bool {
         self.has_1_2.get().copied().unwrap_or_else(|| {
-            let answer = self.route.has_1_2(self.device);
+            let answer = self.device.has_1_2();
             *self.has_1_2.get_or_init(|| answer)
         })
+    }
+
+    /// NULL once our reference has been given up.
+    pub(super) fn event<'a>(&self, held: &'a Held) -> Event<'a> {
+        // SAFETY: our reference keeps it alive.
+        unsafe { Event::new(self.route, if held.is_ours() { held.event } else { 0 }) }
+    }
+
+    pub(super) fn release(&self, held: Held) {
+        if held.count.is_none_or(Count::end) {
+            // SAFETY: the reference is still ours, and handles from `event` end with `held`.
+            unsafe { Event::new(self.route, held.event).release() };
+        }
     }
 
     pub fn is_forced(&self) -> bool {

@@ -48,7 +48,7 @@ fn infer_flushed_markers(process: &Process, queue: &Arc<Queue>) -> bool {
     let mut found = false;
     process.queues.with_list(queue, |list| {
         let unflushed = list.iter().take(MOST).filter(|it| it.is_ours() && !queue.is_flushed(it));
-        let mut ended = unflushed.take_while(|held| queue.route.end(held.event).is_some());
+        let mut ended = unflushed.take_while(|held| queue.event(held).end().is_some());
         if let Some(held) = ended.find(|held| final_times(queue, held).is_some()) {
             queue.mark_flushed_through(held);
             found = true;

@@ -2,6 +2,7 @@
 //! after its last release must meet the driver as it would without us: ours must not stand in.
 
 use crate::call::Call;
+use crate::driver::Event;
 use crate::wire::{Action, Function, Object, Role};
 use crate::{os, process};
 use std::sync::atomic::AtomicU64;
@@ -100,12 +101,15 @@ pub fn count_references(function: Function, call: &Call) {
 #[inline(never)]
 fn release_ours(call: &Call, entry: &AtomicU64, event: u64) {
     let _errno = os::Errno::keep();
+    // SAFETY: it is in the table, so our reference keeps it alive.
+    let ours = unsafe { Event::new(call.route, event) };
     // A callback may use its event. And without us a finished one would be freed memory, whose use
     // is luck: only the driver's answer about a pending one can be reproduced.
-    let is_pending = || call.local.callbacks.get() == 0 && call.route.end(event).is_none();
+    let is_pending = || call.local.callbacks.get() == 0 && ours.end().is_none();
     if (call.function() == Function::clReleaseEvent || is_pending())
         && entry.compare_exchange(event << COUNT_BITS, RELEASED, AcqRel, Acquire).is_ok()
     {
-        call.route.release(event);
+        // SAFETY: the exchange took the reference from its `Held`, which now leaves it alone.
+        unsafe { ours.release() };
     }
 }

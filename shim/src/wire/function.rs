@@ -207,7 +207,7 @@ pub enum Role {
     Pointer,
     /// A handle.
     Of(Object),
-    /// As many handles as the last `Count` says.
+    /// As many handles as the `Count` just before it says.
     List(Object),
     /// The memory object at one end of a transfer.
     Mem(Side),
@@ -255,7 +255,7 @@ pub enum Role {
     FlagsOut,
     /// Where a command's event goes.
     EventOut,
-    /// Where new objects go.
+    /// Where new objects go, with room for as many as the `Count` just before it says.
     ListOut,
     /// Where their number goes.
     CountOut,
@@ -292,6 +292,27 @@ pub const MAX_ARGUMENTS: usize = {
     }
     most
 };
+
+/// Whether each argument whose length another gives has that other. The shim reads so much memory.
+const fn lengths_are_given(roles: &[Role]) -> bool {
+    let (mut index, mut has_count, mut has_bytes) = (0, false, false);
+    while index < roles.len() {
+        match roles[index] {
+            Role::Count => has_count = true,
+            Role::Bytes => has_bytes = true,
+            Role::List(_) | Role::ListOut
+                if index == 0 || !matches!(roles[index - 1], Role::Count) =>
+            {
+                return false;
+            }
+            Role::WorkOffset | Role::GlobalSize | Role::LocalSize if !has_count => return false,
+            Role::Words | Role::ArgValue if !has_bytes => return false,
+            _ => {}
+        }
+        index += 1;
+    }
+    true
+}
 
 macro_rules! role {
     (Notify($kind:ident)) => {
@@ -360,6 +381,11 @@ macro_rules! functions {
             roles: &[$(role!($role $(($detail))?)),*],
             argument_names: &[$(stringify!($argument)),*],
         }),*];
+
+        $(const _: () = assert!(
+            lengths_are_given(Function::$name.signature().roles),
+            concat!(stringify!($name), " has a list without its `Count`, or words without `Bytes`"),
+        );)*
     };
 }
 

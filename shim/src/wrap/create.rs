@@ -2,6 +2,7 @@
 
 use super::describe;
 use crate::call::Call;
+use crate::driver::Device;
 use crate::timing::{self, Queue};
 use crate::wire::{HandleType, Notice, Object, Role, Timing};
 use crate::{os, process};
@@ -20,7 +21,8 @@ pub fn one(call: &mut Call, object: Object) {
     call.exit(&[(HandleType::of(object), call.value)]);
     let _errno = os::Errno::keep();
     if call.value != 0 {
-        describe::object(call, object, call.value);
+        // SAFETY: the driver returned it.
+        unsafe { describe::object(call, object, call.value) };
     }
 }
 
@@ -48,7 +50,8 @@ pub fn many(call: &mut Call, object: Object) {
     let made = arguments.words(Role::ListOut).take(count as usize);
     let made: Vec<_> = made.map(|handle| (HandleType::of(object), handle)).collect();
     call.exit(&made);
-    made.iter().for_each(|&(_, handle)| describe::object(call, object, handle));
+    // SAFETY: the driver listed them.
+    made.iter().for_each(|&(_, handle)| unsafe { describe::object(call, object, handle) });
 }
 
 /// Makes the queue with profiling on, unless the driver refuses that.
@@ -81,7 +84,8 @@ pub fn queue(call: &mut Call) {
         if wanted && !forced {
             process.notice(Notice::ProfilingRefused, &[]);
         }
-        let device = call.handle(Object::Device);
+        // SAFETY: the new queue keeps it alive, and it is asked only during calls on that queue.
+        let device = unsafe { Device::new(call.route, call.handle(Object::Device)) };
         describe::device(call, device);
         process.queues.add(
             call.value,

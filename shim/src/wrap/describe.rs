@@ -1,10 +1,11 @@
 //! Asks the driver what a call's arguments do not say, and records it after the call's return.
 
 use crate::call::Call;
+use crate::driver::{self, Context, Device, Kernel, KernelArguments, Memory};
 use crate::log::Fields;
 use crate::process;
 use crate::timing::Queue;
-use crate::wire::{ArgumentUse, Function::*, Object, Role, Tag};
+use crate::wire::{ArgumentUse, Object, Role, Tag};
 use opencl_sys::*;
 use std::sync::Arc;
 
@@ -19,67 +20,64 @@ fn record(call: &Call, tag: Tag, numbers: &[u64], texts: &[&[u8]], more: &[u64])
     call.local.with(|thread| thread.chunk.write(tag, bound, fill));
 }
 
-/// An object that the call has just made.
-pub fn object(call: &Call, object: Object, handle: u64) {
-    match object {
-        Object::Context => context(call, handle),
-        Object::Kernel => kernel(call, handle),
-        Object::Memory => memory(call, handle),
-        _ => {}
+/// # Safety
+/// The call has just made this object.
+pub unsafe fn object(call: &Call, object: Object, handle: u64) {
+    // SAFETY: the program cannot release it before the call returns.
+    unsafe {
+        match object {
+            Object::Context => context(call, Context::new(call.route, handle)),
+            Object::Kernel => kernel(call, Kernel::new(call.route, handle)),
+            Object::Memory => memory(call, Memory::new(call.route, handle)),
+            _ => {}
+        }
     }
 }
 
 /// Written again for each context and queue: a sub-device's address can be used again.
-pub fn device(call: &Call, device: u64) {
-    let route = call.route;
-    let platform = route.info::<u64>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-    let of_device = |name| route.text(clGetDeviceInfo, device, name);
-    let of_platform = |name| {
-        platform.map(|platform| route.text(clGetPlatformInfo, platform, name)).unwrap_or_default()
-    };
-    let kind = route.info(clGetDeviceInfo, device, CL_DEVICE_TYPE).unwrap_or(0);
+pub fn device(call: &Call, device: Device) {
+    let (platform, kind) = (device.platform(), device.info(CL_DEVICE_TYPE).unwrap_or(0));
     let texts = [
-        of_device(CL_DEVICE_NAME),
-        of_device(CL_DEVICE_VERSION),
-        of_device(CL_DRIVER_VERSION),
-        of_platform(CL_PLATFORM_NAME),
-        of_platform(CL_PLATFORM_VERSION),
+        device.text(CL_DEVICE_NAME),
+        device.text(CL_DEVICE_VERSION),
+        device.text(CL_DRIVER_VERSION),
+        platform.text(CL_PLATFORM_NAME),
+        platform.text(CL_PLATFORM_VERSION),
     ];
-    let units = route.info::<u32>(clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS);
+    let units = device.info::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS);
     let texts = texts.each_ref().map(Vec::as_slice);
-    record(call, Tag::Device, &[device, kind], &texts, &[units.unwrap_or(0).into()]);
+    record(call, Tag::Device, &[device.value(), kind], &texts, &[units.unwrap_or(0).into()]);
 }
 
-fn context(call: &Call, context: u64) {
-    let devices =
-        call.route.list(clGetContextInfo, context, CL_CONTEXT_DEVICES).unwrap_or_default();
+fn context(call: &Call, context: Context) {
+    let devices = context.devices();
     devices.iter().for_each(|&handle| device(call, handle));
-    record(call, Tag::Context, &[context], &[], &devices);
+    let devices = Vec::from_iter(devices.into_iter().map(Device::value));
+    record(call, Tag::Context, &[context.value()], &[], &devices);
 }
 
 /// Takes on a queue that something unseen made, once a command has proved it real.
-pub fn unknown_queue(call: &Call, queue: u64) -> Arc<Queue> {
-    let ask = |name| call.route.info::<u64>(clGetCommandQueueInfo, queue, name).unwrap_or(0);
-    let [context, handle, flags] =
-        [CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_PROPERTIES].map(ask);
-    if handle != 0 {
+pub fn unknown_queue(call: &Call, queue: driver::Queue<'static>) -> Arc<Queue> {
+    let ask = |name| queue.info::<u64>(name).unwrap_or(0);
+    let (context, handle, flags) =
+        (ask(CL_QUEUE_CONTEXT), queue.device(), ask(CL_QUEUE_PROPERTIES));
+    if handle.value() != 0 {
         device(call, handle);
     }
-    record(call, Tag::Queue, &[queue, context, handle, flags], &[], &[]);
-    process::get().queues.add(queue, Queue::new(call.route, handle, flags, false, None))
+    record(call, Tag::Queue, &[queue.value(), context, handle.value(), flags], &[], &[]);
+    process::get().queues.add(queue.value(), Queue::new(call.route, handle, flags, false, None))
 }
 
-fn memory(call: &Call, memory: u64) {
-    let route = call.route;
+fn memory(call: &Call, memory: Memory) {
     if call.arguments.has(Role::Bytes) || call.arguments.has(Role::SubRange) {
         return;
     }
-    let kind = route.info::<u32>(clGetMemObjectInfo, memory, CL_MEM_TYPE).unwrap_or(0);
-    let size = route.info(clGetMemObjectInfo, memory, CL_MEM_SIZE).unwrap_or(0);
+    let kind = memory.info::<u32>(CL_MEM_TYPE).unwrap_or(0);
+    let size = memory.info(CL_MEM_SIZE).unwrap_or(0);
     if matches!(kind, 0 | CL_MEM_OBJECT_BUFFER | CL_MEM_OBJECT_PIPE) {
-        return record(call, Tag::Buffer, &[memory, size], &[], &[]);
+        return record(call, Tag::Buffer, &[memory.value(), size], &[], &[]);
     }
-    let ask = |name| route.info::<u64>(clGetImageInfo, memory, name).unwrap_or(0);
+    let ask = |name| memory.image_info::<u64>(name).unwrap_or(0);
     let (height, depth) = match kind {
         CL_MEM_OBJECT_IMAGE1D_ARRAY => (ask(CL_IMAGE_ARRAY_SIZE), 1),
         CL_MEM_OBJECT_IMAGE2D_ARRAY => (ask(CL_IMAGE_HEIGHT), ask(CL_IMAGE_ARRAY_SIZE)),
@@ -93,39 +91,29 @@ fn memory(call: &Call, memory: u64) {
     record(
         call,
         Tag::Image,
-        &[memory, kind.into(), size, element, width, height, depth, row, slice, buffer],
+        &[memory.value(), kind.into(), size, element, width, height, depth, row, slice, buffer],
         &[],
         &[],
     );
 }
 
-fn kernel(call: &Call, kernel: u64) {
+fn kernel(call: &Call, kernel: Kernel) {
     const MOST_ARGUMENTS: u32 = 4096;
-    let route = call.route;
-    let name = route.text(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
-    let count = route
-        .info::<u32>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS)
-        .unwrap_or(0)
-        .min(MOST_ARGUMENTS);
-    let context = route.info::<u64>(clGetKernelInfo, kernel, CL_KERNEL_CONTEXT);
-    let devices = context
-        .and_then(|context| route.list::<u64>(clGetContextInfo, context, CL_CONTEXT_DEVICES));
-    let may_ask =
-        devices.is_some_and(|devices| devices.first().is_some_and(|&device| route.has_1_2(device)));
+    let name = kernel.text(CL_KERNEL_FUNCTION_NAME);
+    let count = kernel.info::<u32>(CL_KERNEL_NUM_ARGS).unwrap_or(0).min(MOST_ARGUMENTS);
+    let arguments = kernel.arguments();
     // Stop at the first refusal: a driver may report each one to the program's error callback.
-    let uses =
-        (0..count).take_while(|_| may_ask).map_while(|index| argument_use(call, kernel, index));
+    let uses = (0..count).map_while(|index| argument_use(arguments?, index));
     let numbers: Vec<_> =
         std::iter::once(count.into()).chain(uses.map(|known| known as u64)).collect();
-    record(call, Tag::Kernel, &[kernel], &[&name], &numbers);
-    process::get().sampler.name_kernel(kernel, &name);
+    record(call, Tag::Kernel, &[kernel.value()], &[&name], &numbers);
+    process::get().sampler.name_kernel(kernel.value(), &name);
 }
 
-fn argument_use(call: &Call, kernel: u64, index: u32) -> Option<ArgumentUse> {
-    let route = call.route;
-    let space = route.argument_info::<u32>(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER)?;
-    let access = route.argument_info::<u32>(kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER)?;
-    let qualifiers = route.argument_info::<u64>(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER)?;
+fn argument_use(arguments: KernelArguments, index: u32) -> Option<ArgumentUse> {
+    let space = arguments.info::<u32>(index, CL_KERNEL_ARG_ADDRESS_QUALIFIER)?;
+    let access = arguments.info::<u32>(index, CL_KERNEL_ARG_ACCESS_QUALIFIER)?;
+    let qualifiers = arguments.info::<u64>(index, CL_KERNEL_ARG_TYPE_QUALIFIER)?;
     Some(match (access, space) {
         (CL_KERNEL_ARG_ACCESS_READ_ONLY, _) | (_, CL_KERNEL_ARG_ADDRESS_CONSTANT) => {
             ArgumentUse::ReadOnly

@@ -2,11 +2,12 @@
 
 use super::{describe, legacy};
 use crate::call::Call;
+use crate::driver::{self, Event};
 use crate::host_data::{self, Command};
 use crate::os::Errno;
 use crate::process::{self, Process, Settings};
 use crate::timing::{self, Held, Queue};
-use crate::wire::{Function::clGetEventInfo, HandleType, Object, Role, Timing};
+use crate::wire::{HandleType, Object, Role, Timing};
 use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
 use std::cell::Cell;
 use std::sync::Arc;
@@ -85,25 +86,33 @@ fn enqueue_and_hold(process: &'static Process, call: &mut Call, command: Command
         legacy::translate_result(call);
     }
     let event = exit(call, command).unwrap_or(if call.succeeded() { own_event.get() } else { 0 });
+    // SAFETY: it is NULL, or the driver has just made it.
+    let event = unsafe { Event::new(call.route, event) };
 
     let queue = match handle {
         _ if !call.succeeded() => known,
-        Some(handle) => known.or_else(|| Some(describe::unknown_queue(call, handle))),
+        Some(handle) => known.or_else(|| {
+            // SAFETY: it has just taken a command, and its device is asked only during calls on it.
+            let queue = unsafe { driver::Queue::new(call.route, handle) };
+            Some(describe::unknown_queue(call, queue))
+        }),
         // A command buffer runs on the queue that it was made for.
-        None => queue_of_event(call, event),
+        None => queue_of_event(event),
     };
     if call.succeeded() {
         process.sweeper.start(process);
     }
-    let keeps = || wanted && event != 0 && (!asked || call.route.retain(event));
+    let keeps = || wanted && event.value() != 0 && (!asked || event.retain());
     let holder = queue.as_ref().filter(|_| keeps());
     match holder {
         Some(queue) => {
-            let count = asked.then(|| process.references.add(event)).flatten();
-            let held = Held::new(event, command.thread, command.enqueue, count);
+            let count = asked.then(|| process.references.add(event.value())).flatten();
+            // SAFETY: we asked for the event, or have retained it.
+            let held = unsafe { Held::new(event, command.thread, command.enqueue, count) };
             timing::hold(process, call.local, queue, held)
         }
-        None if event != 0 && !asked => call.route.release(event),
+        // SAFETY: the program did not ask for it, so its one reference is ours.
+        None if !asked => unsafe { event.release() },
         None => {}
     }
     if blocking && let Some(queue) = &queue {
@@ -121,10 +130,8 @@ fn queue_handle(call: &Call) -> Option<u64> {
     call.arguments.find(Role::Of(Object::Queue)).or_else(listed)
 }
 
-fn queue_of_event(call: &Call, event: u64) -> Option<Arc<Queue>> {
-    let handle =
-        (event != 0).then(|| call.route.info(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE))??;
-    process::get().queues.get(handle)
+pub(super) fn queue_of_event(event: Event) -> Option<Arc<Queue>> {
+    process::get().queues.get(event.info(CL_EVENT_COMMAND_QUEUE)?)
 }
 
 /// `clFinish` and `clWaitForEvents`. Both flush, so the sweeper may collect while they block.
@@ -139,7 +146,9 @@ pub fn wait(call: &mut Call) {
         queues.extend(process.queues.get(queue));
     } else {
         let events = call.arguments.words(Role::List(Object::Event));
-        queues.extend(events.filter_map(|event| queue_of_event(call, event)));
+        // SAFETY: the call is about to give them to the driver.
+        let events = events.map(|event| unsafe { Event::new(call.route, event) });
+        queues.extend(events.filter_map(queue_of_event));
         queues.sort_unstable_by_key(Arc::as_ptr);
         queues.dedup_by_key(|queue| Arc::as_ptr(queue));
     }

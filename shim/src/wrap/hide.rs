@@ -1,7 +1,9 @@
 //! Queries that would show our profiling flag or our references, or that hand back an object or
 //! a status which the model must know of.
 
+use super::enqueue::queue_of_event;
 use crate::call::Call;
+use crate::driver::Event;
 use crate::wire::{Function, Function::*, HandleType, Object, Role};
 use crate::{host_data, os, process, timing};
 use opencl_sys::*;
@@ -122,11 +124,9 @@ fn replay_list(call: &mut Call) {
 
 /// `clGetEventProfilingInfo`: a queue without profiling has no times.
 pub fn profiling(call: &mut Call) {
-    let (queues, event) = (&process::get().queues, call.handle(Object::Event));
-    let queue =
-        (event != 0).then(|| call.route.info(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE));
-    if queue.flatten().and_then(|handle| queues.get(handle)).is_some_and(|queue| queue.is_forced())
-    {
+    // SAFETY: the program is asking the driver about it too.
+    let event = unsafe { Event::new(call.route, call.handle(Object::Event)) };
+    if queue_of_event(event).is_some_and(|queue| queue.is_forced()) {
         call.answer(CL_PROFILING_INFO_NOT_AVAILABLE);
     } else {
         call.forward();

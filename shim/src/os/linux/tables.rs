@@ -3,6 +3,7 @@
 
 use super::modules::module_of;
 use super::system::overwrite;
+use crate::driver::Platform;
 use crate::layer::SLOTS;
 use crate::route::{Route, bind};
 use crate::wire::{self, Function, Function::*, Notice};
@@ -75,8 +76,10 @@ unsafe fn redirect(platform: *const *const usize) {
     if first_calls.target(clGetDeviceInfo).is_some_and(crate::os::is_ours) {
         return;
     }
+    // SAFETY: promised by the caller.
+    let platform = unsafe { Platform::new(first_calls, platform as u64) };
     // An old driver's table ends early.
-    let route = up_to(match first_calls.platform_version(platform as u64) {
+    let route = up_to(match platform.version() {
         ..=10 => clGetGLContextInfoKHR,
         11 => clEnqueueCopyBufferRect,
         12..20 => clCreateFromGLTexture,
