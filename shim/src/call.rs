@@ -224,7 +224,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
 }
 
 macro_rules! handlers {
-    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)? ($($arguments:tt)*);)*) => {
+    ($($linkage:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)? ($($arguments:tt)*);)*) => {
         static HANDLERS: [unsafe fn(&Binding, Frame) -> u64; Function::COUNT] =
             [$(handle::<{ specialised(Function::$name) }>),*];
     };

@@ -16,9 +16,9 @@ macro_rules! slot {
 }
 
 macro_rules! slots {
-    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)? ($($arguments:tt)*);)*) => {
-        /// Each function's place in the loader's dispatch table.
-        pub const SLOTS: [Option<usize>; Function::COUNT] = [$(slot!($place $name)),*];
+    ($($linkage:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)? ($($arguments:tt)*);)*) => {
+        /// Each function's index in the loader's dispatch table.
+        pub const SLOTS: [Option<usize>; Function::COUNT] = [$(slot!($linkage $name)),*];
     };
 }
 wire::api!(slots);

@@ -1,4 +1,4 @@
-//! What one process image shares among its threads. It is made at the first OpenCL call, so a
+//! What one process shares among its threads. It is made at the first OpenCL call, so a
 //! program that makes none leaves no file. A forked child drops it untouched and makes its own.
 
 use crate::log::{Fields, Sink};

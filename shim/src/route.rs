@@ -23,8 +23,8 @@ impl Route {
     /// The route whose functions `find` gives. Their libraries stay loaded from now on, since
     /// events are still queried through them after the program has closed its loader.
     pub fn new(mut find: impl FnMut(Function) -> usize) -> &'static Self {
-        let route = Self(std::array::from_fn(|place| {
-            let function = Function::ALL[place];
+        let route = Self(std::array::from_fn(|index| {
+            let function = Function::ALL[index];
             if function.signature().in_dispatch_table { find(function) } else { 0 }
         }));
         if let Some(same) = Self::all().find(|other| **other == route) {

@@ -136,7 +136,7 @@ fn wrapper_ranges(module: &Module) -> Vec<Range<u64>> {
     starts.sort_unstable();
     let wrappers = starts.iter().enumerate().filter(|(_, symbol)| symbol.2);
     wrappers
-        .map(|(place, &(start, size, _))| match (size, starts.get(place + 1)) {
+        .map(|(index, &(start, size, _))| match (size, starts.get(index + 1)) {
             // COFF symbols have no size.
             (0, Some(next)) => start..next.0,
             _ => start..start + size,

@@ -53,7 +53,7 @@ fn old(path: &Path) -> PathBuf {
     path.with_added_extension("old")
 }
 
-enum Step {
+enum Plan {
     Nothing,
     /// An idle trace does not displace a valuable one.
     Remove,
@@ -61,17 +61,17 @@ enum Step {
     MoveBoth,
 }
 
-fn plan(path: &Path) -> io::Result<Step> {
+fn plan(path: &Path) -> io::Result<Plan> {
     let found = look(path)?;
     Ok(if found == Found::Nothing {
-        Step::Nothing
+        Plan::Nothing
     } else if look(&old(path))? != Found::Valuable {
-        Step::Move
+        Plan::Move
     } else if found == Found::Idle {
-        Step::Remove
+        Plan::Remove
     } else {
         look(&old(&old(path)))?;
-        Step::MoveBoth
+        Plan::MoveBoth
     })
 }
 
@@ -82,8 +82,8 @@ pub fn check(path: &Path) -> io::Result<()> {
 
 /// Frees a name, and says where its trace has gone.
 pub fn set_aside(path: &Path) -> io::Result<Option<PathBuf>> {
-    let (step, old_path) = (plan(path)?, old(path));
-    if matches!(step, Step::Nothing) {
+    let (plan, old_path) = (plan(path)?, old(path));
+    if matches!(plan, Plan::Nothing) {
         return Ok(None);
     }
     // Of several runs that begin at once, only the one that gets the file goes on.
@@ -93,14 +93,14 @@ pub fn set_aside(path: &Path) -> io::Result<Option<PathBuf>> {
         renamed => renamed?,
     }
     taken.disable_cleanup(true);
-    let moved = match step {
+    let moved = match plan {
         // The name may have changed hands since it was looked at.
-        Step::Remove if look(&taken).is_ok_and(|found| found == Found::Idle) => {
+        Plan::Remove if look(&taken).is_ok_and(|found| found == Found::Idle) => {
             return taken.close().map(|()| None);
         }
-        Step::Remove | Step::Nothing => Err(io::Error::other("it has just been replaced")),
-        Step::Move => Ok(()),
-        Step::MoveBoth => fs::rename(&old_path, old(&old_path)),
+        Plan::Remove | Plan::Nothing => Err(io::Error::other("it has just been replaced")),
+        Plan::Move => Ok(()),
+        Plan::MoveBoth => fs::rename(&old_path, old(&old_path)),
     };
     match moved.and_then(|()| fs::rename(&taken, &old_path)) {
         Ok(()) => Ok(Some(old_path)),

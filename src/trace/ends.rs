@@ -55,7 +55,7 @@ impl Manifest {
         }
     }
 
-    /// Gives an end to the last image under its pid. The system reuses ids, so an image that began
+    /// Gives an end to the last entry with its pid. The system reuses ids, so an entry that began
     /// later, or has been reaped already, is another process.
     pub(super) fn add_end(&mut self, exit: Exit, seen: u64, witness: Witness) {
         let mut newest_first = self.processes.iter_mut().rev();

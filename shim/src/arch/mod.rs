@@ -47,13 +47,13 @@ impl Frame<'_> {
     /// Reads an argument.
     ///
     /// # Safety
-    /// The function that was called has an argument in that place.
+    /// The function that was called has an argument at that index.
     #[inline(always)]
-    pub unsafe fn argument(self, place: usize) -> u64 {
-        let word = if place < IN_REGISTERS {
-            FIRST_REGISTER + place
+    pub unsafe fn argument(self, index: usize) -> u64 {
+        let word = if index < IN_REGISTERS {
+            FIRST_REGISTER + index
         } else {
-            FIRST_ON_STACK + place - IN_REGISTERS
+            FIRST_ON_STACK + index - IN_REGISTERS
         };
         // SAFETY: the stub saved every register, and the caller pushed the rest.
         unsafe { *self.0.add(word) }
@@ -66,7 +66,7 @@ impl Frame<'_> {
         unsafe { *self.0.add(RETURN_ADDRESS) as usize }
     }
 
-    /// Where the return address is saved; deeper calls have lower places.
+    /// Where the return address is saved; deeper calls have lower addresses.
     #[inline(always)]
     pub fn stack_address(self) -> usize {
         self.0.wrapping_add(RETURN_ADDRESS) as usize

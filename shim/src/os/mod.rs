@@ -30,7 +30,7 @@ pub struct Module {
     pub path: PathBuf,
     /// Empty if it has none.
     pub build_id: Vec<u8>,
-    /// What to take from an address to get its place in the file's own address space.
+    /// What to take from an address to get where it lies in the file's own address space.
     pub bias: usize,
     pub addresses: Range<usize>,
 }

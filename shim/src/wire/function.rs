@@ -358,7 +358,7 @@ macro_rules! is_marked {
 }
 
 macro_rules! functions {
-    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)?
+    ($($linkage:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)?
         ($($argument:ident: $role:ident $(($detail:ident))?),*);)*) => {
         /// Every function that clweave records, under its C name.
         #[allow(non_camel_case_types, missing_docs)]
@@ -376,7 +376,7 @@ macro_rules! functions {
             name: concat!(stringify!($name), "\0"),
             action: action!($action $(($what))?),
             builds: is_marked!(Build, $($mark)?),
-            in_dispatch_table: stringify!($place).len() == "slot".len(),
+            in_dispatch_table: stringify!($linkage).len() == "slot".len(),
             returns_void: is_marked!(Void, $($mark)?),
             roles: &[$(role!($role $(($detail))?)),*],
             argument_names: &[$(stringify!($argument)),*],
@@ -427,21 +427,21 @@ impl Function {
         Self::ALL.iter().copied().find(|function| function.name().as_bytes() == name)
     }
 
-    /// The place of the first argument with this role.
+    /// The index of the first argument with this role.
     #[inline(always)]
     pub(crate) const fn position(self, role: Role) -> Option<usize> {
         match POSITIONS[self as usize][role.number()] {
             0 => None,
-            place => Some(place as usize - 1),
+            index => Some(index as usize - 1),
         }
     }
 
-    /// The place and kind of its callback.
+    /// The index and kind of its callback.
     #[inline(always)]
     pub(crate) const fn callback(self) -> Option<(usize, CallbackKind)> {
         match self.position(Role::UserData) {
-            Some(place) => match self.signature().roles[place - 1] {
-                Role::Notify(kind) => Some((place - 1, kind)),
+            Some(index) => match self.signature().roles[index - 1] {
+                Role::Notify(kind) => Some((index - 1, kind)),
                 _ => None,
             },
             None => None,
@@ -467,15 +467,15 @@ impl Role {
     }
 }
 
-/// For each function and role, one more than the place of the first such argument.
+/// For each function and role, one more than the index of the first such argument.
 static POSITIONS: [[u8; Role::ErrorOut.number() + 1]; Function::COUNT] = {
     let mut table = [[0; Role::ErrorOut.number() + 1]; Function::COUNT];
     let mut function = 0;
     while function < Function::COUNT {
-        let mut place = SIGNATURES[function].roles.len();
-        while place > 0 {
-            table[function][SIGNATURES[function].roles[place - 1].number()] = place as u8;
-            place -= 1;
+        let mut index = SIGNATURES[function].roles.len();
+        while index > 0 {
+            table[function][SIGNATURES[function].roles[index - 1].number()] = index as u8;
+            index -= 1;
         }
         function += 1;
     }

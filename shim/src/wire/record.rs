@@ -94,8 +94,8 @@ numbered! {
     /// 0) and a return address there. Nodes count from 1 and form a tree of stacks. Each new one was
     /// called by the one before it, and the last node named is the site's stack.
     Site = 35,
-    /// When the process image began, on the monotonic clock; the pid that leads its background job,
-    /// or 0; then the pids of its ancestors.
+    /// When the process was forked or ran `exec`, on the monotonic clock; the pid that leads its
+    /// background job, or 0; then the pids of its ancestors.
     Origin = 38,
     /// The process's [`function_table`], as a text.
     Functions = 39,

@@ -24,7 +24,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn list(&self, role: Role) -> &[u64] {
-        self.function.position(role).map_or(&[], |place| &self.values[place].numbers)
+        self.function.position(role).map_or(&[], |index| &self.values[index].numbers)
     }
 
     pub fn find(&self, role: Role) -> Option<u64> {
@@ -52,23 +52,23 @@ impl<'a> Scenario<'a> {
         let named = signature.roles.iter().zip(signature.argument_names);
         let values = named.map(|(&role, name)| self.given(role, name, words));
         let mut arguments = Arguments { function, values: values.collect::<Result<_>>()? };
-        for (place, &role) in signature.roles.iter().enumerate() {
-            if arguments.values[place].numbers.is_empty() {
-                arguments.values[place].numbers = self.usual(&arguments, place, role, words)?;
+        for (index, &role) in signature.roles.iter().enumerate() {
+            if arguments.values[index].numbers.is_empty() {
+                arguments.values[index].numbers = self.usual(&arguments, index, role, words)?;
             }
         }
         // A count comes before its list, or before the three sizes of a launch.
-        for place in
-            (0..signature.roles.len()).filter(|&place| signature.roles[place] == Role::Count)
+        for index in
+            (0..signature.roles.len()).filter(|&index| signature.roles[index] == Role::Count)
         {
-            let counted = &arguments.values[place + 1..];
-            let counted = if signature.roles[place + 1] == Role::WorkOffset {
+            let counted = &arguments.values[index + 1..];
+            let counted = if signature.roles[index + 1] == Role::WorkOffset {
                 &counted[1]
             } else {
                 &counted[0]
             };
             let count = counted.numbers.len() as u64;
-            arguments.values[place].numbers.resize(1, count);
+            arguments.values[index].numbers.resize(1, count);
         }
         Ok(arguments)
     }
@@ -108,7 +108,7 @@ impl<'a> Scenario<'a> {
     fn usual(
         &mut self,
         known: &Arguments,
-        place: usize,
+        index: usize,
         role: Role,
         words: &Words<'a>,
     ) -> Result<Vec<u64>> {
@@ -127,7 +127,7 @@ impl<'a> Scenario<'a> {
                 words.finish()?;
                 return Err(words
                     .line
-                    .mistake(format!("it needs its `{}`", signature.argument_names[place])));
+                    .mistake(format!("it needs its `{}`", signature.argument_names[index])));
             }
             Role::Ptr(_) => self.process().make(None, None, 0),
             Role::Bytes if known.function.position(Role::ArgValue).is_some() => {

@@ -66,12 +66,12 @@ pub(super) fn before_dlsym(handle: *mut c_void) {
     // SAFETY: a link map's name is a C string.
     let path = unsafe { CStr::from_ptr(root.name) };
     let mut requests = lock(&REQUESTS);
-    let Some(place) =
+    let Some(index) =
         requests.iter().position(|request| file_name(&request.name) == file_name(path))
     else {
         return;
     };
-    let mut done = requests.swap_remove(place).before;
+    let mut done = requests.swap_remove(index).before;
     WAITING.store(requests.len(), Relaxed);
     drop(requests);
     redirect(root, handle, &mut done);
@@ -130,7 +130,7 @@ impl LinkMap {
 
     fn values(&self, wanted: elf::DynamicTag) -> impl Iterator<Item = usize> {
         // SAFETY: the dynamic section ends with a tag of 0.
-        let entries = (0..).map(|place| unsafe { *self.dynamic.add(place) });
+        let entries = (0..).map(|index| unsafe { *self.dynamic.add(index) });
         let entries = entries.take_while(|&[tag, _]| tag != 0);
         entries.filter(move |&[tag, _]| tag == wanted.0 as usize).map(|[_, value]| value)
     }
@@ -153,7 +153,7 @@ impl LinkMap {
             let first = self.value(table) as *const Relocation;
             // SAFETY: the table has that size.
             (0..self.value(size) / size_of::<Relocation>())
-                .map(move |place| unsafe { &*first.add(place) })
+                .map(move |index| unsafe { &*first.add(index) })
         });
         relocations.filter_map(move |relocation| {
             let index = Some(relocation.r_sym(NativeEndian, false)).filter(|&index| index != 0)?;

@@ -20,8 +20,8 @@ macro_rules! export {
 }
 
 macro_rules! exports {
-    ($($place:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)? ($($arguments:tt)*);)*) => {
-        $(export!($place $name);)*
+    ($($linkage:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)? ($($arguments:tt)*);)*) => {
+        $(export!($linkage $name);)*
     };
 }
 wire::api!(exports);

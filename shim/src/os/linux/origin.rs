@@ -1,4 +1,4 @@
-//! When this process image began, and under which processes. That shows which waited for which.
+//! When this process was forked or ran `exec`, and under which processes. That shows which waited for which.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

@@ -7,9 +7,9 @@ use std::ffi::c_void;
 /// interrupted it, until that gives false. The address is 0 past the thread's first frame; the
 /// walk ends without that at code that has no unwind tables.
 fn walk<Visit: FnMut(usize, bool) -> bool>(mut visit: Visit) {
-    type Step = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
+    type OnFrame = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
     unsafe extern "C" {
-        fn _Unwind_Backtrace(step: Step, state: *mut c_void) -> i32;
+        fn _Unwind_Backtrace(step: OnFrame, state: *mut c_void) -> i32;
         fn _Unwind_GetIPInfo(frame: *mut c_void, interrupted: *mut i32) -> usize;
     }
     unsafe extern "C" fn step<Visit: FnMut(usize, bool) -> bool>(

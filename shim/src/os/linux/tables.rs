@@ -68,7 +68,7 @@ unsafe fn redirect(platform: *const *const usize) {
     let up_to = |last: Function| {
         Route::new(|function| match SLOTS[function as usize] {
             // SAFETY: the table reaches at least to `last`.
-            slot @ Some(place) if slot <= SLOTS[last as usize] => unsafe { *table.add(place) },
+            slot @ Some(index) if slot <= SLOTS[last as usize] => unsafe { *table.add(index) },
             _ => 0,
         })
     };

@@ -87,11 +87,11 @@ unsafe fn hook_loader(module: HMODULE) {
     let mut real = exports;
     let mut hooked = Vec::new();
     for &function in Function::ALL.iter().filter(|&&function| exports[function as usize] != 0) {
-        let place = function as usize;
+        let index = function as usize;
         // SAFETY: as for `watch`.
-        match unsafe { hook_function(exports[place], &exports) } {
+        match unsafe { hook_function(exports[index], &exports) } {
             Ok((number, trampoline)) => {
-                real[place] = trampoline;
+                real[index] = trampoline;
                 hooked.push((number, function));
             }
             Err(error) => process::get().notice(

@@ -45,7 +45,7 @@ fn description(thread: HANDLE) -> Option<Vec<u8>> {
     let units = unsafe {
         (GetThreadDescription(thread, &mut text) >= 0).then_some(())?;
         let units: Vec<_> =
-            (0..).map(|place| *text.add(place)).take_while(|&unit| unit != 0).collect();
+            (0..).map(|index| *text.add(index)).take_while(|&unit| unit != 0).collect();
         LocalFree(text.cast());
         units
     };
