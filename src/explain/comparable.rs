@@ -1,14 +1,13 @@
 //! Whether two spans can be compared. A run that stops early is shorter, and one on another
 //! device says nothing of a change to the program.
 
-use super::{Diff, Profile};
+use super::Diff;
 use crate::check::{self, Gap};
 use crate::diagnostic::FailedExit;
 use crate::graph::{Graph, State};
-use crate::model::{CallId, Ending, Kind, Model};
+use crate::model::{CallId, Ending, Function, Kind, Model, Site};
 use crate::wire::Action;
 use std::collections::BTreeSet;
-use std::fmt;
 
 /// A device and its driver. Two cards of one model under one driver are equal.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,20 +40,51 @@ impl DeviceModel {
     }
 }
 
-impl fmt::Display for DeviceModel {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { name, compute_units, driver, platform, platform_version } = self;
-        let units = if *compute_units == 1 { "unit" } else { "units" };
-        write!(out, "{name} ({compute_units} compute {units}), driver {driver}, ")?;
-        write!(out, "{platform} ({platform_version})")
-    }
+/// One of the two runs.
+#[derive(Debug, Clone, Copy)]
+pub enum Run {
+    Old,
+    New,
+}
+
+/// Why a change in the span says nothing of the program's speed.
+#[derive(Debug)]
+pub enum Obstacle<'a> {
+    /// A run's span is not that of a whole run.
+    CutShort(Run, &'a CutShort),
+    /// A run succeeded, but stopped a process and has fewer commands than the other.
+    Dismissed { run: Run, end: FailedExit, commands: usize, others: usize },
+    /// More commands were refused, failed or left unfinished in the new run.
+    MoreUndone { old: usize, new: usize },
+    /// More processes crashed before any call in the new run.
+    MoreEarlyCrashes,
+    /// The runs used other devices or drivers.
+    OtherDevices { old: &'a BTreeSet<DeviceModel>, new: &'a BTreeSet<DeviceModel> },
+}
+
+/// Why a span is not that of a whole run.
+#[derive(Debug, Clone)]
+pub enum CutShort {
+    /// A process failed, perhaps in a wait.
+    Failed(FailedExit, Option<OpenWait>),
+    /// The trace lacks part of the run, which may end in a wait.
+    Incomplete(Gap, Option<OpenWait>),
+    /// Only a wait shows it.
+    Waiting(OpenWait),
+    NoCommand,
+}
+
+/// A wait that never returned.
+#[derive(Debug, Clone)]
+pub struct OpenWait {
+    pub function: Function,
+    pub site: Site,
 }
 
 /// How a run falls short of all that its program was meant to do.
 #[derive(Debug, Clone)]
 pub(super) struct Shortfall {
-    /// Why its span is not that of a whole run, as a clause.
-    cut_short: Option<String>,
+    cut_short: Option<CutShort>,
     /// A process that was stopped in a run that succeeded, which may or may not have had work left.
     dismissed: Option<FailedExit>,
     commands: usize,
@@ -83,61 +113,47 @@ impl Shortfall {
     }
 }
 
-fn cut_short(model: &Model) -> Option<String> {
+fn cut_short(model: &Model) -> Option<CutShort> {
     let blocked = model.waits.iter().map(|wait| wait.call).find(|&call| {
         let process = model.process_of(call);
         model.calls[call].end().is_none() && process.ending != Ending::Exited && !process.incomplete
     });
-    let wait = blocked.map(|call| {
-        let function = model.calls[call].function.name();
-        format!("{function} at {} hung or was cut short", model.site_of(call))
+    let wait = blocked.map(|call| OpenWait {
+        function: model.calls[call].function,
+        site: model.site_of(call).clone(),
     });
-    let failure = check::failures(model)
-        .find(|&it| !check::is_dismissal(model, it))
-        .map(|it| it.to_string())
-        .or_else(|| Gap::of(model).map(|gap| gap.to_string()));
-    match (failure, wait) {
-        (Some(failure), Some(wait)) => Some(format!("{failure}, and {wait}")),
-        (None, None) => model.commands.is_empty().then(|| "the program made no command".into()),
-        (failure, wait) => failure.or(wait),
+    let failure = check::failures(model).find(|&it| !check::is_dismissal(model, it));
+    match (failure, Gap::of(model), wait) {
+        (Some(failure), _, wait) => Some(CutShort::Failed(failure, wait)),
+        (None, Some(gap), wait) => Some(CutShort::Incomplete(gap, wait)),
+        (None, None, Some(wait)) => Some(CutShort::Waiting(wait)),
+        (None, None, None) => model.commands.is_empty().then_some(CutShort::NoCommand),
     }
 }
 
-impl Diff<'_> {
-    /// Why [`growth`](Self::growth) says nothing of the program's speed, as clauses. A gate must
-    /// not pass unless this is empty.
-    pub fn obstacles(&self) -> Vec<String> {
-        let (old, new) = (self.old, self.new);
-        let cut_short = |(side, run, other): (_, &Profile, &Profile)| {
-            let (run, other) = (&run.shortfall, &other.shortfall);
-            let dismissed = run.dismissed.filter(|_| run.commands < other.commands).map(|end| {
-                format!(
-                    "{end}, and the run has {} commands against {}",
-                    run.commands, other.commands
-                )
-            });
-            Some(format!("in the {side} run, {}", run.cut_short.clone().or(dismissed)?))
+impl<'a> Diff<'a> {
+    /// Why [`growth`](Self::growth) says nothing of the program's speed. A gate must not pass
+    /// unless this is empty.
+    pub fn obstacles(&self) -> Vec<Obstacle<'a>> {
+        let (old, new) = (&self.old.shortfall, &self.new.shortfall);
+        let cut_short = |(run, own, other): (_, &'a Shortfall, &Shortfall)| {
+            let (commands, others) = (own.commands, other.commands);
+            let dismissed = own.dismissed.filter(|_| commands < others);
+            let cut = own.cut_short.as_ref().map(|why| Obstacle::CutShort(run, why));
+            cut.or(dismissed.map(|end| Obstacle::Dismissed { run, end, commands, others }))
         };
-        let sides = [("old", old, new), ("new", new, old)];
-        let mut all = Vec::from_iter(sides.into_iter().filter_map(cut_short));
+        let runs = [(Run::Old, old, new), (Run::New, new, old)];
+        let mut all = Vec::from_iter(runs.into_iter().filter_map(cut_short));
         // A program that tries launches until one fits fails as often in both.
-        let (before, now) = (old.shortfall.undone, new.shortfall.undone);
-        if all.is_empty() && now > before {
-            all.push(format!(
-                "more commands were refused, failed or left unfinished in the new run: {now} \
-                 against {before}; `clweave check` shows them"
-            ));
+        if all.is_empty() && new.undone > old.undone {
+            all.push(Obstacle::MoreUndone { old: old.undone, new: new.undone });
         }
-        if all.is_empty() && new.shortfall.early_crashes > old.shortfall.early_crashes {
-            all.push("in the new run, a process crashed before any OpenCL call".into());
+        if all.is_empty() && new.early_crashes > old.early_crashes {
+            all.push(Obstacle::MoreEarlyCrashes);
         }
-        if old.devices != new.devices && !old.devices.is_empty() && !new.devices.is_empty() {
-            let [old, new] = [old, new].map(|run| {
-                Vec::from_iter(run.devices.iter().map(ToString::to_string)).join(" and ")
-            });
-            all.push(format!(
-                "the devices or drivers differ: the old run used {old}; the new run used {new}"
-            ));
+        let (old, new) = (&self.old.devices, &self.new.devices);
+        if old != new && !old.is_empty() && !new.is_empty() {
+            all.push(Obstacle::OtherDevices { old, new });
         }
         all
     }

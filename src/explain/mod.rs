@@ -29,6 +29,7 @@ mod whatif;
 
 pub(crate) use advice::{Advice, Change};
 pub use advice::{Bottleneck, Verdict};
+pub(crate) use comparable::{CutShort, DeviceModel, Obstacle, OpenWait, Run};
 pub(crate) use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
 pub(crate) use diff::{Diff, Entry, Pair, Profile, Subject};

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod export;
 pub mod findings;
 pub(crate) mod json;
+mod obstacle;
 pub mod page;
 pub mod report;
 mod terminal;

@@ -98,7 +98,7 @@ struct Totals {
 impl<'a> Comparison<'a> {
     pub fn new(diff: &Diff<'a>) -> Self {
         let rows = |pairs: &[Pair]| pairs.iter().map(|pair| Row::new(diff, pair)).collect();
-        let obstacles = diff.obstacles();
+        let obstacles = Vec::from_iter(diff.obstacles().iter().map(ToString::to_string));
         Self {
             old: Run::new(diff.old),
             new: Run::new(diff.new),
