@@ -100,6 +100,41 @@ fn diff_finds_the_vanished_wait_and_gates_on_growth() {
     );
 }
 
+/// Launches of a kernel named `copy`, which take 10 ms each, and buffer copies, which take 1 ms.
+fn two_kinds_of_copy(launches: u32, copies: u32) -> TraceFile {
+    planted(&format!(
+        "
+        copy = clCreateKernel arguments=global
+        clSetKernelArg copy a
+        repeat {launches}
+            clEnqueueNDRangeKernel first copy runs=10ms @app.c:11
+        repeat {copies}
+            clEnqueueCopyBuffer first a b runs=1ms @app.c:13
+        clFinish first @app.c:14
+        "
+    ))
+}
+
+#[test]
+fn a_kernel_named_copy_stays_apart_from_buffer_copies() {
+    let trace = two_kinds_of_copy(4, 6).beside("new.clweave", &two_kinds_of_copy(8, 3));
+    let rows = |json: &Value, row: fn(&Value) -> Value| {
+        Value::from_iter(json["commands"].as_array().unwrap().iter().map(row))
+    };
+    assert_eq!(
+        rows(&report(&trace, &[]), |it| json!([it["name"], it["kind"], ms(&it["total_ns"])])),
+        json!([["copy", "kernel", 40], ["copy", "copy", 6]])
+    );
+    let diff = trace.json("diff", &["new.clweave", "--json"]);
+    assert_eq!(
+        rows(&diff, |it| json!([it["kind"], it["old"]["count"], it["new"]["count"]])),
+        json!([["kernel", 4, 8], ["copy", 6, 3]])
+    );
+    let scales = ["kernel:copy=0.5", "transfer:copy=0.5"];
+    assert_eq!(scales.map(|scale| saving(&trace, &["--scale", scale])), [20, 3]);
+    assert_prints(&trace, "two-copies", &["report", "diff new.clweave", "whatif --scale copy=0.5"]);
+}
+
 #[test]
 fn odd_names_stay_text() {
     let recording = record(Driver::Pocl, "cases/odd_names.c", &[]).succeeded();

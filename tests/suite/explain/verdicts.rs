@@ -96,6 +96,25 @@ fn a_late_flush() {
 }
 
 #[test]
+fn a_flush_of_another_queue_leaves_a_late_flush_late() {
+    for unrelated in ["", "clFlush second @app.c:52"] {
+        let text = format!(
+            "
+            repeat 3
+                clEnqueueFillBuffer first a @app.c:51
+                {unrelated}
+                sleep 100ms
+                clFinish first @app.c:54
+            "
+        );
+        let advice = &report(&scenario(&["device gpu lazy", OBJECTS, &text]), &[])["advice"][0];
+        let words = advice["text"].as_str().unwrap();
+        assert!(words.starts_with("call clFlush after the enqueue at app.c:51"), "{words}");
+        assert_eq!(ms(&advice["saving_ns"]), 300);
+    }
+}
+
+#[test]
 fn a_worker_that_the_main_thread_joins() {
     let trace = planted(
         "
