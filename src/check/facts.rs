@@ -4,18 +4,18 @@ use super::Finding;
 use crate::graph::{Graph, Node};
 use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns};
 use rustc_hash::FxHashMap;
-use std::cell::OnceCell;
 use std::hash::Hash;
+use std::sync::OnceLock;
 
 pub struct Facts<'a> {
     pub model: &'a Model,
     pub graph: &'a Graph,
-    known_done: OnceCell<Vec<Ns>>,
+    known_done: OnceLock<Vec<Ns>>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(model: &'a Model, graph: &'a Graph) -> Self {
-        Self { model, graph, known_done: OnceCell::new() }
+        Self { model, graph, known_done: OnceLock::new() }
     }
 
     /// The call that enqueued a command.

@@ -24,6 +24,7 @@ pub use finding::{Checked, Finding, FindingKind, Severity};
 pub(crate) use finding::{Conclusion, LabelledCall};
 pub(crate) use waits::{Needs, Purpose, Races, Reliance, Search};
 
+use crate::analysis::both;
 use crate::graph::Graph;
 use crate::model::{CallId, Model};
 use facts::Facts;
@@ -31,7 +32,6 @@ use facts::Facts;
 /// Runs every rule.
 pub(crate) fn check(model: &Model, graph: &Graph) -> Checked {
     let facts = Facts::new(model, graph);
-    let mut checked = race::find(&facts);
     let rules = [
         crash::find,
         failed_command::find,
@@ -42,7 +42,9 @@ pub(crate) fn check(model: &Model, graph: &Graph) -> Checked {
         leak::find,
         deprecated::find,
     ];
-    checked.findings.extend(rules.into_iter().flat_map(|rule| rule(&facts)));
+    let others = || Vec::from_iter(rules.into_iter().flat_map(|rule| rule(&facts)));
+    let (others, mut checked) = both(others, || race::find(&facts));
+    checked.findings.extend(others);
     checked.findings.extend(hang::find(&facts, hang::Program::Ended, |_| true));
     coverage::add(&facts, &mut checked);
     checked.sort();

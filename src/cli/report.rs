@@ -1,6 +1,7 @@
 //! `clweave report`.
 
-use super::open::{DEFAULT_TRACE, open_checked, print_json, print_text, with_spinner};
+use super::open::{DEFAULT_TRACE, open, print_json, print_text, with_spinner};
+use crate::analysis::both;
 use crate::explain::{Explain, Span};
 use crate::model::Ns;
 use crate::render::json;
@@ -77,11 +78,12 @@ fn with_report<T>(
     path: &Path,
     show: impl FnOnce(Results) -> T,
 ) -> Result<T> {
-    let (analysis, checked) = open_checked(path)?;
-    let report = with_spinner("explaining", || {
+    let analysis = open(path)?;
+    let report = || {
         let explain = Explain::new(&analysis);
         chosen_span(arguments, explain.span()).map(|span| explain.report(span))
-    });
+    };
+    let (checked, report) = with_spinner("explaining", || both(|| analysis.check(), report));
     let report = report.with_context(|| path.display().to_string())?;
     Ok(show(Results {
         analysis: &analysis,

@@ -61,7 +61,7 @@ static cl_int CL_API_CALL drv_clGetPlatformInfo(cl_platform_id platform, cl_plat
     NEED(is(platform, T_PLATFORM), CL_INVALID_PLATFORM);
     switch (name) {
     case CL_PLATFORM_VERSION: ANSWER_TEXT(platform->version);
-    case CL_PLATFORM_NAME: ANSWER_TEXT("Test platform");
+    case CL_PLATFORM_NAME: ANSWER_TEXT(getenv("TEST_DRIVER_NAME") ? getenv("TEST_DRIVER_NAME") : "Test platform");
     case CL_PLATFORM_VENDOR: ANSWER_TEXT("clweave");
     case CL_PLATFORM_PROFILE: ANSWER_TEXT("FULL_PROFILE");
     case CL_PLATFORM_EXTENSIONS: ANSWER_TEXT(EXTENSIONS);

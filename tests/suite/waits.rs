@@ -145,6 +145,9 @@ fn kernels_on_two_queues_may_share_a_program_scope_variable() {
         let predicted = without(&recording, &marked(WAITS, "variables"));
         assert_eq!(kinds(&predicted), expected, "{options} {mode}");
     }
+    let named = [("TEST_DRIVER_NAME", "Imitation of NVIDIA")];
+    let recording = record_with(Driver::Test, &[], &named, program(WAITS), &["", "two-queues"]);
+    assert_eq!(kinds(&without(&recording, &marked(WAITS, "variables"))), ["program_variables"]);
 }
 
 #[test]

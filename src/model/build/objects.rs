@@ -56,7 +56,7 @@ impl Builder<'_> {
             flags: listed.unwrap_or(arguments.get(Role::Flags)),
             queue,
             program: self.program_of(process, arguments),
-            brings_variables: self.brings_variables(process, arguments),
+            brings_variables: self.brings_variables(process, context, arguments),
             cloned: arguments
                 .find(Role::Of(Object::Kernel))
                 .filter(|_| succeeded)

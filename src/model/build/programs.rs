@@ -1,5 +1,5 @@
 //! Which launches may share program-scope variables, the memory that no argument shows. Drivers
-//! cannot be asked: PoCL reports none where there are some, and Intel's counts constants.
+//! cannot be asked: PoCL and NVIDIA report none where there are some, and Intel counts constants.
 
 use super::Builder;
 use super::handles::Identity;
@@ -40,12 +40,24 @@ impl Builder<'_> {
     }
 
     /// Whether the program that a call makes may have variables before it is built.
-    pub fn brings_variables(&self, process: usize, arguments: &Arguments) -> bool {
+    pub fn brings_variables(
+        &self,
+        process: usize,
+        context: Option<ContextId>,
+        arguments: &Arguments,
+    ) -> bool {
+        let Model { contexts, devices, .. } = &self.model;
+        // NVIDIA's compiler takes them in every version of the language.
+        let is_lax = |context: ContextId| {
+            let of_context = &contexts[context].devices;
+            of_context.is_empty()
+                || of_context.iter().any(|&id| devices[id].platform.contains("NVIDIA"))
+        };
         let has_variables = |&handle: &u64| {
             self.program(process, handle).is_none_or(|id| self.programs[id].may_have_variables)
         };
         match arguments.function {
-            Function::clCreateProgramWithSource => false,
+            Function::clCreateProgramWithSource => context.is_none_or(is_lax),
             Function::clLinkProgram => {
                 arguments.list(Role::List(Object::Program)).iter().any(has_variables)
             }
