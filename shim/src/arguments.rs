@@ -74,6 +74,14 @@ impl<'a> Arguments<'a> {
         self.function
     }
 
+    /// A copy whose function the compiler knows, if it knows `function`. It loses sight of one that
+    /// has lain in memory, and then looks up every role at run time.
+    #[inline(always)]
+    pub fn of(&self, function: Function) -> Self {
+        assert!(self.function == function);
+        Self { function, ..*self }
+    }
+
     #[inline(always)]
     pub fn has(&self, role: Role) -> bool {
         self.function.position(role).is_some()

@@ -54,6 +54,7 @@ impl Call<'_> {
     }
 
     /// Calls the driver with other arguments than the program's.
+    #[inline(always)]
     pub fn forward_with(&mut self, arguments: Arguments) {
         (self.value, self.result) = call_driver(&arguments);
         self.local.return_to(self.frame, self.route);
@@ -211,7 +212,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
                 _ => thread.site(return_address),
             };
             thread.sample();
-            thread.chunk.enter::<F>(&call, site);
+            thread.chunk.enter::<F>(&arguments, call.registration, site);
             thread.chunk.nest(1);
         },
     );

@@ -1,14 +1,15 @@
 //! Writes a call's `Enter` record from the roles in the API table.
 
 use super::{Chunk, Fields};
-use crate::call::{ANY, Call};
+use crate::arguments::Arguments;
+use crate::call::ANY;
 use crate::wire::{Coding, Function, Role, Tag};
 
 /// Runs the body for each argument: unrolled, with constant roles, if the function is a constant.
 macro_rules! each_argument {
-    ($function:ident, $call:ident, |$index:ident, $role:ident| $body:expr) => {
+    ($function:ident, $arguments:ident, |$index:ident, $role:ident| $body:expr) => {
         if const { $function == ANY } {
-            for ($index, &$role) in $call.function().signature().roles.iter().enumerate() {
+            for ($index, &$role) in $arguments.function().signature().roles.iter().enumerate() {
                 $body;
             }
         }
@@ -29,37 +30,41 @@ const fn role_at(function: usize, index: usize) -> Role {
 
 /// How many items a list argument has, or bytes a text.
 #[inline(always)]
-fn length(call: &Call, index: usize, role: Role) -> usize {
+fn length(arguments: &Arguments, index: usize, role: Role) -> usize {
     match role.coding() {
-        Coding::Handles(_) | Coding::Numbers => call.arguments.words_at(index).len(),
-        Coding::Text => call.arguments.text_at(index).map_or(0, <[u8]>::len),
+        Coding::Handles(_) | Coding::Numbers => arguments.words_at(index).len(),
+        Coding::Text => arguments.text_at(index).map_or(0, <[u8]>::len),
         _ => 0,
     }
 }
 
 #[inline(always)]
-fn write(fields: &mut Fields, call: &Call, index: usize, role: Role, length: usize) {
-    let value = call.arguments.at(index);
+fn write(
+    fields: &mut Fields,
+    arguments: &Arguments,
+    registration: u64,
+    index: usize,
+    role: Role,
+    length: usize,
+) {
+    let value = arguments.at(index);
     match role.coding() {
         Coding::Nothing => {}
         Coding::Narrow => fields.number((value as u32).into()),
-        Coding::Wide if matches!(role, Role::Notify(_)) => fields.number(call.registration),
+        Coding::Wide if matches!(role, Role::Notify(_)) => fields.number(registration),
         Coding::Wide => fields.number(value),
         Coding::Presence => fields.byte((value != 0).into()),
         Coding::Handle(kind) => fields.handle(kind, value),
         Coding::Handles(kind) => {
             fields.number(length as u64 + u64::from(value != 0));
-            call.arguments
-                .words_at(index)
-                .take(length)
-                .for_each(|handle| fields.handle(kind, handle));
+            arguments.words_at(index).take(length).for_each(|handle| fields.handle(kind, handle));
         }
         Coding::Numbers => {
             fields.number(length as u64 + u64::from(value != 0));
-            call.arguments.words_at(index).take(length).for_each(|number| fields.number(number));
+            arguments.words_at(index).take(length).for_each(|number| fields.number(number));
         }
         Coding::Text => {
-            fields.text(call.arguments.text_at(index).map(|text| &text[..length.min(text.len())]))
+            fields.text(arguments.text_at(index).map(|text| &text[..length.min(text.len())]))
         }
     }
 }
@@ -67,11 +72,11 @@ fn write(fields: &mut Fields, call: &Call, index: usize, role: Role, length: usi
 impl Chunk {
     /// Records the start of a call of function number `F`, or `ANY`, before it is forwarded.
     #[inline(always)]
-    pub fn enter<const F: usize>(&mut self, call: &Call, site: u32) {
+    pub fn enter<const F: usize>(&mut self, arguments: &Arguments, registration: u64, site: u32) {
         let mut lengths = [0; crate::wire::MAX_ARGUMENTS];
         let mut count = 3;
-        each_argument!(F, call, |index, role| {
-            lengths[index] = length(call, index, role);
+        each_argument!(F, arguments, |index, role| {
+            lengths[index] = length(arguments, index, role);
             count += 1 + lengths[index];
         });
         self.write(
@@ -80,11 +85,12 @@ impl Chunk {
             #[inline(always)]
             |fields| {
                 fields.time(crate::clock::tick());
-                fields.function(call.function() as u16);
+                fields.function(arguments.function() as u16);
                 fields.number(site.into());
-                each_argument!(F, call, |index, role| write(
+                each_argument!(F, arguments, |index, role| write(
                     fields,
-                    call,
+                    arguments,
+                    registration,
                     index,
                     role,
                     lengths[index]

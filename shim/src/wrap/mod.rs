@@ -43,7 +43,7 @@ pub fn finish(function: Function, call: &mut Call) {
                 process::get().saw_failure.fetch_or(status < 0, Relaxed);
                 call.local.with(|thread| host_data::compare_recent(thread, Moment::BeforeDriver));
             }
-            call.forward();
+            call.forward_with(call.arguments.of(function));
             call.exit(&[]);
             if function == clReleaseMemObject && process::get().queues.holds_events() {
                 process::get().sweeper.memory_released();
