@@ -166,7 +166,7 @@ fn max_size() -> u64 {
     number(wire::MAX_SIZE, wire::DEFAULT_MAX_SIZE)
 }
 
-fn log_folder() -> Option<PathBuf> {
+pub fn log_folder() -> Option<PathBuf> {
     std::env::var_os(wire::OUTPUT).filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 

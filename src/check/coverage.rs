@@ -91,10 +91,8 @@ fn endings(model: &Model) -> impl Iterator<Item = CheckNote> {
 /// The signs that the program did not succeed. A process that called OpenCL says more than the
 /// script around it, and comes first.
 pub(crate) fn failures(model: &Model) -> impl Iterator<Item = FailedExit> {
-    let processes = model.processes.iter().map(|process| {
-        let signal = if let Ending::Signal(signal) = process.ending { Some(signal) } else { None };
-        (Some(process.pid), signal, process.exit_code)
-    });
+    let processes =
+        model.processes.iter().map(|it| (Some(it.pid), it.ending.signal(), it.exit_code));
     let program = model.program_exit.map(|exit| (None, exit.signal, exit.code));
     processes.chain(program).filter_map(|(pid, signal, code)| {
         let status = code.filter(|&code| code != 0).map(ExitBy::Status);

@@ -3,7 +3,7 @@
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
 use crate::graph::State;
-use crate::model::{CallId, CommandId, Ending, Exit, Kind, Model, ProcessId};
+use crate::model::{CallId, CommandId, Exit, Kind, Model, Process, ProcessId};
 use crate::trace::crash_name;
 use std::collections::BTreeMap;
 
@@ -14,10 +14,7 @@ const HELP: &str = "run it in a debugger, or build it with -fsanitize=address, t
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let model = facts.model;
-    let crash = |(id, process): (_, &crate::model::Process)| match process.ending {
-        Ending::Signal(signal) => Some((id, crash_name(signal)?)),
-        _ => None,
-    };
+    let crash = |(id, process): (_, &Process)| Some((id, crash_name(process.ending.signal()?)?));
     let crashed: BTreeMap<_, _> = model.processes.iter_enumerated().filter_map(crash).collect();
     let mut tally = Tally::new();
     for (process, last) in last_activity(facts, &crashed) {

@@ -75,8 +75,7 @@ pub fn never_unblocked(facts: &Facts) -> FxHashSet<CommandId> {
 /// Whether the process crashed soon after the call began.
 fn is_cut_short(model: &Model, call: CallId) -> bool {
     let process = model.process_of(call);
-    let Ending::Signal(code) = process.ending else { return false };
-    crate::trace::crash_name(code).is_some()
+    process.ending.signal().and_then(crate::trace::crash_name).is_some()
         && process.last_seen.saturating_sub(model.calls[call].start) < LONG_BLOCK
 }
 
@@ -90,7 +89,7 @@ fn downgrade_for_crash(facts: &Facts, call: CallId, mut finding: Finding) -> Fin
 }
 
 /// A thread may idle in a wait while its program exits, and a return may be among lost records.
-fn is_blocked(model: &Model, call: CallId) -> bool {
+pub(crate) fn is_blocked(model: &Model, call: CallId) -> bool {
     let process = model.process_of(call);
     model.calls[call].end().is_none() && process.ending != Ending::Exited && !process.incomplete
 }

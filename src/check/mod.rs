@@ -22,6 +22,7 @@ pub(crate) use coverage::{failures, is_dismissal};
 pub(crate) use facts::error_name;
 pub use finding::{Checked, Finding, FindingKind, Severity};
 pub(crate) use finding::{Conclusion, LabelledCall};
+pub(crate) use hang::is_blocked;
 pub(crate) use waits::{Needs, Purpose, Races, Reliance, Search};
 
 use crate::analysis::both;

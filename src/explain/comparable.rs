@@ -5,7 +5,7 @@ use super::Diff;
 use crate::check::{self, Gap};
 use crate::diagnostic::FailedExit;
 use crate::graph::{Graph, State};
-use crate::model::{CallId, Ending, Function, Kind, Model, Site};
+use crate::model::{CallId, Function, Kind, Model, Site};
 use crate::wire::Action;
 use std::collections::BTreeSet;
 
@@ -114,10 +114,8 @@ impl Shortfall {
 }
 
 fn cut_short(model: &Model) -> Option<CutShort> {
-    let blocked = model.waits.iter().map(|wait| wait.call).find(|&call| {
-        let process = model.process_of(call);
-        model.calls[call].end().is_none() && process.ending != Ending::Exited && !process.incomplete
-    });
+    let blocked =
+        model.waits.iter().map(|wait| wait.call).find(|&call| check::is_blocked(model, call));
     let wait = blocked.map(|call| OpenWait {
         function: model.calls[call].function,
         site: model.site_of(call).clone(),

@@ -8,6 +8,7 @@ use crate::trace::Trace;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use tempfile::{NamedTempFile, TempPath};
 
 /// A larger trace is worth keeping whatever it holds, and takes long to count.
 const SMALL: u64 = 1 << 20;
@@ -80,19 +81,25 @@ pub fn check(path: &Path) -> io::Result<()> {
     plan(path).map(drop)
 }
 
+/// Moves a file to a name of this run's own, where it stays if dropped. Of several runs that begin
+/// at once, only one gets it.
+pub fn take(path: &Path) -> io::Result<Option<TempPath>> {
+    let mut taken = NamedTempFile::new_in(folder_of(path))?.into_temp_path();
+    match fs::rename(path, &taken) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        renamed => renamed?,
+    }
+    taken.disable_cleanup(true);
+    Ok(Some(taken))
+}
+
 /// Frees a name, and says where its trace has gone.
 pub fn set_aside(path: &Path) -> io::Result<Option<PathBuf>> {
     let (plan, old_path) = (plan(path)?, old(path));
     if matches!(plan, Plan::Nothing) {
         return Ok(None);
     }
-    // Of several runs that begin at once, only the one that gets the file goes on.
-    let mut taken = tempfile::NamedTempFile::new_in(folder_of(path))?.into_temp_path();
-    match fs::rename(path, &taken) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        renamed => renamed?,
-    }
-    taken.disable_cleanup(true);
+    let Some(taken) = take(path)? else { return Ok(None) };
     let moved = match plan {
         // The name may have changed hands since it was looked at.
         Plan::Remove if look(&taken).is_ok_and(|found| found == Found::Idle) => {

@@ -124,10 +124,7 @@ impl Output {
 
     fn move_to_rank(&self, rank: u32) -> Option<PathBuf> {
         self.is_earlier(&self.path).then_some(())?;
-        let mut taken = NamedTempFile::new_in(folder_of(&self.path)).ok()?.into_temp_path();
-        // Of several ranks that begin at once, only the one that gets the file goes on.
-        std::fs::rename(&self.path, &taken).ok()?;
-        taken.disable_cleanup(true);
+        let taken = earlier::take(&self.path).ok()??;
         let name = ranked(&self.path, rank);
         self.set_aside(&name);
         place(taken, &name).ok()

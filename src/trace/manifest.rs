@@ -23,6 +23,13 @@ pub enum Ending {
     Unknown,
 }
 
+impl Ending {
+    /// The signal, if one ended the process.
+    pub fn signal(self) -> Option<u32> {
+        if let Self::Signal(signal) = self { Some(signal) } else { None }
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Manifest {

@@ -10,7 +10,6 @@ use crate::wire::{LONGEST_TEXT, Role};
 /// An index into the builder's programs.
 pub type ProgramId = usize;
 
-#[derive(Default)]
 pub struct Program {
     may_have_variables: bool,
     /// Kept only if it may.

@@ -19,7 +19,7 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks) -> Tables<'a> {
                 Ending::Signal(_) => "signal",
                 Ending::Unknown => "unknown",
             },
-            signal: if let Ending::Signal(signal) = process.ending { Some(signal) } else { None },
+            signal: process.ending.signal(),
             incomplete: process.incomplete,
         })),
         threads: Stream::new(model.threads.iter_enumerated().map(|(id, thread)| Thread {

@@ -4,7 +4,7 @@ use super::Stream;
 use super::site::Site;
 use crate::clock::Quality;
 use crate::explain::{Basis, Step};
-use crate::graph::{Node, NodeLabel};
+use crate::graph::NodeLabel;
 use crate::model::{CallId, Ns, ThreadId};
 use crate::render::why::Why;
 use serde::Serialize;
@@ -69,7 +69,7 @@ impl<'a> Chain<'a> {
 impl<'a> ChainStep<'a> {
     fn new(why: &'a Why, step: &Step) -> Self {
         let (model, node, times) = (why.model(), step.node, why.times(step.node));
-        let command = if let Node::Command(id) = node { Some(id) } else { None };
+        let command = node.command();
         let call = node.call(model);
         let others = step.others.iter().map(|other| OtherDependency {
             node: other.node.label(model),

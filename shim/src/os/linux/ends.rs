@@ -13,7 +13,6 @@ use std::fs::File;
 use std::io::Write;
 use std::os::fd::FromRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use zerocopy::IntoBytes;
@@ -44,24 +43,26 @@ pub(super) fn prepare() {
     for next in [&WAITPID, &WAIT4, &WAITID, &EXIT] {
         next.address();
     }
-    if let Some(folder) = std::env::var_os(wire::OUTPUT).filter(|folder| !folder.is_empty()) {
+    if let Some(folder) = crate::process::log_folder() {
         let mut path = [0; _];
-        let named = Path::new(&folder).join(wire::ENDS_FILE);
+        let named = folder.join(wire::ENDS_FILE);
         if (&mut path[..]).write_all(named.as_os_str().as_bytes()).is_ok() {
             PATH.get_or_init(|| path);
         }
     }
 }
 
-fn witness(pid: pid_t) -> Witness {
+/// By the system call itself: the C library's `waitid` is one of ours, and may cancel the thread.
+pub(super) fn has_child() -> bool {
     let only_look = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
     // SAFETY: it takes NULL for both of its answers, and leaves every child as it is.
-    let has_children = || unsafe {
-        libc::syscall(libc::SYS_waitid, libc::P_ALL, 0, 0usize, only_look, 0usize) == 0
-    };
+    unsafe { libc::syscall(libc::SYS_waitid, libc::P_ALL, 0, 0usize, only_look, 0usize) == 0 }
+}
+
+fn witness(pid: pid_t) -> Witness {
     match pid as u32 == std::process::id() {
         true => Witness::Itself,
-        false if has_children() => Witness::Parent,
+        false if has_child() => Witness::Parent,
         false => Witness::ParentOfNoOther,
     }
 }

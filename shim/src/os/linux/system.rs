@@ -23,10 +23,7 @@ impl Drop for Errno {
 
 /// Nanoseconds since the machine started, the time that it spent suspended included.
 pub fn since_boot() -> u64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is a place for the answer.
-    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut now) };
-    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+    super::machine::read_clock(libc::CLOCK_BOOTTIME)
 }
 
 /// Yes if the kernel itself keeps time by the counter; it has checked that the cores agree.

@@ -2,6 +2,7 @@
 //! reach the logs. So the process is marked at the change, and the mark is removed if it exits, or
 //! changes back, with no child. After an `exec` nothing removes it.
 
+use super::ends::has_child;
 use crate::wire::{NEW_ROOT, NEW_USER, Status};
 use std::sync::atomic::{AtomicI64, AtomicPtr, AtomicU32, Ordering::Relaxed};
 
@@ -26,12 +27,6 @@ fn faults_of_children() -> i64 {
         libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
         usage.ru_minflt
     }
-}
-
-fn has_child() -> bool {
-    let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
-    // SAFETY: all-zero information is valid. With these options nothing is reaped.
-    unsafe { libc::waitid(libc::P_ALL, 0, &mut std::mem::zeroed(), options) == 0 }
 }
 
 pub(super) fn mark(status: &'static Status, change: u64) {
