@@ -9,7 +9,7 @@ use crate::nesting::Inside;
 use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
 use crate::wire::{self, Action, Function, HandleType, Object, Role, Tag};
-use crate::{clock, os, wrap};
+use crate::{clock, os, sites, wrap};
 use opencl_sys::{
     CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_INVALID_OPERATION,
     CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS,
@@ -206,10 +206,9 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
     local.with(
         #[inline(always)]
         |thread| {
-            // Where a user event was made is what explains a hang.
-            let site = match function {
-                Function::clCreateUserEvent => thread.whole_site(return_address),
-                _ => thread.site(return_address),
+            let site = match sites::has_whole_stack(function) {
+                true => thread.whole_site(return_address),
+                false => thread.site(return_address),
             };
             thread.sample();
             thread.chunk.enter::<F>(&arguments, call.registration, site);

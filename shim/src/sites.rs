@@ -4,7 +4,7 @@ use crate::lock;
 use crate::log::{Fields, Sink};
 use crate::os::{self, Module};
 use crate::thread::Thread;
-use crate::wire::{self, Tag};
+use crate::wire::{self, Action, Function, Role, Tag};
 use object::{Object, ObjectSymbol};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -25,6 +25,21 @@ pub fn library_unloaded() {
 #[inline(always)]
 pub fn generation() -> u32 {
     GENERATION.load(Relaxed)
+}
+
+/// Whether a function's calls get their whole stacks even if they succeed. Queries, setters and
+/// counts of references are too cheap and too many for that.
+#[inline(always)]
+pub fn has_whole_stack(function: Function) -> bool {
+    match function.action() {
+        // Some drivers compile when they are asked for a program's binaries.
+        Action::Query => function == Function::clGetProgramInfo,
+        Action::Lookup | Action::Retain | Action::Release => false,
+        Action::Other => {
+            function.position(Role::Index).is_none() && function != Function::clSetKernelExecInfo
+        }
+        _ => true,
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -16,6 +16,9 @@ pub(crate) struct Frame {
     pub module: Option<Arc<str>>,
     /// The return address within that module.
     pub offset: u64,
+    /// Where its function begins within that module, if it has a function's name but no line.
+    #[serde(skip)]
+    pub function_start: Option<u64>,
     /// What kind of code it is.
     #[serde(skip)]
     pub language: Language,
@@ -25,7 +28,7 @@ pub(crate) struct Frame {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Language {
-    /// Machine code.
+    /// Machine code. With no module it was made at run time, and its offset is its address.
     #[default]
     Native,
     /// A Python function, which has a file and a line but no module.

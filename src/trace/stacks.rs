@@ -129,8 +129,16 @@ impl StacksBuilder {
     }
 }
 
-/// The language, the indices of the function, file and module, then the line and the offset.
-type FrameRow = (Language, [Option<usize>; 3], Option<u32>, u64);
+/// The language, the indices of the function, file and module, then the line, the offset and the
+/// function's start.
+#[derive(Serialize, Deserialize)]
+struct FrameRow(
+    Language,
+    [Option<usize>; 3],
+    Option<u32>,
+    u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")] Option<u64>,
+);
 
 /// A tree as the manifest holds it.
 #[derive(Serialize, Deserialize)]
@@ -147,7 +155,7 @@ impl Serialize for Stacks {
         let frames = Vec::from_iter(self.frames.iter().map(|frame| {
             let texts = [&frame.function, &frame.file, &frame.module];
             let indices = texts.map(|text| Some(strings.insert_full(text.clone()?).0));
-            (frame.language, indices, frame.line, frame.offset)
+            FrameRow(frame.language, indices, frame.line, frame.offset, frame.function_start)
         }));
         let nodes = self.nodes.iter().map(|node| (node.caller, node.frame)).collect();
         Tables { strings: Vec::from_iter(strings), frames, nodes }.serialize(out)
@@ -159,12 +167,12 @@ impl TryFrom<Tables> for Stacks {
 
     fn try_from(Tables { strings, frames, nodes }: Tables) -> Result<Self, Self::Error> {
         let mut stacks = Self::default();
-        for (language, texts, line, offset) in frames {
+        for FrameRow(language, texts, line, offset, function_start) in frames {
             if texts.iter().flatten().any(|&index| index >= strings.len()) {
                 return Err("a frame names no string");
             }
             let [function, file, module] = texts.map(|index| Some(strings[index?].clone()));
-            let frame = Frame { function, file, line, module, offset, language };
+            let frame = Frame { function, file, line, module, offset, function_start, language };
             stacks.frames.push(frame);
         }
         for (caller, frame) in nodes {

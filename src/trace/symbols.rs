@@ -156,7 +156,10 @@ impl Names {
         // Without the size, a stripped function would take the name of an exported one before it.
         let before = self.functions.partition_point(|(range, _)| range.start <= address);
         let symbol = self.functions[..before].last().filter(|(range, _)| range.contains(&address));
-        if let (Some(outermost), Some((_, name))) = (frames.last_mut(), symbol) {
+        if let (Some(outermost), Some((range, name))) = (frames.last_mut(), symbol) {
+            if outermost.source_line().is_none() {
+                outermost.function_start = range.start.checked_sub(self.base);
+            }
             // Line tables alone give short names; the symbol has the whole path.
             if outermost
                 .function

@@ -69,13 +69,13 @@ fn without_debug_information_a_site_is_module_and_offset() {
 }
 
 #[test]
-fn full_stacks_show_the_callers() {
+fn callers_are_shown_with_or_without_full_stacks() {
     let program = compile("cases/buffer_race.c", "check_unoptimised", &["-O0", "-lOpenCL"]);
     let shown = |stacks| {
         let recording = record_with(Driver::Pocl, &["--stacks", stacks], &[], &program, &[]);
         printed(&recording, &[]).0.contains("buffer_race.c:20 in main")
     };
-    assert_eq!(["caller", "full"].map(shown), [false, true]);
+    assert_eq!(["caller", "full"].map(shown), [true, true]);
 }
 
 #[test]
