@@ -127,6 +127,32 @@ impl<'a> Arguments<'a> {
         unsafe { Answer::new(address, room, Out::new(self.get(Role::SizeOut))) }
     }
 
+    /// The pieces of source, or the binaries, that a program is made from.
+    ///
+    /// # Safety
+    /// The driver has accepted the call, so that no piece is NULL or shorter than its length.
+    pub unsafe fn code(&self) -> Vec<&'a [u8]> {
+        let [_, first, second, third, fourth, ..] = self.values;
+        // SAFETY: that is what these functions' arguments mean.
+        unsafe {
+            let (pieces, lengths) = match self.function {
+                clCreateProgramWithSource => (second, third),
+                clCreateProgramWithBinary => (fourth, third),
+                clCreateProgramWithIL | clCreateProgramWithILKHR => {
+                    return vec![memory::bytes(first, second)];
+                }
+                _ => return Vec::new(),
+            };
+            let [pieces, mut lengths] =
+                [pieces, lengths].map(|list| Words::new(list, first as u32 as usize));
+            let piece = |start| match lengths.next().unwrap_or(0) {
+                0 if self.function == clCreateProgramWithSource => memory::string(start),
+                length => memory::bytes(start, length),
+            };
+            pieces.map(piece).collect()
+        }
+    }
+
     // By index, for the log, which goes through all the arguments of a row.
 
     #[inline(always)]

@@ -22,6 +22,7 @@ pub type Device<'a> = Handle<'a, { clGetDeviceInfo as usize }>;
 pub type Context<'a> = Handle<'a, { clGetContextInfo as usize }>;
 pub type Queue<'a> = Handle<'a, { clGetCommandQueueInfo as usize }>;
 pub type Memory<'a> = Handle<'a, { clGetMemObjectInfo as usize }>;
+pub type Program<'a> = Handle<'a, { clGetProgramInfo as usize }>;
 pub type Kernel<'a> = Handle<'a, { clGetKernelInfo as usize }>;
 pub type Event<'a> = Handle<'a, { clGetEventInfo as usize }>;
 
@@ -59,6 +60,15 @@ impl<'a, const INFO: usize> Handle<'a, INFO> {
     unsafe fn ask<T: FromBytes>(self, query: Function, name: u32) -> Option<T> {
         let mut value = T::new_zeroed();
         let rest = [name.into(), size_of::<T>() as u64, &raw mut value as u64];
+        // SAFETY: promised by the caller; the room is as large as we say.
+        unsafe { self.call(query, &rest) }.then_some(value)
+    }
+
+    /// # Safety
+    /// `query` takes this object, a device, a name, a size and room for an answer.
+    unsafe fn ask_on<T: FromBytes>(self, query: Function, device: Device, name: u32) -> Option<T> {
+        let mut value = T::new_zeroed();
+        let rest = [device.value, name.into(), size_of::<T>() as u64, &raw mut value as u64];
         // SAFETY: promised by the caller; the room is as large as we say.
         unsafe { self.call(query, &rest) }.then_some(value)
     }
@@ -149,6 +159,29 @@ impl<'a> Kernel<'a> {
     pub fn context(self) -> Context<'a> {
         // SAFETY: a kernel keeps its context alive.
         unsafe { self.parent(CL_KERNEL_CONTEXT) }
+    }
+
+    /// The devices that it can run on. A driver may tell the program's error callback of a question
+    /// about another.
+    pub fn built_for(self) -> Vec<Device<'a>> {
+        let mut devices = self.context().devices();
+        if devices.len() > 1 {
+            // SAFETY: a kernel keeps its program alive.
+            let program: Program = unsafe { self.parent(CL_KERNEL_PROGRAM) };
+            let own = program.list::<u64>(CL_PROGRAM_DEVICES);
+            devices.retain(|device| {
+                let (query, name) = (clGetProgramBuildInfo, CL_PROGRAM_BUILD_STATUS);
+                own.contains(&device.value)
+                    // SAFETY: it is a query about a program on a device.
+                    && unsafe { program.ask_on(query, *device, name) } == Some(CL_BUILD_SUCCESS)
+            });
+        }
+        devices
+    }
+
+    pub fn group_info<T: FromBytes>(self, device: Device, name: u32) -> Option<T> {
+        // SAFETY: it is a query about a kernel on a device.
+        unsafe { self.ask_on(clGetKernelWorkGroupInfo, device, name) }
     }
 
     /// The answers about its arguments, if its platform can be asked for them.

@@ -17,6 +17,7 @@ mod clock;
 mod counters;
 mod cpu;
 mod driver;
+mod facts;
 mod host_data;
 mod layer;
 mod log;

@@ -138,6 +138,24 @@ impl<'a> Answer<'a> {
 /// For the lifetime, `address` is NULL or that of a C string which does not change.
 pub unsafe fn text<'a>(address: u64) -> Option<&'a [u8]> {
     // SAFETY: promised by the caller.
-    let bytes = (address != 0).then(|| unsafe { CStr::from_ptr(address as _) }.to_bytes())?;
+    let bytes = (address != 0).then(|| unsafe { string(address) })?;
     Some(&bytes[..bytes.len().min(crate::wire::LONGEST_TEXT)])
+}
+
+/// # Safety
+/// As for [`text`].
+pub unsafe fn string<'a>(address: u64) -> &'a [u8] {
+    // SAFETY: promised by the caller.
+    if address == 0 { &[] } else { unsafe { CStr::from_ptr(address as _) }.to_bytes() }
+}
+
+/// # Safety
+/// For the lifetime, `address` is NULL or that of so many bytes which do not change.
+pub unsafe fn bytes<'a>(address: u64, length: u64) -> &'a [u8] {
+    // SAFETY: promised by the caller.
+    if address == 0 {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(address as _, length as _) }
+    }
 }

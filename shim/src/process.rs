@@ -31,6 +31,7 @@ pub struct Process {
     pub sweeper: timing::Sweeper,
     pub references: timing::References,
     pub watches: host_data::Watches,
+    pub facts: crate::facts::Facts,
     /// Whether a command or a user event is known to have failed.
     pub saw_failure: AtomicBool,
     notices: Mutex<Vec<(Notice, Vec<String>)>>,
@@ -200,6 +201,7 @@ impl Process {
             sweeper: Default::default(),
             references: Default::default(),
             watches: Default::default(),
+            facts: Default::default(),
             saw_failure: false.into(),
             notices: Mutex::default(),
         }

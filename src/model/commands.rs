@@ -34,6 +34,8 @@ pub struct Command {
     pub(super) host_transfers_before: u32,
     /// Whether its program may have program-scope variables, and launches that can overlap.
     pub(crate) may_share_variables: bool,
+    /// The kernel that it launches.
+    pub(crate) kernel: Option<KernelId>,
     /// A kernel's work size.
     pub(crate) work_size: Option<WorkSizeId>,
     /// The bytes that a transfer, fill or map covers; 0 for other commands.
@@ -170,6 +172,8 @@ pub struct Mapping {
     pub map: CommandId,
     /// The unmap command, if there was one.
     pub unmap: Option<CommandId>,
+    /// Its `CL_MAP_*` flags.
+    pub flags: u64,
     /// Where the host sees the bytes.
     pub address: u64,
 }

@@ -5,6 +5,7 @@
 
 mod build;
 mod commands;
+mod facts;
 mod host;
 mod ids;
 mod names;
@@ -13,6 +14,7 @@ mod private;
 
 pub(crate) use build::MAX_CALLS;
 pub(crate) use commands::*;
+pub(crate) use facts::*;
 pub(crate) use host::*;
 pub(crate) use ids::*;
 pub(crate) use names::{Clashes, Name};
@@ -83,6 +85,8 @@ pub struct Model {
     pub(crate) unreleased: Vec<Unreleased>,
     /// Changes to the host memory under non-blocking writes, in the order in which they were seen.
     pub(crate) host_data_changes: Vec<HostDataChange>,
+    /// What advice needs beyond calls and times.
+    pub(crate) facts: Facts,
     /// Annotated ranges, in the order in which they began.
     pub(crate) ranges: Vec<Range>,
     /// For each enqueue function that clweave does not record, the program's first look-up of it.

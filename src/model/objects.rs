@@ -163,6 +163,10 @@ pub struct Kernel {
     pub name: NameId,
     /// The creating call; `None` for an unknown object, whose creation was not seen.
     pub created: Option<CallId>,
+    /// The call that made its program.
+    pub program: Option<CallId>,
+    /// Whether it may have been given local memory as an argument.
+    pub has_local_argument: bool,
 }
 
 /// A user event.

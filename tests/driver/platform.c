@@ -101,6 +101,7 @@ static cl_int CL_API_CALL drv_clGetDeviceInfo(cl_device_id device, cl_device_inf
     case CL_DEVICE_PROFILE: ANSWER_TEXT("FULL_PROFILE");
     case CL_DEVICE_EXTENSIONS: ANSWER_TEXT(EXTENSIONS);
     case CL_DEVICE_PLATFORM: ANSWER(cl_platform_id, device->platform);
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: ANSWER(cl_bool, CL_FALSE);
     case CL_DEVICE_TYPE: ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);
     case CL_DEVICE_AVAILABLE:
     case CL_DEVICE_COMPILER_AVAILABLE:

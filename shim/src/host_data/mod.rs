@@ -6,13 +6,14 @@
 
 mod source;
 
+pub use source::{Contents, Source};
+
 use crate::call::Call;
 use crate::log::Fields;
 use crate::process::Process;
 use crate::thread::Thread;
 use crate::wire::{Action, Kind, Notice, Object, Role, Side, Tag};
 use crate::{clock, lock, os, process};
-use source::{Contents, Source};
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};

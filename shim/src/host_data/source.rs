@@ -29,6 +29,12 @@ pub enum Contents {
 }
 
 impl Source {
+    /// One run of bytes, unless it is empty.
+    pub fn linear(start: u64, bytes: u64, every_byte: bool) -> Option<Self> {
+        let (extent, row_pitch, slice_pitch) = ([bytes, 1, 1], bytes, bytes);
+        (bytes != 0).then_some(Self { start, extent, row_pitch, slice_pitch, every_byte })
+    }
+
     /// The source of a write that the driver has accepted.
     pub fn of(call: &Call, every_byte: bool) -> Option<Self> {
         let arguments = &call.arguments;

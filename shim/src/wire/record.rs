@@ -16,6 +16,9 @@ pub const LONG: u8 = 0x80;
 /// A text argument is cut to this many bytes.
 pub const LONGEST_TEXT: usize = 4096;
 
+/// How many words of a map for writing are sampled.
+pub const MAP_WORDS: usize = 32;
+
 /// The most bytes that a number, handle or time takes.
 pub const MAX_FIELD: usize = 12;
 
@@ -103,6 +106,19 @@ numbered! {
     Clocks = 40,
     /// A [`Notice`] (one byte), then its texts.
     Notice = 41,
+    /// A keyed hash of the code of the program just made; whether that has an `#include`.
+    ProgramCode = 48,
+    /// A keyed hash of a sample of the bytes just uploaded. For a few uploads there follow one of
+    /// all the bytes, and the ns that it took.
+    Upload = 49,
+    /// Of some pages of the open read's destination: how many are not in memory, out of how many.
+    AbsentPages = 50,
+    /// address, whether it has memory of its own, its PCIe link's bytes a second or 0.
+    DeviceMemory = 51,
+    /// kernel, device, preferred multiple, largest group, local and private bytes, required size.
+    KernelLimits = 52,
+    /// A bit for each of the [`MAP_WORDS`] that changed between the open unmap and its map.
+    MapWritten = 53,
 }
 
 numbered! {

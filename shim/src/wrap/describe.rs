@@ -31,6 +31,7 @@ pub unsafe fn object(call: &Call, object: Object, handle: u64) {
             Object::Memory => memory(call, Memory::new(call.route, handle)),
             _ => {}
         }
+        crate::facts::created(call, object, handle);
     }
 }
 
@@ -47,6 +48,7 @@ pub fn device(call: &Call, device: Device) {
     let units = device.info::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS);
     let texts = texts.each_ref().map(Vec::as_slice);
     record(call, Tag::Device, &[device.value(), kind], &texts, &[units.unwrap_or(0).into()]);
+    crate::facts::device(call, device);
 }
 
 fn context(call: &Call, context: Context) {

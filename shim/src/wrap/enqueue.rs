@@ -31,6 +31,7 @@ pub fn enqueue(call: &mut Call) {
         (Command { queue, thread: thread.chunk.thread, enqueue }, timed, plain)
     });
     host_data::before_enqueue(call);
+    crate::facts::before_enqueue(call);
     if !plain {
         return enqueue_and_hold(process, call, command, timed);
     }
@@ -51,6 +52,7 @@ fn exit(call: &Call, command: Command) -> Option<u64> {
     call.exit(&outputs[usize::from(event.is_none())..1 + usize::from(maps)]);
     if call.succeeded() {
         host_data::after_enqueue(call, command, event.unwrap_or(0));
+        crate::facts::after_enqueue(call);
     }
     event
 }

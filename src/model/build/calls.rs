@@ -26,8 +26,8 @@ pub enum OnReturn {
     /// Boxed, since every call moves this.
     Creation(Box<Creation>),
     Command(CommandId),
-    /// A map, with the object that it maps.
-    Map(CommandId, u64),
+    /// A map, with the object that it maps and its flags.
+    Map(CommandId, u64, u64),
     Status(u64),
     Extension(String),
 }
@@ -132,7 +132,8 @@ impl Builder<'_> {
                     self.flush(call, queue);
                 }
             }
-            clBuildProgram | clCompileProgram => self.build_program(process, arguments),
+            clBuildProgram | clCompileProgram => self.build_program(process, call, arguments),
+            clSetProgramSpecializationConstant => self.specialise(process, arguments),
             clSetKernelArg
             | clSetKernelArgSVMPointer
             | clSetKernelArgMemPointerINTEL
@@ -151,7 +152,8 @@ impl Builder<'_> {
                 self.states[process].handles.retain(object, handle)
             }
             (Action::Release, &[Role::Of(object)]) => {
-                self.states[process].handles.release(object, handle, call)
+                self.states[process].handles.release(object, handle, call);
+                self.end_lifetime(process, object, handle, call)
             }
             (Action::Free, _) => self.free(process, arguments.get(Role::Of(Object::Shared)), call),
             _ => {}
@@ -195,7 +197,7 @@ impl Builder<'_> {
             (OnReturn::Creation(creation), Some(object)) => {
                 self.create(process, call, creation, object, value)
             }
-            (&(OnReturn::Command(command) | OnReturn::Map(command, _)), Some(Object::Event)) => {
+            (&(OnReturn::Command(command) | OnReturn::Map(command, ..)), Some(Object::Event)) => {
                 let context = self.context_of(self.model.commands[command].queue);
                 let identity = Identity::Event(Event::Command(command));
                 self.states[process].handles.bind(
@@ -206,8 +208,8 @@ impl Builder<'_> {
                     Some(call),
                 );
             }
-            (&OnReturn::Map(command, memory), _) if kind == HandleType::POINTER => {
-                self.map(process, command, memory, value)
+            (&OnReturn::Map(command, memory, flags), _) if kind == HandleType::POINTER => {
+                self.map(process, command, flags, memory, value)
             }
             (OnReturn::Extension(name), _) => {
                 let new = self.unknown_extensions.insert(name.clone());

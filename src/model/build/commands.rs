@@ -65,6 +65,7 @@ impl Builder<'_> {
             flush: None,
             host_transfers_before,
             may_share_variables: false,
+            kernel,
             work_size,
             bytes,
             outcome: None,
@@ -77,9 +78,19 @@ impl Builder<'_> {
         }
         match arguments.function {
             clEnqueueMapBuffer | clEnqueueMapImage => {
-                return OnReturn::Map(id, arguments.get(Role::Mem(Side::Src)));
+                return OnReturn::Map(
+                    id,
+                    arguments.get(Role::Mem(Side::Src)),
+                    arguments.get(Role::Flags),
+                );
             }
-            clEnqueueSVMMap => self.map(process, id, 0, arguments.get(Role::Ptr(Side::Src))),
+            clEnqueueSVMMap => self.map(
+                process,
+                id,
+                arguments.get(Role::Flags),
+                0,
+                arguments.get(Role::Ptr(Side::Src)),
+            ),
             clEnqueueSignalSemaphoresKHR | clEnqueueWaitSemaphoresKHR => {
                 self.use_semaphores(process, id, arguments)
             }

@@ -52,7 +52,7 @@ impl Builder<'_> {
     pub fn new_kernel(&mut self, cloned: Option<KernelId>, created: Option<CallId>) -> KernelId {
         self.kernels.push(cloned.map(|source| self.kernels[source].clone()).unwrap_or_default());
         let name = self.name(Kind::Kernel, "unknown kernel");
-        self.model.kernels.push(Kernel { name, created })
+        self.model.kernels.push(Kernel { name, created, program: None, has_local_argument: false })
     }
 
     #[inline]
@@ -113,6 +113,8 @@ impl Builder<'_> {
             None if arguments.get(Role::Pointer) != 0 => Argument::Pointer,
             None => Argument::Value,
         };
+        // A NULL buffer may be given in the same way.
+        self.model.kernels[kernel].has_local_argument |= arguments.find(Role::ArgValue) == Some(0);
         let state = &mut self.kernels[kernel];
         if state.arguments.len() <= index {
             state.arguments.resize(index + 1, Argument::Unset);

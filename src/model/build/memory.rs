@@ -136,6 +136,7 @@ impl Builder<'_> {
     pub fn free(&mut self, process: usize, address: u64, call: CallId) {
         self.states[process].memory.shared.remove(&address);
         self.states[process].handles.release(Object::Shared, address, call);
+        self.end_lifetime(process, Object::Shared, address, call);
     }
 
     pub fn describe_memory(&mut self, process: usize, tag: Tag, fields: &mut Fields) {
@@ -274,14 +275,14 @@ impl Builder<'_> {
         )
     }
 
-    pub fn map(&mut self, process: usize, map: CommandId, handle: u64, pointer: u64) {
+    pub fn map(&mut self, process: usize, map: CommandId, flags: u64, handle: u64, pointer: u64) {
         self.states[process]
             .memory
             .mapped
             .entry((handle, pointer))
             .or_default()
             .push(self.model.mappings.len());
-        self.model.mappings.push(Mapping { map, unmap: None, address: pointer });
+        self.model.mappings.push(Mapping { map, unmap: None, flags, address: pointer });
     }
 
     fn unmap(

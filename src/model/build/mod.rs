@@ -7,6 +7,7 @@
 mod abandoned;
 mod calls;
 mod commands;
+mod facts;
 mod failures;
 mod handles;
 mod kernels;
@@ -311,7 +312,7 @@ impl<'a> Builder<'a> {
             Tag::Queue => self.describe_queue(process, fields),
             Tag::Image | Tag::Buffer => self.describe_memory(process, tag, fields),
             Tag::Kernel => self.describe_kernel(process, fields),
-            _ => {}
+            _ => self.fact(cursor, tag, fields),
         }
     }
 

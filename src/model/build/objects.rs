@@ -22,6 +22,7 @@ pub struct Creation {
     queue: Option<QueueId>,
     program: Option<super::programs::ProgramId>,
     brings_variables: bool,
+    linked: Option<super::programs::Code>,
     cloned: Option<KernelId>,
     memory: Option<Box<NewMemory>>,
 }
@@ -57,6 +58,7 @@ impl Builder<'_> {
             queue,
             program: self.program_of(process, arguments),
             brings_variables: self.brings_variables(process, context, arguments),
+            linked: self.linked_code(process, context, arguments),
             cloned: arguments
                 .find(Role::Of(Object::Kernel))
                 .filter(|_| succeeded)
@@ -83,11 +85,15 @@ impl Builder<'_> {
             (Object::Memory | Object::Shared, _, Some(new)) => {
                 Identity::Memory(self.new_memory(process, new, handle, created))
             }
-            (Object::Program, ..) => Identity::Program(self.new_program(creation.brings_variables)),
+            (Object::Program, ..) => {
+                let Creation { brings_variables, context, linked, .. } = *creation;
+                Identity::Program(self.new_program(call, context, brings_variables, linked))
+            }
             (Object::Kernel, ..) => {
                 let kernel = self.new_kernel(creation.cloned, created);
                 let program = &mut self.kernels[kernel].program;
                 *program = program.or(creation.program);
+                self.model.kernels[kernel].program = program.map(|id| self.programs[id].created);
                 Identity::Kernel(kernel)
             }
             (Object::Event, ..)
@@ -176,7 +182,7 @@ impl Builder<'_> {
         context
     }
 
-    fn device(&mut self, process: usize, handle: u64) -> DeviceId {
+    pub fn device(&mut self, process: usize, handle: u64) -> DeviceId {
         if let Some(Identity::Device(device)) =
             self.states[process].handles.identity(Object::Device, handle)
         {

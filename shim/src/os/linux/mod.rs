@@ -15,6 +15,7 @@ mod stack;
 mod system;
 mod tables;
 mod tail;
+mod transfers;
 mod unfollowed;
 
 pub use exports::export_binding;
@@ -27,3 +28,4 @@ pub use origin::origin;
 pub use stack::*;
 pub use system::*;
 pub use tail::Tail;
+pub use transfers::*;

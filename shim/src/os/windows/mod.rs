@@ -26,3 +26,13 @@ use crate::wire::Function;
 pub fn export_binding(_: Function, _: usize) -> Option<Binding> {
     None
 }
+
+/// Not asked on Windows.
+pub fn absent_pages(_start: u64, _bytes: u64) -> Option<[u64; 2]> {
+    None
+}
+
+/// Not asked on Windows.
+pub fn link_rate(_address: [u32; 4]) -> Option<u64> {
+    None
+}
