@@ -99,7 +99,7 @@ fn count_absent_pages(call: &Call) {
     if bytes >= LEAST_READ && wanted().is_some() {
         let _errno = os::Errno::keep();
         let pages = os::absent_pages(arguments.get(Role::Ptr(Side::Dst)), bytes);
-        if let Some([absent @ 1.., asked]) = pages {
+        if let Some([absent @ (1..), asked]) = pages {
             record(call, Tag::AbsentPages, &[absent, asked]);
         }
     }
