@@ -19,12 +19,14 @@ mod diff;
 mod host;
 mod idle;
 mod latency;
+mod loops;
 mod overlap;
 mod path;
 mod processes;
 mod report;
 mod span;
 mod statistics;
+mod steady;
 mod whatif;
 
 pub(crate) use advice::{Advice, Change};
@@ -35,6 +37,7 @@ pub use dependency::{Dependency, Step};
 pub(crate) use diff::{Diff, Entry, Pair, Profile, Subject};
 pub(crate) use host::{ThreadTime, WaitLine};
 pub(crate) use idle::{IdleCause, QueueTime};
+pub(crate) use loops::Loop;
 pub use overlap::Overlap;
 pub use path::{Category, Part, Segment};
 pub(crate) use report::QueueWait;
@@ -74,6 +77,7 @@ pub struct Explain<'a> {
     basis: Basis,
     delays: latency::Delays,
     processes: processes::Processes,
+    steady: std::sync::OnceLock<steady::Steady>,
 }
 
 impl<'a> Explain<'a> {
@@ -83,7 +87,8 @@ impl<'a> Explain<'a> {
         let (span, last) = span::of(analysis);
         let (basis, delays) = (basis(analysis), latency::Delays::new(analysis));
         let processes = processes::Processes::new(analysis);
-        Self { analysis, model, graph, clock, span, last, basis, delays, processes }
+        let steady = std::sync::OnceLock::new();
+        Self { analysis, model, graph, clock, span, last, basis, delays, processes, steady }
     }
 
     /// The trace.

@@ -93,6 +93,15 @@ impl Explain<'_> {
         sum
     }
 
+    /// For how long kernels ran in a span, on the device that ran them longest.
+    pub(super) fn computing(&self, span: Span) -> Ns {
+        let of_device = |work: &Vec<CommandId>| {
+            let kernels = work.iter().filter(|&&id| !self.model.commands[id].kind.is_transfer());
+            self.running(kernels.copied(), span).length()
+        };
+        self.delays.work.iter().map(of_device).max().unwrap_or(0)
+    }
+
     /// `commands` are in the order of their ends.
     fn running(&self, commands: impl Iterator<Item = CommandId>, span: Span) -> SpanSet {
         let mut set = SpanSet::default();

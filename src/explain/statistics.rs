@@ -15,12 +15,19 @@ pub struct Spread {
 }
 
 impl Spread {
-    fn of(lengths: &mut [Ns]) -> Option<Self> {
+    pub(super) fn of(lengths: &mut [Ns]) -> Option<Self> {
         let count = lengths.len().checked_sub(1)? + 1;
         let mut rank =
             |percent: usize| *lengths.select_nth_unstable((count * percent).div_ceil(100) - 1).1;
         Some(Self { median: rank(50), p99: rank(99) })
     }
+}
+
+/// The lower of the two middle values, if there is no single one.
+pub(super) fn median<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<T> {
+    let mut values = Vec::from_iter(values);
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable(middle).1)
 }
 
 /// The kernels of one name, or the transfers of one kind.

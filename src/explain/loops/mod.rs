@@ -1,0 +1,137 @@
+//! A run's loops, and when each of their iterations took place.
+
+mod annotated;
+mod pattern;
+mod search;
+mod steps;
+
+use super::statistics::{Spread, median};
+use super::steady::SetUp;
+use super::{Explain, Span};
+use crate::clock::Quality;
+use crate::model::{CommandId, Ns};
+use search::Rounds;
+use std::ops::Range;
+use steps::{Sort, Step};
+
+/// Something that a program does again and again.
+#[derive(Debug, Clone)]
+pub struct Loop {
+    /// From the beginning of its first iteration to the end of its last.
+    pub span: Span,
+    /// In order. They cover the span without gap or overlap.
+    pub iterations: Vec<Iteration>,
+    /// Of the iterations' work.
+    pub spread: Spread,
+    /// From its first command to its last. Those of other threads may lie between.
+    pub commands: Range<CommandId>,
+    /// The name of the annotated ranges that mark it, if any do.
+    pub range: Option<String>,
+}
+
+/// One round of a loop. It begins when the host has begun it and the round before is done, so it
+/// follows the device when the host runs ahead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Iteration {
+    /// When it took place.
+    pub span: Span,
+    /// Its length without compilation.
+    pub work: Ns,
+    /// How many commands it enqueued.
+    pub commands: usize,
+}
+
+impl Loop {
+    fn new(
+        iterations: Vec<Iteration>,
+        commands: Range<CommandId>,
+        range: Option<String>,
+    ) -> Option<Self> {
+        let span = Span { start: iterations.first()?.span.start, end: iterations.last()?.span.end };
+        let spread = Spread::of(&mut Vec::from_iter(iterations.iter().map(|it| it.work)))?;
+        Some(Self { span, iterations, spread, commands, range })
+    }
+
+    /// Its length without compilation.
+    pub fn work(&self) -> Ns {
+        self.iterations.iter().map(|it| it.work).sum()
+    }
+
+    /// The iterations that took over one and a half times the median, each with its index.
+    pub fn slow(&self) -> impl Iterator<Item = (usize, &Iteration)> {
+        let limit = self.spread.median + self.spread.median / 2;
+        self.iterations.iter().enumerate().filter(move |(_, it)| it.work > limit)
+    }
+}
+
+impl Explain<'_> {
+    /// Every loop, the annotated one first.
+    pub(super) fn loops(&self, compiling: &SetUp) -> Vec<Loop> {
+        let (steps, tokens) = steps::of(self, compiling);
+        let marked = annotated::of(self.model, &steps).and_then(|marked| {
+            let begins = marked.ranges.iter().map(|range| range.start).collect();
+            self.timed(&marked.rounds, begins, Some(marked.name), compiling)
+        });
+        let has_kernels = tokens.contains(&Sort::Kernel);
+        let loads = |rounds: &Rounds| {
+            has_kernels
+                && !rounds.has(Sort::Kernel, &tokens)
+                && rounds.never_returns_to_memory(self.model)
+        };
+        let found = search::loops(self.model, steps, &tokens).into_iter().filter(|it| !loads(it));
+        let found = found.filter_map(|rounds| {
+            let begins = rounds.iterations().map(|steps| self.model.calls[steps[0].call].start);
+            self.timed(&rounds, begins.collect(), None, compiling)
+        });
+        marked.into_iter().chain(found).collect()
+    }
+
+    /// `begins` says when the host began each iteration.
+    fn timed(
+        &self,
+        rounds: &Rounds,
+        mut begins: Vec<Ns>,
+        range: Option<&str>,
+        compiling: &SetUp,
+    ) -> Option<Loop> {
+        let commands = |steps: &[Step]| steps.iter().filter(|it| it.command.is_some()).count();
+        let mut all = rounds.steps.iter().filter_map(|step| step.command);
+        let first = all.next()?;
+        let last = all.next_back().unwrap_or(first);
+        // Work from before the loop may hold up its first command.
+        let held = Some(self.ready_at(first)).filter(|&at| at > self.clock.placed(first).queued);
+        let (mut done, mut pauses, mut latest) = (held.unwrap_or(0), Vec::new(), self.span.start);
+        for (begin, steps) in begins.iter_mut().zip(rounds.iterations()) {
+            let times = steps.iter().filter_map(|it| it.command).map(|id| self.clock.placed(id));
+            // A long command on a queue of its own may outlast several iterations.
+            let free =
+                times.clone().map(|it| it.start).max().map_or(*begin, |start| start.min(done));
+            pauses.push((*begin - done).max(0));
+            latest = latest.max(*begin).max(free).min(self.span.end);
+            *begin = latest;
+            let returns = steps.iter().filter_map(|it| self.model.calls[it.call].end());
+            done = times.map(|it| it.end).chain(returns).max().unwrap_or(latest);
+        }
+        // The host's work after its last call belongs to the last iteration too.
+        let pause = if range.is_some() { Ns::MAX } else { median(pauses.into_iter().skip(1))? };
+        let end = done.saturating_add(pause).min(rounds.next.unwrap_or(Ns::MAX)).max(done);
+        begins.push(self.known_done(last, end).clamp(latest, self.span.end));
+
+        let iterations = begins.windows(2).zip(rounds.iterations()).map(|(ends, steps)| {
+            let span = Span { start: ends[0], end: ends[1] };
+            Iteration { span, work: compiling.work_in(span), commands: commands(steps) }
+        });
+        Loop::new(iterations.collect(), first..last + 1, range.map(String::from))
+    }
+
+    /// A command without measured times may have run for as long as the host then waited for it.
+    fn known_done(&self, command: CommandId, earliest: Ns) -> Ns {
+        let wait = self.graph.covering_wait(command);
+        let call = wait.map(|wait| &self.model.calls[self.model.waits[wait].call]);
+        match call.and_then(|call| Some((call.start, call.end()?))) {
+            _ if self.clock.quality(command) == Quality::Measured => earliest,
+            Some((start, end)) if end - start > start - earliest => end.max(earliest),
+            _ => earliest,
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Finds a run's loops one by one: those of other threads, and of other phases.
+
+use super::pattern::{FEWEST_ITERATIONS, Sequence};
+use super::steps::{Sort, Step};
+use crate::model::{Model, Ns, ThreadId};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+
+/// How often the search may go through all the steps.
+const PASSES: usize = 16;
+
+/// The steps of one loop.
+pub(super) struct Rounds {
+    pub steps: Vec<Step>,
+    /// Where each iteration begins among them, and where the last one ends.
+    pub cuts: Vec<usize>,
+    /// When the call of the step after the loop began, if there is one.
+    pub next: Option<Ns>,
+}
+
+/// Every loop, as far as a budget linear in the steps allows. Long parts are searched first.
+pub(super) fn loops(model: &Model, steps: Vec<Step>, tokens: &[Sort]) -> Vec<Rounds> {
+    let mut budget = PASSES * (steps.len() + tokens.len()) + (1 << 20);
+    let (mut parts, mut found) = (vec![steps], Vec::new());
+    while let Some(mut steps) = parts.pop()
+        && let Some(left) = budget.checked_sub(steps.len() + tokens.len())
+    {
+        budget = left;
+        let sequence = Sequence { steps: &steps, tokens };
+        let Some(anchor) = sequence.anchor() else { continue };
+        if let Some(apart) = split_threads(model, &steps, anchor) {
+            parts.extend(apart);
+        } else {
+            let cuts = sequence.iterations(anchor);
+            let (start, end) = (cuts[0], cuts[cuts.len() - 1]);
+            if cuts.len() <= FEWEST_ITERATIONS {
+                // Another anchor may do better.
+                steps.retain(|step| step.token() != anchor);
+                parts.push(steps);
+                continue;
+            }
+            let next = steps.get(end).map(|step| model.calls[step.call].start);
+            parts.extend([steps.split_off(end), steps.drain(..start).collect()]);
+            let cuts = cuts.into_iter().map(|cut| cut - start).collect();
+            found.push(Rounds { steps, cuts, next });
+        }
+        parts.retain(|part| part.len() >= FEWEST_ITERATIONS);
+        parts.sort_by_key(|part| length(part));
+    }
+    found
+}
+
+fn length(steps: &[Step]) -> Ns {
+    steps.last().zip(steps.first()).map_or(0, |(last, first)| last.at - first.at)
+}
+
+/// Threads that never make the anchor's step have loops of their own. So has each of several that
+/// make it side by side. Threads that take turns, as those of a pool do, share one.
+fn split_threads(model: &Model, steps: &[Step], anchor: usize) -> Option<Vec<Vec<Step>>> {
+    if model.threads.len() < 2 {
+        return None;
+    }
+    let thread = |step: &Step| model.calls[step.call].thread;
+    let anchors = || steps.iter().filter(|step| step.token() == anchor);
+    let team = FxHashSet::from_iter(anchors().map(thread));
+    if !steps.iter().all(|step| team.contains(&thread(step))) {
+        let (own, others) = steps.iter().partition(|step| team.contains(&thread(step)));
+        return Some(vec![own, others]);
+    }
+    let (mut latest, mut beside) = ((Ns::MIN, None), 0);
+    for step in steps {
+        let call = &model.calls[step.call];
+        let other_is_in_a_call = latest.0 > call.start && latest.1 != Some(call.thread);
+        beside += usize::from(step.token() == anchor && other_is_in_a_call);
+        latest = latest.max((call.end().unwrap_or(call.start), Some(call.thread)));
+    }
+    if beside * 4 < anchors().count() {
+        return None;
+    }
+    let mut each = BTreeMap::<ThreadId, Vec<Step>>::new();
+    steps.iter().for_each(|step| each.entry(thread(step)).or_default().push(*step));
+    // Workers that each live for a moment are the body of a loop.
+    let lasts = each.values().any(|own| length(own) >= length(steps) / 4);
+    lasts.then(|| each.into_values().collect())
+}
+
+impl Rounds {
+    /// The steps of each iteration.
+    pub fn iterations(&self) -> impl Iterator<Item = &[Step]> {
+        self.cuts.windows(2).map(|ends| &self.steps[ends[0]..ends[1]])
+    }
+
+    pub fn has(&self, sort: Sort, tokens: &[Sort]) -> bool {
+        self.steps.iter().any(|step| tokens[step.token()] == sort)
+    }
+
+    /// Whether its commands mostly touch what none before them did, as when a helper uploads a
+    /// program's inputs one by one.
+    pub fn never_returns_to_memory(&self, model: &Model) -> bool {
+        let mut counts = FxHashMap::<_, usize>::default();
+        for step in &self.steps {
+            if let Some(id) = step.command {
+                *counts.entry((step.token(), model.commands[id].accesses)).or_default() += 1;
+            }
+        }
+        counts.len() * 2 > counts.values().sum::<usize>()
+    }
+}

@@ -1,0 +1,69 @@
+//! A run as the sequence of its enqueues, waits and builds.
+
+use crate::explain::Explain;
+use crate::explain::steady::SetUp;
+use crate::model::{CallId, CommandId, Ns};
+use rustc_hash::FxHashMap;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sort {
+    Kernel,
+    Transfer,
+    Marker,
+    Wait,
+    Build,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Step {
+    pub call: CallId,
+    pub command: Option<CommandId>,
+    /// Steps with the same stack, function and name of their command have the same token.
+    token: u32,
+    /// How far the run had got, compilation aside. It never falls.
+    pub at: Ns,
+}
+
+impl Step {
+    pub fn new(call: CallId, command: Option<CommandId>, token: usize, at: Ns) -> Self {
+        Self { call, command, token: token as u32, at }
+    }
+
+    /// Its index among the tokens.
+    pub fn token(&self) -> usize {
+        self.token as usize
+    }
+}
+
+/// Every step in the order of the calls, and the sort of each token.
+pub(super) fn of(explain: &Explain, compiling: &SetUp) -> (Vec<Step>, Vec<Sort>) {
+    let Explain { model, clock, .. } = *explain;
+    let commands = model.commands.iter_enumerated().map(|(id, it)| (it.call, Some(id)));
+    let waits = model.waits.iter().map(|wait| wait.call);
+    let waits =
+        waits.filter(|&call| model.calls[call].function.action() == crate::wire::Action::Wait);
+    let builds = explain.delays.set_up.iter().copied();
+    let builds = builds.filter(|&call| model.calls[call].function.is_build());
+    let mut calls = Vec::from_iter(commands.chain(waits.chain(builds).map(|call| (call, None))));
+    calls.sort_by_key(|it| it.0);
+
+    let (mut numbers, mut tokens, mut latest) = (FxHashMap::default(), Vec::new(), 0);
+    let step = |(id, command): (CallId, Option<CommandId>)| {
+        let (call, enqueued) = (&model.calls[id], command.map(|id| &model.commands[id]));
+        let key = (model.stack_of(id), call.function, enqueued.map(|it| it.name));
+        let token = *numbers.entry(key).or_insert_with(|| {
+            let sort = match enqueued.map(|it| it.kind) {
+                Some(kind) if kind.is_transfer() => Sort::Transfer,
+                Some(kind) if kind.is_work() => Sort::Kernel,
+                Some(_) => Sort::Marker,
+                None if call.function.is_build() => Sort::Build,
+                None => Sort::Wait,
+            };
+            tokens.push(sort);
+            tokens.len() - 1
+        });
+        latest = latest.max(command.map_or(call.start, |id| clock.placed(id).start));
+        Step::new(id, command, token, latest - compiling.before(latest))
+    };
+    (calls.into_iter().map(step).collect(), tokens)
+}
