@@ -63,6 +63,7 @@ pub mod record;
 pub mod trace;
 
 // `pub(crate)`, so that the tests, which compile this file as a module, reach them too.
+pub(crate) mod advise;
 pub(crate) mod analysis;
 pub(crate) mod cli;
 pub(crate) mod diagnostic;

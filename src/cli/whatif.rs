@@ -2,7 +2,7 @@
 
 use super::open::{DEFAULT_TRACE, open, print_json, print_text, with_spinner};
 use super::record::say;
-use crate::explain::{Changes, Explain};
+use crate::explain::{Changes, Explain, Order};
 use crate::render::{json, whatif};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -41,7 +41,8 @@ fn scale(text: &str) -> Result<(String, f64), &'static str> {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let analysis = open(&arguments.trace)?;
     let model = &analysis.model;
-    let mut changes = Changes { keep_order: arguments.keep_order, ..Changes::default() };
+    let order = if arguments.keep_order { Order::Kept } else { Order::Lost };
+    let mut changes = Changes { order, ..Changes::default() };
     for (name, factor) in &arguments.scale {
         changes.scale(model, name, *factor)?;
     }

@@ -107,6 +107,14 @@ pub struct Cost {
     pub cpu: CpuUse,
 }
 
+impl Cost {
+    /// Its chief line. For host code, the calls before and after that code.
+    pub fn sites(&self) -> impl Iterator<Item = SiteId> {
+        let after = if let Cause::Code { after, .. } = self.cause { after } else { None };
+        after.into_iter().chain([self.site])
+    }
+}
+
 /// The critical path within a span, summed.
 #[derive(Debug, Clone, Default)]
 pub struct PathCosts {

@@ -1,4 +1,4 @@
-//! Says where the time went: critical path, idle blame, why, statistics, advice, what-if, diff.
+//! Says where the time went: critical path, idle blame, why, statistics, what-if, diff.
 //!
 //! ```no_run
 //! use clweave::{Analysis, explain::Explain};
@@ -11,7 +11,6 @@
 //! # Ok::<(), clweave::trace::Error>(())
 //! ```
 
-mod advice;
 mod comparable;
 mod costs;
 mod dependency;
@@ -27,10 +26,9 @@ mod report;
 mod span;
 mod statistics;
 mod steady;
+mod verdict;
 mod whatif;
 
-pub(crate) use advice::{Advice, Change};
-pub use advice::{Bottleneck, Verdict};
 pub(crate) use comparable::{CutShort, DeviceModel, Obstacle, OpenWait, Run};
 pub(crate) use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
@@ -44,7 +42,9 @@ pub(crate) use report::QueueWait;
 pub use report::{Counts, Report};
 pub use span::Span;
 pub(crate) use statistics::{RangeStatistics, Statistics};
-pub(crate) use whatif::{Changes, Prediction};
+pub(crate) use verdict::Chief;
+pub use verdict::{Bottleneck, Verdict};
+pub(crate) use whatif::{Changes, Order, Prediction, Replayer};
 
 use crate::Analysis;
 use crate::clock::{Clock, Quality};

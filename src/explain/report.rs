@@ -1,9 +1,10 @@
 //! Everything that a report says of one trace.
 
 use super::{
-    Advice, Basis, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span, Statistics,
-    ThreadTime, Verdict, WaitLine,
+    Basis, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span, Statistics, ThreadTime,
+    Verdict, WaitLine,
 };
+use crate::advise::{self, Advice};
 use crate::analysis::both;
 use crate::check::{Finding, final_hang};
 use crate::graph::queue_links;
@@ -87,7 +88,7 @@ impl Explain<'_> {
         };
         let of_path = || {
             let (path, waits) = (self.path_costs(span), self.wait_lines(span));
-            (self.advice(span, &path, &waits), path, waits)
+            (advise::advise(self, span, &path, &waits), path, waits)
         };
         let ((queue_waits, queues, overlap, statistics), (advice, path, waits)) =
             both(of_queues, of_path);
@@ -98,8 +99,8 @@ impl Explain<'_> {
             span,
             basis: self.basis,
             counts: self.counts(span, calls, queue_waits.iter().map(|wait| wait.edges).sum()),
-            verdict: Verdict::new(self.basis, &path, &advice),
-            advice: advice.into_iter().take(if hang.is_some() { 0 } else { 3 }).collect(),
+            verdict: Verdict::new(self.basis, &path, advice.deciding),
+            advice: if hang.is_some() { Vec::new() } else { advice.ranked },
             hang,
             path,
             earlier_builds: self.earlier_builds(span),

@@ -1,5 +1,6 @@
 //! Turns results into text, JSON and files. It never knows how a result was found.
 
+mod advice;
 mod destination;
 mod diagnostic;
 pub mod diff;

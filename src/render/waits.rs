@@ -36,10 +36,6 @@ pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
         .extend(needs.races.first().map(|race| race_sentence(model, race, needs.races.len() - 1)));
     let unsearched = match needs.search {
         Search::Whole => None,
-        Search::Skipped => Some(
-            "A report of so long a run does not look for races that the wait prevents: `clweave \
-             whatif --without-wait` does.",
-        ),
         Search::CutShort => Some(
             "The search for races that the wait prevents ran out of its budget: mend those that \
              `clweave check` finds, or try a shorter run.",

@@ -53,6 +53,14 @@ pub fn number(number: usize) -> String {
     }
 }
 
+/// `a, b and c`.
+pub fn listed(items: impl Iterator<Item = String>) -> String {
+    match &Vec::from_iter(items)[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        only => only.concat(),
+    }
+}
+
 /// `1 queue`, `3 queues`, `2 processes`.
 pub fn counted(count: usize, noun: &str) -> String {
     let ending = match count {

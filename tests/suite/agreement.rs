@@ -30,7 +30,7 @@ fn advice_and_findings_are_the_same_everywhere() {
         let explain = Explain::new(&analysis);
 
         let advice = explain.report(explain.span()).advice;
-        let savings = Vec::from_iter(advice.iter().map(|it| it.saving));
+        let savings = Vec::from_iter(advice.iter().map(|it| it.gain.most));
         assert_eq!(column(&printed["advice"], "saving_ns"), savings, "{name}");
         assert_eq!(page["advice"].as_array().unwrap().len(), savings.len(), "{name}");
 

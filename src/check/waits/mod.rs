@@ -90,8 +90,6 @@ pub enum Search {
     /// All of them were.
     #[default]
     Whole,
-    /// None were, to save time.
-    Skipped,
     /// The search ran out of its budget.
     CutShort,
 }
@@ -101,8 +99,6 @@ pub enum Search {
 pub enum Races {
     /// Look for them.
     Search,
-    /// Rule them out only if no memory could race at all.
-    Skip,
     /// Events will keep the commands' order, so there are none.
     KeptApart,
 }
@@ -135,7 +131,6 @@ impl Needs {
             _ if !whole => (Vec::new(), Search::CutShort),
             _ if !race::is_possible(model) => (Vec::new(), Search::Whole),
             Races::KeptApart => (Vec::new(), Search::Whole),
-            Races::Skip => (Vec::new(), Search::Skipped),
             Races::Search => race::prevented_by(&facts, waits, &covered),
         };
         let is_flushed_by_its_wait = |it: &Covered| {

@@ -11,7 +11,7 @@ const ENGINES_EACH: usize = 3;
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Demand {
     engine: u32,
-    units: u32,
+    pub units: u32,
 }
 
 impl Demand {

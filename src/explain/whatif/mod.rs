@@ -1,14 +1,18 @@
 //! Replays the graph with something changed.
 
+mod data;
+mod edit;
 mod engines;
 mod plan;
 mod replay;
+mod replayer;
 
-pub(super) use plan::Plan;
+pub use replayer::Replayer;
 
 use super::{Basis, Explain, WaitLine};
 use crate::check::{Needs, Races};
-use crate::model::{Model, NameId, Ns, WaitId};
+use crate::model::{CallId, CommandId, Model, NameId, Ns, QueueId, WaitId};
+use plan::Plan;
 use replay::Sharing;
 
 /// What to change in a replay.
@@ -18,8 +22,30 @@ pub struct Changes {
     pub scales: Vec<(NameId, f64)>,
     /// Waits that return at once.
     pub without_waits: Vec<WaitId>,
-    /// Whether later commands still wait for what those waits did, as they would with events.
-    pub keep_order: bool,
+    /// What later commands still wait for, of all that those waits did.
+    pub order: Order,
+    /// New lengths for some commands.
+    pub lengths: Vec<(CommandId, Ns)>,
+    /// Calls that get shorter, each by this much.
+    pub shorter_calls: Vec<(CallId, Ns)>,
+    /// Commands that are not enqueued at all. Their calls, latencies and blocking go with them.
+    pub dropped: Vec<CommandId>,
+    /// Commands that are flushed as soon as they are enqueued.
+    pub flushed: Vec<CommandId>,
+    /// In-order queues whose uploads and downloads move to queues of their own, joined by events.
+    pub split_queues: Vec<QueueId>,
+}
+
+/// What stands in for the order that removed waits gave to commands.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Order {
+    /// Nothing.
+    #[default]
+    Lost,
+    /// Events between the commands that use the same memory.
+    ByData,
+    /// Events from all that a wait covered to every later command.
+    Kept,
 }
 
 /// Why a change cannot be replayed.
@@ -161,8 +187,8 @@ impl Explain<'_> {
             return Err(Refusal::NeedsTimes);
         }
         let (plan, span) = (Plan::new(self, 0..self.graph.node_count(), false), self.span.length());
-        let predicted = span - plan.saving(changes);
-        let races = if changes.keep_order { Races::KeptApart } else { Races::Search };
+        let predicted = span - plan.saving(changes, Sharing::Shared);
+        let races = if changes.order == Order::Lost { Races::Search } else { Races::KeptApart };
         let needs = Needs::of(self.model, self.graph, &changes.without_waits, races);
         let removed = self.lines_of(changes.without_waits.iter().copied(), self.span);
         Ok(Prediction {

@@ -6,7 +6,8 @@ use super::replay::Sharing;
 use crate::clock::Quality;
 use crate::explain::{Explain, Part, Span};
 use crate::graph::{Edge, EdgeKind, Node, NodeId};
-use crate::model::{CommandId, NameId, Ns};
+use crate::model::{CallId, CommandId, NameId, Ns, ThreadId};
+use std::cell::OnceCell;
 use std::ops::Range;
 
 /// A node that can be replayed.
@@ -38,32 +39,34 @@ pub(super) struct Link {
 
 /// The driver's usual delays.
 #[derive(Debug, Clone, Copy, Default)]
-struct Latency {
+pub(super) struct Latency {
     /// From taking a command to starting it on an idle queue.
-    launch: Ns,
+    pub launch: Ns,
     /// From the end of a command to the start of one that was waiting for it.
-    follow: Ns,
+    pub follow: Ns,
     /// From the end of a command to the return of a wait.
-    wake: Ns,
+    pub wake: Ns,
 }
 
 /// A run of the topological order, ready to be replayed many times.
 #[derive(Debug)]
-pub(in crate::explain) struct Plan<'a> {
+pub(super) struct Plan<'a> {
     pub(super) explain: &'a Explain<'a>,
     ranks: Range<usize>,
     /// Whether builds and compilation are left out.
     pub(super) steady: bool,
     pub(super) tasks: Vec<Task>,
-    /// Sorted by `from`.
+    /// Sorted by `to`.
     pub(super) links: Vec<Link>,
-    /// Where each task's links begin.
-    pub(super) first_link: Vec<usize>,
     pub(super) engines: Engines,
     /// What its nodes covered as recorded.
     pub(super) recorded: Span,
+    pub(super) usual: Latency,
     /// Where a replay with no change ends.
     pub(super) unchanged_end: Ns,
+    data_links: OnceCell<Vec<Link>>,
+    /// The host's tasks, sorted by thread and time.
+    host_tasks: OnceCell<Vec<(ThreadId, Ns, u32)>>,
 }
 
 impl<'a> Plan<'a> {
@@ -81,20 +84,15 @@ impl<'a> Plan<'a> {
             steady,
             tasks: Vec::with_capacity(nodes.len()),
             links: Vec::new(),
-            first_link: Vec::new(),
             engines: Engines::new(model, ran),
             recorded: Span { start: explain.span.end, end: explain.span.start },
+            usual: usual_latency(explain, nodes),
             unchanged_end: 0,
+            data_links: OnceCell::new(),
+            host_tasks: OnceCell::new(),
         };
-        let usual = usual_latency(explain, nodes);
+        let usual = plan.usual;
         nodes.iter().for_each(|&node| plan.add(node, usual));
-        plan.links.sort_by_key(|link| link.from);
-        let mut next = 0;
-        for task in 0..=nodes.len() {
-            next +=
-                plan.links[next..].iter().take_while(|link| (link.from as usize) < task).count();
-            plan.first_link.push(next);
-        }
         plan.unchanged_end = plan.run(&Default::default(), Sharing::Shared);
         plan
     }
@@ -103,6 +101,40 @@ impl<'a> Plan<'a> {
     pub(super) fn task(&self, node: NodeId) -> Option<u32> {
         let rank = self.explain.graph.rank(node) as usize;
         self.ranks.contains(&rank).then(|| (rank - self.ranks.start) as u32)
+    }
+
+    /// What a task stands for.
+    pub(super) fn node(&self, task: u32) -> Node {
+        let graph = self.explain.graph;
+        graph.node(graph.topological()[self.ranks.start + task as usize])
+    }
+
+    /// The tasks that are commands with times.
+    pub(super) fn commands(&self) -> impl Iterator<Item = (u32, CommandId)> {
+        let tasks =
+            (0..self.tasks.len() as u32).filter(|&it| self.tasks[it as usize].work.is_some());
+        tasks.filter_map(|task| Some((task, self.node(task).command()?)))
+    }
+
+    /// The first task of a call's thread after the call began.
+    pub(super) fn task_after(&self, call: CallId) -> Option<u32> {
+        let (explain, model) = (self.explain, self.explain.model);
+        let tasks = self.host_tasks.get_or_init(|| {
+            let mut tasks = Vec::from_iter((0..self.tasks.len() as u32).filter_map(|task| {
+                let node = self.node(task);
+                Some((explain.thread_of(node)?, node.host_time(model)?, task))
+            }));
+            tasks.sort_unstable();
+            tasks
+        });
+        let call = &model.calls[call];
+        let next = tasks.partition_point(|it| (it.0, it.1) <= (call.thread, call.start));
+        tasks.get(next).filter(|it| it.0 == call.thread).map(|it| it.2)
+    }
+
+    /// The links that the commands' memory asks for.
+    pub(super) fn data_links(&self) -> &[Link] {
+        self.data_links.get_or_init(|| super::data::links(self))
     }
 
     fn add(&mut self, id: NodeId, usual: Latency) {

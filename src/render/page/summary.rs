@@ -6,9 +6,10 @@ use crate::check;
 use crate::explain::{Basis, Explain, Report, Statistics};
 use crate::graph::EdgeKind;
 use crate::model::{Model, Ns, QueueId};
+use crate::render::advice;
 use crate::render::report::Results;
 use crate::render::timeline::{Item, Items, queue_title};
-use crate::render::words::{counted, duration};
+use crate::render::words::counted;
 use crate::render::{findings, report};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,10 +21,10 @@ pub fn summary<'a>(results: &Results<'a>, explain: &Explain) -> Summary<'a> {
     let Results { analysis, report, checked, thread_ids } = *results;
     let (items, model) = (Items::new(analysis), &analysis.model);
     let estimate = if report.basis == Basis::Estimated { "An estimate: " } else { "" };
-    let advice = report.advice.iter().map(|it| {
-        let change = report::advice(model, report, &it.change, thread_ids);
-        format!("Up to {}: {change}", duration(it.saving))
-    });
+    let advice = report
+        .advice
+        .iter()
+        .map(|it| format!("{}: {}", advice::worth(it), advice::text(model, it, thread_ids)));
     let gap = checked.gap.map(|gap| format!("The check is incomplete, because {gap}."));
     let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
     let by_order =

@@ -1,15 +1,15 @@
 //! Reports as text. It is styled: print it through `anstream`.
 
 mod ranks;
-mod sentences;
+pub(super) mod sentences;
 mod tables;
 
 pub use ranks::{slowest, table_of_traces};
-pub use sentences::{advice, verdict, what};
+pub use sentences::{verdict, what};
 
-use super::findings;
 use super::terminal::{Printout, moment, percent};
 use super::words::{ThreadIds, counted, duration};
+use super::{advice, findings};
 use crate::Analysis;
 use crate::check::{Checked, Severity};
 use crate::explain::{Basis, Category, Report};
@@ -105,15 +105,9 @@ impl Results<'_> {
         if !changes.is_empty() {
             out.paragraph("Changes most worth making", "");
         }
-        let steady = self.report.span.length() - self.report.path.set_up();
         for (index, it) in changes.iter().enumerate() {
-            let lead = format!(
-                "  {}. Up to {} ({}): ",
-                index + 1,
-                duration(it.saving),
-                percent(it.saving, steady)
-            );
-            out.item(&lead, &advice(self.model(), self.report, &it.change, self.thread_ids));
+            let lead = format!("  {}. {}: ", index + 1, advice::worth(it));
+            out.item(&lead, &advice::text(self.model(), it, self.thread_ids));
         }
     }
 

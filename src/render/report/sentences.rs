@@ -1,12 +1,10 @@
-//! The verdict and the advice in plain words. Names in them are not yet escaped.
+//! The verdict and the critical path in plain words. Names in them are not yet escaped.
 
-use crate::check::{Needs, Purpose, Search};
-use crate::explain::{Bottleneck, Category, Cause, Change, Cost, CpuUse, Report, WaitLine};
+use crate::explain::{Bottleneck, Category, Cause, Chief, Cost, CpuUse, Report, WaitLine};
 use crate::model::{Function, Kind, Model, NameId, SiteId};
 use crate::render::terminal::{brief, percent, place};
-use crate::render::waits;
-use crate::render::words::{ThreadIds, counted, duration};
-use crate::wire::{Action, SAMPLE_PERIOD_NS};
+use crate::render::words::{ThreadIds, counted, duration, listed};
+use crate::wire::SAMPLE_PERIOD_NS;
 
 /// What decides the run time, in a sentence or two.
 pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
@@ -43,12 +41,12 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     };
     let share = percent(verdict.time, steady);
     match &verdict.chief {
-        Some(Change::Unblock { lines, needs, .. }) => format!(
+        Some(Chief::Waits { lines, needless }) => format!(
             "{lead}: {} {}keeps work from overlapping, which costs about {share} of {whole}.",
             calls_at(model, lines),
-            if needs.purpose() == Purpose::Needless { "is needless and " } else { "" },
+            if *needless { "is needless and " } else { "" },
         ),
-        Some(Change::Shorten(cost)) => {
+        Some(Chief::Cost(cost)) => {
             let chief = chief_part(model, cost, threads);
             match percent(cost.time, steady) {
                 part if part == share => format!("{lead}: {share} of {whole} is {chief}."),
@@ -62,7 +60,7 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
 }
 
 /// Where a cost arises. Its time is that of all these places together.
-pub(super) fn places(model: &Model, cost: &Cost) -> String {
+pub fn places(model: &Model, cost: &Cost) -> String {
     let chief = place(&model.sites[cost.site]);
     match cost.other_sites {
         0 => chief,
@@ -70,7 +68,7 @@ pub(super) fn places(model: &Model, cost: &Cost) -> String {
     }
 }
 
-fn chief_part(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
+pub fn chief_part(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
     let (what, site) = (what(model, cost, threads), places(model, cost));
     match cost.cause {
         Cause::Code { after, before, .. } => format!("{what} {}", between(model, after, before)),
@@ -130,7 +128,7 @@ fn command(model: &Model, name: NameId, kind: Kind) -> String {
     }
 }
 
-fn between(model: &Model, after: Option<SiteId>, before: SiteId) -> String {
+pub fn between(model: &Model, after: Option<SiteId>, before: SiteId) -> String {
     match after {
         Some(after) if after == before => {
             format!("between calls at {}", place(&model.sites[before]))
@@ -143,7 +141,7 @@ fn between(model: &Model, after: Option<SiteId>, before: SiteId) -> String {
 }
 
 /// Whether a host gap was computing or asleep.
-pub(super) fn host_state(cpu: CpuUse) -> Option<String> {
+pub fn host_state(cpu: CpuUse) -> Option<String> {
     cpu.share().map(|share| match share {
         ..0.1 => "asleep".into(),
         0.75.. => "computing".into(),
@@ -167,87 +165,8 @@ fn calls_at(model: &Model, lines: &[(Function, SiteId)]) -> String {
     let call = |&(function, site): &(Function, SiteId)| {
         format!("{} at {}", function.name(), place(&model.sites[site]))
     };
-    match &Vec::from_iter(lines.iter().map(call))[..] {
-        [others @ .., last] if !others.is_empty() => {
-            format!("blocking in {} and {last}", others.join(", "))
-        }
-        only => only.concat(),
-    }
-}
-
-/// What to do, and at which line.
-pub fn advice(model: &Model, report: &Report, change: &Change, threads: ThreadIds) -> String {
-    match change {
-        Change::Shorten(cost) => shorten(model, report, cost, threads),
-        Change::Unblock { lines, count, needs } => unblock(model, lines, *count, needs),
-    }
-}
-
-fn unblock(model: &Model, lines: &[(Function, SiteId)], count: usize, needs: &Needs) -> String {
-    let calls = format!("{} ({})", calls_at(model, lines), counted(count, "wait"));
-    let (reasons, flush) = (waits::reasons(model, needs).join(" "), waits::flush(needs));
-    let transfer = matches!(lines, [(function, _)] if function.action() != Action::Wait);
-    match needs.purpose() {
-        Purpose::Needless if lines.len() == 1 => {
-            format!("remove {calls}. {}{flush}", waits::NEEDLESS)
-        }
-        Purpose::Needless => format!("stop {calls}. {}{flush}", waits::NEEDLESS),
-        Purpose::Orders if needs.reliances.is_empty() && needs.search == Search::Whole => {
-            format!("replace {calls} with events. {reasons}{flush}")
-        }
-        _ if transfer => format!("blocking in {calls} may be needed. {reasons}{flush}"),
-        _ => format!("{calls} may be needed. {reasons}{flush}"),
-    }
-}
-
-fn shorten(model: &Model, report: &Report, cost: &Cost, threads: ThreadIds) -> String {
-    let (what, site) = (what(model, cost, threads), places(model, cost));
-    let each = match cost.count {
-        0 | 1 => "once".into(),
-        count => format!("{}, mean {}", counted(count, "time"), duration(cost.time / count as i64)),
-    };
-    match cost.cause {
-        Cause::Commands(_, kind)
-            if kind.is_transfer() && report.overlap.forbidden > cost.time / 2 =>
-        {
-            format!("move less data in the {what} at {site}, or let them overlap the kernels.")
-        }
-        Cause::Commands(_, kind) if kind.is_transfer() => {
-            format!("move less data in the {what} at {site}.")
-        }
-        Cause::Commands(_, kind) if kind.is_work() => {
-            format!("speed up {what}, enqueued at {site}.")
-        }
-        Cause::Commands(..) => format!("enqueue fewer {what} at {site}."),
-        Cause::Code { after, before, .. } => format!(
-            "shorten the {what} {} ({each}), or enqueue work to run meanwhile.",
-            between(model, after, before)
-        ),
-        Cause::After(_) => format!("shorten the {} ({each}).", chief_part(model, cost, threads)),
-        Cause::BetweenProcesses => format!(
-            "shorten what runs between the processes ({each}), or do their work in one process."
-        ),
-        Cause::UserEvent(_) => {
-            let state = host_state(cost.cpu).map(|state| format!(" (its thread was {state})"));
-            format!("set the user event at {site} sooner{}.", state.unwrap_or_default())
-        }
-        Cause::Callback(_) => format!(
-            "shorten the callback that is registered at {site} ({each}): it runs inside an OpenCL call, and holds that up."
-        ),
-        Cause::Calls(function, _) if cost.count <= 1 => {
-            format!("call {} at {site} ahead of time, or while the device works.", function.name())
-        }
-        Cause::Calls(function, _) => {
-            format!("call {} less often at {site} ({each}).", function.name())
-        }
-        Cause::Unflushed(_) => format!(
-            "call clFlush after the enqueue at {site}: the driver holds the command until then."
-        ),
-        _ => format!(
-            "use fewer, larger commands and fewer waits; the driver's latency is greatest at {}.",
-            place(&model.sites[cost.site])
-        ),
-    }
+    let lead = if lines.len() > 1 { "blocking in " } else { "" };
+    format!("{lead}{}", listed(lines.iter().map(call)))
 }
 
 /// The time of builds and first launches, if there is any.

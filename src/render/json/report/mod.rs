@@ -1,5 +1,6 @@
 //! `report --json`.
 
+mod advice;
 mod path;
 mod tables;
 
@@ -9,7 +10,8 @@ use crate::check::Conclusion;
 use crate::explain::{Basis, Category};
 use crate::model::Ns;
 use crate::render::report::Results;
-use path::{Advice, CriticalPath, Verdict};
+use advice::Advice;
+use path::{CriticalPath, Verdict};
 use serde::Serialize;
 use tables::{Commands, Device, Queue, QueueWait, Ranges, Thread, Waits};
 

@@ -1,11 +1,9 @@
-//! A report's critical path, and the verdict and advice that come from it.
+//! A report's critical path, and the verdict that comes from it.
 
-use crate::check::{Needs, Purpose};
-use crate::explain::{self, Bottleneck, Category, Cause, Change, Cost};
+use crate::explain::{Bottleneck, Category, Cause, Chief, Cost};
 use crate::model::{CommandLabel, Model, Ns, ThreadId};
 use crate::render::json::site::Site;
-use crate::render::json::waits::Protected;
-use crate::render::report::{Results, advice, verdict, what};
+use crate::render::report::{Results, verdict, what};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -30,55 +28,7 @@ impl Verdict {
             kind: found.bottleneck,
             text: verdict(model, results.report, results.thread_ids),
             time_ns: found.time,
-            sites: found.chief.iter().flat_map(|chief| change_sites(model, chief)).collect(),
-        }
-    }
-}
-
-/// A change that is worth making.
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Advice {
-    /// What it would make shorter, or take out.
-    kind: AdviceKind,
-    /// For a wait, what it is there for; otherwise null.
-    purpose: Option<Purpose>,
-    /// For a wait, all that the program may need it for, other than to order commands; otherwise null.
-    protects: Option<Vec<Protected>>,
-    /// The change in words.
-    text: String,
-    /// The most that it could save.
-    saving_ns: Ns,
-    /// The lines to change.
-    sites: Vec<Site>,
-}
-
-/// What a change is about.
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-enum AdviceKind {
-    /// A wait of the host.
-    Wait,
-    /// A part of the critical path.
-    #[serde(untagged)]
-    Part(Category),
-}
-
-impl Advice {
-    pub fn new(results: &Results, explain::Advice { change, saving }: &explain::Advice) -> Self {
-        let model = results.model();
-        let (kind, needs) = match change {
-            Change::Shorten(cost) => (AdviceKind::Part(cost.cause.category()), None),
-            Change::Unblock { needs, .. } => (AdviceKind::Wait, Some(needs)),
-        };
-        Self {
-            kind,
-            purpose: needs.map(Needs::purpose),
-            protects: needs.map(|needs| Protected::list(model, needs)),
-            text: advice(model, results.report, change, results.thread_ids),
-            saving_ns: *saving,
-            sites: change_sites(model, change),
+            sites: found.chief.iter().flat_map(|chief| chief_sites(model, chief)).collect(),
         }
     }
 }
@@ -142,14 +92,13 @@ impl CriticalPath {
     }
 }
 
-fn change_sites(model: &Model, change: &Change) -> Vec<Site> {
-    match change {
-        Change::Unblock { lines, .. } => lines.iter().map(|it| Site::of(model, it.1)).collect(),
-        Change::Shorten(cost) => cost_sites(model, cost),
+fn chief_sites(model: &Model, chief: &Chief) -> Vec<Site> {
+    match chief {
+        Chief::Waits { lines, .. } => lines.iter().map(|it| Site::of(model, it.1)).collect(),
+        Chief::Cost(cost) => cost_sites(model, cost),
     }
 }
 
 fn cost_sites(model: &Model, cost: &Cost) -> Vec<Site> {
-    let after = if let Cause::Code { after, .. } = cost.cause { after } else { None };
-    after.into_iter().chain([cost.site]).map(|site| Site::of(model, site)).collect()
+    cost.sites().map(|site| Site::of(model, site)).collect()
 }

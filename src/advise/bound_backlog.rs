@@ -1,0 +1,110 @@
+//! `bound-backlog`: the host enqueues for a set time, as if each command ran at once, and then a
+//! wait blocks behind them all. A set number of commands before a wait is healthy.
+
+use super::{Advice, Cure, Evidence, Scope};
+use crate::explain::WaitLine;
+use crate::model::{CommandId, Function, Ns, SiteId, WaitTarget};
+
+/// The fewest commands that count as a backlog.
+const LEAST_DEPTH: usize = 16;
+
+/// A line that waits behind many commands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Backlog {
+    /// The waiting function, and its line.
+    pub wait: (Function, SiteId),
+    /// How long it blocks each time.
+    pub blocked: Ns,
+    /// For a transfer, its own length.
+    pub own: Option<Ns>,
+    /// How many commands are not yet done when it begins.
+    pub depth: usize,
+    /// The line of the last of them.
+    pub commands: SiteId,
+    /// The time for which the host enqueues them, if that is set and their number is not.
+    pub period: Option<Ns>,
+}
+
+/// What was enqueued between two waits of one line.
+struct Burst {
+    commands: std::ops::Range<usize>,
+    time: Ns,
+}
+
+pub fn find(scope: &Scope) -> Vec<Advice> {
+    let advice = scope.waits.iter().take(3).filter_map(|line| {
+        let backlog = backlog(scope, line).filter(|it| it.period.is_some())?;
+        // The last command and the transfer itself are still waited for.
+        let each = backlog.own.unwrap_or(0) + backlog.blocked / backlog.depth as Ns;
+        Some(Advice {
+            cure: Cure::BoundBacklog,
+            evidence: Evidence::Backlog(backlog),
+            part: None,
+            sites: vec![backlog.commands, line.site],
+            gain: scope.gain(line.blocked, Some(line.blocked - each * line.waits.len() as Ns)),
+        })
+    });
+    advice.collect()
+}
+
+/// The transfer that blocks longest, if it only seems slow.
+pub fn behind_a_transfer(scope: &Scope) -> Option<Backlog> {
+    backlog(scope, scope.waits.first()?)
+        .filter(|it| it.own.is_some_and(|own| own < it.blocked / 10))
+}
+
+/// Whether the waits of a line are what limits how much the host enqueues in a set time.
+pub fn paces(scope: &Scope, line: &WaitLine) -> bool {
+    let rarer = scope.waits.iter().take(8).filter(|it| it.waits.len() * 2 < line.waits.len());
+    rarer.into_iter().any(|it| period(&bursts(scope, it)).is_some())
+}
+
+fn backlog(scope: &Scope, line: &WaitLine) -> Option<Backlog> {
+    let (model, clock) = (scope.model, &scope.explain.analysis().clock);
+    let bursts = bursts(scope, line);
+    let (burst, wait) = (bursts.get(bursts.len() / 2)?, line.waits[bursts.len() / 2 + 1]);
+    let entry = model.calls[model.waits[wait].call].start;
+    let commands = burst.commands.clone().map(CommandId::new);
+    let mut pending = commands.filter(|&id| clock.placed(id).end > entry);
+    let (last, depth) = (pending.next_back()?, pending.count() + 1);
+    let own = match model.waits[wait].target {
+        WaitTarget::Command(id) => Some(scope.length(id)),
+        _ => None,
+    };
+    (depth >= LEAST_DEPTH && scope.replayer.is_some()).then(|| Backlog {
+        wait: (line.function, line.site),
+        blocked: line.blocked / line.waits.len() as Ns,
+        own,
+        depth,
+        commands: model.line_of(model.commands[last].call),
+        period: period(&bursts),
+    })
+}
+
+fn bursts(scope: &Scope, line: &WaitLine) -> Vec<Burst> {
+    let model = scope.model;
+    Vec::from_iter(line.waits.windows(2).map(|pair| {
+        let [before, after] = [0, 1].map(|side| model.waits[pair[side]].call);
+        let first = model.commands.raw.partition_point(|it| it.call <= before);
+        let end = model.commands.raw.partition_point(|it| it.call < after);
+        let start = model.calls[after].start;
+        Burst { commands: first..end, time: start - model.calls[before].end().unwrap_or(start) }
+    }))
+}
+
+/// The length of most bursts, if their lengths agree far better than their counts do.
+fn period(bursts: &[Burst]) -> Option<Ns> {
+    let mut sorted = Vec::from_iter(bursts.iter().map(|it| (it.time, it.commands.len())));
+    sorted.sort_unstable();
+    // A burst may be late, since a thread can lose its processor, but never early.
+    let usual = &sorted[..(sorted.len() * 3).div_ceil(4)];
+    let (&(shortest, _), &(longest, _)) = (usual.first()?, usual.last()?);
+    let mut counts = Vec::from_iter(usual.iter().map(|it| it.1));
+    counts.sort_unstable();
+    counts.dedup();
+    let (fewest, most) = (counts[0], counts[counts.len() - 1]);
+    let spread = |low: f64, high: f64| (high - low) / high;
+    let times = spread(shortest as f64, longest as f64);
+    let is_set = times < 0.02 && spread(fewest as f64, most as f64) > 3.0 * times;
+    (counts.len() >= 3 && fewest >= LEAST_DEPTH && is_set).then_some(shortest)
+}

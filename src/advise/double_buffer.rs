@@ -1,0 +1,20 @@
+//! `double-buffer`: the waits protect a host array that a write sends, and the next round refills.
+
+use super::{Scope, Stall};
+use crate::check::Reliance;
+use crate::model::SiteId;
+
+pub fn cures(scope: &Scope, stall: &Stall) -> bool {
+    let writes = stall.needs.reliances.iter().filter(|it| it.0 == Reliance::WriteSource);
+    writes.flat_map(|it| &it.1).any(|&call| reuses_its_array(scope, scope.model.line_of(call)))
+}
+
+/// Whether most writes of a line send the same host memory as the one before.
+fn reuses_its_array(scope: &Scope, line: SiteId) -> bool {
+    let model = scope.model;
+    let writes = scope.commands().filter(|(_, command)| model.line_of(command.call) == line);
+    let arrays = Vec::from_iter(writes.filter_map(|(id, _)| model.host_ends(id).first()));
+    let reused =
+        arrays.windows(2).filter(|it| it[0].address < it[1].end && it[1].address < it[0].end);
+    reused.count() * 2 >= arrays.len().max(1)
+}

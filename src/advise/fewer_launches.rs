@@ -1,0 +1,59 @@
+//! `fewer-launches`: enqueuing commands, starting them and waking the host are on the critical path.
+
+use super::{Advice, Cure, Evidence, Gain, Scope};
+use crate::explain::{Category, Cause, Cost};
+use crate::model::{Function, Ns, SiteId};
+use crate::wire::Action;
+
+/// A command or a stretch of host code that is shorter than this may be all overhead: a device's
+/// least length, or a binding's work for one launch.
+const OVERHEAD: Ns = 100_000;
+
+/// What it costs to start the commands of a span.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Launches {
+    /// How many there are.
+    pub count: usize,
+    /// Their time on the device.
+    pub running: Ns,
+    /// The calls that enqueue them and the driver's latency, on the critical path.
+    pub starting: Ns,
+    /// The line with the greatest part of that.
+    pub site: SiteId,
+}
+
+/// Whether every command pays this cost, however little it does.
+pub fn is_launching(cause: Cause) -> bool {
+    match cause {
+        Cause::Latency => true,
+        Cause::Commands(_, kind) => !kind.is_work(),
+        Cause::Calls(function, _) => {
+            matches!(function.action(), Action::Enqueue(_))
+                || matches!(function, Function::clSetKernelArg | Function::clFlush)
+        }
+        _ => false,
+    }
+}
+
+pub fn find(scope: &Scope) -> Vec<Advice> {
+    let costs = || scope.path.costs.iter();
+    let Some(chief) = costs().find(|cost| is_launching(cost.cause)) else { return Vec::new() };
+    let starting: Ns = costs().filter(|it| is_launching(it.cause)).map(|it| it.time).sum();
+    let is_brief = |cost: &&Cost| {
+        matches!(cost.cause, Cause::Commands(..) | Cause::Code { .. } | Cause::Calls(..))
+            && !is_launching(cost.cause)
+            && cost.time < OVERHEAD * cost.count as Ns
+    };
+    let most = starting + costs().filter(is_brief).map(|it| it.time).sum::<Ns>();
+    let (count, running) = (scope.commands()).fold((0, 0), |(count, sum): (_, Ns), (id, _)| {
+        (count + 1, sum.saturating_add(scope.length(id)))
+    });
+    let advice = Advice {
+        cure: Cure::FewerLaunches,
+        evidence: Evidence::Launches(Launches { count, running, starting, site: chief.site }),
+        part: Some(Category::Driver),
+        sites: vec![chief.site],
+        gain: Gain { rank: starting, ..scope.gain(most, None) },
+    };
+    Vec::from_iter((count > 1 && starting >= scope.least).then_some(advice))
+}

@@ -1,0 +1,125 @@
+//! The changes most worth making. Each cure is one rule: it finds its evidence, names the lines,
+//! and describes its change to the replay, which prices it.
+
+mod bound_backlog;
+mod costs;
+mod cure;
+mod double_buffer;
+mod fewer_launches;
+mod flush;
+mod keep_event;
+mod move_less;
+mod remove_wait;
+mod run_together;
+mod scope;
+mod speed_up_host;
+mod speed_up_kernel;
+mod stalls;
+mod use_events;
+mod wait_later;
+
+pub use bound_backlog::Backlog;
+pub use cure::Cure;
+pub use fewer_launches::Launches;
+pub use run_together::OneQueue;
+pub use stalls::{Line, Maker, Stall};
+
+use crate::explain::{Category, Chief, Cost, Explain, PathCosts, Span, WaitLine};
+use crate::model::{Ns, SiteId};
+use scope::Scope;
+
+/// The rules. Those for waits take what [`stalls`] found.
+const RULES: &[fn(&Scope) -> Vec<Advice>] = &[
+    stalls::find,
+    run_together::find,
+    bound_backlog::find,
+    flush::find,
+    fewer_launches::find,
+    speed_up_kernel::find,
+    speed_up_host::find,
+    move_less::find,
+];
+
+/// How many changes a report lists.
+const MOST_ADVICE: usize = 3;
+
+/// A change, and what it is worth.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Advice {
+    /// What to do.
+    pub cure: Cure,
+    /// What shows that it applies.
+    pub evidence: Evidence,
+    /// What it makes shorter; `None` for a wait of the host.
+    pub part: Option<Category>,
+    /// The lines to change.
+    pub sites: Vec<SiteId>,
+    /// What it is worth.
+    pub gain: Gain,
+}
+
+/// What a rule found.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Evidence {
+    /// Waits that keep work from overlapping.
+    Stall(Stall),
+    /// Transfers that only their queue keeps from overlapping kernels.
+    OneQueue(OneQueue),
+    /// A wait behind many commands, which the host enqueued by the clock.
+    Backlog(Backlog),
+    /// Commands that cost more to start than to run.
+    Launches(Launches),
+    /// A kernel on the critical path, and a short transfer that blocks behind many of them.
+    Kernel(Cost, Option<Backlog>),
+    /// Something else on the critical path.
+    Cost(Cost),
+}
+
+/// What a change saves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Gain {
+    /// The most that it could.
+    pub most: Ns,
+    /// What it should; `None` where the trace cannot tell.
+    pub expected: Option<Ns>,
+    /// What it is ranked by: the best guess, less for a change that may not be possible.
+    pub rank: Ns,
+    /// The steady work, of which these are parts.
+    pub whole: Ns,
+    /// Whether the host would compete with the device for cores.
+    pub competes: bool,
+}
+
+/// The advice for one span.
+pub struct Advised {
+    /// The best first.
+    pub ranked: Vec<Advice>,
+    /// The waits that decide the run time, if any do, with what they cost.
+    pub deciding: Option<(Chief, Ns)>,
+}
+
+/// The changes that could save a hundredth of a span's steady work or more.
+pub fn advise(explain: &Explain, span: Span, path: &PathCosts, waits: &[WaitLine]) -> Advised {
+    let scope = Scope::new(explain, span, path, waits);
+    let mut all = Vec::from_iter(RULES.iter().flat_map(|rule| rule(&scope)));
+    all.retain(|it| it.gain.expected.unwrap_or(it.gain.most) >= scope.least);
+    // A general cure needs something to vanish; an exact one can be had.
+    all.sort_by_key(|it| (!it.cure.is_exact() || it.gain.rank < scope.steady / 20, -it.gain.rank));
+    let mut ranked = Vec::<Advice>::new();
+    for advice in all {
+        if ranked.len() < MOST_ADVICE && !ranked.iter().any(|better| better.replaces(&advice)) {
+            ranked.push(advice);
+        }
+    }
+    Advised { deciding: ranked.first().and_then(stalls::deciding), ranked }
+}
+
+impl Advice {
+    /// Whether it says more exactly what to do about the same thing.
+    fn replaces(&self, other: &Self) -> bool {
+        self.cure.is_exact()
+            && !other.cure.is_exact()
+            && self.part == other.part
+            && other.sites.iter().all(|site| self.sites.contains(site))
+    }
+}

@@ -1,0 +1,8 @@
+//! `remove-wait`: nothing relies on the waits.
+
+use super::{Scope, Stall};
+use crate::check::Purpose;
+
+pub fn cures(_: &Scope, stall: &Stall) -> bool {
+    stall.needs.purpose() == Purpose::Needless
+}

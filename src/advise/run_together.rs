@@ -1,0 +1,55 @@
+//! `run-together`: work that shares no memory runs in turn, because the host waits between the
+//! queues, or because it is all on one.
+
+use super::{Advice, Cure, Evidence, Scope, Stall};
+use crate::explain::{Category, Changes};
+use crate::model::{Kind, Ns, QueueId, SiteId};
+use std::collections::BTreeMap;
+
+/// Transfers that only their queue keeps from overlapping its kernels.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OneQueue {
+    /// The queue.
+    pub queue: QueueId,
+    /// The line with most of the time, of its writes and of its reads.
+    pub transfers: Vec<(Kind, SiteId)>,
+}
+
+pub fn cures(_: &Scope, stall: &Stall) -> bool {
+    stall.parts_queues
+}
+
+pub fn find(scope: &Scope) -> Vec<Advice> {
+    let model = scope.model;
+    let (mut times, mut barred) = (BTreeMap::<_, Ns>::new(), Vec::new());
+    for (id, command) in scope.commands() {
+        if matches!(command.kind, Kind::Write | Kind::Read) && !command.blocking {
+            let time =
+                times.entry((command.queue, command.kind as u8, model.line_of(command.call)));
+            *time.or_default() += scope.length(id).min(scope.steady);
+        }
+        // Nothing says what such commands must follow.
+        if (command.out_of_order || !model.memory_is_known(id)) && !barred.contains(&command.queue)
+        {
+            barred.push(command.queue);
+        }
+    }
+    let mut lines = Vec::from_iter(times.into_iter().filter(|it| it.1 >= scope.least));
+    lines.retain(|((queue, ..), _)| !barred.contains(queue));
+    lines.sort_by_key(|&((queue, kind, _), time)| (queue, kind, -time));
+    lines.dedup_by_key(|&mut ((queue, kind, _), _)| (queue, kind));
+    let queues = lines.chunk_by(|a, b| a.0.0 == b.0.0).take(4);
+    Vec::from_iter(queues.map(|lines| {
+        let kind = |kind| if kind == Kind::Write as u8 { Kind::Write } else { Kind::Read };
+        let transfers = Vec::from_iter(lines.iter().map(|it| (kind(it.0.1), it.0.2)));
+        let queue = lines[0].0.0;
+        let changes = Changes { split_queues: vec![queue], ..Changes::default() };
+        Advice {
+            cure: Cure::RunTogether,
+            part: Some(Category::Transfer),
+            sites: transfers.iter().map(|it| it.1).collect(),
+            gain: scope.overlap_gain(&changes, scope.steady),
+            evidence: Evidence::OneQueue(OneQueue { queue, transfers }),
+        }
+    }))
+}

@@ -1,0 +1,85 @@
+//! What every rule is given: the span, and the means to price a change to it.
+
+use super::Gain;
+use crate::explain::{Basis, Changes, Explain, PathCosts, Replayer, Span, WaitLine};
+use crate::model::{Command, CommandId, Model, Ns};
+
+pub struct Scope<'a> {
+    pub explain: &'a Explain<'a>,
+    pub model: &'a Model,
+    pub span: Span,
+    /// The span's length without compilation.
+    pub steady: Ns,
+    /// The least saving that is worth advice.
+    pub least: Ns,
+    pub path: &'a PathCosts,
+    /// The lines that wait in the span, the longest first.
+    pub waits: &'a [WaitLine],
+    /// `None` if the commands have no times.
+    pub replayer: Option<Replayer<'a>>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(
+        explain: &'a Explain,
+        span: Span,
+        path: &'a PathCosts,
+        waits: &'a [WaitLine],
+    ) -> Self {
+        let (model, steady) = (&explain.analysis().model, span.length() - path.set_up());
+        let replayer = (explain.basis() != Basis::NeedsTimes).then(|| Replayer::new(explain, span));
+        Self { explain, model, span, steady, least: (steady / 100).max(1), path, waits, replayer }
+    }
+
+    /// The commands that were enqueued in the span, or ended in it.
+    pub fn commands(&self) -> impl Iterator<Item = (CommandId, &'a Command)> + Clone {
+        let (model, clock, span) = (self.model, &self.explain.analysis().clock, self.span);
+        let all = model.commands.iter_enumerated();
+        let begun = all.take_while(move |&(id, _)| model.call_of(id).start <= span.end);
+        begun.filter(move |&(id, _)| clock.placed(id).end >= span.start)
+    }
+
+    /// How long a command ran.
+    pub fn length(&self, command: CommandId) -> Ns {
+        let times = self.explain.analysis().clock.placed(command);
+        times.end - times.start
+    }
+
+    /// How much shorter a replay with some changes is; 0 without times.
+    pub fn saving(&self, changes: &Changes) -> Ns {
+        self.replayer.as_ref().map_or(0, |replayer| replayer.saving(changes))
+    }
+
+    /// The gain of a change that saves `most` at best.
+    pub fn gain(&self, most: Ns, expected: Option<Ns>) -> Gain {
+        let expected = expected.map(|it| it.clamp(0, self.steady.max(0)));
+        let most = most.min(self.steady).max(expected.unwrap_or(0));
+        Gain { most, expected, rank: expected.unwrap_or(most), whole: self.steady, competes: false }
+    }
+
+    /// The gain of a change that lets things run at the same time.
+    pub fn overlap_gain(&self, changes: &Changes, most: Ns) -> Gain {
+        let Some(replayer) = &self.replayer else { return self.gain(0, None) };
+        let saving = replayer.saving(changes).min(most);
+        let gain = self.gain(replayer.unshared_saving(changes).min(most), Some(saving));
+        let Some((commands, cores)) = replayer.load_on_host() else { return gain };
+        // The cores must still do all that the commands and the host did.
+        let (host, known) = self.host_load();
+        let room = (self.steady - commands.saturating_add(host) / Ns::from(cores)).max(0);
+        match saving - room {
+            lost if lost < self.steady / 20 => gain,
+            _ if known => Gain { competes: true, ..self.gain(gain.most, Some(room)) },
+            _ => Gain { expected: None, rank: saving.midpoint(room), competes: true, ..gain },
+        }
+    }
+
+    /// The time for which the threads on the critical path were on a processor there, and whether
+    /// that was measured. If not, they are taken never to have slept.
+    fn host_load(&self) -> (Ns, bool) {
+        let costs = self.path.costs.iter();
+        let host = costs.filter(|it| it.cause.category() == crate::explain::Category::Host);
+        host.fold((0, !self.model.counters.is_empty()), |(sum, known), cost| {
+            (sum + (cost.time as f64 * cost.cpu.share().unwrap_or(1.0)) as Ns, known)
+        })
+    }
+}

@@ -1,0 +1,19 @@
+//! `speed-up-host`: the program's own code, or calls that start no command, are on the critical path.
+
+use super::{Advice, Cure, Evidence, Scope, costs, fewer_launches};
+use crate::explain::{Category, Cause};
+
+pub fn find(scope: &Scope) -> Vec<Advice> {
+    let is_hosts = |cause: Cause| {
+        matches!(cause.category(), Category::Host | Category::BetweenProcesses)
+            && cause != Cause::Recording
+            && !fewer_launches::is_launching(cause)
+    };
+    Vec::from_iter(costs::greatest(scope, is_hosts).into_iter().map(|cost| Advice {
+        cure: Cure::SpeedUpHost,
+        part: Some(cost.cause.category()),
+        sites: cost.sites().collect(),
+        gain: scope.gain(cost.time, None),
+        evidence: Evidence::Cost(cost),
+    }))
+}

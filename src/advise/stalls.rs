@@ -1,0 +1,215 @@
+//! Finds the waits that keep work from overlapping. One wait may only hand the blocking on to the
+//! next, so lines are tried alone and together.
+
+use super::{Advice, Cure, Evidence, Gain, Scope};
+use super::{bound_backlog, double_buffer, keep_event, remove_wait, run_together};
+use super::{use_events, wait_later};
+use crate::check::{Needs, Purpose, Races, Reliance};
+use crate::explain::{Changes, Chief, Order, WaitLine};
+use crate::model::{Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget};
+use crate::trace::Language;
+
+/// How many lines are tried alone, and how many together.
+const MOST_ALONE: usize = 5;
+const MOST_TOGETHER: usize = 12;
+/// How many stalls are searched for races, which takes as long as `check` does.
+const MOST_JUDGED: usize = 3;
+
+type Fits = fn(&Scope, &Stall) -> bool;
+
+/// The first that fits names a stall.
+const CURES: [(Cure, Fits); 6] = [
+    (Cure::KeepEvent, keep_event::cures),
+    (Cure::RunTogether, run_together::cures),
+    (Cure::RemoveWait, remove_wait::cures),
+    (Cure::UseEvents, use_events::cures),
+    (Cure::DoubleBuffer, double_buffer::cures),
+    (Cure::WaitLater, wait_later::cures),
+];
+
+/// Waits that keep work from overlapping.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stall {
+    /// Their lines, in the order of their first waits.
+    pub lines: Vec<Line>,
+    /// What the program may need them for.
+    pub needs: Needs,
+    /// Whether most of the gain comes from queues that would run side by side.
+    pub parts_queues: bool,
+    /// Whether commands would pile up without them, since the device is slower than the host.
+    pub holds_host_back: bool,
+}
+
+/// One line of a stall.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Line {
+    /// The blocking function.
+    pub function: Function,
+    /// The line.
+    pub site: SiteId,
+    /// How often it waits in the span.
+    pub count: usize,
+    /// Who asked for the wait.
+    pub maker: Maker,
+}
+
+/// Who asked for a wait.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Maker {
+    /// The user's own code.
+    User,
+    /// A library, as part of something else.
+    Library,
+    /// A binding, on destroying the event of the transfer at this line.
+    Destructor(SiteId),
+}
+
+/// Some lines, and what a replay without them saves.
+struct Trial<'a> {
+    lines: Vec<&'a WaitLine>,
+    saving: Ns,
+}
+
+pub fn find(scope: &Scope) -> Vec<Advice> {
+    let mut needless = Vec::new();
+    let trials = trials(scope).into_iter().take(MOST_JUDGED);
+    let mut all = Vec::from_iter(trials.map(|trial| advice(scope, trial.lines, &mut needless)));
+    all.sort_by_key(|advice| -advice.gain.rank);
+    let mut kept = Vec::<Advice>::new();
+    for advice in all {
+        let within = |better: &Advice| advice.sites.iter().all(|site| better.sites.contains(site));
+        // A part of a better change is worth saying only if it is the easier one.
+        let is_easy = matches!(advice.cure, Cure::RemoveWait | Cure::UseEvents);
+        if !kept.iter().any(|better| within(better) && (!is_easy || better.cure == advice.cure)) {
+            kept.push(advice);
+        }
+    }
+    kept
+}
+
+/// The waits of some advice, if they cost a fifth of the time and the host can do without them.
+pub fn deciding(advice: &Advice) -> Option<(Chief, Ns)> {
+    let Evidence::Stall(stall) = &advice.evidence else { return None };
+    let cost = advice.gain.expected.unwrap_or(advice.gain.rank);
+    let lines = stall.lines.iter().map(|line| (line.function, line.site)).collect();
+    let needless = stall.needs.purpose() == Purpose::Needless;
+    (!may_be_bound(advice.cure, stall) && cost >= advice.gain.whole / 5)
+        .then_some((Chief::Waits { lines, needless }, cost))
+}
+
+/// Whether the host may well be unable to go on without the waits.
+fn may_be_bound(cure: Cure, stall: &Stall) -> bool {
+    matches!(cure, Cure::WaitLater | Cure::DoubleBuffer) && stall.needs.is_only_signal()
+}
+
+fn without(lines: &[&WaitLine], order: Order) -> Changes {
+    let without_waits = lines.iter().flat_map(|line| line.waits.iter().copied()).collect();
+    Changes { without_waits, order, ..Changes::default() }
+}
+
+/// The sets of lines that are worth taking out, the best first.
+fn trials<'a>(scope: &Scope<'a>) -> Vec<Trial<'a>> {
+    let trial =
+        |lines: Vec<_>| Trial { saving: scope.saving(&without(&lines, Order::ByData)), lines };
+    let lines = scope.waits.iter().take(4 * MOST_TOGETHER);
+    let lines = Vec::from_iter(lines.filter(|line| !bound_backlog::paces(scope, line)));
+    let long = lines.iter().filter(|line| line.blocked >= scope.least).take(MOST_ALONE);
+    let mut trials = Vec::from_iter(long.map(|&line| trial(vec![line])));
+    // A line that waits once, as at the end, is no part of a pattern.
+    let repeated = lines.into_iter().filter(|line| line.waits.len() > 1).take(MOST_TOGETHER);
+    let repeated = Vec::from_iter(repeated);
+    let without_results = repeated.iter().copied().filter(|line| !delivers(scope.model, line));
+    let mut groups = vec![Vec::from_iter(without_results), repeated];
+    groups.dedup_by_key(|group| group.len());
+    for group in groups.into_iter().filter(|group| group.len() > 1) {
+        let best = trials.iter().map(|it| it.saving).max().unwrap_or(0);
+        let mut joint = trial(group);
+        if joint.saving < scope.least.max(best + best / 4) {
+            continue;
+        }
+        let enough = joint.saving - joint.saving / 10;
+        for index in (0..joint.lines.len()).rev() {
+            let fewer = trial([&joint.lines[..index], &joint.lines[index + 1..]].concat());
+            joint = if fewer.saving >= enough { fewer } else { joint };
+        }
+        trials.push(joint);
+    }
+    trials.retain(|it| it.saving >= scope.least);
+    trials.sort_by_key(|it| -it.saving);
+    trials
+}
+
+/// Whether a line is a blocking read or map.
+fn delivers(model: &Model, line: &WaitLine) -> bool {
+    matches!(model.waits[line.waits[0]].target, WaitTarget::Command(id)
+        if matches!(model.commands[id].kind, Kind::Read | Kind::Map))
+}
+
+fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) -> Advice {
+    lines.sort_by_key(|line| line.waits[0]);
+    let blocked = lines.iter().fold(0, |sum, line| line.blocked.saturating_add(sum));
+    let changes = without(&lines, Order::ByData);
+    let (gain, saving) = (scope.overlap_gain(&changes, blocked), scope.saving(&changes));
+    let stall = Stall {
+        needs: needs(scope, &lines, needless),
+        parts_queues: scope.saving(&without(&lines, Order::Kept)) < saving / 2,
+        holds_host_back: blocked - saving > (scope.steady - saving) / 5,
+        lines: Vec::from_iter(lines.iter().map(|line| Line {
+            function: line.function,
+            site: line.site,
+            count: line.waits.len(),
+            maker: maker(scope.model, line),
+        })),
+    };
+    let cure =
+        CURES.iter().find(|(_, fits)| fits(scope, &stall)).map_or(Cure::WaitLater, |it| it.0);
+    let by_library = stall.lines.iter().any(|line| line.maker == Maker::Library);
+    let doubtful = may_be_bound(cure, &stall) || by_library;
+    Advice {
+        cure,
+        part: None,
+        sites: stall.lines.iter().map(|line| line.site).collect(),
+        gain: Gain { rank: gain.rank / if doubtful { 2 } else { 1 }, ..gain },
+        evidence: Evidence::Stall(stall),
+    }
+}
+
+/// A change to a line changes all its waits, those outside the span too. And a user may obey all
+/// the advice, while two waits can each be needless only thanks to the other. So waits are
+/// `needless` only together with those already called that.
+fn needs(scope: &Scope, lines: &[&WaitLine], needless: &mut Vec<WaitId>) -> Needs {
+    let (model, graph) = (scope.model, &scope.explain.analysis().graph);
+    let waits = Vec::from_iter(model.waits.indices().filter(|&wait| {
+        let call = model.waits[wait].call;
+        let key = (model.calls[call].function, model.line_of(call));
+        lines.iter().any(|line| (line.function, line.site) == key)
+    }));
+    let mut needs = Needs::of(model, graph, &waits, Races::Search);
+    let mut all = [&waits[..], needless].concat();
+    all.sort_unstable();
+    all.dedup();
+    let is_free = |needs: &Needs| {
+        needs.races.is_empty() && needs.reliances.iter().all(|it| it.0 == Reliance::LastWait)
+    };
+    if is_free(&needs) && all.len() > waits.len() {
+        needs = Needs::of(model, graph, &all, Races::Search);
+    }
+    if is_free(&needs) {
+        *needless = all;
+    }
+    needs
+}
+
+fn maker(model: &Model, line: &WaitLine) -> Maker {
+    let (wait, site) = (model.waits[line.waits[0]], &model.sites[line.site]);
+    let is_python = site.user_frame().is_some_and(|it| it.language == Language::Python);
+    match wait.target {
+        WaitTarget::Events(list) if is_python => match *model.events(list) {
+            [Event::Command(id)] if !model.host_ends(id).is_empty() => {
+                Maker::Destructor(model.line_of(model.commands[id].call))
+            }
+            _ => Maker::Library,
+        },
+        _ => Maker::User,
+    }
+}

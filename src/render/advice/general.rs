@@ -1,0 +1,69 @@
+//! The cures that say only what is slow, and `flush`.
+
+use super::overlap::behind;
+use crate::advise::{Backlog, Launches};
+use crate::explain::{Cause, Cost};
+use crate::model::{Model, Ns};
+use crate::render::report::sentences::{between, chief_part, host_state, places, what};
+use crate::render::terminal::place;
+use crate::render::words::{ThreadIds, counted, duration};
+
+pub fn launches(model: &Model, launches: &Launches) -> String {
+    let each = |time: Ns| duration(time / launches.count as Ns);
+    format!(
+        "use fewer, larger commands and fewer waits, above all at {}. On average, each of the {} \
+         costs the run {} in calls and driver latency{}.",
+        place(&model.sites[launches.site]),
+        counted(launches.count, "command"),
+        each(launches.starting),
+        if launches.running > 0 {
+            format!(", and runs for {}", each(launches.running))
+        } else {
+            String::new()
+        },
+    )
+}
+
+pub fn kernel(model: &Model, cost: &Cost, backlog: Option<&Backlog>, threads: ThreadIds) -> String {
+    let backlog = backlog.map(|it| format!(" {}", behind(model, it))).unwrap_or_default();
+    format!(
+        "speed up {}, enqueued at {}.{backlog}",
+        what(model, cost, threads),
+        places(model, cost)
+    )
+}
+
+pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
+    let (what, site) = (what(model, cost, threads), places(model, cost));
+    let each = match cost.count {
+        0 | 1 => "once".into(),
+        count => format!("{}, mean {}", counted(count, "time"), duration(cost.time / count as i64)),
+    };
+    match cost.cause {
+        Cause::Commands(..) => format!("move less data in the {what} at {site}."),
+        Cause::Code { after, before, .. } => format!(
+            "shorten the {what} {} ({each}), or enqueue work to run meanwhile.",
+            between(model, after, before)
+        ),
+        Cause::BetweenProcesses => format!(
+            "shorten what runs between the processes ({each}), or do their work in one process."
+        ),
+        Cause::UserEvent(_) => {
+            let state = host_state(cost.cpu).map(|state| format!(" (its thread was {state})"));
+            format!("set the user event at {site} sooner{}.", state.unwrap_or_default())
+        }
+        Cause::Callback(_) => format!(
+            "shorten the callback that is registered at {site} ({each}): it runs inside an OpenCL call, and holds that up."
+        ),
+        Cause::Calls(function, _) if cost.count <= 1 => {
+            format!("call {} at {site} ahead of time, or while the device works.", function.name())
+        }
+        Cause::Calls(function, _) => {
+            format!("call {} less often at {site} ({each}).", function.name())
+        }
+        Cause::Unflushed(_) => format!(
+            "call clFlush after the enqueue at {site}: the driver holds the command until then."
+        ),
+        _ => format!("shorten the {} ({each}).", chief_part(model, cost, threads)),
+    }
+}

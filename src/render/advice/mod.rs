@@ -1,0 +1,38 @@
+//! Advice in plain words, the same for the report, its JSON and the page. Names in them are not
+//! yet escaped.
+
+mod general;
+mod overlap;
+mod stall;
+
+use super::terminal::percent;
+use super::words::{ThreadIds, duration};
+use crate::advise::{Advice, Evidence};
+use crate::model::Model;
+
+/// `Up to 378 ms (30%), expect 28%`.
+pub fn worth(Advice { gain, .. }: &Advice) -> String {
+    let most = format!("Up to {} ({})", duration(gain.most), percent(gain.most, gain.whole));
+    gain.expected.map_or(most.clone(), |it| format!("{most}, expect {}", percent(it, gain.whole)))
+}
+
+/// What to do, and at which line.
+pub fn text(model: &Model, advice: &Advice, threads: ThreadIds) -> String {
+    let text = match &advice.evidence {
+        Evidence::Stall(stall) => stall::text(model, advice.cure, stall),
+        Evidence::OneQueue(queue) => overlap::one_queue(model, queue),
+        Evidence::Backlog(backlog) => overlap::backlog(model, backlog),
+        Evidence::Launches(launches) => general::launches(model, launches),
+        Evidence::Kernel(cost, backlog) => general::kernel(model, cost, backlog.as_ref(), threads),
+        Evidence::Cost(cost) => general::cost(model, cost, threads),
+    };
+    let cores = match (advice.gain.competes, advice.gain.expected) {
+        (false, _) => "",
+        (true, Some(_)) => " Host and device compete for the same cores, which limits the gain.",
+        (true, None) => {
+            " Host and device compete for the same cores, so the gain is less if the host computes \
+             than if it sleeps; `record --cpu-metrics cpu-time` tells."
+        }
+    };
+    text + cores
+}

@@ -1,0 +1,89 @@
+//! The cures for waits. Each says what to do, and then all that the waits may be needed for.
+
+use crate::advise::{Cure, Maker, Stall};
+use crate::check::{Purpose, Reliance};
+use crate::model::Model;
+use crate::render::terminal::place;
+use crate::render::waits;
+use crate::render::words::{counted, listed};
+use crate::wire::Action;
+
+pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
+    let (needs, lines) = (&stall.needs, &stall.lines);
+    let mut sentences = Vec::new();
+    if cure != Cure::KeepEvent {
+        sentences.push(lead(model, cure, stall));
+        sentences.extend(
+            (lines.len() > 1)
+                .then(|| "These waits back each other up, so change them all.".to_owned()),
+        );
+        sentences.extend(waits::reasons(model, needs));
+    }
+    sentences.extend(dropped_events(model, cure, stall));
+    if lines.iter().any(|line| line.maker == Maker::Library) {
+        sentences
+            .push("A library does the waiting: look for a form of its call that does not.".into());
+    }
+    if needs.purpose() == Purpose::Needless {
+        sentences.push(waits::NEEDLESS.into());
+    }
+    if stall.holds_host_back && matches!(cure, Cure::RemoveWait | Cure::UseEvents) {
+        sentences.push(
+            "Beware: the device is slower than the host, so commands will pile up, and the next \
+             wait will block behind them all. To keep a bound, wait for the round before instead."
+                .into(),
+        );
+    }
+    let delivers = needs.reliances.iter().any(|it| it.0 == Reliance::Result);
+    if delivers && needs.covered_again.is_none() && cure != Cure::KeepEvent {
+        sentences.push("If the host needs that data to go on, the wait must stay.".into());
+    }
+    sentences.join(" ") + if cure == Cure::KeepEvent { "" } else { waits::flush(needs) }
+}
+
+fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
+    let lines =
+        Vec::from_iter(stall.lines.iter().filter(|it| !matches!(it.maker, Maker::Destructor(_))));
+    let calls = listed(
+        lines
+            .iter()
+            .map(|it| format!("{} at {}", it.function.name(), place(&model.sites[it.site]))),
+    );
+    let calls = format!("{calls} ({})", counted(lines.iter().map(|it| it.count).sum(), "wait"));
+    let only_waits = |it: &&crate::advise::Line| it.function.action() == Action::Wait;
+    let removable = lines.iter().all(|it| only_waits(it) && it.maker == Maker::User);
+    match cure {
+        Cure::RemoveWait if removable => format!("remove {calls}."),
+        Cure::RemoveWait => format!("stop blocking in {calls}."),
+        Cure::UseEvents => format!("order the commands with events, and stop blocking in {calls}."),
+        Cure::DoubleBuffer => {
+            format!("send from two host arrays in turn, and then stop blocking in {calls}.")
+        }
+        Cure::RunTogether => format!(
+            "give every queue its work first, and wait afterwards. They take turns because the \
+             host blocks in {calls}."
+        ),
+        _ if stall.needs.purpose() == Purpose::Unchecked => {
+            format!("wait later than in {calls}, if you can: the waiting may be needed.")
+        }
+        _ => format!("wait later than in {calls}, but do not just stop waiting."),
+    }
+}
+
+/// What to do about the waits that the program never wrote.
+fn dropped_events(model: &Model, cure: Cure, stall: &Stall) -> Option<String> {
+    let mut transfers = Vec::from_iter(stall.lines.iter().filter_map(|line| match line.maker {
+        Maker::Destructor(transfer) => Some(place(&model.sites[transfer])),
+        _ => None,
+    }));
+    transfers.dedup();
+    let keep = if cure == Cure::KeepEvent { "keep" } else { "Also keep" };
+    (!transfers.is_empty()).then(|| {
+        format!(
+            "{keep} the event of the copy at {}, in a list for example, and flush its queue. The \
+             binding waits for a copy when its event is destroyed, which makes the copy block. \
+             Wait for the event before you touch the copy's host array again.",
+            listed(transfers.into_iter())
+        )
+    })
+}
