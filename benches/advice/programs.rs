@@ -38,7 +38,7 @@ const fn slow(file: &'static str, cure: &'static str) -> Program {
 pub const PROGRAMS: &[Program] = &[
     slow("needless_finish.c", "remove-wait"),
     slow("ordering_finish.c", "use-events"),
-    slow("backed_up_waits.py", "use-events"),
+    slow("backed_up_waits.py", "wait-later"),
     slow("early_read.c", "wait-later"),
     slow("one_staging.c", "double-buffer"),
     slow("dropped_event.py", "keep-event"),
@@ -62,7 +62,7 @@ pub const PROGRAMS: &[Program] = &[
     slow("narrow_groups.c", "work-group-size").mode("eight").on_gpu(),
     slow("few_items.c", "more-work-items"),
     slow("tiny_launches.c", "fewer-launches"),
-    slow("backlog.c", "fewer-launches"),
+    slow("backlog.c", "bound-backlog"),
     slow("plain_costs.c", "speed-up-kernel").mode("kernel"),
     slow("plain_costs.c", "speed-up-host").mode("host"),
     slow("plain_costs.c", "move-less").mode("read"),

@@ -1,6 +1,6 @@
 /* Each frame launches steps for 5 ms of host time, as if a launch ran at once, and then reads one
  * picture. The read is tiny, but blocks behind hundreds of kernels. The mended form bounds the
- * work in flight by waiting for each step, and so does fewer steps. */
+ * work in flight by waiting for each step, and so does fewer steps. Advice: bound-backlog. */
 #include "slow.h"
 
 int main(int argc, char **argv)

@@ -10,9 +10,9 @@ int main(int argc, char **argv)
     cl_context context = new_context();
     cl_command_queue queue = new_queue(context, 0);
     cl_kernel kernel = build_kernel(context,
-        "kernel void mix(global uint *v) {"
+        "kernel void stir(global uint *v) {"
         "  for (uint at = get_global_id(0); at < 1 << 17; at += get_global_size(0)) {"
-        "    uint x = at; for (int i = 0; i < 100; i++) x = x * x + i; v[at] = x; } }", "mix", NULL);
+        "    uint x = at; for (int i = 0; i < 100; i++) x = x * x + i; v[at] = x; } }", "stir", NULL);
     cl_mem buffer = sized_buffer(context, 0, ELEMENTS * 4, NULL);
     CHECK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
     CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL));

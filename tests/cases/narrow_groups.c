@@ -9,8 +9,8 @@ int main(int argc, char **argv)
     cl_context context = new_context();
     cl_command_queue queue = new_queue(context, 0);
     cl_kernel kernel = build_kernel(context,
-        "kernel void mix(global uint *v) { uint x = get_global_id(0);"
-        "  for (int i = 0; i < 200; i++) x = x * x + i; v[get_global_id(0)] = x; }", "mix", NULL);
+        "kernel void stir(global uint *v) { uint x = get_global_id(0);"
+        "  for (int i = 0; i < 200; i++) x = x * x + i; v[get_global_id(0)] = x; }", "stir", NULL);
     cl_mem buffer = sized_buffer(context, 0, items * 4, NULL);
     CHECK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
     CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, local, 0, NULL, NULL));

@@ -11,8 +11,8 @@ int main(int argc, char **argv)
     cl_command_queue up = new_queue(context, 0), run = new_queue(context, 0);
     cl_command_queue down = new_queue(context, 0);
     cl_kernel kernel = build_kernel(context,
-        "kernel void mix(global uint *v) { uint x = v[get_global_id(0)];"
-        "  for (int i = 0; i < 400; i++) x = x * x + i; v[get_global_id(0)] = x; }", "mix", NULL);
+        "kernel void stir(global uint *v) { uint x = v[get_global_id(0)];"
+        "  for (int i = 0; i < 400; i++) x = x * x + i; v[get_global_id(0)] = x; }", "stir", NULL);
     cl_mem device[2];
     void *host[4];
     cl_event read[2] = {0}, written, mixed;

@@ -71,7 +71,7 @@ static inline Churn build_churn(cl_context context, cl_command_queue queue)
     cl_uint units;
     CHECK(clGetDeviceInfo(first_device(), CL_DEVICE_TYPE, sizeof type, &type, NULL));
     CHECK(clGetDeviceInfo(first_device(), CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL));
-    Churn churn = {build_kernel(context, source, "churn", NULL), 1, 1, 500000};
+    Churn churn = {build_kernel(context, source, "churn", NULL), 1, 1, 400000};
     if (type & CL_DEVICE_TYPE_GPU)
         churn = (Churn){churn.kernel, units * 256, 256, 120000};
     cl_mem scratch = new_buffer(context);
