@@ -57,11 +57,11 @@ impl<'a> Facts<'a> {
 
     /// `write q0#3`, or ``kernel `blur` q1#0``.
     pub fn describe(&self, command: CommandId) -> String {
-        let (name, label) = (self.model.name_of(command), self.model.label(command));
+        let (name, label) = (self.model.commands[command].name, self.model.label(command));
         match self.model.commands[command].kind {
-            Kind::Kernel => format!("kernel `{name}` {label}"),
+            Kind::Kernel => format!("kernel `{}` {label}", self.model.kernel_name(name)),
             Kind::Other => format!("{} {label}", self.function(self.call(command))),
-            _ => format!("{name} {label}"),
+            _ => format!("{} {label}", self.model.name_of(command)),
         }
     }
 

@@ -62,7 +62,7 @@ fn explain(facts: &Facts, cause: &FailureCause) -> (String, String) {
         FailureCause::UnsetArgument { kernel, index } => (
             format!(
                 "argument {index} of kernel `{}` was never set",
-                model.names[model.kernels[kernel].name].text
+                model.names[model.kernels[kernel].name].shown_alone()
             ),
             format!("call clSetKernelArg for argument {index} before the launch"),
         ),

@@ -4,6 +4,7 @@ use super::open::{DEFAULT_TRACE, open_checked};
 use super::record::say;
 use crate::check::{Checked, Conclusion, FindingKind};
 use crate::model::Model;
+use crate::render::width::Width;
 use crate::render::words::{ThreadIds, counted};
 use crate::render::{findings, json};
 use std::io::{ErrorKind, Write};
@@ -69,16 +70,16 @@ fn print(
         let json = serde_json::to_string_pretty(&json::Check::new(model, checked))?;
         return writeln!(std::io::stdout(), "{json}");
     }
-    let mut out = anstream::stdout();
-    write!(out, "{}", findings::text(model, &checked.findings, arguments.thread_id))?;
+    let (mut out, width) = (anstream::stdout(), Width::default());
+    write!(out, "{}", width.fit(&findings::text(model, &checked.findings, arguments.thread_id)))?;
     // Next to the last line, which they qualify.
     say_notes();
     let hidden = if hidden > 0 { format!(" ({hidden} hidden by --allow)") } else { String::new() };
-    writeln!(
-        out,
+    let last = format!(
         "Checked {} and {}: {}{hidden}.",
         counted(model.calls.len(), "call"),
         counted(model.commands.len(), "command"),
         findings::summary(checked)
-    )
+    );
+    writeln!(out, "{}", width.fit(&last))
 }

@@ -30,7 +30,7 @@ pub struct Arguments {
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim_end_matches('%').parse::<f64>().ok();
+    let number = text.trim().trim_end_matches('%').trim().parse::<f64>().ok();
     number.filter(|number| number.is_finite()).ok_or("give a number, such as 5")
 }
 

@@ -3,6 +3,7 @@
 use super::open::{DEFAULT_TRACE, open, open_to_share, with_spinner};
 use super::record::say;
 use crate::Analysis;
+use crate::explain::Explain;
 use crate::model::Ns;
 use crate::render::Destination;
 use crate::render::export::{self, Subgraph};
@@ -16,17 +17,17 @@ use std::process::ExitCode;
 #[command(after_help = "\
 Examples:
   clweave export --format json | jq '.commands[0]'
-  clweave export --format perfetto -o run.pftrace
+  clweave export -o run.pftrace
   clweave export --format dot --around 'q2#41' | dot -Tsvg -o graph.svg
   clweave export rank-*.clweave --format csv -o tables")]
 pub struct Arguments {
     /// The trace; csv takes several
     #[arg(value_name = "TRACE", default_value = DEFAULT_TRACE)]
     traces: Vec<PathBuf>,
-    /// The format
+    /// The format [default: by the ending of -o: .json, .pftrace, .chrome.json, .dot or .csv]
     #[arg(long)]
-    format: Format,
-    /// The file, or for csv the folder [default: standard output, or TRACE-csv]
+    format: Option<Format>,
+    /// The file, - for standard output, or for csv the folder [default: standard output, or TRACE-csv]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
     /// Put the program's arguments and the driver's messages in perfetto and chrome, as in json and csv
@@ -42,7 +43,7 @@ pub struct Arguments {
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "The part to draw, for dot")]
 struct SubgraphArguments {
-    /// Only the neighbourhood of this command, such as q2#41
+    /// Only the neighbourhood of this command: an id such as q2#41, a name or a line
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["from", "to"])]
     around: Option<String>,
     /// How many dependencies the neighbourhood reaches [default: 3]
@@ -73,8 +74,53 @@ enum Format {
     Csv,
 }
 
+/// What the ending of a file's name says of its format.
+const ENDINGS: [(&str, Format); 7] = [
+    (".chrome.json", Format::Chrome),
+    (".json", Format::Json),
+    (".pftrace", Format::Perfetto),
+    (".perfetto-trace", Format::Perfetto),
+    (".dot", Format::Dot),
+    (".gv", Format::Dot),
+    (".csv", Format::Csv),
+];
+
+fn ends_in(path: &Path, ending: &str) -> bool {
+    path.to_string_lossy().to_lowercase().ends_with(ending)
+}
+
+fn implied_format(path: &Path) -> Option<Format> {
+    ENDINGS.iter().find(|(ending, _)| ends_in(path, ending)).map(|it| it.1)
+}
+
+/// `export` or `view`, if a file's name says that it holds what one of them writes.
+pub fn command_that_writes(path: &Path) -> Option<&'static str> {
+    let is_page = ends_in(path, ".html") || ends_in(path, ".htm");
+    implied_format(path).map(|_| "export").or(is_page.then_some("view"))
+}
+
+/// The file that `-o` names; `None` for `-`, which is standard output.
+pub fn as_file(path: &Path) -> Option<&Path> {
+    (path != Path::new("-")).then_some(path)
+}
+
+fn chosen_format(arguments: &Arguments) -> anyhow::Result<Format> {
+    let output = arguments.output.as_deref();
+    match arguments.format.or(output.and_then(implied_format)) {
+        Some(format) => Ok(format),
+        None if output.and_then(command_that_writes).is_some() => {
+            bail!("export writes no page; use `clweave view` with the same -o")
+        }
+        None => bail!(
+            "give --format json, perfetto, chrome, dot or csv; or give -o a name that ends in \
+             .json, .pftrace, .chrome.json, .dot or .csv"
+        ),
+    }
+}
+
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { traces, format, output, with_arguments, thread_id: ids, subgraph } = &arguments;
+    let Arguments { traces, output, with_arguments, thread_id: ids, subgraph, .. } = &arguments;
+    let (format, output) = (&chosen_format(&arguments)?, output.as_deref().and_then(as_file));
     ensure!(
         *format == Format::Dot || *subgraph == SubgraphArguments::default(),
         "only --format dot takes --around, --from, --to and --limit; the others hold the whole trace"
@@ -91,7 +137,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     };
     let analysis = open_to_share(trace, *with_arguments || *format == Format::Json)?;
     let subgraph = (*format == Format::Dot).then(|| subgraph.choose(&analysis)).transpose()?;
-    write_to(output.as_deref(), trace, |out| match (format, subgraph) {
+    write_to(output, trace, |out| match (format, subgraph) {
         (_, Some(subgraph)) => export::dot(&analysis, &subgraph, *ids, out),
         (Format::Perfetto, _) => export::perfetto(&analysis, *ids, out),
         (Format::Chrome, _) => export::chrome(&analysis, *ids, out),
@@ -105,9 +151,10 @@ impl SubgraphArguments {
         let limit = self.limit.unwrap_or(1000);
         let (from, to) = (self.from.unwrap_or(Ns::MIN), self.to.unwrap_or(Ns::MAX));
         ensure!(from <= to, "--from is later than --to; swap them");
+        super::time::note_if_tiny("--from", self.from);
         let subgraph = match &self.around {
             Some(label) => {
-                let centre = super::why::find_command(&analysis.model, label)?;
+                let centre = super::target::find_command(&Explain::new(analysis), label)?;
                 Subgraph::around(analysis, centre, self.depth.unwrap_or(3), limit)
             }
             None => Subgraph::span(analysis, from..=to, limit),
@@ -129,6 +176,10 @@ impl SubgraphArguments {
 fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let stem = arguments.traces[0].file_stem().unwrap_or_default().to_string_lossy();
     let path = arguments.output.clone().unwrap_or_else(|| format!("{stem}-csv").into());
+    ensure!(
+        as_file(&path).is_some(),
+        "csv is a folder of tables, and cannot go to standard output; give -o a folder's name"
+    );
     let failed = || format!("cannot write tables in the folder {}", path.display());
     let mut folder = None;
     ignore_file_size_signal();
@@ -142,7 +193,7 @@ fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         with_spinner("writing tables", add).with_context(failed)?;
     }
     folder.map_or(Ok(()), export::CsvFolder::finish).with_context(failed)?;
-    say(&format!("wrote tables to {}", path.display()));
+    say(&format!("wrote tables to the folder {}", path.display()));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -157,7 +208,7 @@ pub fn write_to(
         write(&mut out).and_then(|()| out.flush())
     };
     let Some(path) = path else {
-        return stream(&mut std::io::stdout().lock()).context("cannot write the export");
+        return stream(&mut std::io::stdout().lock()).context("cannot write to standard output");
     };
     ensure!(
         path.canonicalize().ok() != trace.canonicalize().ok(),

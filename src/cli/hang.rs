@@ -6,6 +6,7 @@ use crate::graph::Graph;
 use crate::model::{CallId, Ending, Model, Ns};
 use crate::record::{Error, Recording, monotonic};
 use crate::render::findings;
+use crate::render::width::Width;
 use crate::render::words::{ThreadIds, duration};
 use std::collections::HashSet;
 use std::io::Write;
@@ -53,5 +54,5 @@ fn describe_blocked(model: &Model, calls: &[CallId], now: Ns, threads: ThreadIds
     }
     let text = findings::text(model, &blocked_on(model, &Graph::new(model), calls), threads);
     // A closed stderr must not end the recording.
-    let _ = anstream::stderr().write_all(text.as_bytes());
+    let _ = anstream::stderr().write_all(Width::of_stderr().fit(&text).as_bytes());
 }

@@ -3,6 +3,7 @@
 // These macros panic if the reader has gone.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod arguments;
 mod check;
 mod demo;
 mod diff;
@@ -13,6 +14,7 @@ mod manual;
 mod open;
 mod record;
 mod report;
+mod target;
 mod time;
 mod view;
 mod whatif;
@@ -101,7 +103,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
 /// The whole `clweave` command.
 pub fn run_command_line() -> ExitCode {
     env_logger::init_from_env("CLWEAVE_LOG");
-    run(Cli::parse()).unwrap_or_else(|error| {
+    arguments::parse(std::env::args_os().collect()).and_then(run).unwrap_or_else(|error| {
         let closed = |cause: &(dyn std::error::Error + 'static)| {
             cause
                 .downcast_ref::<std::io::Error>()

@@ -4,6 +4,7 @@ use super::record::say;
 use crate::Analysis;
 use crate::check::Checked;
 use crate::model::Model;
+use crate::render::width::Width;
 use crate::render::words::printable;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::io::{BufWriter, Write};
@@ -78,9 +79,9 @@ pub fn with_spinner<T>(what: &str, work: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Prints styled text, plain unless stdout is a terminal.
+/// Prints styled text, plain unless stdout is a terminal, in lines that fit it.
 pub fn print_text(text: &str) -> anyhow::Result<()> {
-    Ok(anstream::stdout().write_all(text.as_bytes())?)
+    Ok(anstream::stdout().write_all(Width::default().fit(text).as_bytes())?)
 }
 
 /// Prints a JSON document as it is made.

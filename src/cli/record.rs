@@ -1,9 +1,11 @@
 //! `clweave record` and `clweave shim-path`.
 
+use super::arguments::quoted;
 use super::open::DEFAULT_TRACE;
 use crate::metrics::{Metric, Selection};
 use crate::place::Places;
 use crate::record::{Error, Options, Recorded, Recording, Stacks, Timing, die_if_interrupted};
+use crate::render::width::Width;
 use crate::render::words::{ThreadIds, bytes, counted, printable};
 use crate::trace::LegacyTrouble;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -60,7 +62,8 @@ pub struct Arguments {
 
 fn timing_parser() -> impl TypedValueParser<Value = Timing> {
     let names = [Timing::All, Timing::Sampled, Timing::Off].map(Timing::name);
-    PossibleValuesParser::new(names).map(|name| Timing::named(&name).unwrap_or_default())
+    PossibleValuesParser::new(names)
+        .map(|name| Timing::named(&name.to_lowercase()).unwrap_or_default())
 }
 
 /// Offers the metrics' names to shells, and leaves the judging of one to the library.
@@ -95,6 +98,10 @@ fn size(text: &str) -> Result<u64, String> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    anyhow::ensure!(
+        arguments.output != Path::new("-"),
+        "a trace cannot go to standard output, which is the program's; give -o a file's name"
+    );
     let mut options = Options::new(arguments.output);
     options.timing = arguments.timing;
     options.stacks = arguments.stacks;
@@ -167,7 +174,8 @@ fn finish(recording: Recording) -> Result<Recorded, Error> {
 /// One write for each line, since MPI ranks share a stderr; and a closed one must not change the
 /// exit code.
 pub fn say(line: &str) {
-    let _ = std::io::stderr().write_all(format!("clweave: {}\n", printable(line)).as_bytes());
+    let text = Width::of_stderr().fit(&format!("clweave: {}\n", printable(line)));
+    let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 fn summarise(recorded: &Recorded) {
@@ -204,6 +212,9 @@ fn summarise(recorded: &Recorded) {
             wanted.display()
         ));
     }
+    if let Some(command) = super::export::command_that_writes(&recorded.path) {
+        say(&format!("{path} is a trace, despite its name; `clweave {command}` converts a trace"));
+    }
     if let Some(earlier) = &recorded.earlier {
         say(&format!("the earlier trace is now {}", earlier.display()));
     }
@@ -219,8 +230,7 @@ fn summarise(recorded: &Recorded) {
     if census.calls > 0 {
         let name = match path.to_string() {
             name if name == DEFAULT_TRACE => String::new(),
-            name if cfg!(windows) => format!(" \"{name}\""),
-            name => format!(" {}", shlex::try_quote(&name).unwrap_or_default()),
+            name => format!(" {}", quoted(&name)),
         };
         say(&format!(
             "next: `clweave report{name}`, `clweave check{name}` or `clweave view{name}`"

@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-    /// Leave out what is before this time from the start of the trace: 1.5s, 20ms, 300us, or ns
+    /// Leave out what is before this time from the start of the trace: 1.5s, 20ms or 300us
     #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
     from: Option<Ns>,
     /// Leave out what is after this time
@@ -42,6 +42,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if let (Some(from), Some(to)) = (arguments.from, arguments.to) {
         ensure!(from < to, "--from ({from} ns) must be earlier than --to ({to} ns)");
     }
+    super::time::note_if_tiny("--from", arguments.from);
     match &arguments.traces[..] {
         [only] => {
             with_report(&arguments, only, |results| match (arguments.json, arguments.all) {

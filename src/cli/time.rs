@@ -1,18 +1,41 @@
 //! Times on the command line: `1.5s`, `20ms`, `2min`, `1h 30min`.
 
+use super::record::say;
 use crate::model::Ns;
 use std::time::Duration;
 
-/// A moment in a trace. A bare number is nanoseconds, as in the JSON.
-pub fn moment(text: &str) -> Result<Ns, &'static str> {
-    let ns = nanoseconds(text, "ns").ok_or("give a time such as 1.5s, 20ms or 300us")?;
+/// A moment in a trace. A bare whole number is nanoseconds, as in the JSON.
+pub fn moment(text: &str) -> Result<Ns, String> {
+    let text = tidied(text);
+    let ns = nanoseconds(&text, "ns").ok_or("give a time such as 1.5s, 20ms or 300us")?;
+    if text.parse::<f64>().is_ok() && (text.contains('.') || ns.fract() != 0.0) {
+        return Err(format!("it has no unit; write {text}s, {text}ms, {text}us or {text}ns"));
+    }
     Ok(ns.round() as Ns)
+}
+
+/// Says so if `--from 2` is likely to be meant as seconds: nothing happens so soon in any trace.
+pub fn note_if_tiny(flag: &str, moment: Option<Ns>) {
+    if let Some(ns @ 1..1000) = moment {
+        say(&format!("note: {flag} is {ns} nanoseconds; for another unit write {ns}s or {ns}ms"));
+    }
 }
 
 /// How long something may take. A bare number is seconds.
 pub fn limit(text: &str) -> Result<Duration, &'static str> {
-    let limit = nanoseconds(text, "s").and_then(|ns| Duration::try_from_secs_f64(ns / 1e9).ok());
+    let ns = nanoseconds(&tidied(text), "s");
+    let limit = ns.and_then(|ns| Duration::try_from_secs_f64(ns / 1e9).ok());
     limit.filter(|limit| !limit.is_zero()).ok_or("give a time above 0, such as 5s or 200ms")
+}
+
+/// Whether a word is a unit as clweave prints them.
+pub fn is_unit(word: &str) -> bool {
+    ["ns", "us", "ms", "s", "min"].contains(&&*tidied(word))
+}
+
+/// In lower case, with either sign for micro as `u`, and without the `~` of an estimate.
+fn tidied(text: &str) -> String {
+    text.trim().trim_start_matches('~').to_lowercase().replace(['\u{b5}', '\u{3bc}'], "u")
 }
 
 fn nanoseconds(text: &str, default_unit: &str) -> Option<f64> {
@@ -36,6 +59,10 @@ mod tests {
             ("1500", 1500),
             ("2.5ns", 3),
             ("300 µs", 300_000),
+            ("300\u{a0}\u{3bc}S", 300_000),
+            (" ~1.50 MS ", 1_500_000),
+            ("2M", 120_000_000_000),
+            ("1e9", 1_000_000_000),
             ("-20ms", -20_000_000),
             ("1e-05s", 10_000),
             ("0.30000000000000004s", 300_000_000),
@@ -44,7 +71,9 @@ mod tests {
         ] {
             assert_eq!(moment(text), Ok(ns), "{text}");
         }
-        for text in ["", "soon", "s", "5 parsecs", "inf", "NaN", "1e400s"] {
+        for text in
+            ["", "soon", "s", "5 parsecs", "inf", "NaN", "1e400s", "1.5", "2.0", "1e-3", "1,5s"]
+        {
             assert!(moment(text).is_err(), "{text}");
         }
     }

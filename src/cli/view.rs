@@ -1,6 +1,6 @@
 //! `clweave view`.
 
-use super::export::write_to;
+use super::export::{as_file, command_that_writes, write_to};
 use super::open::{DEFAULT_TRACE, open_checked_to_share, with_spinner};
 use super::record::say;
 use crate::explain::Explain;
@@ -19,7 +19,7 @@ pub struct Arguments {
     /// A trace file, or a folder of logs
     #[arg(default_value = DEFAULT_TRACE)]
     trace: PathBuf,
-    /// The page to write [default: the trace's name with .html, in this folder]
+    /// The page to write, or - for standard output [default: the trace's name with .html, in this folder]
     #[arg(short, long, value_name = "PAGE.html")]
     output: Option<PathBuf>,
     /// Only write the page; do not open a browser
@@ -35,6 +35,11 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let Arguments { trace, output, no_open, with_arguments, thread_id } = arguments;
+    anyhow::ensure!(
+        output.as_deref().and_then(command_that_writes) != Some("export"),
+        "view writes a page, and -o names another kind of file; use `clweave export` with the same \
+         -o, or end the name in .html"
+    );
     let (analysis, checked) = open_checked_to_share(&trace, with_arguments)?;
     let (report, explain) = with_spinner("explaining", || {
         let explain = Explain::new(&analysis);
@@ -44,7 +49,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Results { analysis: &analysis, report: &report, checked: &checked, thread_ids: thread_id };
     let name = Path::new(trace.file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
     let path = output.unwrap_or_else(|| name.with_extension("html"));
-    write_to(Some(&path), &trace, |out| page(&results, &explain, out))?;
+    write_to(as_file(&path), &trace, |out| page(&results, &explain, out))?;
+    if as_file(&path).is_none() {
+        return Ok(ExitCode::SUCCESS);
+    }
     say(&format!("wrote the timeline to {}", path.display()));
     if !no_open && let Err(error) = open::that_detached(std::path::absolute(path)?) {
         say(&format!("no browser could be started ({error}); open the page in one yourself"));

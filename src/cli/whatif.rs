@@ -3,6 +3,7 @@
 use super::open::{DEFAULT_TRACE, open, print_json, print_text, with_spinner};
 use super::record::say;
 use crate::explain::{Changes, Explain, Order};
+use crate::model::Matches;
 use crate::render::{json, whatif};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -18,7 +19,7 @@ pub struct Arguments {
     #[arg(default_value = DEFAULT_TRACE)]
     trace: PathBuf,
     /// Multiply the length of the commands with this name: a kernel's, or read, write, copy, ...
-    /// (kernel:copy or transfer:copy if a kernel is named like a transfer)
+    /// A part of a name is enough, if no other has it
     #[arg(long, value_name = "NAME=FACTOR", value_parser = scale)]
     scale: Vec<(String, f64)>,
     /// Take out the host wait at this line, as the report names it
@@ -33,9 +34,10 @@ pub struct Arguments {
 }
 
 fn scale(text: &str) -> Result<(String, f64), &'static str> {
-    let parsed =
-        text.rsplit_once('=').and_then(|(name, factor)| Some((name.into(), factor.parse().ok()?)));
-    parsed.ok_or("give a name and a number, such as blur=0.5")
+    let parsed = text
+        .rsplit_once('=')
+        .and_then(|(name, factor)| Some((name.into(), factor.trim().parse().ok()?)));
+    parsed.ok_or("give a name and a number, such as blur=0.5 for twice as fast")
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -45,6 +47,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut changes = Changes { order, ..Changes::default() };
     for (name, factor) in &arguments.scale {
         changes.scale(model, name, *factor)?;
+        if let Matches { names, whole: false } = model.names_matching(name) {
+            say(&format!("note: {name:?} is taken to mean {}", model.shown_name(names[0])));
+        }
     }
     for place in &arguments.without_wait {
         changes.without_wait(model, place)?;

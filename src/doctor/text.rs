@@ -1,6 +1,7 @@
 //! The diagnosis as a table.
 
 use super::{Check, Diagnosis, MetricCheck};
+use crate::render::width::Width;
 use crate::render::words::printable;
 use anstyle::{AnsiColor, Style};
 use std::fmt::{Display, Formatter, Result};
@@ -9,7 +10,6 @@ const HEADING: Style = Style::new().bold();
 const GOOD: Style = AnsiColor::Green.on_default();
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const CURE: Style = AnsiColor::Cyan.on_default();
-const WIDTH: usize = 100;
 
 /// The text holds colour codes; write it through `anstream` to drop them off a terminal.
 impl Display for Diagnosis {
@@ -73,9 +73,8 @@ fn aside(out: &mut Formatter<'_>, width: usize, label: &str, text: Option<&str>)
 }
 
 fn wrapped(out: &mut Formatter<'_>, indent: usize, text: &str) -> Result {
-    let options = textwrap::Options::new(WIDTH - indent)
-        .break_words(false)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let width = Width::default();
+    let options = width.wrapping(width.prose().saturating_sub(indent));
     let text = textwrap::wrap(&printable(text), options).join(&format!("\n{:indent$}", ""));
     writeln!(out, "{text}")
 }

@@ -3,9 +3,12 @@
 use super::comparable::{DeviceModel, Shortfall};
 use super::{Basis, Category, Counts, Explain, Overlap};
 use crate::graph::cross_queue_producers;
-use crate::model::{Clashes, Name, NameId, Ns, Site, SiteId};
+use crate::model::{Name, NameId, Ns, Site, SiteId, Spellings};
 use crate::place::Portable;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// One of the forms that [`Spellings`] has for a name.
+type Spell = for<'a> fn(&'a Spellings, &'a Name) -> &'a str;
 
 /// What an entry counts. It is the same in any run.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,7 +91,7 @@ pub struct Diff<'a> {
     /// Cross-queue edges by the two commands' names and the waiter's line.
     pub queue_waits: Vec<Pair<'a>>,
     /// Among the names of both runs: one may have only the kernel, and one only the transfer.
-    clashes: Clashes,
+    pub spellings: Spellings,
 }
 
 impl Explain<'_> {
@@ -158,7 +161,7 @@ impl<'a> Diff<'a> {
             _ => None,
         };
         Self {
-            clashes: Clashes::among(old.names.iter().chain(&new.names).filter_map(name)),
+            spellings: Spellings::among(old.names.iter().chain(&new.names).filter_map(name)),
             old,
             new,
             names: pair_up(&old.names, &new.names),
@@ -169,12 +172,13 @@ impl<'a> Diff<'a> {
     }
 
     /// A command's name, a blocking function's, or `blur after write` for a cross-queue wait.
-    pub fn name(&self, subject: &Subject) -> String {
+    pub fn name(&self, subject: &Subject, spell: Spell) -> String {
+        let spelt = |name| spell(&self.spellings, name);
         match subject {
-            Subject::Commands(name) => self.clashes.show(name).into(),
+            Subject::Commands(name) => spelt(name).into(),
             &Subject::Waits(function) => function.into(),
             Subject::QueueWaits { waiter, producer } => {
-                format!("{} after {}", self.clashes.show(waiter), self.clashes.show(producer))
+                format!("{} after {}", spelt(waiter), spelt(producer))
             }
         }
     }

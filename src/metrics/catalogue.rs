@@ -57,8 +57,8 @@ impl Metric {
 
     /// The metric with this name. The refusal of an unknown name suggests the nearest.
     pub(crate) fn named(name: &str) -> Result<&'static Self, Refusal> {
-        CATALOGUE.iter().find(|metric| metric.name == name).ok_or_else(|| {
-            let typed: String = name.to_lowercase().replace('_', "-").chars().take(64).collect();
+        let typed: String = name.to_lowercase().replace('_', "-").chars().take(64).collect();
+        CATALOGUE.iter().find(|metric| metric.name.eq_ignore_ascii_case(&typed)).ok_or_else(|| {
             let likeness = |metric: &Self| {
                 strsim::jaro_winkler(&typed, metric.name)
                     + strsim::sorensen_dice(&typed, metric.name)

@@ -17,7 +17,7 @@ pub(crate) use commands::*;
 pub(crate) use facts::*;
 pub(crate) use host::*;
 pub(crate) use ids::*;
-pub(crate) use names::{Clashes, Name};
+pub(crate) use names::{Matches, Name, Spellings, cut};
 pub(crate) use objects::*;
 
 pub use crate::wire::{Function, Kind};
@@ -122,7 +122,7 @@ pub struct Model {
     /// What was found of each module and its sources, by the paths that frames give.
     pub(crate) modules: std::collections::BTreeMap<String, crate::trace::ModuleEntry>,
     listed_events: Vec<Event>,
-    clashes: Clashes,
+    spellings: Spellings,
     alike: crate::place::Alike<SiteId>,
 }
 
@@ -220,7 +220,7 @@ impl Model {
 
     /// The command with a public id such as `q2#41`.
     pub fn find_command(&self, label: &str) -> Option<CommandId> {
-        let (queue, index) = label.strip_prefix('q')?.split_once('#')?;
+        let (queue, index) = label.trim().strip_prefix(['q', 'Q'])?.split_once('#')?;
         let queue = self.queues.raw.get(queue.parse::<usize>().ok()?)?;
         queue.commands.get(index.parse::<usize>().ok()?).copied()
     }

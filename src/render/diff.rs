@@ -1,9 +1,9 @@
 //! A comparison of two runs as text.
 
-use super::terminal::{Printout, brief, percent, place};
+use super::terminal::{Printout, percent, place};
 use super::words::{duration, number};
 use crate::explain::{Basis, Category, Diff, Pair, Profile, Subject};
-use crate::model::Ns;
+use crate::model::{Ns, Spellings};
 use std::collections::BTreeMap;
 
 const ROWS: usize = 8;
@@ -97,7 +97,7 @@ fn row(diff: &Diff, pair: &Pair, timed: bool) -> Vec<String> {
         [Some(old), Some(new)] if old != new => format!("{new} (was {old})"),
         [old, new] => new.or(old).unwrap_or_default(),
     };
-    let mut row = vec![brief(&diff.name(pair.subject)), line];
+    let mut row = vec![diff.name(pair.subject, Spellings::shown), line];
     row.extend(sides.map(|entry| number(entry.map_or(0, |entry| entry.count))));
     row.extend(
         sides.map(|entry| {

@@ -15,6 +15,7 @@ mod timeline;
 mod waits;
 pub mod whatif;
 pub mod why;
+pub mod width;
 pub mod words;
 
 pub use destination::Destination;

@@ -1,18 +1,25 @@
 //! Paragraphs and tables for a terminal. Whatever passes through here is made printable.
 
+use super::width::{Width, widest_word};
 use super::words::{number, printable};
 use crate::model::{Ns, Site};
 use anstyle::Style;
 use comfy_table::{CellAlignment, Table, presets};
+use textwrap::core::display_width;
 
-const WIDTH: usize = 100;
-const LONGEST_NAME: usize = 50;
+/// A name cut to fit a table. Those of commands are cut already.
+pub(super) use crate::model::cut as brief;
+
+const COLUMN_GAP: usize = 2;
+/// Text in a narrower column would be a word a line.
+const NARROWEST_TEXT: usize = 14;
 const BOLD: Style = Style::new().bold();
 
 /// Lines of text with bold headings: print it through `anstream`.
 #[derive(Debug, Default)]
 pub(super) struct Printout {
     text: String,
+    width: Width,
 }
 
 impl Printout {
@@ -42,10 +49,7 @@ impl Printout {
     }
 
     fn wrapped(&mut self, lead: &str, text: &str, indent: &str) {
-        let options = textwrap::Options::new(WIDTH)
-            .subsequent_indent(indent)
-            .break_words(false)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = self.width.wrapping(self.width.prose()).subsequent_indent(indent);
         let lead = printable(lead);
         let filled = textwrap::fill(&format!("{lead}{}", printable(text)), options);
         self.text += &match filled.strip_prefix(lead.trim_end()).filter(|_| !lead.is_empty()) {
@@ -55,7 +59,8 @@ impl Printout {
     }
 
     /// A table of at most `limit` rows. A heading that begins with `>` aligns its column right,
-    /// and a column with nothing in it is left out.
+    /// and a column with nothing in it is left out. Cells wrap to fit the terminal, and where that
+    /// is not enough each row becomes an item of a list.
     pub fn table(
         &mut self,
         headings: &[&str],
@@ -69,41 +74,94 @@ impl Printout {
         if used.is_empty() {
             return;
         }
+        let titles = used.iter().map(|&at| printable(headings[at].trim_start_matches('>')));
+        let body = rows.iter().map(|row| used.iter().map(|&at| printable(&row[at])).collect());
+        let cells: Vec<Vec<String>> = std::iter::once(titles.collect()).chain(body).collect();
+        let remark = (more > 0).then(|| format!("(+{} with --all)", number(more)));
+        let remark = match column_widths(&cells, self.width.columns().unwrap_or(usize::MAX)) {
+            Some(widths) => {
+                let right = Vec::from_iter(used.iter().map(|&at| headings[at].starts_with('>')));
+                self.grid(&cells, &widths, &right, remark)
+            }
+            None => {
+                self.list(&cells);
+                remark
+            }
+        };
+        remark.iter().for_each(|remark| self.paragraph("", remark));
+    }
+
+    /// The first row is the headings. It gives the remark back if there is no room beside them.
+    fn grid(
+        &mut self,
+        cells: &[Vec<String>],
+        widths: &[usize],
+        right: &[bool],
+        mut remark: Option<String>,
+    ) -> Option<String> {
+        let wrap = |(cell, &width): (&String, _)| textwrap::fill(cell, self.width.wrapping(width));
+        let rows = cells.iter().map(|row| Vec::from_iter(row.iter().zip(widths).map(wrap)));
+        let rows = Vec::from_iter(rows);
+        let heading_lines = rows[0].iter().map(|it| it.lines().count()).max().unwrap_or(0).max(1);
         let mut table = Table::new();
-        table.load_preset(presets::NOTHING);
-        table.add_row(used.iter().map(|&at| printable(headings[at].trim_start_matches('>'))));
-        table.add_rows(
-            rows.iter().map(|row| Vec::from_iter(used.iter().map(|&at| printable(&row[at])))),
-        );
-        for (column, &at) in table.column_iter_mut().zip(&used) {
-            column.set_padding((0, 2));
-            if headings[at].starts_with('>') {
+        table.load_preset(presets::NOTHING).add_rows(rows);
+        for (column, &right) in table.column_iter_mut().zip(right) {
+            column.set_padding((0, COLUMN_GAP as u16));
+            if right {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
         for (index, line) in table.lines().enumerate() {
-            self.text += &match (index, line.trim_end()) {
-                (0, line) if more > 0 => {
-                    format!("{BOLD}{line}{BOLD:#}  (+{} with --all)\n", number(more))
-                }
-                (0, line) => format!("{BOLD}{line}{BOLD:#}\n"),
-                (_, line) => format!("{line}\n"),
+            let line = line.trim_end();
+            let fits = |remark: &mut String| {
+                let end = display_width(line) + COLUMN_GAP + remark.len();
+                index == 0 && self.width.columns().is_none_or(|columns| end <= columns)
             };
+            self.text += &match remark.take_if(fits) {
+                Some(remark) => format!("{BOLD}{line}{BOLD:#}  {remark}\n"),
+                None if index < heading_lines => format!("{BOLD}{line}{BOLD:#}\n"),
+                None => format!("{line}\n"),
+            };
+        }
+        remark
+    }
+
+    /// `Command: blur; count: 40; total: 1.20 ms`, for each row below the headings.
+    fn list(&mut self, cells: &[Vec<String>]) {
+        for row in &cells[1..] {
+            let filled = cells[0].iter().zip(row).filter(|(_, cell)| !cell.is_empty());
+            let facts = filled.map(|(heading, cell)| match heading.as_str() {
+                "" => cell.trim().into(),
+                _ => format!("{heading}: {}", cell.trim()),
+            });
+            self.wrapped("", &Vec::from_iter(facts).join("; "), "  ");
         }
     }
 }
 
-/// A name cut to fit a table. Generated names often differ only at one end, so the middle goes.
-pub(super) fn brief(name: &str) -> String {
-    let cuts: Vec<_> = name.char_indices().map(|(at, _)| at).collect();
-    match cuts.len() > LONGEST_NAME {
-        true => format!(
-            "{}…{}",
-            &name[..cuts[LONGEST_NAME / 2]],
-            &name[cuts[cuts.len() - LONGEST_NAME / 2]..]
-        ),
-        false => name.into(),
+/// Widths at which a table fits, if there are any. Headings wrap first, and then the widest cells.
+fn column_widths(cells: &[Vec<String>], room: usize) -> Option<Vec<usize>> {
+    let columns = 0..cells[0].len();
+    let widest = |rows: &[Vec<String>], at: usize, measure: fn(&str) -> usize| {
+        rows.iter().map(|row| measure(&row[at])).max().unwrap_or(0)
+    };
+    let mut widths = Vec::from_iter(columns.clone().map(|at| widest(cells, at, display_width)));
+    let room = room.checked_sub(COLUMN_GAP * (widths.len() - 1))?;
+    for widest_text in [usize::MAX, NARROWEST_TEXT] {
+        if widths.iter().sum::<usize>() <= room {
+            break;
+        }
+        let floors = Vec::from_iter(columns.clone().map(|at| {
+            let text = widest(&cells[1..], at, display_width).min(widest_text);
+            text.max(widest(cells, at, widest_word))
+        }));
+        for _ in room..widths.iter().sum() {
+            let loose = columns.clone().filter(|&at| widths[at] > floors[at]);
+            let Some(at) = loose.max_by_key(|&at| widths[at]) else { break };
+            widths[at] -= 1;
+        }
     }
+    (widths.iter().sum::<usize>() <= room).then_some(widths)
 }
 
 /// A site for a table or a sentence, as `whatif --without-wait` takes it.

@@ -68,7 +68,7 @@ fn race_sentence(model: &Model, race: &Finding, others: usize) -> String {
 fn made_by(model: &Model, call: CallId) -> String {
     match model.command_of(call).map(|id| (id, model.commands[id].kind)) {
         Some((id, Kind::Kernel)) if model.commands[id].work_size.is_some() => {
-            format!("kernel {}", brief(model.name_of(id)))
+            format!("kernel {}", model.kernel_name(model.commands[id].name))
         }
         None | Some((_, Kind::Kernel | Kind::Migrate | Kind::Other)) => {
             model.calls[call].function.name().into()

@@ -1,6 +1,6 @@
 //! A chain of last-arriving dependencies, as text.
 
-use super::terminal::{Printout, brief, moment, place};
+use super::terminal::{Printout, moment, place};
 use super::words::{ThreadIds, counted, duration};
 use crate::clock::Quality;
 use crate::explain::{Basis, Dependency, Explain, Part, Step};
@@ -86,11 +86,8 @@ impl Why<'_> {
     fn summary(&self) -> String {
         let (analysis, id) = (self.explain.analysis(), self.command);
         let (model, times) = (self.model(), analysis.clock.placed(id));
-        let enqueued = format!(
-            "({}) was enqueued at {}",
-            brief(model.shown_name_of(id)),
-            moment(times.queued)
-        );
+        let enqueued =
+            format!("({}) was enqueued at {}", model.shown_name_of(id), moment(times.queued));
         let last = self.explain.last_dependency(Node::Command(id));
         match (analysis.graph.state(id), analysis.clock.quality(id), last) {
             (State::Unfinished, _, Some(last @ Dependency { at: None, .. })) => {
@@ -141,7 +138,7 @@ impl Why<'_> {
     fn name(&self, node: Node) -> String {
         let (model, label) = (self.model(), node.label(self.model()));
         match node {
-            Node::Command(id) => format!("{label} ({})", brief(model.shown_name_of(id))),
+            Node::Command(id) => format!("{label} ({})", model.shown_name_of(id)),
             Node::UserEvent(id) => {
                 format!("the user event made at {}", model.site_of(model.user_events[id].created))
             }
@@ -153,7 +150,7 @@ impl Why<'_> {
         let model = self.model();
         let function = node.call(model).map_or("", |call| model.calls[call].function.name());
         match node {
-            Node::Command(id) => brief(model.shown_name_of(id)),
+            Node::Command(id) => model.shown_name_of(id).into(),
             Node::Enqueue(id) => format!("host enqueues {}", model.label(id)),
             Node::WaitEntry(_) => format!("host enters {function}"),
             Node::WaitReturn(_) => format!("{function} returns"),

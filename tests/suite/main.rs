@@ -43,5 +43,6 @@ mod tests {
     pub mod sources;
     pub mod sync_library;
     pub mod translate_legacy;
+    pub mod typed;
     pub mod waits;
 }

@@ -12,7 +12,7 @@ import { numeric, table } from "#page/table";
 /**
  * A table's first column: names that search for themselves.
  * @param {App} app
- * @returns {Column<{name: string, style: string}>}
+ * @returns {Column<{name: string, style: string, fullNames?: string[]}>}
  */
 export function nameColumn(app) {
   const search = (/** @type {string} */ name) => {
@@ -26,7 +26,7 @@ export function nameColumn(app) {
       swatch(app.theme.colour(row)),
       Object.assign(
         link(row.name, () => search(row.name)),
-        { title: row.name },
+        { title: row.fullNames?.[0] ?? row.name },
       ),
     ],
   ];

@@ -6,6 +6,21 @@ import { holdsItems } from "#page/layout";
 /** @import { Trace } from "#page/trace" */
 
 /**
+ * In any case. The `…` of a name that was cut stands for anything.
+ * @param {string} text
+ * @param {string} query
+ */
+function contains(text, query) {
+  let rest = text.toLowerCase();
+  for (const piece of query.toLowerCase().split(/…|\.\.\./)) {
+    const at = rest.indexOf(piece);
+    if (at < 0) return false;
+    rest = rest.slice(at + piece.length);
+  }
+  return true;
+}
+
+/**
  * For each item, 1 if it matches. A query in quotes must be the whole name.
  * @param {Trace} trace
  * @param {string} query
@@ -15,9 +30,12 @@ export function matching(trace, query) {
   const exact = trace.find(query);
   if (exact >= 0) return matches.fill(1, exact, exact + 1);
   const whole = /^"(.+)"$/s.exec(query)?.[1];
-  const holds = (/** @type {string} */ text) =>
-    whole ? text === whole : text.toLowerCase().includes(query.toLowerCase());
-  const appearances = trace.meta.appearances.map((appearance) => holds(appearance.name));
+  const holds = (/** @type {string} */ text) => (whole ? text === whole : contains(text, query));
+  const kernels = trace.meta.kernels.filter((row) => holds(row.name));
+  // A full name holds its namespaces, so it counts only when no short one fits.
+  const byFullName = trace.meta.kernels.filter((row) => !kernels.length && row.fullNames.some(holds));
+  const names = new Set(byFullName.map((row) => row.name));
+  const appearances = trace.meta.appearances.map(({ name }) => holds(name) || names.has(name));
   const frames = trace.meta.frames.map((frame) => query.includes(":") && holds(frame));
   const sites = trace.meta.sites.map((stack) => stack.some((frame) => frames[frame]));
   const { appearance, slotOf } = trace.layout("time");

@@ -64,12 +64,12 @@ export class Trace {
 
   /** The item with an id, or -1. @param {string} id */
   find(id) {
-    const [, queue, index] = (/^q(\d+)#(\d+)$/.exec(id) ?? []).map(Number);
+    const [, queue, index] = (/^q(\d+)#(\d+)$/i.exec(id) ?? []).map(Number);
     if (queue >= 0)
       return this.queue.findIndex((q, at) => q === queue && this.indexInQueue[at] === index);
-    const call = Number(/^call (\d+)$/.exec(id)?.[1]);
+    const call = Number(/^call (\d+)$/i.exec(id)?.[1]);
     if (call < this.site.length) return this.firstCall + call;
-    const other = this.meta.others.findIndex((candidate) => candidate.id === id);
+    const other = this.meta.others.findIndex((candidate) => candidate.id === id.toLowerCase());
     return other < 0 ? -1 : this.firstOther + other;
   }
 

@@ -46,7 +46,11 @@ export type FindingPlace = { item: number, site: string, label: string, };
  */
 export type ItemState = "plain" | "inferred" | "untimed" | "unfinished" | "failed";
 
-export type KernelRow = { name: string, style: string, count: number, total: number | null,
+export type KernelRow = { name: string,
+/**
+ * The demangled name, if there is one, and the driver's.
+ */
+fullNames: Array<string>, style: string, count: number, total: number | null,
 /**
  * Whether `total` includes times that were not measured.
  */

@@ -60,8 +60,8 @@ pub enum Refusal {
         /// The nearest in the trace.
         near: Vec<String>,
     },
-    /// A kernel and another kind of command both have the name.
-    #[error("{name:?} names both a kernel and other commands; name one of: {}", choices.join(", "))]
+    /// The text fits several names.
+    #[error("{name:?} fits several names; give one of: {}", choices.join(", "))]
     AmbiguousName {
         /// The name asked for.
         name: String,
@@ -96,28 +96,22 @@ pub enum Refusal {
 }
 
 impl Changes {
-    /// Multiplies the length of every command with a name, such as `blur` or `kernel:copy`.
+    /// Multiplies the length of every command with a name, such as `kernel:copy`, or a part of one.
     pub fn scale(&mut self, model: &Model, name: &str, factor: f64) -> Result<(), Refusal> {
         if !(0.0..=1e6).contains(&factor) {
             return Err(Refusal::BadFactor(factor));
         }
-        let mut names = Vec::from_iter(model.used_names());
-        let fitting = Vec::from_iter(names.iter().filter(|&&id| model.names[id].fits(name)));
-        let shown = |&id: &NameId| model.shown_name(id).to_owned();
-        match fitting[..] {
-            [&id] => {
+        match model.names_matching(name).names[..] {
+            [id] => {
                 self.scales.push((id, factor));
                 Ok(())
             }
             [] => {
-                let brief = |text: &str| text.chars().take(80).collect::<String>();
-                let distance = |id: &_| strsim::levenshtein(&brief(&shown(id)), &brief(name));
-                names.sort_by_cached_key(distance);
-                let near = or_none(names.iter().map(shown));
+                let near = or_none(model.names_like(name).into_iter().map(Into::into));
                 Err(Refusal::NoSuchName { name: name.into(), near })
             }
-            _ => {
-                let choices = fitting.into_iter().map(shown).collect();
+            ref several => {
+                let choices = or_none(several.iter().map(|&id| model.shown_name(id).into()));
                 Err(Refusal::AmbiguousName { name: name.into(), choices })
             }
         }
@@ -146,8 +140,11 @@ impl Changes {
     }
 }
 
-fn or_none(choices: impl Iterator<Item = String>) -> Vec<String> {
-    let few: Vec<_> = choices.take(12).collect();
+fn or_none(mut choices: impl Iterator<Item = String>) -> Vec<String> {
+    let mut few: Vec<_> = choices.by_ref().take(12).collect();
+    few.extend(
+        Some(choices.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")),
+    );
     if few.is_empty() { vec!["(none)".into()] } else { few }
 }
 

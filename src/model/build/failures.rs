@@ -85,7 +85,10 @@ impl Builder<'_> {
             Identity::Queue(queue) => queue.to_string(),
             Identity::Memory(memory) => format!("{} {memory}", object.name()),
             Identity::Kernel(kernel) => {
-                format!("kernel {}", self.model.names[self.model.kernels[kernel].name].text)
+                format!(
+                    "kernel {}",
+                    self.model.names[self.model.kernels[kernel].name].shown_alone()
+                )
             }
             Identity::Event(Event::Command(command)) => {
                 format!("event of {}", self.model.label(command))

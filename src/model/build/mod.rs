@@ -140,7 +140,7 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
     threads.iter_mut().for_each(|(cursor, _)| builder.abandon_last(cursor));
     builder.drop_abandoned_waits();
     let model = &mut builder.model;
-    model.clashes = Clashes::among(model.used_names().map(|name| &model.names[name]));
+    model.spellings = Spellings::among(model.used_names().map(|name| &model.names[name]));
     model.alike = Alike::new(&model.sites);
     Ok(builder.finish(trace, threads.iter().map(|(_, stream)| stream.damaged).sum()))
 }

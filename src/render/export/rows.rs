@@ -286,6 +286,8 @@ tables! {
         local_size: Option<&'a [u64]>,
         /// The ids of the memory objects that it touches.
         memories: Vec<MemoryId>,
+        /// The whole C++ name of a kernel whose `name` is mangled; otherwise null.
+        demangled: Option<&'a str>,
     }
 
     /// The dependency graph: `from` ends before `to` starts.

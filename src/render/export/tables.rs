@@ -149,5 +149,6 @@ fn command(analysis: &Analysis, id: CommandId) -> Command<'_> {
         global_size: sizes(|size| &size.global),
         local_size: sizes(|size| &size.local),
         memories: model.access_sets[command.accesses].iter().map(|it| it.memory).collect(),
+        demangled: model.demangled_name(command.name),
     }
 }

@@ -165,6 +165,7 @@ pub(super) fn arguments(items: Items, item: Item) -> Vec<(&'static str, Argument
             let memory = items.accesses(command.accesses).collect::<Vec<_>>().join(", ");
             all.extend([
                 text("command", Some(items.id(item))),
+                text("demangled", model.demangled_name(command.name).map(Into::into)),
                 text("state", Some(analysis.graph.state(id).name().into())),
                 text("timing", Some(analysis.clock.quality(id).name().into())),
                 number("queued", times.map(|times| times.queued)),

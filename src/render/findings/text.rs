@@ -4,6 +4,7 @@ use super::source::{Sources, why_no_line};
 use crate::check::{Checked, Finding, FindingKind, LabelledCall, Severity};
 use crate::model::Model;
 use crate::place::Place;
+use crate::render::width::Width;
 use crate::render::words::{ThreadIds, counted, printable};
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
 use std::collections::BTreeSet;
@@ -15,6 +16,8 @@ const CALLERS: usize = 5;
 pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
     let mut sources = Sources::new(model);
     let mut text = String::new();
+    let columns = Width::default().columns();
+    let renderer = columns.map_or(Renderer::styled(), |it| Renderer::styled().term_width(it));
     for finding in findings {
         let mut elements = Vec::new();
         for place in &finding.places {
@@ -32,7 +35,7 @@ pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
         elements.extend(notes.map(|text| note(printable(&text))));
         elements.push(Level::HELP.message(printable(&finding.help)).into());
         let title = level(finding.severity).primary_title(printable(&finding.message));
-        text += &Renderer::styled().render(&[title.id(finding.kind.name()).elements(elements)]);
+        text += &renderer.render(&[title.id(finding.kind.name()).elements(elements)]);
         text += "\n\n";
     }
     let places = findings.iter().flat_map(|finding| &finding.places);

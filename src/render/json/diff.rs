@@ -3,7 +3,7 @@
 use super::site::Site;
 use super::totals::{Counts, Overlap};
 use crate::explain::{Basis, Category, Diff, Entry, Pair, Profile, Subject};
-use crate::model::Ns;
+use crate::model::{Ns, Spellings};
 use crate::render::diff::status;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -72,6 +72,9 @@ struct Device<'a> {
 struct Row {
     /// A command's name, a blocking function's, or `blur after write` for a wait between queues.
     name: String,
+    /// The whole C++ name of a kernel whose `name` is mangled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    demangled: Option<String>,
     /// Only for commands: their kind, which tells a kernel named `copy` from buffer copies.
     #[serde(skip_serializing_if = "Option::is_none")]
     kind: Option<&'static str>,
@@ -140,12 +143,15 @@ impl Row {
             time_ns: entry.time,
             site: entry.site.as_ref().map(Site::new),
         };
-        let (name, kind) = match pair.subject {
-            Subject::Commands(name) => (name.text.clone(), Some(name.kind.name())),
-            other => (diff.name(other), None),
+        let (name, demangled, kind) = match pair.subject {
+            Subject::Commands(name) => {
+                (name.text.clone(), diff.spellings.demangled(name), Some(name.kind.name()))
+            }
+            other => (diff.name(other, Spellings::key), None, None),
         };
         Self {
             name,
+            demangled: demangled.map(Into::into),
             kind,
             status: status(pair),
             old: pair.old.map(totals),

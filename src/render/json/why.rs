@@ -27,6 +27,9 @@ struct ChainStep<'a> {
     node: NodeLabel<'a>,
     /// A command's name, or the host's step in words.
     what: String,
+    /// The whole C++ name of a kernel whose name is mangled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    demangled: Option<String>,
     /// When it began, in nanoseconds from the start of the trace; null if it has no time.
     start: Option<Ns>,
     /// When it ended; null if it has no time.
@@ -70,7 +73,7 @@ impl<'a> ChainStep<'a> {
     fn new(why: &'a Why, step: &Step) -> Self {
         let (model, node, times) = (why.model(), step.node, why.times(step.node));
         let command = node.command();
-        let call = node.call(model);
+        let (call, name) = (node.call(model), command.map(|id| model.commands[id].name));
         let others = step.others.iter().map(|other| OtherDependency {
             node: other.node.label(model),
             edge: other.kind.name(),
@@ -78,7 +81,8 @@ impl<'a> ChainStep<'a> {
         });
         Self {
             node: node.label(model),
-            what: command.map_or_else(|| why.what(node), |id| model.shown_name_of(id).into()),
+            what: name.map_or_else(|| why.what(node), |name| model.name_key(name).into()),
+            demangled: name.and_then(|name| model.demangled_name(name)).map(Into::into),
             start: times.map(|(start, _)| start),
             end: times.map(|(_, end)| end),
             timing: command.map(|id| why.explain.analysis().clock.quality(id)),

@@ -162,8 +162,11 @@ pub struct Share<'a> {
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct KernelRow<'a> {
     pub name: &'a str,
+    /// The demangled name, if there is one, and the driver's.
+    pub full_names: Vec<&'a str>,
     pub style: &'static str,
     pub count: usize,
     pub total: Option<Ns>,

@@ -69,7 +69,10 @@ fn first_span(items: Items, report: &Report) -> Span {
 
 fn kernel<'a>(model: &'a Model, statistics: &Statistics, basis: Basis) -> KernelRow<'a> {
     KernelRow {
-        name: model.shown_name(statistics.name),
+        name: model.readable_name(statistics.name),
+        full_names: (model.demangled_name(statistics.name).into_iter())
+            .chain([&*model.names[statistics.name].text])
+            .collect(),
         style: command_style(statistics.kind),
         count: statistics.count,
         total: (basis != Basis::NeedsTimes).then_some(statistics.total),

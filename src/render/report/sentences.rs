@@ -2,7 +2,7 @@
 
 use crate::explain::{Bottleneck, Category, Cause, Chief, Cost, CpuUse, Report, WaitLine};
 use crate::model::{Function, Kind, Model, NameId, SiteId};
-use crate::render::terminal::{brief, percent, place};
+use crate::render::terminal::{percent, place};
 use crate::render::words::{ThreadIds, counted, duration, listed};
 use crate::wire::SAMPLE_PERIOD_NS;
 
@@ -109,7 +109,7 @@ pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         Cause::Unflushed(_) => "commands held until a flush".into(),
         Cause::DeviceBusy(name, kind) => format!("device busy with {}", command(model, name, kind)),
         Cause::Build(_) => "program build".into(),
-        Cause::FirstLaunch(name) => format!("first launch of {}", brief(model.shown_name(name))),
+        Cause::FirstLaunch(name) => format!("first launch of {}", model.shown_name(name)),
         Cause::Untimed(function, _) => format!("blocked in {}", function.name()),
     }
 }
@@ -119,7 +119,7 @@ fn command(model: &Model, name: NameId, kind: Kind) -> String {
         Kind::Kernel => match model.names[name].text.as_str() {
             "kernel" => "native kernel".into(),
             unnamed @ "unknown kernel" => unnamed.into(),
-            name => format!("kernel {}", brief(name)),
+            _ => format!("kernel {}", model.kernel_name(name)),
         },
         Kind::Migrate => "migrations".into(),
         Kind::Copy => "copies".into(),

@@ -91,7 +91,7 @@ impl Results<'_> {
             let rate = it.bandwidth.map(|rate| format!("{}/s", bytes(rate as u64)));
             let [total, moved, rate] = [total, moved, rate].map(Option::unwrap_or_default);
             vec![
-                brief(self.model().shown_name(it.name)),
+                self.model().shown_name(it.name).into(),
                 number(it.count),
                 total,
                 median,

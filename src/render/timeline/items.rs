@@ -102,7 +102,7 @@ impl<'a> Items<'a> {
     pub fn name(self, item: Item) -> &'a str {
         let model = self.model;
         match item {
-            Item::Command(id) => model.shown_name_of(id),
+            Item::Command(id) => model.readable_name(model.commands[id].name),
             Item::Call(id) => model.calls[id].function.name(),
             Item::Callback(id) => model.callbacks[id].kind.name(),
             Item::UserEvent(_) => "user event",

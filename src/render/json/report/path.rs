@@ -73,7 +73,7 @@ impl CriticalPath {
         let mut by_name = BTreeMap::from([("(host)".into(), 0), ("(driver)".into(), 0)]);
         for cost in &path.costs {
             let name = match cost.cause {
-                Cause::Commands(name, _) => model.shown_name(name).into(),
+                Cause::Commands(name, _) => model.name_key(name).into(),
                 other => format!("({})", other.category().name()),
             };
             *by_name.entry(name).or_default() += cost.time;

@@ -82,8 +82,11 @@ impl QueueWait {
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Commands {
-    /// A kernel's name, or else the same as `kind`.
+    /// A kernel's name as the driver gave it, or else the same as `kind`.
     name: String,
+    /// The whole C++ name of a kernel whose `name` is mangled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    demangled: Option<String>,
     /// `kernel`, `read`, `write`, `copy`, `fill`, `map`, `unmap`, `migrate` or `other`.
     kind: &'static str,
     /// How many there are.
@@ -106,6 +109,7 @@ impl Commands {
     pub fn new(model: &Model, statistics: &Statistics, timed: bool) -> Self {
         Self {
             name: model.names[statistics.name].text.clone(),
+            demangled: model.demangled_name(statistics.name).map(Into::into),
             kind: statistics.kind.name(),
             count: statistics.count,
             measured: statistics.measured,

@@ -1,0 +1,190 @@
+//! The command that `why` or `export --around` is asked about.
+
+use super::record::say;
+use crate::clock::Quality;
+use crate::explain::Explain;
+use crate::graph::{Node, NodeId, State};
+use crate::model::{CallId, CommandId, Matches, Model, NameId, Ns, WaitId};
+use crate::place::sites_at;
+use crate::render::words::{counted, number};
+use anyhow::{Context, Result, bail};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+/// The choices that a refusal lists.
+const CHOICES: usize = 8;
+
+/// The command that an id, a name or a place means. Where that took a choice, a note says which.
+pub fn find_command(explain: &Explain, text: &str) -> Result<CommandId> {
+    let model = &explain.analysis().model;
+    // `q2#41 (blur)`, as sentences have it.
+    let id = text.split(" (").next().unwrap_or(text).trim().to_lowercase();
+    if let Some(command) = model.find_command(&id) {
+        return Ok(command);
+    }
+    let Matches { names, whole } = model.names_matching(text);
+    let mut found = None;
+    if !whole {
+        found = by_id(explain, &id)?;
+    }
+    if !whole && found.is_none() && (names.is_empty() || is_callers_name(model, text)) {
+        found = by_place(explain, text)?;
+    }
+    let (command, choice) = match found {
+        Some(found) => found,
+        None => by_name(explain, text, &names)?,
+    };
+    say(&format!("note: {} is {choice}", model.label(command)));
+    Ok(command)
+}
+
+/// A command, and why it was chosen.
+type Chosen = (CommandId, String);
+
+/// Whether a text is all of a host function's name, which counts for more than part of a kernel's.
+fn is_callers_name(model: &Model, text: &str) -> bool {
+    model.sites.iter().any(|site| site.brief(str::to_owned) == text)
+}
+
+/// A queue, a call, or one of the host's nodes such as `return:12`.
+fn by_id(explain: &Explain, id: &str) -> Result<Option<Chosen>> {
+    let (model, graph) = (&explain.analysis().model, &explain.analysis().graph);
+    let numbered = |prefix| id.strip_prefix(prefix)?.trim().parse::<usize>().ok();
+    let missing = || format!("there is no command {id}; the trace has {}", id_ranges(model));
+    if id.split_once('#').is_some_and(|it| it.0.trim_matches(['q', ' ']).parse::<u32>().is_ok()) {
+        bail!(missing());
+    }
+    if let Some(queue) = numbered("q") {
+        let commands = model.queues.raw.get(queue).map_or(&[][..], |queue| &queue.commands);
+        let slowest = slowest(explain, commands.iter().copied(), &format!("on {id}"));
+        return slowest.with_context(missing).map(Some);
+    }
+    let call = numbered("call");
+    if call.is_none() && !id.contains(':') {
+        return Ok(None);
+    }
+    let is_meant = |node: &Node| match (call, node) {
+        (Some(call), Node::Command(_) | Node::WaitReturn(_) | Node::Poll(_)) => {
+            node.call(model).is_some_and(|it| it.index() == call)
+        }
+        (None, Node::Command(_)) | (Some(_), _) => false,
+        (None, _) => node.label(model).to_string() == id,
+    };
+    let mut nodes = (0..graph.node_count()).map(|index| graph.node(NodeId::new(index)));
+    Ok(match nodes.find(is_meant) {
+        Some(Node::Command(command) | Node::Enqueue(command)) => {
+            Some((command, format!("the command of {id}")))
+        }
+        Some(node) => Some(awaited(explain, node, id)?),
+        None if call.is_some() => bail!("{id} is no enqueue or wait of this trace"),
+        None => None,
+    })
+}
+
+/// The nearest command that a step of the host came after.
+fn awaited(explain: &Explain, node: Node, what: &str) -> Result<Chosen> {
+    let model = &explain.analysis().model;
+    let node = if let Node::WaitEntry(wait) = node { Node::WaitReturn(wait) } else { node };
+    let earlier = |&node: &Node| Some(explain.last_dependency(node)?.node);
+    // A wait that found its commands done follows its own entry, and still names them.
+    let graph = &explain.analysis().graph;
+    let done = |node| explain.analysis().clock.done(model, node);
+    let named =
+        graph.incoming(graph.id(node)).map(|edge| graph.last_of(graph.node(edge.from), done));
+    let last =
+        named.filter(|it| it.command().is_some()).max_by_key(|&it| done(it).unwrap_or(Ns::MAX));
+    let command = std::iter::successors(last.or(Some(node)), earlier).find_map(Node::command);
+    let command = command.with_context(|| format!("{what} waited for no command"))?;
+    Ok((command, format!("the last command before {what}")))
+}
+
+/// The slowest command that was enqueued at a place, or else what the longest wait there was for.
+fn by_place(explain: &Explain, text: &str) -> Result<Option<Chosen>> {
+    let model = &explain.analysis().model;
+    let site = |call: CallId| model.calls[call].site.index();
+    let enqueues = model.commands.iter().map(|command| command.call);
+    let calls = enqueues.chain(model.waits.iter().map(|wait| wait.call));
+    let sites = sites_at(&model.sites.raw, &BTreeSet::from_iter(calls.map(site)), text.trim());
+    let sites = match sites {
+        Ok(sites) => sites,
+        Err(choices) => bail!("{text} fits several places; give one of: {}", listed(choices)),
+    };
+    let is_there = |call| sites.contains(&site(call));
+    let commands = model.commands.indices().filter(|&id| is_there(model.commands[id].call));
+    if let Some(slowest) = slowest(explain, commands, &format!("from {text}")) {
+        return Ok(Some(slowest));
+    }
+    let length = |&wait: &WaitId| {
+        let call = &model.calls[model.waits[wait].call];
+        (call.end().map_or(Ns::MAX, |end| end - call.start), Reverse(wait))
+    };
+    let waits = model.waits.indices().filter(|&wait| is_there(model.waits[wait].call));
+    let what = format!("the end of the longest wait at {text}");
+    waits.max_by_key(length).map(|wait| awaited(explain, Node::WaitReturn(wait), &what)).transpose()
+}
+
+fn by_name(explain: &Explain, text: &str, names: &[NameId]) -> Result<Chosen> {
+    let model = &explain.analysis().model;
+    if names.len() > 1 {
+        let choices = names.iter().map(|&name| model.shown_name(name));
+        bail!("{text:?} fits several names; give one of: {}", listed(choices));
+    }
+    let named = |&name: &NameId| {
+        let commands = model.commands.indices().filter(|&id| model.commands[id].name == name);
+        slowest(explain, commands, &format!("named {}", model.shown_name(name)))
+    };
+    names.first().and_then(named).with_context(|| {
+        let sites = BTreeSet::from_iter(model.commands.iter().map(|it| model.line_of(it.call)));
+        format!(
+            "no command has the id, name or place {text:?}; the ids are {}; the names are {}; \
+             the places are {}",
+            id_ranges(model),
+            listed(model.names_like(text)),
+            listed(sites.into_iter().map(|site| &model.sites[site]))
+        )
+    })
+}
+
+/// The one that ran longest. One that never finished is slower than any, and an estimate counts
+/// only where nothing was measured.
+fn slowest(
+    explain: &Explain,
+    commands: impl Iterator<Item = CommandId>,
+    which: &str,
+) -> Option<Chosen> {
+    let (analysis, commands) = (explain.analysis(), Vec::from_iter(commands));
+    let rank = |&id: &CommandId| {
+        let (times, stuck) =
+            (analysis.clock.times(id), analysis.graph.state(id) == State::Unfinished);
+        let measured = analysis.clock.quality(id) == Quality::Measured;
+        (stuck, measured, times.filter(|_| measured).map(|it| it.end - it.start), Reverse(id))
+    };
+    let (stuck, measured, _, Reverse(command)) = commands.iter().map(rank).max()?;
+    let all = format!("{} {which}", counted(commands.len(), "command"));
+    let choice = match (commands.len(), stuck, measured) {
+        (1, ..) => format!("the only command {which}"),
+        (_, true, _) => format!("the first that never finished, of {all}"),
+        (_, _, true) => format!("the slowest of {all}"),
+        _ => format!("the first of {all}, since none has measured times"),
+    };
+    Some((command, choice))
+}
+
+fn id_ranges(model: &Model) -> String {
+    let ends =
+        model.queues.iter().filter_map(|queue| queue.commands.first().zip(queue.commands.last()));
+    listed(ends.map(|(&first, &last)| match first == last {
+        true => model.label(first).to_string(),
+        false => format!("{} to {}", model.label(first), model.label(last)),
+    }))
+}
+
+fn listed(choices: impl IntoIterator<Item: ToString>) -> String {
+    let mut choices = choices.into_iter();
+    let few = Vec::from_iter(choices.by_ref().take(CHOICES).map(|it| it.to_string())).join(", ");
+    match choices.count() {
+        _ if few.is_empty() => "none".into(),
+        0 => few,
+        more => format!("{few} and {} more", number(more)),
+    }
+}
