@@ -8,6 +8,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 export CLWEAVE_TOOLS=${CLWEAVE_TOOLS:-$HOME/.cache/clweave-tools}
 # shellcheck disable=SC2034
 intel_driver=$CLWEAVE_TOOLS/intel/etc/OpenCL/vendors/intel-ocl-cpu.icd
+# Those whose frames the shim reads.
+# shellcheck disable=SC2034
+python_versions=(3.9 3.10 3.11 3.12 3.13 3.14 3.14t)
 
 say() {
     printf '==> %s\n' "$*" >&2

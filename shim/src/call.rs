@@ -90,7 +90,7 @@ impl Call<'_> {
                     if self.result == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST {
                         thread.process.saw_failure.store(true, Relaxed);
                     }
-                    let site = thread.whole_site(self.frame.return_address());
+                    let site = thread.whole_site(self.frame);
                     thread.chunk.write(Tag::Stack, Fields::bound(1, 0), |fields| {
                         fields.number(site.into())
                     });
@@ -198,7 +198,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
         return arguments.invoke();
     }
     local.inside.set(Inside::call(frame, binding.route));
-    let (route, return_address) = (binding.route, frame.return_address());
+    let route = binding.route;
     let mut call = Call { arguments, route, local, registration: 0, value: 0, result: 0, frame };
 
     let callback =
@@ -207,8 +207,8 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
         #[inline(always)]
         |thread| {
             let site = match sites::has_whole_stack(function) {
-                true => thread.whole_site(return_address),
-                false => thread.site(return_address),
+                true => thread.whole_site(frame),
+                false => thread.site(frame),
             };
             thread.sample();
             thread.chunk.enter::<F>(&arguments, call.registration, site);

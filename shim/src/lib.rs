@@ -31,6 +31,7 @@ mod thread;
 mod timing;
 #[allow(dead_code, unused_imports, reason = "the reader uses the rest")]
 mod wire;
+mod word_map;
 mod wrap;
 
 use std::ptr::null_mut;

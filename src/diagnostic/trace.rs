@@ -36,6 +36,8 @@ pub enum TraceNote {
     NoCalls,
     /// A module's file could not give source lines.
     NoSourceLines { module: String, fault: ModuleFault },
+    /// The frames of this version or build of Python could not be read.
+    PythonUnread { version: String },
     /// The driver refused profiling on a queue.
     ProfilingRefused,
     /// The host memory under some writes could not be read.
@@ -88,6 +90,7 @@ impl TraceNote {
             | Self::HostDataUnreadable
             | Self::NoSweepThread { .. }
             | Self::OwnLoader
+            | Self::PythonUnread { .. }
             | Self::CounterUnread { .. }
             | Self::NoSourceLines { .. } => Effect::Limit,
             Self::Sentence { effect, .. } => *effect,

@@ -69,6 +69,7 @@ pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
     }
     let Reader { mut manifest, files, chunks, symbols, stacks } = reader;
     (manifest.modules, manifest.stacks) = (symbols.finish(), stacks.finish().into());
+    manifest.judge_scripts();
     manifest.diagnostics.extend(manifest.modules.iter().filter_map(|(module, entry)| {
         Some(TraceNote::NoSourceLines { module: module.clone(), fault: entry.fault.clone()? })
     }));

@@ -44,7 +44,7 @@ pub struct Manifest {
     /// Each distinct [`function_table`](crate::wire::function_table) of those processes.
     pub function_tables: Vec<String>,
     pub stacks: Arc<Stacks>,
-    /// By the paths that frames give.
+    /// By the paths that frames give. The empty path has the sources of frames with no module.
     pub modules: BTreeMap<String, ModuleEntry>,
     /// The end of the process that the launcher started.
     pub program_exit: Option<Exit>,

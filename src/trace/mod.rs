@@ -22,6 +22,7 @@ mod parts;
 mod path;
 #[cfg(windows)]
 mod pdb;
+mod python;
 mod source;
 mod stacks;
 mod status;

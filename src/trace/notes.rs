@@ -3,6 +3,7 @@
 use super::fields::{Bases, Fields, split_record};
 use super::manifest::{Anchor, Manifest, ProcessEntry};
 use super::module::ModuleFile;
+use super::python::PythonCode;
 use super::stacks::{StackId, StacksBuilder};
 use super::symbols::Symbols;
 use crate::diagnostic::{CounterFault, TraceNote};
@@ -15,6 +16,8 @@ pub struct Notes {
     pub process: ProcessEntry,
     pub functions: Option<String>,
     modules: FxHashMap<u64, ModuleFile>,
+    /// They share the modules' numbers.
+    python: FxHashMap<u64, PythonCode>,
     /// By the shim's numbers. One of its nodes is several of ours where calls were inlined.
     nodes: FxHashMap<u64, StackId>,
 }
@@ -60,6 +63,9 @@ impl Notes {
             Some(Tag::Module) => {
                 self.modules.insert(fields.number(), ModuleFile::read(&mut fields));
             }
+            Some(Tag::PythonCode) => {
+                self.python.insert(fields.number(), PythonCode::read(&mut fields));
+            }
             Some(Tag::Site) => self.read_site(&mut fields, symbols, stacks),
             Some(Tag::Notice) => manifest.diagnostics.push(notice(&mut fields)),
             _ => {}
@@ -75,9 +81,12 @@ impl Notes {
         let [site, caller, mut node] = fields.numbers();
         // If the note that made the caller is lost, the stack lacks its outer frames.
         let mut stack = self.nodes.get(&caller).copied().unwrap_or_default();
-        for &[module, offset] in fields.rest().as_chunks().0 {
-            let module = module.checked_sub(1).and_then(|number| self.modules.get(&number));
-            stack = stacks.add(stack, &*symbols.resolve(module, offset));
+        for &[code, offset] in fields.rest().as_chunks().0 {
+            let number = code.wrapping_sub(1);
+            stack = match self.python.get(&number) {
+                Some(code) => stacks.add(stack, [&code.frame(offset)]),
+                None => stacks.add(stack, &*symbols.resolve(self.modules.get(&number), offset)),
+            };
             self.nodes.insert(node, stack);
             node = node.wrapping_add(1);
         }
@@ -93,6 +102,7 @@ fn notice(fields: &mut Fields) -> TraceNote {
         Notice::ProfilingRefused => TraceNote::ProfilingRefused,
         Notice::HostDataUnreadable => TraceNote::HostDataUnreadable,
         Notice::NoSweepThread => TraceNote::NoSweepThread { error: text() },
+        Notice::PythonUnread => TraceNote::PythonUnread { version: text() },
         Notice::OwnLoader => TraceNote::OwnLoader,
         Notice::TooManyEntryPoints => {
             TraceNote::TooManyEntryPoints { function: text(), limit: text().parse().unwrap_or(0) }

@@ -32,6 +32,10 @@ pub enum SourceState {
     Unlike,
     /// Its path is relative, and no file around the module passes for it.
     Unlocated,
+    /// It is a script, and was written after the program began.
+    Edited,
+    /// An interpreter was handed the code as a string.
+    Generated,
     /// The trace does not say.
     #[serde(other)]
     Unknown,
@@ -59,6 +63,17 @@ fn is_older(source: &Metadata, module: &Metadata) -> bool {
         }
     }
     matches!((source.modified(), module.modified()), (Ok(source), Ok(module)) if source < module)
+}
+
+/// In ns since 1970.
+fn last_changed(file: &Metadata) -> u64 {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        (file.ctime() as u64).saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec() as u64)
+    }
+    #[cfg(not(unix))]
+    crate::wire::file_stamp(file)[1]
 }
 
 /// Whether a line exists, and has the edge of a word or a sign at the column.
@@ -106,6 +121,23 @@ impl SourceState {
         Self::Built { path, lines: lines.len(), checksum: checksum(&lines) }
     }
 
+    /// Judges a file that an interpreter read at some time after `began`, in ns since 1970.
+    pub(super) fn of_script(file: &str, last_line: u32, began: Option<u64>) -> Self {
+        if is_relative(file) {
+            return if file.starts_with('<') { Self::Generated } else { Self::Unlocated };
+        }
+        let path = PathBuf::from(file);
+        let (Some(lines), Ok(about)) = (read_lines(&path), path.metadata()) else {
+            return Self::Missing;
+        };
+        match began {
+            None => Self::Unknown,
+            Some(began) if last_changed(&about) >= began => Self::Edited,
+            Some(_) if lines.len() < last_line as usize => Self::Generated,
+            Some(_) => Self::Built { path, lines: lines.len(), checksum: checksum(&lines) },
+        }
+    }
+
     /// The lines that ran, or why they cannot be had. A file that has moved is looked for under
     /// the working directory, by the ends of its path.
     pub fn lines(&self) -> Result<Vec<String>, &'static str> {
@@ -117,6 +149,8 @@ impl SourceState {
             Self::Unlocated => {
                 return Err("its path is relative, and no file is known to be the one built");
             }
+            Self::Edited => return Err("the file was written after the program began"),
+            Self::Generated => return Err("the code did not come from a file"),
             Self::Unknown => return Err("this trace cannot tell which text ran; record again"),
         };
         let name = path.to_string_lossy();

@@ -41,6 +41,7 @@ mod tests {
     pub mod shim;
     pub mod sound;
     pub mod sources;
+    pub mod stacks;
     pub mod sync_library;
     pub mod translate_legacy;
     pub mod typed;

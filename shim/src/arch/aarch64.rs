@@ -7,6 +7,18 @@ pub(super) const IN_REGISTERS: usize = 8;
 pub(super) const FIRST_REGISTER: usize = 2;
 pub(super) const RETURN_ADDRESS: usize = 1;
 pub(super) const FIRST_ON_STACK: usize = 10;
+pub(super) const FRAME_POINTER: usize = 0;
+
+pub const DWARF_FRAME_POINTER: u16 = 29;
+pub const DWARF_STACK_POINTER: u16 = 31;
+
+/// Where a saved return address points, without the signature that it may carry.
+#[inline(always)]
+pub fn code_address(mut saved: usize) -> usize {
+    // SAFETY: this is `xpaclri`, spelt so that a processor without it does nothing.
+    unsafe { asm!("hint #7", inout("x30") saved, options(pure, nomem, nostack, preserves_flags)) };
+    saved
+}
 
 #[inline(always)]
 pub fn counter() -> u64 {

@@ -66,6 +66,16 @@ impl Frame<'_> {
         unsafe { *self.0.add(RETURN_ADDRESS) as usize }
     }
 
+    /// The caller's stack pointer and frame pointer.
+    #[cfg(unix)]
+    #[inline(always)]
+    pub fn caller_pointers(self) -> (usize, usize) {
+        // SAFETY: only the stub makes a frame, and it saves this word.
+        (self.0.wrapping_add(FIRST_ON_STACK) as usize, unsafe {
+            *self.0.add(FRAME_POINTER) as usize
+        })
+    }
+
     /// Where the return address is saved; deeper calls have lower addresses.
     #[inline(always)]
     pub fn stack_address(self) -> usize {

@@ -6,6 +6,16 @@ pub(super) const IN_REGISTERS: usize = 6;
 pub(super) const FIRST_REGISTER: usize = 0;
 pub(super) const RETURN_ADDRESS: usize = 7;
 pub(super) const FIRST_ON_STACK: usize = 8;
+pub(super) const FRAME_POINTER: usize = 6;
+
+pub const DWARF_FRAME_POINTER: u16 = 6;
+pub const DWARF_STACK_POINTER: u16 = 7;
+
+/// Where a saved return address points.
+#[inline(always)]
+pub fn code_address(saved: usize) -> usize {
+    saved
+}
 
 /// The body of an exported function: a thunk with a name.
 macro_rules! enter_binding {

@@ -37,8 +37,9 @@ pub struct Module {
 
 impl Module {
     pub fn file(&self) -> Option<memmap2::Mmap> {
+        let file = std::fs::File::open(loaded_file(self).0).ok()?;
         // SAFETY: the program runs from this file, so it must already count on it not changing.
-        unsafe { memmap2::Mmap::map(&std::fs::File::open(&self.path).ok()?) }.ok()
+        unsafe { memmap2::Mmap::map(&file) }.ok()
     }
 
     pub fn offset(&self, address: usize) -> u64 {

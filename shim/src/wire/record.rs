@@ -93,9 +93,9 @@ numbered! {
     Thread = 33,
     /// module, path, build id, then its [`file_stamp`](super::file_stamp) if that could be had.
     Module = 34,
-    /// site, node, the number of the first new node, then the new nodes: each a module plus one (or
-    /// 0) and a return address there. Nodes count from 1 and form a tree of stacks. Each new one was
-    /// called by the one before it, and the last node named is the site's stack.
+    /// site, node, the number of the first new node, then the new nodes: each a module or Python
+    /// code plus one (or 0), and an offset there. Nodes count from 1 and form a tree of stacks. Each
+    /// new one was called by the one before it, and the last node named is the site's stack.
     Site = 35,
     /// When the process was forked or ran `exec`, on the monotonic clock; the pid that leads its
     /// background job, or 0; then the pids of its ancestors.
@@ -106,6 +106,9 @@ numbered! {
     Clocks = 40,
     /// A [`Notice`] (one byte), then its texts.
     Notice = 41,
+    /// Its number among the modules, the 12 of Python 3.12, signed first line, then texts: file,
+    /// name, line table.
+    PythonCode = 42,
     /// A keyed hash of the code of the program just made; whether that has an `#include`.
     ProgramCode = 48,
     /// A keyed hash of a sample of the bytes just uploaded. For a few uploads there follow one of
@@ -152,6 +155,8 @@ numbered! {
     CounterOfEndedThread = 13,
     /// This system has none: counter.
     CounterUnsupported = 14,
+    /// The frames of this Python cannot be read: version.
+    PythonUnread = 42,
 }
 
 /// What the driver says of a kernel's argument.

@@ -23,7 +23,8 @@ impl<'a> Sources<'a> {
     pub fn line(&mut self, frame: &'a Frame) -> Option<Result<String, &'static str>> {
         let (module, (file, line)) = (frame.module.as_deref(), frame.source_line()?);
         let lines = self.read.entry((module, file)).or_insert_with(|| {
-            let state = module.and_then(|it| self.model.modules.get(it)?.sources.get(file));
+            let entry = self.model.modules.get(module.unwrap_or_default());
+            let state = entry.and_then(|entry| entry.sources.get(file));
             state.unwrap_or(&SourceState::Unknown).lines()
         });
         match lines {

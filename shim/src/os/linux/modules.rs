@@ -1,6 +1,6 @@
 //! Loaded modules.
 
-use super::dlsym::real_dlclose;
+use super::dlsym::{look_up, real_dlclose};
 use crate::os::Module;
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -25,20 +25,42 @@ pub fn module_of(address: usize) -> Option<Module> {
 /// The absolute path of a module's file, and that file's stamp. Since it was loaded, the file may
 /// have been replaced and the program may have changed its directory; the kernel knows of both.
 pub fn loaded_file(module: &Module) -> (PathBuf, Option<[u64; 2]>) {
-    const GONE: &[u8] = b" (deleted)";
-    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
-    let line = super::system::mapping_at(&maps, module.addresses.start).unwrap_or_default();
-    let mapped = line.iter().position(|&byte| byte == b'/').map(|start| &line[start..]);
-    let as_path = |name: &[u8]| -> PathBuf {
-        OsStr::from_bytes(name.strip_suffix(GONE).unwrap_or(name)).into()
-    };
-    let stamp = mapped.and_then(|name| match name.ends_with(GONE) {
+    let mapped = mapped_file(module.addresses.start);
+    let stamp = mapped.as_ref().and_then(|(path, is_gone)| match is_gone {
         true => Some([0; 2]),
-        false => as_path(name).metadata().ok().map(|file| crate::wire::file_stamp(&file)),
+        false => path.metadata().ok().map(|file| crate::wire::file_stamp(&file)),
     });
-    let named = as_path(module.path.as_os_str().as_bytes());
-    let path = mapped.filter(|_| named.is_relative()).map_or(named, as_path);
+    let (named, _) = file_named(module.path.as_os_str().as_bytes());
+    let path = mapped.filter(|_| named.is_relative()).map_or(named, |(path, _)| path);
     (std::path::absolute(&path).unwrap_or(path), stamp)
+}
+
+/// A path as the kernel gives it, and whether that file is gone.
+fn file_named(name: &[u8]) -> (PathBuf, bool) {
+    let gone = name.strip_suffix(b" (deleted)");
+    (OsStr::from_bytes(gone.unwrap_or(name)).into(), gone.is_some())
+}
+
+/// The same for the file that is mapped at an address.
+fn mapped_file(address: usize) -> Option<(PathBuf, bool)> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let line = super::system::mapping_at(&maps, address)?;
+    Some(file_named(&line[line.iter().position(|&byte| byte == b'/')?..]))
+}
+
+/// The path of the executable that holds an address.
+fn executable(address: usize) -> PathBuf {
+    // SAFETY: no precondition.
+    let ran_loader = unsafe { libc::getauxval(libc::AT_BASE) } == 0;
+    // After `ld.so ./app`, the kernel takes the loader for the executable.
+    let mapped = ran_loader.then(|| mapped_file(address)).flatten();
+    mapped.map_or_else(|| std::env::current_exe().unwrap_or_default(), |(path, _)| path)
+}
+
+/// The address of a name in a module, or else in the whole process.
+pub fn symbol(within: Option<&Module>, name: &CStr) -> Option<usize> {
+    let opened = within.and_then(|module| Opened::holding(module.addresses.start, 0));
+    Some(look_up(opened.as_ref().map_or(libc::RTLD_DEFAULT, |it| it.0), name)).filter(|&it| it != 0)
 }
 
 /// Where each module is loaded.
@@ -81,7 +103,7 @@ unsafe fn describe(info: &libc::dl_phdr_info, address: usize) -> Option<Module> 
         )
     });
     let path = match name.to_bytes() {
-        b"" => std::env::current_exe().unwrap_or_default(),
+        b"" => executable(addresses.start),
         name => OsStr::from_bytes(name).into(),
     };
     Some(Module { path, build_id: build_id.unwrap_or_default(), bias, addresses })

@@ -27,19 +27,6 @@ fn walk<Visit: FnMut(usize, bool) -> bool>(mut visit: Visit) {
     unsafe { _Unwind_Backtrace(step::<Visit>, (&raw mut visit).cast()) };
 }
 
-/// Fills `stack` with return addresses, from `first` outwards, and gives how many it found.
-pub fn unwind_from(first: usize, stack: &mut [usize]) -> usize {
-    let mut found = 0;
-    walk(|address, _| {
-        if address == first || (found > 0 && address != 0) {
-            stack[found] = address;
-            found += 1;
-        }
-        found < stack.len()
-    });
-    found
-}
-
 /// Whether the code that called the shim was itself called from the shim, however indirectly;
 /// `None` if the stack cannot be followed to its end.
 pub fn is_called_from_shim() -> Option<bool> {
@@ -67,6 +54,12 @@ pub fn is_in_signal_handler() -> bool {
 
 /// False if just one of two addresses is on the thread's own stack.
 pub fn are_on_one_stack(one: usize, other: usize) -> bool {
+    let own = own_stack();
+    own.contains(&one) == own.contains(&other)
+}
+
+/// Empty if the system will not say.
+pub(super) fn own_stack() -> std::ops::Range<usize> {
     let (mut start, mut size) = (std::ptr::null_mut(), 0);
     // SAFETY: the attributes are read and destroyed only once they have been filled in.
     unsafe {
@@ -76,6 +69,5 @@ pub fn are_on_one_stack(one: usize, other: usize) -> bool {
             libc::pthread_attr_destroy(&mut attributes);
         }
     }
-    let own = start as usize..start as usize + size;
-    own.contains(&one) == own.contains(&other)
+    start as usize..start as usize + size
 }

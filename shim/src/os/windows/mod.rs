@@ -15,7 +15,7 @@ mod system;
 pub use files::*;
 pub use lifecycle::*;
 pub use machine::*;
-pub use modules::{keep_loaded, loaded_file, module_of, separate_symbols};
+pub use modules::{keep_loaded, loaded_file, module_of, separate_symbols, symbol};
 pub use stack::*;
 pub use system::*;
 

@@ -6,7 +6,7 @@ use crate::wire;
 use detours_sys2::DetourGetModuleSize;
 use object::Object;
 use pdb2::{FallibleIterator, PDB, SymbolData};
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString};
 use std::os::windows::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::ptr::null_mut;
@@ -49,6 +49,12 @@ pub fn module_of(address: usize) -> Option<Module> {
 /// The absolute path of a module's file, and that file's stamp.
 pub fn loaded_file(module: &Module) -> (PathBuf, Option<[u64; 2]>) {
     (module.path.clone(), module.path.metadata().ok().map(|it| wire::file_stamp(&it)))
+}
+
+/// The address of a name that a module exports. Windows has no names for the whole process.
+pub fn symbol(within: Option<&Module>, name: &CStr) -> Option<usize> {
+    // SAFETY: a module's handle is its address, and the name is a C string.
+    unsafe { GetProcAddress(within?.bias as _, name.as_ptr().cast()) }.map(|found| found as usize)
 }
 
 /// Keeps the libraries that hold these addresses loaded until exit.

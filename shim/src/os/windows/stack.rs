@@ -1,34 +1,76 @@
 //! This thread's stack.
 
-use crate::os::is_ours;
+use crate::arch::Frame;
+use crate::os::{Memory, is_ours};
+use std::ops::Range;
 use std::ptr::null_mut;
-use windows_sys::Win32::System::Diagnostics::Debug::RtlCaptureStackBackTrace;
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    RtlCaptureStackBackTrace, RtlLookupFunctionEntry,
+};
 use windows_sys::Win32::System::Threading::GetCurrentThreadStackLimits;
 
-/// Up to `most` return addresses, from the innermost outwards.
-fn capture(most: usize) -> Vec<usize> {
-    let mut all = vec![0_usize; most];
-    // SAFETY: `all` has room for that many addresses.
-    let found =
-        unsafe { RtlCaptureStackBackTrace(0, most as u32, all.as_mut_ptr().cast(), null_mut()) };
+/// Leaves up to `most` return addresses in `all`, from the innermost outwards.
+fn capture(all: &mut Vec<usize>, most: usize) {
+    all.clear();
+    all.reserve(most);
+    // SAFETY: `all` has room for that many addresses, and keeps those that were written.
+    unsafe {
+        let found = RtlCaptureStackBackTrace(0, most as u32, all.as_mut_ptr().cast(), null_mut());
+        all.set_len(found.into());
+    }
     // The last is 0 under Wine.
-    all.truncate(all[..found.into()].iter().take_while(|&&address| address != 0).count());
-    all
+    all.truncate(all.iter().take_while(|&&address| address != 0).count());
 }
 
-/// Fills `stack` with return addresses, from `first` outwards, and gives how many it found.
-pub fn unwind_from(first: usize, stack: &mut [usize]) -> usize {
-    const OUR_FRAMES: usize = 16;
-    let all = capture(OUR_FRAMES + stack.len());
-    let theirs = all.iter().skip_while(|&&address| address != first);
-    stack.iter_mut().zip(theirs).map(|(slot, address)| *slot = *address).count()
+/// One thread's. The system does the work.
+#[derive(Default)]
+pub struct Unwinder(Vec<usize>);
+
+impl Unwinder {
+    /// Nothing is kept from one walk to the next.
+    pub fn forget_code(&mut self) {}
+
+    /// Hands `visit` a call's return address and then its callers', until that gives false.
+    pub fn walk(&mut self, call: Frame, _: Memory, mut visit: impl FnMut(usize) -> bool) {
+        let first = call.return_address();
+        if !visit(first) {
+            return;
+        }
+        // The system cannot go on where it stopped, and most walks need few frames.
+        let mut visited = 0;
+        for most in [32, 1024] {
+            capture(&mut self.0, most);
+            let callers = self.0.iter().skip_while(|&&address| address != first).skip(1 + visited);
+            for &address in callers {
+                if !visit(address) {
+                    return;
+                }
+                visited += 1;
+            }
+            if self.0.len() < most {
+                return;
+            }
+        }
+    }
+}
+
+/// The addresses of the function that holds some code.
+pub fn function_at(address: usize) -> Option<Range<usize>> {
+    let mut base = 0;
+    // SAFETY: it takes any address, and an entry begins with the offsets of its code's two ends.
+    let [start, end] = unsafe {
+        let entry = RtlLookupFunctionEntry(address as u64, &mut base, null_mut());
+        *entry.cast::<[u32; 2]>().as_ref()?
+    };
+    Some(base as usize + start as usize..base as usize + end as usize)
 }
 
 /// Whether the code that called the shim was itself called from the shim, however indirectly;
 /// `None` if the stack is too deep to tell.
 pub fn is_called_from_shim() -> Option<bool> {
     const MOST: usize = 256;
-    let all = capture(MOST);
+    let mut all = Vec::new();
+    capture(&mut all, MOST);
     let outward = all.iter().skip_while(|&&it| !is_ours(it)).skip_while(|&&it| is_ours(it));
     let found = outward.copied().any(is_ours);
     (found || all.len() < MOST).then_some(found)
