@@ -1,6 +1,6 @@
 //! `clweave check`.
 
-use super::open::{DEFAULT_TRACE, open_checked};
+use super::open::{DEFAULT_TRACE, Owners, open_checked};
 use super::record::say;
 use crate::check::{Checked, Conclusion, FindingKind};
 use crate::model::Model;
@@ -36,13 +36,15 @@ pub struct Arguments {
     /// Which number stands for a thread
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
+    #[command(flatten)]
+    owners: Owners,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     if let Some(kind) = arguments.allow.iter().find(|kind| arguments.deny.contains(kind)) {
         anyhow::bail!("{} is both allowed and denied; leave out one of the two", kind.name());
     }
-    let (analysis, mut checked) = open_checked(&arguments.trace)?;
+    let (analysis, mut checked) = open_checked(&arguments.trace, &arguments.owners)?;
     let found = checked.findings.len();
     checked.allow(&arguments.allow);
     checked.deny(&arguments.deny);

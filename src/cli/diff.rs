@@ -1,6 +1,6 @@
 //! `clweave diff`.
 
-use super::open::{open, print_json, print_text, with_spinner};
+use super::open::{Owners, open, print_json, print_text, with_spinner};
 use super::record::say;
 use crate::explain::{Diff, Explain, Profile};
 use crate::render::words::duration;
@@ -27,6 +27,8 @@ pub struct Arguments {
     /// Show every row, even past one screen
     #[arg(long)]
     all: bool,
+    #[command(flatten)]
+    owners: Owners,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -34,13 +36,14 @@ fn percent(text: &str) -> Result<f64, &'static str> {
     number.filter(|number| number.is_finite()).ok_or("give a number, such as 5")
 }
 
-fn profile(path: &Path) -> Result<Profile> {
-    let analysis = open(path)?;
+fn profile(path: &Path, owners: &Owners) -> Result<Profile> {
+    let analysis = open(path, owners)?;
     Ok(with_spinner("explaining", || Explain::new(&analysis).profile()))
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let (old, new) = (profile(&arguments.old)?, profile(&arguments.new)?);
+    let (old, new) =
+        (profile(&arguments.old, &arguments.owners)?, profile(&arguments.new, &arguments.owners)?);
     let compared = Diff::new(&old, &new);
     let printed = match arguments.json {
         true => print_json(&json::Comparison::new(&compared)),

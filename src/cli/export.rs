@@ -1,6 +1,6 @@
 //! `clweave export`.
 
-use super::open::{DEFAULT_TRACE, open, open_to_share, with_spinner};
+use super::open::{DEFAULT_TRACE, Owners, open, open_to_share, with_spinner};
 use super::record::say;
 use crate::Analysis;
 use crate::explain::Explain;
@@ -38,6 +38,8 @@ pub struct Arguments {
     thread_id: ThreadIds,
     #[command(flatten)]
     subgraph: SubgraphArguments,
+    #[command(flatten)]
+    owners: Owners,
 }
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -135,7 +137,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let [trace] = &traces[..] else {
         bail!("only --format csv takes several traces; export them one at a time");
     };
-    let analysis = open_to_share(trace, *with_arguments || *format == Format::Json)?;
+    let analysis =
+        open_to_share(trace, &arguments.owners, *with_arguments || *format == Format::Json)?;
     let subgraph = (*format == Format::Dot).then(|| subgraph.choose(&analysis)).transpose()?;
     write_to(output, trace, |out| match (format, subgraph) {
         (_, Some(subgraph)) => export::dot(&analysis, &subgraph, *ids, out),
@@ -184,7 +187,7 @@ fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let mut folder = None;
     ignore_file_size_signal();
     for trace in &arguments.traces {
-        let analysis = open(trace)?;
+        let analysis = open(trace, &arguments.owners)?;
         let folder = match &mut folder {
             Some(folder) => folder,
             none => none.insert(export::CsvFolder::create(&path).with_context(failed)?),

@@ -4,6 +4,7 @@ use super::record::say;
 use crate::Analysis;
 use crate::check::Checked;
 use crate::model::Model;
+use crate::place::{Corrections, Pattern};
 use crate::render::width::Width;
 use crate::render::words::printable;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -15,27 +16,44 @@ use std::time::Duration;
 /// What TRACE stands for when it is left out.
 pub const DEFAULT_TRACE: &str = "trace.clweave";
 
+/// The flags of every command that reads a trace.
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Whose code is whose")]
+pub struct Owners {
+    /// Treat this as a library, and show its caller: a part or glob of a path, module or function
+    #[arg(long, value_name = "PATTERN")]
+    library: Vec<Pattern>,
+    /// Treat this as your own code, though it is installed
+    #[arg(long, value_name = "PATTERN")]
+    mine: Vec<Pattern>,
+}
+
 /// Reads a trace, and repeats its warnings on stderr.
-pub fn open(path: &Path) -> anyhow::Result<Analysis> {
-    Ok(open_with(path, |model| (Analysis::new(model), ()))?.0)
+pub fn open(path: &Path, owners: &Owners) -> anyhow::Result<Analysis> {
+    Ok(open_with(path, owners, |model| (Analysis::new(model), ()))?.0)
 }
 
 /// The same, for an output that is meant to be handed on.
-pub fn open_to_share(path: &Path, with_arguments: bool) -> anyhow::Result<Analysis> {
-    Ok(open_with(path, |model| (Analysis::new(for_sharing(model, with_arguments)), ()))?.0)
+pub fn open_to_share(
+    path: &Path,
+    owners: &Owners,
+    with_arguments: bool,
+) -> anyhow::Result<Analysis> {
+    Ok(open_with(path, owners, |model| (Analysis::new(for_sharing(model, with_arguments)), ()))?.0)
 }
 
 /// Does what [`open`] does, and checks the trace meanwhile.
-pub fn open_checked(path: &Path) -> anyhow::Result<(Analysis, Checked)> {
-    open_with(path, Analysis::checked)
+pub fn open_checked(path: &Path, owners: &Owners) -> anyhow::Result<(Analysis, Checked)> {
+    open_with(path, owners, Analysis::checked)
 }
 
 /// Does what [`open_to_share`] does, and checks the trace meanwhile.
 pub fn open_checked_to_share(
     path: &Path,
+    owners: &Owners,
     with_arguments: bool,
 ) -> anyhow::Result<(Analysis, Checked)> {
-    open_with(path, |model| Analysis::checked(for_sharing(model, with_arguments)))
+    open_with(path, owners, |model| Analysis::checked(for_sharing(model, with_arguments)))
 }
 
 fn for_sharing(mut model: Model, with_arguments: bool) -> Model {
@@ -47,10 +65,17 @@ fn for_sharing(mut model: Model, with_arguments: bool) -> Model {
 
 fn open_with<T>(
     path: &Path,
+    owners: &Owners,
     analyse: impl FnOnce(Model) -> (Analysis, T),
 ) -> anyhow::Result<(Analysis, T)> {
     let name = printable(&path.to_string_lossy());
-    let model = with_spinner(&format!("reading {name}"), || Model::open(path))?;
+    let mut model = with_spinner(&format!("reading {name}"), || Model::open(path))?;
+    let corrections = Corrections { library: owners.library.clone(), mine: owners.mine.clone() };
+    model.correct_places(&corrections);
+    for (flag, pattern) in corrections.unmatched(&model.sites.raw) {
+        let pattern = printable(&pattern.to_string());
+        say(&format!("warning: {name}: {flag} '{pattern}' matches no file, module or function"));
+    }
     let (analysis, more) = with_spinner("ordering commands and fitting clocks", || analyse(model));
     for warning in analysis.warnings() {
         say(&format!("warning: {name}: {warning}"));

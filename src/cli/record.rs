@@ -3,7 +3,7 @@
 use super::arguments::quoted;
 use super::open::DEFAULT_TRACE;
 use crate::metrics::{Metric, Selection};
-use crate::place::Places;
+use crate::place::Site;
 use crate::record::{Error, Options, Recorded, Recording, Stacks, Timing, die_if_interrupted};
 use crate::render::width::Width;
 use crate::render::words::{ThreadIds, bytes, counted, printable};
@@ -220,7 +220,7 @@ fn summarise(recorded: &Recorded) {
     }
     recorded.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
     if let Some(LegacyTrouble { function, stack, stacks, result }) = &census.legacy_trouble {
-        let site = Places::new(stacks.clone()).site(*stack);
+        let site = Site::alone(stacks.clone(), *stack);
         let fate = if result.is_some() { "the driver refused" } else { "the program ended inside" };
         say(&format!(
             "{fate} {} at {site}, which OpenCL 1.2 deprecated; record it with --translate-legacy",

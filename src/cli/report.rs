@@ -1,6 +1,6 @@
 //! `clweave report`.
 
-use super::open::{DEFAULT_TRACE, open, print_json, print_text, with_spinner};
+use super::open::{DEFAULT_TRACE, Owners, open, print_json, print_text, with_spinner};
 use crate::analysis::both;
 use crate::explain::{Explain, Span};
 use crate::model::Ns;
@@ -36,6 +36,8 @@ pub struct Arguments {
     /// Which number stands for a thread
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
+    #[command(flatten)]
+    owners: Owners,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -79,7 +81,7 @@ fn with_report<T>(
     path: &Path,
     show: impl FnOnce(Results) -> T,
 ) -> Result<T> {
-    let analysis = open(path)?;
+    let analysis = open(path, &arguments.owners)?;
     let report = || {
         let explain = Explain::new(&analysis);
         chosen_span(arguments, explain.span()).map(|span| explain.report(span))

@@ -1,6 +1,6 @@
 //! `clweave whatif`.
 
-use super::open::{DEFAULT_TRACE, open, print_json, print_text, with_spinner};
+use super::open::{DEFAULT_TRACE, Owners, open, print_json, print_text, with_spinner};
 use super::record::say;
 use crate::explain::{Changes, Explain, Order};
 use crate::model::Matches;
@@ -31,6 +31,8 @@ pub struct Arguments {
     /// Print the prediction as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    owners: Owners,
 }
 
 fn scale(text: &str) -> Result<(String, f64), &'static str> {
@@ -41,7 +43,7 @@ fn scale(text: &str) -> Result<(String, f64), &'static str> {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let analysis = open(&arguments.trace)?;
+    let analysis = open(&arguments.trace, &arguments.owners)?;
     let model = &analysis.model;
     let order = if arguments.keep_order { Order::Kept } else { Order::Lost };
     let mut changes = Changes { order, ..Changes::default() };

@@ -212,13 +212,13 @@ fn pair_up<'a>(old: &'a [Entry], new: &'a [Entry]) -> Vec<Pair<'a>> {
     let mut pairs = Vec::new();
     for (depth, number) in by_path.chain(by_function) {
         let key = |entry: &'a Entry| {
-            let Portable { path, function, .. } = entry.place();
+            let Portable { path, function, via, .. } = entry.place();
             let end = Vec::from_iter(path.into_iter().rev().take(depth));
-            (end, function, number(entry))
+            (end, function, via, number(entry))
         };
         let mut groups = BTreeMap::<_, [Vec<&Entry>; 2]>::new();
         for (side, entries) in unmatched.iter_mut().enumerate() {
-            entries.sort_by_cached_key(|entry| entry.place().line);
+            entries.sort_by_cached_key(|entry| (entry.place().line, entry.place().caller_line));
             entries
                 .drain(..)
                 .for_each(|it| groups.entry((&it.subject, key(it))).or_default()[side].push(it));

@@ -10,6 +10,7 @@ mod host;
 mod ids;
 mod names;
 mod objects;
+mod places;
 mod private;
 
 pub(crate) use build::MAX_CALLS;
@@ -180,21 +181,6 @@ impl Model {
     pub(crate) fn is_blocking_write(&self, wait: WaitId) -> bool {
         let target = self.waits[wait].target;
         matches!(target, WaitTarget::Command(id) if self.commands[id].kind == Kind::Write)
-    }
-
-    /// Where a call was made.
-    pub fn site_of(&self, call: CallId) -> &Site {
-        &self.sites[self.calls[call].site]
-    }
-
-    /// The first site with the same line of the user's as a call. Times are grouped by it.
-    pub(crate) fn line_of(&self, call: CallId) -> SiteId {
-        self.alike.line[self.calls[call].site]
-    }
-
-    /// The first site with that line and the same callers of it. Findings are grouped by it.
-    pub(crate) fn stack_of(&self, call: CallId) -> SiteId {
-        self.alike.stack[self.calls[call].site]
     }
 
     /// The process that made a call.

@@ -1,69 +1,94 @@
 //! Places in the traced program: whose line a call is, when two calls are the same place, and how
 //! a place is printed and matched. The trace holds only raw frames, and no other part judges them.
 //!
-//! Within one trace two frames print alike only if they are the same place, and whatever is
-//! printed is understood again.
+//! A call's place is the user's line, the library function that the line called, and the line's
+//! caller if it has several: `gpu.cpp:51 via clblast::Gemm from main.cpp:20`. Within one trace two
+//! calls print alike only if they are at the same place, and whatever is printed is understood again.
 
-mod library;
+mod callers;
+mod folders;
+mod function;
 mod names;
+mod owner;
+mod patterns;
 mod print;
 mod same;
+mod tree;
 mod typed;
 
+pub use patterns::{Corrections, Pattern};
 pub use same::{Alike, Portable};
 pub use typed::sites_at;
 
-use crate::trace::{Frame, StackId, Stacks, StacksBuilder};
+use crate::trace::{Frame, Language, ModuleEntry, StackId, Stacks, StacksBuilder, file_name};
 use names::Names;
-use rustc_hash::FxHashMap;
+use owner::{Judge, Owner};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use tree::Node;
+
+/// What PyOpenCL calls the destructor of a transfer's event, which waits for the transfer.
+const DESTRUCTOR: &str = "pyopencl.NannyEvent.__del__";
 
 /// What is known of every frame and stack of one trace.
 #[derive(Default)]
-pub struct Places {
+struct Places {
     stacks: Arc<Stacks>,
     names: Names,
     /// In the order of [`Stacks::nodes`].
     nodes: Vec<Node>,
 }
 
-/// One stack.
-struct Node {
-    /// Its innermost frame, among the distinct ones.
-    frame: u32,
-    caller: StackId,
-    /// The stack from the user's own line outwards, if it has such a line.
-    user: Option<StackId>,
-    /// Equal for the stacks whose frames are all at the same places.
-    chain: u32,
-}
-
 impl Places {
-    /// Judges and names every frame, in time linear in the tree.
-    pub fn new(stacks: Arc<Stacks>) -> Arc<Self> {
-        let (names, users) = (Names::new(stacks.distinct_frames()), library::user_stacks(&stacks));
-        let (mut nodes, mut chains) = (Vec::<Node>::new(), FxHashMap::default());
-        for ((_, frame, caller), user) in stacks.nodes().zip(users) {
-            let key = (names.number(frame), caller.index().map(|caller| nodes[caller].chain));
-            let chain = *chains.entry(key).or_insert(nodes.len() as u32);
-            nodes.push(Node { frame: frame as u32, caller, user, chain });
-        }
-        Arc::new(Self { stacks, names, nodes })
-    }
-
-    /// One of the trace's stacks.
-    pub fn site(self: &Arc<Self>, stack: StackId) -> Site {
-        Site { places: self.clone(), stack }
-    }
-
     fn node(&self, stack: StackId) -> Option<&Node> {
         self.nodes.get(stack.index()?)
     }
 
-    /// A stack's frames, innermost first.
-    fn of(&self, stack: StackId) -> impl Iterator<Item = Place<'_>> + Clone {
-        let nodes = std::iter::successors(self.node(stack), |node| self.node(node.caller));
-        nodes.map(|node| Place { places: self, index: node.frame as usize })
+    /// A stack and its callers.
+    fn outwards(&self, stack: StackId) -> impl Iterator<Item = &Node> + Clone {
+        std::iter::successors(self.node(stack), |node| self.node(node.caller))
+    }
+
+    /// A stack's line, and those of its callers that have the same owner.
+    fn lines(&self, stack: StackId) -> impl Iterator<Item = &Node> + Clone {
+        let line = self.node(stack).and_then(|node| self.node(node.line.0));
+        std::iter::successors(line, |node| self.node(node.outer_line))
+    }
+
+    fn place(&self, frame: u32) -> Place<'_> {
+        Place { places: self, index: frame as usize }
+    }
+}
+
+/// Judges the stacks from which a trace's calls were made. `modules` is what recording found of
+/// their files.
+pub fn sites(
+    stacks: Arc<Stacks>,
+    used: impl IntoIterator<Item = StackId>,
+    modules: &BTreeMap<String, ModuleEntry>,
+    corrections: &Corrections,
+) -> Vec<Site> {
+    let frames = stacks.distinct_frames();
+    let names = Names::new(frames);
+    let judge = Judge { folders: folders::Folders::new(frames, modules), modules, corrections };
+    let nodes = tree::nodes(&stacks, &names, &judge);
+    let places = Arc::new(Places { stacks, names, nodes });
+    let used = Vec::from_iter(used);
+    let callers = callers::telling_apart(&places, &used);
+    let site = |(stack, caller)| Site { places: places.clone(), stack, caller, destructor: false };
+    used.into_iter().zip(callers).map(site).collect()
+}
+
+/// Judges all the sites of a trace again.
+pub fn correct(
+    all: &mut [Site],
+    modules: &BTreeMap<String, ModuleEntry>,
+    corrections: &Corrections,
+) {
+    let Some(stacks) = all.first().map(|site| site.places.stacks.clone()) else { return };
+    let judged = sites(stacks, all.iter().map(|site| site.stack), modules, corrections);
+    for (site, new) in all.iter_mut().zip(judged) {
+        *site = Site { destructor: site.destructor, ..new };
     }
 }
 
@@ -73,6 +98,24 @@ impl Places {
 pub struct Site {
     places: Arc<Places>,
     stack: StackId,
+    /// The frame that tells it from other ways to its line.
+    caller: Option<u32>,
+    /// Whether it is the wait in [`DESTRUCTOR`].
+    destructor: bool,
+}
+
+/// Who chose to make an OpenCL call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(test), allow(dead_code))]
+pub enum MadeBy {
+    /// The user's line does, itself or by a function that means just that, such as `queue.finish()`.
+    User,
+    /// A library does, as a part of the function that [`Site::via`] names.
+    Library,
+    /// A binding does, when it destroys an event that the program dropped.
+    Destructor,
+    /// The stack shows no code of the user's: the program is installed, or the stack is cut short.
+    Unknown,
 }
 
 impl Site {
@@ -81,32 +124,98 @@ impl Site {
         self.places.stacks.frames(self.stack)
     }
 
-    /// The frames from the user's own line outwards: past loaders and wrappers such as
-    /// `opencl.hpp`, unless there is nothing else.
-    pub(crate) fn user_frames(&self) -> crate::trace::Frames<'_> {
-        self.places.stacks.frames(self.user_stack())
-    }
-
     /// The frame of the user's own line.
     pub(crate) fn user_frame(&self) -> Option<&Frame> {
-        self.user_frames().next()
+        self.place().map(Place::frame)
     }
 
-    /// The user's own line.
+    /// The user's own line. Without code of the user's, the nearest to that which the stack has.
     pub(crate) fn place(&self) -> Option<Place<'_>> {
-        self.places.of(self.user_stack()).next()
+        self.to_main().next()
     }
 
-    /// The user's own line and its callers, as far as `main`.
+    /// The user's own line and its callers in the user's code, as far as `main`.
     pub(crate) fn to_main(&self) -> impl Iterator<Item = Place<'_>> {
-        let mut past_main = false;
-        self.places.of(self.user_stack()).take_while(move |place| {
-            !std::mem::replace(&mut past_main, place.frame().function.as_deref() == Some("main"))
-        })
+        self.places.lines(self.stack).map(|node| self.places.place(node.frame))
     }
 
-    fn user_stack(&self) -> StackId {
-        self.places.node(self.stack).and_then(|node| node.user).unwrap_or(self.stack)
+    /// The library function that the user's line called, such as `clblast::Gemm`. A binding's
+    /// method that only stands for the OpenCL call is none.
+    pub(crate) fn via(&self) -> Option<&str> {
+        let named = self.node()?.via.and_then(|(frame, _)| {
+            let module = self.places.place(frame).frame().module.as_deref();
+            self.places.names.function(frame as usize).or(module.map(file_name))
+        });
+        named.or((self.destructor && self.has_line_of_program()).then_some(DESTRUCTOR))
+    }
+
+    /// If the line is reached from several callers, the one on this way to it.
+    pub(crate) fn caller(&self) -> Option<Place<'_>> {
+        self.caller.map(|frame| self.places.place(frame))
+    }
+
+    /// Who chose to make the call, and so whether the user can take it out.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn made_by(&self) -> MadeBy {
+        let last_word = self.via().and_then(|via| via.rsplit([':', '.']).next());
+        let asks_to_wait = matches!(last_word, Some("finish" | "wait" | "synchronize"));
+        match self.node() {
+            _ if self.destructor => MadeBy::Destructor,
+            Some(node) if node.line.1 == Owner::User => match node.through_library {
+                true if !asks_to_wait => MadeBy::Library,
+                _ => MadeBy::User,
+            },
+            _ => MadeBy::Unknown,
+        }
+    }
+
+    /// Whether its line is the user's.
+    pub(crate) fn is_users(&self) -> bool {
+        self.node().is_some_and(|node| node.line.1 == Owner::User)
+    }
+
+    /// Whether only the innermost address of a call inside a library is known, as for a setter.
+    #[allow(dead_code)]
+    pub(crate) fn is_inside_library(&self) -> bool {
+        let mut frames = self.frames().map(|frame| (frame.offset, frame.language));
+        let first = frames.next();
+        !self.is_users() && frames.all(|frame| Some(frame) == first)
+    }
+
+    /// Whether Python made the call, but only machine code is on its stack.
+    pub(crate) fn lacks_python_frames(&self) -> bool {
+        let is_pythons = |frame: &Frame| {
+            let name = file_name(frame.module.as_deref().unwrap_or_default());
+            name.starts_with("python")
+                || name.starts_with("libpython")
+                || name.contains(".cpython-")
+        };
+        self.frames().all(|frame| frame.language == Language::Native)
+            && self.frames().any(is_pythons)
+    }
+
+    /// Whether PyOpenCL's machine code makes the call.
+    pub(crate) fn is_in_pyopencl(&self) -> bool {
+        let module = self.frames().next().and_then(|frame| frame.module.as_deref());
+        module.is_some_and(|module| folders::plain(module).contains("pyopencl/_cl."))
+    }
+
+    /// Says that PyOpenCL waits here because an event is destroyed.
+    pub(crate) fn mark_as_destructor(&mut self) {
+        self.destructor = true;
+    }
+
+    fn has_line_of_program(&self) -> bool {
+        self.node().is_some_and(|node| node.line.1 > Owner::Binding)
+    }
+
+    fn node(&self) -> Option<&Node> {
+        self.places.node(self.stack)
+    }
+
+    /// One stack of a tree, judged with no regard to the others.
+    pub(crate) fn alone(stacks: Arc<Stacks>, stack: StackId) -> Self {
+        sites(stacks, [stack], &BTreeMap::new(), &Corrections::default()).remove(0)
     }
 }
 
@@ -115,7 +224,7 @@ impl FromIterator<Frame> for Site {
     fn from_iter<I: IntoIterator<Item = Frame>>(frames: I) -> Self {
         let mut stacks = StacksBuilder::default();
         let stack = stacks.add(StackId::default(), &Vec::from_iter(frames));
-        Places::new(stacks.finish().into()).site(stack)
+        Self::alone(stacks.finish().into(), stack)
     }
 }
 
@@ -146,10 +255,20 @@ impl<'a> Place<'a> {
         &self.places.stacks.distinct_frames()[self.index]
     }
 
-    /// `main.c:12`, or `app+0x11f0` without debug information, with as much of the path as tells
-    /// it from the others in its trace.
+    /// `main.c:12`, with as much of the path as tells it from the others in its trace. Without
+    /// debug information it is `main+0x1a4`, and without symbols `app+0x11f0`.
     pub fn name(self) -> &'a str {
         self.places.names.of(self.index)
+    }
+
+    /// Its function, without types and parameters.
+    pub fn function(self) -> Option<&'a str> {
+        self.places.names.function(self.index)
+    }
+
+    /// Equal for the frames at one place.
+    fn number(self) -> u32 {
+        self.places.names.number(self.index)
     }
 }
 

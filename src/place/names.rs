@@ -1,16 +1,20 @@
 //! What each frame is called among all those of its trace.
 
+use super::function::readable;
 use crate::trace::{Frame, components, is_relative};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub(super) struct Names {
     distinct: IndexSet<String, FxBuildHasher>,
-    /// For each frame, its name's number, and whether its function holds no other place.
+    /// For each frame, its name's number, and whether that name is an offset in its function.
     frames: Vec<(u32, bool)>,
+    /// For each frame, its function's [readable] name.
+    functions: Vec<Option<Arc<str>>>,
 }
 
 /// What follows the path in a place.
@@ -35,16 +39,6 @@ pub(super) fn position(frame: &Frame) -> (Option<&str>, Position) {
         Some((file, line)) => (Some(file), Position::Line(line)),
         None => (frame.module.as_deref(), Position::Offset(frame.offset)),
     }
-}
-
-/// The name of a frame's function, if there is no line to give instead. It has no parameters,
-/// template arguments or return type.
-pub(super) fn unlined_function(frame: &Frame) -> Option<&str> {
-    let name = frame.function.as_deref().filter(|_| frame.source_line().is_none())?;
-    let name = name.rsplit("(anonymous namespace)::").next().unwrap_or(name);
-    // A template's name follows its return type.
-    let bare = name.split(['(', '<']).next()?.rsplit(' ').next();
-    bare.filter(|bare| !bare.is_empty())
 }
 
 /// For each path, its shortest end that no other path has; else all of it.
@@ -73,12 +67,26 @@ impl Names {
         let modules = shortest_ends(frames.iter().filter_map(|frame| frame.module.as_deref()));
         let module_of = |frame: &Frame| Some(&modules[frame.module.as_deref()?]);
         let mut modules_with_file = FxHashMap::<_, BTreeSet<_>>::default();
-        let mut in_function = FxHashMap::<_, FxHashSet<_>>::default();
-        for frame in frames {
+        // Many frames share a function, and a template's name may be very long.
+        let mut known = FxHashMap::default();
+        let functions = Vec::from_iter(frames.iter().map(|frame| {
+            let file = frame.file.as_deref().filter(|_| frame.module.is_none());
+            let name = known.entry((frame.function.as_deref(), file));
+            name.or_insert_with(|| readable(frame).map(Arc::<str>::from)).clone()
+        }));
+        let in_function = |index: usize| {
+            let frame = &frames[index];
+            let start = frame.function_start.filter(|_| frame.source_line().is_none())?;
+            let offset = Position::Offset(frame.offset.checked_sub(start)?);
+            Some(format!("{}{offset}", functions[index].as_ref()?))
+        };
+        // Overloads, instances of a template and two modules may have functions of one name.
+        let mut meanings = FxHashMap::<_, FxHashSet<_>>::default();
+        for (index, frame) in frames.iter().enumerate() {
             if let Some((file, _)) = frame.source_line() {
                 modules_with_file.entry(&files[file]).or_default().insert(module_of(frame));
-            } else if let Some(function) = unlined_function(frame) {
-                in_function.entry(function).or_default().insert(position(frame));
+            } else if let Some(name) = in_function(index) {
+                meanings.entry(name).or_default().insert(position(frame));
             }
         }
         let name = |frame: &Frame| match (frame.source_line(), module_of(frame)) {
@@ -90,14 +98,15 @@ impl Names {
             }
             (Some((file, line)), _) => format!("{}{}", files[file], Position::Line(line)),
             (None, Some(module)) => format!("{module}{}", Position::Offset(frame.offset)),
-            (None, None) => format!("address {:#x}", frame.offset),
+            (None, None) => format!("code with no module at {:#x}", frame.offset),
         };
-        let mut names = Self::default();
-        for frame in frames {
-            let alone = unlined_function(frame).is_some_and(|it| in_function[it].len() == 1);
-            names.frames.push((names.distinct.insert_full(name(frame)).0 as u32, alone));
-        }
-        names
+        let mut distinct = IndexSet::default();
+        let named = Vec::from_iter(frames.iter().enumerate().map(|(index, frame)| {
+            let short = in_function(index).filter(|it| meanings[it].len() == 1);
+            let is_short = short.is_some();
+            (distinct.insert_full(short.unwrap_or_else(|| name(frame))).0 as u32, is_short)
+        }));
+        Self { distinct, frames: named, functions }
     }
 
     /// Equal for the frames at one place.
@@ -109,8 +118,12 @@ impl Names {
         &self.distinct[self.number(frame) as usize]
     }
 
-    /// Whether the function's name will do for a place without a line, since it holds no other.
-    pub fn is_alone_in_function(&self, frame: usize) -> bool {
+    pub fn function(&self, frame: usize) -> Option<&str> {
+        self.functions[frame].as_deref()
+    }
+
+    /// Whether its name is like `main+0x1a4`.
+    pub fn is_in_function(&self, frame: usize) -> bool {
         self.frames[frame].1
     }
 }

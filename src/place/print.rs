@@ -1,6 +1,6 @@
 //! The forms in which a place is printed. [`sites_at`](super::sites_at) understands each.
 
-use super::names::{Position, unlined_function};
+use super::names::Position;
 use super::typed::is_end_of;
 use super::{Place, Site};
 use std::fmt;
@@ -13,22 +13,31 @@ impl fmt::Display for Place<'_> {
     }
 }
 
+/// `gpu.cpp:51 via clblast::Gemm from main.cpp:20`, with the last two parts only where they apply.
 impl fmt::Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.place().map_or("an unknown place", Place::name))
+        out.write_str(self.place().map_or("an unknown place", Place::name))?;
+        self.via().map_or(Ok(()), |via| write!(out, " via {via}"))?;
+        self.caller().map_or(Ok(()), |caller| write!(out, " from {caller}"))
     }
 }
 
 impl Site {
-    /// For tables and sentences. Without a line the function is named, cut by `shorten`, and
-    /// stands alone if it is whole and holds no other place.
+    /// For tables and sentences: with functions' names cut by `shorten`, and with the function
+    /// of a line that is only an offset in a module.
     pub(crate) fn brief(&self, shorten: impl Fn(&str) -> String) -> String {
-        let unlined = self.place().and_then(|it| Some((it.index, unlined_function(it.frame())?)));
-        let Some((frame, function)) = unlined else { return self.to_string() };
-        match shorten(function) {
-            shown if shown == function && self.places.names.is_alone_in_function(frame) => shown,
-            shown => format!("{self} in {shown}"),
+        let Some(place) = self.place() else { return self.to_string() };
+        let name = |place: Place| match place.places.names.is_in_function(place.index) {
+            true => shorten(place.name()),
+            false => place.to_string(),
+        };
+        let mut text = name(place);
+        if place.frame().source_line().is_none() && !self.places.names.is_in_function(place.index) {
+            text.extend(place.function().map(|function| format!(" in {}", shorten(function))));
         }
+        text.extend(self.via().map(|via| format!(" via {}", shorten(via))));
+        text.extend(self.caller().map(|caller| format!(" from {}", name(caller))));
+        text
     }
 }
 
@@ -43,9 +52,13 @@ impl Place<'_> {
         longer.filter(|it| is_end_of(self.name(), it)).unwrap_or_else(|| self.to_string())
     }
 
-    /// `main.c:12 in upload`: one form of this place, and then its function.
+    /// `main.c:12 in upload`: one form of this place, and then its function, unless that is in it.
     pub fn with_function(self, form: &str) -> String {
-        match &self.frame().function {
+        let function = match self.frame().language {
+            crate::trace::Language::Python => self.frame().function.as_deref(),
+            _ => self.function(),
+        };
+        match function.filter(|_| !self.places.names.is_in_function(self.index)) {
             Some(function) => format!("{form} in {function}"),
             None => form.into(),
         }

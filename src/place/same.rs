@@ -1,7 +1,7 @@
 //! When two calls are the same place. Their addresses do not say: a compiler that unrolls a loop
 //! gives one source line many.
 
-use super::Site;
+use super::{Place, Site};
 use crate::trace::components;
 use index_vec::{Idx, IndexVec};
 use rustc_hash::FxHashMap;
@@ -9,22 +9,23 @@ use rustc_hash::FxHashMap;
 /// For each site of one trace, the first that is at the same place. Results group by these.
 #[derive(Debug)]
 pub struct Alike<I: Idx> {
-    /// The first with the same line of the user's.
+    /// The first that prints alike: with the same line, library function and telling caller.
     pub line: IndexVec<I, I>,
-    /// The first with that line, and the same callers of it too.
+    /// The first with that line and function, and all the same callers in the user's code.
     pub stack: IndexVec<I, I>,
 }
 
 impl<I: Idx> Alike<I> {
     /// Groups the sites of one trace.
     pub fn new(sites: &IndexVec<I, Site>) -> Self {
-        let firsts = |key: fn(&Site) -> Option<u32>| {
+        let firsts = |key: fn(&Site) -> [Option<u32>; 2]| {
             let mut firsts = FxHashMap::default();
-            sites.iter_enumerated().map(|(id, it)| *firsts.entry(key(it)).or_insert(id)).collect()
+            let all = sites.iter_enumerated();
+            all.map(|(id, it)| *firsts.entry((key(it), it.via())).or_insert(id)).collect()
         };
         Self {
-            line: firsts(|site| Some(site.places.names.number(site.place()?.index))),
-            stack: firsts(|site| Some(site.places.node(site.user_stack())?.chain)),
+            line: firsts(|site| [site.place(), site.caller()].map(|it| it.map(Place::number))),
+            stack: firsts(|site| [site.node().map(|node| node.chain), None]),
         }
     }
 }
@@ -44,6 +45,10 @@ pub struct Portable<'a> {
     pub function: Option<&'a str>,
     /// Its line, which an edit above it moves.
     pub line: Option<u32>,
+    /// The library function that it calls.
+    pub via: Option<&'a str>,
+    /// The line of the caller that is shown with it.
+    pub caller_line: Option<u32>,
 }
 
 impl Site {
@@ -53,6 +58,8 @@ impl Site {
             path: frame.file_or_module().map(components).unwrap_or_default(),
             function: frame.function.as_deref(),
             line: frame.line,
+            via: self.via(),
+            caller_line: self.caller().and_then(|caller| caller.frame().line),
         })
     }
 }

@@ -7,6 +7,7 @@ pub mod diff;
 pub mod export;
 pub mod findings;
 pub(crate) mod json;
+mod no_lines;
 mod obstacle;
 pub mod page;
 pub mod report;

@@ -5,9 +5,9 @@ use super::source::SourceState;
 use crate::diagnostic::ModuleFault;
 use object::Object;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// An executable or library, as the shim saw it.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -25,6 +25,22 @@ pub struct ModuleEntry {
     pub fault: Option<ModuleFault>,
     /// By the paths that its frames give.
     pub sources: BTreeMap<String, SourceState>,
+    /// Whether rustc compiled some of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rust: bool,
+    /// The prefixes of the conda and Python environments in which it and those sources lay.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub environments: BTreeSet<String>,
+}
+
+impl ModuleEntry {
+    /// Notes the environment around a file. Its path alone does not show one.
+    pub fn note_environment(&mut self, file: &Path) {
+        let is_prefix =
+            |it: &&Path| ["conda-meta", "pyvenv.cfg"].iter().any(|mark| it.join(mark).exists());
+        let prefix = file.ancestors().filter(|it| it.is_absolute()).find(is_prefix);
+        self.environments.extend(prefix.map(|it| it.to_string_lossy().into()));
+    }
 }
 
 impl ModuleFile {

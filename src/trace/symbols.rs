@@ -4,7 +4,7 @@ use super::module::{ModuleEntry, ModuleFile};
 use super::source::{Marks, SourceState};
 use super::{Frame, file_name};
 use crate::diagnostic::ModuleFault;
-use object::{Object, ObjectSymbol};
+use object::{Object, ObjectSection, ObjectSymbol};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::Metadata;
@@ -24,6 +24,7 @@ struct Names {
     /// Mangled names, sorted by address.
     functions: Vec<(Range<u64>, String)>,
     file: Metadata,
+    rust: bool,
     /// By offset. Thousands of stacks may share a frame, and demangling is slow.
     resolved: HashMap<u64, Vec<Frame>>,
     /// By source file.
@@ -53,12 +54,15 @@ impl Symbols {
         let mut entries = BTreeMap::<_, ModuleEntry>::new();
         for (module, names) in self.modules {
             let entry = entries.entry(module.name()).or_default();
+            entry.note_environment(&module.path);
             match names {
                 Ok(names) => {
+                    entry.rust = names.rust;
                     if names.lines.is_none() && module.has_shrunk(&names.file) {
                         entry.fault = Some(ModuleFault::Changed);
                     }
                     for (file, marks) in names.marks {
+                        entry.note_environment(Path::new(&file));
                         // Of two builds that ran from one path, a doubt about either holds.
                         if let None | Some(SourceState::Built { .. }) = entry.sources.get(&file) {
                             let state = SourceState::judge(&file, &marks, &module, &names.file);
@@ -102,6 +106,7 @@ impl Names {
             base: file.relative_address_base(),
             functions,
             file: found,
+            rust: is_rust(&file),
             resolved: HashMap::new(),
             marks: BTreeMap::new(),
         })
@@ -170,6 +175,14 @@ impl Names {
             }
         }
         frames
+    }
+}
+
+/// Compilers sign an ELF file, and `strip` leaves that. Elsewhere only a symbol tells.
+fn is_rust(file: &object::File) -> bool {
+    match file.section_by_name(".comment").and_then(|it| it.data().ok()) {
+        Some(signatures) => memchr::memmem::find(signatures, b"rustc version").is_some(),
+        None => file.symbols().any(|symbol| symbol.name() == Ok("rust_eh_personality")),
     }
 }
 

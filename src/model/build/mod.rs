@@ -20,7 +20,6 @@ mod waits;
 
 use super::*;
 use crate::diagnostic::ModelNote;
-use crate::place::{Alike, Places};
 use crate::trace::{
     Arguments, Error, Fields, Item, MAX_DEPTH, ProcessEntry, Progress, StackId, Stream, Trace,
 };
@@ -75,7 +74,6 @@ struct Cursor {
 }
 
 struct Builder<'a> {
-    places: std::sync::Arc<Places>,
     model: Model,
     states: Vec<ProcessState<'a>>,
     programs: Vec<programs::Program>,
@@ -94,7 +92,7 @@ struct Builder<'a> {
     notes: Vec<ModelNote>,
     names: FxHashMap<Name, NameId>,
     kind_names: [Option<NameId>; 12],
-    sites: FxHashMap<StackId, SiteId>,
+    sites: indexmap::IndexSet<StackId, rustc_hash::FxBuildHasher>,
     access_sets: FxHashMap<Vec<Access>, AccessSetId>,
     work_sizes: FxHashMap<WorkSize, WorkSizeId>,
 }
@@ -141,7 +139,7 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
     builder.drop_abandoned_waits();
     let model = &mut builder.model;
     model.spellings = Spellings::among(model.used_names().map(|name| &model.names[name]));
-    model.alike = Alike::new(&model.sites);
+    model.place_calls(&trace.manifest, builder.sites.iter().copied());
     Ok(builder.finish(trace, threads.iter().map(|(_, stream)| stream.damaged).sum()))
 }
 
@@ -208,7 +206,6 @@ impl<'a> Builder<'a> {
             last_record: 0,
         };
         Self {
-            places: Places::new(trace.manifest.stacks.clone()),
             model: Model { counters: trace.manifest.counters.clone(), origin, ..Model::default() },
             states: entries.iter().map(state).collect(),
             programs: Vec::new(),
@@ -384,8 +381,7 @@ impl<'a> Builder<'a> {
         let ProcessState { entry, sites, .. } = &mut self.states[process];
         *sites.entry(number).or_insert_with(|| {
             let stack = entry.sites.get(&number).copied().unwrap_or_default();
-            let site = || self.model.sites.push(self.places.site(stack));
-            *self.sites.entry(stack).or_insert_with(site)
+            SiteId::new(self.sites.insert_full(stack).0)
         })
     }
 

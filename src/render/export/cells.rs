@@ -38,7 +38,8 @@ impl Serialize for Stack<'_> {
         if let Some(json) = json[site].get() {
             return json.serialize(out);
         }
-        let frames = Vec::from_iter(model.sites[site].frames().map(Frame::new));
+        let stack = &model.sites[site];
+        let frames = Vec::from_iter(stack.frames().map(|frame| Frame::new(frame, stack)));
         let new = to_raw_value(&frames).map_err(S::Error::custom)?;
         if kept.get() >= MOST_KEPT {
             return new.serialize(out);

@@ -14,7 +14,7 @@ use std::io;
 use std::path::PathBuf;
 
 /// The columns that stand for a site.
-const SITE: [&str; 3] = ["caller", "file", "line"];
+const SITE: [&str; 5] = ["caller", "file", "line", "via", "place"];
 /// The columns that end every row.
 const ORIGIN: [&str; 2] = ["trace", "rank"];
 
@@ -67,17 +67,18 @@ fn escape_for_spreadsheet(text: &str) -> String {
     if formula { format!("'{}", printable(text)) } else { printable(text) }
 }
 
-fn user_line(site: &Site) -> [String; 3] {
+fn user_line(site: &Site) -> [String; SITE.len()] {
     let Some(frame) = site.user_frame() else { return Default::default() };
     let file = frame.file_or_module();
-    [frame.function.as_deref(), file, frame.line.map(|line| line.to_string()).as_deref()]
+    let (line, place) = (frame.line.map(|line| line.to_string()), site.to_string());
+    [frame.function.as_deref(), file, line.as_deref(), site.via(), Some(&place)]
         .map(|text| text.map(escape_for_spreadsheet).unwrap_or_default())
 }
 
 struct Rows<'a> {
     folder: &'a mut CsvFolder,
     origin: [String; 2],
-    sites: IndexVec<SiteId, [String; 3]>,
+    sites: IndexVec<SiteId, [String; SITE.len()]>,
 }
 
 impl Sink for Rows<'_> {

@@ -1,7 +1,6 @@
 //! The source lines that ran, and why some cannot be shown.
 
 use crate::model::{Frame, Model};
-use crate::render::diagnostic::no_source_lines;
 use crate::render::words::printable;
 use crate::trace::SourceState;
 use std::collections::HashMap;
@@ -35,20 +34,4 @@ impl<'a> Sources<'a> {
             Err(why) => Some(Err(why)),
         }
     }
-}
-
-/// Why a frame has no line, and how to get one.
-pub fn why_no_line(model: &Model, frame: &Frame) -> Option<String> {
-    let module = frame.module.as_deref().filter(|_| frame.line.is_none())?;
-    let sentence = match model.modules.get(module).map(|entry| &entry.fault) {
-        Some(Some(fault)) => format!("{}.", no_source_lines(module, fault)),
-        Some(None) => format!(
-            "Places in {module} have no debug information: build with -g, or install its debug \
-             symbols, and record again."
-        ),
-        None => format!(
-            "Places in {module} have no source lines, and this trace does not say why; record again."
-        ),
-    };
-    Some(printable(&sentence))
 }

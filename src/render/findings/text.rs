@@ -1,13 +1,13 @@
 //! Findings for a terminal: message, source snippets and a `help:` line.
 
-use super::source::{Sources, why_no_line};
+use super::source::Sources;
 use crate::check::{Checked, Finding, FindingKind, LabelledCall, Severity};
 use crate::model::Model;
 use crate::place::Place;
+use crate::render::no_lines::why_no_lines;
 use crate::render::width::Width;
 use crate::render::words::{ThreadIds, counted, printable};
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
-use std::collections::BTreeSet;
 
 /// How many callers are shown, except for a failed call, which shows all.
 const CALLERS: usize = 5;
@@ -39,8 +39,8 @@ pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
         text += "\n\n";
     }
     let places = findings.iter().flat_map(|finding| &finding.places);
-    let causes = places.filter_map(|it| why_no_line(model, model.site_of(it.call).user_frame()?));
-    text.extend(BTreeSet::from_iter(causes).into_iter().map(|cause| cause + "\n"));
+    let causes = why_no_lines(model, places.map(|place| model.site_of(place.call)));
+    text.extend(causes.into_iter().map(|cause| cause + "\n"));
     text
 }
 
@@ -126,12 +126,15 @@ fn snippet<'a>(
     vec![snippet.into()]
 }
 
-/// The frames outside the user's line, as far as `main`.
+/// The library function that the user's line called, and the line's callers as far as `main`.
 fn callers(model: &Model, kind: FindingKind, place: &LabelledCall) -> Option<String> {
-    let callers = Vec::from_iter(model.site_of(place.call).to_main().skip(1));
+    let site = model.site_of(place.call);
+    let callers = Vec::from_iter(site.to_main().skip(1));
+    let via =
+        site.place().zip(site.via()).map(|(line, via)| printable(&format!("{line} via {via}")));
     let shown = if kind == FindingKind::FailedCall { callers.len() } else { CALLERS };
-    let mut lines: Vec<_> =
-        callers.iter().take(shown).map(|&it| format!("called from {}", location(it))).collect();
+    let from = callers.iter().take(shown).map(|&it| format!("called from {}", location(it)));
+    let mut lines = Vec::from_iter(via.into_iter().chain(from));
     if callers.len() > shown {
         lines.push(format!("and {} that --json lists", counted(callers.len() - shown, "frame")));
     }

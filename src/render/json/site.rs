@@ -3,7 +3,7 @@
 use crate::model::{self, CallId, Model, SiteId};
 use serde::{Serialize, Serializer};
 
-/// A call stack, from the user's own line outwards: past loaders and bindings such as `opencl.hpp`.
+/// A call stack, from the user's own line out to `main`, without libraries' frames.
 #[derive(Default)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Site(#[cfg_attr(test, schemars(with = "Vec<Frame<'static>>"))] model::Site);
@@ -24,7 +24,7 @@ impl Site {
 
 impl Serialize for Site {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_seq(self.0.user_frames().map(Frame::new))
+        out.collect_seq(self.0.to_main().map(|place| Frame::new(place.frame(), &self.0)))
     }
 }
 
@@ -42,11 +42,21 @@ pub struct Frame<'a> {
     module: Option<&'a str>,
     /// The return address within `module`.
     offset: u64,
+    /// On the user's own line only: the call's place as text shows it and flags take it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    place: Option<String>,
+    /// On that line only, if it called a library: the library's function.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    via: Option<&'a str>,
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(frame: &'a model::Frame) -> Self {
+    /// One of a site's frames.
+    pub fn new(frame: &'a model::Frame, site: &'a model::Site) -> Self {
+        let own = Some(site).filter(|it| it.user_frame().is_some_and(|it| std::ptr::eq(it, frame)));
         Self {
+            place: own.map(ToString::to_string),
+            via: own.and_then(model::Site::via),
             file: frame.file.as_deref(),
             function: frame.function.as_deref(),
             line: frame.line,

@@ -174,7 +174,9 @@ impl Results<'_> {
     }
 
     pub(super) fn notes(&self) -> Vec<String> {
-        self.analysis.diagnostics().and(&self.checked.diagnostics).sentences()
+        let mut notes = self.analysis.diagnostics().and(&self.checked.diagnostics).sentences();
+        notes.extend(super::no_lines::why_work_has_no_lines(self.model()));
+        notes
     }
 
     fn clocks(&self) -> Vec<String> {

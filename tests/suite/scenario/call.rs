@@ -3,9 +3,10 @@
 use super::arguments::Arguments;
 use super::device::{Queue, Request};
 use super::parse::{Result, Statement, Words};
-use super::run::{Output, Place, Record};
+use super::run::{Output, Record};
 use super::schedule::Moment;
 use super::state::{Callback, Command, Event, STEP, Scenario};
+use clweave::trace::{Frame, Language};
 use clweave::wire::{Action, ArgumentUse, Function, Function::*, Kind, Object, Role, Timing};
 use opencl_sys::{
     CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
@@ -67,20 +68,13 @@ impl<'a> Scenario<'a> {
         Ok(())
     }
 
-    /// The number of the stack that `@FILE:LINE[:FUNCTION]` words give, innermost first.
+    /// The number of the stack that `@` words give, innermost first.
     fn site(&mut self, words: &mut Words) -> Result<u64> {
         let mut places = words.all(|word| word.strip_prefix('@').map(String::from));
         if places.is_empty() {
             places.push(format!("scenario.c:{}", words.line.number));
         }
-        let place = |text: &String| {
-            let mut parts = text.splitn(3, ':');
-            let (file, line) = (parts.next()?.into(), parts.next()?.parse().ok()?);
-            let (function, offset) =
-                (parts.next().unwrap_or("main").into(), crc32fast::hash(text.as_bytes()));
-            Some(Place { file, line, function, offset })
-        };
-        let stack: Option<Vec<_>> = places.iter().map(place).collect();
+        let stack: Option<Vec<_>> = places.iter().map(|text| frame(text)).collect();
         let stack = stack.ok_or_else(|| words.line.mistake("write a place as @main.c:12"))?;
         let known = self.stacks.iter().position(|other| *other == stack);
         self.stacks.extend(known.is_none().then_some(stack));
@@ -300,4 +294,23 @@ fn false_times(words: &mut Words) -> Result<Option<[u64; 4]>> {
     let times = list.split(',').map(|time| words.parse_number(time).map(i64::cast_unsigned));
     let times: Vec<_> = times.collect::<Result<_>>()?;
     times.try_into().map(Some).map_err(|_| words.line.mistake("give four times"))
+}
+
+/// `FILE:LINE[:FUNCTION]`, which is Python's for a `.py` file, or `MODULE+0xOFFSET[:FUNCTION]`.
+fn frame(text: &str) -> Option<Frame> {
+    if let Some((module, rest)) = text.split_once("+0x") {
+        let (offset, function) = rest.split_once(':').map_or((rest, None), |it| (it.0, Some(it.1)));
+        let (module, function) = (Some(module.into()), function.map(Into::into));
+        let offset = u64::from_str_radix(offset, 16).ok()?;
+        return Some(Frame { module, function, offset, ..Frame::default() });
+    }
+    let mut parts = text.splitn(3, ':');
+    let (file, line) = (parts.next()?, Some(parts.next()?.parse().ok()?));
+    let function = Some(parts.next().unwrap_or("main").into());
+    let frame = Frame { file: Some(file.into()), line, function, ..Frame::default() };
+    let offset = crc32fast::hash(text.as_bytes()).into();
+    Some(match file.ends_with(".py") {
+        true => Frame { language: Language::Python, ..frame },
+        false => Frame { module: Some("app".into()), offset, ..frame },
+    })
 }

@@ -4,11 +4,10 @@
 #[path = "../../../shim/src/log/fields.rs"]
 mod fields;
 
-use super::run::{Argument, Output, Place, Process, Record, Run};
-use clweave::trace::Packer;
+use super::run::{Argument, Output, Process, Record, Run};
+use clweave::trace::{Packer, StackId, StacksBuilder};
 use clweave::wire::*;
 use fields::{Bases, Fields};
-use indexmap::IndexSet;
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 use serde_json::{Value, json};
 
@@ -52,22 +51,11 @@ impl Run {
 
     /// The manifest's tree of stacks, and each site's node in it.
     fn stack_tree(&self) -> (Value, Value) {
-        let (mut strings, mut frames) = (IndexSet::new(), IndexSet::new());
-        let (mut nodes, mut sites) = (IndexSet::new(), json!({}));
+        let (mut tree, mut sites) = (StacksBuilder::default(), json!({}));
         for (site, stack) in self.stacks.iter().enumerate() {
-            let mut caller = 0;
-            for Place { file, line, function, offset } in stack.iter().rev() {
-                let texts = [function, file, "app"].map(|text| strings.insert_full(text).0);
-                let frame = frames.insert_full(("native", texts, line, offset)).0;
-                caller = nodes.insert_full((caller, frame)).0 + 1;
-            }
-            sites[site.to_string()] = caller.into();
+            sites[site.to_string()] = json!(tree.add(StackId::default(), stack));
         }
-        let tree = json!({
-            "strings": Vec::from_iter(strings), "frames": Vec::from_iter(frames),
-            "nodes": Vec::from_iter(nodes),
-        });
-        (tree, sites)
+        (json!(tree.finish()), sites)
     }
 }
 

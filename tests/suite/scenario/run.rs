@@ -7,7 +7,7 @@ pub struct Run {
     /// Those that called OpenCL, in the order of their first calls.
     pub processes: Vec<Process>,
     /// By site number, innermost first.
-    pub stacks: Vec<Vec<Place>>,
+    pub stacks: Vec<Vec<crate::trace::Frame>>,
     pub cpu_time: bool,
 }
 
@@ -35,14 +35,6 @@ impl Process {
 pub struct Thread {
     pub name: String,
     pub records: Vec<(u64, Record)>,
-}
-
-#[derive(PartialEq)]
-pub struct Place {
-    pub file: String,
-    pub line: u32,
-    pub function: String,
-    pub offset: u32,
 }
 
 pub enum Record {

@@ -2,7 +2,7 @@
 
 use super::device::{Device, Queue};
 use super::parse::{Line, Result};
-use super::run::{Place, Record};
+use super::run::Record;
 use super::schedule::{Moment, Schedule};
 use clweave::trace::Ending;
 use clweave::wire::{CallbackKind, Object, Timing};
@@ -16,7 +16,7 @@ pub struct Scenario<'a> {
     pub processes: Vec<Process<'a>>,
     /// The process and the thread that the next statement is about.
     pub current: (usize, usize),
-    pub stacks: Vec<Vec<Place>>,
+    pub stacks: Vec<Vec<clweave::trace::Frame>>,
     pub cpu_time: bool,
 }
 

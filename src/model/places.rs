@@ -1,0 +1,79 @@
+//! Where calls were made.
+
+use super::{CallId, Event, Function, Kind, Model, Site, SiteId, WaitTarget};
+use crate::place::{self, Alike, Corrections};
+use crate::trace::{Manifest, StackId};
+use rustc_hash::FxHashMap;
+
+impl Model {
+    /// Where a call was made.
+    pub fn site_of(&self, call: CallId) -> &Site {
+        &self.sites[self.calls[call].site]
+    }
+
+    /// The first site that prints as a call's does: with the user's line, the library function
+    /// that it called, and its caller if it has several. Times are grouped by it.
+    pub(crate) fn line_of(&self, call: CallId) -> SiteId {
+        self.alike.line[self.calls[call].site]
+    }
+
+    /// The first site with that line and function, and all the same callers in the user's code.
+    /// Findings are grouped by it.
+    pub(crate) fn stack_of(&self, call: CallId) -> SiteId {
+        self.alike.stack[self.calls[call].site]
+    }
+
+    /// Takes the user's word on whose code is whose. Do this before any analysis.
+    pub(crate) fn correct_places(&mut self, corrections: &Corrections) {
+        if !corrections.is_empty() {
+            place::correct(&mut self.sites.raw, &self.modules, corrections);
+            self.alike = Alike::new(&self.sites);
+        }
+    }
+
+    /// Makes the sites, from each one's stack, once all calls are known.
+    pub(super) fn place_calls(
+        &mut self,
+        manifest: &Manifest,
+        stacks: impl Iterator<Item = StackId>,
+    ) {
+        let Manifest { stacks: tree, modules, .. } = manifest;
+        self.sites = place::sites(tree.clone(), stacks, modules, &Corrections::default()).into();
+        self.mark_destructor_waits();
+        self.alike = Alike::new(&self.sites);
+    }
+
+    /// PyOpenCL waits for a transfer when its event is destroyed, and its module has no symbols to
+    /// tell that wait from `event.wait()`. But only the destructor's is always followed at once by
+    /// the release: after any other wait for such an event, the destructor waits again first.
+    fn mark_destructor_waits(&mut self) {
+        let inside: Vec<_> = self.sites.iter().map(Site::is_in_pyopencl).collect();
+        let address = |site: &Site| site.frames().next().map(|it| (it.module.clone(), it.offset));
+        let mut fitting = FxHashMap::<SiteId, bool>::default();
+        for wait in self.waits.iter().filter(|wait| inside[self.calls[wait.call].site.index()]) {
+            let (call, later) = (&self.calls[wait.call], &self.calls.raw[wait.call.index() + 1..]);
+            let is_transfer = |event: &Event| {
+                let Event::Command(id) = *event else { return false };
+                matches!(self.commands[id].kind, Kind::Read | Kind::Write | Kind::Copy)
+                    && !self.host_ends(id).is_empty()
+            };
+            let fits = matches!(wait.target, WaitTarget::Events(list)
+                    if matches!(self.events(list), [only] if is_transfer(only)));
+            let next =
+                || later.iter().find(|it| (it.thread, it.depth) == (call.thread, call.depth));
+            // A wait that hangs has no next call, and says nothing either way.
+            let is_released = || next().map(|next| next.function == Function::clReleaseEvent);
+            let Some(fits) = (if fits { is_released() } else { Some(false) }) else { continue };
+            *fitting.entry(call.site).or_insert(true) &= fits;
+        }
+        let mut addresses = FxHashMap::default();
+        for (site, fits) in fitting {
+            *addresses.entry(address(&self.sites[site])).or_insert(true) &= fits;
+        }
+        for site in &mut self.sites {
+            if addresses.get(&address(site)) == Some(&true) {
+                site.mark_as_destructor();
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Patterns over paths, modules and functions, and the user's word on whose code those are.
+
+use super::folders::plain;
+use super::{Site, function};
+use crate::trace::Frame;
+
+/// A part of a path, module or function, or a glob of its end. Case does not matter.
+#[derive(Debug, Clone)]
+pub struct Pattern {
+    typed: String,
+    part: String,
+    glob: Option<glob::Pattern>,
+}
+
+impl std::str::FromStr for Pattern {
+    type Err = &'static str;
+
+    fn from_str(typed: &str) -> Result<Self, Self::Err> {
+        let part = typed.trim().replace('\\', "/").to_lowercase();
+        let part = part.trim_start_matches("./").trim_start_matches("../").to_owned();
+        if part.is_empty() {
+            return Err("give a part of a path, module or function, such as third_party/");
+        }
+        let glob = glob::Pattern::new(&part).ok().filter(|_| part.contains(['*', '?', '[']));
+        Ok(Self { typed: typed.into(), part, glob })
+    }
+}
+
+impl std::fmt::Display for Pattern {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.typed)
+    }
+}
+
+impl Pattern {
+    fn fits(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        let starts = [0].into_iter().chain(text.match_indices('/').map(|(at, _)| at + 1));
+        let mut ends = starts.map(|at| &text[at..]).filter(|end| !end.is_empty());
+        text.contains(&self.part)
+            || self.glob.as_ref().is_some_and(|glob| ends.any(|end| glob.matches(end)))
+    }
+
+    /// Whether it fits a frame's file, module or function.
+    pub fn fits_frame(&self, frame: &Frame) -> bool {
+        let paths = [&frame.file, &frame.module].into_iter().flatten().map(|path| plain(path));
+        paths.chain(function::readable(frame)).any(|text| self.fits(&text))
+    }
+}
+
+/// What `--library` and `--mine` say.
+#[derive(Debug, Clone, Default)]
+pub struct Corrections {
+    /// Code that is not the user's.
+    pub library: Vec<Pattern>,
+    /// Code that is.
+    pub mine: Vec<Pattern>,
+}
+
+impl Corrections {
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.library.is_empty() && self.mine.is_empty()
+    }
+
+    /// Each pattern that fits no frame of a trace, with its flag.
+    pub fn unmatched(&self, sites: &[Site]) -> Vec<(&'static str, &Pattern)> {
+        let frames = sites.first().map_or(&[][..], |site| site.places.stacks.distinct_frames());
+        let library = self.library.iter().map(|pattern| ("--library", pattern));
+        let all = library.chain(self.mine.iter().map(|pattern| ("--mine", pattern)));
+        all.filter(|(_, pattern)| !frames.iter().any(|it| pattern.fits_frame(it))).collect()
+    }
+
+    /// From the texts of a frame that each kind of pattern may fit. The longer pattern wins.
+    pub(super) fn is_mine(&self, for_mine: &[&str], for_library: &[&str]) -> Option<bool> {
+        let longest = |patterns: &[Pattern], texts: &[&str]| {
+            let fitting = patterns.iter().filter(|it| texts.iter().any(|text| it.fits(text)));
+            fitting.map(|pattern| pattern.part.len()).max()
+        };
+        let (mine, library) = (longest(&self.mine, for_mine), longest(&self.library, for_library));
+        mine.or(library).map(|_| mine >= library)
+    }
+}
