@@ -21,7 +21,7 @@
     X(clCreateBuffer) X(clRetainMemObject) X(clReleaseMemObject) X(clGetMemObjectInfo)           \
     X(clCreateProgramWithSource) X(clBuildProgram) X(clGetProgramInfo) X(clRetainProgram)        \
     X(clReleaseProgram) X(clCreateKernel) X(clRetainKernel) X(clReleaseKernel) X(clSetKernelArg) \
-    X(clGetKernelInfo) X(clWaitForEvents) X(clGetEventInfo) X(clRetainEvent) X(clReleaseEvent)   \
+    X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clWaitForEvents) X(clGetEventInfo) X(clRetainEvent) X(clReleaseEvent)   \
     X(clGetEventProfilingInfo) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer)                    \
     X(clEnqueueCopyBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)                      \
     X(clEnqueueNDRangeKernel) X(clEnqueueTask) X(clEnqueueMarker) X(clEnqueueWaitForEvents)      \

@@ -107,6 +107,19 @@ static cl_int CL_API_CALL drv_clGetKernelInfo(cl_kernel kernel, cl_kernel_info n
     }
 }
 
+static cl_int CL_API_CALL drv_clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                                       cl_kernel_work_group_info name, ASKED)
+{
+    ENTER;
+    NEED(is(kernel, T_KERNEL), CL_INVALID_KERNEL);
+    (void)device;
+    switch (name) {
+    case CL_KERNEL_WORK_GROUP_SIZE: ANSWER(size_t, 1024);
+    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: ANSWER(size_t, 1);
+    default: return CL_INVALID_VALUE;
+    }
+}
+
 static cl_int CL_API_CALL drv_clGetKernelArgInfo(cl_kernel kernel, cl_uint index,
                                                  cl_kernel_arg_info name, ASKED)
 {
