@@ -1,0 +1,37 @@
+//! The cures for when nothing more exact is known, and how they rank.
+
+use super::*;
+
+#[test]
+fn each_names_what_takes_the_time() {
+    for (cure, step, lines) in [
+        ("speed-up-kernel", "clEnqueueNDRangeKernel first on_a runs=5ms @app.c:1", &[1][..]),
+        ("move-less", "clEnqueueCopyBuffer first a b runs=5ms @app.c:1", &[1]),
+        ("fewer-launches", "clEnqueueNDRangeKernel first on_a takes=9us runs=2us @app.c:1", &[1]),
+        ("speed-up-host", "clEnqueueFillBuffer first a @app.c:1\n    work 5ms", &[1, 1]),
+    ] {
+        let trace = run(&format!("repeat 200\n    {step}\nclFinish first @app.c:2"));
+        let first = assert_first(&trace, cure, lines);
+        assert!(points(&first, "saving_ns") > 95.0, "{first}");
+        assert_eq!((&first["expected_ns"], advice(&trace).len() <= 2), (&Value::Null, true));
+    }
+}
+
+#[test]
+fn an_exact_cure_ranks_above_a_general_one_unless_it_is_trifling() {
+    for (host, cures) in
+        [("2ms", ["remove-wait", "speed-up-kernel"]), ("300us", ["speed-up-kernel", "remove-wait"])]
+    {
+        let mut found = advice(&run(&format!(
+            "
+            repeat 40
+                work {host}
+                clEnqueueNDRangeKernel first on_a runs=10ms @app.c:1
+                clFinish first @app.c:2
+            clFinish first @app.c:3
+            "
+        )));
+        found.retain(|it| it["cure"] != "speed-up-host");
+        assert_eq!(Vec::from_iter(found.iter().map(|it| &it["cure"])), cures);
+    }
+}

@@ -1,0 +1,125 @@
+//! The cures that change what a queue holds, and when.
+
+use super::*;
+
+#[test]
+fn queues_that_take_turns_run_together() {
+    let rounds = |blocking: &str, then: &str| {
+        let text = format!(
+            "
+            repeat 20
+                clEnqueueNDRangeKernel first on_a runs=10ms @app.c:1
+                clEnqueueReadBuffer first a ptr=left {blocking} @app.c:2
+                clEnqueueNDRangeKernel second on_b runs=10ms @app.c:1
+                clEnqueueReadBuffer second b ptr=right {blocking} @app.c:2
+                {then} first @app.c:3
+                {then} second @app.c:3
+            "
+        );
+        scenario(&["device gpu units=8", OBJECTS, &text])
+    };
+    let slow = rounds("blocking", "clFlush");
+    assert_cures(&slow, &rounds("", "clFinish"), "run-together", &[2]);
+    assert_eq!(slow.json("report", &["--json"])["verdict"]["kind"], "wait");
+}
+
+fn batches(uploads: &str, other: &str, kernel: &str) -> TraceFile {
+    run(&format!(
+        "
+        ran_a = clEnqueueMarkerWithWaitList first
+        ran_b = clEnqueueMarkerWithWaitList first
+        repeat 20
+            sent = clEnqueueWriteBuffer {uploads} a ran_a ptr=left runs=8ms @app.c:1
+            ran_a = clEnqueueNDRangeKernel first on_a sent runs=10ms @app.c:2
+            sent = clEnqueueWriteBuffer {uploads} {other} ran_b ptr=left runs=8ms @app.c:1
+            ran_b = clEnqueueNDRangeKernel first {kernel} sent runs=10ms @app.c:2
+        clFinish first @app.c:3
+        "
+    ))
+}
+
+#[test]
+fn uploads_get_a_queue_of_their_own() {
+    let (slow, mended) = (batches("first", "b", "on_b"), batches("second", "b", "on_b"));
+    let advice = assert_cures(&slow, &mended, "run-together", &[1]);
+    assert!(words(&advice).contains("transfer queue"), "{advice}");
+}
+
+#[test]
+fn uploads_that_must_follow_the_kernel_do_not() {
+    assert_never(&batches("first", "a", "on_a"), "run-together");
+}
+
+#[test]
+fn flush() {
+    let rounds = |kernel: &str, flushed: &str| {
+        let text = format!(
+            "
+            repeat 40
+                clEnqueueNDRangeKernel first on_a runs={kernel} @app.c:1
+                clFlush {flushed} @app.c:2
+                work 10ms
+                clFinish first @app.c:3
+            "
+        );
+        scenario(&["device gpu lazy", OBJECTS, &text])
+    };
+    assert_cures(&rounds("8ms", "second"), &rounds("8ms", "first"), "flush", &[1]);
+    // A flush would only let this one wait for the host instead.
+    assert_never(&rounds("8us", "second"), "flush");
+}
+
+/// Frames of some launches, which take the host this long each, and then a read.
+fn frames(frames: [(u32, f64); 6], each: &str) -> TraceFile {
+    let frames = frames.map(|(launches, micros)| {
+        format!(
+            "
+            repeat {launches}
+                clEnqueueNDRangeKernel first on_a takes={:.0}ns runs=1ms @app.c:1
+                {each}
+            clEnqueueReadBuffer first a ptr=left blocking runs=5us @app.c:3
+            ",
+            micros * 1e3
+        )
+    });
+    run(&frames.concat())
+}
+
+const COUNTS: [u32; 6] = [100, 110, 95, 104, 90, 99];
+
+#[test]
+fn a_host_that_enqueues_by_the_clock_needs_a_bound() {
+    let trace = frames(COUNTS.map(|count| (count, 5000.0 / f64::from(count))), "");
+    let advice = assert_first(&trace, "bound-backlog", &[1, 3]);
+    assert!(words(&advice).contains("the transfer itself takes 5.00 µs"), "{advice}");
+}
+
+#[test]
+fn a_set_number_of_launches_is_healthy_and_its_read_is_explained() {
+    for counts in [COUNTS, [100; 6]] {
+        let advice = assert_first(&frames(counts.map(|count| (count, 50.0)), ""), "speed-up-kernel", &[1]);
+        assert!(words(&advice).contains("queued commands"), "{advice}");
+    }
+}
+
+#[test]
+fn the_wait_that_bounds_such_a_host_stays() {
+    let paced = COUNTS.map(|count| (count, 200_000.0 / f64::from(count) - 1000.0));
+    let each = "work 1us\n                clFinish first @app.c:2";
+    let slow_to_start = |frames: [(u32, f64); 6]| {
+        let text = frames.map(|(launches, micros)| {
+            format!(
+                "
+            repeat {launches}
+                work {micros:.0}us
+                clEnqueueNDRangeKernel first on_a runs=1ms @app.c:1
+                {each}
+            clEnqueueReadBuffer first a ptr=left blocking @app.c:3
+                "
+            )
+        });
+        run(&text.concat())
+    };
+    assert_never(&slow_to_start(paced), "remove-wait");
+    assert_first(&slow_to_start([(100, 1000.0); 6]), "remove-wait", &[2]);
+}

@@ -1,0 +1,154 @@
+//! The cures for a wait that keeps host and device from working at the same time.
+
+use super::*;
+
+fn in_turn(kernel: &str, wait: &str) -> String {
+    format!(
+        "
+        repeat 40
+            work 10ms
+            clEnqueueNDRangeKernel first on_a runs={kernel} @app.c:1
+            {wait} first @app.c:2
+        clEnqueueReadBuffer first a blocking @app.c:3
+        "
+    )
+}
+
+#[test]
+fn remove_wait() {
+    for (kernel, piles_up) in [("8ms", false), ("20ms", true)] {
+        let [slow, mended] = ["clFinish", "clFlush"].map(|wait| run(&in_turn(kernel, wait)));
+        let advice = assert_cures(&slow, &mended, "remove-wait", &[2]);
+        assert_eq!(words(&advice).contains("commands will pile up"), piles_up, "{advice}");
+    }
+}
+
+#[test]
+fn a_line_that_is_needed_outside_the_loop_is_not_needless() {
+    let set_up = "
+        clEnqueueReadBuffer first a ptr=left @app.c:9
+        clFinish first @app.c:2
+    ";
+    let trace = scenario(&[OBJECTS, set_up, &in_turn("8ms", "clFinish")]);
+    assert_eq!(assert_first(&trace, "wait-later", &[2])["purpose"], "delivers");
+}
+
+fn across_queues(rounds: u32) -> TraceFile {
+    run(&format!(
+        "
+        repeat {rounds}
+            work 10ms
+            clEnqueueFillBuffer first a runs=4ms @app.c:1
+            clFinish first @app.c:2
+            clEnqueueNDRangeKernel second on_a runs=4ms @app.c:3
+            clFinish second @app.c:4
+        clFinish first @app.c:5
+        clFinish second @app.c:6
+        "
+    ))
+}
+
+#[test]
+fn use_events() {
+    let mended = run("
+        ran = clEnqueueMarkerWithWaitList second
+        clFlush second
+        repeat 40
+            work 10ms
+            filled = clEnqueueFillBuffer first a ran runs=4ms @app.c:1
+            clFlush first
+            ran = clEnqueueNDRangeKernel second on_a filled runs=4ms @app.c:3
+            clFlush second
+        clFinish second @app.c:6
+    ");
+    assert_cures(&across_queues(40), &mended, "use-events", &[2, 4]);
+}
+
+#[test]
+fn waits_are_judged_in_a_run_of_any_length() {
+    assert_eq!(assert_first(&across_queues(26_000), "use-events", &[2, 4])["purpose"], "orders");
+}
+
+#[test]
+fn double_buffer() {
+    let slow = run("
+        repeat 40
+            work 10ms
+            clEnqueueWriteBuffer first a ptr=left runs=1ms @app.c:1
+            clEnqueueNDRangeKernel first on_a runs=7ms @app.c:2
+            clFinish first @app.c:3
+        clFinish first @app.c:4
+    ");
+    let mended = run("
+        from_right = clEnqueueMarkerWithWaitList first
+        repeat 20
+            work 10ms
+            from_left = clEnqueueWriteBuffer first a ptr=left runs=1ms @app.c:1
+            clEnqueueNDRangeKernel first on_a runs=7ms @app.c:2
+            clWaitForEvents from_right @app.c:3
+            work 10ms
+            from_right = clEnqueueWriteBuffer first a ptr=right runs=1ms @app.c:1
+            clEnqueueNDRangeKernel first on_a runs=7ms @app.c:2
+            clWaitForEvents from_left @app.c:3
+        clFinish first @app.c:4
+    ");
+    let advice = assert_cures(&slow, &mended, "double-buffer", &[3]);
+    assert!(words(&advice).contains("the write at app.c:1"), "{advice}");
+}
+
+#[test]
+fn wait_later() {
+    let slow = run("
+        repeat 40
+            clEnqueueNDRangeKernel first on_a runs=7ms @app.c:1
+            clEnqueueReadBuffer first a ptr=left blocking runs=1ms @app.c:2
+            work 10ms
+    ");
+    let mended = run("
+        repeat 40
+            clEnqueueNDRangeKernel first on_a runs=7ms @app.c:1
+            read = clEnqueueReadBuffer first a ptr=left runs=1ms @app.c:2
+            work 10ms
+            clWaitForEvents read @app.c:4
+    ");
+    let advice = assert_cures(&slow, &mended, "wait-later", &[2]);
+    assert!(words(&advice).contains("the wait must stay"), "{advice}");
+    assert_ne!(slow.json("report", &["--json"])["verdict"]["kind"], "wait");
+}
+
+#[test]
+fn waits_that_back_each_other_up_are_named_together() {
+    let trace = run("
+        repeat 40
+            work 10ms
+            clEnqueueNDRangeKernel first on_a runs=8ms @app.c:1
+            clFinish first @app.c:2
+            read = clEnqueueReadBuffer first a ptr=left blocking @app.c:3
+            clWaitForEvents read @app.c:4
+            clFinish second @app.c:5
+    ");
+    let advice = assert_first(&trace, "wait-later", &[2, 3, 4]);
+    assert!((points(&advice, "expected_ns") - 44.0).abs() < 2.0, "{advice}");
+}
+
+#[test]
+fn on_a_cpu_the_gain_depends_on_what_the_host_does() {
+    let advise = |measure: &str, pause: &str| {
+        let text = format!(
+            "
+            repeat 40
+                {pause} 10ms
+                clEnqueueNDRangeKernel first on_a global_work_size=4096 runs=10ms @app.c:1
+                clFinish first @app.c:2
+            clFinish first @app.c:3
+            "
+        );
+        assert_first(&scenario(&[measure, "device host cpu units=2", OBJECTS, &text]), "remove-wait", &[2])
+    };
+    let [unknown, computing, asleep] =
+        [advise("", "work"), advise("cpu-time", "work"), advise("cpu-time", "sleep")];
+    assert_eq!(unknown["expected_ns"], Value::Null);
+    // Two cores share 20 ms of kernel and 10 ms of host code.
+    assert_eq!([&computing, &asleep].map(|it| (points(it, "expected_ns") / 5.0).round()), [5.0, 10.0]);
+    assert_eq!([&unknown, &computing, &asleep].map(|it| words(it).contains("compete")), [true, true, false]);
+}
