@@ -13,7 +13,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             part: Some(cost.cause.category()),
             sites: vec![cost.site],
             gain: scope.overlap_gain(&Changes { flushed, ..Changes::default() }, cost.time),
-            evidence: Evidence::Cost(cost),
+            evidence: Evidence::Unflushed(cost),
         }
     }))
 }

@@ -67,6 +67,8 @@ pub enum Evidence {
     OneQueue(OneQueue),
     /// A wait behind many commands, which the host enqueued by the clock.
     Backlog(Backlog),
+    /// Commands that the driver held.
+    Unflushed(Cost),
     /// Commands that cost more to start than to run.
     Launches(Launches),
     /// A kernel on the critical path, and a short transfer that blocks behind many of them.

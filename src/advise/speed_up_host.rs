@@ -5,7 +5,9 @@ use crate::explain::{Category, Cause};
 
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let is_hosts = |cause: Cause| {
-        matches!(cause.category(), Category::Host | Category::BetweenProcesses)
+        // While the driver holds a command, the host is at work before its flush.
+        (matches!(cause.category(), Category::Host | Category::BetweenProcesses)
+            || matches!(cause, Cause::Unflushed(_)))
             && cause != Cause::Recording
             && !fewer_launches::is_launching(cause)
     };

@@ -7,7 +7,7 @@ use super::{use_events, wait_later};
 use crate::check::{Needs, Purpose, Races, Reliance};
 use crate::explain::{Changes, Chief, Order, WaitLine};
 use crate::model::{Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget};
-use crate::trace::Language;
+use crate::place::MadeBy;
 
 /// How many lines are tried alone, and how many together.
 const MOST_ALONE: usize = 5;
@@ -201,15 +201,15 @@ fn needs(scope: &Scope, lines: &[&WaitLine], needless: &mut Vec<WaitId>) -> Need
 }
 
 fn maker(model: &Model, line: &WaitLine) -> Maker {
-    let (wait, site) = (model.waits[line.waits[0]], &model.sites[line.site]);
-    let is_python = site.user_frame().is_some_and(|it| it.language == Language::Python);
-    match wait.target {
-        WaitTarget::Events(list) if is_python => match *model.events(list) {
-            [Event::Command(id)] if !model.host_ends(id).is_empty() => {
-                Maker::Destructor(model.line_of(model.commands[id].call))
-            }
-            _ => Maker::Library,
-        },
-        _ => Maker::User,
+    let awaited = match model.waits[line.waits[0]].target {
+        WaitTarget::Events(list) => model.events(list),
+        _ => &[],
+    };
+    match (model.sites[line.site].made_by(), awaited) {
+        (MadeBy::Destructor, &[Event::Command(id)]) => {
+            Maker::Destructor(model.line_of(model.commands[id].call))
+        }
+        (MadeBy::Library | MadeBy::Destructor, _) => Maker::Library,
+        (MadeBy::User | MadeBy::Unknown, _) => Maker::User,
     }
 }

@@ -15,6 +15,7 @@ mod support;
 
 #[path = "."]
 mod tests {
+    pub mod advice;
     pub mod agreement;
     pub mod api_table;
     pub mod apps;

@@ -32,7 +32,7 @@ fn assert_warned(recording: &Recording, place: &str, purpose: &str, kind: &str, 
     assert_eq!((&predicted["purpose"], kinds(&predicted)), (&json!(purpose), vec![kind]));
     assert_eq!((&advice["purpose"], kinds(advice)), (&json!(purpose), vec![kind]));
     let (said, warning) = (advice["text"].as_str().unwrap(), predicted["warnings"][0].as_str());
-    assert!(said.starts_with(&format!("clFinish at {place} (")), "{said}");
+    assert!(said.contains(&format!("clFinish at {place} (")) && !said.starts_with("remove"), "{said}");
     assert!(said.contains(warning.unwrap()) && said.contains(named), "{said}");
     assert!(advice["saving_ns"].as_i64() > Some(0));
     assert!(!text(&recording.run("report", &[]).stdout).contains("needless"));

@@ -1,4 +1,4 @@
-//! The cures that say only what is slow, and `flush`.
+//! The cures that say only what is slow.
 
 use super::overlap::behind;
 use crate::advise::{Backlog, Launches};
@@ -62,7 +62,7 @@ pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
             format!("call {} less often at {site} ({each}).", function.name())
         }
         Cause::Unflushed(_) => format!(
-            "call clFlush after the enqueue at {site}: the driver holds the command until then."
+            "shorten the host code between the enqueue at {site} and the call that flushes it ({each})."
         ),
         _ => format!("shorten the {} ({each}).", chief_part(model, cost, threads)),
     }

@@ -22,6 +22,7 @@ pub fn text(model: &Model, advice: &Advice, threads: ThreadIds) -> String {
         Evidence::Stall(stall) => stall::text(model, advice.cure, stall),
         Evidence::OneQueue(queue) => overlap::one_queue(model, queue),
         Evidence::Backlog(backlog) => overlap::backlog(model, backlog),
+        Evidence::Unflushed(cost) => overlap::flush(model, cost),
         Evidence::Launches(launches) => general::launches(model, launches),
         Evidence::Kernel(cost, backlog) => general::kernel(model, cost, backlog.as_ref(), threads),
         Evidence::Cost(cost) => general::cost(model, cost, threads),

@@ -1,7 +1,9 @@
-//! The cures that change what a queue holds.
+//! The cures that change what a queue holds, and when.
 
 use crate::advise::{Backlog, OneQueue};
+use crate::explain::Cost;
 use crate::model::Model;
+use crate::render::report::sentences::places;
 use crate::render::terminal::place;
 use crate::render::words::{counted, duration, listed};
 
@@ -16,6 +18,11 @@ pub fn one_queue(model: &Model, OneQueue { queue, transfers }: &OneQueue) -> Str
         listed(lines),
         if transfers.len() > 1 { "a transfer queue each" } else { "a transfer queue" },
     )
+}
+
+pub fn flush(model: &Model, cost: &Cost) -> String {
+    let site = places(model, cost);
+    format!("call clFlush after the enqueue at {site}: the driver holds the command until then.")
 }
 
 pub fn backlog(model: &Model, backlog: &Backlog) -> String {

@@ -69,14 +69,15 @@ fn flush() {
     assert_never(&rounds("8us", "second"), "flush");
 }
 
-/// Frames of some launches, which take the host this long each, and then a read.
-fn frames(frames: [(u32, f64); 6], each: &str) -> TraceFile {
+/// Frames that end in a read. Each has some launches, and the microseconds of host code before each.
+fn frames(frames: [(u32, f64); 6], after_each: &str) -> TraceFile {
     let frames = frames.map(|(launches, micros)| {
         format!(
             "
             repeat {launches}
-                clEnqueueNDRangeKernel first on_a takes={:.0}ns runs=1ms @app.c:1
-                {each}
+                work {:.0}ns
+                clEnqueueNDRangeKernel first on_a runs=1ms @app.c:1
+                {after_each}
             clEnqueueReadBuffer first a ptr=left blocking runs=5us @app.c:3
             ",
             micros * 1e3
@@ -89,7 +90,7 @@ const COUNTS: [u32; 6] = [100, 110, 95, 104, 90, 99];
 
 #[test]
 fn a_host_that_enqueues_by_the_clock_needs_a_bound() {
-    let trace = frames(COUNTS.map(|count| (count, 5000.0 / f64::from(count))), "");
+    let trace = frames(COUNTS.map(|count| (count, 5000.0 / f64::from(count) - 2.0)), "");
     let advice = assert_first(&trace, "bound-backlog", &[1, 3]);
     assert!(words(&advice).contains("the transfer itself takes 5.00 µs"), "{advice}");
 }
@@ -105,21 +106,7 @@ fn a_set_number_of_launches_is_healthy_and_its_read_is_explained() {
 #[test]
 fn the_wait_that_bounds_such_a_host_stays() {
     let paced = COUNTS.map(|count| (count, 200_000.0 / f64::from(count) - 1000.0));
-    let each = "work 1us\n                clFinish first @app.c:2";
-    let slow_to_start = |frames: [(u32, f64); 6]| {
-        let text = frames.map(|(launches, micros)| {
-            format!(
-                "
-            repeat {launches}
-                work {micros:.0}us
-                clEnqueueNDRangeKernel first on_a runs=1ms @app.c:1
-                {each}
-            clEnqueueReadBuffer first a ptr=left blocking @app.c:3
-                "
-            )
-        });
-        run(&text.concat())
-    };
-    assert_never(&slow_to_start(paced), "remove-wait");
-    assert_first(&slow_to_start([(100, 1000.0); 6]), "remove-wait", &[2]);
+    let each = "clFinish first @app.c:2";
+    assert_never(&frames(paced, each), "remove-wait");
+    assert_first(&frames([(100, 1000.0); 6], each), "remove-wait", &[2]);
 }

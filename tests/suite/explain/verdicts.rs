@@ -101,7 +101,7 @@ fn a_flush_of_another_queue_leaves_a_late_flush_late() {
         let text = format!(
             "
             repeat 3
-                clEnqueueFillBuffer first a @app.c:51
+                clEnqueueFillBuffer first a runs=100ms @app.c:51
                 {unrelated}
                 sleep 100ms
                 clFinish first @app.c:54
