@@ -3,7 +3,8 @@
 
 use super::{Advice, Cure, Evidence, Scope};
 use crate::explain::WaitLine;
-use crate::model::{CommandId, Function, Ns, SiteId, WaitTarget};
+use crate::model::{CommandId, Function, Model, Ns, SiteId, WaitTarget};
+use std::collections::BTreeSet;
 
 /// The fewest commands that count as a backlog.
 const LEAST_DEPTH: usize = 16;
@@ -28,6 +29,7 @@ pub struct Backlog {
 /// What was enqueued between two waits of one line.
 struct Burst {
     commands: std::ops::Range<usize>,
+    /// From the first enqueue to the wait.
     time: Ns,
 }
 
@@ -56,7 +58,7 @@ pub fn behind_a_transfer(scope: &Scope) -> Option<Backlog> {
 /// Whether the waits of a line are what limits how much the host enqueues in a set time.
 pub fn paces(scope: &Scope, line: &WaitLine) -> bool {
     let rarer = scope.waits.iter().take(8).filter(|it| it.waits.len() * 2 < line.waits.len());
-    rarer.into_iter().any(|it| period(&bursts(scope, it)).is_some())
+    rarer.into_iter().any(|it| period(scope.model, &bursts(scope, it)).is_some())
 }
 
 fn backlog(scope: &Scope, line: &WaitLine) -> Option<Backlog> {
@@ -77,7 +79,7 @@ fn backlog(scope: &Scope, line: &WaitLine) -> Option<Backlog> {
         own,
         depth,
         commands: model.line_of(model.commands[last].call),
-        period: period(&bursts),
+        period: period(model, &bursts),
     })
 }
 
@@ -88,23 +90,31 @@ fn bursts(scope: &Scope, line: &WaitLine) -> Vec<Burst> {
         let first = model.commands.raw.partition_point(|it| it.call <= before);
         let end = model.commands.raw.partition_point(|it| it.call < after);
         let start = model.calls[after].start;
-        Burst { commands: first..end, time: start - model.calls[before].end().unwrap_or(start) }
+        let began = (first < end).then(|| model.call_of(CommandId::new(first)).start);
+        Burst { commands: first..end, time: start - began.unwrap_or(start) }
     }))
 }
 
 /// The length of most bursts, if their lengths agree far better than their counts do.
-fn period(bursts: &[Burst]) -> Option<Ns> {
+fn period(model: &Model, bursts: &[Burst]) -> Option<Ns> {
     let mut sorted = Vec::from_iter(bursts.iter().map(|it| (it.time, it.commands.len())));
     sorted.sort_unstable();
     // A burst may be late, since a thread can lose its processor, but never early.
     let usual = &sorted[..(sorted.len() * 3).div_ceil(4)];
     let (&(shortest, _), &(longest, _)) = (usual.first()?, usual.last()?);
-    let mut counts = Vec::from_iter(usual.iter().map(|it| it.1));
-    counts.sort_unstable();
-    counts.dedup();
-    let (fewest, most) = (counts[0], counts[counts.len() - 1]);
+    let counts = || usual.iter().map(|it| it.1);
+    let (fewest, most) = (counts().min()?, counts().max()?);
     let spread = |low: f64, high: f64| (high - low) / high;
     let times = spread(shortest as f64, longest as f64);
     let is_set = times < 0.02 && spread(fewest as f64, most as f64) > 3.0 * times;
-    (counts.len() >= 3 && fewest >= LEAST_DEPTH && is_set).then_some(shortest)
+    let varies = usual.len() >= 3 && fewest >= LEAST_DEPTH && most - fewest >= 2;
+    (varies && is_set && is_even(model, &bursts[bursts.len() / 2])).then_some(shortest)
+}
+
+/// Whether the host enqueued throughout a burst. A frame that sleeps for the rest of its time does not.
+fn is_even(model: &Model, burst: &Burst) -> bool {
+    let starts = burst.commands.clone().map(|id| model.call_of(CommandId::new(id)).start);
+    let first = starts.clone().next().unwrap_or(0);
+    let quarters = BTreeSet::from_iter(starts.map(|at| (at - first) * 4 / burst.time.max(1)));
+    quarters.len() >= 4
 }

@@ -8,7 +8,7 @@ use crate::model::{Kind, NameId, Ns};
 const MOST_COSTS: usize = 3;
 
 /// The greatest costs of some causes, with time lost to a busy device charged to what kept it busy.
-pub fn greatest(scope: &Scope, wanted: impl Fn(Cause) -> bool) -> Vec<Cost> {
+pub fn greatest(scope: &Scope, wanted: impl Fn(&Cost) -> bool) -> Vec<Cost> {
     let mut costs: Vec<Cost> = Vec::new();
     for cost in scope.path.costs.iter().take(64) {
         let cause = match cost.cause {
@@ -17,7 +17,7 @@ pub fn greatest(scope: &Scope, wanted: impl Fn(Cause) -> bool) -> Vec<Cost> {
         };
         match costs.iter_mut().find(|other| other.cause == cause) {
             Some(other) => other.time += cost.time,
-            None => costs.extend(wanted(cause).then(|| Cost { cause, ..cost.clone() })),
+            None => costs.extend(Some(Cost { cause, ..cost.clone() }).filter(&wanted)),
         }
     }
     costs.sort_by_key(|cost| -cost.time);
@@ -32,7 +32,7 @@ pub fn shorter_commands(
     wanted: fn(Kind) -> bool,
     evidence: impl Fn(Cost) -> Evidence,
 ) -> Vec<Advice> {
-    let costs = greatest(scope, |cause| matches!(cause, Cause::Commands(_, kind) if wanted(kind)));
+    let costs = greatest(scope, |it| matches!(it.cause, Cause::Commands(_, kind) if wanted(kind)));
     let advice = costs.into_iter().filter_map(|cost| {
         let Cause::Commands(name, _) = cost.cause else { return None };
         // Once they are short enough, another path is the longest.

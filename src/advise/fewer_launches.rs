@@ -23,8 +23,10 @@ pub struct Launches {
 }
 
 /// Whether every command pays this cost, however little it does.
-pub fn is_launching(cause: Cause) -> bool {
-    match cause {
+pub fn is_launching(cost: &Cost) -> bool {
+    match cost.cause {
+        // So long a call does the command's work.
+        Cause::Calls(..) if cost.time > 5 * OVERHEAD * cost.count as Ns => false,
         Cause::Latency => true,
         Cause::Commands(_, kind) => !kind.is_work(),
         Cause::Calls(function, _) => {
@@ -37,11 +39,11 @@ pub fn is_launching(cause: Cause) -> bool {
 
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let costs = || scope.path.costs.iter();
-    let Some(chief) = costs().find(|cost| is_launching(cost.cause)) else { return Vec::new() };
-    let starting: Ns = costs().filter(|it| is_launching(it.cause)).map(|it| it.time).sum();
+    let Some(chief) = costs().find(|cost| is_launching(cost)) else { return Vec::new() };
+    let starting: Ns = costs().filter(|it| is_launching(it)).map(|it| it.time).sum();
     let is_brief = |cost: &&Cost| {
         matches!(cost.cause, Cause::Commands(..) | Cause::Code { .. } | Cause::Calls(..))
-            && !is_launching(cost.cause)
+            && !is_launching(cost)
             && cost.time < OVERHEAD * cost.count as Ns
     };
     let most = starting + costs().filter(is_brief).map(|it| it.time).sum::<Ns>();

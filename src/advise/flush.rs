@@ -4,7 +4,7 @@ use super::{Advice, Cure, Evidence, Scope, costs};
 use crate::explain::{Cause, Changes};
 
 pub fn find(scope: &Scope) -> Vec<Advice> {
-    let held = costs::greatest(scope, |cause| matches!(cause, Cause::Unflushed(_)));
+    let held = costs::greatest(scope, |it| matches!(it.cause, Cause::Unflushed(_)));
     Vec::from_iter(held.into_iter().map(|cost| {
         // A flush frees all that its queue holds, and later commands gain only with their own.
         let flushed = scope.commands().map(|(id, _)| id).collect();

@@ -16,20 +16,20 @@ pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
     let mut sentences = Vec::new();
     for (reliance, calls) in &needs.reliances {
         let (fact, cure) = fact_and_cure(model, *reliance, calls);
-        sentences.push(match needs.covered_again {
-            Some(_) => format!("{fact}."),
-            None => format!("{fact}: {cure}."),
+        sentences.push(match needs.covered_again[..] {
+            [] => format!("{fact}: {cure}."),
+            _ => format!("{fact}."),
         });
     }
     let then = match needs.races.is_empty() && needs.search == Search::Whole {
         true => "this one can go",
         false => "the host does not need this one, but other commands may",
     };
-    sentences.extend(needs.covered_again.map(|call| {
+    sentences.extend(needs.covered_again.first().map(|_| {
         format!(
             "The later wait at {} covers the same transfers: if the host leaves their memory alone \
              until then, {then}.",
-            place(model.site_of(call))
+            places(model, &needs.covered_again)
         )
     }));
     sentences
@@ -77,12 +77,16 @@ fn made_by(model: &Model, call: CallId) -> String {
     }
 }
 
+/// The first call's place, and how many others there are.
+fn places(model: &Model, calls: &[CallId]) -> String {
+    let others =
+        (calls.len() > 1).then(|| format!(" (and at {})", counted(calls.len() - 1, "other place")));
+    place(model.site_of(calls[0])) + &others.unwrap_or_default()
+}
+
 /// What the wait does, and what to do about that.
 fn fact_and_cure(model: &Model, reliance: Reliance, calls: &[CallId]) -> (String, &'static str) {
-    let mut at = place(model.site_of(calls[0]));
-    if calls.len() > 1 {
-        at += &format!(" (and at {})", counted(calls.len() - 1, "other place"));
-    }
+    let at = places(model, calls);
     let what = format!("{} at {at}", made_by(model, calls[0]));
     let shares = |memory| {
         let fact = format!("The wait protects the {memory} that {what} uses");

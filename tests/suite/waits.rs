@@ -32,7 +32,10 @@ fn assert_warned(recording: &Recording, place: &str, purpose: &str, kind: &str, 
     assert_eq!((&predicted["purpose"], kinds(&predicted)), (&json!(purpose), vec![kind]));
     assert_eq!((&advice["purpose"], kinds(advice)), (&json!(purpose), vec![kind]));
     let (said, warning) = (advice["text"].as_str().unwrap(), predicted["warnings"][0].as_str());
-    assert!(said.contains(&format!("clFinish at {place} (")) && !said.starts_with("remove"), "{said}");
+    assert!(
+        said.contains(&format!("clFinish at {place} (")) && !said.starts_with("remove"),
+        "{said}"
+    );
     assert!(said.contains(warning.unwrap()) && said.contains(named), "{said}");
     assert!(advice["saving_ns"].as_i64() > Some(0));
     assert!(!text(&recording.run("report", &[]).stdout).contains("needless"));
@@ -185,8 +188,10 @@ fn of_two_waits_that_stand_in_for_each_other_one_is_needless() {
     for place in ["app.c:1", "app.c:2"] {
         assert_eq!(without(&trace, place)["purpose"], "needless");
     }
-    let advice = wait_advice(&trace);
-    assert_eq!(Vec::from_iter(advice.iter().map(|it| &it["purpose"])), ["needless", "orders"]);
+    let mut purposes =
+        Vec::from_iter(wait_advice(&trace).iter().map(|it| it["purpose"].to_string()));
+    purposes.sort();
+    assert_eq!(purposes, [r#""needless""#, r#""orders""#]);
     let both = ["--without-wait", "app.c:1", "--without-wait", "app.c:2", "--json"];
     assert_eq!(trace.json("whatif", &both)["purpose"], "orders");
 }

@@ -19,12 +19,12 @@ struct Reliances<'a> {
     calls: BTreeMap<Reliance, Vec<CallId>>,
 }
 
-/// The reliances, and the wait that covers their transfers again.
+/// The reliances, and the waits that cover their transfers again.
 pub fn reliances(
     facts: &Facts,
     waits: &[WaitId],
     covered: &[Covered],
-) -> (Vec<(Reliance, Vec<CallId>)>, Option<CallId>) {
+) -> (Vec<(Reliance, Vec<CallId>)>, Vec<CallId>) {
     let model = facts.model;
     let (mapped, watchers) = (Mapped::new(model), watchers(model));
     let mut found =
@@ -46,7 +46,7 @@ pub fn reliances(
     }
     let only_transfers =
         calls.keys().all(|it| matches!(it, Reliance::Result | Reliance::WriteSource));
-    let again = covered_again(model, covered).filter(|_| only_transfers);
+    let again = covered_again(model, covered).filter(|_| only_transfers).unwrap_or_default();
     (calls.into_iter().collect(), again)
 }
 
@@ -153,18 +153,18 @@ fn watchers(model: &Model) -> Vec<(CommandId, Reliance, CallId)> {
     watchers
 }
 
-/// The first of the later waits, if they are all `clWaitForEvents` at one line. A blocking
+/// One later wait from each line, if they are all `clWaitForEvents`. A blocking
 /// transfer is written to be used at once, whatever a binding waits for afterwards.
-fn covered_again(model: &Model, covered: &[Covered]) -> Option<CallId> {
+fn covered_again(model: &Model, covered: &[Covered]) -> Option<Vec<CallId>> {
     let transfers = covered.iter().filter_map(|it| {
         let id = it.node.command().filter(|&id| transfer(model, id, it).is_some())?;
         let later = it.later.filter(|_| !model.commands[id].blocking);
         let later = later.map(|wait| model.waits[wait].call);
         Some(later.filter(|&call| model.calls[call].function == Function::clWaitForEvents))
     });
-    let calls: Vec<_> = transfers.collect::<Option<_>>()?;
-    let line = |&call: &CallId| model.line_of(call);
-    calls.first().copied().filter(|first| calls.iter().all(|call| line(call) == line(first)))
+    let (mut calls, mut lines) = (transfers.collect::<Option<Vec<_>>>()?, FxHashSet::default());
+    calls.retain(|&call| lines.insert(model.line_of(call)));
+    Some(calls)
 }
 
 /// For each object, its maps, each with the last unmap of it and of those before it.

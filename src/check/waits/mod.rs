@@ -114,9 +114,9 @@ pub struct Needs {
     pub search: Search,
     /// Whether they are also what flushes their commands.
     pub flushes: bool,
-    /// A later `clWaitForEvents` whose line covers again all the transfers that they do, if
-    /// those are all that the host may rely on.
-    pub covered_again: Option<CallId>,
+    /// Later `clWaitForEvents` that cover again all the transfers that they do, one from each line,
+    /// if those are all that the host may rely on.
+    pub covered_again: Vec<CallId>,
 }
 
 impl Needs {
@@ -162,6 +162,6 @@ impl Needs {
         let signals = |(reliance, _): &(Reliance, _)| {
             reliance.purpose() == Purpose::Delivers || *reliance == Reliance::UserEvent
         };
-        self.covered_again.is_none() && self.reliances.iter().any(signals)
+        self.covered_again.is_empty() && self.reliances.iter().any(signals)
     }
 }

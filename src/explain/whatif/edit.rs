@@ -1,8 +1,7 @@
 //! Applies changes to a copy of a plan.
 
-use super::plan::{Link, Plan, Task};
+use super::plan::{Link, Plan, Task, unflushed};
 use super::{Changes, Order};
-use crate::explain::Part;
 use crate::graph::{EdgeKind, Node};
 use crate::model::{CallId, CommandId, Kind, Ns, QueueId, WaitId, WaitTarget};
 use rustc_hash::FxHashMap;
@@ -83,10 +82,7 @@ impl<'a> Edited<'a> {
     }
 
     fn flush(&mut self, command: CommandId) {
-        let explain = self.plan.explain;
-        let delays = explain.start_delay(command, explain.ready_at(command));
-        let held = delays.filter(|it| matches!(it.part, Part::Unflushed(_)));
-        let held: Ns = held.map(|it| it.end - it.start).sum();
+        let held = unflushed(self.plan.explain, command);
         for link in self.links_to(self.task(Node::Command(command))) {
             link.delay -= if link.delay >= held { held } else { 0 };
         }

@@ -262,17 +262,22 @@ fn start_delays(explain: &Explain, command: CommandId) -> (Ns, Ns) {
     (own, compiling)
 }
 
+/// How long the driver held a command for want of a flush.
+pub(super) fn unflushed(explain: &Explain, command: CommandId) -> Ns {
+    let delays = explain.start_delay(command, explain.ready_at(command));
+    delays.filter(|it| matches!(it.part, Part::Unflushed(_))).map(|it| it.end - it.start).sum()
+}
+
 fn usual_latency(explain: &Explain, nodes: &[NodeId]) -> Latency {
     let [mut launches, mut follows, mut wakes] = [const { Vec::new() }; 3];
+    let own = |command| start_delays(explain, command).0 - unflushed(explain, command);
     // An odd stride does not lock onto nodes that alternate.
     for &id in nodes.iter().step_by((nodes.len() / 20_000) | 1) {
         let Some(last) = explain.last_edge(id) else { continue };
         match (explain.graph.node(id), last.kind) {
             (Node::Command(command), _) if explain.clock.quality(command) != Quality::Measured => {}
-            (Node::Command(command), EdgeKind::Enqueue) => {
-                launches.push(start_delays(explain, command).0)
-            }
-            (Node::Command(command), _) => follows.push(start_delays(explain, command).0),
+            (Node::Command(command), EdgeKind::Enqueue) => launches.push(own(command)),
+            (Node::Command(command), _) => follows.push(own(command)),
             (Node::WaitReturn(_), EdgeKind::HostWait) => {
                 wakes.extend(
                     explain.done(id).zip(explain.done(last.from)).map(|(to, from)| to - from),

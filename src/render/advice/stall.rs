@@ -1,8 +1,8 @@
 //! The cures for waits. Each says what to do, and then all that the waits may be needed for.
 
-use crate::advise::{Cure, Maker, Stall};
-use crate::check::{Purpose, Reliance};
-use crate::model::Model;
+use crate::advise::{Cure, Line, Maker, Stall};
+use crate::check::{Purpose, Reliance, Search};
+use crate::model::{CallId, Model};
 use crate::render::terminal::place;
 use crate::render::waits;
 use crate::render::words::{counted, listed};
@@ -11,7 +11,14 @@ use crate::wire::Action;
 pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
     let (needs, lines) = (&stall.needs, &stall.lines);
     let mut sentences = Vec::new();
-    if cure != Cure::KeepEvent {
+    if let (Cure::WaitLater, Some(line)) = (cure, lone_transfer(model, stall)) {
+        sentences.push(format!(
+            "make {} at {} ({}) non-blocking, and wait for its event where the data is first used.",
+            line.function.name(),
+            place(&model.sites[line.site]),
+            counted(line.count, "wait"),
+        ));
+    } else if cure != Cure::KeepEvent {
         sentences.push(lead(model, cure, stall));
         sentences.extend(
             (lines.len() > 1)
@@ -35,10 +42,22 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
         );
     }
     let delivers = needs.reliances.iter().any(|it| it.0 == Reliance::Result);
-    if delivers && needs.covered_again.is_none() && cure != Cure::KeepEvent {
+    if delivers && needs.covered_again.is_empty() && cure != Cure::KeepEvent {
         sentences.push("If the host needs that data to go on, the wait must stay.".into());
     }
     sentences.join(" ") + if cure == Cure::KeepEvent { "" } else { waits::flush(needs) }
+}
+
+/// The one blocking read or map of a stall, if the host relies on nothing but its data.
+fn lone_transfer<'a>(model: &Model, Stall { lines, needs, .. }: &'a Stall) -> Option<&'a Line> {
+    let mut written = lines.iter().filter(|it| !matches!(it.maker, Maker::Destructor(_)));
+    let line = written.next().filter(|_| written.next().is_none())?;
+    let is_own = |&call: &CallId| model.line_of(call) == line.site;
+    let only_data =
+        matches!(&needs.reliances[..], [(Reliance::Result, calls)] if calls.iter().all(is_own));
+    let is_transfer = line.function.action() != Action::Wait;
+    (is_transfer && only_data && needs.races.is_empty() && needs.search == Search::Whole)
+        .then_some(line)
 }
 
 fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
@@ -50,7 +69,7 @@ fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
             .map(|it| format!("{} at {}", it.function.name(), place(&model.sites[it.site]))),
     );
     let calls = format!("{calls} ({})", counted(lines.iter().map(|it| it.count).sum(), "wait"));
-    let only_waits = |it: &&crate::advise::Line| it.function.action() == Action::Wait;
+    let only_waits = |it: &&Line| it.function.action() == Action::Wait;
     let removable = lines.iter().all(|it| only_waits(it) && it.maker == Maker::User);
     match cure {
         Cure::RemoveWait if removable => format!("remove {calls}."),
@@ -64,9 +83,9 @@ fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
              host blocks in {calls}."
         ),
         _ if stall.needs.purpose() == Purpose::Unchecked => {
-            format!("wait later than in {calls}, if you can: the waiting may be needed.")
+            format!("move the waiting in {calls} later, if you can. It may be needed.")
         }
-        _ => format!("wait later than in {calls}, but do not just stop waiting."),
+        _ => format!("move the waiting in {calls} later, but do not just remove it."),
     }
 }
 

@@ -98,7 +98,8 @@ fn a_host_that_enqueues_by_the_clock_needs_a_bound() {
 #[test]
 fn a_set_number_of_launches_is_healthy_and_its_read_is_explained() {
     for counts in [COUNTS, [100; 6]] {
-        let advice = assert_first(&frames(counts.map(|count| (count, 50.0)), ""), "speed-up-kernel", &[1]);
+        let advice =
+            assert_first(&frames(counts.map(|count| (count, 50.0)), ""), "speed-up-kernel", &[1]);
         assert!(words(&advice).contains("queued commands"), "{advice}");
     }
 }

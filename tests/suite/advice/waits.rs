@@ -143,12 +143,22 @@ fn on_a_cpu_the_gain_depends_on_what_the_host_does() {
             clFinish first @app.c:3
             "
         );
-        assert_first(&scenario(&[measure, "device host cpu units=2", OBJECTS, &text]), "remove-wait", &[2])
+        assert_first(
+            &scenario(&[measure, "device host cpu units=2", OBJECTS, &text]),
+            "remove-wait",
+            &[2],
+        )
     };
     let [unknown, computing, asleep] =
         [advise("", "work"), advise("cpu-time", "work"), advise("cpu-time", "sleep")];
     assert_eq!(unknown["expected_ns"], Value::Null);
     // Two cores share 20 ms of kernel and 10 ms of host code.
-    assert_eq!([&computing, &asleep].map(|it| (points(it, "expected_ns") / 5.0).round()), [5.0, 10.0]);
-    assert_eq!([&unknown, &computing, &asleep].map(|it| words(it).contains("compete")), [true, true, false]);
+    assert_eq!(
+        [&computing, &asleep].map(|it| (points(it, "expected_ns") / 5.0).round()),
+        [5.0, 10.0]
+    );
+    assert_eq!(
+        [&unknown, &computing, &asleep].map(|it| words(it).contains("compete")),
+        [true, true, false]
+    );
 }
