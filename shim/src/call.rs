@@ -1,18 +1,20 @@
-//! One call on its way through the shim. A cheap one costs two counter reads and two appends to
-//! the thread's own chunk: no lock, allocation or system call.
+//! One call on its way through the shim. A cheap one costs a counter read or two, and two appends
+//! to the thread's own chunk: no lock, allocation or system call.
 
 use crate::arch::Frame;
 use crate::arguments::Arguments;
 use crate::log::Fields;
 use crate::memory::Out;
+use crate::meter::Meter;
 use crate::nesting::Inside;
 use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
 use crate::wire::{self, Action, Function, HandleType, Object, Role, Tag};
 use crate::{clock, os, sites, wrap};
 use opencl_sys::{
-    CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_INVALID_OPERATION,
-    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS,
+    CL_DEVICE_NOT_AVAILABLE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+    CL_INVALID_COMMAND_QUEUE, CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE,
+    CL_OUT_OF_HOST_MEMORY, CL_SUCCESS,
 };
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -28,6 +30,7 @@ pub struct Call<'a> {
     pub value: u64,
     pub result: i32,
     frame: Frame<'a>,
+    meter: Meter,
 }
 
 impl Call<'_> {
@@ -49,20 +52,39 @@ impl Call<'_> {
     /// Calls the driver.
     #[inline(always)]
     pub fn forward(&mut self) {
+        self.meter.before_driver(self.local);
         (self.value, self.result) = call_driver(&self.arguments);
         self.local.return_to(self.frame, self.route);
+        self.meter.after_driver(self.local);
     }
 
     /// Calls the driver with other arguments than the program's.
     #[inline(always)]
     pub fn forward_with(&mut self, arguments: Arguments) {
+        self.meter.before_driver(self.local);
         (self.value, self.result) = call_driver(&arguments);
         self.local.return_to(self.frame, self.route);
+        self.meter.after_driver(self.local);
     }
 
     /// Answers in the driver's stead, for a function that returns an error code.
     pub fn answer(&mut self, result: i32) {
         (self.result, self.value) = (result, result as u64);
+    }
+
+    /// Whether its error may come from a command that has failed, and not from its own arguments.
+    /// After a kernel's fault NVIDIA calls the queue invalid, or gives a code of its own.
+    fn shows_failed_command(&self) -> bool {
+        const LAST_OF_KHRONOS: i32 = -2000;
+        let meets_commands = self.function() == Function::clFlush
+            || matches!(self.function().action(), Action::Enqueue(_) | Action::Wait);
+        match self.result {
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST | ..LAST_OF_KHRONOS => true,
+            CL_OUT_OF_HOST_MEMORY..=CL_DEVICE_NOT_AVAILABLE | CL_INVALID_COMMAND_QUEUE => {
+                meets_commands
+            }
+            _ => false,
+        }
     }
 
     /// Records the return, with what the call handed back.
@@ -87,7 +109,7 @@ impl Call<'_> {
                 );
                 thread.chunk.nest(-1);
                 if self.result != CL_SUCCESS && self.function().action() != Action::Query {
-                    if self.result == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST {
+                    if self.shows_failed_command() {
                         thread.process.saw_failure.store(true, Relaxed);
                     }
                     let site = thread.whole_site(self.frame);
@@ -95,8 +117,25 @@ impl Call<'_> {
                         fields.number(site.into())
                     });
                 }
-                thread.keep_name_fresh();
+                thread.follow_chunks();
                 thread.sample();
+            },
+        );
+    }
+
+    /// The same as [`exit`](Self::exit) with nothing handed back, for a function that the compiler
+    /// may know. A quick one that succeeded gets no time.
+    #[inline(always)]
+    pub fn exit_of(&self, function: Function) {
+        if !(function.signature().is_quick && self.succeeded()) {
+            return self.exit(&[]);
+        }
+        self.local.with(
+            #[inline(always)]
+            |thread| {
+                thread.chunk.write(Tag::Exit, Fields::bound(0, 0), |_| {});
+                thread.chunk.nest(-1);
+                thread.follow_chunks();
             },
         );
     }
@@ -199,7 +238,9 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
     }
     local.inside.set(Inside::call(frame, binding.route));
     let route = binding.route;
-    let mut call = Call { arguments, route, local, registration: 0, value: 0, result: 0, frame };
+    let meter = Meter::begin(local, F != ANY);
+    let mut call =
+        Call { arguments, route, local, registration: 0, value: 0, result: 0, frame, meter };
 
     let callback =
         function.callback().and_then(|(_, kind)| wrap::intercept_callback(&mut call, kind));
@@ -213,11 +254,15 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
             thread.sample();
             thread.chunk.enter::<F>(&arguments, call.registration, site);
             thread.chunk.nest(1);
+            call.meter.entered(thread);
         },
     );
     wrap::finish(function, &mut call);
     if let Some(callback) = callback {
         callback.free_if_refused(&call);
+    }
+    if call.meter.is_on() {
+        call.meter.end(local);
     }
     local.inside.set(Inside::NOTHING);
     call.value

@@ -1,14 +1,25 @@
 //! The ticks that records are timed in.
 
 use crate::{arch, os};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::UNIX_EPOCH;
 
 static USE_COUNTER: AtomicBool = AtomicBool::new(false);
+static TICKS_TO_READ: AtomicU64 = AtomicU64::new(0);
 
 /// Picks the cycle counter where all cores share a steady one, else the monotonic clock.
 pub fn choose() {
     USE_COUNTER.store(os::trusts_counter().unwrap_or_else(arch::counter_is_steady), Relaxed);
+    let tries = (0..4).map(|_| {
+        let first = tick();
+        (0..16).fold(first, |_, _| std::hint::black_box(tick())).saturating_sub(first) / 16
+    });
+    TICKS_TO_READ.store(tries.min().unwrap_or(0), Relaxed);
+}
+
+/// How long [`tick`] takes.
+pub fn ticks_to_read() -> u64 {
+    TICKS_TO_READ.load(Relaxed)
 }
 
 #[inline(always)]

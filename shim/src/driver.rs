@@ -146,6 +146,31 @@ impl<'a> Queue<'a> {
         // SAFETY: a queue keeps its device alive.
         unsafe { self.parent(CL_QUEUE_DEVICE) }
     }
+
+    /// # Safety
+    /// Its driver survives this call, and no other thread is enqueuing on it.
+    pub unsafe fn set_profiling(self, on: bool) -> bool {
+        // SAFETY: those are its arguments, and the rest is promised by the caller.
+        unsafe { self.call(clSetCommandQueueProperty, &[CL_QUEUE_PROFILING_ENABLE, on.into(), 0]) }
+    }
+
+    /// Enqueues a marker, and gives its event.
+    ///
+    /// # Safety
+    /// Its platform has OpenCL 1.2.
+    pub unsafe fn enqueue_marker(self) -> Option<Event<'a>> {
+        let mut value = 0;
+        // SAFETY: those are its arguments, and the rest is promised by the caller.
+        unsafe { self.call(clEnqueueMarkerWithWaitList, &[0, 0, &raw mut value as u64]) }
+            .then_some(Handle { route: self.route, value })
+    }
+
+    /// # Safety
+    /// Its platform has OpenCL 1.2.
+    pub unsafe fn enqueue_barrier(self) -> bool {
+        // SAFETY: those are its arguments, and the rest is promised by the caller.
+        unsafe { self.call(clEnqueueBarrierWithWaitList, &[0, 0, 0]) }
+    }
 }
 
 impl Memory<'_> {

@@ -22,6 +22,7 @@ mod host_data;
 mod layer;
 mod log;
 mod memory;
+mod meter;
 mod nesting;
 mod os;
 mod process;

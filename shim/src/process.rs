@@ -14,6 +14,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 pub struct Settings {
     pub timing: Timing,
+    /// What timing may add to the run, as a fraction of it.
+    pub budget: f64,
     pub full_stacks: bool,
     pub watch_host_data: bool,
     pub translate_legacy: bool,
@@ -32,7 +34,7 @@ pub struct Process {
     pub references: timing::References,
     pub watches: host_data::Watches,
     pub facts: crate::facts::Facts,
-    /// Whether a command or a user event is known to have failed.
+    /// Whether there has been any sign that a command or a user event has failed.
     pub saw_failure: AtomicBool,
     notices: Mutex<Vec<(Notice, Vec<String>)>>,
 }
@@ -179,7 +181,11 @@ impl Process {
             setting(name, &format!("{no} or {yes}"), parse).unwrap_or(false)
         };
         let settings = Settings {
-            timing: setting(wire::TIMING, "all, sampled or off", Timing::named).unwrap_or_default(),
+            timing: setting(wire::TIMING, "auto, all, sampled or off", Timing::named)
+                .unwrap_or_default(),
+            budget: setting(wire::BUDGET, "a percentage such as 5", wire::parse_budget)
+                .unwrap_or(wire::DEFAULT_BUDGET)
+                / 100.0,
             full_stacks: either(wire::STACKS, "caller", "full"),
             watch_host_data: either(wire::WATCH_HOST_DATA, "0", "1"),
             translate_legacy: either(wire::TRANSLATE_LEGACY, "0", "1"),

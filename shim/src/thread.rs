@@ -4,7 +4,7 @@
 use crate::log::{Chunk, Fields, Live, Sink};
 use crate::nesting::{self, Inside, OpenCallback};
 use crate::process::{self, Process};
-use crate::timing::{Recent, ThreadSampler};
+use crate::timing::{Queue, Recent, ThreadSampler};
 use crate::wire::{Counter, LiveHeader, Tag};
 use crate::{clock, cpu, host_data, lock, os, sites};
 use std::cell::{Cell, UnsafeCell};
@@ -18,8 +18,10 @@ pub struct Thread {
     pub chunk: Chunk,
     pub sites: sites::Cache,
     /// Queues that are known, and that the program still holds.
-    pub live_queues: Recent,
+    pub live_queues: Recent<Arc<Queue>>,
     pub sampler: ThreadSampler,
+    /// The ticks of all its `Spent` records.
+    pub spent: u64,
     /// The program's callbacks that are running here, outermost first.
     pub callbacks: Vec<OpenCallback>,
     pub memory: os::Memory,
@@ -35,6 +37,8 @@ pub struct Local {
     pub inside: Cell<Inside>,
     /// How many of the program's callbacks are running here.
     pub callbacks: Cell<u32>,
+    /// Counts down to the next frequent call whose cost is measured.
+    pub unmeasured: Cell<u32>,
     /// The number, next chunk and enqueue count that a thread goes on with if it calls OpenCL
     /// while it dies.
     retired: Cell<Option<(u32, u32, u64)>>,
@@ -48,6 +52,7 @@ thread_local! {
         Local {
             inside: Cell::new(Inside::NOTHING),
             callbacks: Cell::new(0),
+            unmeasured: Cell::new(crate::meter::FIRST_MEASURED),
             retired: Cell::new(None),
             counted: Cell::new([0; Counter::ALL.len()]),
             thread: UnsafeCell::new(ManuallyDrop::new(None)),
@@ -113,7 +118,8 @@ impl Local {
             process,
             chunk,
             sites: sites::Cache::default(),
-            live_queues: Recent::default(),
+            live_queues: Recent::new(16),
+            spent: 0,
             sampler: ThreadSampler::new(number),
             callbacks: Vec::new(),
             memory: os::Memory::new(),
@@ -141,11 +147,20 @@ impl Local {
 }
 
 impl Thread {
-    /// Notices a new name once a chunk, so that a thread that is killed while busy has it.
+    /// Once a chunk, notices a new name, so that a thread that is killed while busy has it; and
+    /// records how long that and writing out the last chunk took.
     #[inline(always)]
-    pub fn keep_name_fresh(&mut self) {
+    pub fn follow_chunks(&mut self) {
+        #[cold]
+        #[inline(never)]
+        fn follow(thread: &mut Thread) {
+            let began = clock::tick();
+            thread.refresh_name();
+            let writing = std::mem::take(&mut thread.chunk.ticks_writing);
+            thread.note_spent(writing + clock::tick().saturating_sub(began));
+        }
         if self.named_at != self.chunk.sequence {
-            self.refresh_name();
+            follow(self);
         }
     }
 

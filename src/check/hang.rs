@@ -3,7 +3,7 @@
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
 use crate::graph::{EdgeKind, Node, NodeId, State};
-use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns};
+use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns, Timing};
 use opencl3::event::{CL_QUEUED, CL_RUNNING};
 use rustc_hash::FxHashSet;
 
@@ -186,6 +186,11 @@ fn describe(
     }
     if reason == Some(Reason::UnsetEvent) {
         finding = suspect_callback(facts, held, call, finding);
+    }
+    let is_in_flight = matches!(reason, Some(Reason::InFlight | Reason::KernelInFlight));
+    if is_in_flight && chain.len() > 1 && model.process_of(call).timing != Timing::All {
+        let doubt = "not every status was read, so it may be a later one of these that is not done";
+        finding.notes.push(format!("{doubt}; --timing all tells which"));
     }
     if model.calls[call].depth > 0 {
         finding.notes.push("it blocks inside a callback, which OpenCL leaves undefined".into());

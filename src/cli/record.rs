@@ -18,7 +18,7 @@ use std::process::{Command, ExitCode};
 const EXAMPLES: &str = "\
 Examples:
   clweave record -- ./app input.dat
-  clweave record --timing sampled -o run.clweave -- python3 train.py
+  clweave record --timing all -o run.clweave -- python3 train.py
   clweave record --cpu-metrics cpu-time,page-faults -- ./app
   mpirun -n 4 clweave record -o '{rank}.clweave' -- ./solver";
 
@@ -28,9 +28,12 @@ pub struct Arguments {
     /// The trace to write; {pid}, {host} and {rank} expand, and an earlier one is kept as TRACE.old
     #[arg(short, long, value_name = "TRACE", default_value = DEFAULT_TRACE)]
     output: PathBuf,
-    /// Device times for every command, for about one in 16, or for none
-    #[arg(long, default_value = "all", value_parser = timing_parser())]
+    /// Device times for as many commands as fit the budget, for all, for about one in 16, or for none
+    #[arg(long, default_value = "auto", value_parser = timing_parser())]
     timing: Timing,
+    /// What --timing auto may add to the run [default: 5]
+    #[arg(long, value_name = "PERCENT", value_parser = budget, allow_negative_numbers = true)]
+    budget: Option<f64>,
     /// How much of each call's stack to keep
     #[arg(long, value_enum, default_value_t)]
     stacks: Stacks,
@@ -61,9 +64,8 @@ pub struct Arguments {
 }
 
 fn timing_parser() -> impl TypedValueParser<Value = Timing> {
-    let names = [Timing::All, Timing::Sampled, Timing::Off].map(Timing::name);
-    PossibleValuesParser::new(names)
-        .map(|name| Timing::named(&name.to_lowercase()).unwrap_or_default())
+    let names = Timing::MODES.map(Timing::name);
+    PossibleValuesParser::new(names).map(|name| Timing::named(&name).unwrap_or_default())
 }
 
 /// Offers the metrics' names to shells, and leaves the judging of one to the library.
@@ -87,6 +89,10 @@ impl TypedValueParser for MetricName {
     }
 }
 
+fn budget(text: &str) -> Result<f64, &'static str> {
+    crate::wire::parse_budget(text).ok_or("give a percentage of 0 or more, such as 5 or 2.5%")
+}
+
 fn size(text: &str) -> Result<u64, String> {
     // A thread's first chunk must fit, and a few notes.
     const LEAST: u64 = 90_000;
@@ -104,6 +110,12 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     );
     let mut options = Options::new(arguments.output);
     options.timing = arguments.timing;
+    anyhow::ensure!(
+        arguments.budget.is_none() || arguments.timing == Timing::Auto,
+        "--timing {} has no budget; leave out one of the two options",
+        arguments.timing.name()
+    );
+    options.budget = arguments.budget.unwrap_or(options.budget);
     options.stacks = arguments.stacks;
     options.cpu_metrics = Selection::new(arguments.cpu_metrics)?;
     options.watch_host_data = arguments.watch_host_data;
@@ -132,7 +144,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let status = recording.status()?;
     let code = match finish(recording) {
         Ok(recorded) => {
-            summarise(&recorded);
+            summarise(&recorded, options.timing);
             recorded.exit_code()
         }
         Err(error) => {
@@ -178,7 +190,21 @@ pub fn say(line: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-fn summarise(recorded: &Recorded) {
+/// Owns up to slowing the program by more than 5%, unless that is too short a time to matter.
+fn say_added([added, span]: [i64; 2], timing: Timing) {
+    const LEAST_NS: i64 = 10_000_000;
+    let percent = 100.0 * added as f64 / (span - added).max(1) as f64;
+    if added >= LEAST_NS && percent > 5.0 {
+        let cure =
+            if timing == Timing::All { "; --timing auto, the default, adds less" } else { "" };
+        say(&format!(
+            "recording added about {} ({percent:.0}%) to the run, which `report` takes out{cure}",
+            crate::render::words::duration(added)
+        ));
+    }
+}
+
+fn summarise(recorded: &Recorded, timing: Timing) {
     let (census, path) = (&recorded.census, recorded.path.display());
     if recorded.was_killed() {
         say(&format!("the program was ended by {}", recorded.status));
@@ -206,6 +232,7 @@ fn summarise(recorded: &Recorded) {
             bytes(recorded.size),
         ));
     }
+    say_added(census.added, timing);
     if let Some(wanted) = &recorded.instead_of {
         say(&format!(
             "another rank, run or program is using the name {}, so this trace has one of its own",

@@ -7,6 +7,7 @@
 mod device;
 mod estimate;
 mod fit;
+mod floor;
 mod held;
 mod notes;
 mod readings;
@@ -16,6 +17,7 @@ mod wrap;
 use crate::diagnostic::{DeviceNote, Diagnostics};
 use crate::graph::{Graph, Node, State};
 use crate::model::{CommandId, DeviceId, Model, Ns, Timing, WaitId};
+pub(crate) use floor::Floor;
 use index_vec::{IndexVec, index_vec};
 use serde::Serialize;
 
@@ -129,6 +131,8 @@ pub(crate) struct DeviceClock {
     pub wrapped_bits: Option<u32>,
     /// How often it was set during the run.
     pub steps: usize,
+    /// The least length that its driver reports.
+    pub floor: Floor,
     /// How many of its commands have measured times.
     pub measured: usize,
     /// How many have inferred ones.
@@ -166,6 +170,7 @@ impl Clock {
             diagnostics: Diagnostics::default(),
         };
         let fits = device::fit_all(model, graph, &mut clock);
+        floor::find(model, &mut clock);
         reconcile::reconcile(model, graph, &fits, &mut clock);
         notes::write(model, &fits, &mut clock);
         clock

@@ -52,7 +52,7 @@ pub(super) fn write(model: &Model, fits: &IndexVec<DeviceId, Fitted>, clock: &mu
         }));
     }
     notes.extend(early_waits(model, clock));
-    notes.extend(timing_notes(model));
+    notes.extend(timing_notes(model, clock));
     clock.diagnostics = notes.into_iter().map(Diagnostic::Clock).collect();
 }
 
@@ -112,8 +112,13 @@ fn early_waits(model: &Model, clock: &Clock) -> Option<ClockNote> {
     })
 }
 
-fn timing_notes(model: &Model) -> impl Iterator<Item = ClockNote> {
-    let notes = [(Timing::Sampled, ClockNote::TimingSampled), (Timing::Off, ClockNote::TimingOff)];
+fn timing_notes(model: &Model, clock: &Clock) -> impl Iterator<Item = ClockNote> {
+    let timed = clock.devices.iter().map(|device| device.measured).sum();
+    let notes = [
+        (Timing::Auto, ClockNote::TimingOverBudget { timed, commands: model.commands.len() }),
+        (Timing::Sampled, ClockNote::TimingSampled),
+        (Timing::Off, ClockNote::TimingOff),
+    ];
     let used = |(timing, _): &(Timing, _)| model.processes.iter().any(|it| it.timing == *timing);
     notes.into_iter().filter(used).map(|(_, note)| note)
 }

@@ -4,7 +4,7 @@
 use super::device::Fitted;
 use super::estimate::Estimates;
 use super::fit::SLACK;
-use super::{Clock, Fault, TimeStatus, Times};
+use super::{Clock, Fault, TimeStatus, Times, device_of};
 use crate::graph::{Edge, EdgeKind, Graph, Node, NodeId, State};
 use crate::model::{CommandId, DeviceId, Model, Ns};
 use index_vec::IndexVec;
@@ -156,6 +156,8 @@ impl Reconciler<'_> {
                     let timed =
                         estimates.filter(|_| self.clock.statuses[id] != TimeStatus::NoTimes);
                     let length = timed.map_or(0, |estimates| estimates.length(self.model, id));
+                    let length =
+                        self.clock.devices[device_of(self.model, id)].floor.untimed(length);
                     let end = ready.saturating_add(length).min(latest).min(super::FAR).max(ready);
                     self.clock.times[id] = Times { end, ..self.instant(id, ready) };
                 }

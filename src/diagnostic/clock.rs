@@ -9,6 +9,8 @@ pub enum ClockNote {
     Device { id: usize, name: String, note: DeviceNote, times_lost: bool },
     /// Waits returned before their commands were done. The function and place are the first's.
     EarlyWaits { count: usize, function: &'static str, place: String },
+    /// `--timing auto` left commands out to keep within its budget.
+    TimingOverBudget { timed: usize, commands: usize },
     /// A process was recorded with `--timing sampled`.
     TimingSampled,
     /// A process was recorded with `--timing off`.

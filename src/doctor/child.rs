@@ -3,7 +3,7 @@
 use super::Doctor;
 use super::probe::Question;
 use crate::model::Model;
-use crate::record::{Options, Recording};
+use crate::record::{Options, Recording, Timing};
 use serde::de::DeserializeOwned;
 use std::fs::File;
 use std::path::Path;
@@ -35,8 +35,8 @@ impl Doctor {
     ) -> Outcome<(T, Model)> {
         let folder = tempfile::tempdir().map_err(untried)?;
         let command = self.command(question, folder.path()).map_err(untried)?;
-        let mut recording = Recording::start(command, &Options::new(folder.path().join("trace")))
-            .map_err(untried)?;
+        let options = Options { timing: Timing::All, ..Options::new(folder.path().join("trace")) };
+        let mut recording = Recording::start(command, &options).map_err(untried)?;
         let in_time = recording.end_within(self.time_limit).map_err(untried)?;
         let recorded = recording.finish(&|_, _| {}).map_err(untried)?;
         let answer = self.answer(in_time.then_some(recorded.status), folder.path())?;

@@ -144,12 +144,28 @@ fn judge_recording(alone: &Costs, recorded: &Costs, model: &Model) -> Check {
         return Check::failed("recording", detail, RECORDING);
     }
     let detail = format!(
-        "adds {} to a call; a tiny command takes {} alone and {} recorded",
+        "adds {} to a call; a tiny command takes {} alone and {} timed",
         duration((recorded.call_ns - alone.call_ns).max(0)),
         duration(alone.command_ns),
         duration(recorded.command_ns),
     );
-    Check::passed("recording", detail)
+    // Twice as long, and by more than the noise of a quick driver.
+    let is_dear = |ns: i64| ns > 2 * alone.command_ns && ns > alone.command_ns + 4_000;
+    match alone.profiled_ns {
+        _ if !is_dear(recorded.command_ns) => Check::passed("recording", detail),
+        Some(profiled) if is_dear(profiled) => Check::failed(
+            "recording",
+            format!("timing is dear: {detail}; {} on any profiling queue", duration(profiled)),
+            "timing fewer commands does not help here, and reports cannot take this cost out. \
+             Record a program of many short commands with `--timing off`",
+        ),
+        _ => Check::failed(
+            "recording",
+            format!("timing is dear: {detail}"),
+            "none is needed: by default clweave times only as many commands as fit its --budget. \
+             `--timing all` slows a program of many short commands",
+        ),
+    }
 }
 
 fn is_before_1_2(version: &str) -> bool {

@@ -3,6 +3,7 @@
 //! Text in it comes from the traced program as it was, control characters included: each
 //! output must escape it.
 
+mod added;
 mod build;
 mod commands;
 mod facts;
@@ -122,6 +123,8 @@ pub struct Model {
     pub(crate) diagnostics: Diagnostics,
     /// What was found of each module and its sources, by the paths that frames give.
     pub(crate) modules: std::collections::BTreeMap<String, crate::trace::ModuleEntry>,
+    /// Read it with [`added`](Self::added). It may be shorter than `calls`.
+    added: Vec<[u32; 2]>,
     listed_events: Vec<Event>,
     spellings: Spellings,
     alike: crate::place::Alike<SiteId>,

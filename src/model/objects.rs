@@ -26,7 +26,7 @@ pub struct Process {
     pub reaped_last: bool,
     /// The last moment at which it is known to have been alive.
     pub last_seen: Ns,
-    /// Which commands were timed.
+    /// Which commands were timed. `Auto` counts as `All` if it left none out.
     pub timing: Timing,
     /// Whether the legacy marker calls ran as their 1.2 forms.
     pub translated_legacy: bool,
@@ -82,6 +82,8 @@ pub struct Device {
     pub cpu: bool,
     /// `CL_DEVICE_MAX_COMPUTE_UNITS`; 0 if unknown.
     pub compute_units: u32,
+    /// How much longer an enqueue took for being timed, on average; 0 if that is not known.
+    pub timing_cost: Ns,
 }
 
 /// A context.

@@ -27,6 +27,8 @@ pub struct Options {
     pub output: PathBuf,
     /// Which commands get device times.
     pub timing: Timing,
+    /// What [`Timing::Auto`] lets timing add to the run, in percent.
+    pub budget: f64,
     /// How much of each call's stack is kept.
     pub stacks: Stacks,
     /// The CPU metrics to record for each thread.
@@ -50,6 +52,7 @@ impl Options {
         Self {
             output: output.into(),
             timing: Timing::default(),
+            budget: wire::DEFAULT_BUDGET,
             stacks: Stacks::default(),
             cpu_metrics: Selection::default(),
             watch_host_data: false,
@@ -67,6 +70,7 @@ impl Options {
         let switch = |on| if on { "1" } else { "0" };
         command
             .env(wire::TIMING, self.timing.name())
+            .env(wire::BUDGET, self.budget.to_string())
             .env(wire::STACKS, if self.stacks == Stacks::Full { "full" } else { "caller" })
             .env(wire::COUNTERS, launch.counters.join(","))
             .env(wire::WATCH_HOST_DATA, switch(self.watch_host_data))

@@ -1,8 +1,9 @@
 //! A quick count of what a trace holds, for the lines that `record` ends with.
 
+use super::overhead::Delay;
 use super::{Arguments, Item, StackId, Stacks, Stream, Trace};
 use crate::wire::{Action, Function, Object, Role, Tag};
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// What a trace holds, counted without working out identities.
@@ -19,6 +20,9 @@ pub struct Census {
     pub calls: usize,
     /// Commands.
     pub commands: usize,
+    /// Roughly how many ns recording added to the thread that it slowed most, and how many lie
+    /// between its process's first record and its last.
+    pub(crate) added: [i64; 2],
     /// The first legacy marker call that never returned, or that the driver does not support.
     pub(crate) legacy_trouble: Option<LegacyTrouble>,
 }
@@ -40,32 +44,45 @@ impl Trace {
     /// Counts what the trace holds.
     pub fn census(&self) -> Census {
         let mut census = Census::default();
-        let mut callers = BTreeSet::new();
+        // For each process: its first and last ticks, and the longest delay of a thread.
+        let mut callers = BTreeMap::<u32, (u64, u64, f64)>::new();
         for mut stream in self.streams() {
-            let before = census.calls;
-            self.count(&mut stream, &mut census);
-            if census.calls > before {
-                callers.insert(stream.process);
+            if let Some((began, delay)) = self.count(&mut stream, &mut census) {
+                let (first, last, most) = callers.entry(stream.process).or_insert((began, 0, 0.0));
+                (*first, *last, *most) =
+                    (began.min(*first), stream.tick.max(*last), delay.max(*most));
             }
         }
-        Census { processes: callers.len(), ..census }
+        let added = callers.iter().map(|(&process, &(first, last, delay))| {
+            let rate = self.manifest.processes[process as usize].rate();
+            [delay, last.saturating_sub(first) as f64].map(|ticks| (ticks * rate) as i64)
+        });
+        Census { processes: callers.len(), added: added.max().unwrap_or_default(), ..census }
     }
 
-    fn count(&self, stream: &mut Stream, census: &mut Census) {
+    /// Gives the tick of the thread's first call and the ticks added to it, if it made any.
+    fn count(&self, stream: &mut Stream, census: &mut Census) -> Option<(u64, f64)> {
         use Function::{clEnqueueBarrier, clEnqueueMarker, clEnqueueWaitForEvents};
         let process = &self.manifest.processes[stream.process as usize];
         let (functions, mut arguments) = (stream.functions, Arguments::default());
-        while stream.next_tick().is_some() {
-            let Some(Item::Record(Tag::Enter, mut fields)) = stream.take() else { continue };
-            census.calls += 1;
-            let Some(row) = functions.row(fields.function()) else { continue };
-            let action = row.function.map(Function::action);
-            if !matches!(action, Some(Action::Create(_) | Action::Enqueue(_)))
-                || !arguments.read(row, &mut fields)
-            {
+        let (mut began, mut delay) = (None, Delay::default());
+        while let Some(tick) = stream.next_tick() {
+            let Some(Item::Record(tag, mut fields)) = stream.take() else { continue };
+            if tag != Tag::Enter {
+                delay.take(tag, tick, &mut fields);
                 continue;
             }
-            let (function, result) = (arguments.function, stream.coming_result());
+            census.calls += 1;
+            began.get_or_insert(tick);
+            let Some(row) = functions.row(fields.function()) else { continue };
+            let Some(function) = row.function else { continue };
+            let counts = matches!(function.action(), Action::Create(_) | Action::Enqueue(_))
+                && arguments.read(row, &mut fields);
+            delay.enter(function, tick, counts && arguments.get(Role::Blocking) != 0);
+            if !counts {
+                continue;
+            }
+            let result = stream.coming_result();
             match (function.action(), result) {
                 (Action::Create(Object::Context), Some(0)) => census.contexts += 1,
                 (Action::Create(Object::Queue), Some(0)) => census.queues += 1,
@@ -91,5 +108,6 @@ impl Trace {
                 _ => {}
             }
         }
+        Some((began?, delay.ticks()))
     }
 }

@@ -36,9 +36,8 @@ impl Notes {
         match Tag::numbered(tag) {
             Some(Tag::Process) => {
                 let [_, timing, translated] = fields.numbers();
-                let timing =
-                    [Timing::Sampled, Timing::Off].into_iter().find(|&mode| mode as u64 == timing);
-                process.timing = timing.unwrap_or_default().name().into();
+                let timing = Timing::MODES.into_iter().find(|&mode| mode as u64 == timing);
+                process.timing = timing.unwrap_or(Timing::All).name().into();
                 process.translated_legacy = translated != 0;
                 manifest.host = fields.text().unwrap_or_default();
                 process.argv = std::iter::from_fn(|| fields.text()).collect();

@@ -78,6 +78,7 @@ struct _cl_command_queue {
     cl_command_queue_properties flags;
     cl_queue_properties list[8];
     size_t list_bytes;
+    int enqueuers; /* Threads that are paying for profiling, without the lock. */
     cl_event first, last, first_unflushed, barrier; /* Unfinished commands only. */
     Time stale_start, stale_end;                    /* Of the last command that did work. */
 };

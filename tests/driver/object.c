@@ -76,10 +76,12 @@ static cl_int answer(const void *bytes, size_t length, ASKED)
     return CL_SUCCESS;
 }
 
+static int profiled_events;
+
 __attribute__((destructor)) static void log_objects(void)
 {
     if (script.log)
-        fprintf(script.log, "live-events %d\nmost-events %d\nlive-queues %d\nlive-contexts %d\n",
-                live[T_EVENT], most_live[T_EVENT], live[T_QUEUE], live[T_CONTEXT]);
+        fprintf(script.log, "live-events %d\nmost-events %d\nlive-queues %d\nlive-contexts %d\nprofiled-events %d\n",
+                live[T_EVENT], most_live[T_EVENT], live[T_QUEUE], live[T_CONTEXT], profiled_events);
     log_line("exit");
 }

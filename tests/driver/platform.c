@@ -97,7 +97,7 @@ static cl_int CL_API_CALL drv_clGetDeviceInfo(cl_device_id device, cl_device_inf
     case CL_DEVICE_VERSION: ANSWER_TEXT(device->platform->device_version);
     case CL_DEVICE_NAME: ANSWER_TEXT("Test device");
     case CL_DEVICE_VENDOR: ANSWER_TEXT("clweave");
-    case CL_DRIVER_VERSION: ANSWER_TEXT("1.0");
+    case CL_DRIVER_VERSION: ANSWER_TEXT(variable("TEST_DRIVER_VERSION", "1.0"));
     case CL_DEVICE_PROFILE: ANSWER_TEXT("FULL_PROFILE");
     case CL_DEVICE_EXTENSIONS: ANSWER_TEXT(EXTENSIONS);
     case CL_DEVICE_PLATFORM: ANSWER(cl_platform_id, device->platform);

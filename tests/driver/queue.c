@@ -75,6 +75,10 @@ static cl_int CL_API_CALL drv_clSetCommandQueueProperty(cl_command_queue queue,
 {
     ENTER;
     NEED(is(queue, T_QUEUE), CL_INVALID_COMMAND_QUEUE);
+    if (queue->enqueuers) {
+        fputs("test driver: a queue's properties were set during an enqueue\n", stderr);
+        abort();
+    }
     if (old)
         *old = queue->flags;
     cl_command_queue_properties changed_to = enable ? queue->flags | flags : queue->flags & ~flags;
@@ -160,11 +164,28 @@ static void wait_for_signal(cl_event command, cl_semaphore_khr semaphore)
         add_waiter(last, command, false);
 }
 
+/* Only a profiling queue has the scripted costs, but any enqueue then lets other threads in. */
+static void pay_for_profiling(cl_command_queue queue, bool has_event)
+{
+    bool is_profiled = queue->flags & CL_QUEUE_PROFILING_ENABLE;
+    profiled_events += is_profiled && has_event;
+    if (!script.event_cost && !script.profiling_cost)
+        return;
+    Time paid = now() + script.profiling_cost + (has_event ? script.event_cost : 0);
+    queue->enqueuers++;
+    pthread_mutex_unlock(&lock);
+    while (is_profiled && now() < paid)
+        continue;
+    pthread_mutex_lock(&lock);
+    queue->enqueuers--;
+}
+
 static cl_int enqueue(cl_command_queue queue, Command what, WAITS)
 {
     NEED(is(queue, T_QUEUE), CL_INVALID_COMMAND_QUEUE);
     cl_int error = check_wait_list(queue->head.context, count, list);
     NEED(!error, error);
+    pay_for_profiling(queue, event);
     cl_event command = hold(new_object(T_EVENT, sizeof *command, queue));
     command->queue = queue;
     command->type = what.type;

@@ -4,6 +4,7 @@ static struct {
     const char *commands, *refuse, *clock;
     bool lazy, query_flushes, inline_callbacks, early_finish, sets_errno, no_profiling,
         no_arg_info, in_order_only, ignores_wait_lists;
+    Time event_cost, profiling_cost;
     FILE *log;
 } script;
 
@@ -73,6 +74,8 @@ static void read_script(void)
     script.commands = variable("TEST_DRIVER_COMMANDS", "");
     script.refuse = variable("TEST_DRIVER_REFUSE", "");
     script.clock = variable("TEST_DRIVER_CLOCK", "");
+    script.event_cost = number(variable("TEST_DRIVER_EVENT_COST", "0"));
+    script.profiling_cost = number(variable("TEST_DRIVER_PROFILING_COST", "0"));
     script.lazy = setting(quirks, "lazy");
     script.query_flushes = setting(quirks, "query-flushes");
     script.inline_callbacks = setting(quirks, "inline-callbacks");
@@ -118,6 +121,10 @@ static cl_int scripted_refusal(const char *function)
 static void script_command(cl_event command, const char *name, bool does_work)
 {
     const char *how = setting(script.commands, name);
+    static int64_t commands[TEXT]; /* Counted by the place of the name's setting. */
+    const char *only = how ? how + strcspn(how, "#,") : "";
+    if (*only == '#' && ++commands[(how - script.commands) % TEXT] != number(only + 1))
+        how = NULL;
     if (!how && does_work)
         how = setting(script.commands, "*");
     if (!how)

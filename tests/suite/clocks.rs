@@ -307,3 +307,27 @@ fn nvidias_semaphores_have_false_times_and_true_edges() {
     let [fill, read] = ["q0#0", "q1#1"].map(|label| analysis.model.find_command(label).unwrap());
     assert!(analysis.graph.is_before(fill, read));
 }
+
+/// The length given to the last command, which is untimed, after timed ones of these lengths.
+fn inferred_after(cost: &str, lengths: &[(usize, &str)]) -> Ns {
+    let launch = "clEnqueueNDRangeKernel first kernel takes=12us";
+    let timed = lengths.iter().map(|(count, length)| {
+        format!("repeat {count}\n    {launch} runs={length} {cost}\n    clFinish first\n")
+    });
+    let text = format!("{}{launch} untimed runs=1ms\nclFinish first", String::from_iter(timed));
+    let Analysis { model, clock, .. } = Analysis::new(on_clock("", &text).model());
+    let times = clock.times(model.commands.last_idx()).unwrap();
+    times.end - times.start
+}
+
+#[test]
+fn an_untimed_command_is_not_given_the_length_that_timing_adds() {
+    assert_eq!(inferred_after("timing-cost=8us", &[(20, "6us")]), 1_800);
+    assert_eq!(inferred_after("", &[(20, "6us")]), 6_000);
+    assert_eq!(inferred_after("timing-cost=8us", &[(20, "30us")]), 30_000);
+}
+
+#[test]
+fn an_untimed_command_is_as_long_as_those_around_it() {
+    assert_eq!(inferred_after("", &[(100, "500us"), (20, "40us")]), 40_000);
+}

@@ -118,7 +118,7 @@ fn a_program_that_never_waits_holds_a_bounded_number_of_events() {
         let log = DriverLog::new();
         let script =
             [("TEST_DRIVER_COMMANDS", "*=0"), ("TEST_DRIVER_CLOCK", clock), log.variable()];
-        let cap = ["--max-held-events", "1000"];
+        let cap = ["--timing", "all", "--max-held-events", "1000"];
         let model =
             record_with(Driver::Test, &cap, &script, hazards(), arguments).succeeded().model();
         assert!(log.figure("most-events") <= 1001);

@@ -287,7 +287,9 @@ fn stress_loses_nothing() {
         ("queues", "10000", 1, 10_000, 10_000, 9_999),
         ("lists", "10000", 1, 2, 10_003, 30_000),
     ] {
-        let recording = record(Driver::Test, STRESS, &[mode, size]).succeeded();
+        let recording =
+            record_with(Driver::Test, &["--timing", "all"], &[], program(STRESS), &[mode, size])
+                .succeeded();
         let counts = &recording.json("report", &["--json"])["counts"];
         let found = ["threads", "queues", "commands", "cross_queue_edges"]
             .map(|name| counts[name].as_u64().unwrap());

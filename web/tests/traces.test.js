@@ -126,7 +126,7 @@ test("a program without commands has a page too", async (t) => {
 });
 
 test("a long run has thinned arrows, and every command can be reached", async (t) => {
-  const run = record(RELAY, { driver: "test", args: ["180000"] });
+  const run = record(RELAY, { driver: "test", args: ["180000"], options: ["--timing", "all"] });
   const path = run.view();
   assert.ok(statSync(path).size < 180_000 * 40);
   const viewer = await visit(t, path);

@@ -77,7 +77,8 @@ impl Chunk {
         let mut count = 3;
         each_argument!(F, arguments, |index, role| {
             lengths[index] = length(arguments, index, role);
-            count += 1 + lengths[index];
+            // A constant bound spares a setter most checks of it.
+            count += 1 + if role == Role::ArgValue { 1 } else { lengths[index] };
         });
         self.write(
             Tag::Enter,

@@ -58,6 +58,8 @@ pub struct Chunk {
     pub sequence: u32,
     /// The thread's enqueues so far. With `thread` it names a command in later records.
     pub enqueues: u64,
+    /// The ticks that writing chunks out has taken, until someone takes note of them.
+    pub ticks_writing: u64,
     depth: u32,
 }
 
@@ -75,6 +77,7 @@ impl Chunk {
             thread,
             sequence,
             enqueues,
+            ticks_writing: 0,
             depth: 0,
         };
         chunk.begin();
@@ -102,6 +105,12 @@ impl Chunk {
     pub fn nest(&mut self, step: i32) {
         self.depth = self.depth.saturating_add_signed(step);
         self.live.header().depth.store(self.depth, Relaxed);
+    }
+
+    /// The time of the last record.
+    #[inline(always)]
+    pub fn tick(&self) -> u64 {
+        self.bases.tick
     }
 
     /// How many calls and callbacks are open.
@@ -135,13 +144,14 @@ impl Chunk {
     #[inline(never)]
     pub fn write_out(&mut self) {
         let _errno = os::Errno::keep();
-        let header = self.block_header();
+        let (header, began) = (self.block_header(), crate::clock::tick());
         let block = &mut self.live.block()[..BlockHeader::SIZE + self.used];
         if !self.sink.append(header, block) && !self.frozen {
             (self.live, self.frozen) = (Live::unrecorded(), true);
         }
         self.sequence = self.sequence.wrapping_add(1);
         self.begin();
+        self.ticks_writing += crate::clock::tick().saturating_sub(began);
     }
 
     /// False if not even a block of its own could hold the record.

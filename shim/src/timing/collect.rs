@@ -5,7 +5,7 @@ use crate::log::Fields;
 use crate::process::Process;
 use crate::thread::Local;
 use crate::wire::Tag;
-use crate::{clock, lock};
+use crate::{clock, lock, meter};
 use opencl_sys::{CL_COMPLETE, CL_QUEUED};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -56,20 +56,31 @@ pub fn after_wait(process: &Process, local: &Local, waited: &[Arc<Queue>]) {
     if local.callbacks.get() != 0 || !process.queues.holds_events() {
         return;
     }
-    waited.iter().for_each(|queue| collect(process, local, queue, Effort::Quick));
-    if process.queues.holds_events() {
-        process.queues.visit(OTHERS, |queue| {
-            if !waited.first().is_some_and(|first| Arc::ptr_eq(first, queue)) {
-                collect(process, local, queue, Effort::Quick);
-            }
-        });
-    }
+    on_programs_time(process, local, || {
+        waited.iter().for_each(|queue| collect(process, local, queue, Effort::Quick));
+        if process.queues.holds_events() {
+            process.queues.visit(OTHERS, |queue| {
+                if !waited.first().is_some_and(|first| Arc::ptr_eq(first, queue)) {
+                    collect(process, local, queue, Effort::Quick);
+                }
+            });
+        }
+    });
+}
+
+/// Collects while the program waits to go on, which the trace and the budget must know.
+fn on_programs_time(process: &Process, local: &Local, collect: impl FnOnce()) {
+    let before = process.queues.held_events();
+    let took = meter::lump(local, collect);
+    process.sampler.note_collecting(took, before.saturating_sub(process.queues.held_events()));
 }
 
 /// Collects every command that is known to have finished.
 pub fn collect_finished(process: &Process, local: &Local) {
-    if local.callbacks.get() == 0 {
-        process.queues.visit(usize::MAX, |queue| collect(process, local, queue, Effort::Thorough));
+    if local.callbacks.get() == 0 && process.queues.holds_events() {
+        on_programs_time(process, local, || {
+            process.queues.visit(usize::MAX, |it| collect(process, local, it, Effort::Thorough));
+        });
     }
 }
 
@@ -127,6 +138,9 @@ fn times(queue: &Queue, held: &Held, status: i32) -> [u64; 4] {
 }
 
 fn record(local: &Local, held: &Held, status: i32, times: [u64; 4]) {
+    if let Some(class) = held.class.filter(|_| status == CL_COMPLETE) {
+        class.note_times(times);
+    }
     local.with(|thread| {
         if status < 0 {
             thread.process.saw_failure.store(true, Relaxed);

@@ -1,6 +1,9 @@
 //! The program's queues, and the events that we hold on each.
 
+use super::Class;
+use super::cost::DeviceCost;
 use super::references::Count;
+use super::switch::Switch;
 use crate::driver::{Device, Event};
 use crate::lock;
 use crate::route::Route;
@@ -18,14 +21,21 @@ pub struct Held {
     pub enqueue: u64,
     /// The program's references, if it has the event too.
     count: Option<Count>,
+    pub(super) class: Option<&'static Class>,
     serial: u64,
 }
 
 impl Held {
     /// # Safety
     /// It takes over a reference of ours, and is given only to the event's own queue.
-    pub unsafe fn new(event: Event, thread: u32, enqueue: u64, count: Option<Count>) -> Self {
-        Self { event: event.value(), thread, enqueue, count, serial: 0 }
+    pub unsafe fn new(
+        event: Event,
+        thread: u32,
+        enqueue: u64,
+        count: Option<Count>,
+        class: Option<&'static Class>,
+    ) -> Self {
+        Self { event: event.value(), thread, enqueue, count, class, serial: 0 }
     }
 
     /// False once our reference has been given up, and the event must be left alone.
@@ -47,6 +57,9 @@ pub struct Queue {
     pub own_list: Option<Vec<u64>>,
     device: Device<'static>,
     has_1_2: OnceLock<bool>,
+    pub cost: &'static DeviceCost,
+    /// If profiling is ours alone, and can be off while a command goes untimed.
+    pub switch: Option<Switch>,
     /// Whether profiling is on although the program has it off.
     forced: AtomicBool,
     asked_for_profiling: bool,
@@ -69,7 +82,10 @@ impl Queue {
         forced: bool,
         own_list: Option<Vec<u64>>,
     ) -> Self {
+        let process = crate::process::get();
         Self {
+            cost: process.sampler.cost_on(device.value()),
+            switch: (forced && Switch::works_on(device)).then(Switch::default),
             route,
             own_list,
             device,
@@ -110,6 +126,13 @@ impl Queue {
         self.forced.load(Relaxed)
     }
 
+    /// Whether timing a command is known to make the driver do more. If the program has `asked` for
+    /// the event, only profiling is ours, and that can be priced only where it can be switched off.
+    #[inline]
+    pub fn pays_for_timing(&self, asked: bool) -> bool {
+        !asked || self.switch.is_some() && self.is_forced()
+    }
+
     pub(super) fn is_profiled(&self) -> bool {
         self.asked_for_profiling || self.is_forced()
     }
@@ -147,7 +170,9 @@ impl Queue {
 
     /// The count is from before the flush began: what other threads add meanwhile may have missed it.
     pub fn mark_flushed(&self, enqueued: u64) {
-        self.flushed.fetch_max(enqueued, Relaxed);
+        if self.flushed.load(Relaxed) < enqueued {
+            self.flushed.fetch_max(enqueued, Relaxed);
+        }
     }
 
     pub(super) fn mark_flushed_through(&self, held: &Held) {
@@ -194,6 +219,7 @@ impl Queues {
             .write()
             .unwrap_or_else(PoisonError::into_inner)
             .insert(handle, queue.clone());
+        super::forget_recent();
         queue
     }
 

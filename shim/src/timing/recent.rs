@@ -1,5 +1,4 @@
-//! What a thread has lately learnt, so that an untimed enqueue takes no lock. A locked instruction
-//! is dear right after a GPU driver's writes to its command buffer.
+//! What a thread has lately looked up, so that an enqueue takes no lock.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -10,30 +9,44 @@ pub fn forget_recent() {
     GENERATION.fetch_add(1, Relaxed);
 }
 
-/// A few keys for which some fact is known to hold. No key is 0.
-#[derive(Default)]
-pub struct Recent {
+/// Handles, and whatever else tells values apart.
+pub type Key = [u64; 3];
+
+/// A few values. One is taken out for use and put back afterwards, since a callback may make calls
+/// in between.
+pub struct Recent<T>(Box<[Option<Entry<T>>]>);
+
+pub struct Entry<T> {
+    key: Key,
     generation: u32,
-    keys: [u64; 32],
+    pub value: T,
 }
 
-impl Recent {
-    /// Whether the fact holds, asking `find_out` only if that is not known.
-    #[inline]
-    pub fn holds(&mut self, key: u64, find_out: impl FnOnce() -> bool) -> bool {
+impl<T> Recent<T> {
+    /// `size` is a power of two.
+    pub fn new(size: usize) -> Self {
+        Self(std::iter::repeat_with(|| None).take(size).collect())
+    }
+
+    #[inline(always)]
+    fn slot(&mut self, [a, b, c]: Key) -> &mut Option<Entry<T>> {
+        let hash = (a ^ b.rotate_left(11) ^ c).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        &mut self.0[(hash >> 40) as usize & (self.0.len() - 1)]
+    }
+
+    /// The value for a key, asking `find` only if it is not here.
+    #[inline(always)]
+    pub fn take(&mut self, key: Key, find: impl FnOnce() -> Option<T>) -> Option<Entry<T>> {
         let generation = GENERATION.load(Relaxed);
-        if self.generation != generation {
-            *self = Self { generation, ..Self::default() };
-        }
-        let slot = &mut self.keys[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59) as usize];
-        if *slot == key && key != 0 {
-            return true;
-        }
-        let _errno = crate::os::Errno::keep();
-        let holds = find_out();
-        if holds {
-            *slot = key;
-        }
-        holds
+        self.slot(key).take_if(|it| it.key == key && it.generation == generation).or_else(|| {
+            let _errno = crate::os::Errno::keep();
+            Some(Entry { key, generation, value: find()? })
+        })
+    }
+
+    #[inline(always)]
+    pub fn put_back(&mut self, entry: Entry<T>) {
+        let slot = self.slot(entry.key);
+        *slot = Some(entry);
     }
 }

@@ -1,6 +1,7 @@
 //! A thread that collects while the program is quiet or long blocked, so that a later `kill -9`
 //! loses no times. It keeps off a busy program, since queries from a second thread slow launches
-//! down, unless that has released memory which our events may keep alive.
+//! down, unless that has released memory which our events may keep alive, or never waits and so
+//! leaves the budget without lengths to go by.
 
 use super::collect::{Effort, collect};
 use super::reclaim;
@@ -99,7 +100,9 @@ impl Sweeper {
                 thread::run_unrecorded(|local| {
                     process.threads.note_abandoned_calls(local);
                     if is_quiet {
-                        self.sweep(process, local);
+                        self.sweep(process, local, Effort::Thorough);
+                    } else if process.sampler.lacks_lengths() {
+                        self.sweep(process, local, Effort::Passive);
                     }
                 });
                 if is_quiet && std::mem::replace(&mut named, progress) != progress {
@@ -110,10 +113,10 @@ impl Sweeper {
         }
     }
 
-    fn sweep(&self, process: &Process, local: &Local) {
+    fn sweep(&self, process: &Process, local: &Local, effort: Effort) {
         process.queues.visit(usize::MAX, |queue| {
             if !self.is_paused() {
-                collect(process, local, queue, Effort::Thorough);
+                collect(process, local, queue, effort);
             }
         });
     }

@@ -3,7 +3,8 @@
 //! Each trace holds the table that wrote it, so rows may be added or moved freely. Every
 //! argument is an integer or a pointer. `slot` marks the functions of the loader's dispatch table.
 //! `+ Build` marks those in which a driver may compile or load a program's code, and `+ Void`
-//! those that return nothing.
+//! those that return nothing. `+ Quick` marks those that never compile, block, poll or free: they
+//! are recorded as taking no time, which saves a reading of the counter.
 
 /// Hands the table to another macro.
 macro_rules! api {
@@ -14,29 +15,29 @@ slot clGetDeviceIDs: Query (platform: Skip, device_type: Flags, num_entries: U32
 slot clGetDeviceInfo: Query (device: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clCreateContext: Create[Context] (properties: Skip, num_devices: Count, devices: Skip, pfn_notify: Notify(ContextError), user_data: UserData, errcode_ret: ErrorOut);
 slot clCreateContextFromType: Create[Context] (properties: Skip, device_type: Flags, pfn_notify: Notify(ContextError), user_data: UserData, errcode_ret: ErrorOut);
-slot clRetainContext: Retain (context: Of(Context));
+slot clRetainContext: Retain + Quick (context: Of(Context));
 slot clReleaseContext: Release (context: Of(Context));
-slot clGetContextInfo: Query (context: Of(Context), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
+slot clGetContextInfo: Query + Quick (context: Of(Context), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clCreateCommandQueue: Create[Queue] (context: Of(Context), device: Of(Device), properties: Flags, errcode_ret: ErrorOut);
-slot clRetainCommandQueue: Retain (command_queue: Of(Queue));
+slot clRetainCommandQueue: Retain + Quick (command_queue: Of(Queue));
 slot clReleaseCommandQueue: Release (command_queue: Of(Queue));
-slot clGetCommandQueueInfo: Query (command_queue: Of(Queue), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
+slot clGetCommandQueueInfo: Query + Quick (command_queue: Of(Queue), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clSetCommandQueueProperty: Other (command_queue: Of(Queue), properties: Flags, enable: U32, old_properties: FlagsOut);
 slot clCreateBuffer: Create[Memory] (context: Of(Context), flags: Flags, size: Bytes, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clCreateImage2D: Create[Memory] (context: Of(Context), flags: Flags, image_format: Skip, image_width: U64, image_height: U64, image_row_pitch: U64, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clCreateImage3D: Create[Memory] (context: Of(Context), flags: Flags, image_format: Skip, image_width: U64, image_height: U64, image_depth: U64, image_row_pitch: U64, image_slice_pitch: U64, host_ptr: Pointer, errcode_ret: ErrorOut);
-slot clRetainMemObject: Retain (memobj: Of(Memory));
+slot clRetainMemObject: Retain + Quick (memobj: Of(Memory));
 slot clReleaseMemObject: Release (memobj: Of(Memory));
 slot clGetSupportedImageFormats: Query (context: Of(Context), flags: Flags, image_type: U32, num_entries: U32, image_formats: Skip, num_image_formats: Skip);
-slot clGetMemObjectInfo: Query (memobj: Of(Memory), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
-slot clGetImageInfo: Query (image: Of(Memory), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
+slot clGetMemObjectInfo: Query + Quick (memobj: Of(Memory), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
+slot clGetImageInfo: Query + Quick (image: Of(Memory), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clCreateSampler: Create[Sampler] (context: Of(Context), normalized_coords: U32, addressing_mode: U32, filter_mode: U32, errcode_ret: ErrorOut);
-slot clRetainSampler: Retain (sampler: Of(Sampler));
+slot clRetainSampler: Retain + Quick (sampler: Of(Sampler));
 slot clReleaseSampler: Release (sampler: Of(Sampler));
-slot clGetSamplerInfo: Query (sampler: Of(Sampler), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
+slot clGetSamplerInfo: Query + Quick (sampler: Of(Sampler), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clCreateProgramWithSource: Create[Program] (context: Of(Context), count: U32, strings: Skip, lengths: Skip, errcode_ret: ErrorOut);
 slot clCreateProgramWithBinary: Create[Program] + Build (context: Of(Context), num_devices: Count, device_list: Skip, lengths: Skip, binaries: Skip, binary_status: Skip, errcode_ret: ErrorOut);
-slot clRetainProgram: Retain (program: Of(Program));
+slot clRetainProgram: Retain + Quick (program: Of(Program));
 slot clReleaseProgram: Release (program: Of(Program));
 slot clBuildProgram: Other + Build (program: Of(Program), num_devices: Count, device_list: Skip, options: Text, pfn_notify: Notify(Build), user_data: UserData);
 slot clUnloadCompiler: Other ();
@@ -44,14 +45,14 @@ slot clGetProgramInfo: Query (program: Of(Program), param_name: Param, size: Ans
 slot clGetProgramBuildInfo: Query (program: Of(Program), device: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clCreateKernel: Create[Kernel] (program: Of(Program), kernel_name: Text, errcode_ret: ErrorOut);
 slot clCreateKernelsInProgram: CreateMany[Kernel] (program: Of(Program), num_kernels: Count, kernels: ListOut, num_kernels_ret: CountOut);
-slot clRetainKernel: Retain (kernel: Of(Kernel));
+slot clRetainKernel: Retain + Quick (kernel: Of(Kernel));
 slot clReleaseKernel: Release (kernel: Of(Kernel));
-slot clSetKernelArg: Other (kernel: Of(Kernel), arg_index: Index, arg_size: Bytes, arg_value: ArgValue);
-slot clGetKernelInfo: Query (kernel: Of(Kernel), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
+slot clSetKernelArg: Other + Quick (kernel: Of(Kernel), arg_index: Index, arg_size: Bytes, arg_value: ArgValue);
+slot clGetKernelInfo: Query + Quick (kernel: Of(Kernel), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clGetKernelWorkGroupInfo: Query (kernel: Of(Kernel), device: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clWaitForEvents: Wait (num_events: Count, event_list: List(Event));
 slot clGetEventInfo: Query (event: Of(Event), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
-slot clRetainEvent: Retain (event: Of(Event));
+slot clRetainEvent: Retain + Quick (event: Of(Event));
 slot clReleaseEvent: Release (event: Of(Event));
 slot clGetEventProfilingInfo: Query (event: Of(Event), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clFlush: Other (command_queue: Of(Queue));
@@ -92,11 +93,11 @@ slot clEnqueueReadBufferRect: Enqueue[Read] (command_queue: Of(Queue), buffer: M
 slot clEnqueueWriteBufferRect: Enqueue[Write] (command_queue: Of(Queue), buffer: Mem(Dst), blocking_write: Blocking, buffer_origin: Origin(Dst), host_origin: Origin(Src), region: Extent, buffer_row_pitch: RowPitch(Dst), buffer_slice_pitch: SlicePitch(Dst), host_row_pitch: RowPitch(Src), host_slice_pitch: SlicePitch(Src), ptr: Ptr(Src), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 slot clEnqueueCopyBufferRect: Enqueue[Copy] (command_queue: Of(Queue), src_buffer: Mem(Src), dst_buffer: Mem(Dst), src_origin: Origin(Src), dst_origin: Origin(Dst), region: Extent, src_row_pitch: RowPitch(Src), src_slice_pitch: SlicePitch(Src), dst_row_pitch: RowPitch(Dst), dst_slice_pitch: SlicePitch(Dst), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 slot clCreateSubDevicesEXT: Other (in_device: Of(Device), properties: Skip, num_entries: U32, out_devices: Skip, num_devices: Skip);
-slot clRetainDeviceEXT: Other (device: Of(Device));
+slot clRetainDeviceEXT: Other + Quick (device: Of(Device));
 slot clReleaseDeviceEXT: Other (device: Of(Device));
 slot clCreateEventFromGLsyncKHR: Create[Event] (context: Of(Context), sync: Pointer, errcode_ret: ErrorOut);
 slot clCreateSubDevices: Other (in_device: Of(Device), properties: Skip, num_devices: U32, out_devices: Skip, num_devices_ret: Skip);
-slot clRetainDevice: Other (device: Of(Device));
+slot clRetainDevice: Other + Quick (device: Of(Device));
 slot clReleaseDevice: Other (device: Of(Device));
 slot clCreateImage: Create[Memory] (context: Of(Context), flags: Flags, image_format: Skip, image_desc: ImageDescription, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clCreateProgramWithBuiltInKernels: Create[Program] (context: Of(Context), num_devices: Count, device_list: Skip, kernel_names: Text, errcode_ret: ErrorOut);
@@ -117,7 +118,7 @@ slot clEnqueueReleaseEGLObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), nu
 slot clCreateEventFromEGLSyncKHR: Create[Event] (context: Of(Context), sync: Pointer, display: Skip, errcode_ret: ErrorOut);
 slot clCreateCommandQueueWithProperties: Create[Queue] (context: Of(Context), device: Of(Device), properties: Properties, errcode_ret: ErrorOut);
 slot clCreatePipe: Create[Memory] (context: Of(Context), flags: Flags, pipe_packet_size: U32, pipe_max_packets: U32, properties: Skip, errcode_ret: ErrorOut);
-slot clGetPipeInfo: Query (pipe: Of(Memory), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
+slot clGetPipeInfo: Query + Quick (pipe: Of(Memory), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clSVMAlloc: Create[Shared] (context: Of(Context), flags: Flags, size: Bytes, alignment: U32);
 slot clSVMFree: Free + Void (context: Of(Context), svm_pointer: Of(Shared));
 slot clEnqueueSVMFree: Enqueue[Other] (command_queue: Of(Queue), num_svm_pointers: Count, svm_pointers: List(Shared), pfn_free_func: Notify(SvmFree), user_data: UserData, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
@@ -126,7 +127,7 @@ slot clEnqueueSVMMemFill: Enqueue[Fill] (command_queue: Of(Queue), svm_ptr: Ptr(
 slot clEnqueueSVMMap: Enqueue[Map] (command_queue: Of(Queue), blocking_map: Blocking, flags: Flags, svm_ptr: Ptr(Src), size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 slot clEnqueueSVMUnmap: Enqueue[Unmap] (command_queue: Of(Queue), svm_ptr: Pointer, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 slot clCreateSamplerWithProperties: Create[Sampler] (context: Of(Context), sampler_properties: Skip, errcode_ret: ErrorOut);
-slot clSetKernelArgSVMPointer: Other (kernel: Of(Kernel), arg_index: Index, arg_value: Pointer);
+slot clSetKernelArgSVMPointer: Other + Quick (kernel: Of(Kernel), arg_index: Index, arg_value: Pointer);
 slot clSetKernelExecInfo: Other (kernel: Of(Kernel), param_name: Param, param_value_size: Bytes, param_value: Words);
 slot clGetKernelSubGroupInfoKHR: Query (kernel: Of(Kernel), device: Skip, param_name: Param, input_size: Skip, input: Skip, size: Skip, value: Skip, size_ret: Skip);
 slot clCloneKernel: Create[Kernel] (source_kernel: Of(Kernel), errcode_ret: ErrorOut);
@@ -149,7 +150,7 @@ extension clSharedMemAllocINTEL: Create[Shared] (context: Of(Context), device: O
 extension clMemFreeINTEL: Free (context: Of(Context), ptr: Of(Shared));
 extension clMemBlockingFreeINTEL: Free (context: Of(Context), ptr: Of(Shared));
 extension clGetMemAllocInfoINTEL: Query (context: Of(Context), ptr: Pointer, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
-extension clSetKernelArgMemPointerINTEL: Other (kernel: Of(Kernel), arg_index: Index, arg_value: Pointer);
+extension clSetKernelArgMemPointerINTEL: Other + Quick (kernel: Of(Kernel), arg_index: Index, arg_value: Pointer);
 extension clEnqueueMemFillINTEL: Enqueue[Fill] (command_queue: Of(Queue), dst_ptr: Ptr(Dst), pattern: Skip, pattern_size: U64, size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 extension clEnqueueMemsetINTEL: Enqueue[Fill] (command_queue: Of(Queue), dst_ptr: Ptr(Dst), value: U32, size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 extension clEnqueueMemcpyINTEL: Enqueue[Copy] (command_queue: Of(Queue), blocking: Blocking, dst_ptr: Ptr(Dst), src_ptr: Ptr(Src), size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
@@ -157,14 +158,14 @@ extension clEnqueueMigrateMemINTEL: Enqueue[Migrate] (command_queue: Of(Queue), 
 extension clEnqueueMemAdviseINTEL: Enqueue[Other] (command_queue: Of(Queue), ptr: Pointer, size: U64, advice: U32, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 extension clCreateCommandBufferKHR: Create[CommandBuffer] (num_queues: Count, queues: List(Queue), properties: Skip, errcode_ret: ErrorOut);
 extension clFinalizeCommandBufferKHR: Other (command_buffer: Of(CommandBuffer));
-extension clRetainCommandBufferKHR: Retain (command_buffer: Of(CommandBuffer));
+extension clRetainCommandBufferKHR: Retain + Quick (command_buffer: Of(CommandBuffer));
 extension clReleaseCommandBufferKHR: Release (command_buffer: Of(CommandBuffer));
 extension clEnqueueCommandBufferKHR: Enqueue[Other] (num_queues: Count, queues: List(Queue), command_buffer: Of(CommandBuffer), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 extension clCreateSemaphoreWithPropertiesKHR: Create[Semaphore] (context: Of(Context), sema_props: Skip, errcode_ret: ErrorOut);
 extension clEnqueueWaitSemaphoresKHR: Enqueue[Other] (command_queue: Of(Queue), num_sema_objects: Count, sema_objects: List(Semaphore), sema_payload_list: Skip, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 extension clEnqueueSignalSemaphoresKHR: Enqueue[Other] (command_queue: Of(Queue), num_sema_objects: Count, sema_objects: List(Semaphore), sema_payload_list: Skip, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 extension clGetSemaphoreInfoKHR: Query (sema_object: Of(Semaphore), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
-extension clRetainSemaphoreKHR: Retain (sema_object: Of(Semaphore));
+extension clRetainSemaphoreKHR: Retain + Quick (sema_object: Of(Semaphore));
 extension clReleaseSemaphoreKHR: Release (sema_object: Of(Semaphore));
 extension clEnqueueAcquireExternalMemObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_mem_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 extension clEnqueueReleaseExternalMemObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_mem_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);

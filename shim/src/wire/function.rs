@@ -272,6 +272,8 @@ pub struct Signature {
     pub action: Action,
     /// Whether a driver may compile or load a program's code in it.
     pub builds: bool,
+    /// Whether it takes a driver only nanoseconds, so that its length is not worth measuring.
+    pub is_quick: bool,
     /// Whether the loader's dispatch table has it.
     pub in_dispatch_table: bool,
     /// Whether it returns `void`.
@@ -352,7 +354,10 @@ macro_rules! is_marked {
     (Void, Void) => {
         true
     };
-    ($mark:ident, $(Build)? $(Void)?) => {
+    (Quick, Quick) => {
+        true
+    };
+    ($mark:ident, $(Build)? $(Void)? $(Quick)?) => {
         false
     };
 }
@@ -376,6 +381,7 @@ macro_rules! functions {
             name: concat!(stringify!($name), "\0"),
             action: action!($action $(($what))?),
             builds: is_marked!(Build, $($mark)?),
+            is_quick: is_marked!(Quick, $($mark)?),
             in_dispatch_table: stringify!($linkage).len() == "slot".len(),
             returns_void: is_marked!(Void, $($mark)?),
             roles: &[$(role!($role $(($detail))?)),*],

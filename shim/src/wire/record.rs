@@ -49,7 +49,8 @@ numbered! {
     Begin = 1,
     /// time, function, site, then the arguments as their [`Coding`]s say.
     Enter = 2,
-    /// time, signed result, then outputs: each a [`HandleType`] (one byte) and a handle.
+    /// time, signed result, then outputs: each a [`HandleType`] (one byte) and a handle. If it
+    /// has no fields at all, the call succeeded and its length was not measured.
     Exit = 3,
     /// time, kind, registration, signed status, text.
     CallbackEnter = 4,
@@ -87,6 +88,16 @@ numbered! {
     Kernel = 21,
     /// address, size: a buffer whose size its creating call does not give.
     Buffer = 22,
+    /// The ticks that the shim took in the call that just returned: before the time of its `Enter`,
+    /// from then until the driver had it, and after the driver had returned.
+    OwnTime = 56,
+    /// The ticks that the shim has just taken over some work, which no `OwnTime` includes.
+    Spent = 57,
+    /// The ticks that timing added to the enqueue that just returned, plus one; 0 if that is not
+    /// known yet.
+    TimingCost = 58,
+    /// No fields: the process has left a command untimed.
+    Sampling = 59,
     /// pid, timing, whether legacy calls are translated, host name, then the command line.
     Process = 32,
     /// thread, system id, pthread id, name. A later one replaces the name.

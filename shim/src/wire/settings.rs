@@ -2,8 +2,10 @@
 
 /// The folder that takes the logs.
 pub const OUTPUT: &str = "CLWEAVE_OUTPUT";
-/// `all`, `sampled` or `off`.
+/// `auto`, `all`, `sampled` or `off`.
 pub const TIMING: &str = "CLWEAVE_TIMING";
+/// What `auto` lets timing add to the run, in percent.
+pub const BUDGET: &str = "CLWEAVE_BUDGET";
 /// `caller` or `full`.
 pub const STACKS: &str = "CLWEAVE_STACKS";
 /// `1` to compare every byte of the host memory under pending writes, and not a sample.
@@ -23,27 +25,50 @@ pub const DEFAULT_MAX_SIZE: u64 = 16 << 30;
 /// A driver's event takes up to 1 KiB.
 pub const DEFAULT_MAX_HELD_EVENTS: u64 = 1 << 16;
 
+/// In percent.
+pub const DEFAULT_BUDGET: f64 = 5.0;
+/// How many of a process's first commands `auto` times, whatever that costs.
+pub const ALWAYS_TIMED: u64 = 2000;
+
+/// A budget as people type it: `5`, `2.5` or `10%`.
+pub fn parse_budget(text: &str) -> Option<f64> {
+    let number = text.trim().strip_suffix('%').unwrap_or(text).trim().parse().ok();
+    number.filter(|percent: &f64| percent.is_finite() && *percent >= 0.0)
+}
+
+/// Sorts a command by its bytes or work-items. Sizes in one class are sampled alike.
+#[inline(always)]
+pub fn size_class(size: u64) -> u32 {
+    (size | 1).ilog2() / 2
+}
+
 /// Which commands get device times.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Timing {
     /// Every command.
-    #[default]
     All,
     /// About one in 16, and the first few of each name.
     Sampled,
     /// None.
     Off,
+    /// As many as fit the budget: all where timing is cheap, and else the first, the long and the
+    /// rare ones, and a random sample of the rest.
+    #[default]
+    Auto,
 }
 
 impl Timing {
+    /// Every mode, in the order in which they are offered.
+    pub(crate) const MODES: [Self; 4] = [Self::Auto, Self::All, Self::Sampled, Self::Off];
+
     /// The word that options and outputs use.
     pub(crate) const fn name(self) -> &'static str {
-        ["all", "sampled", "off"][self as usize]
+        ["all", "sampled", "off", "auto"][self as usize]
     }
 
     /// The mode with that word.
     pub(crate) fn named(name: &str) -> Option<Self> {
-        [Self::All, Self::Sampled, Self::Off].into_iter().find(|timing| timing.name() == name)
+        Self::MODES.into_iter().find(|timing| timing.name().eq_ignore_ascii_case(name))
     }
 }

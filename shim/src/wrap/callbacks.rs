@@ -85,6 +85,9 @@ unsafe extern "system" fn with_user_data_at<const INDEX: usize>(a: u64, b: u64, 
     };
     thread::local().run_callback(
         |thread| {
+            if status < 0 || registration.kind == CallbackKind::ContextError {
+                thread.process.saw_failure.store(true, Relaxed);
+            }
             if registration.kind == CallbackKind::EventStatus {
                 host_data::compare_recent(thread, host_data::Moment::Other);
             }

@@ -4,42 +4,138 @@ use super::{describe, legacy};
 use crate::call::Call;
 use crate::driver::{self, Event};
 use crate::host_data::{self, Command};
+use crate::log::Fields;
 use crate::os::Errno;
-use crate::process::{self, Process, Settings};
-use crate::timing::{self, Held, Queue};
-use crate::wire::{HandleType, Object, Role, Timing};
+use crate::process::{self, Process};
+use crate::thread::Thread;
+use crate::timing::{self, Class, Entry, Held, Queue};
+use crate::wire::{HandleType, Object, Role, Tag, Timing};
+use crate::{clock, meter};
 use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
 use std::cell::Cell;
 use std::sync::Arc;
 
+/// What is settled about an enqueue before the driver sees it.
+#[derive(Clone, Copy)]
+struct Plan {
+    command: Command,
+    class: Option<&'static Class>,
+    timed: bool,
+    /// The tick from which the driver's time over it is measured.
+    began: u64,
+}
+
+/// The queue with this handle, if it is known and the program still holds it.
+#[inline(always)]
+pub(super) fn take_queue(thread: &mut Thread, handle: u64) -> Option<Entry<Arc<Queue>>> {
+    let find = || thread.process.queues.get(handle).filter(|queue| queue.is_referenced());
+    thread.live_queues.take([handle, 0, 0], find)
+}
+
+#[inline(always)]
+pub(super) fn put_back(call: &Call, queue: Option<Entry<Arc<Queue>>>) {
+    if let Some(queue) = queue {
+        call.local.with(|thread| thread.live_queues.put_back(queue));
+    }
+}
+
 #[inline(always)]
 pub fn enqueue(call: &mut Call) {
     let process = process::get();
-    let Settings { timing, translate_legacy, .. } = process.settings;
-    let queue = call.handle(Object::Queue);
-    let (command, timed, plain) = call.local.with(|thread| {
-        thread.chunk.enqueues += 1;
-        let timed = match timing {
-            Timing::All => true,
-            Timing::Sampled => process.sampler.picks(call, &mut thread.sampler),
-            Timing::Off => false,
+    let handle = queue_handle(call);
+    let (known, mut plan) = call.local.with(|thread| {
+        let known = handle.and_then(|handle| take_queue(thread, handle));
+        let (class, timed) = match (process.settings.timing, &known) {
+            (Timing::Off, _) => (None, false),
+            (Timing::All, _) | (_, None) => (None, true),
+            // Two old calls give no event.
+            _ if !call.arguments.has(Role::EventOut) && !process.settings.translate_legacy => {
+                (None, false)
+            }
+            (_, Some(queue)) => {
+                let (class, timed) = process.sampler.pick(call, &queue.value, thread);
+                (Some(class), timed)
+            }
         };
-        let is_live = || process.queues.get(queue).is_some_and(|queue| queue.is_referenced());
-        let plain = !(timed || translate_legacy || call.arguments.is_blocking())
-            && thread.live_queues.holds(queue, is_live);
-        let enqueue = thread.chunk.enqueues - 1;
-        (Command { queue, thread: thread.chunk.thread, enqueue }, timed, plain)
+        let (queue, enqueue) = (call.handle(Object::Queue), thread.chunk.enqueues);
+        thread.chunk.enqueues += 1;
+        let command = Command { queue, thread: thread.chunk.thread, enqueue };
+        (known, Plan { command, class, timed, began: thread.chunk.tick() })
     });
     host_data::before_enqueue(call);
     crate::facts::before_enqueue(call);
-    if !plain {
-        return enqueue_and_hold(process, call, command, timed);
+    let queue = known.as_ref().map(|entry| &entry.value);
+
+    let switch =
+        queue.filter(|_| process.settings.timing != Timing::All).and_then(|it| it.switch.as_ref());
+    let in_use = switch.map(|switch| switch.enter());
+    // Profiling costs nothing without an event, so then it may stay as it is.
+    if let Some(in_use) = &in_use
+        && (plan.timed || !call.arguments.event_out().is_null())
+    {
+        let _errno = Errno::keep();
+        // SAFETY: the program is about to give it to the driver.
+        let queue = unsafe { driver::Queue::new(call.route, handle.unwrap_or(0)) };
+        plan.timed &= in_use.turn(queue, plan.timed);
     }
-    call.forward();
-    exit(call, command);
-    if call.succeeded() {
-        process.sweeper.start(process);
+    if plan.timed
+        || queue.is_none()
+        || process.settings.translate_legacy
+        || call.arguments.is_blocking()
+    {
+        enqueue_and_hold(process, call, queue, plan);
+    } else {
+        call.forward();
+        exit(call, plan.command);
+        if call.succeeded() {
+            note_untimed(call, plan);
+            process.sweeper.start(process);
+        }
     }
+    drop(in_use);
+    put_back(call, known);
+}
+
+#[inline(always)]
+fn note_untimed(call: &Call, plan: Plan) {
+    let Some(class) = plan.class else { return };
+    call.local.with(|thread| {
+        if !call.arguments.is_blocking() {
+            class.note_enqueue(false, thread.chunk.tick().saturating_sub(plan.began));
+        }
+        thread.process.sampler.note_left_out(thread);
+    });
+}
+
+/// Records what timing added to the driver's part of the enqueue.
+fn note_timed(call: &Call, queue: &Queue, plan: Plan, asked: bool) {
+    call.local.with(|thread| {
+        let took = thread.chunk.tick().saturating_sub(plan.began);
+        if let Some(class) = plan.class.filter(|_| !call.arguments.is_blocking()) {
+            class.note_enqueue(true, took);
+        }
+        if queue.pays_for_timing(asked) {
+            queue.cost.note_enqueue(took);
+            let added = timing::added_by_timing(plan.class, queue, took);
+            thread.chunk.write(Tag::TimingCost, Fields::bound(1, 0), |fields| {
+                fields.number(added.map_or(0, |ticks| ticks + 1));
+            });
+        }
+    });
+}
+
+/// Now and then, measures what timing costs. Markers order nothing new in a queue that is in order.
+fn probe_if_due(call: &Call, queue: &Queue, handle: u64) -> bool {
+    let is_due = queue.cost.wants_probe()
+        && call.local.callbacks.get() == 0
+        && !queue.is_out_of_order()
+        && queue.has_1_2();
+    if is_due {
+        // SAFETY: the program is about to give the queue to the driver, which has OpenCL 1.2.
+        let probe = || unsafe { queue.cost.probe(driver::Queue::new(call.route, handle)) };
+        meter::lump(call.local, probe);
+    }
+    is_due
 }
 
 /// Records the return. Gives the event that the program gets, if it asked for one.
@@ -57,24 +153,35 @@ fn exit(call: &Call, command: Command) -> Option<u64> {
     event
 }
 
-fn enqueue_and_hold(process: &'static Process, call: &mut Call, command: Command, timed: bool) {
+fn enqueue_and_hold(
+    process: &'static Process,
+    call: &mut Call,
+    known: Option<&Arc<Queue>>,
+    mut plan: Plan,
+) {
     let before = Errno::keep();
-    let handle = queue_handle(call);
-    let known =
-        handle.and_then(|handle| process.queues.get(handle)).filter(|queue| queue.is_referenced());
+    let (handle, Plan { command, class, timed, .. }) = (queue_handle(call), plan);
     let blocking = call.arguments.is_blocking();
-    let earlier = known.as_ref().map_or(0, |queue| queue.enqueued());
-    if blocking && let Some(queue) = &known {
+    let earlier = known.map_or(0, |queue| queue.enqueued());
+    if blocking && let Some(queue) = known {
         queue.mark_flushed(earlier);
     }
     let wanted = timed && !process.sink.is_stopped();
 
     let invalid = legacy::is_invalid(&call.arguments);
     let translates =
-        process.settings.translate_legacy && known.as_ref().is_some_and(|queue| queue.has_1_2());
+        process.settings.translate_legacy && known.is_some_and(|queue| queue.has_1_2());
     let modern = translates.then(|| call.arguments.in_modern_form(call.route)).flatten();
     let (arguments, own_event) = (modern.unwrap_or(call.arguments), Cell::new(0));
     let asked = !arguments.event_out().is_null();
+    if let (Some(queue), Some(handle)) = (known, handle)
+        && wanted
+        && arguments.has(Role::EventOut)
+        && queue.pays_for_timing(asked)
+        && probe_if_due(call, queue, handle)
+    {
+        plan.began = clock::tick();
+    }
     drop(before);
     if invalid && modern.is_some() {
         call.answer(CL_INVALID_VALUE);
@@ -91,33 +198,42 @@ fn enqueue_and_hold(process: &'static Process, call: &mut Call, command: Command
     // SAFETY: it is NULL, or the driver has just made it.
     let event = unsafe { Event::new(call.route, event) };
 
-    let queue = match handle {
-        _ if !call.succeeded() => known,
-        Some(handle) => known.or_else(|| {
+    let found = match handle {
+        _ if known.is_some() || !call.succeeded() => None,
+        Some(handle) => {
             // SAFETY: it has just taken a command, and its device is asked only during calls on it.
             let queue = unsafe { driver::Queue::new(call.route, handle) };
             Some(describe::unknown_queue(call, queue))
-        }),
+        }
         // A command buffer runs on the queue that it was made for.
         None => queue_of_event(event),
     };
+    let queue = known.or(found.as_ref());
     if call.succeeded() {
+        if !timed {
+            note_untimed(call, plan);
+        }
         process.sweeper.start(process);
     }
     let keeps = || wanted && event.value() != 0 && (!asked || event.retain());
-    let holder = queue.as_ref().filter(|_| keeps());
+    let holder = queue.filter(|_| keeps());
     match holder {
         Some(queue) => {
+            note_timed(call, queue, plan, asked);
             let count = asked.then(|| process.references.add(event.value())).flatten();
             // SAFETY: we asked for the event, or have retained it.
-            let held = unsafe { Held::new(event, command.thread, command.enqueue, count) };
-            timing::hold(process, call.local, queue, held)
+            let held = unsafe { Held::new(event, command.thread, command.enqueue, count, class) };
+            let returned = call.local.with(|thread| thread.chunk.tick());
+            timing::hold(process, call.local, queue, held);
+            if class.is_some() {
+                process.sampler.note_holding(clock::tick().saturating_sub(returned));
+            }
         }
         // SAFETY: the program did not ask for it, so its one reference is ours.
         None if !asked => unsafe { event.release() },
         None => {}
     }
-    if blocking && let Some(queue) = &queue {
+    if blocking && let Some(queue) = queue {
         // If another thread got in between, this command waits for the next flush to be collected.
         if queue.enqueued() == earlier + 1 && holder.is_some() {
             queue.mark_flushed(earlier + 1);
@@ -127,6 +243,7 @@ fn enqueue_and_hold(process: &'static Process, call: &mut Call, command: Command
 }
 
 /// The queue that an enqueue names, alone or first in a list.
+#[inline(always)]
 fn queue_handle(call: &Call) -> Option<u64> {
     let listed = || call.arguments.words(Role::List(Object::Queue)).next();
     call.arguments.find(Role::Of(Object::Queue)).or_else(listed)

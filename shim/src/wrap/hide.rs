@@ -3,11 +3,12 @@
 
 use super::enqueue::queue_of_event;
 use crate::call::Call;
-use crate::driver::Event;
+use crate::driver::{self, Event};
 use crate::wire::{Function, Function::*, HandleType, Object, Role};
 use crate::{host_data, os, process, timing};
 use opencl_sys::*;
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
 use zerocopy::{FromBytes, IntoBytes};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,6 +82,9 @@ pub fn query(call: &mut Call, special: SpecialQuery) {
         SpecialQuery::Status if let Some(status @ ..=CL_COMPLETE) = answered::<i32>(call) => {
             call.exit(&[(HandleType::STATUS, i64::from(status) as u64)]);
             let _errno = os::Errno::keep();
+            if status < 0 {
+                process.saw_failure.store(true, Relaxed);
+            }
             host_data::after_poll(process, call, true);
             timing::after_wait(process, call.local, &[]);
         }
@@ -142,14 +146,21 @@ pub fn set_property(call: &mut Call) {
         (call.arguments.get(Role::Flags), call.arguments.get(Role::U32) as u32 != 0);
     let keep_on = !enable && queue.is_some() && process.settings.timing != crate::wire::Timing::Off;
     let hidden = if keep_on { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+    let switch = queue.as_ref().filter(|it| it.is_referenced()).and_then(|it| it.switch.as_ref());
+    let _in_use = switch.map(|switch| {
+        let (_errno, in_use) = (os::Errno::keep(), switch.enter());
+        // SAFETY: the program is about to give it to the driver.
+        in_use.keep_on(unsafe { driver::Queue::new(call.route, call.handle(Object::Queue)) });
+        in_use
+    });
     call.forward_with(call.arguments.with_flags(flags & !hidden));
-    if let Some(queue) = queue.filter(|_| call.succeeded()) {
+    if let Some(queue) = queue.as_ref().filter(|_| call.succeeded()) {
         let old_flags = call.arguments.flags_out();
         if let Some(old) = old_flags.get().filter(|_| queue.is_forced()) {
             old_flags.set(old & !CL_QUEUE_PROFILING_ENABLE);
         }
         if flags & CL_QUEUE_PROFILING_ENABLE != 0 {
-            process.queues.set_forced(&queue, keep_on);
+            process.queues.set_forced(queue, keep_on);
         }
         if flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
             queue.set_out_of_order(enable);

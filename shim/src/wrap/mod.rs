@@ -31,7 +31,7 @@ pub fn finish(function: Function, call: &mut Call) {
             call.forward();
             call.exit(&[]);
         }
-        (clFlush | clRetainCommandQueue | clReleaseCommandQueue, _) => flush(call),
+        (clFlush | clRetainCommandQueue | clReleaseCommandQueue, _) => flush(function, call),
         (clGetEventProfilingInfo, _) if process::get().queues.any_forced() => hide::profiling(call),
         (clSetCommandQueueProperty, _) => hide::set_property(call),
         (_, Action::Query) if let Some(special) = hide::special_query(function, call) => {
@@ -44,7 +44,7 @@ pub fn finish(function: Function, call: &mut Call) {
                 call.local.with(|thread| host_data::compare_recent(thread, Moment::BeforeDriver));
             }
             call.forward_with(call.arguments.of(function));
-            call.exit(&[]);
+            call.exit_of(function);
             if function == clReleaseMemObject && process::get().queues.holds_events() {
                 process::get().sweeper.memory_released();
             }
@@ -52,21 +52,31 @@ pub fn finish(function: Function, call: &mut Call) {
     }
 }
 
-fn flush(call: &mut Call) {
+#[inline(always)]
+fn flush(function: Function, call: &mut Call) {
     // Found first: once the queue is released, another thread's may take its address.
-    let before = os::Errno::keep();
-    let queue = process::get().queues.get(call.handle(Object::Queue));
-    let enqueued = queue.as_ref().map_or(0, |queue| queue.enqueued());
-    drop(before);
-    call.forward();
-    call.exit(&[]);
-    let Some(queue) = queue.filter(|_| call.succeeded()) else { return };
-    match call.function() {
-        clRetainCommandQueue => return queue.count_reference(1),
-        clReleaseCommandQueue => queue.count_reference(-1),
-        _ => {}
+    let handle = call.arguments.at(0);
+    let known = call.local.with(|thread| enqueue::take_queue(thread, handle));
+    let other = known.is_none().then(|| {
+        let _errno = os::Errno::keep();
+        process::get().queues.get(handle)
+    });
+    let queue =
+        known.as_ref().map(|entry| &entry.value).or(other.as_ref().and_then(Option::as_ref));
+    let enqueued = queue.map_or(0, |queue| queue.enqueued());
+    call.forward_with(call.arguments.of(function));
+    call.exit_of(function);
+    if let Some(queue) = queue.filter(|_| call.succeeded()) {
+        match function {
+            clRetainCommandQueue => queue.count_reference(1),
+            clReleaseCommandQueue => queue.count_reference(-1),
+            _ => {}
+        }
+        if function != clRetainCommandQueue {
+            queue.mark_flushed(enqueued);
+        }
     }
-    queue.mark_flushed(enqueued);
+    enqueue::put_back(call, known);
 }
 
 /// Extension functions reach no other door, so the address itself is wrapped.

@@ -66,6 +66,7 @@ impl Builder<'_> {
             end: Call::OPEN,
             result: 0,
         });
+        self.assume_own_time(cursor, call, function);
         let (action, succeeded) = (function.action(), result == Some(0));
         if !succeeded && result.is_some() && action != Action::Query {
             self.fail(process, call, arguments);

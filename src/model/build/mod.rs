@@ -5,6 +5,7 @@
 //! call returned before this call began.
 
 mod abandoned;
+mod added;
 mod calls;
 mod commands;
 mod facts;
@@ -66,6 +67,7 @@ struct Cursor {
     now: Ns,
     open: VecDeque<calls::Open>,
     last_returned: Option<CallId>,
+    costs: added::ThreadCosts,
     ranges: Vec<usize>,
     /// A loss that the thread's next record ends.
     open_loss: Option<usize>,
@@ -83,6 +85,7 @@ struct Builder<'a> {
     out_of_order: IndexVec<QueueId, bool>,
     /// Unknown queues that await their description.
     undescribed: FxHashMap<QueueId, usize>,
+    timing_costs: added::TimingCosts,
     semaphores: usize,
     any_abandoned: bool,
     /// How many of the losses are breaks in a thread's records. The others have their own warnings.
@@ -137,6 +140,7 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
     }
     threads.iter_mut().for_each(|(cursor, _)| builder.abandon_last(cursor));
     builder.drop_abandoned_waits();
+    builder.finish_added();
     let model = &mut builder.model;
     model.spellings = Spellings::among(model.used_names().map(|name| &model.names[name]));
     model.place_calls(&trace.manifest, builder.sites.iter().copied());
@@ -172,6 +176,7 @@ impl Cursor {
             now: 0,
             open: VecDeque::new(),
             last_returned: None,
+            costs: Default::default(),
             ranges: Vec::new(),
             open_loss: None,
             unknown_calls: None,
@@ -213,6 +218,7 @@ impl<'a> Builder<'a> {
             layouts: Default::default(),
             out_of_order: Default::default(),
             undescribed: Default::default(),
+            timing_costs: Default::default(),
             semaphores: 0,
             any_abandoned: false,
             gaps: 0,
@@ -264,6 +270,13 @@ impl<'a> Builder<'a> {
         let (process, now) = (cursor.process, cursor.now);
         match tag {
             Tag::CallbackEnter => self.enter_callback(cursor, fields),
+            Tag::OwnTime => self.own_time(cursor, fields),
+            Tag::Spent => self.spent(cursor, fields),
+            Tag::TimingCost => self.timing_cost(cursor, fields),
+            Tag::Sampling => {
+                let (id, mode) = (self.process(process), &self.states[process].entry.timing);
+                self.model.processes[id].timing = Timing::named(mode).unwrap_or(Timing::Auto);
+            }
             Tag::CallbackExit => self.exit_callback(cursor),
             Tag::Abandoned => self.abandon(cursor),
             Tag::AbandonedBy => {
@@ -348,7 +361,9 @@ impl<'a> Builder<'a> {
                 reaped_last: entry.reaped_last,
                 reaped: entry.reaped.map(time),
                 last_seen: 0,
-                timing: Timing::named(&entry.timing).unwrap_or_default(),
+                timing: Timing::named(&entry.timing)
+                    .filter(|&it| it != Timing::Auto)
+                    .unwrap_or(Timing::All),
                 translated_legacy: entry.translated_legacy,
                 incomplete: entry.damaged || entry.stop_tick.is_some(),
             })

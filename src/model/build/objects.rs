@@ -136,6 +136,7 @@ impl Builder<'_> {
         cpu: bool,
     ) -> Device {
         Device {
+            timing_cost: 0,
             process: self.process(process),
             name,
             version,

@@ -12,6 +12,13 @@ pub fn wording(note: &ClockNote) -> Wording {
              from {function} at {place}"
         ))
         .cure("such a wait neither bounds the clock nor lies on the critical path"),
+        ClockNote::TimingOverBudget { timed, commands } => cause(format!(
+            "timing every command would have slowed the program, so {} of {} were timed, and the \
+             others' times are inferred from those",
+            crate::render::words::number(*timed),
+            crate::render::words::number(*commands),
+        ))
+        .cure("for more, record with a larger --budget or with --timing all"),
         ClockNote::TimingSampled => cause(
             "recorded with --timing sampled: most commands' times are inferred from the timed \
              ones, so every figure is an estimate",

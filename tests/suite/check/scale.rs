@@ -1,13 +1,21 @@
 //! Large shapes stay within the search's budget, which grows linearly. `benches/check.rs` times
 //! the same shapes at a million commands.
 
-use crate::support::{Driver, record};
+use crate::support::{Driver, program, record_with};
 use clweave::check::{Checked, check};
 use clweave::graph::Graph;
 
 fn checked(shape: &str, commands: usize) -> Checked {
     let arguments = [shape, &commands.to_string()];
-    let model = record(Driver::Test, "programs/check/scale.c", &arguments).succeeded().model();
+    let model = record_with(
+        Driver::Test,
+        &["--timing", "all"],
+        &[],
+        program("programs/check/scale.c"),
+        &arguments,
+    )
+    .succeeded()
+    .model();
     let graph = Graph::new(&model);
     assert!(model.commands.len() >= commands);
     assert!(graph.edges().len() < 6 * commands, "{shape}: {} edges", graph.edges().len());

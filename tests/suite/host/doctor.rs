@@ -42,7 +42,9 @@ fn device(diagnosis: &Value) -> &Value {
 #[track_caller]
 fn assert_fails(device: &Value, expected: &[&str]) {
     let all = list(&device["checks"]);
-    let failed = all.iter().filter(|check| check["ok"] == false);
+    // On a loaded machine any driver's timing can seem dear.
+    let is_dear = |check: &Value| check["detail"].as_str().unwrap().starts_with("timing is dear");
+    let failed = all.iter().filter(|check| check["ok"] == false && !is_dear(check));
     let failed: Vec<_> = failed.map(|check| check["name"].as_str().unwrap()).collect();
     assert_eq!((all.len(), failed.as_slice()), (9, expected), "{device:#}");
 }
@@ -122,6 +124,16 @@ fn platforms_of_two_ages_each_get_their_own_table() {
         let absent = ["clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList"];
         let old = platform["version"] == "OpenCL 1.1 old";
         assert_fails(&platform["devices"][0], if old { &absent } else { &[] });
+    }
+}
+
+#[test]
+fn dear_timing_fails_with_the_cure_that_fits_its_cause() {
+    for (cost, cure) in
+        [("TEST_DRIVER_EVENT_COST", "--budget"), ("TEST_DRIVER_PROFILING_COST", "--timing off")]
+    {
+        let diagnosis = on(Driver::Test, &[(cost, "150us")]);
+        assert_has(&line(&diagnosis, "recording"), &["timing is dear", cure]);
     }
 }
 

@@ -33,6 +33,7 @@ impl<'a> Scenario<'a> {
         let (early, spins) = (words.flag("early"), words.flag("spins"));
         let (result, reading) =
             (words.number("result")?.unwrap_or(0) as i32, words.time("reading")?);
+        let (timing_cost, spent) = (words.time("timing-cost")?, words.time("spent")?);
         let mut arguments = self.arguments(function, words)?;
         let begin = self.advance(&[], STEP);
         self.register(&mut arguments, words);
@@ -61,6 +62,11 @@ impl<'a> Scenario<'a> {
         }
         self.record(Record::Exit { result, outputs: effects.outputs });
         effects.description.into_iter().for_each(|record| self.record(record));
+        timing_cost.into_iter().for_each(|ns| self.record(Record::TimingCost(ns)));
+        if let Some(ns) = spent {
+            self.advance(&[], ns);
+            self.record(Record::Spent(ns));
+        }
         if effects.awaited.is_some() {
             let read = self.advance(&[], reading.unwrap_or(0));
             self.process().readings.push(read);
@@ -254,7 +260,12 @@ impl<'a> Scenario<'a> {
         let command =
             Command { id, device: queue.device, times, false_times: false_times(words)?, status };
         let has_event = arguments.function.position(Role::EventOut).is_some();
-        if !words.flag("untimed") && has_event && process.timing != Timing::Off {
+        if words.flag("untimed") {
+            let thread = &mut process.threads[self.current.1];
+            thread
+                .records
+                .extend((process.timing == Timing::Auto).then_some((now, Record::Sampling)));
+        } else if has_event && process.timing != Timing::Off {
             process.commands.push(command);
         }
         if name.is_some() {

@@ -122,6 +122,9 @@ fn encode(record: &Record, mut write: impl FnMut(Tag, &dyn Fn(&mut Fields))) {
                 fields.text(None);
             })
         }
+        Record::TimingCost(ns) => write(Tag::TimingCost, &|fields| fields.number(ns + 1)),
+        Record::Spent(ns) => write(Tag::Spent, &|fields| fields.number(*ns)),
+        Record::Sampling => write(Tag::Sampling, &|_| {}),
         Record::CallbackExit => write(Tag::CallbackExit, &|_| {}),
         Record::Outcome { command, status, times } => write(Tag::Outcome, &|fields| {
             fields.command(command.0, command.1);

@@ -53,6 +53,9 @@ pub enum Record {
         status: i32,
     },
     CallbackExit,
+    TimingCost(u64),
+    Spent(u64),
+    Sampling,
     Outcome {
         command: (u32, u64),
         status: i32,

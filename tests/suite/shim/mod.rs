@@ -1,6 +1,7 @@
 //! What the shim must survive inside a program, and must not do to it.
 
 mod abandoned;
+mod budget;
 mod events;
 pub mod files;
 mod host_data;

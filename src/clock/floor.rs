@@ -1,0 +1,57 @@
+//! The least length that a driver reports, where timing a command lengthens it.
+//!
+//! NVIDIA gives an empty kernel 6 µs, most of which is the timing itself. An untimed one takes
+//! under 2 µs, so it must not be given the length of its timed fellows.
+
+use super::{Clock, Quality, device_of};
+use crate::model::{DeviceId, Model, Ns};
+use index_vec::{IndexVec, index_vec};
+
+/// A driver's floor; 0 where timing is not known to cost anything.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Floor(pub Ns);
+
+impl Floor {
+    /// Lengths below so many floors say more about the timing than about the command.
+    const NEAR: Ns = 3;
+
+    /// Whether a measured length is only an upper limit.
+    pub fn is_near(self, length: Ns) -> bool {
+        length < Self::NEAR * self.0
+    }
+
+    /// How much longer a command keeps the device for being timed. On an H100 with a floor of
+    /// 5.6 µs, a timed kernel holds the next one up by 3.3 µs, and an empty one is 4 µs too long.
+    pub fn added_by_timing(self) -> Ns {
+        self.0 * 7 / 10
+    }
+
+    /// The length to give an untimed command whose timed fellows have this one. Far from the floor
+    /// the two are the same, so that totals do not depend on how many were timed.
+    pub(super) fn untimed(self, length: Ns) -> Ns {
+        if !self.is_near(length) {
+            return length;
+        }
+        let nearness = (Self::NEAR * self.0 - length) as f64 / ((Self::NEAR - 1) * self.0) as f64;
+        (length - (self.added_by_timing() as f64 * nearness.min(1.0)) as Ns).max(0)
+    }
+}
+
+/// The shortest kernels and transfers show the floor. A program may have no short ones, but timing
+/// cannot add more on the device than it costs the host.
+pub(super) fn find(model: &Model, clock: &mut Clock) {
+    let mut lengths: IndexVec<DeviceId, Vec<Ns>> = index_vec![Vec::new(); model.devices.len()];
+    if model.devices.iter().all(|device| device.timing_cost == 0) {
+        return;
+    }
+    for (id, command) in model.commands.iter_enumerated() {
+        if command.kind.is_work() && clock.quality(id) == Quality::Measured {
+            lengths[device_of(model, id)].push(clock.times[id].end - clock.times[id].start);
+        }
+    }
+    for (device, mut lengths) in lengths.into_iter_enumerated().filter(|it| !it.1.is_empty()) {
+        let rank = lengths.len() / 20;
+        let shortest = *lengths.select_nth_unstable(rank).1;
+        clock.devices[device].floor = Floor(shortest.min(model.devices[device].timing_cost));
+    }
+}

@@ -1,0 +1,126 @@
+//! Shares the shim's records of its own cost out among the calls.
+
+use super::calls::Open;
+use super::{Builder, Cursor};
+use crate::model::*;
+use crate::trace::{Fields, OwnTime, OwnTimes};
+use rustc_hash::FxHashMap;
+
+const INSIDE: usize = 0;
+const AFTER: usize = 1;
+
+/// One thread's part.
+#[derive(Default)]
+pub struct ThreadCosts {
+    own: OwnTimes,
+    /// Its last call to begin, and the one that had returned before that.
+    latest: Option<(CallId, Option<CallId>)>,
+}
+
+/// What timing has cost on each device.
+#[derive(Default)]
+pub struct TimingCosts(FxHashMap<DeviceId, DeviceCosts>);
+
+#[derive(Default)]
+struct DeviceCosts {
+    /// Enqueues that were timed before the cost of that was known.
+    unpriced: Vec<CallId>,
+    total: f64,
+    count: usize,
+}
+
+impl Builder<'_> {
+    #[inline]
+    fn add(&mut self, call: CallId, part: usize, ns: Ns) {
+        if ns != 0 {
+            let added = &mut self.model.added;
+            if added.len() <= call.index() {
+                added.resize(call.index() + 1, [0; 2]);
+            }
+            let sum = Ns::from(added[call.index()][part]).saturating_add(ns);
+            added[call.index()][part] = sum.clamp(0, u32::MAX.into()) as u32;
+        }
+    }
+
+    #[inline]
+    fn ns(&self, cursor: &Cursor, ticks: u64) -> Ns {
+        (ticks as f64 * self.states[cursor.process].clock.2) as Ns
+    }
+
+    /// With a `sign` of -1, takes it back.
+    #[inline]
+    fn add_own_time(&mut self, cursor: &Cursor, call: CallId, time: OwnTime, sign: Ns) {
+        let [before, inside, after] = time.map(|ticks| sign * self.ns(cursor, ticks));
+        if let Some((_, Some(previous))) = cursor.costs.latest.filter(|it| it.0 == call) {
+            self.add(previous, AFTER, before);
+        }
+        self.add(call, INSIDE, inside);
+        self.add(call, AFTER, after);
+    }
+
+    /// At a call's start. If it turns out to be measured, that replaces this.
+    #[inline]
+    pub fn assume_own_time(&mut self, cursor: &mut Cursor, call: CallId, function: Function) {
+        cursor.costs.latest = Some((call, cursor.last_returned));
+        let typical = cursor.costs.own.typical(function);
+        if typical != [0; 3] {
+            self.add_own_time(cursor, call, typical, 1);
+        }
+    }
+
+    pub fn own_time(&mut self, cursor: &mut Cursor, fields: &mut Fields) {
+        let Some(call) = cursor.last_returned else { return };
+        let measured = fields.numbers();
+        let assumed = cursor.costs.own.replace(self.model.calls[call].function, measured);
+        self.add_own_time(cursor, call, assumed, -1);
+        self.add_own_time(cursor, call, measured, 1);
+    }
+
+    pub fn spent(&mut self, cursor: &Cursor, fields: &mut Fields) {
+        let ns = self.ns(cursor, fields.number());
+        match (cursor.open.back(), cursor.last_returned) {
+            (Some(&Open::Call(call, _)), _) => self.add(call, INSIDE, ns),
+            (_, Some(call)) => self.add(call, AFTER, ns),
+            _ => {}
+        }
+    }
+
+    pub fn timing_cost(&mut self, cursor: &Cursor, fields: &mut Fields) {
+        let Some(call) = cursor.last_returned else { return };
+        let commands = &self.model.commands;
+        let last = commands.last().filter(|command| command.call == call);
+        let Some(command) = last.or_else(|| Some(&commands[self.model.command_of(call)?])) else {
+            return;
+        };
+        let ns = fields.number().checked_sub(1).map(|ticks| self.ns(cursor, ticks));
+        let costs = self.timing_costs.0.entry(self.model.queues[command.queue].device).or_default();
+        let Some(ns) = ns else { return costs.unpriced.push(call) };
+        (costs.total, costs.count) = (costs.total + ns as f64, costs.count + 1);
+        for call in std::mem::take(&mut costs.unpriced).into_iter().chain([call]) {
+            let Call { start, end, .. } = self.model.calls[call];
+            self.add(call, INSIDE, ns.min(end - start));
+        }
+    }
+
+    /// Cuts each share down to the time that there was for it.
+    pub fn finish_added(&mut self) {
+        let Model { calls, added, devices, threads, .. } = &mut self.model;
+        for (&device, costs) in &self.timing_costs.0 {
+            if let Some(device) = devices.get_mut(device) {
+                device.timing_cost = (costs.total / costs.count.max(1) as f64) as Ns;
+            }
+        }
+        let mut next_start = vec![Ns::MAX; threads.len()];
+        let narrow = |ns: Ns| ns.clamp(0, u32::MAX.into()) as u32;
+        for (index, call) in calls.iter().enumerate().rev() {
+            let next = std::mem::replace(&mut next_start[call.thread.index()], call.start);
+            let Some([inside, after]) = added.get_mut(index) else { continue };
+            let end = call.end().unwrap_or(call.start);
+            // A quick call has no length, so all of its share comes after it.
+            let over = inside.saturating_sub(narrow(end - call.start));
+            // The next call to begin may be one of its callback's.
+            let room = if next < end { u32::MAX } else { narrow(next - end) };
+            (*inside, *after) = (*inside - over, after.saturating_add(over).min(room));
+        }
+    }
+}
