@@ -21,6 +21,24 @@ pub enum Cure {
     BoundBacklog,
     /// The driver held work for want of a flush.
     Flush,
+    /// A device with memory of its own copies from pageable memory.
+    PinMemory,
+    /// Reads pay for page faults in fresh host memory.
+    ReuseHostMemory,
+    /// A map for writing first copies out contents that the host overwrites.
+    InvalidateMap,
+    /// One line makes many small transfers in a row.
+    BatchTransfers,
+    /// The same bytes are sent again to memory that nothing changed.
+    UploadOnce,
+    /// The same source and options are built again.
+    BuildOnce,
+    /// Buffers, kernels, queues or contexts are made and released in the loop.
+    ReuseObjects,
+    /// Work-groups leave lanes empty.
+    WorkGroupSize,
+    /// Launches are too small for the device.
+    MoreWorkItems,
     /// Starting commands takes the time.
     FewerLaunches,
     /// A kernel takes the time.

@@ -1,28 +1,47 @@
 //! The changes most worth making. Each cure is one rule: it finds its evidence, names the lines,
 //! and describes its change to the replay, which prices it.
 
+mod batch_transfers;
 mod bound_backlog;
+mod build_once;
 mod costs;
 mod cure;
 mod double_buffer;
 mod fewer_launches;
 mod flush;
+mod invalidate_map;
 mod keep_event;
+mod launches;
+mod lines;
+mod more_work_items;
 mod move_less;
+mod pin_memory;
 mod remove_wait;
+mod reuse_host_memory;
+mod reuse_objects;
 mod run_together;
 mod scope;
 mod speed_up_host;
 mod speed_up_kernel;
 mod stalls;
+mod upload_once;
 mod use_events;
 mod wait_later;
+mod work_group_size;
 
+pub use batch_transfers::{Layout, SmallTransfers};
 pub use bound_backlog::Backlog;
+pub use build_once::Rebuilds;
 pub use cure::Cure;
 pub use fewer_launches::Launches;
+pub use invalidate_map::WriteMaps;
+pub use launches::Shape;
+pub use pin_memory::Pageable;
+pub use reuse_host_memory::FreshReads;
+pub use reuse_objects::Remade;
 pub use run_together::OneQueue;
 pub use stalls::{Line, Maker, Stall};
+pub use upload_once::SameUploads;
 
 use crate::explain::{Category, Chief, Cost, Explain, PathCosts, Span, WaitLine};
 use crate::model::{Ns, SiteId};
@@ -34,6 +53,15 @@ const RULES: &[fn(&Scope) -> Vec<Advice>] = &[
     run_together::find,
     bound_backlog::find,
     flush::find,
+    upload_once::find,
+    pin_memory::find,
+    reuse_host_memory::find,
+    invalidate_map::find,
+    batch_transfers::find,
+    build_once::find,
+    reuse_objects::find,
+    work_group_size::find,
+    more_work_items::find,
     fewer_launches::find,
     speed_up_kernel::find,
     speed_up_host::find,
@@ -69,6 +97,24 @@ pub enum Evidence {
     Backlog(Backlog),
     /// Commands that the driver held.
     Unflushed(Cost),
+    /// Transfers from or to pageable memory.
+    Pageable(Pageable),
+    /// Reads into memory that takes page faults.
+    FreshReads(FreshReads),
+    /// Maps that copy out what the host overwrites.
+    WriteMaps(WriteMaps),
+    /// Small transfers in a row.
+    SmallTransfers(SmallTransfers),
+    /// Uploads of the same bytes.
+    SameUploads(SameUploads),
+    /// Builds of the same code.
+    Rebuilds(Rebuilds),
+    /// Objects that are made again and again, by line.
+    Remade(Vec<Remade>),
+    /// Launches whose groups leave lanes empty.
+    NarrowGroups(Shape),
+    /// Launches that leave compute units idle.
+    FewItems(Shape),
     /// Commands that cost more to start than to run.
     Launches(Launches),
     /// A kernel on the critical path, and a short transfer that blocks behind many of them.
@@ -119,9 +165,10 @@ pub fn advise(explain: &Explain, span: Span, path: &PathCosts, waits: &[WaitLine
 impl Advice {
     /// Whether it says more exactly what to do about the same thing.
     fn replaces(&self, other: &Self) -> bool {
-        self.cure.is_exact()
-            && !other.cure.is_exact()
-            && self.part == other.part
+        // These take their lines' calls out of the loop, and leave nothing there to tune.
+        let removes =
+            matches!(self.cure, Cure::UploadOnce | Cure::BatchTransfers | Cure::BuildOnce);
+        (removes || self.cure.is_exact() && !other.cure.is_exact() && self.part == other.part)
             && other.sites.iter().all(|site| self.sites.contains(site))
     }
 }

@@ -128,6 +128,8 @@ pub struct Memory {
     pub size: u64,
     /// Whether it was created with `CL_MEM_USE_HOST_PTR`, and so lives in the program's memory.
     pub uses_host_pointer: bool,
+    /// Whether it was created with `CL_MEM_COPY_HOST_PTR`.
+    pub copies_host_data: bool,
     /// Where the host sees its bytes: in that memory, or in the shared allocation that it is.
     pub address: Option<u64>,
     /// The creating call; `None` for an unknown object, whose creation was not seen.

@@ -22,6 +22,10 @@ impl<'a> Edited<'a> {
         changes.lengths.iter().for_each(|&(id, length)| edited.resize(id, length));
         edited.scale(changes);
         changes.shorter_calls.iter().for_each(|&(call, time)| edited.shorten(call, time));
+        edited.limit_latencies(&changes.latencies);
+        for &(id, time) in &changes.sooner {
+            edited.hasten(edited.task(Node::Enqueue(id)), EdgeKind::Thread, time, 0);
+        }
         changes.flushed.iter().for_each(|&id| edited.flush(id));
         changes.without_waits.iter().for_each(|&wait| edited.unblock(wait));
         changes.dropped.iter().for_each(|&id| edited.leave_out(id));
@@ -78,6 +82,27 @@ impl<'a> Edited<'a> {
         self.hasten(task, EdgeKind::Enqueue, time, self.plan.usual.launch);
         if !command.is_some_and(|command| model.commands[command].blocking) {
             self.hasten(self.plan.task_after(id), EdgeKind::Thread, time, 0);
+        }
+    }
+
+    fn limit_latencies(&mut self, latencies: &[(CommandId, Ns)]) {
+        let (model, mut limits) = (self.plan.explain.model, FxHashMap::default());
+        for &(id, limit) in latencies {
+            let (Some(task), call) = (self.task(Node::Command(id)), model.call_of(id)) else {
+                continue;
+            };
+            limits.insert(task, limit);
+            if let Some(work) = &mut self.tasks[task as usize].work {
+                work.start_delay = work.start_delay.min(limit);
+            }
+            if let Some(end) = call.end().filter(|_| !model.commands[id].blocking) {
+                let next = self.plan.task_after(model.commands[id].call);
+                self.hasten(next, EdgeKind::Thread, (end - call.start - limit).max(0), 0);
+            }
+        }
+        for link in self.links.iter_mut().filter(|_| !limits.is_empty()) {
+            let command = if link.kind == EdgeKind::HostWait { link.from } else { link.to };
+            link.delay = limits.get(&command).map_or(link.delay, |&limit| limit.min(link.delay));
         }
     }
 

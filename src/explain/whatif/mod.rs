@@ -28,6 +28,10 @@ pub struct Changes {
     pub lengths: Vec<(CommandId, Ns)>,
     /// Calls that get shorter, each by this much.
     pub shorter_calls: Vec<(CallId, Ns)>,
+    /// Commands that the driver takes at most this long to accept, to start, and to report done.
+    pub latencies: Vec<(CommandId, Ns)>,
+    /// Commands before whose enqueue the host's code gets shorter, by up to this much.
+    pub sooner: Vec<(CommandId, Ns)>,
     /// Commands that are not enqueued at all. Their calls, latencies and blocking go with them.
     pub dropped: Vec<CommandId>,
     /// Commands that are flushed as soon as they are enqueued.

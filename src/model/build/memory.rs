@@ -6,8 +6,8 @@ use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{Action, ArgumentUse, Role, Side, Tag};
 use opencl_sys::{
-    CL_MAP_READ, CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE,
-    CL_MEM_USE_HOST_PTR, CL_MEM_WRITE_ONLY,
+    CL_MAP_READ, CL_MEM_COPY_HOST_PTR, CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_READ_ONLY,
+    CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, CL_MEM_WRITE_ONLY,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -86,6 +86,7 @@ impl Builder<'_> {
             offset: 0,
             size: new.size,
             uses_host_pointer: new.flags & CL_MEM_USE_HOST_PTR != 0,
+            copies_host_data: new.flags & CL_MEM_COPY_HOST_PTR != 0,
             address: (new.kind == MemoryKind::Shared).then_some(handle).or(new.host_pointer),
             created,
             label: None,

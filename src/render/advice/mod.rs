@@ -2,8 +2,11 @@
 //! yet escaped.
 
 mod general;
+mod objects;
 mod overlap;
+mod shapes;
 mod stall;
+mod transfers;
 
 use super::terminal::percent;
 use super::words::{ThreadIds, duration};
@@ -23,6 +26,15 @@ pub fn text(model: &Model, advice: &Advice, threads: ThreadIds) -> String {
         Evidence::OneQueue(queue) => overlap::one_queue(model, queue),
         Evidence::Backlog(backlog) => overlap::backlog(model, backlog),
         Evidence::Unflushed(cost) => overlap::flush(model, cost),
+        Evidence::Pageable(pageable) => transfers::pageable(model, pageable),
+        Evidence::FreshReads(reads) => transfers::fresh_reads(model, reads),
+        Evidence::WriteMaps(maps) => transfers::write_maps(model, maps),
+        Evidence::SmallTransfers(small) => transfers::small_transfers(model, small),
+        Evidence::SameUploads(uploads) => transfers::same_uploads(model, uploads),
+        Evidence::Rebuilds(rebuilds) => objects::rebuilds(model, rebuilds),
+        Evidence::Remade(lines) => objects::remade(model, lines),
+        Evidence::NarrowGroups(shape) => shapes::narrow_groups(model, shape),
+        Evidence::FewItems(shape) => shapes::few_items(model, shape),
         Evidence::Launches(launches) => general::launches(model, launches),
         Evidence::Kernel(cost, backlog) => general::kernel(model, cost, backlog.as_ref(), threads),
         Evidence::Cost(cost) => general::cost(model, cost, threads),

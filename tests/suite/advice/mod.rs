@@ -2,7 +2,10 @@
 //! the mended form, the expected gain is held against what the mending gains.
 
 mod general;
+mod objects;
 mod overlap;
+mod shapes;
+mod transfers;
 mod waits;
 
 use crate::support::TraceFile;

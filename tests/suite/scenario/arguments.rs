@@ -12,9 +12,9 @@ macro_rules! constants {
     ($($name:ident)*) => { [$((stringify!($name), opencl_sys::$name)),*] };
 }
 
-const FLAGS: [(&str, u64); 8] = constants!(
+const FLAGS: [(&str, u64); 9] = constants!(
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE CL_MEM_READ_ONLY CL_MEM_WRITE_ONLY CL_MEM_USE_HOST_PTR
-    CL_MEM_ALLOC_HOST_PTR CL_MAP_READ CL_MAP_WRITE CL_MAP_WRITE_INVALIDATE_REGION
+    CL_MEM_ALLOC_HOST_PTR CL_MEM_COPY_HOST_PTR CL_MAP_READ CL_MAP_WRITE CL_MAP_WRITE_INVALIDATE_REGION
 );
 
 pub struct Arguments {

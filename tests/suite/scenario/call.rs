@@ -2,6 +2,7 @@
 
 use super::arguments::Arguments;
 use super::device::{Queue, Request};
+use super::facts;
 use super::parse::{Result, Statement, Words};
 use super::run::{Output, Record};
 use super::schedule::Moment;
@@ -41,6 +42,7 @@ impl<'a> Scenario<'a> {
             arguments.values[place].numbers = vec![target.is_some().into()];
         }
         self.record(Record::Enter { function, site, arguments: arguments.values.clone() });
+        facts::within(words)?.into_iter().for_each(|record| self.record(record));
         self.thread().enqueues += u64::from(matches!(function.action(), Action::Enqueue(_)));
 
         let still_waits = function.action() == Action::Wait
@@ -60,8 +62,10 @@ impl<'a> Scenario<'a> {
             let thread = self.thread();
             thread.polls.push((thread.records.len(), event));
         }
+        let device = self.process().newest(Object::Device);
+        let fact = facts::after(facts::made(&effects.outputs), device, words)?;
         self.record(Record::Exit { result, outputs: effects.outputs });
-        effects.description.into_iter().for_each(|record| self.record(record));
+        effects.description.into_iter().chain(fact).for_each(|record| self.record(record));
         timing_cost.into_iter().for_each(|ns| self.record(Record::TimingCost(ns)));
         if let Some(ns) = spent {
             self.advance(&[], ns);

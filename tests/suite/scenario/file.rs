@@ -159,6 +159,7 @@ fn encode(record: &Record, mut write: impl FnMut(Tag, &dyn Fn(&mut Fields))) {
             fields.number(uses.len() as u64);
             uses.iter().for_each(|&used| fields.number(used as u64));
         }),
+        Record::Fact(tag, list) => write(*tag, &|fields| numbers(fields, list)),
         Record::Lost { .. } => {}
     }
 }

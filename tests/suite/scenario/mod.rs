@@ -4,6 +4,7 @@
 mod arguments;
 mod call;
 mod device;
+mod facts;
 mod file;
 mod finish;
 mod parse;

@@ -80,6 +80,8 @@ pub enum Record {
         name: String,
         uses: Vec<ArgumentUse>,
     },
+    /// A record that is only numbers.
+    Fact(clweave::wire::Tag, Vec<u64>),
     /// A chunk is missing here, after this many enqueues of the thread.
     Lost {
         enqueues: u64,

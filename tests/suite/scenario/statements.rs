@@ -6,7 +6,7 @@ use super::run::Record;
 use super::schedule::Schedule;
 use super::state::{STEP, Scenario, Thread};
 use clweave::trace::Ending;
-use clweave::wire::{Action, Function, Object, Role, Timing};
+use clweave::wire::{Action, Function, Object, Role, Tag, Timing};
 
 impl<'a> Scenario<'a> {
     /// Runs the statements, and lets every process that is left exit with 0.
@@ -175,6 +175,9 @@ impl<'a> Scenario<'a> {
         self.process().devices.insert(handle, Device::new(words)?);
         let (cpu, units) = (words.flag("cpu"), words.number("units")?.unwrap_or(16) as u64);
         self.record(Record::Device { handle, name, cpu, units });
+        if let Some(link) = words.number("link")? {
+            self.record(Record::Fact(Tag::DeviceMemory, vec![handle, 1, link as u64]));
+        }
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 mod abandoned;
 mod budget;
 mod events;
+mod facts;
 pub mod files;
 mod host_data;
 mod lifecycle;

@@ -1,0 +1,147 @@
+//! `batch-transfers`: one line makes many small transfers in a row, and pays for each.
+
+use super::lines::{COPY_RATE, LATENCY, grouped, longest, time_for, total};
+use super::{Advice, Cure, Evidence, Scope};
+use crate::explain::{Category, Changes};
+use crate::model::{Access, CommandId, Kind, Model, Ns, SiteId};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+
+/// A larger transfer's bytes cost more than its command.
+const MOST_BYTES: u64 = 64 << 10;
+const SHORTEST_RUN: usize = 4;
+
+/// The runs of small transfers of one line.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SmallTransfers {
+    /// The line.
+    pub site: SiteId,
+    /// Reads, writes or copies.
+    pub kind: Kind,
+    /// The mean number in a run.
+    pub in_a_row: usize,
+    /// The mean bytes of one.
+    pub bytes: u64,
+    /// Where those of a run lie on the device.
+    pub layout: Layout,
+    /// Whether they are reads that block, so that one's result may choose the next.
+    pub may_depend: bool,
+}
+
+/// Where some transfers lie on the device, the easiest to merge first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layout {
+    /// Each begins where the last one ended.
+    Adjacent,
+    /// They are of one size, and evenly spaced.
+    Strided,
+    /// Anywhere in one object.
+    Scattered,
+    /// In several objects.
+    Apart,
+}
+
+/// The bytes that a transfer writes on the device, or else reads there.
+fn target(model: &Model, id: CommandId) -> Option<&Access> {
+    model.access_sets[model.commands[id].accesses].last()
+}
+
+/// The runs: transfers from one line to different places, between which their thread enqueued no
+/// other work.
+fn runs(scope: &Scope) -> Vec<Vec<CommandId>> {
+    let model = scope.model;
+    let key = |id: CommandId| {
+        let command = &model.commands[id];
+        (model.line_of(command.call), command.kind, command.queue)
+    };
+    let (mut runs, mut open) = (Vec::new(), FxHashMap::<_, (Vec<_>, FxHashSet<_>)>::default());
+    for (id, command) in scope.commands().filter(|(_, command)| command.kind.is_work()) {
+        let is_small = matches!(command.kind, Kind::Read | Kind::Write | Kind::Copy)
+            && command.bytes <= MOST_BYTES;
+        let place = target(model, id).filter(|_| is_small).map(|it| (it.memory, it.region.offset));
+        let (run, places) = open.entry(model.calls[command.call].thread).or_default();
+        if let Some(&last) = run.last()
+            && place.is_none_or(|place| key(last) != key(id) || places.contains(&place))
+        {
+            runs.extend((run.len() >= SHORTEST_RUN).then(|| run.clone()));
+            run.clear();
+            *places = FxHashSet::default();
+        }
+        run.extend(place.map(|_| id));
+        places.extend(place);
+    }
+    runs.extend(open.into_values().map(|(run, _)| run).filter(|run| run.len() >= SHORTEST_RUN));
+    runs
+}
+
+fn layout(model: &Model, run: &[CommandId]) -> Layout {
+    let targets = Vec::from_iter(run.iter().filter_map(|&id| target(model, id)));
+    let step = |pair: &[&Access]| pair[1].region.offset.checked_sub(pair[0].region.offset);
+    let layouts = targets.windows(2).map(|pair| {
+        let (one, next) = (pair[0].region, pair[1].region);
+        let is_row = one.rows == 1 && one.slices == 1;
+        let is_even = step(pair) == step(&targets) && one.width == next.width;
+        match step(pair).filter(|_| is_row) {
+            _ if pair[0].memory != pair[1].memory => Layout::Apart,
+            Some(step) if step == one.width => Layout::Adjacent,
+            Some(step) if step > one.width && is_even => Layout::Strided,
+            _ => Layout::Scattered,
+        }
+    });
+    let layouts = BTreeSet::from_iter(layouts);
+    let widest = layouts.last().copied().unwrap_or(Layout::Adjacent);
+    if layouts.len() > 1 { widest.max(Layout::Scattered) } else { widest }
+}
+
+pub fn find(scope: &Scope) -> Vec<Advice> {
+    let model = scope.model;
+    let key = |id: CommandId| (model.line_of(model.commands[id].call), model.commands[id].kind);
+    let time = |runs: &[Vec<CommandId>]| {
+        let clock = &scope.explain.analysis().clock;
+        let length =
+            |run: &Vec<_>| clock.placed(run[run.len() - 1]).end - model.call_of(run[0]).start;
+        total(runs.iter().map(length))
+    };
+    let lines = grouped(runs(scope).into_iter().map(|run| (key(run[0]), run)));
+    let lines = lines.into_iter().filter(|(_, runs)| time(runs) >= scope.least);
+    let lines = longest(lines, |(_, runs)| time(runs));
+    lines.into_iter().map(|((site, kind), runs)| advice(scope, site, kind, &runs)).collect()
+}
+
+fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> Advice {
+    let (model, all) = (scope.model, runs.concat());
+    // Of the host's time between two, a little goes to making the call; the rest may be its work.
+    let merged = |most_gap: Ns, rate: f64| {
+        let mut changes = Changes::default();
+        for run in runs {
+            let (&last, others) = run.split_last().expect("a run is not empty");
+            changes.dropped.extend(others);
+            changes.lengths.push((last, scope.length(last) + time_for(scope.bytes(others), rate)));
+            changes.sooner.extend(run[1..].iter().map(|&id| (id, most_gap)));
+        }
+        scope.saving(&changes)
+    };
+    let (most, expected) = (merged(10 * LATENCY, f64::INFINITY), merged(LATENCY, COPY_RATE));
+    let layout = runs.iter().map(|run| layout(model, run)).max().unwrap_or(Layout::Apart);
+    let transfers = SmallTransfers {
+        site,
+        kind,
+        in_a_row: all.len() / runs.len(),
+        bytes: scope.bytes(&all) / all.len() as u64,
+        layout,
+        may_depend: kind == Kind::Read
+            && model.commands[all[0]].blocking
+            && layout >= Layout::Scattered,
+    };
+    Advice {
+        cure: Cure::BatchTransfers,
+        evidence: Evidence::SmallTransfers(transfers),
+        part: Some(Category::Driver),
+        sites: vec![site],
+        // Scattered bytes need a kernel or a copy of the gaps as well.
+        gain: match layout {
+            Layout::Adjacent | Layout::Strided => scope.gain(most, Some(expected)),
+            _ => scope.doubtful_gain(most, expected),
+        },
+    }
+}

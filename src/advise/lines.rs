@@ -1,0 +1,92 @@
+//! What the rules for transfers, objects and kernels share: commands by line, and their costs.
+
+use super::{Gain, Scope};
+use crate::explain::Changes;
+use crate::model::{CallId, Command, CommandId, DeviceId, Ns, SiteId};
+use std::collections::BTreeMap;
+
+/// The bytes that one core copies in a nanosecond, between pages that are in memory.
+pub const COPY_RATE: f64 = 10.0;
+/// About what a driver takes to accept a command, to start it, or to wake the host after it.
+pub const LATENCY: Ns = 10_000;
+
+/// How long some bytes take at so many a nanosecond.
+pub fn time_for(bytes: u64, rate: f64) -> Ns {
+    (bytes as f64 / rate).min(1e18) as Ns
+}
+
+/// A sum that a damaged trace cannot overflow.
+pub fn total(times: impl IntoIterator<Item = Ns>) -> Ns {
+    times.into_iter().fold(0, Ns::saturating_add)
+}
+
+/// Some items by a key, each list in the items' order.
+pub fn grouped<K: Ord, T>(items: impl IntoIterator<Item = (K, T)>) -> BTreeMap<K, Vec<T>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    items.into_iter().for_each(|(key, item)| groups.entry(key).or_default().push(item));
+    groups
+}
+
+/// The few things with the greatest times, the greatest first: a replay of each is dear.
+pub fn longest<T>(items: impl IntoIterator<Item = T>, time: impl Fn(&T) -> Ns) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.sort_by_cached_key(|item| -time(item));
+    items.truncate(3);
+    items
+}
+
+impl Scope<'_> {
+    /// The span's commands of some sort, by line.
+    pub fn by_line(
+        &self,
+        wanted: impl Fn(CommandId, &Command) -> bool,
+    ) -> BTreeMap<SiteId, Vec<CommandId>> {
+        let commands = self.commands().filter(|&(id, command)| wanted(id, command));
+        grouped(commands.map(|(id, command)| (self.model.line_of(command.call), id)))
+    }
+
+    pub fn device(&self, command: CommandId) -> DeviceId {
+        self.model.queues[self.model.commands[command].queue].device
+    }
+
+    /// How long some commands ran.
+    pub fn running(&self, commands: &[CommandId]) -> Ns {
+        total(commands.iter().map(|&id| self.length(id)))
+    }
+
+    /// The bytes that some commands moved.
+    pub fn bytes(&self, commands: &[CommandId]) -> u64 {
+        commands.iter().fold(0, |sum, &id| self.model.commands[id].bytes.saturating_add(sum))
+    }
+
+    /// The bytes that they moved in a nanosecond.
+    pub fn rate(&self, commands: &[CommandId]) -> f64 {
+        self.bytes(commands) as f64 / self.running(commands).max(1) as f64
+    }
+
+    pub fn call_length(&self, call: CallId) -> Ns {
+        let call = &self.model.calls[call];
+        call.end().map_or(0, |end| end - call.start)
+    }
+
+    /// How long the driver took to accept a command, without any blocking for it.
+    pub fn enqueuing(&self, id: CommandId) -> Ns {
+        let command = &self.model.commands[id];
+        let queued = self.explain.analysis().clock.placed(id).queued;
+        match command.blocking {
+            true => (queued - self.model.calls[command.call].start).max(0),
+            false => self.call_length(command.call),
+        }
+    }
+
+    /// What it would save if some commands took no time, and cost the driver none.
+    pub fn saving_if_free(&self, commands: &[CommandId]) -> Ns {
+        let nothing = Vec::from_iter(commands.iter().map(|&id| (id, 0)));
+        self.saving(&Changes { lengths: nothing.clone(), latencies: nothing, ..Changes::default() })
+    }
+
+    /// The gain of a change whose worth the trace cannot tell, or that may not be possible.
+    pub fn doubtful_gain(&self, most: Ns, guess: Ns) -> Gain {
+        Gain { rank: guess / 2, ..self.gain(most.max(guess), None) }
+    }
+}

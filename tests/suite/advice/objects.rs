@@ -1,0 +1,65 @@
+//! The cures that keep what the loop makes again.
+
+use super::*;
+
+fn frames(before: &str, each: impl Fn(usize) -> String) -> TraceFile {
+    let rest = "clSetKernelArg step a;clEnqueueNDRangeKernel first step runs=10ms @app.c:4;\
+                clEnqueueReadBuffer first a ptr=left blocking @app.c:5;";
+    let frames: String = (0..60).map(|frame| format!("{};{rest}", each(frame))).collect();
+    run(&format!("{before};{frames}").replace(';', "\n"))
+}
+
+fn build(code: usize, options: &str) -> String {
+    format!(
+        "program = clCreateProgramWithSource code={code} @app.c:1;\
+         clBuildProgram program options={options} takes=10ms @app.c:2;\
+         step = clCreateKernel program arguments=global @app.c:3"
+    )
+}
+
+#[test]
+fn the_same_source_is_built_once() {
+    let (slow, mended) = (frames("", |_| build(7, "-w")), frames(&build(7, "-w"), |_| "".into()));
+    let advice = assert_cures(&slow, &mended, "build-once", &[2]);
+    assert!(words(&advice).contains("the same source and options again 59 times"), "{advice}");
+}
+
+#[test]
+fn other_sources_or_options_are_not() {
+    assert_never(&frames("", |frame| build(frame, "-w")), "build-once");
+    assert_never(&frames("", |frame| build(7, &format!("-DSTEP{frame}"))), "build-once");
+}
+
+#[test]
+fn a_context_for_each_build_is_named_too() {
+    let frame = format!(
+        "clCreateContext takes=50ms @app.c:9;queue = clCreateCommandQueue;{};\
+         clEnqueueNDRangeKernel queue step runs=10ms;clFinish queue;",
+        build(7, "-w").replace("global", "value")
+    );
+    let trace = scenario(&[&frame.repeat(20).replace(';', "\n")]);
+    let advice = assert_first(&trace, "build-once", &[2, 9]);
+    assert!(points(&advice, "expected_ns") > 80.0, "{advice}");
+}
+
+const STEP: &str = "step = clCreateKernel arguments=global";
+
+#[test]
+fn a_scratch_buffer_is_kept() {
+    let make = "scratch = clCreateBuffer takes=3ms @app.c:1";
+    let fill = "clEnqueueFillBuffer first scratch";
+    // The driver allocates at the first use.
+    let slow = frames(STEP, |_| {
+        format!("{make};{fill} takes=2ms @app.c:2;clReleaseMemObject scratch takes=1ms @app.c:3")
+    });
+    let mended = frames(&format!("{STEP};{make}"), |_| format!("{fill} @app.c:2"));
+    let advice = assert_cures(&slow, &mended, "reuse-objects", &[1]);
+    assert!(words(&advice).contains("at app.c:1 (one at a time)"), "{advice}");
+}
+
+#[test]
+fn objects_that_are_cheap_or_all_kept_are_left_alone() {
+    let cheap = frames(STEP, |_| "scratch = clCreateBuffer;clReleaseMemObject scratch".into());
+    assert_never(&cheap, "reuse-objects");
+    assert_never(&frames(STEP, |_| "clCreateBuffer takes=3ms".into()), "reuse-objects");
+}
