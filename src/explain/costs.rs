@@ -41,11 +41,22 @@ pub enum Cause {
     Build(SiteId),
     /// The compilation of a kernel at its first launch.
     FirstLaunch(NameId),
+    /// The builds of one line, where a loop makes them again and again.
+    Rebuild(SiteId),
+    /// The compilation of a kernel at its first launch after each of those.
+    RebuiltLaunch(NameId),
+    /// The loading of a driver at one line.
+    Load(SiteId),
     /// The waits of one line, for commands that have no lengths.
     Untimed(Function, SiteId),
 }
 
 impl Cause {
+    /// Whether it is done once, and so is no part of the steady work.
+    pub fn is_set_up(self) -> bool {
+        matches!(self, Self::Build(_) | Self::FirstLaunch(_) | Self::Load(_))
+    }
+
     /// Its sort.
     pub fn category(self) -> Category {
         match self {
@@ -59,8 +70,9 @@ impl Cause {
             | Self::Calls(..)
             | Self::Recording => Category::Host,
             Self::DeviceBusy(..) => Category::DeviceBusy,
-            Self::Build(_) => Category::Build,
-            Self::FirstLaunch(_) => Category::FirstLaunch,
+            Self::Build(_) | Self::Rebuild(_) => Category::Build,
+            Self::FirstLaunch(_) | Self::RebuiltLaunch(_) => Category::FirstLaunch,
+            Self::Load(_) => Category::DriverLoading,
             Self::Untimed(..) => Category::Untimed,
             Self::BetweenProcesses => Category::BetweenProcesses,
         }
@@ -136,9 +148,20 @@ impl PathCosts {
             .sum()
     }
 
-    /// The time of builds and first launches.
+    /// The time of what is [done once](Cause::is_set_up).
     pub fn set_up(&self) -> Ns {
-        self.total(Category::Build) + self.total(Category::FirstLaunch)
+        self.costs.iter().filter(|cost| cost.cause.is_set_up()).map(|cost| cost.time).sum()
+    }
+
+    /// The part of that in one category.
+    pub fn set_up_in(&self, category: Category) -> Ns {
+        let costs = self.costs.iter().filter(|cost| cost.cause.is_set_up());
+        costs.filter(|cost| cost.cause.category() == category).map(|cost| cost.time).sum()
+    }
+
+    /// All other costs, the greatest first.
+    pub fn steady(&self) -> impl Iterator<Item = &Cost> {
+        self.costs.iter().filter(|cost| !cost.cause.is_set_up())
     }
 }
 
@@ -150,7 +173,7 @@ struct PathSums<'a> {
     /// Calls from here on begin after the segment in hand.
     next_call: usize,
     /// The waits that have not yet been passed, each with the last reading of its commands.
-    readings: Vec<(CallId, Ns)>,
+    readings: &'a [(CallId, Ns)],
     /// When the command or wait that follows on the path began to wait.
     waiting_since: Option<Ns>,
 }
@@ -168,18 +191,30 @@ impl Explain<'_> {
 
     /// Sums the part of the critical path that lies in a span.
     pub(crate) fn path_costs(&self, span: Span) -> PathCosts {
-        let (sums, path) = Default::default();
-        let mut totals = PathSums {
+        self.path_costs_of(&[span]).remove(0)
+    }
+
+    /// The same for several spans, in one walk.
+    pub(super) fn path_costs_of(&self, spans: &[Span]) -> Vec<PathCosts> {
+        let (calls, readings) = (&self.model.calls.raw, self.last_readings());
+        let sums = |&span: &Span| PathSums {
             explain: self,
             span,
-            sums,
-            path,
-            next_call: self.model.calls.len(),
-            readings: self.last_readings(),
+            sums: FxHashMap::default(),
+            path: PathCosts::default(),
+            next_call: calls.partition_point(|call| call.start <= span.end),
+            readings: &readings,
             waiting_since: None,
         };
-        self.walk_path(|segment| totals.take(segment));
-        let mut by_line: Vec<Cost> = totals.sums.into_values().collect();
+        let mut all = Vec::from_iter(spans.iter().map(sums));
+        self.walk_path(|segment| all.iter_mut().for_each(|sums| sums.take(segment)));
+        all.into_iter().map(PathSums::finish).collect()
+    }
+}
+
+impl PathSums<'_> {
+    fn finish(mut self) -> PathCosts {
+        let mut by_line: Vec<Cost> = self.sums.into_values().collect();
         by_line.sort_by_key(|cost| (cost.cause, std::cmp::Reverse(cost.time), cost.site));
         by_line.dedup_by(|other, cost| {
             let same = other.cause == cost.cause;
@@ -190,14 +225,14 @@ impl Explain<'_> {
             same
         });
         by_line.sort_by_key(|cost| std::cmp::Reverse(cost.time));
-        totals.path.commands.reverse();
-        PathCosts { costs: by_line, ..totals.path }
+        self.path.commands.reverse();
+        PathCosts { costs: by_line, ..self.path }
     }
-}
 
-impl PathSums<'_> {
     fn take(&mut self, Segment { start, end, part }: Segment) {
-        if end < self.span.start || start > self.span.end {
+        let outside = end < self.span.start || start > self.span.end;
+        // What only touches the span belongs to the time beside it.
+        if outside || (start < end && self.span.share(start, end) == 0) {
             return;
         }
         let (explain, span) = (self.explain, self.span.clip(start, end));
@@ -216,6 +251,13 @@ impl PathSums<'_> {
                 (Cause::After(model.line_of(call)), call)
             }
             Part::BetweenProcesses(call) => (Cause::BetweenProcesses, call),
+            Part::Load(call) => (Cause::Load(model.line_of(call)), call),
+            Part::Build(call) if explain.recurs(call) => {
+                (Cause::Rebuild(model.line_of(call)), call)
+            }
+            Part::FirstLaunch(id) if explain.recurs(call_of(id)) => {
+                (Cause::RebuiltLaunch(name(id)), call_of(id))
+            }
             Part::Build(call) => (Cause::Build(model.line_of(call)), call),
             Part::FirstLaunch(id) => (Cause::FirstLaunch(name(id)), call_of(id)),
             Part::Unflushed(id) => (Cause::Unflushed(model.line_of(call_of(id))), call_of(id)),
@@ -309,7 +351,11 @@ impl PathSums<'_> {
 
     /// If a call is a wait, when the last of its commands' times were read.
     fn reading_after(&mut self, call: CallId) -> Option<Ns> {
-        while self.readings.pop_if(|(wait, _)| *wait > call).is_some() {}
+        while let [earlier @ .., (wait, _)] = self.readings
+            && *wait > call
+        {
+            self.readings = earlier;
+        }
         self.readings.last().filter(|(wait, _)| *wait == call).map(|&(_, read)| read)
     }
 

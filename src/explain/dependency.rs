@@ -135,10 +135,23 @@ impl Explain<'_> {
         };
         let transitions =
             self.transitions(id, last.is_none()).map(|transition| transition.edge(id));
-        let last = last.into_iter().chain(transitions).max_by_key(|edge| self.done(edge.from));
+        let last = self.resumed_by(id, node, before).into_iter().chain(last).chain(transitions);
+        let last = last.max_by_key(|edge| self.done(edge.from));
         let Node::UserEvent(event) = node else { return last };
         let asked = self.first_waiter(event, before);
         asked.filter(|it| self.done(it.from) > last.and_then(|it| self.done(it.from))).or(last)
+    }
+
+    /// What a node's thread last waited for, without a blocking call, since it did something
+    /// `before`. The edge is none of the graph's.
+    fn resumed_by(&self, to: NodeId, node: Node, before: Ns) -> Option<Edge> {
+        if matches!(node, Node::WaitReturn(_) | Node::Callback(_)) {
+            return None;
+        }
+        let from = self.resumes.last(self.thread_of(node)?, before, node.host_time(self.model)?)?;
+        // A chain must sink in rank, or a damaged trace could make it a cycle.
+        let sinks = self.graph.rank(from) < self.graph.rank(to);
+        sinks.then_some(Edge { from, to, kind: EdgeKind::Observed })
     }
 
     /// How the run came to a host node from other processes. `first` says that nothing in its own

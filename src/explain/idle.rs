@@ -3,6 +3,7 @@
 use super::{Explain, Span};
 use crate::graph::{EdgeKind, Node, State};
 use crate::model::{CommandId, Ns, QueueId};
+use std::collections::BTreeMap;
 
 /// What an idle queue was waiting for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,6 +44,8 @@ pub struct IdleGap {
     pub next: Option<CommandId>,
     /// What that command waited for, if the cause is another queue or a user event.
     pub awaited: Option<Node>,
+    /// Whether what it waited for was compiling.
+    pub compiling: bool,
 }
 
 /// How a queue spent a span. The times sum to its length.
@@ -52,6 +55,8 @@ pub struct QueueTime {
     pub busy: Ns,
     /// Idle time, in the order of [`IdleCause::ALL`].
     pub idle: [Ns; IdleCause::ALL.len()],
+    /// The part of each of those in which the host or the driver was compiling.
+    pub compiling: [Ns; IdleCause::ALL.len()],
     /// Idle time for which each other queue is to blame, the most first.
     pub waited_for: Vec<(QueueId, Ns)>,
 }
@@ -64,19 +69,28 @@ impl Explain<'_> {
         gaps
     }
 
-    /// A queue's busy and idle time within a part of the span.
-    pub(crate) fn queue_time(&self, queue: QueueId, span: Span) -> QueueTime {
-        let (mut idle, mut blamed) = ([0; _], std::collections::BTreeMap::new());
+    /// A queue's busy and idle time within each of some parts of the span.
+    pub(crate) fn queue_times<const N: usize>(
+        &self,
+        queue: QueueId,
+        spans: [Span; N],
+    ) -> [QueueTime; N] {
+        let mut all = spans.map(|span| (span, QueueTime::default(), BTreeMap::new()));
         self.walk_gaps(queue, |gap| {
-            let length = span.share(gap.start, gap.end);
-            idle[gap.cause as usize] += length;
-            if let Some(Node::Command(other)) = gap.awaited {
-                *blamed.entry(self.model.commands[other].queue).or_default() += length;
+            for (span, time, blamed) in &mut all {
+                let length = span.share(gap.start, gap.end);
+                time.idle[gap.cause as usize] += length;
+                time.compiling[gap.cause as usize] += if gap.compiling { length } else { 0 };
+                if let Some(Node::Command(other)) = gap.awaited {
+                    *blamed.entry(self.model.commands[other].queue).or_default() += length;
+                }
             }
         });
-        let mut waited_for: Vec<(QueueId, Ns)> = blamed.into_iter().collect();
-        waited_for.sort_by_key(|&(_, time)| -time);
-        QueueTime { busy: span.length() - idle.iter().sum::<Ns>(), idle, waited_for }
+        all.map(|(span, time, blamed)| {
+            let mut waited_for: Vec<(QueueId, Ns)> = blamed.into_iter().collect();
+            waited_for.sort_by_key(|&(_, time)| -time);
+            QueueTime { busy: span.length() - time.idle.iter().sum::<Ns>(), waited_for, ..time }
+        })
     }
 
     fn walk_gaps(&self, queue: QueueId, mut visit: impl FnMut(IdleGap)) {
@@ -104,13 +118,21 @@ impl Explain<'_> {
         gap: Span,
         visit: &mut impl FnMut(IdleGap),
     ) {
-        let mut start = gap.start;
+        let (mut start, compiling) = (gap.start, &self.steady().compiling);
         let mut until = |time: Ns, cause, awaited| {
-            let end = time.clamp(start, gap.end);
-            if end > start {
-                visit(IdleGap { start, end, cause, next, awaited });
+            let whole = gap.clip(start, time);
+            let mut part = |end: Ns, compiling| {
+                if end > start {
+                    visit(IdleGap { start, end, cause, next, awaited, compiling });
+                }
+                start = end;
+            };
+            let stretches = compiling.within(whole).filter(|_| cause != IdleCause::OtherProcess);
+            for stretch in stretches {
+                part(stretch.start, false);
+                part(stretch.end, true);
             }
-            start = end;
+            part(whole.end, false);
         };
         let process = self.model.devices[self.model.queues[queue].device].process;
         let empty = gap.clip(gap.start, next.map_or(gap.end, |id| self.clock.placed(id).queued));

@@ -3,7 +3,7 @@
 use super::{Explain, Part, Segment};
 use crate::Analysis;
 use crate::clock::Quality;
-use crate::model::{CallId, CommandId, DeviceId, Kind, Ns, Queue, ThreadId};
+use crate::model::{CallId, CommandId, DeviceId, Function, Kind, Model, Ns, Queue, ThreadId};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,7 +22,7 @@ pub(super) struct Delays {
     firsts: FxHashMap<CommandId, Ns>,
     /// Those launches, by their starts.
     firsts_by_start: Vec<CommandId>,
-    /// The calls that build programs or are slow first launches, in order.
+    /// The calls that load a driver, build programs or are slow first launches, in order.
     pub set_up: Vec<CallId>,
 }
 
@@ -36,24 +36,27 @@ impl Delays {
             if command.kind.is_work() && times.end > times.start {
                 work[*device].push(id);
             }
-            if command.kind == Kind::Kernel
-                && seen.insert((context, device, command.name, Some(command.work_size)))
-            {
-                let new_name = seen.insert((context, device, command.name, None));
-                firsts.insert(id, if new_name { FIRST_LAUNCH } else { NEW_SIZE });
+            let program = command.kernel.and_then(|kernel| model.kernels[kernel].program);
+            let code = (context, device, program, command.name);
+            if command.kind == Kind::Kernel && seen.insert((code, Some(command.work_size))) {
+                firsts.insert(id, if seen.insert((code, None)) { FIRST_LAUNCH } else { NEW_SIZE });
             }
         }
         work.iter_mut().for_each(|ids| ids.sort_by_key(|&id| clock.placed(id).end));
-        let builds = model.calls.iter_enumerated().filter(|(_, call)| call.function.is_build());
         let slow = firsts.iter().filter_map(|(&id, &least)| {
             let call = model.call_of(id);
             (call.end()? - call.start >= least).then_some(model.commands[id].call)
         });
-        let mut set_up: Vec<_> = builds.map(|(id, _)| id).chain(slow).collect();
+        let mut set_up: Vec<_> = builds_and_loads(model).chain(slow).collect();
         set_up.sort_unstable();
         let mut firsts_by_start: Vec<_> = firsts.keys().copied().collect();
         firsts_by_start.sort_unstable_by_key(|&id| (clock.placed(id).start, id));
         Self { work, firsts, firsts_by_start, set_up }
+    }
+
+    /// Whether a command is the first launch of its program's kernel.
+    pub fn is_new_kernel(&self, command: CommandId) -> bool {
+        self.firsts.get(&command) == Some(&FIRST_LAUNCH)
     }
 
     /// Whether a delay of this length before a command is compilation.
@@ -62,7 +65,49 @@ impl Delays {
     }
 }
 
+/// Whether a driver may load itself, or start its device, in this function.
+fn loads_driver(function: Function) -> bool {
+    use Function::*;
+    matches!(
+        function,
+        clGetPlatformIDs | clGetDeviceIDs | clCreateContext | clCreateContextFromType
+    )
+}
+
+/// Some drivers put off compiling until a program's binary or a kernel is asked for.
+fn builds_and_loads(model: &Model) -> impl Iterator<Item = CallId> {
+    use Function::*;
+    let mut has_context = FxHashSet::default();
+    model.calls.iter_enumerated().filter_map(move |(id, call)| {
+        let least = match call.function {
+            clCreateContext | clCreateContextFromType => {
+                has_context.insert(model.threads[call.thread].process).then_some(FIRST_LAUNCH)?
+            }
+            clGetProgramInfo => FIRST_LAUNCH,
+            clCreateKernel | clCreateKernelsInProgram => NEW_SIZE,
+            function if loads_driver(function) => FIRST_LAUNCH,
+            function => return function.is_build().then_some(id),
+        };
+        (call.end()? - call.start >= least).then_some(id)
+    })
+}
+
 impl Explain<'_> {
+    /// What a call that is [set apart](Delays::set_up) did.
+    pub(super) fn set_up_part(&self, call: CallId) -> Part {
+        match self.model.command_of(call) {
+            Some(command) => Part::FirstLaunch(command),
+            None if loads_driver(self.model.calls[call].function) => Part::Load(call),
+            None => Part::Build(call),
+        }
+    }
+
+    /// The calls that build programs, in order.
+    pub(super) fn builds(&self) -> impl Iterator<Item = CallId> {
+        let calls = self.delays.set_up.iter().copied();
+        calls.filter(|&call| matches!(self.set_up_part(call), Part::Build(_)))
+    }
+
     /// Why a command that was ready at some time started only later, as segments in order.
     pub(crate) fn start_delay(
         &self,
@@ -87,7 +132,7 @@ impl Explain<'_> {
         segments.into_iter().filter(|segment| segment.end > segment.start)
     }
 
-    /// A thread's builds and slow first launches that began between two times, the latest first.
+    /// A thread's [set-up calls](Delays::set_up) that began between two times, the latest first.
     pub(super) fn set_up_calls(
         &self,
         thread: ThreadId,

@@ -21,8 +21,10 @@ mod latency;
 mod loops;
 mod overlap;
 mod path;
+mod phases;
 mod processes;
 mod report;
+mod resumes;
 mod span;
 mod statistics;
 mod steady;
@@ -34,10 +36,11 @@ pub(crate) use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
 pub(crate) use diff::{Diff, Entry, Pair, Profile, Subject};
 pub(crate) use host::{ThreadTime, WaitLine};
-pub(crate) use idle::{IdleCause, QueueTime};
+pub(crate) use idle::{IdleCause, IdleGap, QueueTime};
 pub(crate) use loops::Loop;
 pub use overlap::Overlap;
 pub use path::{Category, Part, Segment};
+pub(crate) use phases::{LoopSummary, Phase, Sample, SteadyWork};
 pub(crate) use report::QueueWait;
 pub use report::{Counts, Report};
 pub use span::Span;
@@ -77,6 +80,7 @@ pub struct Explain<'a> {
     basis: Basis,
     delays: latency::Delays,
     processes: processes::Processes,
+    resumes: resumes::Resumes,
     steady: std::sync::OnceLock<steady::Steady>,
 }
 
@@ -87,8 +91,20 @@ impl<'a> Explain<'a> {
         let (span, last) = span::of(analysis);
         let (basis, delays) = (basis(analysis), latency::Delays::new(analysis));
         let processes = processes::Processes::new(analysis);
-        let steady = std::sync::OnceLock::new();
-        Self { analysis, model, graph, clock, span, last, basis, delays, processes, steady }
+        let (resumes, steady) = (resumes::Resumes::new(analysis), std::sync::OnceLock::new());
+        Self {
+            analysis,
+            model,
+            graph,
+            clock,
+            span,
+            last,
+            basis,
+            delays,
+            processes,
+            resumes,
+            steady,
+        }
     }
 
     /// The trace.

@@ -36,6 +36,8 @@ pub enum Part {
     BetweenProcesses(CallId),
     /// A call built a program.
     Build(CallId),
+    /// A call loaded a driver, or started its device.
+    Load(CallId),
     /// The driver compiled a kernel at its first launch, or seems to have.
     FirstLaunch(CommandId),
     /// A command was ready, but the driver held it until the host flushed or waited.
@@ -81,11 +83,13 @@ pub enum Category {
     Untimed,
     /// From the end of one process to the beginning of the next, as in a script.
     BetweenProcesses,
+    /// Loading a driver, once in each process.
+    DriverLoading,
 }
 
 impl Category {
     /// Every category.
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Kernel,
         Self::Transfer,
         Self::Host,
@@ -95,6 +99,7 @@ impl Category {
         Self::FirstLaunch,
         Self::Untimed,
         Self::BetweenProcesses,
+        Self::DriverLoading,
     ];
 
     /// The name that outputs use.
@@ -109,6 +114,7 @@ impl Category {
             "first launch",
             "untimed",
             "between processes",
+            "driver loading",
         ][self as usize]
     }
 }
@@ -122,6 +128,7 @@ impl Part {
             Self::Host { .. } | Self::After(_) => Category::Host,
             Self::BetweenProcesses(_) => Category::BetweenProcesses,
             Self::Build(_) => Category::Build,
+            Self::Load(_) => Category::DriverLoading,
             Self::FirstLaunch(_) => Category::FirstLaunch,
             Self::DeviceBusy { .. } => Category::DeviceBusy,
             Self::Untimed(_) => Category::Untimed,
@@ -249,8 +256,7 @@ impl<F: FnMut(Segment)> Walk<'_, F> {
         let part = Part::Host { thread, until };
         for build in explain.set_up_calls(thread, since, self.cursor) {
             self.back_to(model.calls[build].end().unwrap_or(Ns::MAX), part);
-            let set_up = model.command_of(build).map_or(Part::Build(build), Part::FirstLaunch);
-            self.back_to(model.calls[build].start, set_up);
+            self.back_to(model.calls[build].start, explain.set_up_part(build));
         }
         self.back_to(since, part);
     }

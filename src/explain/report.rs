@@ -1,19 +1,19 @@
 //! Everything that a report says of one trace.
 
 use super::{
-    Basis, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span, Statistics, ThreadTime,
-    Verdict, WaitLine,
+    Basis, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span, Statistics, SteadyWork,
+    ThreadTime, Verdict, WaitLine,
 };
 use crate::advise::{self, Advice};
 use crate::analysis::both;
 use crate::check::{Finding, final_hang};
 use crate::graph::queue_links;
-use crate::model::{Ns, QueueId, ThreadId};
+use crate::model::{Command, Ns, QueueId, ThreadId};
 use index_vec::IndexVec;
 use std::collections::BTreeMap;
 
-/// How much a trace holds. Calls, commands and edges are those enqueued within the span, if
-/// that is only a part.
+/// How much a trace holds. For a part of the span, the calls are those that began in it, and the
+/// commands and edges those that were enqueued or ran in it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
 #[non_exhaustive]
@@ -52,7 +52,9 @@ pub struct Report {
     pub counts: Counts,
     /// The hang in which the run ended, if it did.
     pub hang: Option<Finding>,
-    /// What decides the run time.
+    /// The part of the span that the verdict and the advice are about.
+    pub(crate) steady: SteadyWork,
+    /// What decides the time of the steady work.
     pub verdict: Verdict,
     /// The changes most worth making, at most three, the best first. None after a hang, which
     /// must be mended before the run is worth tuning.
@@ -63,6 +65,10 @@ pub struct Report {
     pub(crate) earlier_builds: Ns,
     /// How each queue spent the span.
     pub(crate) queues: IndexVec<QueueId, QueueTime>,
+    /// How each spent the steady part.
+    pub(crate) steady_queues: IndexVec<QueueId, QueueTime>,
+    /// How much transfer overlapped compute there.
+    pub(crate) steady_overlap: Overlap,
     /// Which queue waits on which, the longest first.
     pub(crate) queue_waits: Vec<QueueWait>,
     /// How much transfer overlapped compute.
@@ -81,17 +87,27 @@ impl Explain<'_> {
     /// The report of a part of the [span](Self::span), or of all of it.
     pub fn report(&self, span: Span) -> Report {
         let span = self.span.clip(span.start, span.end);
+        // A window was chosen for a reason, be it the start-up.
+        let judged = if span == self.span { self.steady_span() } else { span };
         let of_queues = || {
-            let queues: IndexVec<_, _> =
-                self.model.queues.indices().map(|queue| self.queue_time(queue, span)).collect();
-            (self.queue_waits(span, &queues), queues, self.overlap(span), self.statistics(span))
+            let times = self.model.queues.indices().map(|it| self.queue_times(it, [span, judged]));
+            let (queues, steady): (IndexVec<_, _>, _) =
+                times.map(|[all, steady]| (all, steady)).unzip();
+            let overlap = self.overlap(span);
+            let (path, steady_overlap) = match judged == span {
+                true => (None, overlap),
+                false => (Some(self.path_costs(span)), self.overlap(judged)),
+            };
+            let queue_waits = self.queue_waits(span, &queues);
+            (queue_waits, (queues, steady), (overlap, steady_overlap), self.statistics(span), path)
         };
-        let of_path = || {
-            let (path, waits) = (self.path_costs(span), self.wait_lines(span));
-            (advise::advise(self, span, &path, &waits), path, waits)
+        let of_steady = || {
+            let (steady, waits) = (self.steady_work_of(span, judged), self.wait_lines(judged));
+            let advice = advise::advise(self, judged, &steady.path, &waits);
+            (advice, steady, if judged == span { waits } else { self.wait_lines(span) })
         };
-        let ((queue_waits, queues, overlap, statistics), (advice, path, waits)) =
-            both(of_queues, of_path);
+        let ((queue_waits, queues, overlaps, statistics, path), (advice, steady, waits)) =
+            both(of_queues, of_steady);
         let threads = self.thread_times(span);
         let calls = threads.iter().map(|thread| thread.calls).sum();
         let hang = final_hang(self.model, self.graph);
@@ -99,14 +115,17 @@ impl Explain<'_> {
             span,
             basis: self.basis,
             counts: self.counts(span, calls, queue_waits.iter().map(|wait| wait.edges).sum()),
-            verdict: Verdict::new(self.basis, &path, advice.deciding),
+            verdict: Verdict::new(self.basis, &steady.path, advice.deciding),
             advice: if hang.is_some() { Vec::new() } else { advice.ranked },
             hang,
-            path,
+            path: path.unwrap_or_else(|| steady.path.clone()),
+            steady,
             earlier_builds: self.earlier_builds(span),
-            queues,
+            queues: queues.0,
+            steady_queues: queues.1,
             queue_waits,
-            overlap,
+            overlap: overlaps.0,
+            steady_overlap: overlaps.1,
             statistics,
             waits,
             threads,
@@ -114,13 +133,17 @@ impl Explain<'_> {
         }
     }
 
-    /// The commands that were enqueued in a span.
-    fn enqueued_in(&self, span: Span) -> &[crate::model::Command] {
-        let (commands, calls) = (&self.model.commands.raw, &self.model.calls);
-        let until = commands.partition_point(|command| calls[command.call].start <= span.end);
-        let from =
-            commands[..until].partition_point(|command| calls[command.call].start < span.start);
-        &commands[from..until]
+    /// The commands that were enqueued in a span, or ran in it.
+    fn commands_in(&self, span: Span) -> impl Iterator<Item = &Command> {
+        let (commands, calls) = (&self.model.commands, &self.model.calls);
+        let until = commands.raw.partition_point(|command| calls[command.call].start <= span.end);
+        let inside = commands.iter_enumerated().take(until).filter(move |&(id, command)| {
+            let times = self.clock.placed(id);
+            calls[command.call].start >= span.start
+                || span.share(times.start, times.end) > 0
+                || span.contains(times.start)
+        });
+        inside.map(|(_, command)| command)
     }
 
     pub(super) fn counts(&self, span: Span, calls: usize, cross_queue_edges: usize) -> Counts {
@@ -130,13 +153,13 @@ impl Explain<'_> {
             contexts: self.model.contexts.len(),
             queues: self.model.queues.len(),
             calls,
-            commands: self.enqueued_in(span).len(),
+            commands: self.commands_in(span).count(),
             cross_queue_edges,
         }
     }
 
     fn queue_waits(&self, span: Span, queues: &IndexVec<QueueId, QueueTime>) -> Vec<QueueWait> {
-        let links = queue_links(self.model, self.enqueued_in(span)).into_iter();
+        let links = queue_links(self.model, self.commands_in(span)).into_iter();
         let mut pairs = BTreeMap::from_iter(links.map(|it| ((it.to, it.from), (it.edges, 0))));
         for (waiter, time) in queues.iter_enumerated() {
             for &(producer, idle) in time.waited_for.iter().filter(|it| it.1 > 0) {
@@ -151,8 +174,8 @@ impl Explain<'_> {
     }
 
     fn earlier_builds(&self, span: Span) -> Ns {
-        let calls = self.delays.set_up.iter().map(|&call| &self.model.calls[call]);
-        let builds = calls.filter(|call| call.function.is_build() && call.start < span.start);
+        let calls = self.builds().map(|call| &self.model.calls[call]);
+        let builds = calls.filter(|call| call.start < span.start);
         builds.fold(0, |sum: Ns, call| {
             sum.saturating_add(call.end().unwrap_or(span.start).min(span.start) - call.start)
         })

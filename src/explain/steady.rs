@@ -1,19 +1,20 @@
 //! The steady work: a run without its start-up, its tear-down and compilation.
 
-use super::{Explain, Loop, Part, Span};
-use crate::model::Ns;
+use super::{Explain, Loop, Part, Segment, Span};
+use crate::model::{CallId, Ns};
+use rustc_hash::FxHashSet;
 
 /// With fewer iterations than this, a loop must take a good part of the run to be its point.
 const MANY_ITERATIONS: usize = 8;
 
-/// When the critical path was compiling.
+/// Some stretches of time that do not overlap.
 #[derive(Debug, Default)]
-pub(super) struct SetUp {
+pub(super) struct Stretches {
     /// In order, each with the time of those before it.
     stretches: Vec<(Span, Ns)>,
 }
 
-impl SetUp {
+impl Stretches {
     fn new(spans: impl Iterator<Item = Span>) -> Self {
         let mut sum = 0;
         let summed = spans.map(|span| {
@@ -23,14 +24,21 @@ impl SetUp {
         Self { stretches: summed.collect() }
     }
 
-    /// How much of it lies before some time.
+    /// How much of them lies before some time.
     pub fn before(&self, time: Ns) -> Ns {
         let begun = &self.stretches[..self.stretches.partition_point(|it| it.0.start < time)];
         begun.last().map_or(0, |&(span, sum)| sum + span.share(span.start, time))
     }
 
-    /// The length of a span without it.
-    pub fn work_in(&self, span: Span) -> Ns {
+    /// Their parts within a span, in order.
+    pub fn within(&self, span: Span) -> impl Iterator<Item = Span> {
+        let later = &self.stretches[self.stretches.partition_point(|it| it.0.end <= span.start)..];
+        let inside = later.iter().take_while(move |it| it.0.start < span.end);
+        inside.map(move |it| span.clip(it.0.start, it.0.end))
+    }
+
+    /// The length of a span without them.
+    pub fn outside(&self, span: Span) -> Ns {
         span.length() - (self.before(span.end) - self.before(span.start))
     }
 }
@@ -40,10 +48,29 @@ pub(super) struct Steady {
     span: Span,
     /// The main loop, and then the others that take a good part of the time.
     loops: Vec<Loop>,
-    set_up: SetUp,
+    /// When the critical path was compiling.
+    pub compiling: Stretches,
+    /// When it was loading a driver, or compiling what does not recur in a loop.
+    set_up: Stretches,
+    /// The calls of the builds and first launches that do.
+    rebuilds: FxHashSet<CallId>,
 }
 
 impl Explain<'_> {
+    /// How many loops follow one another in a span, and how many others run beside the main one.
+    pub(super) fn loops_in(&self, span: Span) -> (usize, usize) {
+        let all = self.steady().loops.iter().map(|it| span.clip(it.span.start, it.span.end));
+        let mut phases = Vec::<Span>::new();
+        let mut beside = 0;
+        for it in all.filter(|it| it.length() > 0) {
+            match phases.iter().position(|phase| phase.share(it.start, it.end) > it.length() / 2) {
+                Some(phase) => beside += usize::from(phase == 0),
+                None => phases.push(it),
+            }
+        }
+        (phases.len(), beside)
+    }
+
     /// The loop that the run spends most time in, or the one that annotated ranges mark.
     pub(crate) fn main_loop(&self) -> Option<&Loop> {
         self.steady().loops.first()
@@ -62,32 +89,45 @@ impl Explain<'_> {
 
     /// The length of a part of the span without compilation.
     pub(crate) fn work_in(&self, span: Span) -> Ns {
-        self.steady().set_up.work_in(span)
+        self.steady().set_up.outside(span)
     }
 
-    fn steady(&self) -> &Steady {
+    /// Whether a build or a first launch is one of many that a loop makes, and so is steady work.
+    pub(crate) fn recurs(&self, call: CallId) -> bool {
+        self.steady().rebuilds.contains(&call)
+    }
+
+    pub(super) fn steady(&self) -> &Steady {
         self.steady.get_or_init(|| {
-            let mut compiling = Vec::new();
-            self.walk_path(|segment| {
-                if matches!(segment.part, Part::Build(_) | Part::FirstLaunch(_)) {
-                    compiling.push(Span { start: segment.start, end: segment.end });
+            let mut all = Vec::new();
+            self.walk_path(|Segment { start, end, part }| match part {
+                Part::Build(call) | Part::Load(call) => all.push((Span { start, end }, call)),
+                Part::FirstLaunch(id) => {
+                    all.push((Span { start, end }, self.model.commands[id].call))
                 }
+                _ => {}
             });
-            let set_up = SetUp::new(compiling.into_iter().rev());
-            let loops = sizeable(self.loops(&set_up), set_up.work_in(self.span));
-            Steady { span: self.span_of(&loops, &set_up), loops, set_up }
+            let compiles = |it: &&(Span, CallId)| !matches!(self.set_up_part(it.1), Part::Load(_));
+            let compiling = Stretches::new(all.iter().rev().filter(compiles).map(|it| it.0));
+            let found = self.find_loops(&compiling);
+            let rebuilds = self.rebuilds(&found);
+            all.retain(|(_, call)| !rebuilds.contains(call));
+            let set_up = Stretches::new(all.iter().rev().map(|it| it.0));
+            let loops = found.into_iter().filter_map(|it| self.time_loop(it, &set_up));
+            let loops = sizeable(loops.collect(), set_up.outside(self.span));
+            Steady { span: self.span_of(&loops, &set_up), loops, compiling, set_up, rebuilds }
         })
     }
 
     /// What lies before or after the loops is set apart, unless it is too short to matter, or its
     /// kernels rival the loops: then it is what the program is for.
-    fn span_of(&self, loops: &[Loop], set_up: &SetUp) -> Span {
+    fn span_of(&self, loops: &[Loop], set_up: &Stretches) -> Span {
         let (starts, ends) =
-            (loops.iter().map(|it| it.span.start), loops.iter().map(|it| it.span.end));
+            (loops.iter().map(|it| it.warm_span().start), loops.iter().map(|it| it.span.end));
         let Some((start, end)) = starts.min().zip(ends.max()) else { return self.span };
-        let work = set_up.work_in(Span { start, end });
+        let work = set_up.outside(Span { start, end });
         let apart =
-            |side: Span| set_up.work_in(side) > work / 100 && self.computing(side) <= work / 2;
+            |side: Span| set_up.outside(side) > work / 100 && self.computing(side) <= work / 2;
         let whole = self.span;
         Span {
             start: if apart(Span { end: start, ..whole }) { start } else { whole.start },
@@ -98,16 +138,19 @@ impl Explain<'_> {
 
 /// The loops that matter in a run with this much work, the main one first.
 fn sizeable(mut loops: Vec<Loop>, work: Ns) -> Vec<Loop> {
-    loops.retain(|it| {
+    let matters = |it: &Loop| {
         it.range.is_some() || it.iterations.len() >= MANY_ITERATIONS || it.work() >= work / 4
-    });
-    let longest = loops.iter().map(Loop::work).max().unwrap_or(0);
+    };
+    if !loops.iter().any(matters) {
+        return Vec::new();
+    }
+    let longest = loops.iter().filter(|it| matters(it)).map(Loop::work).max().unwrap_or(0);
     loops.retain(|it| it.work() >= longest / 10);
     // What was found within the annotated loop is that loop.
     if let Some(marked) = loops.iter().find(|it| it.range.is_some()).map(|it| it.span) {
         let outside = |it: &Loop| marked.share(it.span.start, it.span.end) * 2 < it.span.length();
         loops.retain(|it| it.range.is_some() || outside(it));
     }
-    loops.sort_by_cached_key(|it| (it.range.is_none(), -it.work()));
+    loops.sort_by_cached_key(|it| (it.range.is_none(), !matters(it), -it.work()));
     loops
 }

@@ -17,7 +17,7 @@ pub enum Chief {
     },
 }
 
-/// What decides the run time, builds and first launches aside.
+/// What decides the time of the steady work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -37,6 +37,8 @@ pub enum Bottleneck {
     Driver,
     /// The time between one process and the next.
     BetweenProcesses,
+    /// Programs that a loop builds again and again.
+    Build,
     /// The trace has no times to tell by.
     NeedsTimes,
     /// Nothing ran.
@@ -57,16 +59,17 @@ pub struct Verdict {
 impl Bottleneck {
     pub(crate) fn of(cause: Cause) -> Option<Self> {
         Some(match (cause, cause.category()) {
+            _ if cause.is_set_up() => return None,
             (Cause::Recording, _) => return None,
             (Cause::UserEvent(_), _) => Self::UserEvent,
             (Cause::DeviceBusy(_, kind), _) if kind.is_transfer() => Self::Transfer,
             (_, Category::Kernel | Category::DeviceBusy) => Self::Kernel,
             (_, Category::Transfer) => Self::Transfer,
             (_, Category::Host) => Self::Host,
-            (_, Category::Driver) => Self::Driver,
+            (_, Category::Driver | Category::DriverLoading) => Self::Driver,
             (_, Category::BetweenProcesses) => Self::BetweenProcesses,
             (_, Category::Untimed) => Self::NeedsTimes,
-            (_, Category::Build | Category::FirstLaunch) => return None,
+            (_, Category::Build | Category::FirstLaunch) => Self::Build,
         })
     }
 }
@@ -78,14 +81,15 @@ impl Verdict {
             || path.costs.iter().filter_map(|cost| Some((Bottleneck::of(cost.cause)?, cost)));
         let total = |sort| steady().filter(|it| it.0 == sort).map(|it| it.1.time).sum::<Ns>();
         use Bottleneck::*;
-        let sorts = [Kernel, Transfer, Host, UserEvent, Driver, BetweenProcesses, NeedsTimes];
+        let sorts =
+            [Kernel, Transfer, Host, UserEvent, Driver, BetweenProcesses, Build, NeedsTimes];
         let (time, bottleneck) = sorts
             .map(|sort| (total(sort), sort))
             .into_iter()
             .max_by_key(|it| it.0)
             .expect("there are sorts");
         match avoidable {
-            _ if basis == Basis::NeedsTimes => {
+            _ if basis == Basis::NeedsTimes && bottleneck != Build => {
                 Self { bottleneck: NeedsTimes, time: total(NeedsTimes), chief: None }
             }
             _ if time == 0 => Self { bottleneck: Nothing, time: 0, chief: None },

@@ -28,7 +28,10 @@ pub fn cross_queue_producers<'a>(
 }
 
 /// Which queues some commands wait on, sorted by `from` and then `to`.
-pub fn queue_links(model: &Model, waiters: &[Command]) -> Vec<QueueLink> {
+pub fn queue_links<'a>(
+    model: &Model,
+    waiters: impl IntoIterator<Item = &'a Command>,
+) -> Vec<QueueLink> {
     let mut counts = FxHashMap::<_, usize>::default();
     for waiter in waiters {
         for producer in cross_queue_producers(model, waiter) {

@@ -5,29 +5,32 @@ use super::waits;
 use super::words::{counted, duration};
 use crate::check::Purpose;
 use crate::explain::{Basis, Prediction, WaitLine};
-use crate::model::Model;
+use crate::model::{Model, Ns};
 
 /// The prediction, styled: print it through `anstream`.
 pub fn text(model: &Model, prediction: &Prediction) -> String {
     let Prediction { span, predicted, unshared, .. } = *prediction;
-    let change = match predicted - span {
-        0 => "no change".into(),
-        ..0 => format!(
-            "{} less, {:.2} times as fast",
-            percent(span - predicted, span),
-            span as f64 / predicted.max(1) as f64
-        ),
-        more => format!("{} more", percent(more, span)),
+    let (mut out, whole) = (Printout::default(), outcome(span, predicted, ""));
+    let (predicted, unshared) = match prediction.steady {
+        Some(steady) => {
+            out.paragraph(
+                "Predicted: ",
+                &outcome(steady.work, steady.predicted, " of steady work"),
+            );
+            out.paragraph("The whole span: ", &whole);
+            (steady.predicted, steady.unshared)
+        }
+        None => {
+            out.paragraph("Predicted: ", &whole);
+            (predicted, unshared)
+        }
     };
-    let mut out = Printout::default();
-    out.paragraph(
-        "Predicted: ",
-        &format!("{} instead of {} ({change}).", duration(predicted), duration(span)),
-    );
     if unshared < predicted - predicted / 50 {
+        let part = if prediction.steady.is_some() { " for the steady work" } else { "" };
+        let time = duration(unshared);
         out.paragraph(
             "",
-            &format!("A device with room for all that is ready would take {}.", duration(unshared)),
+            &format!("A device with room for all that is ready would take {time}{part}."),
         );
     }
     if prediction.basis == Basis::Estimated {
@@ -54,6 +57,18 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
         .iter()
         .for_each(|assumption| out.item("", &format!("   - {assumption}")));
     out.finish()
+}
+
+fn outcome(was: Ns, predicted: Ns, of: &str) -> String {
+    let change = match predicted - was {
+        0 => "no change".into(),
+        ..0 => {
+            let ratio = was as f64 / predicted.max(1) as f64;
+            format!("{} less, {ratio:.2} times as fast", percent(was - predicted, was))
+        }
+        more => format!("{} more", percent(more, was)),
+    };
+    format!("{}{of} instead of {} ({change}).", duration(predicted), duration(was))
 }
 
 /// Why the change might break the program, a line each.

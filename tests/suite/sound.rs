@@ -21,13 +21,23 @@ pub fn sound(model: Model) -> Analysis {
             span.length()
         );
         for queue in analysis.model.queues.indices() {
-            let (time, busy) = (explain.queue_time(queue, span), busy(&analysis, queue, span));
+            let ([time], busy) = (explain.queue_times(queue, [span]), busy(&analysis, queue, span));
             assert_eq!(
                 (time.busy, time.idle.iter().sum()),
                 (busy, span.length() - busy),
                 "{queue}"
             );
         }
+    }
+    if let Some(found) = explain.main_loop() {
+        let (steady, mut all) = (explain.steady_span(), found.iterations.iter());
+        let end =
+            all.try_fold(found.span.start, |at, it| (it.span.start == at).then_some(it.span.end));
+        assert_eq!(end, Some(found.span.end), "{found:?}");
+        let order =
+            [span.start, steady.start.max(found.span.start), found.span.end, steady.end, span.end];
+        assert!(order.is_sorted(), "{order:?}");
+        assert_eq!(explain.steady_work(), steady.length() - explain.path_costs(steady).set_up());
     }
     analysis
 }

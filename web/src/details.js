@@ -18,7 +18,7 @@ const laneName = ({ title, detail }) => (detail ? `${title}, ${detail}` : title)
 
 /** @param {App} app */
 function summary({ trace, theme }) {
-  const { shares, advice } = trace.meta;
+  const { shares, advice, phases, subject } = trace.meta;
   const total = shares.reduce((sum, share) => sum + share.ns, 0);
   const parts = shares.map((share) => {
     const part = element("span", { title: share.name });
@@ -36,8 +36,9 @@ function summary({ trace, theme }) {
         muted(percent(share.ns / total)),
       ),
     );
+  const decided = subject ? `the time of ${subject}` : "the run time";
   const path = [
-    element("h3", {}, `What decides the run time (${duration(total)})`),
+    element("h3", {}, `What decides ${decided} (${duration(total)})`),
     element("div", { className: "shares" }, ...parts),
     element("div", { className: "share-names" }, ...names),
   ];
@@ -50,7 +51,11 @@ function summary({ trace, theme }) {
     { className: "hint" },
     "Click a command to see what it waited for. Scroll to zoom, drag to pan.",
   );
-  return [hint, ...(total ? path : []), ...(advice.length ? changes : [])];
+  const said = phases.flatMap(([heading, text]) => [
+    element("h3", {}, heading),
+    element("p", { className: "phase" }, text),
+  ]);
+  return [hint, ...(total ? path : []), ...(advice.length ? changes : []), ...said];
 }
 
 /**

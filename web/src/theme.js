@@ -53,6 +53,7 @@ export const STYLES = {
   queue: { label: "another queue", group: "Idle, waiting for", colour: ["#56b4e9", "#56b4e9"] },
   "idle-user": { label: "a user event", group: "Idle, waiting for", colour: USER },
   driver: { label: "the driver", group: "Idle, waiting for", colour: ["#8c5a3c", "#c08a68"] },
+  compiler: { label: "the compiler", group: "Idle, waiting for", colour: ["#c9b79c", "#8c7b60"] },
 };
 
 /**

@@ -84,7 +84,19 @@ errors: Record<number, string>, workSizes: Array<string>, accesses: Array<string
 /**
  * The items after the calls.
  */
-others: Array<OtherItem>, title: string, counts: string, verdict: string, advice: Array<string>, shares: Array<Share>, kernels: Array<KernelRow>, queues: Array<string>, queueWaits: Array<QueueWait>, findings: Array<Finding>, conclusion: Conclusion,
+others: Array<OtherItem>, title: string, counts: string, verdict: string, advice: Array<string>,
+/**
+ * What the report says of the loop and of what is set apart: a heading and its text.
+ */
+phases: Array<[string, string]>,
+/**
+ * What the verdict is about, such as "the loop", unless that is the whole run.
+ */
+subject: string | null,
+/**
+ * The critical path of the steady work.
+ */
+shares: Array<Share>, kernels: Array<KernelRow>, queues: Array<string>, queueWaits: Array<QueueWait>, findings: Array<Finding>, conclusion: Conclusion,
 /**
  * The end of `clweave check`'s last line.
  */

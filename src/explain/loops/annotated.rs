@@ -1,5 +1,6 @@
 //! The loop that a program marked with ranges.
 
+use super::Found;
 use super::pattern::FEWEST_ITERATIONS;
 use super::search::Rounds;
 use super::steps::Step;
@@ -7,15 +8,8 @@ use crate::explain::Span;
 use crate::model::{Model, Ns, ThreadId};
 use std::collections::BTreeMap;
 
-/// Ranges of one name as a loop.
-pub(super) struct Marked<'a> {
-    pub name: &'a str,
-    pub ranges: Vec<Span>,
-    pub rounds: Rounds,
-}
-
 /// Of the names that recur and hold steps, the one whose ranges last longest.
-pub(super) fn of<'a>(model: &'a Model, steps: &[Step]) -> Option<Marked<'a>> {
+pub(super) fn of<'a>(model: &'a Model, steps: &[Step]) -> Option<Found<'a>> {
     let begun = |time: Ns| steps.partition_point(|step| model.calls[step.call].start < time);
     let mut groups = BTreeMap::<(&str, ThreadId, u32), Vec<Span>>::new();
     for range in &model.ranges {
@@ -37,5 +31,6 @@ pub(super) fn of<'a>(model: &'a Model, steps: &[Step]) -> Option<Marked<'a>> {
     let steps = if own.len() < ranges.len() { within.to_vec() } else { own };
     let cut = |time| steps.partition_point(|step| model.calls[step.call].start < time);
     let cuts = ranges.iter().map(|range| cut(range.start)).chain([steps.len()]).collect();
-    Some(Marked { name, ranges, rounds: Rounds { steps, cuts, next: Some(last) } })
+    let begins = ranges.iter().map(|range| range.start).collect();
+    Some(Found { rounds: Rounds { steps, cuts, next: Some(last) }, begins, range: Some(name) })
 }

@@ -2,14 +2,17 @@
 
 mod annotated;
 mod pattern;
+mod rebuilds;
 mod search;
 mod steps;
 
 use super::statistics::{Spread, median};
-use super::steady::SetUp;
+use super::steady::Stretches;
 use super::{Explain, Span};
 use crate::clock::Quality;
-use crate::model::{CommandId, Ns};
+use crate::model::{CallId, CommandId, Ns};
+pub(super) use pattern::FEWEST_ITERATIONS;
+use rustc_hash::FxHashSet;
 use search::Rounds;
 use std::ops::Range;
 use steps::{Sort, Step};
@@ -42,7 +45,7 @@ pub struct Iteration {
 }
 
 impl Loop {
-    fn new(
+    pub(super) fn new(
         iterations: Vec<Iteration>,
         commands: Range<CommandId>,
         range: Option<String>,
@@ -57,6 +60,15 @@ impl Loop {
         self.iterations.iter().map(|it| it.work).sum()
     }
 
+    /// Its span, without the first iteration if that is a warm-up: far slower than any other.
+    pub(super) fn warm_span(&self) -> Span {
+        let [first, others @ ..] = &self.iterations[..] else { return self.span };
+        let is_cold = others.len() >= 4
+            && others.iter().all(|it| it.work < first.work / 2)
+            && first.work - self.spread.median > self.work() / 10;
+        Span { start: if is_cold { first.span.end } else { self.span.start }, ..self.span }
+    }
+
     /// The iterations that took over one and a half times the median, each with its index.
     pub fn slow(&self) -> impl Iterator<Item = (usize, &Iteration)> {
         let limit = self.spread.median + self.spread.median / 2;
@@ -64,36 +76,40 @@ impl Loop {
     }
 }
 
-impl Explain<'_> {
+/// A loop whose iterations are not yet timed.
+pub(super) struct Found<'a> {
+    rounds: Rounds,
+    /// When the host began each iteration.
+    begins: Vec<Ns>,
+    range: Option<&'a str>,
+}
+
+impl<'a> Explain<'a> {
     /// Every loop, the annotated one first.
-    pub(super) fn loops(&self, compiling: &SetUp) -> Vec<Loop> {
-        let (steps, tokens) = steps::of(self, compiling);
-        let marked = annotated::of(self.model, &steps).and_then(|marked| {
-            let begins = marked.ranges.iter().map(|range| range.start).collect();
-            self.timed(&marked.rounds, begins, Some(marked.name), compiling)
-        });
+    pub(super) fn find_loops(&self, compiling: &Stretches) -> Vec<Found<'a>> {
+        let (model, (steps, tokens)) = (self.model, steps::of(self, compiling));
+        let marked = annotated::of(model, &steps);
         let has_kernels = tokens.contains(&Sort::Kernel);
-        let loads = |rounds: &Rounds| {
-            has_kernels
-                && !rounds.has(Sort::Kernel, &tokens)
-                && rounds.never_returns_to_memory(self.model)
+        let loads = |it: &Rounds| {
+            has_kernels && !it.has(Sort::Kernel, &tokens) && it.never_returns_to_memory(model)
         };
-        let found = search::loops(self.model, steps, &tokens).into_iter().filter(|it| !loads(it));
-        let found = found.filter_map(|rounds| {
-            let begins = rounds.iterations().map(|steps| self.model.calls[steps[0].call].start);
-            self.timed(&rounds, begins.collect(), None, compiling)
+        let found = search::loops(model, steps, &tokens).into_iter().filter(|it| !loads(it));
+        let found = found.map(|rounds| {
+            let begins =
+                rounds.iterations().map(|steps| model.calls[steps[0].call].start).collect();
+            Found { rounds, begins, range: None }
         });
         marked.into_iter().chain(found).collect()
     }
 
-    /// `begins` says when the host began each iteration.
-    fn timed(
-        &self,
-        rounds: &Rounds,
-        mut begins: Vec<Ns>,
-        range: Option<&str>,
-        compiling: &SetUp,
-    ) -> Option<Loop> {
+    /// The calls of the builds and first launches that recur in these loops.
+    pub(super) fn rebuilds(&self, loops: &[Found]) -> FxHashSet<CallId> {
+        let repeats = rebuilds::repeats(self);
+        loops.iter().flat_map(|it| rebuilds::of(self, &it.rounds, &repeats)).collect()
+    }
+
+    pub(super) fn time_loop(&self, found: Found, set_up: &Stretches) -> Option<Loop> {
+        let Found { rounds, mut begins, range } = found;
         let commands = |steps: &[Step]| steps.iter().filter(|it| it.command.is_some()).count();
         let mut all = rounds.steps.iter().filter_map(|step| step.command);
         let first = all.next()?;
@@ -115,11 +131,18 @@ impl Explain<'_> {
         // The host's work after its last call belongs to the last iteration too.
         let pause = if range.is_some() { Ns::MAX } else { median(pauses.into_iter().skip(1))? };
         let end = done.saturating_add(pause).min(rounds.next.unwrap_or(Ns::MAX)).max(done);
-        begins.push(self.known_done(last, end).clamp(latest, self.span.end));
+        let (end, known) = (end.clamp(latest, self.span.end), self.known_done(last, end));
+        begins.push(known.clamp(end, self.span.end));
+        let (start, count) = (begins[0], begins.len() - 1);
+        // Nothing shows when each iteration ran, if most of the time passed in that last wait.
+        if begins[count] - end > end - start {
+            let each = (begins[count] - start) / count as Ns;
+            (1..count).for_each(|index| begins[index] = start + each * index as Ns);
+        }
 
         let iterations = begins.windows(2).zip(rounds.iterations()).map(|(ends, steps)| {
             let span = Span { start: ends[0], end: ends[1] };
-            Iteration { span, work: compiling.work_in(span), commands: commands(steps) }
+            Iteration { span, work: set_up.outside(span), commands: commands(steps) }
         });
         Loop::new(iterations.collect(), first..last + 1, range.map(String::from))
     }

@@ -9,7 +9,7 @@ use crate::explain::statistics::median;
 use crate::model::Ns;
 
 /// What comes less often than this does not repeat.
-pub(super) const FEWEST_ITERATIONS: usize = 3;
+pub const FEWEST_ITERATIONS: usize = 3;
 const DEEPEST_NESTING: usize = 6;
 /// A program's first or last few rounds may be a warm-up or a check of the result.
 const MOST_ODD_ROUNDS: usize = 3;
@@ -155,6 +155,10 @@ impl Sequence<'_> {
             own.take_while(|&(one, other)| self.token(one) == self.token(other)).count()
         };
         let lead = anchors.windows(2).take(3).map(common).max().unwrap_or(0);
+        // A wait ends what came before it, be that an iteration or the start-up.
+        let waits =
+            (first - lead..first).take_while(|&at| self.tokens[self.token(at)] == Sort::Wait);
+        let lead = lead - waits.count();
         let mut leads = vec![false; self.tokens.len()];
         (first - lead..first).for_each(|at| leads[self.token(at)] = true);
         let lead_of = |earliest: usize, anchor: usize| {

@@ -1,8 +1,9 @@
 //! A run as the sequence of its enqueues, waits and builds.
 
 use crate::explain::Explain;
-use crate::explain::steady::SetUp;
+use crate::explain::steady::Stretches;
 use crate::model::{CallId, CommandId, Ns};
+use crate::wire::Action;
 use rustc_hash::FxHashMap;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,14 +37,12 @@ impl Step {
 }
 
 /// Every step in the order of the calls, and the sort of each token.
-pub(super) fn of(explain: &Explain, compiling: &SetUp) -> (Vec<Step>, Vec<Sort>) {
+pub(super) fn of(explain: &Explain, compiling: &Stretches) -> (Vec<Step>, Vec<Sort>) {
     let Explain { model, clock, .. } = *explain;
     let commands = model.commands.iter_enumerated().map(|(id, it)| (it.call, Some(id)));
     let waits = model.waits.iter().map(|wait| wait.call);
-    let waits =
-        waits.filter(|&call| model.calls[call].function.action() == crate::wire::Action::Wait);
-    let builds = explain.delays.set_up.iter().copied();
-    let builds = builds.filter(|&call| model.calls[call].function.is_build());
+    let waits = waits.filter(|&call| model.calls[call].function.action() == Action::Wait);
+    let builds = explain.builds();
     let mut calls = Vec::from_iter(commands.chain(waits.chain(builds).map(|call| (call, None))));
     calls.sort_by_key(|it| it.0);
 
@@ -56,8 +55,8 @@ pub(super) fn of(explain: &Explain, compiling: &SetUp) -> (Vec<Step>, Vec<Sort>)
                 Some(kind) if kind.is_transfer() => Sort::Transfer,
                 Some(kind) if kind.is_work() => Sort::Kernel,
                 Some(_) => Sort::Marker,
-                None if call.function.is_build() => Sort::Build,
-                None => Sort::Wait,
+                None if call.function.action() == Action::Wait => Sort::Wait,
+                None => Sort::Build,
             };
             tokens.push(sort);
             tokens.len() - 1

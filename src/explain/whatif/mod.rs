@@ -161,12 +161,25 @@ pub struct Prediction {
     pub predicted: Ns,
     /// The same if every command could start once it is ready, however busy its device.
     pub unshared: Ns,
+    /// The steady work, if that is not all of the span.
+    pub steady: Option<SteadyPrediction>,
     /// What the times rest on.
     pub basis: Basis,
     /// The waits that were taken out, by line.
     pub removed: Vec<WaitLine>,
     /// What the program may need them for.
     pub needs: Needs,
+}
+
+/// What a replay of the steady work alone gives.
+#[derive(Debug, Clone, Copy)]
+pub struct SteadyPrediction {
+    /// Its length as it was.
+    pub work: Ns,
+    /// Its length with the changes.
+    pub predicted: Ns,
+    /// The same if every command could start once it is ready.
+    pub unshared: Ns,
 }
 
 impl Prediction {
@@ -195,10 +208,19 @@ impl Explain<'_> {
         Ok(Prediction {
             span,
             predicted,
+            steady: self.predict_steady(changes),
             basis: self.basis,
             unshared: (plan.run(changes, Sharing::Unlimited) - self.span.start).clamp(0, predicted),
             removed,
             needs,
         })
+    }
+
+    fn predict_steady(&self, changes: &Changes) -> Option<SteadyPrediction> {
+        let work = Some(self.steady_work()).filter(|&work| work < self.span.length())?;
+        let replayer = Replayer::whole(self, self.steady_span());
+        let predicted = (work - replayer.saving(changes)).max(0);
+        let unshared = (work - replayer.unshared_saving(changes)).clamp(0, predicted);
+        Some(SteadyPrediction { work, predicted, unshared })
     }
 }

@@ -171,6 +171,7 @@ impl<'a> Plan<'a> {
         let thread = explain.thread_of(explain.graph.node(node)).filter(|_| self.steady);
         let calls =
             thread.into_iter().flat_map(|thread| explain.set_up_calls(thread, since, until));
+        let calls = calls.filter(|&call| !explain.recurs(call));
         calls.map(|call| &explain.model.calls[call]).fold(until - since, |left, call| {
             (left - (call.end().unwrap_or(until).min(until) - call.start)).max(0)
         })
@@ -255,7 +256,9 @@ fn start_delays(explain: &Explain, command: CommandId) -> (Ns, Ns) {
     for segment in explain.start_delay(command, explain.ready_at(command)) {
         match segment.part {
             Part::DeviceBusy { .. } => {}
-            Part::FirstLaunch(_) => compiling += segment.end - segment.start,
+            Part::FirstLaunch(id) if !explain.recurs(explain.model.commands[id].call) => {
+                compiling += segment.end - segment.start
+            }
             _ => own += segment.end - segment.start,
         }
     }

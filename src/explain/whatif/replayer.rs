@@ -19,6 +19,15 @@ pub struct Replayer<'a> {
 
 impl<'a> Replayer<'a> {
     pub fn new(explain: &'a Explain, span: Span) -> Self {
+        Self::of_at_most(explain, span, MOST_NODES)
+    }
+
+    /// Takes no sample, however long the span is.
+    pub(super) fn whole(explain: &'a Explain, span: Span) -> Self {
+        Self::of_at_most(explain, span, usize::MAX)
+    }
+
+    fn of_at_most(explain: &'a Explain, span: Span, nodes: usize) -> Self {
         let order = explain.graph.topological();
         let inside = |&node: &_| explain.done(node).is_some_and(|done| span.contains(done));
         let (first, last) = match span == explain.span {
@@ -29,7 +38,7 @@ impl<'a> Replayer<'a> {
             ),
         };
         let count = last - first;
-        let taken = if count > MOST_NODES { MOST_NODES / 3 } else { count };
+        let taken = if count > nodes { nodes / 3 } else { count };
         let start = first + (count - taken) / 2;
         Self {
             plan: Plan::new(explain, start..start + taken, true),

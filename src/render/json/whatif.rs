@@ -19,6 +19,10 @@ pub struct WhatIf {
     predicted_ns: Ns,
     /// The same on a device with room for every command that is ready.
     unshared_ns: Ns,
+    /// The steady work: the span without start-up, tear-down and compilation.
+    steady_ns: Ns,
+    /// The steady work with the changes.
+    predicted_steady_ns: Ns,
     /// Whether the commands' times were measured.
     basis: Basis,
     /// What the prediction assumes.
@@ -59,6 +63,8 @@ impl WhatIf {
             span_ns: prediction.span,
             predicted_ns: prediction.predicted,
             unshared_ns: prediction.unshared,
+            steady_ns: prediction.steady.map_or(prediction.span, |it| it.work),
+            predicted_steady_ns: prediction.steady.map_or(prediction.predicted, |it| it.predicted),
             basis: prediction.basis,
             assumptions: &Prediction::ASSUMPTIONS,
             removed_waits: removed.collect(),

@@ -1,6 +1,6 @@
 //! How each shape is drawn: a name, one of the styles of `web/src/theme.js`, and a state.
 
-use crate::explain::{IdleCause, Part};
+use crate::explain::{IdleGap, Part};
 use crate::model::{CallId, Kind, WaitId};
 use crate::render::timeline::{Item, ItemState, Items};
 use crate::wire::Action;
@@ -33,7 +33,10 @@ impl<'a> Appearance<'a> {
     }
 
     /// Nothing is drawn while the queue's process is away.
-    pub fn of_gap(cause: IdleCause) -> Option<Self> {
+    pub fn of_gap(IdleGap { cause, compiling, .. }: IdleGap) -> Option<Self> {
+        if compiling {
+            return Some(Self::plain("compiling", "compiler"));
+        }
         Some(Self::plain(
             cause.name(),
             ["host", "queue", "idle-user", "driver"].get(cause as usize)?,
@@ -52,6 +55,7 @@ impl<'a> Appearance<'a> {
             Part::After(call) => ("host code", "host", Item::Call(call)),
             Part::BetweenProcesses(call) => ("between processes", "call", Item::Call(call)),
             Part::Build(call) => ("program build", "build", Item::Call(call)),
+            Part::Load(call) => ("driver loading", "build", Item::Call(call)),
             Part::FirstLaunch(id) => ("first-launch compilation", "build", Item::Command(id)),
             Part::Unflushed(id) => ("held until flushed", "driver", Item::Command(id)),
             Part::DeviceBusy { command, .. } => ("device busy", "queue", Item::Command(command)),

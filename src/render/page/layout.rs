@@ -172,7 +172,7 @@ impl<'a> Layouts<'a> {
         let last = self.items.model.queues[queue].commands.last().copied();
         self.explain.idle_gaps(queue).into_iter().filter_map(move |gap| {
             Some(appearances.slot(
-                Appearance::of_gap(gap.cause)?,
+                Appearance::of_gap(gap)?,
                 gap.next.or(last)?.index(),
                 gap.start,
                 gap.end,

@@ -127,6 +127,11 @@ pub struct Summary<'a> {
     pub counts: String,
     pub verdict: String,
     pub advice: Vec<String>,
+    /// What the report says of the loop and of what is set apart: a heading and its text.
+    pub phases: Vec<(&'static str, String)>,
+    /// What the verdict is about, such as "the loop", unless that is the whole run.
+    pub subject: Option<&'static str>,
+    /// The critical path of the steady work.
     pub shares: Vec<Share<'a>>,
     pub kernels: Vec<KernelRow<'a>>,
     pub queues: Vec<String>,

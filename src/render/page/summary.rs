@@ -34,7 +34,9 @@ pub fn summary<'a>(results: &Results<'a>, explain: &Explain) -> Summary<'a> {
         counts: counts(items),
         verdict: format!("{estimate}{}", report::verdict(model, report, thread_ids)),
         advice: advice.collect(),
-        shares: shares(items, explain),
+        phases: phases(results),
+        subject: report::subject(report),
+        shares: shares(items, explain, report),
         kernels: report.statistics.iter().map(|it| kernel(model, it, report.basis)).collect(),
         queues: model.queues.indices().map(|queue| queue_title(model, queue)).collect(),
         queue_waits: queue_waits(items),
@@ -104,13 +106,21 @@ fn counts(items: Items) -> String {
     counts.join(" · ")
 }
 
-/// The critical path's time under each name that its lane shows, the most first.
-fn shares<'a>(items: Items<'a>, explain: &Explain) -> Vec<Share<'a>> {
+fn phases(results: &Results) -> Vec<(&'static str, String)> {
+    let slow = results.slow_iterations().map(|(text, slowest)| {
+        let each = slowest.iter().take(3).map(|slow| format!(" {}.", results.slow_iteration(slow)));
+        ("Slow iterations", text + &String::from_iter(each))
+    });
+    results.phases().into_iter().chain(slow).collect()
+}
+
+/// The steady work's critical path under each name that its lane shows, the most first.
+fn shares<'a>(items: Items<'a>, explain: &Explain, report: &Report) -> Vec<Share<'a>> {
     let mut totals = BTreeMap::<_, Ns>::new();
     for segment in explain.critical_path() {
         if let Some((appearance, _)) = Appearance::of_part(items, segment.part) {
             *totals.entry((appearance.name, appearance.style)).or_default() +=
-                segment.end - segment.start;
+                explain.work_in(report.steady.span.clip(segment.start, segment.end));
         }
     }
     let mut totals = Vec::from_iter(totals.into_iter().filter(|&(_, ns)| ns > 0));

@@ -1,9 +1,11 @@
 //! Reports as text. It is styled: print it through `anstream`.
 
+mod phases;
 mod ranks;
 pub(super) mod sentences;
 mod tables;
 
+pub use phases::subject;
 pub use ranks::{slowest, table_of_traces};
 pub use sentences::{verdict, what};
 
@@ -12,6 +14,7 @@ use super::words::{ThreadIds, counted, duration};
 use super::{advice, findings};
 use crate::Analysis;
 use crate::check::{Checked, Severity};
+use crate::clock::DeviceClock;
 use crate::explain::{Basis, Category, Report};
 use crate::model::Model;
 
@@ -59,6 +62,7 @@ impl Results<'_> {
             Self::changes,
             Self::findings,
             Self::critical_path,
+            Self::slow,
             Self::queues,
             Self::commands,
             Self::waits,
@@ -95,8 +99,8 @@ impl Results<'_> {
             (None, None) => {}
         }
         out.paragraph(lead, &text);
-        if let Some(set_up) = sentences::set_up(self.report) {
-            out.paragraph("Set apart: ", &set_up);
+        for (heading, text) in self.phases() {
+            out.paragraph(&format!("{heading}: "), &text);
         }
     }
 
@@ -126,16 +130,19 @@ impl Results<'_> {
     }
 
     fn critical_path(&self, out: &mut Printout, rows: usize) {
-        let (path, span) = (&self.report.path, self.report.span.length());
-        let mut totals = Category::ALL.map(|category| (path.total(category), category));
+        let (path, span) = (&self.report.steady.path, self.report.steady.work);
+        let mut totals = Category::ALL
+            .map(|category| (path.total(category) - path.set_up_in(category), category));
         totals.sort_by_key(|it| -it.0);
         let shares = totals
             .iter()
             .filter(|it| it.0 > 0)
             .map(|it| format!("{} {}", it.1.name(), percent(it.0, span)));
         if span > 0 {
+            let of = subject(self.report).or((path.set_up() > 0).then_some("the steady work"));
+            let of = of.map(|subject| format!(" of {subject}"));
             out.paragraph(
-                "Critical path: ",
+                &format!("Critical path{}: ", of.unwrap_or_default()),
                 &format!("{}; {}", duration(span), Vec::from_iter(shares).join(", ")),
             );
             self.path_table(out, rows);
@@ -179,9 +186,24 @@ impl Results<'_> {
         notes
     }
 
+    /// Devices that are alike, as one card is in each of several processes, share a line.
     fn clocks(&self) -> Vec<String> {
-        let describe = |(id, device): (_, &crate::model::Device)| {
+        let mut kinds = Vec::<(&str, DeviceClock)>::new();
+        for (id, device) in self.model().devices.iter_enumerated() {
             let clock = self.analysis.clock.device(id);
+            match kinds.iter_mut().find(|it| it.0 == device.name && it.1.health == clock.health) {
+                _ if clock.measured + clock.inferred == 0 => {}
+                Some((_, worst)) => {
+                    worst.uncertainty = worst.uncertainty.max(clock.uncertainty);
+                    worst.inferred += clock.inferred;
+                    if clock.drift_ppm.abs() > worst.drift_ppm.abs() {
+                        worst.drift_ppm = clock.drift_ppm;
+                    }
+                }
+                None => kinds.push((&device.name, clock.clone())),
+            }
+        }
+        let describe = |(name, clock): (_, DeviceClock)| {
             let mut text = clock.health.name().to_owned();
             text.extend(clock.uncertainty.map(|it| format!(", fitted to within {}", duration(it))));
             if clock.drift_ppm.abs() >= 1.0 {
@@ -190,9 +212,8 @@ impl Results<'_> {
             if clock.inferred > 0 {
                 text += &format!(", {} inferred", counted(clock.inferred, "command"));
             }
-            (clock.measured + clock.inferred > 0)
-                .then(|| format!("{text} ({})", super::terminal::brief(&device.name)))
+            format!("{text} ({})", super::terminal::brief(name))
         };
-        self.model().devices.iter_enumerated().filter_map(describe).collect()
+        kinds.into_iter().map(describe).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! The verdict and the critical path in plain words. Names in them are not yet escaped.
 
+use super::phases;
 use crate::explain::{Bottleneck, Category, Cause, Chief, Cost, CpuUse, Report, WaitLine};
 use crate::model::{Function, Kind, Model, NameId, SiteId};
 use crate::render::terminal::{percent, place};
@@ -8,10 +9,12 @@ use crate::wire::SAMPLE_PERIOD_NS;
 
 /// What decides the run time, in a sentence or two.
 pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
-    let (verdict, set_up) = (&report.verdict, report.path.set_up());
-    let steady = report.span.length() - set_up;
-    let whole = if set_up > 0 { "of steady work" } else { "run" };
-    let whole = format!("the {} {whole}", duration(steady));
+    let (verdict, set_up, steady) = (&report.verdict, report.path.set_up(), report.steady.work);
+    let whole = match phases::subject(report) {
+        Some(subject) => format!("the {} in {subject}", duration(steady)),
+        None if set_up > 0 => format!("the {} of steady work", duration(steady)),
+        None => format!("the {} run", duration(steady)),
+    };
     let lead = match verdict.bottleneck {
         Bottleneck::Nothing if report.counts.commands == 0 => {
             return "No command was enqueued, so there is no time to explain.".into();
@@ -30,14 +33,17 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         Bottleneck::UserEvent => "A late user event decides",
         Bottleneck::Driver => "Driver latency decides",
         Bottleneck::BetweenProcesses => "What runs between the processes decides",
+        Bottleneck::Build => "Building programs again and again decides",
         Bottleneck::Wait => "A host wait decides",
     };
-    let lead = match set_up > steady {
-        true => format!(
-            "Compiling takes {} of the run. {lead} the rest",
-            percent(set_up, set_up + steady)
-        ),
-        false => format!("{lead} the run time"),
+    let compiling = set_up - report.path.set_up_in(Category::DriverLoading);
+    let span = report.span.length();
+    let lead = match (compiling > span / 2, steady < (span - set_up) / 2) {
+        (true, _) => {
+            format!("Compiling takes {} of the run. {lead} the rest", percent(compiling, span))
+        }
+        (false, true) => format!("{lead} the steady work"),
+        (false, false) => format!("{lead} the run time"),
     };
     let share = percent(verdict.time, steady);
     match &verdict.chief {
@@ -109,6 +115,9 @@ pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         Cause::Unflushed(_) => "commands held until a flush".into(),
         Cause::DeviceBusy(name, kind) => format!("device busy with {}", command(model, name, kind)),
         Cause::Build(_) => "program build".into(),
+        Cause::Rebuild(_) => "repeated builds".into(),
+        Cause::RebuiltLaunch(name) => format!("recompiling kernel {}", model.shown_name(name)),
+        Cause::Load(_) => "loading the driver".into(),
         Cause::FirstLaunch(name) => format!("first launch of {}", model.shown_name(name)),
         Cause::Untimed(function, _) => format!("blocked in {}", function.name()),
     }
@@ -167,24 +176,6 @@ fn calls_at(model: &Model, lines: &[(Function, SiteId)]) -> String {
     };
     let lead = if lines.len() > 1 { "blocking in " } else { "" };
     format!("{lead}{}", listed(lines.iter().map(call)))
-}
-
-/// The time of builds and first launches, if there is any.
-pub(super) fn set_up(report: &Report) -> Option<String> {
-    let builds = report.path.total(Category::Build);
-    let earlier =
-        if builds > 0 { "of program builds before it" } else { "of program builds before the run" };
-    let parts = [
-        (report.path.total(Category::FirstLaunch), "of first-launch compilation"),
-        (builds, "of program builds within the run"),
-        (report.earlier_builds, earlier),
-    ];
-    let said = parts
-        .iter()
-        .filter(|it| it.0 > 0)
-        .map(|(time, what)| format!("{} {what}", duration(*time)));
-    let said = Vec::from_iter(said).join(", ");
-    (!said.is_empty()).then(|| said + ".")
 }
 
 #[cfg(test)]

@@ -1,17 +1,18 @@
 //! The tables of a report.
 
+use super::phases::{subject, window};
 use super::{Results, minor_rows, sentences};
 use crate::explain::{
     Basis, Cause, Cost, IdleCause, Overlap, QueueWait, RangeStatistics, Statistics, WaitLine,
 };
 use crate::metrics::recorded;
 use crate::model::{Ns, QueueId, ThreadId};
-use crate::render::terminal::{Printout, brief, moment, percent, place};
+use crate::render::terminal::{Printout, brief, percent, place};
 use crate::render::words::{bytes, counted, duration, metric_value, number};
 
 impl Results<'_> {
     pub(super) fn path_table(&self, out: &mut Printout, rows: usize) {
-        let (model, span) = (self.model(), self.report.span.length());
+        let (model, span) = (self.model(), self.report.steady.work);
         let row = |cost: &Cost| {
             let lines = match cost.cause {
                 Cause::Code { after: Some(after), before, .. } if after != before => {
@@ -22,10 +23,12 @@ impl Results<'_> {
                 _ => sentences::places(model, cost),
             };
             let what = sentences::what(model, cost, self.thread_ids).trim_end_matches(',').into();
-            vec![duration(cost.time), percent(cost.time, span), number(cost.count), what, lines]
+            let share =
+                if cost.cause.is_set_up() { "apart".into() } else { percent(cost.time, span) };
+            vec![duration(cost.time), share, number(cost.count), what, lines]
         };
-        let set_up = |cost: &&Cost| matches!(cost.cause, Cause::Build(_) | Cause::FirstLaunch(_));
-        let (set_up, steady): (Vec<_>, Vec<_>) = self.report.path.costs.iter().partition(set_up);
+        let costs = self.report.steady.path.costs.iter();
+        let (set_up, steady): (Vec<_>, Vec<_>) = costs.partition(|cost| cost.cause.is_set_up());
         let costs = [steady, set_up].concat();
         out.table(
             &[">time", ">share", ">count", "what", "where"],
@@ -39,34 +42,40 @@ impl Results<'_> {
         let mut used: Vec<_> =
             model.queues.indices().filter(|&id| !model.queues[id].commands.is_empty()).collect();
         if used.len() > rows {
-            used.sort_by_key(|&id| -report.queues[id].busy);
+            used.sort_by_key(|&id| -report.steady_queues[id].busy);
         }
         let row = |&id: &QueueId| {
-            let time = &report.queues[id];
+            let time = &report.steady_queues[id];
             let share = |time| match report.basis {
                 Basis::NeedsTimes => String::new(),
-                _ => percent(time, report.span.length()),
+                _ => percent(time, report.steady.span.length()),
             };
             let label = model.queues[id].label.as_ref().map(|label| format!(" {}", brief(label)));
             let mut row = vec![format!("{id}{}", label.unwrap_or_default()), share(time.busy)];
             let shown = |it| it != IdleCause::OtherProcess || report.counts.processes > 1;
-            let idle = |it| if shown(it) { share(time.idle[it as usize]) } else { String::new() };
-            row.extend(IdleCause::ALL.map(idle));
+            let idle = |it| time.idle[it as usize] - time.compiling[it as usize];
+            row.extend(
+                IdleCause::ALL.map(|it| if shown(it) { share(idle(it)) } else { String::new() }),
+            );
+            let compiling = time.compiling.iter().sum();
+            row.push(if compiling > 0 { share(compiling) } else { String::new() });
             row.push(self.producers(id, rows));
             row
         };
+        let queue = subject(report).map_or("Queue".into(), |it| format!("Queue, in {it}"));
         let headings = [
-            "Queue",
+            &queue,
             ">busy",
             ">idle: host",
             ">other queue",
             ">user event",
             ">driver",
             ">other process",
+            ">compiling",
             "waits on",
         ];
         out.table(&headings, used.iter().map(row), rows);
-        if let Some(overlap) = overlap(&report.overlap) {
+        if let Some(overlap) = overlap(&report.steady_overlap) {
             out.paragraph("Overlap: ", &overlap);
         }
     }
@@ -79,6 +88,11 @@ impl Results<'_> {
         let more =
             waits.len().checked_sub(shown).filter(|&more| more > 0).map(|more| format!("+{more}"));
         Vec::from_iter(waits.iter().take(shown).map(named).chain(more)).join(", ")
+    }
+
+    /// The heading of a table that also covers what the verdict leaves out.
+    fn whole_run(&self, heading: &str) -> String {
+        format!("{heading}{}", if subject(self.report).is_some() { ", whole run" } else { "" })
     }
 
     pub(super) fn commands(&self, out: &mut Printout, rows: usize) {
@@ -100,7 +114,8 @@ impl Results<'_> {
                 rate,
             ]
         };
-        let headings = ["Command", ">count", ">total", ">median", ">p99", ">bytes", ">bandwidth"];
+        let heading = self.whole_run("Command");
+        let headings = [&heading, ">count", ">total", ">median", ">p99", ">bytes", ">bandwidth"];
         out.table(&headings, self.report.statistics.iter().map(row), rows);
     }
 
@@ -115,7 +130,8 @@ impl Results<'_> {
                 state.unwrap_or_default(),
             ]
         };
-        let headings = ["Host wait", ">count", ">blocked", "where", "cpu"];
+        let heading = self.whole_run("Host wait");
+        let headings = [&heading, ">count", ">blocked", "where", "cpu"];
         out.table(&headings, self.report.waits.iter().map(row), minor_rows(rows));
     }
 
@@ -144,8 +160,7 @@ impl Results<'_> {
     pub(super) fn ranges(&self, out: &mut Printout, rows: usize) {
         let row = |it: &RangeStatistics| {
             let [total, median, p99] = [it.total, it.spread.median, it.spread.p99].map(duration);
-            let slowest =
-                format!("--from {} --to {}", moment(it.slowest.start), moment(it.slowest.end));
+            let slowest = window(it.slowest);
             vec![brief(&it.name), number(it.count), total, median, p99, slowest]
         };
         let headings = ["Range", ">count", ">total", ">median", ">p99", "the slowest"];

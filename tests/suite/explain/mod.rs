@@ -1,8 +1,10 @@
 //! `report`, `why`, `whatif` and `diff` on scenarios whose bottleneck is known. The figures that
 //! follow from a scenario are asserted, and snapshots keep the rest.
 
+mod blame;
 mod commands;
 mod figures;
+mod loops;
 mod processes;
 mod verdicts;
 

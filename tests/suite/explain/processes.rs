@@ -60,7 +60,10 @@ fn saving(analysis: &Analysis, name: &str) -> i64 {
 
 fn idle_for_others(analysis: &Analysis, queue: usize) -> i64 {
     let explain = Explain::new(analysis);
-    rounded(explain.queue_time(queue.into(), explain.span()).idle[IdleCause::OtherProcess as usize])
+    rounded(
+        explain.queue_times(queue.into(), [explain.span()])[0].idle
+            [IdleCause::OtherProcess as usize],
+    )
 }
 
 /// As a trace from Windows or an earlier version has it.

@@ -2,6 +2,7 @@
 
 mod advice;
 mod path;
+mod phases;
 mod tables;
 
 use super::check::Finding;
@@ -12,6 +13,7 @@ use crate::model::Ns;
 use crate::render::report::Results;
 use advice::Advice;
 use path::{CriticalPath, Verdict};
+use phases::{Loop, Steady};
 use serde::Serialize;
 use tables::{Commands, Device, Queue, QueueWait, Ranges, Thread, Waits};
 
@@ -29,7 +31,12 @@ pub struct Report {
     to_ns: Ns,
     /// Whether the commands' times were measured. With `needs_times` they count as taking no time.
     basis: Basis,
-    /// What decides the run time.
+    /// The part of the span that the verdict and the advice are about.
+    steady: Steady,
+    /// The loop that the run spends most time in; null if it has none.
+    #[serde(rename = "loop")]
+    main_loop: Option<Loop>,
+    /// What decides the time of the steady work.
     verdict: Verdict,
     /// The changes most worth making, at most three, and none after a hang. Their savings do not add up.
     advice: Vec<Advice>,
@@ -61,7 +68,7 @@ pub struct Report {
     notes: Vec<String>,
 }
 
-/// Time spent compiling.
+/// Time spent compiling. What a loop compiles again and again is steady work, and is not here.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SetUp {
@@ -71,6 +78,8 @@ struct SetUp {
     builds_ns: Ns,
     /// Compilation at kernels' first launches, on the critical path.
     first_launches_ns: Ns,
+    /// Loading a driver, on the critical path.
+    driver_loading_ns: Ns,
 }
 
 impl Report {
@@ -83,12 +92,15 @@ impl Report {
             from_ns: report.span.start,
             to_ns: report.span.end,
             basis: report.basis,
+            steady: Steady::new(results),
+            main_loop: report.steady.main_loop.as_ref().map(|it| Loop::new(results, it)),
             verdict: Verdict::new(results),
             advice: report.advice.iter().map(|it| Advice::new(results, it)).collect(),
             set_up: SetUp {
                 earlier_builds_ns: report.earlier_builds,
-                builds_ns: report.path.total(Category::Build),
-                first_launches_ns: report.path.total(Category::FirstLaunch),
+                builds_ns: report.path.set_up_in(Category::Build),
+                first_launches_ns: report.path.set_up_in(Category::FirstLaunch),
+                driver_loading_ns: report.path.set_up_in(Category::DriverLoading),
             },
             critical_path: CriticalPath::new(results),
             queues: report.queues.indices().map(|id| Queue::new(model, report, id)).collect(),

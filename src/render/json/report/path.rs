@@ -7,7 +7,7 @@ use crate::render::report::{Results, verdict, what};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// What decides the run time, builds and first launches aside.
+/// What decides the time of the steady work.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Verdict {
@@ -49,7 +49,7 @@ pub struct CriticalPath {
 /// The critical path's time that has one cause.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-struct Part {
+pub struct Part {
     /// What sort of cause it is.
     kind: Category,
     /// The cause in a few words.
@@ -67,6 +67,22 @@ struct Part {
     cpu_share: Option<f64>,
 }
 
+impl Part {
+    pub fn list<'a>(results: &Results, costs: impl IntoIterator<Item = &'a Cost>) -> Vec<Self> {
+        let model = results.model();
+        let part = |cost: &Cost| Self {
+            kind: cost.cause.category(),
+            what: what(model, cost, results.thread_ids).trim_end_matches(',').into(),
+            time_ns: cost.time,
+            count: cost.count,
+            sites: cost_sites(model, cost),
+            thread: if let Cause::Code { thread, .. } = cost.cause { Some(thread) } else { None },
+            cpu_share: cost.cpu.share(),
+        };
+        costs.into_iter().map(part).collect()
+    }
+}
+
 impl CriticalPath {
     pub fn new(results: &Results) -> Self {
         let (model, path) = (results.model(), &results.report.path);
@@ -78,17 +94,8 @@ impl CriticalPath {
             };
             *by_name.entry(name).or_default() += cost.time;
         }
-        let parts = path.costs.iter().map(|cost| Part {
-            kind: cost.cause.category(),
-            what: what(model, cost, results.thread_ids).trim_end_matches(',').into(),
-            time_ns: cost.time,
-            count: cost.count,
-            sites: cost_sites(model, cost),
-            thread: if let Cause::Code { thread, .. } = cost.cause { Some(thread) } else { None },
-            cpu_share: cost.cpu.share(),
-        });
         let commands = path.commands.iter().map(|&id| model.label(id));
-        Self { by_name, parts: parts.collect(), commands: commands.collect() }
+        Self { by_name, parts: Part::list(results, &path.costs), commands: commands.collect() }
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Queue {
     busy_ns: Ns,
     /// The rest, by what it was waiting for.
     idle_ns: Idle,
+    /// The part of the idle time in which the host or the driver was compiling.
+    compiling_ns: Ns,
 }
 
 /// A queue's idle time, by what it was waiting for.
@@ -46,6 +48,7 @@ impl Queue {
             id,
             label: model.queues[id].label.clone(),
             busy_ns: report.queues[id].busy,
+            compiling_ns: report.queues[id].compiling.iter().sum(),
             idle_ns: Idle {
                 host: idle(IdleCause::Host),
                 other_queue: idle(IdleCause::OtherQueue),

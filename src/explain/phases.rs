@@ -1,0 +1,141 @@
+//! What a report says of start-up, the loop and tear-down.
+
+use super::loops::{FEWEST_ITERATIONS, Iteration};
+use super::statistics::median;
+use super::{Cost, Explain, Loop, PathCosts, Span};
+use crate::model::Ns;
+
+/// How many slow iterations are explained.
+const MOST_SLOW: usize = 5;
+
+/// The part of a report's span that its verdict and advice are about.
+#[derive(Debug, Clone)]
+pub struct SteadyWork {
+    /// The steady span; for a report of a window, that window.
+    pub span: Span,
+    /// Its length without compilation.
+    pub work: Ns,
+    /// Its critical path.
+    pub path: PathCosts,
+    /// What came before it.
+    pub start_up: Phase,
+    /// What came after it.
+    pub tear_down: Phase,
+    /// How many loops follow one another in it.
+    pub loops: usize,
+    /// How many other threads have a loop beside the main one.
+    pub beside: usize,
+    /// The main one.
+    pub main_loop: Option<LoopSummary>,
+}
+
+/// Start-up or tear-down.
+#[derive(Debug, Clone)]
+pub struct Phase {
+    /// When it took place. It may be empty.
+    pub span: Span,
+    /// Its length without compilation.
+    pub work: Ns,
+    /// The greatest part of that.
+    pub chief: Option<Cost>,
+}
+
+/// A loop's iterations within a report's span.
+#[derive(Debug, Clone)]
+pub struct LoopSummary {
+    /// Those iterations.
+    pub within: Loop,
+    /// How many commands an iteration usually has.
+    pub commands: usize,
+    /// An iteration of the median length.
+    pub typical: Sample,
+    /// How many iterations are slow.
+    pub slow: usize,
+    /// How much longer they took than the median, in all.
+    pub excess: Ns,
+    /// The slowest of them, the slowest first.
+    pub slowest: Vec<Sample>,
+}
+
+/// One iteration, explained.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    /// Its place in the whole loop, from 0.
+    pub index: usize,
+    /// Its times.
+    pub iteration: Iteration,
+    /// Its critical path without compilation, the greatest part first. For a slow iteration, only
+    /// what each part has more than in the typical one.
+    pub costs: Vec<Cost>,
+}
+
+impl Explain<'_> {
+    /// `steady` is the part of a report's span that it judges.
+    pub(super) fn steady_work_of(&self, span: Span, steady: Span) -> SteadyWork {
+        let part = self.main_loop().and_then(|all| part_of(all, span));
+        let chosen = part.iter().flat_map(|(skipped, it)| {
+            let indices = chosen_iterations(it).into_iter();
+            indices.map(move |index| (skipped + index, it.iterations[index]))
+        });
+        let chosen = Vec::from_iter(chosen);
+        let sides = [Span { end: steady.start, ..span }, Span { start: steady.end, ..span }];
+        let spans = [steady].into_iter().chain(sides).chain(chosen.iter().map(|it| it.1.span));
+        let mut paths = self.path_costs_of(&Vec::from_iter(spans)).into_iter();
+
+        let path = paths.next().unwrap_or_default();
+        let [start_up, tear_down] = sides.map(|span| {
+            let chief = paths.next().and_then(|path| path.steady().next().cloned());
+            Phase { span, work: self.work_in(span), chief }
+        });
+        let samples = chosen.into_iter().zip(paths).map(|((index, iteration), path)| Sample {
+            index,
+            iteration,
+            costs: path.steady().cloned().collect(),
+        });
+        let main_loop = part.and_then(|(_, within)| summary(within, samples));
+        let (loops, beside) = self.loops_in(steady);
+        let work = self.work_in(steady);
+        SteadyWork { span: steady, work, path, start_up, tear_down, loops, beside, main_loop }
+    }
+}
+
+/// The iterations that lie wholly in a span, and how many came before them.
+fn part_of(all: &Loop, span: Span) -> Option<(usize, Loop)> {
+    let skipped = all.iterations.partition_point(|it| it.span.start < span.start);
+    let inside = all.iterations[skipped..].iter().take_while(|it| it.span.end <= span.end);
+    let inside =
+        Some(Vec::from_iter(inside.copied())).filter(|it| it.len() >= FEWEST_ITERATIONS)?;
+    Some((skipped, Loop::new(inside, all.commands.clone(), all.range.clone())?))
+}
+
+/// A typical iteration, and then the slowest. The first and the last may lack a part.
+fn chosen_iterations(all: &Loop) -> Vec<usize> {
+    let middle = all.iterations.len() / 2;
+    let from_middle = (middle..all.iterations.len()).chain(0..middle);
+    let inner = from_middle.filter(|&index| 0 < index && index + 1 < all.iterations.len());
+    let typical = inner.min_by_key(|&index| (all.iterations[index].work - all.spread.median).abs());
+    let mut slow = Vec::from_iter(all.slow());
+    slow.sort_by_key(|(_, it)| -it.work);
+    typical.into_iter().chain(slow.into_iter().take(MOST_SLOW).map(|it| it.0)).collect()
+}
+
+fn summary(within: Loop, mut samples: impl Iterator<Item = Sample>) -> Option<LoopSummary> {
+    let typical = samples.next()?;
+    let beyond_typical = |mut slow: Sample| {
+        for cost in &mut slow.costs {
+            cost.time -=
+                typical.costs.iter().find(|it| it.cause == cost.cause).map_or(0, |it| it.time);
+        }
+        slow.costs.retain(|cost| cost.time > 0);
+        slow.costs.sort_by_key(|cost| -cost.time);
+        slow
+    };
+    Some(LoopSummary {
+        commands: median(within.iterations.iter().map(|it| it.commands))?,
+        slow: within.slow().count(),
+        excess: within.slow().map(|(_, it)| it.work - within.spread.median).sum(),
+        slowest: samples.map(beyond_typical).collect(),
+        typical,
+        within,
+    })
+}

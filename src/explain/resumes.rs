@@ -1,0 +1,151 @@
+//! What a thread waited for without a blocking OpenCL call: a command that the driver ran inside
+//! its enqueue, a callback that woke it, or a worker that it joined.
+
+use super::processes::thread_of;
+use super::statistics::median;
+use crate::Analysis;
+use crate::graph::{Node, NodeId};
+use crate::metrics::cpu_time;
+use crate::model::{CallId, Model, Ns, SiteId, ThreadId};
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+
+/// A thread that was silent for less than this did not go to sleep.
+const SHORTEST_SLEEP: Ns = 20_000;
+/// From this many pauses at one line, their lengths can show what ends them.
+const ENOUGH_PAUSES: usize = 5;
+
+/// For each thread, when it could go on and what let it, in order.
+#[derive(Debug)]
+pub(super) struct Resumes(IndexVec<ThreadId, Vec<(Ns, NodeId)>>);
+
+/// Something that may wake a thread.
+#[derive(Clone, Copy)]
+struct Signal {
+    node: Node,
+    /// When the last of it that the trace shows happened.
+    at: Ns,
+    /// When the work that it ends began.
+    began: Ns,
+}
+
+/// The time between two calls of a thread, in which a signal came.
+struct Pause {
+    thread: ThreadId,
+    start: Ns,
+    signal: Signal,
+    end: Ns,
+}
+
+impl Resumes {
+    pub fn new(analysis: &Analysis) -> Self {
+        let Analysis { model, graph, clock } = analysis;
+        let mut all: IndexVec<ThreadId, _> = index_vec![Vec::new(); model.threads.len()];
+        for (id, command) in model.commands.iter_enumerated() {
+            let call = &model.calls[command.call];
+            if model.devices[model.queues[command.queue].device].cpu
+                && !command.blocking
+                && let Some((times, returned)) = clock.times(id).zip(call.end())
+                && times.end <= returned
+                && (times.end - times.start) * 2 > returned - call.start
+            {
+                all[call.thread].push((times.end, graph.command(id)));
+            }
+        }
+        for pause in pauses(analysis).into_values().flat_map(|line| ended_by_signal(model, line)) {
+            let node = pause.signal.node;
+            all[pause.thread].extend(node.host_time(model).map(|at| (at, graph.id(node))));
+        }
+        all.iter_mut().for_each(|own| own.sort_unstable());
+        Self(all)
+    }
+
+    /// The last thing that let a thread go on between two times.
+    pub fn last(&self, thread: ThreadId, after: Ns, until: Ns) -> Option<NodeId> {
+        let own = &self.0[thread];
+        let &(at, node) = own[..own.partition_point(|it| it.0 <= until)].last()?;
+        (at > after).then_some(node)
+    }
+}
+
+/// By the line at which the thread went on.
+fn pauses(analysis: &Analysis) -> FxHashMap<SiteId, Vec<Pause>> {
+    let (model, mut lines) = (&analysis.model, FxHashMap::<_, Vec<_>>::default());
+    if model.threads.len() < 2 {
+        return lines;
+    }
+    let mut signals = signals(analysis).into_iter().peekable();
+    let mut silent_since: IndexVec<ThreadId, _> = index_vec![None; model.threads.len()];
+    let mut callbacks: IndexVec<ThreadId, _> = index_vec![None; model.threads.len()];
+    let mut ends = vec![None; model.processes.len()];
+    for (id, call) in model.calls.iter_enumerated().filter(|(_, call)| call.depth == 0) {
+        while let Some((signal, waiter)) = signals.next_if(|it| it.0.at <= call.start) {
+            match (waiter, thread_of(model, signal.node)) {
+                (Some(waiter), _) => callbacks[waiter] = Some(signal),
+                (_, Some(ended)) => ends[model.threads[ended].process.index()] = Some(signal),
+                _ => {}
+            }
+        }
+        let thread = call.thread;
+        let Some(start) = std::mem::replace(&mut silent_since[thread], call.end()) else {
+            continue;
+        };
+        // A worker's end is bound to fall in one short pause or another.
+        let joined = ends[model.threads[thread].process.index()];
+        let joined = joined.filter(|it: &Signal| it.at - start >= (it.at - it.began) / 2);
+        let signal = joined.into_iter().chain(callbacks[thread]).max_by_key(|it| it.at);
+        if let Some(signal) = signal.filter(|it| it.at - start >= SHORTEST_SLEEP) {
+            let pause = Pause { thread, start, signal, end: call.start };
+            lines.entry(model.line_of(id)).or_default().push(pause);
+        }
+    }
+    lines
+}
+
+/// In order: each completion callback with the thread that registered it, and each thread's end.
+fn signals(Analysis { model, graph, .. }: &Analysis) -> Vec<(Signal, Option<ThreadId>)> {
+    let callbacks = model.callbacks.iter_enumerated().filter_map(|(id, it)| {
+        let registered =
+            &model.calls[it.registered.filter(|_| it.event.is_some() && it.status <= 0)?];
+        let signal = Signal { node: Node::Callback(id), at: it.start, began: registered.start };
+        (it.thread != registered.thread).then_some((signal, Some(registered.thread)))
+    });
+    let mut lives: IndexVec<ThreadId, Option<(CallId, CallId)>> =
+        index_vec![None; model.threads.len()];
+    for (id, call) in model.calls.iter_enumerated().filter(|(_, call)| call.depth == 0) {
+        lives[call.thread].get_or_insert((id, id)).1 = id;
+    }
+    let mut signals = Vec::from_iter(callbacks);
+    for &id in graph.topological().iter().rev() {
+        let node = graph.node(id);
+        if node.host_time(model).is_some()
+            && let Some((first, last)) = thread_of(model, node).and_then(|it| lives[it].take())
+            && let Some(at) = model.calls[last].end()
+        {
+            signals.push((Signal { node, at, began: model.calls[first].start }, None));
+        }
+    }
+    signals.sort_by_key(|it| it.0.at);
+    signals
+}
+
+/// A thread may also just compute while a signal comes. It waited if it went on promptly, if it used
+/// a processor only for the time after the signal, or if the line's pauses vary with their signals.
+fn ended_by_signal(model: &Model, mut pauses: Vec<Pause>) -> Vec<Pause> {
+    let lag = |it: &Pause| it.end - it.signal.at;
+    let waited = |it: &Pause| {
+        let length = it.end - it.start;
+        let (prompt, lead) = (lag(it) <= length / 4, length - lag(it));
+        let used = cpu_time(model, it.thread, it.start, it.end);
+        prompt || used.is_some_and(|used| (used - lag(it)).abs() < lead / 4)
+    };
+    let scatter = |of: &dyn Fn(&Pause) -> Ns| {
+        let middle = median(pauses.iter().map(of))?;
+        median(pauses.iter().map(|it| (of(it) - middle).abs()))
+    };
+    let follows = pauses.len() >= ENOUGH_PAUSES
+        && scatter(&lag).map(|it| it * 2) < scatter(&|it| it.end - it.start);
+    let mostly = pauses.iter().filter(|it| waited(it)).count() * 2 > pauses.len();
+    pauses.retain(|_| follows || mostly);
+    pauses
+}

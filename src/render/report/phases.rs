@@ -1,0 +1,161 @@
+//! The loop, and what is set apart from it, in words. Names in them are not yet escaped.
+
+use super::{Results, minor_rows, sentences};
+use crate::explain::{Basis, Category, Cause, Cost, LoopSummary, Phase, Report, Sample, Span};
+use crate::model::Ns;
+use crate::render::terminal::{Printout, brief, moment, percent};
+use crate::render::words::{counted, duration, number};
+use std::collections::HashSet;
+
+/// What the verdict is about, unless that is all of the report's span.
+pub fn subject(report: &Report) -> Option<&'static str> {
+    let loops = if report.steady.loops > 1 { "the loops" } else { "the loop" };
+    (report.steady.span != report.span).then_some(loops)
+}
+
+/// The options that select a span.
+pub(super) fn window(span: Span) -> String {
+    format!("--from {} --to {}", moment(span.start), moment(span.end))
+}
+
+impl Results<'_> {
+    /// What is said of the loop and of all that the verdict leaves out, each with its heading.
+    pub fn phases(&self) -> Vec<(&'static str, String)> {
+        let repeats = self.report.steady.main_loop.as_ref().map(|it| ("Loop", self.main_loop(it)));
+        repeats.into_iter().chain(self.set_apart().map(|text| ("Set apart", text))).collect()
+    }
+
+    fn main_loop(&self, summary: &LoopSummary) -> String {
+        let (report, all) = (self.report, &summary.within);
+        let (set_up, count) = (report.path.set_up(), counted(all.iterations.len(), "iteration"));
+        let mut text = match &all.range {
+            Some(name) => format!("{count} of range \"{}\"", brief(name)),
+            None => count,
+        };
+        let share = percent(all.work(), report.span.length() - set_up);
+        let aside = if set_up > report.span.length() / 100 { ", compilation aside" } else { "" };
+        text += &format!(", {share} of the run{aside}");
+        if report.steady.beside > 0 {
+            text += &format!(", beside {} of other threads", counted(report.steady.beside, "loop"));
+        }
+        if report.steady.loops > 1 {
+            text += &format!(
+                "; the verdict also covers {}",
+                counted(report.steady.loops - 1, "other loop")
+            );
+        }
+        if report.basis == Basis::NeedsTimes {
+            return format!(
+                "{text}. The mean takes {}.",
+                duration(all.work() / all.iterations.len() as Ns)
+            );
+        }
+        let Sample { iteration, costs, .. } = &summary.typical;
+        let part =
+            |cost: &Cost| format!("{} {}", self.what(cost), percent(cost.time, iteration.work));
+        let parts = Vec::from_iter(self.chief_parts(costs, iteration.work).iter().map(part));
+        text += &format!(
+            ". The median takes {} (p99 {}) and has {}",
+            duration(all.spread.median),
+            duration(all.spread.p99),
+            counted(summary.commands, "command")
+        );
+        text + &if parts.is_empty() { ".".into() } else { format!(": {}.", parts.join(", ")) }
+    }
+
+    fn what(&self, cost: &Cost) -> String {
+        match cost.cause {
+            Cause::Code { .. } => "host code".into(),
+            _ => sentences::what(self.model(), cost, self.thread_ids).replace(',', ""),
+        }
+    }
+
+    /// The few greatest costs, with those that go by the same words as one.
+    fn chief_parts(&self, costs: &[Cost], whole: Ns) -> Vec<Cost> {
+        let mut parts = Vec::<(String, Cost)>::new();
+        for cost in costs.iter().take(200) {
+            let what = self.what(cost);
+            match parts.iter_mut().find(|it| it.0 == what) {
+                Some(same) => same.1.time += cost.time,
+                None => parts.push((what, cost.clone())),
+            }
+        }
+        parts.sort_by_key(|it| -it.1.time);
+        parts.into_iter().map(|it| it.1).take(3).filter(|it| it.time > whole / 20).collect()
+    }
+
+    fn set_apart(&self) -> Option<String> {
+        let Report { path, steady, earlier_builds, .. } = self.report;
+        let phase = |name: &str, phase: &Phase| {
+            let chief = phase.chief.as_ref().filter(|_| phase.work > steady.work / 5).map(|cost| {
+                let part = sentences::chief_part(self.model(), cost, self.thread_ids);
+                format!(" ({} is {part})", percent(cost.time, phase.work))
+            });
+            (phase.work, format!("of {name}{}", chief.unwrap_or_default()))
+        };
+        let warms_up =
+            steady.main_loop.as_ref().is_some_and(|it| it.within.span.start < steady.span.start);
+        let builds = path.set_up_in(Category::Build);
+        let before = if builds > 0 { "it" } else { "the run" };
+        let parts = [
+            phase(
+                if warms_up { "start-up, with the first iteration" } else { "start-up" },
+                &steady.start_up,
+            ),
+            phase("tear-down", &steady.tear_down),
+            (path.set_up_in(Category::DriverLoading), "of loading the driver".into()),
+            (path.set_up_in(Category::FirstLaunch), "of first-launch compilation".into()),
+            (builds, "of program builds within the run".into()),
+            (*earlier_builds, format!("of program builds before {before}")),
+        ];
+        let said = parts.iter().filter(|it| it.0 > (steady.work / 1000).min(1_000_000));
+        let said = Vec::from_iter(said.map(|(time, what)| format!("{} {what}", duration(*time))));
+        let longer = [("start-up", &steady.start_up), ("tear-down", &steady.tear_down)];
+        let longer =
+            longer.into_iter().filter(|it| it.1.work > steady.work).max_by_key(|it| it.1.work);
+        let hint = longer
+            .map(|(name, it)| format!(" For the {name}'s own report, give {}.", window(it.span)));
+        (!said.is_empty()).then(|| format!("{}.{}", said.join(", "), hint.unwrap_or_default()))
+    }
+
+    /// How much the slow iterations add, if that matters, and the slowest one for each cause.
+    pub fn slow_iterations(&self) -> Option<(String, Vec<&Sample>)> {
+        let summary = self.report.steady.main_loop.as_ref()?;
+        let (work, all) = (summary.within.work(), number(summary.within.iterations.len()));
+        let text = format!(
+            "{} of {all} took over 1.5 times the median, which adds {} ({} of the loop).",
+            number(summary.slow),
+            duration(summary.excess),
+            percent(summary.excess, work)
+        );
+        let (mut causes, mut slowest) = (HashSet::new(), Vec::from_iter(&summary.slowest));
+        slowest.retain(|it| causes.insert(it.costs.first().map(|cost| cost.cause)));
+        (summary.excess > work / 50 && self.report.basis != Basis::NeedsTimes)
+            .then_some((text, slowest))
+    }
+
+    /// `#9 took 31.0 ms, with 20.0 ms more of kernel norm at app.c:14`.
+    pub fn slow_iteration(&self, slow: &Sample) -> String {
+        let cause = slow.costs.first().map(|cost| {
+            let part = sentences::chief_part(self.model(), cost, self.thread_ids);
+            format!(", with {} more of {part}", duration(cost.time))
+        });
+        format!(
+            "#{} took {}{}",
+            slow.index,
+            duration(slow.iteration.work),
+            cause.unwrap_or_default()
+        )
+    }
+
+    pub(super) fn slow(&self, out: &mut Printout, rows: usize) {
+        let Some((text, slowest)) = self.slow_iterations() else { return };
+        out.paragraph("Slow iterations: ", &text);
+        for slow in slowest.iter().take(minor_rows(rows).div_ceil(2)) {
+            out.item(
+                "",
+                &format!("  {} ({})", self.slow_iteration(slow), window(slow.iteration.span)),
+            );
+        }
+    }
+}

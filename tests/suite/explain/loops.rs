@@ -1,0 +1,194 @@
+//! The loop of a run, and what is set apart from it.
+
+use super::*;
+use serde_json::json;
+
+/// 40 steps of 10 ms, with a norm of 20 ms after every tenth, amid one-off maps and sleeps.
+pub(super) const SOLVER: &str = "
+    clEnqueueMapBuffer first a blocking runs=300ms pointer=input @app.c:5
+    sleep 700ms
+    clEnqueueUnmapMemObject first a input @app.c:7
+    repeat 4
+        repeat 10
+            clEnqueueNDRangeKernel first slow runs=10ms @app.c:11
+            clFinish first @app.c:12
+        clEnqueueNDRangeKernel first quick runs=20ms @app.c:14
+        clEnqueueReadBuffer first b blocking @app.c:15
+    sleep 200ms
+    clEnqueueReadBuffer first a blocking runs=50ms @app.c:18
+";
+
+/// The loop's iterations, and its median and its length in milliseconds.
+#[track_caller]
+fn found(report: &Value) -> [i64; 3] {
+    let found = &report["loop"];
+    let time = |key: &str| found[key].as_i64().unwrap_or_else(|| panic!("no loop: {report}"));
+    [time("iterations"), rounded(time("median_ns")), rounded(time("to_ns") - time("from_ns"))]
+}
+
+#[test]
+fn start_up_and_tear_down_do_not_lead_the_report() {
+    let trace = planted(SOLVER);
+    let report = report(&trace, &[]);
+    assert_eq!((found(&report), ms(&report["loop"]["p99_ns"])), ([40, 10, 480], 30));
+    let steady = ["start_up_ns", "work_ns", "tear_down_ns"].map(|key| ms(&report["steady"][key]));
+    assert_eq!(steady, [1000, 480, 250]);
+    assert_eq!(
+        (&report["verdict"]["kind"], ms(&report["verdict"]["time_ns"])),
+        (&json!("kernel"), 480)
+    );
+    assert_eq!(report["advice"][0]["sites"][0][0]["line"], 11);
+    let slowest = &report["loop"]["slowest"][0];
+    assert_eq!((&report["loop"]["slow"], slowest["index"].as_u64().unwrap() % 10), (&json!(4), 9));
+    assert_eq!(
+        (&slowest["parts"][0]["what"], ms(&slowest["parts"][0]["time_ns"])),
+        (&json!("kernel quick"), 20)
+    );
+    assert_prints(&trace, "solver", &["report", "whatif --scale slow=0.5"]);
+}
+
+#[test]
+fn whatif_speaks_of_the_steady_work_and_of_the_span() {
+    let trace = planted(SOLVER);
+    for (change, saved) in [("slow=0.5", [200, 200]), ("map=0", [300, 0])] {
+        let answer = trace.json("whatif", &["--scale", change, "--json"]);
+        let times = ["span_ns", "predicted_ns", "steady_ns", "predicted_steady_ns"]
+            .map(|key| ms(&answer[key]));
+        assert_eq!(times, [1730, 1730 - saved[0], 480, 480 - saved[1]]);
+    }
+}
+
+#[test]
+fn a_window_is_judged_as_it_was_asked_for() {
+    let trace = planted(SOLVER);
+    let start_up = report(&trace, &["--to", "1s"]);
+    assert_eq!([&start_up["verdict"]["kind"], &start_up["loop"]], [&json!("host"), &Value::Null]);
+    let some = report(&trace, &["--from", "1095ms", "--to", "1165ms"]);
+    assert_eq!((found(&some), &some["loop"]["slowest"]), ([4, 10, 40], &json!([])));
+}
+
+#[test]
+fn a_window_counts_the_commands_that_ran_in_it() {
+    let report = report(&planted(&producer("40ms", "1ms")), &["--from", "100ms", "--to", "190ms"]);
+    assert_eq!([&report["counts"]["commands"], &report["counts"]["cross_queue_edges"]], [5, 2]);
+}
+
+#[test]
+fn iterations_follow_the_device_when_the_host_runs_ahead() {
+    assert_eq!(found(&report(&planted(&producer("40ms", "1ms")), &[])), [10, 40, 401]);
+}
+
+#[test]
+fn every_phase_of_some_size_is_judged() {
+    let phase = |count, kernel, line| {
+        format!(
+            "repeat {count}\n    clEnqueueNDRangeKernel first {kernel} runs=10ms @app.c:{line}\n    clFinish first @app.c:9\n"
+        )
+    };
+    let upload = "clEnqueueWriteBuffer first a blocking runs=1s @app.c:3\n";
+    let text =
+        [upload, &phase(20, "quick", 11), &phase(30, "slow", 21), &phase(25, "quick", 31)].concat();
+    let trace = planted(&text);
+    let report = report(&trace, &[]);
+    assert_eq!((found(&report), ms(&report["steady"]["work_ns"])), ([30, 10, 300], 750));
+    assert!(
+        trace
+            .transcript(&["report"])
+            .contains("17% of the run; the verdict also covers 2 other loops")
+    );
+}
+
+#[test]
+fn one_great_kernel_is_not_tear_down() {
+    let report = report(
+        &planted(
+            "
+            repeat 20
+                clEnqueueNDRangeKernel first quick runs=1ms @app.c:11
+            clEnqueueNDRangeKernel first slow runs=2s @app.c:13
+            clFinish first @app.c:14
+            ",
+        ),
+        &[],
+    );
+    assert_eq!((found(&report), ms(&report["verdict"]["time_ns"])), ([20, 1, 20], 2020));
+}
+
+#[test]
+fn uploads_of_one_input_after_another_are_start_up() {
+    let report = report(
+        &planted(
+            "
+            repeat 12
+                input = clCreateBuffer
+                clEnqueueWriteBuffer first input blocking runs=50ms @app.c:5
+            repeat 10
+                clEnqueueNDRangeKernel first slow runs=10ms @app.c:11
+            clFinish first @app.c:13
+            ",
+        ),
+        &[],
+    );
+    assert_eq!((found(&report), ms(&report["steady"]["start_up_ns"])), ([10, 10, 100], 600));
+}
+
+#[test]
+fn threads_side_by_side_have_a_loop_each() {
+    let worker = |name, queue, kernel| {
+        format!(
+            "
+            thread {name}
+                repeat 10
+                    clEnqueueNDRangeKernel {queue} {kernel} runs=10ms @app.c:11
+                    clFinish {queue} @app.c:12
+            "
+        )
+    };
+    for other in ["slow", "quick"] {
+        let text = worker("one", "first", "slow") + &worker("two", "second", other);
+        let trace = planted(&text);
+        assert_eq!(found(&report(&trace, &[])), [10, 10, 100]);
+        assert!(trace.transcript(&["report"]).contains("beside 1 loop of other threads"));
+    }
+}
+
+#[test]
+fn annotated_ranges_win() {
+    let text = "
+        repeat 5
+            range frame
+                repeat 8
+                    range pass
+                        clEnqueueNDRangeKernel first slow runs=2ms @app.c:11
+                        clFinish first @app.c:12
+        ";
+    let report = report(&planted(text), &[]);
+    assert_eq!((found(&report), &report["loop"]["range"]), ([5, 16, 80], &json!("frame")));
+}
+
+#[test]
+fn a_run_that_repeats_nothing_has_no_loop() {
+    let text =
+        "clEnqueueWriteBuffer first a runs=5ms\nclEnqueueNDRangeKernel first slow\nclFinish first";
+    let report = report(&planted(text), &[]);
+    assert_eq!([&report["loop"], &report["steady"]["work_ns"]], [&Value::Null, &report["span_ns"]]);
+}
+
+#[test]
+fn a_loop_without_times_lasts_until_its_wait_returns() {
+    let text =
+        "timing off\nrepeat 20\n    clEnqueueNDRangeKernel first slow runs=5ms\nclFinish first";
+    assert_eq!(found(&report(&planted(text), &[])), [20, 5, 100]);
+}
+
+#[test]
+fn a_cold_first_iteration_is_start_up() {
+    let round = |pause| {
+        format!(
+            "clEnqueueNDRangeKernel first slow runs=10ms @app.c:11\nclFinish first @app.c:12\nwork {pause}\n"
+        )
+    };
+    let report = report(&planted(&(round("2s") + &round("1ms").repeat(19))), &[]);
+    assert_eq!((found(&report), &report["verdict"]["kind"]), ([20, 11, 2218], &json!("kernel")));
+    assert_eq!(ms(&report["steady"]["start_up_ns"]), 2010);
+}
