@@ -2,28 +2,43 @@
 
 use super::open::{Owners, open, print_json, print_text, with_spinner};
 use super::record::say;
-use crate::explain::{Diff, Explain, Profile};
-use crate::render::words::duration;
-use crate::render::{diff, json};
-use anyhow::Result;
-use std::path::{Path, PathBuf};
+use crate::explain::{Diff, Explain, Measure, Outcome, Profile};
+use crate::render::{change, diff, json};
+use anyhow::{Result, bail, ensure};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    override_usage = "clweave diff [OPTIONS] <OLD> <NEW>
+       clweave diff [OPTIONS] --old <TRACE>... --new <TRACE>...",
+    after_help = "Examples:
   clweave diff trace.clweave.old trace.clweave
-  clweave diff main.clweave branch.clweave --fail-over 5   exit with 1 if over 5% slower")]
+  clweave diff --old main.*.clweave --new branch.*.clweave --fail-over 5   exit with 1 if over 5% slower
+  clweave diff short.clweave long.clweave --on iteration"
+)]
 pub struct Arguments {
-    /// The trace to compare with
-    old: PathBuf,
-    /// The trace to judge
-    new: PathBuf,
+    /// The trace to compare with, and then the trace to judge
+    #[arg(value_name = "OLD NEW", conflicts_with_all = ["old", "new"])]
+    #[arg(required_unless_present_any = ["old", "new"])]
+    pair: Vec<PathBuf>,
+    /// Several runs to compare with, as `record --repeat` makes them
+    #[arg(long, value_name = "TRACE", num_args = 1.., requires = "new")]
+    old: Vec<PathBuf>,
+    /// Several runs to judge
+    #[arg(long, value_name = "TRACE", num_args = 1.., requires = "old")]
+    new: Vec<PathBuf>,
     /// Print the comparison as JSON
     #[arg(long)]
     json: bool,
-    /// Exit with 1 if the span grew by more than this, and with 2 if the runs are not comparable
+    /// Exit with 1 if the time grew by more than this and more than noise, and with 2 if the runs
+    /// cannot tell
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
     fail_over: Option<f64>,
+    /// The time that the verdict and --fail-over are about
+    #[arg(long, value_name = "MEASURE", value_enum, default_value_t)]
+    on: Measure,
     /// Show every row, even past one screen
     #[arg(long)]
     all: bool,
@@ -36,33 +51,62 @@ fn percent(text: &str) -> Result<f64, &'static str> {
     number.filter(|number| number.is_finite()).ok_or("give a number, such as 5")
 }
 
-fn profile(path: &Path, owners: &Owners) -> Result<Profile> {
-    let analysis = open(path, owners)?;
-    Ok(with_spinner("explaining", || Explain::new(&analysis).profile()))
+/// Only one trace is in memory at a time.
+fn profiles(paths: &[PathBuf], owners: &Owners) -> Result<Vec<Profile>> {
+    let mut seen = BTreeSet::new();
+    let profile = |path: &PathBuf| {
+        ensure!(
+            seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            "{} is given twice on one side, which would hide the noise; give each run once",
+            path.display()
+        );
+        let analysis = open(path, owners)?;
+        let name = path.to_string_lossy();
+        Ok(with_spinner("explaining", || Explain::new(&analysis).profile(&name)))
+    };
+    paths.iter().map(profile).collect()
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let (old, new) =
-        (profile(&arguments.old, &arguments.owners)?, profile(&arguments.new, &arguments.owners)?);
-    let compared = Diff::new(&old, &new);
-    let printed = match arguments.json {
-        true => print_json(&json::Comparison::new(&compared)),
-        false => print_text(&diff::text(&compared, arguments.all)),
+    let (old, new) = match arguments.pair.len() {
+        0 => (&arguments.old[..], &arguments.new[..]),
+        2 => arguments.pair.split_at(1),
+        _ => bail!("give two traces, or several runs a side as --old TRACE... --new TRACE..."),
     };
-    // A reader that has seen enough must not turn a failed gate into a pass.
+    let (old, new) = (profiles(old, &arguments.owners)?, profiles(new, &arguments.owners)?);
+    let compared = Diff::new(&old, &new);
     let obstacles = compared.obstacles();
-    if arguments.fail_over.is_some() && !obstacles.is_empty() {
-        obstacles.iter().for_each(|obstacle| say(&format!("not comparable: {obstacle}")));
-        say("--fail-over needs two whole, successful runs on the same device and driver");
-        return Ok(ExitCode::from(2));
+    let say_obstacles = || obstacles.iter().for_each(|it| say(&format!("not comparable: {it}")));
+    let Some(chosen) = compared.change(arguments.on) else {
+        say_obstacles();
+        let loopless = old.iter().chain(&new).filter(|run| !run.has_loop());
+        bail!(
+            "--on iteration needs a loop in every run, and none was found in {}; use --on steady, \
+             or mark each iteration with an annotated range",
+            Vec::from_iter(BTreeSet::from_iter(loopless.map(|run| &*run.trace))).join(", ")
+        );
+    };
+    let outcome = |limit| match obstacles.is_empty() {
+        true => chosen.against(limit),
+        false => Outcome::NotComparable,
+    };
+    let gate = arguments.fail_over.map(|limit| (limit, outcome(limit)));
+    let printed = match arguments.json {
+        true => print_json(&json::Comparison::new(&compared, arguments.on, gate)),
+        false => print_text(&diff::text(&compared, chosen, arguments.all)),
+    };
+    match gate {
+        Some((_, Outcome::NotComparable)) => {
+            say_obstacles();
+            say("--fail-over needs whole, successful runs on the same device and driver");
+        }
+        Some((limit, _)) => change::gate(chosen, limit).iter().for_each(|line| say(line)),
+        None => {}
     }
-    if let Some(limit) = arguments.fail_over.filter(|&limit| compared.growth() > limit) {
-        let growth = match compared.growth() {
-            growth if growth.is_finite() => format!("by {growth:.1}%"),
-            _ => format!("from nothing to {}", duration(new.span)),
-        };
-        say(&format!("the span grew {growth}, over the limit of {limit}%"));
-        return Ok(ExitCode::from(1));
+    // A reader that has seen enough must not turn a failed gate into a pass.
+    match gate.map(|(_, outcome)| outcome) {
+        Some(Outcome::Failed) => Ok(ExitCode::from(1)),
+        Some(Outcome::TooNoisy | Outcome::NotComparable) => Ok(ExitCode::from(2)),
+        Some(Outcome::Passed | Outcome::WithinNoise) | None => printed.map(|()| ExitCode::SUCCESS),
     }
-    printed.map(|()| ExitCode::SUCCESS)
 }

@@ -13,6 +13,7 @@ mod hang;
 mod manual;
 mod open;
 mod record;
+mod repeat;
 mod report;
 mod target;
 mod time;

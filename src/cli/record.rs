@@ -2,6 +2,7 @@
 
 use super::arguments::quoted;
 use super::open::DEFAULT_TRACE;
+use super::repeat::{Series, Step};
 use crate::metrics::{Metric, Selection};
 use crate::place::Site;
 use crate::record::{Error, Options, Recorded, Recording, Stacks, Timing, die_if_interrupted};
@@ -20,6 +21,7 @@ Examples:
   clweave record -- ./app input.dat
   clweave record --timing all -o run.clweave -- python3 train.py
   clweave record --cpu-metrics cpu-time,page-faults -- ./app
+  clweave record --repeat 5 -o main.clweave -- ./app
   mpirun -n 4 clweave record -o '{rank}.clweave' -- ./solver";
 
 #[derive(clap::Args)]
@@ -34,6 +36,9 @@ pub struct Arguments {
     /// What --timing auto may add to the run [default: 5]
     #[arg(long, value_name = "PERCENT", value_parser = budget, allow_negative_numbers = true)]
     budget: Option<f64>,
+    /// Run the program this often, into TRACE.1.clweave and so on, for `diff --old ... --new ...`
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    repeat: Option<u32>,
     /// How much of each call's stack to keep
     #[arg(long, value_enum, default_value_t)]
     stacks: Stacks,
@@ -65,7 +70,8 @@ pub struct Arguments {
 
 fn timing_parser() -> impl TypedValueParser<Value = Timing> {
     let names = Timing::MODES.map(Timing::name);
-    PossibleValuesParser::new(names).map(|name| Timing::named(&name).unwrap_or_default())
+    PossibleValuesParser::new(names)
+        .map(|name| Timing::named(&name.to_lowercase()).unwrap_or_default())
 }
 
 /// Offers the metrics' names to shells, and leaves the judging of one to the library.
@@ -123,38 +129,54 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     options.max_size = arguments.max_size.unwrap_or(options.max_size);
     options.max_held_events = arguments.max_held_events.unwrap_or(options.max_held_events);
     options.outlive_interrupts = true;
-    let mut command = Command::new(locate(&arguments.program[0]));
-    command.args(&arguments.program[1..]);
+    let series = arguments.repeat.map(|count| Series::new(options.output.clone(), count));
+    let mut series = series.transpose()?;
+    let watch = arguments.hang_after.map(|limit| (limit, arguments.thread_id));
+    loop {
+        if let Some(series) = &mut series {
+            options.output = series.next_name();
+        }
+        if let Some(code) = run_once(&arguments.program, &options, watch, series.as_mut())? {
+            // `ExitCode` has eight bits, and a Windows program's code has 32.
+            std::process::exit(code)
+        }
+    }
+}
 
-    let mut recording = match Recording::start(command, &options) {
+/// Gives the status to exit with, unless the series goes on.
+fn run_once(
+    program: &[OsString],
+    options: &Options,
+    watch: Option<(std::time::Duration, ThreadIds)>,
+    series: Option<&mut Series>,
+) -> anyhow::Result<Option<i32>> {
+    let mut command = Command::new(locate(&program[0]));
+    command.args(&program[1..]);
+    let mut recording = match Recording::start(command, options) {
         Err(ref error @ Error::Start { ref cause, .. }) => {
             say(&error.to_string());
             // As a shell would.
-            return Ok(ExitCode::from(if cause.kind() == std::io::ErrorKind::NotFound {
-                127
-            } else {
-                126
-            }));
+            return Ok(Some(if cause.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }));
         }
         started => started?,
     };
-    if let Some(limit) = arguments.hang_after {
-        super::hang::watch(&mut recording, limit, arguments.thread_id)?;
+    series.iter().for_each(|series| series.started(&recording));
+    if let Some((limit, thread_ids)) = watch {
+        super::hang::watch(&mut recording, limit, thread_ids)?;
     }
     let status = recording.status()?;
-    let code = match finish(recording) {
-        Ok(recorded) => {
-            summarise(&recorded, options.timing);
-            recorded.exit_code()
-        }
-        Err(error) => {
-            say(&error.to_string());
-            2
-        }
-    };
+    let recorded = finish(recording).inspect_err(|error| say(&error.to_string())).ok();
+    recorded.iter().for_each(|recorded| summarise(recorded, options.timing));
+    let code = recorded.as_ref().map_or(2, Recorded::exit_code);
+    let step = series.map(|series| series.after(recorded.as_ref()));
+    match (step, &recorded) {
+        (Some(Step::Again), _) => return Ok(None),
+        (Some(Step::Interrupted), _) if code == 0 => crate::record::die_by_interrupt(),
+        (None | Some(Step::Failed), Some(recorded)) => suggest_next(recorded),
+        _ => {}
+    }
     die_if_interrupted(status);
-    // `ExitCode` has eight bits, and a Windows program's code has 32.
-    std::process::exit(code)
+    Ok(Some(code))
 }
 
 /// Windows looks for a program in the current folder first, and `Command` does not.
@@ -254,8 +276,11 @@ fn summarise(recorded: &Recorded, timing: Timing) {
             function.name()
         ));
     }
-    if census.calls > 0 {
-        let name = match path.to_string() {
+}
+
+fn suggest_next(recorded: &Recorded) {
+    if recorded.census.calls > 0 {
+        let name = match recorded.path.display().to_string() {
             name if name == DEFAULT_TRACE => String::new(),
             name => format!(" {}", quoted(&name)),
         };

@@ -1,7 +1,7 @@
 //! Whether two spans can be compared. A run that stops early is shorter, and one on another
 //! device says nothing of a change to the program.
 
-use super::Diff;
+use super::{Diff, Profile};
 use crate::check::{self, Gap};
 use crate::diagnostic::FailedExit;
 use crate::graph::{Graph, State};
@@ -40,26 +40,27 @@ impl DeviceModel {
     }
 }
 
-/// One of the two runs.
+/// One of the runs.
 #[derive(Debug, Clone, Copy)]
-pub enum Run {
-    Old,
-    New,
+pub struct Run<'a> {
+    pub is_new: bool,
+    /// Its trace, if its side has several.
+    pub trace: Option<&'a str>,
 }
 
 /// Why a change in the span says nothing of the program's speed.
 #[derive(Debug)]
 pub enum Obstacle<'a> {
     /// A run's span is not that of a whole run.
-    CutShort(Run, &'a CutShort),
+    CutShort(Run<'a>, &'a CutShort),
     /// A run succeeded, but stopped a process and has fewer commands than the other.
-    Dismissed { run: Run, end: FailedExit, commands: usize, others: usize },
+    Dismissed { run: Run<'a>, end: FailedExit, commands: usize, others: usize },
     /// More commands were refused, failed or left unfinished in the new run.
     MoreUndone { old: usize, new: usize },
     /// More processes crashed before any call in the new run.
     MoreEarlyCrashes,
-    /// The runs used other devices or drivers.
-    OtherDevices { old: &'a BTreeSet<DeviceModel>, new: &'a BTreeSet<DeviceModel> },
+    /// Two runs used other devices or drivers.
+    OtherDevices([(Run<'a>, &'a BTreeSet<DeviceModel>); 2]),
 }
 
 /// Why a span is not that of a whole run.
@@ -130,29 +131,38 @@ fn cut_short(model: &Model) -> Option<CutShort> {
 }
 
 impl<'a> Diff<'a> {
-    /// Why [`growth`](Self::growth) says nothing of the program's speed. A gate must not pass
-    /// unless this is empty.
+    /// Why the changes say nothing of the program's speed. A gate must not pass unless this is
+    /// empty.
     pub fn obstacles(&self) -> Vec<Obstacle<'a>> {
-        let (old, new) = (&self.old.shortfall, &self.new.shortfall);
-        let cut_short = |(run, own, other): (_, &'a Shortfall, &Shortfall)| {
-            let (commands, others) = (own.commands, other.commands);
+        let runs = [false, true].into_iter().zip(self.runs).flat_map(|(is_new, side)| {
+            let trace = move |it: &'a Profile| (side.len() > 1).then_some(&*it.trace);
+            side.iter().map(move |it| (Run { is_new, trace: trace(it) }, it))
+        });
+        let most = |count: fn(&Shortfall) -> usize| {
+            self.runs.map(|side| side.iter().map(|it| count(&it.shortfall)).max().unwrap_or(0))
+        };
+        let cut_short = |(run, profile): (Run<'a>, &'a Profile)| {
+            let own = &profile.shortfall;
+            let (commands, others) =
+                (own.commands, most(|it| it.commands)[usize::from(!run.is_new)]);
             let dismissed = own.dismissed.filter(|_| commands < others);
             let cut = own.cut_short.as_ref().map(|why| Obstacle::CutShort(run, why));
             cut.or(dismissed.map(|end| Obstacle::Dismissed { run, end, commands, others }))
         };
-        let runs = [(Run::Old, old, new), (Run::New, new, old)];
-        let mut all = Vec::from_iter(runs.into_iter().filter_map(cut_short));
+        let mut all = Vec::from_iter(runs.clone().filter_map(cut_short));
         // A program that tries launches until one fits fails as often in both.
-        if all.is_empty() && new.undone > old.undone {
-            all.push(Obstacle::MoreUndone { old: old.undone, new: new.undone });
+        let [old, new] = most(|it| it.undone);
+        if all.is_empty() && new > old {
+            all.push(Obstacle::MoreUndone { old, new });
         }
-        if all.is_empty() && new.early_crashes > old.early_crashes {
+        let [old, new] = most(|it| it.early_crashes);
+        if all.is_empty() && new > old {
             all.push(Obstacle::MoreEarlyCrashes);
         }
-        let (old, new) = (&self.old.devices, &self.new.devices);
-        if old != new && !old.is_empty() && !new.is_empty() {
-            all.push(Obstacle::OtherDevices { old, new });
-        }
+        let mut devices = runs.map(|(run, it)| (run, &it.devices)).filter(|it| !it.1.is_empty());
+        let differing =
+            devices.next().and_then(|one| Some([one, devices.find(|it| it.1 != one.1)?]));
+        all.extend(differing.map(Obstacle::OtherDevices));
         all
     }
 }

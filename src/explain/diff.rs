@@ -1,7 +1,8 @@
 //! Compares two runs by names and source lines, never by addresses or ids.
 
 use super::comparable::{DeviceModel, Shortfall};
-use super::{Basis, Category, Counts, Explain, Overlap};
+use super::noise::LoopTimes;
+use super::{Basis, Category, Change, Counts, Explain, Measure, Overlap};
 use crate::graph::cross_queue_producers;
 use crate::model::{Name, NameId, Ns, Site, SiteId, Spellings};
 use crate::place::Portable;
@@ -43,8 +44,15 @@ pub struct Entry {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Profile {
+    /// What the user calls its trace.
+    pub trace: String,
     /// The span's length.
     pub span: Ns,
+    pub(super) without_compilation: Ns,
+    /// The same without start-up and tear-down too.
+    pub(super) steady: Ns,
+    /// The main one first.
+    pub(super) loops: Vec<LoopTimes>,
     /// What its figures rest on.
     pub basis: Basis,
     /// How much the trace holds.
@@ -78,9 +86,13 @@ pub struct Pair<'a> {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Diff<'a> {
-    /// The old run.
+    /// Every old run, and every new one.
+    pub runs: [&'a [Profile]; 2],
+    /// How each measure changed that all of them have.
+    pub changes: Vec<Change>,
+    /// The old run with the median steady work. The lists below are about it.
     pub old: &'a Profile,
-    /// The new run.
+    /// The same of the new runs.
     pub new: &'a Profile,
     /// Commands by name.
     pub names: Vec<Pair<'a>>,
@@ -96,7 +108,7 @@ pub struct Diff<'a> {
 
 impl Explain<'_> {
     /// Sums the run up for [`Diff::new`].
-    pub(crate) fn profile(&self) -> Profile {
+    pub(crate) fn profile(&self, trace: &str) -> Profile {
         let model = self.model;
         let mut commands = BTreeMap::<(NameId, Option<SiteId>), (usize, Ns)>::new();
         let mut edges = BTreeMap::<(NameId, NameId, SiteId), usize>::new();
@@ -128,7 +140,11 @@ impl Explain<'_> {
         };
         let path = self.path_costs(self.span);
         Profile {
+            trace: trace.into(),
             span: self.span.length(),
+            without_compilation: self.work_in(self.span),
+            steady: self.steady_work(),
+            loops: self.steady_loops().iter().map(|it| LoopTimes::new(self, it)).collect(),
             basis: self.basis,
             counts: self.counts(self.span, model.calls.len(), self.graph.cross_queue_edges()),
             path: Category::ALL.map(|category| path.total(category)),
@@ -154,14 +170,20 @@ impl Explain<'_> {
 }
 
 impl<'a> Diff<'a> {
-    /// Matches two runs.
-    pub fn new(old: &'a Profile, new: &'a Profile) -> Self {
+    /// Each side has at least one run.
+    pub fn new(old: &'a [Profile], new: &'a [Profile]) -> Self {
+        let (runs, measures) = ([old, new], [Measure::Steady, Measure::Iteration, Measure::Span]);
+        let changes =
+            Vec::from_iter(measures.into_iter().filter_map(|it| Change::new(it, old, new)));
+        let (old, new) = (&old[changes[0].old.typical_run()], &new[changes[0].new.typical_run()]);
         let name = |entry: &'a Entry| match &entry.subject {
             Subject::Commands(name) => Some(name),
             _ => None,
         };
         Self {
             spellings: Spellings::among(old.names.iter().chain(&new.names).filter_map(name)),
+            runs,
+            changes,
             old,
             new,
             names: pair_up(&old.names, &new.names),
@@ -183,12 +205,15 @@ impl<'a> Diff<'a> {
         }
     }
 
-    /// How much the span grew, in percent; infinite if the old one was empty.
-    pub fn growth(&self) -> f64 {
-        match self.new.span - self.old.span {
-            0 => 0.0,
-            grown => grown as f64 * 100.0 / self.old.span as f64,
-        }
+    /// `None` for the iteration, unless every run has a loop.
+    pub fn change(&self, measure: Measure) -> Option<&Change> {
+        self.changes.iter().find(|change| change.measure == measure)
+    }
+}
+
+impl Profile {
+    pub fn has_loop(&self) -> bool {
+        !self.loops.is_empty()
     }
 }
 

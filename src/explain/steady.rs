@@ -76,6 +76,11 @@ impl Explain<'_> {
         self.steady().loops.first()
     }
 
+    /// The main loop, and then the others of the steady span.
+    pub(super) fn steady_loops(&self) -> &[Loop] {
+        &self.steady().loops
+    }
+
     /// The span without start-up and tear-down: the main loop, and any others of some size. It is
     /// the whole span if there is no loop.
     pub(crate) fn steady_span(&self) -> Span {

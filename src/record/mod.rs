@@ -28,6 +28,7 @@ use windows as system;
 pub use crate::wire::Timing;
 pub use error::Error;
 pub use options::{Options, Stacks};
+pub(crate) use output::{check_name, numbered};
 pub(crate) use shim::shim_path;
 
 use crate::model::MAX_CALLS;
@@ -53,6 +54,16 @@ pub(crate) fn monotonic() -> u64 {
 /// outlived after that. A shell stops its loop or script only for a command that ends so.
 pub(crate) fn die_if_interrupted(status: ExitStatus) {
     system::die_if_interrupted(status);
+}
+
+/// Whether this process has outlived such a signal, even one that the program ignored or handled.
+pub(crate) fn was_interrupted() -> bool {
+    system::was_interrupted()
+}
+
+/// Ends this process as that signal would have.
+pub(crate) fn die_by_interrupt() -> ! {
+    system::die_by_interrupt()
 }
 
 /// A program that is being recorded. If this is dropped, the program runs on and its logs stay.
@@ -104,6 +115,12 @@ impl Recording {
                 Err(Error::Start { program: name, cause })
             }
         }
+    }
+
+    /// For the first of `count` runs whose names are [`numbered`] from `name`: keeps each later
+    /// trace of an earlier series as `.old`, and gives their number.
+    pub(crate) fn set_aside_series(&self, name: &Path, count: u32) -> usize {
+        self.output.set_aside_series(name, count)
     }
 
     /// The program's process id.

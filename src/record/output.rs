@@ -36,6 +36,26 @@ fn tagged(path: &Path, tag: &str) -> PathBuf {
     path.with_extension(tag).with_added_extension(path.extension().unwrap_or_default())
 }
 
+/// The name of one run of a series: `run.2.clweave`.
+pub fn numbered(path: &Path, number: u32) -> PathBuf {
+    tagged(path, &number.to_string())
+}
+
+/// A name with all but `{pid}` expanded.
+fn expanded(template: &Path, rank: Option<u32>) -> Result<PathBuf, Error> {
+    let path = expand(template, "{host}", &system::host_name());
+    Ok(match mentions(&path, "{rank}") {
+        true => expand(&path, "{rank}", &rank.ok_or(Error::NoRank)?.to_string()),
+        false => path,
+    })
+}
+
+/// Fails if something that is not ours has a trace's name.
+pub fn check_name(template: &Path) -> Result<(), Error> {
+    let path = expanded(template, rank())?;
+    earlier::check(&path).map_err(|cause| Error::Output { path, cause })
+}
+
 fn ranked(path: &Path, rank: u32) -> PathBuf {
     tagged(path, &format!("rank-{rank}"))
 }
@@ -73,11 +93,9 @@ pub struct Output {
 impl Output {
     /// Fails now, not after the run, if the trace could not be written.
     pub fn prepare(template: &Path, launch: &Launch) -> Result<Self, Error> {
-        let mut path = expand(template, "{host}", &system::host_name());
-        let rank = launch.rank.filter(|_| !mentions(&path, "{rank}") && !mentions(&path, "{pid}"));
-        if mentions(&path, "{rank}") {
-            path = expand(&path, "{rank}", &launch.rank.ok_or(Error::NoRank)?.to_string());
-        }
+        let path = expanded(template, launch.rank)?;
+        let is_own = mentions(template, "{rank}") || mentions(template, "{pid}");
+        let rank = launch.rank.filter(|_| !is_own);
         let prepare = || {
             if path.to_string_lossy().ends_with('/') || path.file_name().is_none() {
                 return Err(io::Error::other("it is not a regular file"));
@@ -105,6 +123,17 @@ impl Output {
             None => self.set_aside(&self.path),
         };
         self.earlier = of_rank.or(plain);
+    }
+
+    /// Frees the names of the runs that follow this first one, and those of a longer series before
+    /// it. Gives the number of traces that moved.
+    pub fn set_aside_series(&self, template: &Path, count: u32) -> usize {
+        let names = (2..).map_while(|number| {
+            let mut name = expanded(&numbered(template, number), rank()).ok()?;
+            name = self.rank.map(|it| ranked(&name, it)).filter(|it| it.exists()).unwrap_or(name);
+            (number <= count || name.exists()).then_some(name)
+        });
+        names.filter_map(|name| self.set_aside(&name)).count()
     }
 
     fn is_earlier(&self, path: &Path) -> bool {

@@ -15,6 +15,7 @@ use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use windows_sys::Win32::Foundation::{HANDLE, WAIT_TIMEOUT};
 use windows_sys::Win32::Storage::FileSystem::GetBinaryTypeW;
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
@@ -74,6 +75,7 @@ impl Program {
     /// The console sends Ctrl-C and Ctrl-Break to the program too, so there is nothing to pass on.
     fn outlive_interrupts(&self) {
         extern "system" fn handled(_: u32) -> i32 {
+            INTERRUPTED.store(true, Relaxed);
             true.into()
         }
         // SAFETY: the handler has the right type.
@@ -94,6 +96,17 @@ fn is_32_bit(program: &OsStr) -> bool {
 
 pub fn signal(status: ExitStatus) -> Option<u32> {
     status.code().map(|code| code as u32).filter(|&code| crate::wire::is_windows_fault(code))
+}
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+pub fn was_interrupted() -> bool {
+    INTERRUPTED.load(Relaxed)
+}
+
+pub fn die_by_interrupt() -> ! {
+    const STATUS_CONTROL_C_EXIT: u32 = 0xC000_013A;
+    std::process::exit(STATUS_CONTROL_C_EXIT as i32)
 }
 
 /// The exit code says it all.

@@ -2,28 +2,25 @@
 
 use super::terminal::{Printout, percent, place};
 use super::words::{duration, number};
-use crate::explain::{Basis, Category, Diff, Pair, Profile, Subject};
+use crate::explain::{Basis, Category, Change, Diff, Pair, Profile, Subject};
 use crate::model::{Ns, Spellings};
 use std::collections::BTreeMap;
 
 const ROWS: usize = 8;
 
 /// The comparison, styled: print it through `anstream`. Unless `whole`, long tables are cut.
-pub fn text(diff: &Diff, whole: bool) -> String {
+pub fn text(diff: &Diff, chosen: &Change, whole: bool) -> String {
     let (old, new, rows) = (diff.old, diff.new, if whole { usize::MAX } else { ROWS });
     let mut out = Printout::default();
     for obstacle in diff.obstacles() {
         out.item("Not comparable: ", &format!("{obstacle}."));
     }
-    out.paragraph(
-        "Span: ",
-        &format!(
-            "{} to {} ({}).",
-            duration(old.span),
-            duration(new.span),
-            change(old.span, new.span)
-        ),
-    );
+    super::change::print(&mut out, diff, chosen);
+    out.gap();
+    if diff.runs.iter().any(|side| side.len() > 1) {
+        let text = format!("{} and {}, whose steady work is the median.", old.trace, new.trace);
+        out.item("Compared below: ", &text);
+    }
     if old.devices == new.devices {
         new.devices.iter().for_each(|device| out.item("Device: ", &device.to_string()));
     }
@@ -56,7 +53,7 @@ pub fn text(diff: &Diff, whole: bool) -> String {
     out.finish()
 }
 
-fn change(old: Ns, new: Ns) -> String {
+pub(super) fn change(old: Ns, new: Ns) -> String {
     match (old, new - old) {
         (_, 0) => "same".into(),
         (0, _) => "new".into(),

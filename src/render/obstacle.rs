@@ -6,10 +6,10 @@ use std::fmt;
 impl fmt::Display for Obstacle<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match *self {
-            Self::CutShort(run, why) => write!(out, "in the {run} run, {why}"),
+            Self::CutShort(run, why) => write!(out, "in the {run}, {why}"),
             Self::Dismissed { run, end, commands, others } => write!(
                 out,
-                "in the {run} run, {end}, and the run has {commands} commands against {others}"
+                "in the {run}, {end}, and the run has {commands} commands against {others}"
             ),
             Self::MoreUndone { old, new } => write!(
                 out,
@@ -19,25 +19,21 @@ impl fmt::Display for Obstacle<'_> {
             Self::MoreEarlyCrashes => {
                 out.write_str("in the new run, a process crashed before any OpenCL call")
             }
-            Self::OtherDevices { old, new } => {
-                let [old, new] = [old, new].map(|devices| {
-                    Vec::from_iter(devices.iter().map(ToString::to_string)).join(" and ")
+            Self::OtherDevices(runs) => {
+                let [one, other] = runs.map(|(run, devices)| {
+                    let devices = Vec::from_iter(devices.iter().map(ToString::to_string));
+                    format!("the {run} used {}", devices.join(" and "))
                 });
-                write!(
-                    out,
-                    "the devices or drivers differ: the old run used {old}; the new run used {new}"
-                )
+                write!(out, "the devices or drivers differ: {one}; {other}")
             }
         }
     }
 }
 
-impl fmt::Display for Run {
+impl fmt::Display for Run<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
-            Self::Old => "old",
-            Self::New => "new",
-        })
+        out.write_str(if self.is_new { "new run" } else { "old run" })?;
+        self.trace.iter().try_for_each(|trace| write!(out, " {trace}"))
     }
 }
 

@@ -59,8 +59,8 @@ impl Printout {
     }
 
     /// A table of at most `limit` rows. A heading that begins with `>` aligns its column right,
-    /// and a column with nothing in it is left out. Cells wrap to fit the terminal, and where that
-    /// is not enough each row becomes an item of a list.
+    /// and a column with nothing in it is left out. Cells wrap to fit the terminal, and a column
+    /// that still has no room goes on a line below each row.
     pub fn table(
         &mut self,
         headings: &[&str],
@@ -74,94 +74,115 @@ impl Printout {
         if used.is_empty() {
             return;
         }
-        let titles = used.iter().map(|&at| printable(headings[at].trim_start_matches('>')));
-        let body = rows.iter().map(|row| used.iter().map(|&at| printable(&row[at])).collect());
-        let cells: Vec<Vec<String>> = std::iter::once(titles.collect()).chain(body).collect();
+        let mut columns = Vec::from_iter(used.iter().map(|&at| Column {
+            heading: printable(headings[at].trim_start_matches('>')),
+            is_right: headings[at].starts_with('>'),
+            cells: rows.iter().map(|row| printable(&row[at])).collect(),
+            width: None,
+        }));
+        share_out(&mut columns, self.width.columns().unwrap_or(usize::MAX));
         let remark = (more > 0).then(|| format!("(+{} with --all)", number(more)));
-        let remark = match column_widths(&cells, self.width.columns().unwrap_or(usize::MAX)) {
-            Some(widths) => {
-                let right = Vec::from_iter(used.iter().map(|&at| headings[at].starts_with('>')));
-                self.grid(&cells, &widths, &right, remark)
-            }
-            None => {
-                self.list(&cells);
-                remark
-            }
-        };
-        remark.iter().for_each(|remark| self.paragraph("", remark));
+        if let Some(remark) = self.grid(&columns, remark) {
+            self.paragraph("", &remark);
+        }
     }
 
-    /// The first row is the headings. It gives the remark back if there is no room beside them.
-    fn grid(
-        &mut self,
-        cells: &[Vec<String>],
-        widths: &[usize],
-        right: &[bool],
-        mut remark: Option<String>,
-    ) -> Option<String> {
-        let wrap = |(cell, &width): (&String, _)| textwrap::fill(cell, self.width.wrapping(width));
-        let rows = cells.iter().map(|row| Vec::from_iter(row.iter().zip(widths).map(wrap)));
-        let rows = Vec::from_iter(rows);
-        let heading_lines = rows[0].iter().map(|it| it.lines().count()).max().unwrap_or(0).max(1);
+    /// Gives the remark back if there is no room for it beside the headings.
+    fn grid(&mut self, columns: &[Column], mut remark: Option<String>) -> Option<String> {
+        let (beside, below): (Vec<_>, Vec<_>) = columns.iter().partition(|it| it.width.is_some());
         let mut table = Table::new();
-        table.load_preset(presets::NOTHING).add_rows(rows);
-        for (column, &right) in table.column_iter_mut().zip(right) {
+        table.load_preset(presets::NOTHING);
+        let mut heights = Vec::new();
+        for row in std::iter::once(None).chain((0..columns[0].cells.len()).map(Some)) {
+            let cells = Vec::from_iter(beside.iter().map(|column| {
+                let text = row.map_or(&column.heading, |row| &column.cells[row]);
+                textwrap::fill(text, self.width.wrapping(column.width.unwrap_or_default()))
+            }));
+            heights.push((row, cells.iter().map(|it| it.split('\n').count()).max().unwrap_or(1)));
+            table.add_row(cells);
+        }
+        for (column, own) in table.column_iter_mut().zip(&beside) {
             column.set_padding((0, COLUMN_GAP as u16));
-            if right {
+            if own.is_right {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
-        for (index, line) in table.lines().enumerate() {
-            let line = line.trim_end();
-            let fits = |remark: &mut String| {
-                let end = display_width(line) + COLUMN_GAP + remark.len();
-                index == 0 && self.width.columns().is_none_or(|columns| end <= columns)
-            };
-            self.text += &match remark.take_if(fits) {
-                Some(remark) => format!("{BOLD}{line}{BOLD:#}  {remark}\n"),
-                None if index < heading_lines => format!("{BOLD}{line}{BOLD:#}\n"),
-                None => format!("{line}\n"),
-            };
+        let mut lines = table.lines();
+        for (row, height) in heights {
+            for line in lines.by_ref().take(height) {
+                let line = line.trim_end();
+                let fits = |remark: &mut String| {
+                    let end = display_width(line) + COLUMN_GAP + remark.len();
+                    row.is_none() && self.width.columns().is_none_or(|columns| end <= columns)
+                };
+                self.text += &match (row, remark.take_if(fits)) {
+                    _ if line.is_empty() => String::new(),
+                    (None, Some(remark)) => format!("{BOLD}{line}{BOLD:#}  {remark}\n"),
+                    (None, None) => format!("{BOLD}{line}{BOLD:#}\n"),
+                    _ => format!("{line}\n"),
+                };
+            }
+            let facts = Vec::from_iter(below.iter().filter_map(|column| column.fact(row?)));
+            if !facts.is_empty() {
+                self.wrapped("", &format!("    {}", facts.join("; ")), "      ");
+            }
         }
         remark
     }
+}
 
-    /// `Command: blur; count: 40; total: 1.20 ms`, for each row below the headings.
-    fn list(&mut self, cells: &[Vec<String>]) {
-        for row in &cells[1..] {
-            let filled = cells[0].iter().zip(row).filter(|(_, cell)| !cell.is_empty());
-            let facts = filled.map(|(heading, cell)| match heading.as_str() {
-                "" => cell.trim().into(),
-                _ => format!("{heading}: {}", cell.trim()),
-            });
-            self.wrapped("", &Vec::from_iter(facts).join("; "), "  ");
-        }
+struct Column {
+    heading: String,
+    is_right: bool,
+    cells: Vec<String>,
+    /// `None` if it goes below the rows.
+    width: Option<usize>,
+}
+
+impl Column {
+    /// `count: 40`.
+    fn fact(&self, row: usize) -> Option<String> {
+        let cell = Some(self.cells[row].trim()).filter(|cell| !cell.is_empty())?;
+        Some(if self.heading.is_empty() {
+            cell.into()
+        } else {
+            format!("{}: {cell}", self.heading)
+        })
+    }
+
+    fn widest(&self, measure: fn(&str) -> usize) -> usize {
+        self.cells.iter().map(|cell| measure(cell)).max().unwrap_or(0)
+    }
+
+    /// Its width if the heading wraps, and the cells do where they are wider than this.
+    fn floor(&self, widest_text: usize) -> usize {
+        let word = self.widest(widest_word).max(widest_word(&self.heading));
+        self.widest(display_width).min(widest_text).max(word)
     }
 }
 
-/// Widths at which a table fits, if there are any. Headings wrap first, and then the widest cells.
-fn column_widths(cells: &[Vec<String>], room: usize) -> Option<Vec<usize>> {
-    let columns = 0..cells[0].len();
-    let widest = |rows: &[Vec<String>], at: usize, measure: fn(&str) -> usize| {
-        rows.iter().map(|row| measure(&row[at])).max().unwrap_or(0)
-    };
-    let mut widths = Vec::from_iter(columns.clone().map(|at| widest(cells, at, display_width)));
-    let room = room.checked_sub(COLUMN_GAP * (widths.len() - 1))?;
+/// Gives columns widths that fit. Headings wrap first, and then the widest cells. If that is not
+/// enough, the column with the longest words goes below the rows, or else the last.
+fn share_out(columns: &mut [Column], room: usize) {
+    let mut beside = Vec::from_iter(columns.iter_mut().map(|it| (it.floor(NARROWEST_TEXT), it)));
+    let gaps = |count: usize| COLUMN_GAP * (count - 1);
+    while beside.len() > 1
+        && beside.iter().map(|it| it.0).sum::<usize>() + gaps(beside.len()) > room
+    {
+        let widest = (1..beside.len()).max_by_key(|&at| beside[at].0.max(NARROWEST_TEXT));
+        beside.remove(widest.unwrap_or(1));
+    }
+    let natural = |it: &Column| it.widest(display_width).max(display_width(&it.heading));
+    let mut widths = Vec::from_iter(beside.iter().map(|it| natural(it.1)));
     for widest_text in [usize::MAX, NARROWEST_TEXT] {
-        if widths.iter().sum::<usize>() <= room {
-            break;
-        }
-        let floors = Vec::from_iter(columns.clone().map(|at| {
-            let text = widest(&cells[1..], at, display_width).min(widest_text);
-            text.max(widest(cells, at, widest_word))
-        }));
-        for _ in room..widths.iter().sum() {
-            let loose = columns.clone().filter(|&at| widths[at] > floors[at]);
+        let floors = Vec::from_iter(beside.iter().map(|it| it.1.floor(widest_text)));
+        for _ in room..widths.iter().sum::<usize>() + gaps(widths.len()) {
+            let loose = (0..widths.len()).filter(|&at| widths[at] > floors[at]);
             let Some(at) = loose.max_by_key(|&at| widths[at]) else { break };
             widths[at] -= 1;
         }
     }
-    (widths.iter().sum::<usize>() <= room).then_some(widths)
+    beside.into_iter().zip(widths).for_each(|((_, column), width)| column.width = Some(width));
 }
 
 /// A site for a table or a sentence, as `whatif --without-wait` takes it.

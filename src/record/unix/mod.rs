@@ -7,7 +7,7 @@ mod relay;
 mod survivors;
 
 pub use machine::{host_name, monotonic};
-pub use relay::die_if_interrupted;
+pub use relay::{die_by_interrupt, die_if_interrupted, was_interrupted};
 pub use survivors::survivors;
 
 use super::options::extend;

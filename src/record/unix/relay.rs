@@ -31,6 +31,8 @@ static SOCKET: AtomicI32 = AtomicI32::new(-1);
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
 /// An interrupt that came too late for the program.
 static LATE: AtomicI32 = AtomicI32::new(0);
+/// The last interrupt, whenever it came.
+static INTERRUPT: AtomicI32 = AtomicI32::new(0);
 
 /// Those that others send, and that would end this process.
 fn relayed() -> impl Iterator<Item = i32> {
@@ -41,8 +43,12 @@ fn relayed() -> impl Iterator<Item = i32> {
 fn on_signal(info: &libc::siginfo_t) {
     let signal = info.si_signo;
     let (socket, from_kernel) = (SOCKET.load(Relaxed), info.si_code > libc::SI_USER);
+    let is_interrupt = INTERRUPTS.contains(&signal) && !dispositions::was_ignored(signal);
+    if is_interrupt {
+        INTERRUPT.store(signal, Relaxed);
+    }
     if socket < 0 {
-        if INTERRUPTS.contains(&signal) && !dispositions::was_ignored(signal) {
+        if is_interrupt {
             LATE.store(signal, Relaxed);
         }
         return;
@@ -171,6 +177,15 @@ impl Drop for Witness {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
     }
+}
+
+pub fn was_interrupted() -> bool {
+    INTERRUPT.load(Relaxed) != 0
+}
+
+pub fn die_by_interrupt() -> ! {
+    dispositions::die_by(INTERRUPT.load(Relaxed));
+    std::process::exit(128 + INTERRUPT.load(Relaxed))
 }
 
 pub fn die_if_interrupted(status: ExitStatus) {

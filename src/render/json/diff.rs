@@ -2,26 +2,37 @@
 
 use super::site::Site;
 use super::totals::{Counts, Overlap};
-use crate::explain::{Basis, Category, Diff, Entry, Pair, Profile, Subject};
+use crate::explain::{
+    self, Basis, Category, Diff, Direction, Entry, Measure, NoiseBasis, Outcome, Pair, Profile,
+    Subject,
+};
 use crate::model::{Ns, Spellings};
 use crate::render::diff::status;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// Two runs, compared.
+/// Two runs, or two sets of runs, compared.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Comparison<'a> {
-    /// The first trace.
+    /// The old run, or of several the one with the median steady work. The lists below are about it.
     old: Run<'a>,
-    /// The second trace.
+    /// The same of the new runs.
     new: Run<'a>,
-    /// Whether both runs are whole and successful, on the same device and driver.
+    /// Whether all runs are whole and successful, on the same device and driver.
     comparable: bool,
     /// Why `comparable` is false.
     obstacles: Vec<String>,
-    /// How much longer the new span is; null if only the old span is empty.
+    /// How much longer the new span is; null if only the old span is empty. The same as in `span`.
     growth_percent: Option<f64>,
+    /// The run without start-up, tear-down and compilation.
+    steady: Change,
+    /// The median iteration of the main loop; null unless every run has a loop.
+    iteration: Option<Change>,
+    /// The whole span.
+    span: Change,
+    /// What `--fail-over` decided; null without it.
+    gate: Option<Gate>,
     /// Commands, by name.
     commands: Vec<Row>,
     /// Commands, by name and line.
@@ -32,10 +43,56 @@ pub struct Comparison<'a> {
     queue_waits: Vec<Row>,
 }
 
+/// How one time differs between the sides.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Change {
+    /// In the old runs.
+    old: Times,
+    /// In the new runs.
+    new: Times,
+    /// How much longer the new median is; null if only the old one is 0.
+    growth_percent: Option<f64>,
+    /// The growth that noise alone could give; null for one run a side, unless a loop covers this time.
+    noise_percent: Option<f64>,
+    /// What that rests on.
+    noise_basis: Option<NoiseBasis>,
+    /// What the change amounts to.
+    verdict: Direction,
+}
+
+/// One time in each run of a side.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Times {
+    /// The median of the runs.
+    median_ns: Ns,
+    /// The shortest.
+    min_ns: Ns,
+    /// The longest.
+    max_ns: Ns,
+    /// Each, in the order in which the traces were given.
+    runs_ns: Vec<Ns>,
+}
+
+/// The result of `--fail-over`.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Gate {
+    /// The time that it judged.
+    on: Measure,
+    /// The growth that it allows.
+    limit_percent: f64,
+    /// What it decided.
+    outcome: Outcome,
+}
+
 /// The totals of one run.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Run<'a> {
+    /// Its trace, as it was given.
+    trace: &'a str,
     /// From the first enqueue to the last command's end or wait's return.
     span_ns: Ns,
     /// Whether the commands' times were measured.
@@ -99,7 +156,10 @@ struct Totals {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(diff: &Diff<'a>) -> Self {
+    pub fn new(diff: &Diff<'a>, on: Measure, gate: Option<(f64, Outcome)>) -> Self {
+        let change = |measure| diff.change(measure).map(Change::new);
+        let [steady, span] =
+            [Measure::Steady, Measure::Span].map(|it| change(it).expect("every run has it"));
         let rows = |pairs: &[Pair]| pairs.iter().map(|pair| Row::new(diff, pair)).collect();
         let obstacles = Vec::from_iter(diff.obstacles().iter().map(ToString::to_string));
         Self {
@@ -107,12 +167,30 @@ impl<'a> Comparison<'a> {
             new: Run::new(diff.new),
             comparable: obstacles.is_empty(),
             obstacles,
-            growth_percent: Some(diff.growth()).filter(|growth| growth.is_finite()),
+            growth_percent: span.growth_percent,
+            steady,
+            iteration: change(Measure::Iteration),
+            span,
+            gate: gate.map(|(limit_percent, outcome)| Gate { on, limit_percent, outcome }),
             commands: rows(&diff.names),
             commands_by_line: rows(&diff.lines),
             waits: rows(&diff.waits),
             queue_waits: rows(&diff.queue_waits),
         }
+    }
+}
+
+impl Change {
+    fn new(change: &explain::Change) -> Self {
+        let [old, new] = [&change.old, &change.new].map(|times| Times {
+            median_ns: times.median(),
+            min_ns: times.least(),
+            max_ns: times.most(),
+            runs_ns: times.runs.clone(),
+        });
+        let (noise_percent, noise_basis) = change.noise.unzip();
+        let growth_percent = Some(change.growth()).filter(|growth| growth.is_finite());
+        Self { old, new, growth_percent, noise_percent, noise_basis, verdict: change.direction() }
     }
 }
 
@@ -126,6 +204,7 @@ impl<'a> Run<'a> {
             platform_version: &device.platform_version,
         });
         Self {
+            trace: &profile.trace,
             span_ns: profile.span,
             basis: profile.basis,
             counts: profile.counts.into(),

@@ -90,7 +90,8 @@ pub fn exercise(analysis: &Analysis) {
         let _ = changes.without_wait(model, &model.site_of(wait.call).to_string());
     }
     let _ = explain.whatif(&changes);
-    explain.profile();
+    let runs = [explain.profile("trace")];
+    clweave::explain::Diff::new(&runs, &runs).obstacles();
     let everything = export::Subgraph::span(analysis, 0..=i64::MAX, 100);
     export::dot(analysis, &everything, thread_ids, sink()).unwrap();
     export::json(analysis, sink()).unwrap();

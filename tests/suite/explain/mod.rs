@@ -4,6 +4,7 @@
 mod blame;
 mod commands;
 mod figures;
+mod gate;
 mod loops;
 mod processes;
 mod verdicts;

@@ -8,7 +8,7 @@ use std::process::Stdio;
 
 /// Has a command start with these signals ignored and those blocked, and with Ctrl-C working, which
 /// a test runner in the background ignores.
-fn inheriting(command: &mut Command, ignored: &'static [i32], blocked: &'static [i32]) {
+pub(super) fn inheriting(command: &mut Command, ignored: &'static [i32], blocked: &'static [i32]) {
     // SAFETY: these functions are safe between fork and exec.
     let set_up = || unsafe {
         libc::signal(SIGINT, libc::SIG_DFL);

@@ -1,0 +1,184 @@
+//! What `diff --fail-over` measures, and how it tells a change from noise.
+
+use super::*;
+use crate::support::{CLWEAVE, text};
+use serde_json::json;
+
+/// A build on the critical path, and a step for each of these times.
+fn run(build_ms: u32, steps_ms: &[u32]) -> TraceFile {
+    let step = |ms| {
+        format!(
+            "clEnqueueNDRangeKernel first slow runs={ms}ms @app.c:11\nclFinish first @app.c:12\n"
+        )
+    };
+    let start = "clEnqueueFillBuffer first a @app.c:5\nclFinish first @app.c:6\n";
+    let build = format!("clBuildProgram takes={build_ms}ms @app.c:7\n");
+    planted(&format!("{start}{build}{}", String::from_iter(steps_ms.iter().map(step))))
+}
+
+/// Runs of twelve steps, which take this long in each.
+fn runs(steps_ms: &[u32]) -> Vec<TraceFile> {
+    steps_ms.iter().map(|&ms| run(5, &[ms; 12])).collect()
+}
+
+struct Compared {
+    status: i32,
+    json: Value,
+    /// The text down to its first table's end, and then stderr.
+    said: String,
+}
+
+fn diff(old: &[TraceFile], new: &[TraceFile], options: &str) -> Compared {
+    let folder = tempfile::tempdir().unwrap();
+    let mut clweave = std::process::Command::new(CLWEAVE);
+    clweave.env_clear().current_dir(&folder).arg("diff").args(options.split(' '));
+    for (side, runs) in [("old", old), ("new", new)] {
+        clweave.arg(format!("--{side}"));
+        for (run, number) in runs.iter().zip(1..) {
+            let name = format!("{side}.{number}.clweave");
+            std::fs::copy(&run.trace, folder.path().join(&name)).unwrap();
+            clweave.arg(name);
+        }
+    }
+    let (output, json) = (clweave.output().unwrap(), clweave.arg("--json").output().unwrap());
+    assert_eq!(output.status, json.status);
+    let printed = text(&output.stdout);
+    let head = printed.split("Device: ").next().unwrap();
+    Compared {
+        status: output.status.code().unwrap(),
+        json: serde_json::from_slice(&json.stdout).unwrap_or_default(),
+        said: format!("{head}{}", text(&output.stderr)),
+    }
+}
+
+impl Compared {
+    fn result(&self) -> Value {
+        json!([self.status, self.json["gate"]["outcome"]])
+    }
+}
+
+#[test]
+fn twice_the_steps_fail_however_long_the_builds_took() {
+    let (old, new) = ([run(2000, &[10; 12])], [run(900, &[10; 24])]);
+    let steady = diff(&old, &new, "--fail-over 5");
+    let growth = |measure: &str| steady.json[measure]["growth_percent"].as_f64().unwrap().round();
+    assert_eq!(["steady", "iteration", "span"].map(growth), [100.0, 0.0, -46.0]);
+    assert_eq!(steady.json["growth_percent"], steady.json["span"]["growth_percent"]);
+    assert_eq!(steady.result(), json!([1, "failed"]));
+    let others =
+        ["span", "ITERATION"].map(|on| diff(&old, &new, &format!("--fail-over 5 --on {on}")));
+    assert_eq!(others.map(|it| it.status), [0, 0]);
+    assert_snapshot("explain/gate-steps", &steady.said);
+}
+
+#[test]
+fn a_slower_build_fails_only_the_span() {
+    let (old, new) = ([run(100, &[10; 12])], [run(900, &[10; 12])]);
+    assert_eq!(
+        ["--fail-over 5", "--fail-over 5 --on span"].map(|it| diff(&old, &new, it).status),
+        [0, 1]
+    );
+}
+
+#[test]
+fn several_runs_are_judged_by_their_spread() {
+    let old = runs(&[100, 92, 108, 96, 104]);
+    let noisy = diff(&old, &runs(&[107, 99, 115, 103, 111]), "--fail-over 5");
+    assert_eq!(noisy.result(), json!([0, "within_noise"]));
+    let times = &noisy.json["steady"]["new"];
+    assert_eq!(["median_ns", "min_ns", "max_ns"].map(|it| ms(&times[it])), [1284, 1188, 1380]);
+    assert_eq!(noisy.json["new"]["trace"], "new.1.clweave");
+    assert_snapshot("explain/gate-noise", &noisy.said);
+
+    let slower = runs(&[120, 110, 130, 115, 125]);
+    assert_eq!(diff(&old, &slower, "--fail-over 5").result(), json!([1, "failed"]));
+    assert_eq!(diff(&old, &slower, "--fail-over 25").result(), json!([0, "passed"]));
+    assert_eq!(diff(&slower, &old, "--fail-over 5").json["steady"]["verdict"], "faster");
+    // A gate that asks for a gain is not met by no change.
+    assert_eq!(diff(&old, &old, "--fail-over -5").result(), json!([1, "failed"]));
+}
+
+#[test]
+fn one_disturbed_run_in_five_neither_hides_nor_makes_a_change() {
+    let (calm, disturbed) = (runs(&[100, 101, 99, 100, 101]), runs(&[300, 101, 99, 100, 101]));
+    assert_eq!(diff(&disturbed, &runs(&[110, 111, 109, 110, 111]), "--fail-over 5").status, 1);
+    assert_eq!(diff(&calm, &disturbed, "--fail-over 5").status, 0);
+    assert_eq!(diff(&runs(&[90]), &calm, "--fail-over 5").status, 1);
+}
+
+#[test]
+fn noise_that_hides_a_doubling_is_no_pass() {
+    let compared = diff(&runs(&[10, 30]), &runs(&[20, 60]), "--fail-over 5");
+    assert_eq!(compared.result(), json!([2, "too_noisy"]));
+    assert!(compared.said.contains("prove nothing; record several runs"), "{}", compared.said);
+}
+
+#[test]
+fn one_run_a_side_is_judged_by_its_iterations() {
+    let old = [run(5, &[10; 12])];
+    let hiccup =
+        diff(&old, &[run(5, &[10, 10, 10, 10, 25, 10, 10, 10, 10, 10, 10, 10])], "--fail-over 5");
+    assert_eq!(hiccup.result(), json!([0, "within_noise"]));
+    assert_snapshot("explain/gate-hiccup", &hiccup.said);
+    assert_eq!(diff(&old, &[run(5, &[11; 12])], "--fail-over 5").status, 1);
+
+    // Steps that always get shorter, as in a factorisation, are no noise.
+    let [old, new] =
+        [10, 11].map(|unit| [run(5, &Vec::from_iter((1..=12).rev().map(|it| it * unit)))]);
+    assert_eq!(diff(&old, &new, "--fail-over 5").status, 1);
+    // Nor do uneven steps hide that there are more of them.
+    let [old, new] = [2, 3].map(|times| [run(5, &[1, 1, 1, 1, 1, 90].repeat(times))]);
+    assert_eq!(diff(&old, &new, "--fail-over 5").status, 1);
+}
+
+#[test]
+fn without_a_loop_the_plain_figure_decides_and_there_is_no_iteration() {
+    let (old, new) = ([run(5, &[100])], [run(5, &[110])]);
+    let plain = diff(&old, &new, "--fail-over 5");
+    assert_eq!(
+        json!([plain.status, plain.json["steady"]["verdict"], plain.json["iteration"]]),
+        json!([1, "unknown", null])
+    );
+    let refused = diff(&runs(&[10]), &new, "--fail-over 1000 --on iteration");
+    assert_eq!((refused.status, refused.json), (2, Value::Null));
+    assert_snapshot("explain/gate-no-loop", &format!("{}\n{}", plain.said, refused.said));
+}
+
+#[test]
+fn the_same_loop_is_compared_when_another_becomes_the_main_one() {
+    let phases = |quick_us| {
+        [planted(&format!(
+            "
+            repeat 10
+                clEnqueueNDRangeKernel first slow runs=20ms @app.c:11
+                clFinish first @app.c:12
+            repeat 20
+                clEnqueueNDRangeKernel first quick runs={quick_us}us @app.c:21
+                clFinish first @app.c:22
+            "
+        ))]
+    };
+    let compared = diff(&phases(10_100), &phases(9_900), "--fail-over 5 --on iteration");
+    assert_eq!((compared.status, ms(&compared.json["iteration"]["new"]["median_ns"])), (0, 10));
+}
+
+#[test]
+fn any_one_bad_run_stops_the_gate_and_is_named() {
+    let mut new = runs(&[10, 10]);
+    new.push(planted("clEnqueueNDRangeKernel first slow\nclFinish first\nexit 3"));
+    let compared = diff(&runs(&[10, 10, 10]), &new, "--fail-over 5");
+    assert_eq!(compared.result(), json!([2, "not_comparable"]));
+    assert!(compared.said.contains("in the new run new.3.clweave, "), "{}", compared.said);
+
+    let trace = run(5, &[10]);
+    for (arguments, words) in [
+        ("--old trace.clweave ./trace.clweave --new trace.clweave", "given twice"),
+        ("trace.clweave trace.clweave trace.clweave", "--old TRACE... --new TRACE..."),
+    ] {
+        let mut clweave = std::process::Command::new(CLWEAVE);
+        let output =
+            clweave.current_dir(&trace.folder).arg("diff").args(arguments.split(' ')).output();
+        let output = output.unwrap();
+        assert!(output.status.code() == Some(2) && text(&output.stderr).contains(words));
+    }
+}
