@@ -326,27 +326,38 @@ impl PathSums<'_> {
         let earlier = (0..self.next_call).rev().map(CallId::new);
         // The call before the segment may lie far back among other threads', and only names it.
         let mut beyond = 0;
-        let near = earlier.take_while(|&id| {
+        let near = earlier.take_while(move |&id| {
             beyond += usize::from(calls[id].start < span.start);
             beyond < 256
         });
         let mut cursor = span.end;
-        for id in near.filter(|&id| calls[id].thread == thread) {
+        let own = near.filter(|&id| calls[id].thread == thread);
+        // Setters and releases have no stacks, so those in libraries and wrappers name no code.
+        let mut placed = own.clone().filter(|&id| !model.site_of(id).is_vague()).peekable();
+        let mut before = next;
+        for id in own {
+            while placed.next_if(|&later| later > id).is_some() {}
+            let after = placed.peek().copied().unwrap_or(id);
             let (call, line) = (&calls[id], model.line_of(id));
             let inside = span.clip(call.start, call.end().unwrap_or(Ns::MAX).min(cursor));
-            let code = Cause::Code { thread, after: Some(line), before: model.line_of(next) };
+            let code = Cause::Code {
+                thread,
+                after: Some(model.line_of(after)),
+                before: model.line_of(before),
+            };
             let read = self.reading_after(id).filter(|&read| read <= calls[next].start);
             let recording = span.clip(inside.end, read.unwrap_or(0).min(cursor));
-            self.add(code, next, span.clip(recording.end, cursor), Some(thread));
+            self.add(code, before, span.clip(recording.end, cursor), Some(thread));
             self.add(Cause::Recording, id, recording, None);
             self.add_call(Cause::Calls(call.function, line), id, inside, Some(thread));
             (cursor, next) = (inside.start, id);
+            before = if after == id { id } else { before };
             if cursor == span.start {
                 return;
             }
         }
-        let code = Cause::Code { thread, after: None, before: model.line_of(next) };
-        self.add(code, next, span.clip(span.start, cursor), Some(thread));
+        let code = Cause::Code { thread, after: None, before: model.line_of(before) };
+        self.add(code, before, span.clip(span.start, cursor), Some(thread));
     }
 
     /// If a call is a wait, when the last of its commands' times were read.

@@ -34,7 +34,7 @@ pub struct ThreadTime {
 }
 
 impl Explain<'_> {
-    fn waits_in(&self, span: Span) -> impl Iterator<Item = (WaitId, Span)> {
+    pub(super) fn waits_in(&self, span: Span) -> impl Iterator<Item = (WaitId, Span)> {
         self.model.waits.iter_enumerated().filter_map(move |(id, wait)| {
             let call = &self.model.calls[wait.call];
             let end = call.end().unwrap_or(Ns::MAX);

@@ -11,6 +11,7 @@
 //! # Ok::<(), clweave::trace::Error>(())
 //! ```
 
+mod breakdown;
 mod comparable;
 mod costs;
 mod dependency;
@@ -18,6 +19,7 @@ mod diff;
 mod host;
 mod idle;
 mod latency;
+mod lines;
 mod loops;
 mod noise;
 mod overlap;
@@ -32,12 +34,14 @@ mod steady;
 mod verdict;
 mod whatif;
 
+pub(crate) use breakdown::{Breakdown, CallCost, KernelCost};
 pub(crate) use comparable::{CutShort, DeviceModel, Obstacle, OpenWait, Run};
 pub(crate) use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
 pub(crate) use diff::{Diff, Entry, Pair, Profile, Subject};
 pub(crate) use host::{ThreadTime, WaitLine};
 pub(crate) use idle::{IdleCause, IdleGap, QueueTime};
+pub(crate) use lines::{Doing, LineCost};
 pub(crate) use loops::Loop;
 pub(crate) use noise::{Change, Direction, Measure, NoiseBasis, Outcome, Times};
 pub use overlap::Overlap;
@@ -46,7 +50,7 @@ pub(crate) use phases::{LoopSummary, Phase, Sample, SteadyWork};
 pub(crate) use report::QueueWait;
 pub use report::{Counts, Report};
 pub use span::Span;
-pub(crate) use statistics::{RangeStatistics, Statistics};
+pub(crate) use statistics::{RangeStatistics, Spread, Statistics};
 pub(crate) use verdict::Chief;
 pub use verdict::{Bottleneck, Verdict};
 pub(crate) use whatif::{Changes, Order, Prediction, Replayer};

@@ -77,6 +77,10 @@ pub struct Report {
     pub(crate) statistics: Vec<Statistics>,
     /// Where the host blocked.
     pub(crate) waits: Vec<WaitLine>,
+    /// What each of the user's lines cost.
+    pub(crate) lines: Vec<super::LineCost>,
+    /// The table that `--by` asked for.
+    pub(crate) breakdown: Option<super::Breakdown>,
     /// What each thread did.
     pub(crate) threads: IndexVec<ThreadId, ThreadTime>,
     /// The program's annotated ranges.
@@ -128,6 +132,8 @@ impl Explain<'_> {
             steady_overlap: overlaps.1,
             statistics,
             waits,
+            lines: self.line_costs(span),
+            breakdown: None,
             threads,
             ranges: self.range_statistics(span),
         }

@@ -1,8 +1,8 @@
 //! Which caller to show with a line that is reached in several ways, as a wrapper's is.
 
-use super::Places;
+use super::{Places, Site};
 use crate::trace::StackId;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many of the user's frames around a line are compared.
 const DEEPEST: usize = 32;
@@ -33,4 +33,20 @@ pub(super) fn telling_apart(places: &Places, stacks: &[StackId]) -> Vec<Option<u
         way.get(lines[&number(*way.first()?)].1).copied()
     };
     stacks.iter().map(caller).collect()
+}
+
+/// Marks the sites that have no callers, and would need them to mean anything to the user.
+pub(super) fn mark_vague(sites: &mut [Site]) {
+    let function = |site: &Site| site.user_frame().map(|it| (it.function.clone(), it.file.clone()));
+    let wrappers =
+        FxHashSet::from_iter(sites.iter().filter(|it| it.caller.is_some()).map(function));
+    for site in sites {
+        // Inlined frames share their address.
+        let mut addresses = site.frames().map(|frame| (frame.offset, frame.language));
+        let first = addresses.next();
+        let is_one_address = first.is_some() && addresses.all(|address| Some(address) == first);
+        site.vague = is_one_address
+            && site.caller.is_none()
+            && (!site.is_users() || wrappers.contains(&function(site)));
+    }
 }

@@ -31,22 +31,19 @@ fn python(file: &str, function: &str) -> String {
         (None, None) => usize::from(!file.starts_with('<')),
     };
     let module = parts[parts.len() - depth..].iter().map(|part| part.trim_end_matches(".py"));
-    // A package hands out what its private modules define.
-    let shown = module.enumerate().filter(|(at, part)| *at == 0 || !part.starts_with('_'));
+    // A package hands out what its inner modules define, such as `_sorting` or `dpnp_iface`.
+    let inner = format!("{}_", module.clone().next().unwrap_or_default());
+    let is_inner = |part: &str| part.starts_with('_') || part.starts_with(&inner);
+    let shown = module.enumerate().filter(|(at, part)| *at == 0 || !is_inner(part));
     let mut names = Vec::from_iter(shown.map(|(_, part)| part).chain([function]));
-    if let [.., module, _] = names[..]
-        && names.len() > 2
-        && function.split('.').next() == Some(module)
-    {
-        names.remove(names.len() - 2);
-    }
     names.dedup();
     names.join(".")
 }
 
 /// From a demangled C++ or Rust name.
 fn native(name: &str) -> String {
-    let name = name.replace("(anonymous namespace)::", "");
+    let unwritten = ["(anonymous namespace)::", "_V1::", "__1::", "__cxx11::"];
+    let name = unwritten.iter().fold(name.to_owned(), |name, scope| name.replace(scope, ""));
     // Rust writes a method as `<Type as Trait>::method`.
     let (mut bare, mut rest) = (String::new(), name.as_str());
     if name.starts_with('<') {
@@ -126,6 +123,7 @@ mod tests {
             ("clblast::Xgemm<float>::DoGemm(unsigned long)", "clblast::Xgemm::DoGemm"),
             ("std::vector<int, std::allocator<int> > load<int>(char const*)", "load"),
             ("gmx::(anonymous namespace)::go(int) [clone .cold]", "gmx::go"),
+            ("sycl::_V1::queue::wait()", "sycl::queue::wait"),
             ("Stream::sync(int) const", "Stream::sync"),
             ("vec<float>& vec<float>::operator=<x>(expression<x> const&)", "vec::operator="),
             (
@@ -154,6 +152,7 @@ mod tests {
             ("pyopencl/__init__.py", "enqueue_copy", "pyopencl.enqueue_copy"),
             ("openmm/openmm.py", "Context.getState", "openmm.Context.getState"),
             ("dpnp/dpnp_array.py", "dpnp_array.__add__", "dpnp.dpnp_array.__add__"),
+            ("dpnp/dpnp_iface_arraycreation.py", "zeros", "dpnp.zeros"),
             ("dpctl/tensor/_sorting.py", "sort", "dpctl.tensor.sort"),
         ] {
             assert_eq!(python(&format!("{packages}/{file}"), function), name);

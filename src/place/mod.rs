@@ -75,8 +75,10 @@ pub fn sites(
     let places = Arc::new(Places { stacks, names, nodes });
     let used = Vec::from_iter(used);
     let callers = callers::telling_apart(&places, &used);
-    let site = |(stack, caller)| Site { places: places.clone(), stack, caller, destructor: false };
-    used.into_iter().zip(callers).map(site).collect()
+    let site = |(stack, caller)| Site { places: places.clone(), stack, caller, ..Site::default() };
+    let mut sites = Vec::from_iter(used.into_iter().zip(callers).map(site));
+    callers::mark_vague(&mut sites);
+    sites
 }
 
 /// Judges all the sites of a trace again.
@@ -102,6 +104,7 @@ pub struct Site {
     caller: Option<u32>,
     /// Whether it is the wait in [`DESTRUCTOR`].
     destructor: bool,
+    vague: bool,
 }
 
 /// Who chose to make an OpenCL call.
@@ -146,7 +149,7 @@ impl Site {
             let module = self.places.place(frame).frame().module.as_deref();
             self.places.names.function(frame as usize).or(module.map(file_name))
         });
-        named.or((self.destructor && self.has_line_of_program()).then_some(DESTRUCTOR))
+        named.or(self.destructor.then_some(DESTRUCTOR))
     }
 
     /// If the line is reached from several callers, the one on this way to it.
@@ -174,12 +177,14 @@ impl Site {
         self.node().is_some_and(|node| node.line.1 == Owner::User)
     }
 
-    /// Whether only the innermost address of a call inside a library is known, as for a setter.
-    #[allow(dead_code)]
+    /// Whether only the innermost address is known, as for a setter, and that lies in a library.
     pub(crate) fn is_inside_library(&self) -> bool {
-        let mut frames = self.frames().map(|frame| (frame.offset, frame.language));
-        let first = frames.next();
-        !self.is_users() && frames.all(|frame| Some(frame) == first)
+        self.vague && !self.is_users()
+    }
+
+    /// Whether only that address is known, and says little: it is in a library or in a wrapper.
+    pub(crate) fn is_vague(&self) -> bool {
+        self.vague
     }
 
     /// Whether Python made the call, but only machine code is on its stack.
@@ -203,10 +208,6 @@ impl Site {
     /// Says that PyOpenCL waits here because an event is destroyed.
     pub(crate) fn mark_as_destructor(&mut self) {
         self.destructor = true;
-    }
-
-    fn has_line_of_program(&self) -> bool {
-        self.node().is_some_and(|node| node.line.1 > Owner::Binding)
     }
 
     fn node(&self) -> Option<&Node> {

@@ -91,7 +91,8 @@ const BINDING_SOURCES: &[&str] = &["<generated", "<pyopencl"];
 
 /// These are often copied into a project or linked statically, where no folder tells.
 const LIBRARY_NAMESPACES: &[&str] = &["clblast", "viennacl", "boost", "vex", "sycl", "cl::copy"];
-const LIBRARY_FILES: &[&str] = &["/boost/compute/", "-packages/pyopencl/", "-packages/pytools/"];
+const LIBRARY_FILES: &[&str] =
+    &["/boost/compute/", "-packages/pyopencl/", "-packages/pytools/", "/libsycl.", "/libur_"];
 
 /// Whether nothing beyond a function is of interest.
 pub(super) fn is_starter(function: &str) -> bool {

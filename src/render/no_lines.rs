@@ -16,6 +16,7 @@ enum Cause {
     NoDebugInfo,
     RustRelease,
     Installed,
+    Elsewhere,
     NoPythonFrames,
     NoModule,
     NotRecorded,
@@ -27,6 +28,8 @@ pub(super) fn why_no_lines<'a>(
     sites: impl Iterator<Item = &'a Site>,
 ) -> Vec<String> {
     let mut causes = BTreeMap::<_, BTreeSet<_>>::new();
+    let mut users = model.sites.iter().filter(|site| site.is_users());
+    let has_lines = users.any(|site| site.user_frame().is_some_and(|frame| frame.line.is_some()));
     for site in sites {
         let Some(frame) = site.user_frame().filter(|frame| frame.line.is_none()) else { continue };
         let Some(module) = frame.module.as_deref() else {
@@ -34,6 +37,7 @@ pub(super) fn why_no_lines<'a>(
             continue;
         };
         let cause = match model.modules.get(module) {
+            _ if !site.is_users() && has_lines => Cause::Elsewhere,
             _ if !site.is_users() && site.lacks_python_frames() => Cause::NoPythonFrames,
             None => Cause::NotRecorded,
             Some(entry) => match &entry.fault {
@@ -49,16 +53,19 @@ pub(super) fn why_no_lines<'a>(
 }
 
 /// The same for the places of a trace's commands and waits. A module's fault is left to the
-/// trace's own notes.
+/// trace's own notes, and a library's odd call at exit is not worth one.
 pub(super) fn why_work_has_no_lines(model: &Model) -> Vec<String> {
-    let mut used = vec![false; model.sites.len()];
+    let mut counts = vec![0; model.sites.len()];
     let calls = model.commands.iter().map(|it| it.call).chain(model.waits.iter().map(|it| it.call));
-    calls.for_each(|call| used[model.calls[call].site.index()] = true);
+    calls.for_each(|call| counts[model.calls[call].site.index()] += 1);
+    let used = model.sites.iter().zip(&counts).filter(|(_, count)| **count > 0);
+    let foreign = used.clone().filter(|(site, _)| !site.is_users()).map(|(_, count)| count);
+    let are_many = 10 * foreign.sum::<usize>() > counts.iter().sum::<usize>();
     let is_sound = |site: &&Site| {
         let module = site.user_frame().and_then(|frame| frame.module.as_deref());
         module.is_none_or(|it| model.modules.get(it).is_some_and(|entry| entry.fault.is_none()))
     };
-    let sites = model.sites.iter().zip(used).filter_map(|(site, used)| used.then_some(site));
+    let sites = used.map(|(site, _)| site).filter(|site| are_many || site.is_users());
     why_no_lines(model, sites.filter(is_sound))
 }
 
@@ -76,6 +83,10 @@ fn sentence(cause: Cause, modules: &BTreeSet<&str>) -> String {
         Cause::Installed => format!(
             "Places in {modules} have no source lines, and no code of yours is on their stacks: \
              install the debug symbols and record again, or name your code with --mine."
+        ),
+        Cause::Elsewhere => format!(
+            "Places in {modules} are calls with no line of yours on their stacks, as on a \
+             library's own thread or at exit."
         ),
         Cause::NoPythonFrames => format!(
             "Places in {modules} have no Python lines, because no Python frames were recorded for \

@@ -1,8 +1,10 @@
-//! Real programs are recorded whole, with their results unchanged.
+//! Real programs are recorded whole, with their results unchanged, and shown at the user's lines.
 
 use crate::support::*;
 use crate::tests::counts::{counts, timed};
 use clweave::model::Model;
+use clweave::place::MadeBy;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// Every command has its times, and nothing is of unknown origin.
@@ -38,6 +40,13 @@ fn ffmpeg() {
     let arguments: Vec<_> = arguments.split_whitespace().collect();
     let run = record_unchanged(Driver::Pocl, &[], "ffmpeg", &arguments);
     assert!(run.stdout().starts_with("MD5="));
+    // With no code of the user's, each filter's launch is still a place of its own.
+    let report = run.json("report", &["--by", "kernel", "--json"]);
+    let kernels = report["kernels"].as_array().unwrap();
+    let distinct = |at: &str| {
+        BTreeSet::from_iter(kernels.iter().map(|it| it.pointer(at).unwrap().to_string()))
+    };
+    assert_eq!(distinct("/sites/0/0/place").len(), distinct("/name").len());
     assert_eq!(counts(&whole(run)), [1, 3, 450, 0]);
 }
 
@@ -61,4 +70,111 @@ fn opencv_by_dlopen_on_three_threads() {
 fn lightgbm_with_its_static_loader() {
     let model = python(&tools().join("venv/bin/python"), "boosting.py", &[]);
     assert_eq!(counts(&model), [1, 1, 221, 0]);
+}
+
+/// The places of the table by line, which must all be in one file and be understood again.
+#[track_caller]
+fn places_in(run: &Recording, file: &str) -> BTreeSet<String> {
+    let report = run.json("report", &["--json"]);
+    let lines = report["lines"].as_array().unwrap().iter();
+    let places = BTreeSet::from_iter(lines.map(|it| it["place"].as_str().unwrap().to_owned()));
+    let sites = run.model().sites.raw;
+    for place in &places {
+        assert!(place.starts_with(&format!("{file}:")), "{places:#?}");
+        let found =
+            clweave::place::sites_at(&sites, &(0..sites.len()).collect(), &place.to_uppercase());
+        assert!(found.unwrap().iter().any(|&site| sites[site].to_string() == *place), "{place}");
+    }
+    places
+}
+
+/// Every output names a place at which a command was enqueued.
+#[track_caller]
+fn assert_named_everywhere(run: &Recording, place: &str) {
+    let itself = run.trace.to_str().unwrap();
+    for (command, arguments) in [
+        ("report", &["--by", "line"][..]),
+        ("why", &[place, "--all"]),
+        ("diff", &[itself, "--json"]),
+        ("export", &["--format", "json"]),
+        ("export", &["--format", "chrome"]),
+        ("export", &["--format", "dot"]),
+    ] {
+        let said = text(&run.run(command, arguments).stdout);
+        assert!(said.contains(place), "{place} in {command} {arguments:?}: {said:.2000}");
+    }
+}
+
+fn script(name: &str, environment: &[(&str, &str)], arguments: &[&str]) -> Recording {
+    let (python, script) = (tools().join("venv/bin/python"), repository("tests/apps").join(name));
+    let arguments = [&[script.to_str().unwrap()], arguments].concat();
+    record_with(Driver::Pocl, &[], environment, python, &arguments).succeeded()
+}
+
+#[test]
+fn clblast_is_shown_at_each_caller_of_the_users_wrapper() {
+    let source = "apps/two_layers.cpp";
+    let program = compile(source, "two_layers", &["-lclblast", "-lOpenCL"]);
+    let run = record_with(Driver::Pocl, &[], &[], program, &[]).succeeded();
+    let places = places_in(&run, "two_layers.cpp");
+    for layer in ["first", "second"] {
+        let end = format!(" via clblast::Gemm from {}", marked(source, layer));
+        assert_named_everywhere(&run, places.iter().find(|it| it.ends_with(&end)).unwrap());
+    }
+    assert!(places.contains(&marked(source, "wait")), "{places:#?}");
+}
+
+#[test]
+fn viennacl_is_told_from_the_program_that_it_is_compiled_into() {
+    let source = "apps/vectors.cpp";
+    let program = compile(source, "vectors", &["-O0", "-lOpenCL"]);
+    let run = record_with(Driver::Pocl, &[], &[], program, &[]).succeeded();
+    let places = places_in(&run, "vectors.cpp");
+    let via = |word, function| format!("{} via viennacl::{function}", marked(source, word));
+    assert!(places.contains(&via("upload", "copy")), "{places:#?}");
+    assert!(places.contains(&via("finish", "backend::finish")), "{places:#?}");
+    assert_named_everywhere(&run, &via("add", "vector_base::operator+="));
+}
+
+#[test]
+fn pyopencls_own_waits_are_told_from_the_users() {
+    let run = script("array_races.py", &[], &["arrays"]);
+    places_in(&run, "array_races.py");
+    let line = |word| marked("apps/array_races.py", word);
+    assert_named_everywhere(
+        &run,
+        &format!("{} via pyopencl.array.Array.__mul__", line("multiply")),
+    );
+    let model = run.model();
+    let waits_at = |word| {
+        let sites = model.waits.iter().map(|wait| model.site_of(wait.call));
+        let there = sites.filter(|site| site.place().unwrap().name() == line(word));
+        Vec::from_iter(there.map(|site| (site.via(), site.made_by())))
+    };
+    let destructor = (Some("pyopencl.NannyEvent.__del__"), MadeBy::Destructor);
+    assert_eq!(waits_at("dropped"), [destructor]);
+    assert_eq!(waits_at("awaited"), [(None, MadeBy::User), destructor]);
+    assert_eq!(waits_at("get")[0], (Some("pyopencl.array.Array.get"), MadeBy::Library));
+}
+
+#[test]
+fn two_unrelated_races_in_python_are_two_findings() {
+    let run = script("array_races.py", &[], &["two"]);
+    let check = run.json("check", &["--json"]);
+    let findings = check["findings"].as_array().unwrap().iter();
+    let races = findings.filter(|it| it["kind"].as_str().unwrap().ends_with("race"));
+    let places = Vec::from_iter(races.map(|it| it["sites"][0][0]["place"].as_str().unwrap()));
+    assert_eq!(places, ["add", "twice"].map(|word| marked("apps/array_races.py", word)));
+    assert!(!text(&run.run("check", &[]).stdout).contains("-g"));
+}
+
+#[test]
+fn tinygrad_is_shown_past_ctypes() {
+    let run = script("tensors.py", &[("DEV", "CL"), ("CACHELEVEL", "0")], &[]);
+    let places = places_in(&run, "tensors.py");
+    let via = |word, name| {
+        format!("{} via tinygrad.tensor.Tensor.{name}", marked("apps/tensors.py", word))
+    };
+    assert!(places.contains(&via("result", "tolist")), "{places:#?}");
+    assert_named_everywhere(&run, &via("hidden", "realize"));
 }

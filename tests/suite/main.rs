@@ -35,6 +35,7 @@ mod tests {
     pub mod json_schemas;
     pub mod json_shapes;
     pub mod launcher;
+    pub mod lines;
     pub mod outputs;
     pub mod places;
     pub mod record;

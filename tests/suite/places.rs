@@ -1,8 +1,9 @@
 //! Files and modules of one name are told apart in every output, and by `whatif`.
 
-use crate::support::{Driver, Recording, compile, record_with, repository, text};
+use crate::support::{Driver, Recording, compile, example, record_with, repository, succeed, text};
 use clweave::explain::Changes;
 use std::path::PathBuf;
+use std::process::Command;
 
 const MAIN: &str = "programs/places/main.c";
 const SIDES: [&str; 2] = ["left", "right"];
@@ -76,10 +77,48 @@ fn modules_of_one_name_are_told_apart() {
     let recording = record_with(Driver::Test, &[], &[], program, &[]).succeeded();
     let (model, report) = (recording.model(), stdout(&recording, "report", &["--all"]));
     for (wait, side, count) in [(0, "left", 1), (1, "right", 2)] {
-        let place = format!("{} in finish", model.site_of(model.waits[wait].call));
+        let place = model.site_of(model.waits[wait].call).brief(str::to_owned);
         assert!(place.starts_with(&format!("{side}/libstep.so+0x")), "{place}");
         assert!(report.contains(&place), "{report}");
         assert_eq!(waits_at(&recording, &place), Ok(count));
     }
     assert!(waits_at(&recording, "finish").unwrap_err().contains("several places"));
+}
+
+#[test]
+fn without_debug_information_places_stay_distinct_and_the_cure_is_the_languages() {
+    let program = compile("cases/blocking_write.c", "places_unlined", &["-g0", "-lOpenCL"]);
+    let recording = record_with(Driver::Test, &[], &[], &program, &[]).succeeded();
+    let report = recording.json("report", &["--json"]);
+    let lines = report["lines"].as_array().unwrap();
+    let places = Vec::from_iter(lines.iter().map(|it| it["place"].as_str().unwrap()));
+    assert!(places.iter().any(|it| it.starts_with("read_first+0x")), "{places:?}");
+    assert!(places.iter().all(|it| it.contains("+0x") && !it.contains("unlined")), "{places:?}");
+    assert!(report["notes"].to_string().contains("build with -g"));
+
+    let stripped = program.with_file_name("places_rust");
+    succeed(Command::new("strip").arg("-g").arg(example("marker_hops")).arg("-o").arg(&stripped));
+    let recording = record_with(Driver::Pocl, &[], &[], stripped, &[]).succeeded();
+    let notes = recording.json("report", &["--json"])["notes"].to_string();
+    assert!(notes.contains("line-tables-only") && !notes.contains("with -g"), "{notes}");
+}
+
+#[test]
+fn a_library_in_a_conda_environment_is_not_the_users() {
+    let prefix = tempfile::tempdir().unwrap();
+    for folder in ["conda-meta", "lib"] {
+        std::fs::create_dir(prefix.path().join(folder)).unwrap();
+    }
+    let installed = prefix.path().join("lib/libleft.so");
+    std::fs::copy(library("left"), &installed).unwrap();
+    let own = library("right");
+    let flags = [installed.to_str().unwrap(), own.to_str().unwrap(), "-lOpenCL"];
+    let program = compile(MAIN, "places_conda", &flags);
+    let recording = record_with(Driver::Test, &[], &[], program, &[]).succeeded();
+    // The trace reads the same where the environment is not.
+    drop(prefix);
+    let model = recording.model();
+    let [left, right] = [0, 1].map(|wait| model.site_of(model.waits[wait].call));
+    assert!(left.to_string().starts_with("main.c:") && left.via().is_some(), "{left}");
+    assert!(right.via().is_none() && right.to_string().contains("+0x"), "{right}");
 }

@@ -157,7 +157,7 @@ function whyChain(app, item, length) {
     // A user event arrives where it is set, not where it was made.
     const isUserEvent = trace.describe(from).appearance.style === "user";
     const origin = (isUserEvent ? trace.edgesAt("to", from)[0]?.from : from) ?? from;
-    const place = trace.stack(origin)[0]?.replace(/ in .*/s, "");
+    const place = trace.place(origin)?.text;
     const facts = `${place ? ` at ${place}` : ""} (${trace.meta.edgeKinds[kind].name})`;
     return element("li", {}, itemLink(app, from), muted(facts));
   });
@@ -181,6 +181,7 @@ function selectionPanel(app, { item, before, after, chain }) {
   const { state } = trace.describe(item).appearance;
   const facts = trace.isCommand(item) ? commandFacts(app, item) : hostFacts(app, item);
   facts.push(["Source", trace.stack(item).join("\n") || undefined]);
+  facts.push(["Via", trace.place(item)?.via ?? undefined]);
   const known = facts.flatMap(([name, value]) =>
     value === undefined ? [] : [element("dt", {}, name), element("dd", {}, value)],
   );

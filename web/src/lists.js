@@ -1,4 +1,4 @@
-// The tabs: findings, kernels and notes.
+// The tabs: kernels, lines, findings and notes.
 
 import { badge, byId, element, link, muted, swatch } from "#page/dom";
 import { bytes, duration, number, total } from "#page/format";
@@ -7,7 +7,7 @@ import { numeric, table } from "#page/table";
 
 /** @import { App } from "#page/app" */
 /** @import { Column } from "#page/table" */
-/** @import { Finding, KernelRow } from "./types.d.ts" */
+/** @import { Finding, KernelRow, LineRow } from "./types.d.ts" */
 
 /**
  * A table's first column: names that search for themselves.
@@ -50,6 +50,36 @@ function kernels(app) {
     numeric("Moved", (row) => row.bytes || null, bytes),
   ];
   return [table(rows, columns, 2)];
+}
+
+/** @param {App} app */
+function lines(app) {
+  const rows = app.trace.meta.lines;
+  if (!rows.length) return [muted("The trace holds no command and no wait.")];
+  const search = (/** @type {string} */ place) => {
+    app.search(`"${place}"`);
+    nextMatch(app, 1);
+  };
+  /** @type {Column<LineRow>[]} */
+  const columns = [
+    [
+      "Line",
+      (row) => row.place,
+      (row) => [
+        link(row.place, () => search(row.place)),
+        element("div", { className: "muted", title: row.name }, row.name),
+      ],
+    ],
+    numeric("Count", (row) => row.count, number),
+    numeric(
+      "Device",
+      (row) => row.device,
+      (ns, row) => total(ns, row.estimated),
+    ),
+    numeric("Blocked", (row) => row.blocked, duration),
+    numeric("Moved", (row) => row.bytes || null, bytes),
+  ];
+  return [Object.assign(table(rows, columns, 2), { className: "lines" })];
 }
 
 /** @param {App} app */
@@ -99,7 +129,7 @@ let chosen;
 /** @param {App} app */
 export function showLists(app) {
   const { meta } = app.trace;
-  const tabs = { Kernels: kernels, Findings: findings, Notes: notes };
+  const tabs = { Kernels: kernels, Lines: lines, Findings: findings, Notes: notes };
   /** @type {Record<string, number>} */
   const counts = { Findings: meta.findings.length, Notes: meta.notes.length };
   const urgent =

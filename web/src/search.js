@@ -21,6 +21,43 @@ function contains(text, query) {
 }
 
 /**
+ * Whether a text holds a typed place. `a.c:4` is neither `data.c:4` nor `a.c:41`.
+ * @param {string} query
+ */
+function placeTest(query) {
+  const pieces = query
+    .split(/…|\.\.\./)
+    .map((it) => it.replace(/[^\w\s]/g, (sign) => (sign < "\x7f" ? `\\${sign}` : sign)));
+  const isLine = /[:+]\d\w*$/.test(query);
+  const [start, end] = isLine ? [/^\w/.test(query) ? "(?<![a-z0-9])" : "", "(?!\\w)"] : ["", ""];
+  const pattern = new RegExp(start + pieces.join(".*") + end, "is");
+  return (/** @type {string} */ text) => pattern.test(text);
+}
+
+/**
+ * For each stack, whether a query means it: as its place is printed, or as a part of that or of
+ * a frame. A bare word may be a kernel's name and a file's, so it counts only if `anyWord`.
+ * @param {Trace} trace
+ * @param {string} query
+ * @param {boolean} anyWord
+ */
+function sitesAt({ meta }, query, anyWord) {
+  if (meta.places.some(({ text }) => text === query))
+    return meta.placeOf.map((place) => meta.places[place].text === query);
+  if (!anyWord && !/[:+]\d|via /i.test(query)) return [];
+  // `check` prints `src/main.c:12:5` and `src/main.c:12 in upload`.
+  const bare = query.replace(/(?<=[:+]\d\w*) in \S+/, "").replace(/(?<=:\d+):\d+$/, "");
+  for (let rest = bare; ; rest = rest.replace(/^[^/\\]*[/\\]/, "")) {
+    const fits = placeTest(rest);
+    const [places, frames] = [meta.places.map(({ text }) => fits(text)), meta.frames.map(fits)];
+    const found = meta.sites.map(
+      (stack, site) => places[meta.placeOf[site]] || stack.some((frame) => frames[frame]),
+    );
+    if (found.includes(true) || !/[/\\]./.test(rest)) return found;
+  }
+}
+
+/**
  * For each item, 1 if it matches. A query in quotes must be the whole name.
  * @param {Trace} trace
  * @param {string} query
@@ -33,11 +70,12 @@ export function matching(trace, query) {
   const holds = (/** @type {string} */ text) => (whole ? text === whole : contains(text, query));
   const kernels = trace.meta.kernels.filter((row) => holds(row.name));
   // A full name holds its namespaces, so it counts only when no short one fits.
-  const byFullName = trace.meta.kernels.filter((row) => !kernels.length && row.fullNames.some(holds));
+  const byFullName = trace.meta.kernels.filter(
+    (row) => !kernels.length && row.fullNames.some(holds),
+  );
   const names = new Set(byFullName.map((row) => row.name));
   const appearances = trace.meta.appearances.map(({ name }) => holds(name) || names.has(name));
-  const frames = trace.meta.frames.map((frame) => query.includes(":") && holds(frame));
-  const sites = trace.meta.sites.map((stack) => stack.some((frame) => frames[frame]));
+  const sites = sitesAt(trace, whole ?? query, !whole && !appearances.includes(true));
   const { appearance, slotOf } = trace.layout("time");
   for (let item = 0; item < matches.length; item++) {
     const call = trace.callOf(item);

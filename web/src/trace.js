@@ -92,6 +92,12 @@ export class Trace {
     return this.isCommand(item) ? `${name} ${this.id(item)}` : name;
   }
 
+  /** Where an item was made, as the report prints it. @param {number} item */
+  place(item) {
+    const call = this.callOf(item);
+    return call < 0 ? undefined : this.meta.places[this.meta.placeOf[this.site[call]]];
+  }
+
   /** The stack that made an item, from the user's line outwards. @param {number} item */
   stack(item) {
     const call = this.callOf(item);

@@ -135,6 +135,27 @@ test("a range adds up what lies in it", async (t) => {
   assert.match(await viewer.text("#details"), /add_one\s+2\s+1\.60 s/);
 });
 
+test("the table of lines is the report's, and each place searches for its own calls", async (t) => {
+  const viewer = await visit(t, path);
+  await viewer.page.click("#tabs button:text('Lines')");
+  /** @type {{place: string, commands: number}[]} */
+  const lines = JSON.parse(run.run("report", "--json")).lines;
+  const shown = await viewer.page.locator("#list tbody a").allTextContents();
+  assert.deepEqual(shown.toSorted(), lines.map(({ place }) => place).toSorted());
+  const wrapped = lines.find(({ place, commands }) => place.includes(" from ") && commands === 1);
+  assert.ok(wrapped);
+  const [line, caller] = wrapped.place.split(" from ");
+  for (const query of [
+    wrapped.place,
+    wrapped.place.toUpperCase(),
+    `cases/${line} from ${caller}`,
+  ]) {
+    await viewer.search(query);
+    assert.equal(await viewer.text("#matches"), "2 found", "the command and its call");
+  }
+  assert.equal((await viewer.search(line.slice(0, -1))).selected, null);
+});
+
 test("search finds names, ids and source lines", async (t) => {
   const viewer = await visit(t, path);
   assert.equal((await viewer.search("ADD_one")).selected, "q1#0");

@@ -1,7 +1,7 @@
 //! What the page says of a selected item: its facts, its links and its `why` chain.
 
 use super::columns::{Coding, Columns};
-use super::meta::{DetailTables, EdgeKind, OtherItem};
+use super::meta::{DetailTables, EdgeKind, OtherItem, Place};
 use crate::check::error_name;
 use crate::explain::Explain;
 use crate::graph::{Node, NodeId};
@@ -31,12 +31,21 @@ pub fn write<'a>(
 
     let results: BTreeSet<_> = calls().filter_map(|call| call.result()).collect();
     let (frames, sites) = stacks(model);
+    let mut places = IndexMap::new();
+    let place_of = Vec::from_iter(
+        model.sites.iter().map(|site| places.insert_full(site.to_string(), site.via()).0),
+    );
     let accesses =
         model.access_sets.indices().map(|set| Vec::from_iter(items.accesses(set)).join("\n"));
     Ok(DetailTables {
         edge_kinds: LinkKind::ALL.into_iter().map(edge_kind).collect(),
         frames,
         sites,
+        places: places
+            .into_iter()
+            .map(|(text, via)| Place { text, via: via.map(Into::into) })
+            .collect(),
+        place_of,
         errors: results.into_iter().map(|code| (code, error_name(code))).collect(),
         work_sizes: model.work_sizes.iter().map(Items::work_size).collect(),
         accesses: accesses.collect(),

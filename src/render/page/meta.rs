@@ -86,6 +86,10 @@ pub struct DetailTables<'a> {
     pub frames: Vec<String>,
     /// For each stack, the indices of its frames from the user's line outwards.
     pub sites: Vec<Vec<usize>>,
+    /// Each place once, as text prints it.
+    pub places: Vec<Place>,
+    /// For each stack, the index of its place.
+    pub place_of: Vec<usize>,
     /// Names of error codes.
     #[cfg_attr(test, ts(type = "Record<number, string>"))]
     pub errors: BTreeMap<i32, String>,
@@ -93,6 +97,14 @@ pub struct DetailTables<'a> {
     pub accesses: Vec<String>,
     /// The items after the calls.
     pub others: Vec<OtherItem<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Place {
+    pub text: String,
+    /// The library function that its line called.
+    pub via: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -134,6 +146,7 @@ pub struct Summary<'a> {
     /// The critical path of the steady work.
     pub shares: Vec<Share<'a>>,
     pub kernels: Vec<KernelRow<'a>>,
+    pub lines: Vec<LineRow<'a>>,
     pub queues: Vec<String>,
     pub queue_waits: Vec<QueueWait>,
     pub findings: Vec<Finding<'a>>,
@@ -149,6 +162,21 @@ pub struct Summary<'a> {
     pub view: ViewName,
     /// The times to show first.
     pub first_span: Span,
+}
+
+/// The calls of one place that do one thing.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct LineRow<'a> {
+    pub place: String,
+    /// Of its commands, or of its blocking function.
+    pub name: &'a str,
+    pub count: usize,
+    pub device: Option<Ns>,
+    /// Whether `device` includes times that were not measured.
+    pub estimated: bool,
+    pub bytes: u64,
+    pub blocked: Option<Ns>,
 }
 
 /// A start and an end.

@@ -1,9 +1,11 @@
 //! What the page says of the whole trace: the verdict, the kernels, the findings and the notes.
 
 use super::appearance::{Appearance, command_style};
-use super::meta::{Finding, FindingPlace, KernelRow, QueueWait, Share, Span, Summary, ViewName};
+use super::meta::{
+    Finding, FindingPlace, KernelRow, LineRow, QueueWait, Share, Span, Summary, ViewName,
+};
 use crate::check;
-use crate::explain::{Basis, Explain, Report, Statistics};
+use crate::explain::{Basis, Explain, LineCost, Report, Statistics};
 use crate::graph::EdgeKind;
 use crate::model::{Model, Ns, QueueId};
 use crate::render::advice;
@@ -38,6 +40,7 @@ pub fn summary<'a>(results: &Results<'a>, explain: &Explain) -> Summary<'a> {
         subject: report::subject(report),
         shares: shares(items, explain, report),
         kernels: report.statistics.iter().map(|it| kernel(model, it, report.basis)).collect(),
+        lines: report.lines.iter().map(|it| line(model, it)).collect(),
         queues: model.queues.indices().map(|queue| queue_title(model, queue)).collect(),
         queue_waits: queue_waits(items),
         findings: checked.findings.iter().map(|it| finding(items, it)).collect(),
@@ -67,6 +70,18 @@ fn first_span(items: Items, report: &Report) -> Span {
     stretches.sort_by_key(|[start, end]| end - start);
     let median = stretches.get(stretches.len().saturating_sub(1) / 2);
     median.map_or(Span(report.span.start, report.span.end), |&[start, end]| Span(start, end))
+}
+
+fn line<'a>(model: &'a Model, cost: &LineCost) -> LineRow<'a> {
+    LineRow {
+        place: model.sites[cost.site].to_string(),
+        name: report::doing(model, cost.doing),
+        count: cost.commands.max(cost.waits),
+        device: (cost.device > 0).then_some(cost.device),
+        estimated: cost.estimated,
+        bytes: cost.bytes,
+        blocked: (cost.waits > 0).then_some(cost.blocked),
+    }
 }
 
 fn kernel<'a>(model: &'a Model, statistics: &Statistics, basis: Basis) -> KernelRow<'a> {

@@ -1,10 +1,12 @@
 //! Reports as text. It is styled: print it through `anstream`.
 
+mod breakdown;
 mod phases;
 mod ranks;
 pub(super) mod sentences;
 mod tables;
 
+pub use breakdown::doing;
 pub use phases::subject;
 pub use ranks::{slowest, table_of_traces};
 pub use sentences::{verdict, what};
@@ -65,6 +67,7 @@ impl Results<'_> {
             Self::slow,
             Self::queues,
             Self::commands,
+            Self::lines,
             Self::waits,
             Self::threads,
             Self::ranges,

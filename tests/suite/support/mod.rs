@@ -28,7 +28,8 @@ pub fn repository(path: &str) -> PathBuf {
 #[track_caller]
 pub fn marked(source: &str, word: &str) -> String {
     let text = std::fs::read_to_string(repository("tests").join(source)).unwrap();
-    let index = text.lines().position(|line| line.ends_with(&format!("/* {word} */")));
+    let comments = [format!("/* {word} */"), format!("# {word}")];
+    let index = text.lines().position(|line| comments.iter().any(|it| line.ends_with(it)));
     format!("{}:{}", source.rsplit('/').next().unwrap(), index.unwrap() + 1)
 }
 

@@ -1,6 +1,7 @@
 //! `report --json`.
 
 mod advice;
+mod breakdown;
 mod path;
 mod phases;
 mod tables;
@@ -8,7 +9,7 @@ mod tables;
 use super::check::Finding;
 use super::totals::{Counts, Overlap};
 use crate::check::Conclusion;
-use crate::explain::{Basis, Category};
+use crate::explain::{Basis, Breakdown, Category};
 use crate::model::Ns;
 use crate::render::report::Results;
 use advice::Advice;
@@ -54,6 +55,14 @@ pub struct Report {
     commands: Vec<Commands>,
     /// Where the host blocked, by line.
     waits: Vec<Waits>,
+    /// Commands and waits, by the user's line and what it does; the longest first.
+    lines: Vec<breakdown::Line>,
+    /// With `--by kernel`: kernels by name, program and work size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kernels: Option<Vec<breakdown::Kernel>>,
+    /// With `--by call`: the host's calls, by function.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calls: Option<Vec<breakdown::Call>>,
     /// What each thread did.
     threads: Vec<Thread>,
     /// The program's annotated ranges, by name.
@@ -108,6 +117,19 @@ impl Report {
             overlap: timed.then(|| report.overlap.into()),
             commands: report.statistics.iter().map(|it| Commands::new(model, it, timed)).collect(),
             waits: report.waits.iter().map(|it| Waits::new(model, it)).collect(),
+            lines: report.lines.iter().map(|it| breakdown::Line::new(model, it)).collect(),
+            kernels: match &report.breakdown {
+                Some(Breakdown::Kernels(all)) => {
+                    Some(all.iter().map(|it| breakdown::Kernel::new(model, it, timed)).collect())
+                }
+                _ => None,
+            },
+            calls: match &report.breakdown {
+                Some(Breakdown::Calls(all)) => {
+                    Some(all.iter().map(|it| breakdown::Call::new(model, it)).collect())
+                }
+                _ => None,
+            },
             threads: model.threads.indices().map(|id| Thread::new(model, report, id)).collect(),
             ranges: report.ranges.iter().map(Ranges::new).collect(),
             devices: model.devices.indices().map(|id| Device::new(results.analysis, id)).collect(),

@@ -1,0 +1,125 @@
+//! The tables by line, by kernel and by call.
+
+use super::{Results, minor_rows};
+use crate::explain::{Basis, Breakdown, CallCost, Doing, KernelCost, LineCost, Spread};
+use crate::model::{Model, Ns};
+use crate::render::terminal::{Printout, place};
+use crate::render::timeline::Items;
+use crate::render::words::{bytes, duration, number};
+use rustc_hash::FxHashMap;
+
+/// A kernel's or a command's name, or else the blocking function's.
+pub fn doing(model: &Model, doing: Doing) -> &str {
+    match doing {
+        Doing::Commands(name) => model.shown_name(name),
+        Doing::Waits(function) => function.name(),
+    }
+}
+
+impl Results<'_> {
+    /// One whole table, and the notes that bear on it.
+    pub fn breakdown_text(&self, breakdown: &Breakdown) -> String {
+        let mut out = Printout::default();
+        match breakdown {
+            Breakdown::Lines => self.line_table(&mut out, self.report.lines.iter(), usize::MAX),
+            Breakdown::Kernels(kernels) => self.kernel_table(&mut out, kernels),
+            Breakdown::Calls(calls) => self.call_table(&mut out, calls),
+        }
+        if out.line_count() == 0 {
+            out.paragraph("", "The table is empty: the trace has nothing of that kind.");
+        }
+        out.gap();
+        let notes = crate::render::no_lines::why_work_has_no_lines(self.model());
+        let untimed = "No command has measured times, so there are only counts.";
+        let untimed = (self.report.basis == Basis::NeedsTimes
+            && !matches!(breakdown, Breakdown::Calls(_)))
+        .then_some(untimed);
+        untimed
+            .into_iter()
+            .chain(notes.iter().map(|it| &**it))
+            .for_each(|note| out.item("Note: ", note));
+        out.finish()
+    }
+
+    /// The lines that only wait are left to the table of waits.
+    pub(super) fn lines(&self, out: &mut Printout, rows: usize) {
+        let enqueuing = self.report.lines.iter().filter(|line| line.commands > 0);
+        self.line_table(out, enqueuing, minor_rows(rows));
+    }
+
+    fn line_table<'a>(
+        &self,
+        out: &mut Printout,
+        lines: impl Iterator<Item = &'a LineCost>,
+        rows: usize,
+    ) {
+        let model = self.model();
+        let row = |it: &LineCost| {
+            vec![
+                place(&model.sites[it.site]),
+                doing(model, it.doing).into(),
+                number(it.commands.max(it.waits)),
+                total(it.device, it.estimated),
+                if it.bytes > 0 { bytes(it.bytes) } else { String::new() },
+                if it.waits > 0 { duration(it.blocked) } else { String::new() },
+            ]
+        };
+        let headings = ["Line", "what", ">count", ">device", ">bytes", ">blocked"];
+        out.table(&headings, Vec::from_iter(lines).into_iter().map(row), rows);
+    }
+
+    fn kernel_table(&self, out: &mut Printout, kernels: &[KernelCost]) {
+        let model = self.model();
+        // The program is worth a column only where it tells kernels of one name apart.
+        let mut programs = FxHashMap::default();
+        let clash =
+            kernels.iter().any(|it| *programs.entry(it.name).or_insert(it.program) != it.program);
+        let row = |it: &KernelCost| {
+            let [median, p99] = spread(it.spread);
+            let others = (it.sites.len() > 1).then(|| format!(" (+{})", it.sites.len() - 1));
+            vec![
+                model.shown_name(it.name).into(),
+                it.program.filter(|_| clash).map(|it| it.0.to_string()).unwrap_or_default(),
+                it.work_size.map(|it| Items::work_size(&model.work_sizes[it])).unwrap_or_default(),
+                number(it.count),
+                total(it.total, it.measured < it.count),
+                median,
+                p99,
+                place(&model.sites[it.sites[0]]) + &others.unwrap_or_default(),
+            ]
+        };
+        let headings =
+            ["Kernel", ">program", "work size", ">count", ">total", ">median", ">p99", "where"];
+        out.table(&headings, kernels.iter().map(row), usize::MAX);
+    }
+
+    fn call_table(&self, out: &mut Printout, calls: &[CallCost]) {
+        let row = |it: &CallCost| {
+            let [median, p99] = spread(it.spread);
+            let site = &self.model().sites[it.site];
+            vec![
+                it.function.name().into(),
+                number(it.count),
+                if it.failed > 0 { number(it.failed) } else { String::new() },
+                duration(it.total),
+                median,
+                p99,
+                if site.is_inside_library() { "inside a library".into() } else { place(site) },
+            ]
+        };
+        let headings = ["Call", ">count", ">failed", ">total", ">median", ">p99", "mostly at"];
+        out.table(&headings, calls.iter().map(row), usize::MAX);
+    }
+}
+
+/// Marked if some of it is inferred, and empty if there is none.
+fn total(time: Ns, estimated: bool) -> String {
+    match time {
+        0 => String::new(),
+        _ => format!("{}{}", if estimated { "~" } else { "" }, duration(time)),
+    }
+}
+
+fn spread(spread: Option<Spread>) -> [String; 2] {
+    spread.map(|it| [it.median, it.p99].map(duration)).unwrap_or_default()
+}
