@@ -2,8 +2,8 @@
 //!
 //! Hashes have a key of their own in each process, and no output may hold them.
 
+use super::Object;
 use super::ids::*;
-use super::{Ns, Object};
 use rustc_hash::FxHashMap;
 
 /// The facts of a whole trace.
@@ -48,8 +48,6 @@ pub struct Fingerprint {
     pub sample: u64,
     /// A hash of all of it, for a few uploads.
     pub whole: Option<u64>,
-    /// How long that took, just after the call.
-    pub took: Ns,
 }
 
 /// A `clBuildProgram`, or a `clLinkProgram` with its compilations.

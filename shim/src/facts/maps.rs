@@ -4,7 +4,7 @@
 use super::{record, wanted};
 use crate::call::Call;
 use crate::wire::{MAP_WORDS, Role, Tag};
-use crate::{lock, os};
+use crate::{lock, meter, os};
 use opencl_sys::CL_MAP_WRITE;
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -33,7 +33,9 @@ fn words(call: &Call, start: u64, bytes: u64) -> Option<Words> {
         |index: u64| if index == steps { last } else { (last / steps * index & !31) + index };
     let addresses: [u64; MAP_WORDS] = std::array::from_fn(|index| start + 4 * word(index as u64));
     let mut words = [0; MAP_WORDS];
-    call.local.with(|it| it.memory).read(addresses, words.as_mut_bytes())?.then_some(words)
+    let (memory, mut read) = (call.local.with(|it| it.memory), None);
+    meter::lump(call.local, || read = memory.read(addresses, words.as_mut_bytes()));
+    read?.then_some(words)
 }
 
 pub fn after_map(call: &Call) {

@@ -12,7 +12,7 @@ use crate::call::Call;
 use crate::driver::Kernel;
 use crate::log::Fields;
 use crate::wire::{Action, Kind, Object, Role, Side, Tag};
-use crate::{os, process};
+use crate::{meter, os, process};
 use opencl_sys::CL_MEM_COPY_HOST_PTR;
 use std::hash::{BuildHasher, RandomState};
 
@@ -98,7 +98,8 @@ fn count_absent_pages(call: &Call) {
     };
     if bytes >= LEAST_READ && wanted().is_some() {
         let _errno = os::Errno::keep();
-        let pages = os::absent_pages(arguments.get(Role::Ptr(Side::Dst)), bytes);
+        let (start, mut pages) = (arguments.get(Role::Ptr(Side::Dst)), None);
+        meter::lump(call.local, || pages = os::absent_pages(start, bytes));
         if let Some([absent @ (1..), asked]) = pages {
             record(call, Tag::AbsentPages, &[absent, asked]);
         }

@@ -5,7 +5,7 @@ use super::{Facts, record};
 use crate::call::Call;
 use crate::host_data::{Contents, Source};
 use crate::wire::{Role, Tag};
-use crate::{lock, os, process};
+use crate::{lock, meter, os, process};
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::sync::Mutex;
@@ -88,11 +88,15 @@ impl Uploads {
 
 /// After a write, or the creation of a buffer from host memory.
 pub fn fingerprint(facts: &Facts, call: &Call) {
-    let arguments = &call.arguments;
-    if arguments.find(Role::Bytes).is_some_and(|bytes| bytes < LEAST_BYTES) {
+    if call.arguments.find(Role::Bytes).is_some_and(|bytes| bytes < LEAST_BYTES) {
         return;
     }
     let _errno = os::Errno::keep();
+    meter::lump(call.local, || write_fingerprint(facts, call));
+}
+
+fn write_fingerprint(facts: &Facts, call: &Call) {
+    let arguments = &call.arguments;
     let source = |every_byte| match arguments.find(Role::Pointer) {
         Some(start) => Source::linear(start, arguments.get(Role::Bytes), every_byte),
         None => Source::of(call, every_byte),
@@ -106,15 +110,13 @@ pub fn fingerprint(facts: &Facts, call: &Call) {
     let Some(sample) = hash(sampled) else { return };
     let sample = facts.key.hash_one((sample, sampled.length()));
     let own = arguments.has(Role::Blocking).into();
-    if process::get().settings.watch_host_data
-        || facts.uploads.is_due(sample, sampled.length(), now, own)
-    {
-        let began = os::monotonic();
-        if let Some(whole) = source(true).and_then(hash) {
+    let is_due = process::get().settings.watch_host_data
+        || facts.uploads.is_due(sample, sampled.length(), now, own);
+    match is_due.then(|| source(true).and_then(hash)).flatten() {
+        Some(whole) => {
             facts.uploads.note_whole(sample, whole);
-            let took = os::monotonic() - began;
-            return record(call, Tag::Upload, &[sample, facts.key.hash_one(whole), took]);
+            record(call, Tag::Upload, &[sample, facts.key.hash_one(whole)]);
         }
+        None => record(call, Tag::Upload, &[sample]),
     }
-    record(call, Tag::Upload, &[sample]);
 }

@@ -122,8 +122,8 @@ numbered! {
     PythonCode = 42,
     /// A keyed hash of the code of the program just made; whether that has an `#include`.
     ProgramCode = 48,
-    /// A keyed hash of a sample of the bytes just uploaded. For a few uploads there follow one of
-    /// all the bytes, and the ns that it took.
+    /// A keyed hash of a sample of the bytes just uploaded. For a few uploads there follows one of
+    /// all the bytes.
     Upload = 49,
     /// Of some pages of the open read's destination: how many are not in memory, out of how many.
     AbsentPages = 50,

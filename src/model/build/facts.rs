@@ -26,8 +26,7 @@ impl Builder<'_> {
             (Tag::Upload, _, Some(call)) => {
                 let sample = fields.number();
                 let whole = (!fields.is_empty()).then(|| fields.number());
-                let took = fields.number().min(super::MAX_TIME as u64) as Ns;
-                facts.uploads.insert(call, Fingerprint { sample, whole, took });
+                facts.uploads.insert(call, Fingerprint { sample, whole });
             }
             (Tag::AbsentPages, Some(call), _) => {
                 let [absent, asked] = fields.numbers();
