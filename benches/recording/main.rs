@@ -6,6 +6,8 @@ mod calls;
 mod run;
 #[cfg(unix)]
 mod scale;
+#[cfg(unix)]
+mod sites;
 
 use clap::{Parser, ValueEnum};
 use std::path::PathBuf;
@@ -14,6 +16,8 @@ use std::path::PathBuf;
 enum Part {
     /// Cheap calls on 1, 2 and 8 threads
     Cheap,
+    /// A call's stack, native and Python
+    Sites,
     /// Tiny launches and marker hops
     Commands,
     /// clpeak and ffmpeg
@@ -57,6 +61,7 @@ fn main() {
     for part in all.iter().filter(|part| options.parts.is_empty() || options.parts.contains(part)) {
         match part {
             Part::Cheap => calls::cheap(&bench),
+            Part::Sites => sites::cost(&bench),
             Part::Commands => calls::commands(&bench),
             Part::Programs => calls::programs(&bench),
             Part::Footprint => scale::footprint(&bench),

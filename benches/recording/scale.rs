@@ -84,7 +84,9 @@ pub fn stacks(bench: &Bench) {
     succeed(Command::new("c++").arg("-g").arg(source).args(["-lOpenCL", "-o"]).arg(&program));
     for depth in [13, 15] {
         let [(one, _), (many, bytes)] = [Some("one"), None].map(|stacks| {
-            succeed(bench.command(ALL, &program).arg(depth.to_string()).args(stacks));
+            // Otherwise its recursion would be folded into a few stacks.
+            let mut record = bench.clweave(&["record", "--stacks", "full", "--"]);
+            succeed(record.arg(&program).arg(depth.to_string()).args(stacks));
             (["report", "check"].map(|name| cost(bench.clweave(&[name])).1), bench.trace_bytes())
         });
         println!(

@@ -11,10 +11,10 @@ use std::process::Command;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
 pub enum Stacks {
-    /// The calling line
+    /// Whole stacks, but only the calling line for queries, setters, retains and releases
     #[default]
     Caller,
-    /// Whole stacks, at some microseconds a call
+    /// Whole stacks for every call, with all of any recursion
     Full,
 }
 

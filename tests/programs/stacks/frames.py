@@ -1,5 +1,7 @@
 """frames.py MODE: calls clFinish from many kinds of Python frame, and prints each stack as Python sees it."""
 
+# ruff: noqa: ANN, S102
+
 import atexit
 import ctypes
 import json
@@ -23,7 +25,9 @@ def noted():
     frame, stack = sys._getframe(1), []
     while frame:
         code = frame.f_code
-        stack.append(f"{code.co_filename}:{frame.f_lineno} {getattr(code, 'co_qualname', code.co_name)}")
+        stack.append(
+            f"{code.co_filename}:{frame.f_lineno} {getattr(code, 'co_qualname', code.co_name)}"
+        )
         frame = frame.f_back
     stacks.setdefault(threading.get_native_id(), []).append(stack)
     return queue
@@ -112,7 +116,10 @@ def everything():
     run("for _ in 1, 2:\n finish(" + "len(''), " * 200 + ")" + "\n" * 5000 + " finish()", "<long>")
     # Threads that run together get copies of the bytecode where there is no GIL.
     together = threading.Barrier(3)
-    threads = [threading.Thread(target=lambda: (together.wait(), kinds(), together.wait())) for _ in range(3)]
+    threads = [
+        threading.Thread(target=lambda: (together.wait(), kinds(), together.wait()))
+        for _ in range(3)
+    ]
     [thread.start() for thread in threads]
     [thread.join() for thread in threads]
 
