@@ -14,8 +14,10 @@ pub fn cost(bench: &Bench) {
     succeed(compiler.args(["-lOpenCL", "-o"]).arg(&native));
 
     println!("\n{:<26}{:>10}{:>10}{:>10}", "A call from, in ns", "no stack", "stack", "added");
-    let programs: [(_, &[&Path]); 2] =
-        [("10 native frames", &[&native]), ("5 Python frames", &["/usr/bin/python3".as_ref(), &script])];
+    let programs: [(_, &[&Path]); 2] = [
+        ("10 native frames", &[&native]),
+        ("5 Python frames", &["/usr/bin/python3".as_ref(), &script]),
+    ];
     for (name, program) in programs {
         let each = |stacks| {
             let mut record = bench.clweave(&["record", "--stacks", stacks, "--"]);

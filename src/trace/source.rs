@@ -34,6 +34,8 @@ pub enum SourceState {
     Unlocated,
     /// It is a script, and was written after the program began.
     Edited,
+    /// It is a script, and the system did not say when the program began.
+    Undated,
     /// An interpreter was handed the code as a string.
     Generated,
     /// The trace does not say.
@@ -131,7 +133,7 @@ impl SourceState {
             return Self::Missing;
         };
         match began {
-            None => Self::Unknown,
+            None => Self::Undated,
             Some(began) if last_changed(&about) >= began => Self::Edited,
             Some(_) if lines.len() < last_line as usize => Self::Generated,
             Some(_) => Self::Built { path, lines: lines.len(), checksum: checksum(&lines) },
@@ -150,6 +152,7 @@ impl SourceState {
                 return Err("its path is relative, and no file is known to be the one built");
             }
             Self::Edited => return Err("the file was written after the program began"),
+            Self::Undated => return Err("the file may have been written after the program began"),
             Self::Generated => return Err("the code did not come from a file"),
             Self::Unknown => return Err("this trace cannot tell which text ran; record again"),
         };

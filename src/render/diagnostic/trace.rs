@@ -72,7 +72,7 @@ impl fmt::Display for TraceNote {
                 "The frames of this build of Python {version} cannot be read, so its calls are \
                  shown at places in native code"
             ))
-            .cure("for Python lines, use a regular build of CPython 3.9 to 3.14, or 3.14t"),
+            .cure("for Python lines, use a regular build of CPython 3.9 to 3.14"),
             Self::OwnLoader => cause(
                 "The program has an OpenCL loader of its own inside it, without layers, so it was \
                  recorded at the driver: its calls of clGetPlatformIDs, clGetPlatformInfo, \

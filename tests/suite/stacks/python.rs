@@ -166,6 +166,9 @@ fn only_a_file_from_before_the_run_is_quoted() {
     let states = BTreeMap::from_iter(states);
     assert!(states["frames.py"].lines().unwrap().contains(&"def moved():".into()));
     assert_eq!(*states["near.py"], SourceState::Edited);
+
+    let said = text(&run(SYSTEM, "refused").run("check", &[]).stdout);
+    assert!(said.contains("cl.clFinish(None)  # the refused call"), "{said}");
 }
 
 #[test]

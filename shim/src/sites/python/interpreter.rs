@@ -227,6 +227,8 @@ fn fits(layout: &PythonLayout, code_type: usize, find: impl Fn(&CStr) -> Option<
         let stated = layout.stated.iter().map(|&at| word(runtime + at));
         word(runtime).to_ne_bytes() == *b"xdebugpy" && stated.eq(layout.checked())
     };
-    word(code_type + layout.body()) == layout.code_size
+    // Microsoft's compiler lays out the flags of that build's strings in another way.
+    !(cfg!(windows) && layout.free_threaded)
+        && word(code_type + layout.body()) == layout.code_size
         && (layout.stated.is_empty() || find(c"_PyRuntime").is_some_and(agrees))
 }
