@@ -1,6 +1,6 @@
 """frames.py MODE: calls clFinish from many kinds of Python frame, and prints each stack as Python sees it."""
 
-# ruff: noqa: ANN, S102
+# ruff: noqa: ANN001, ANN002, ANN201, ANN202, ANN204, S102
 
 import atexit
 import ctypes
