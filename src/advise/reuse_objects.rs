@@ -20,7 +20,7 @@ pub struct Remade {
     pub site: SiteId,
     /// Their type.
     pub object: Object,
-    /// How many it makes in the span.
+    /// How many it makes and releases.
     pub count: usize,
     /// The most that live at once.
     pub at_once: usize,
@@ -91,12 +91,16 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     let mut tied = FxHashSet::from_iter(kernels.filter_map(|kernel| kernel.created));
     tied.extend(memories.iter().filter(|(_, it)| it.uses_host_pointer).map(|(&call, _)| call));
     tied.extend(model.facts.builds.iter().filter_map(|it| model.contexts[it.context].created));
-    let lifetimes = model.facts.lifetimes.iter().filter(|it| {
-        it.object != Object::Program && in_span(it.created) && !tied.contains(&it.created)
-    });
+    let lifetimes = (model.facts.lifetimes.iter())
+        .filter(|it| it.object != Object::Program && !tied.contains(&it.created));
     let lines = grouped(lifetimes.map(|it| ((model.line_of(it.created), it.object as u8), it)));
-    let mut lines = Vec::from_iter(lines.into_iter().filter_map(|((site, _), lifetimes)| {
-        let (count, at_once) = (lifetimes.len(), most_at_once(&lifetimes));
+    let mut lines = Vec::from_iter(lines.into_iter().filter_map(|((site, _), mut lifetimes)| {
+        let (count, at_once) = (lifetimes.len(), most_at_once(&lifetimes).max(1));
+        // The first are the ones to keep.
+        lifetimes.sort_unstable_by_key(|it| it.created);
+        lifetimes.drain(..at_once);
+        lifetimes.retain(|it| in_span(it.created));
+        (count >= LEAST_OBJECTS * at_once && lifetimes.len() > 1).then_some(())?;
         let size = |it: &Lifetime| memories.get(&it.created).map(|memory| memory.size);
         let remade = Remade {
             site,
@@ -106,7 +110,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             sizes_differ: lifetimes.iter().any(|it| size(it) != size(lifetimes[0])),
             is_filled: memories.get(&lifetimes[0].created).is_some_and(|it| it.copies_host_data),
         };
-        (count >= LEAST_OBJECTS * at_once.max(1)).then_some((remade, lifetimes))
+        Some((remade, lifetimes))
     }));
     if lines.is_empty() {
         return Vec::new();

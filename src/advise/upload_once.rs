@@ -4,7 +4,7 @@ use super::lines::{grouped, longest, total};
 use super::{Advice, Cure, Evidence, Scope, reuse_objects};
 use crate::explain::{Category, Changes};
 use crate::model::{CallId, CommandId, Kind, MemoryId, Mode, Model, SiteId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const LEAST_UPLOADS: usize = 3;
 
@@ -13,7 +13,7 @@ const LEAST_UPLOADS: usize = 3;
 pub struct SameUploads {
     /// The line.
     pub site: SiteId,
-    /// Whether each makes a new buffer.
+    /// Whether each goes to a new buffer.
     pub creates: bool,
     /// How many there are, in the whole trace.
     pub count: usize,
@@ -31,8 +31,8 @@ pub struct SameUploads {
 struct Series {
     calls: Vec<CallId>,
     bytes: u64,
-    /// The writes, or else the buffers that were made.
     writes: Vec<CommandId>,
+    /// Empty if they all go to one.
     buffers: Vec<MemoryId>,
 }
 
@@ -114,33 +114,46 @@ fn written(scope: &Scope) -> Vec<Series> {
     safe.map(|(.., series)| series).collect()
 }
 
-/// The series in which one line makes buffers with one content.
+/// The series in which one line fills new buffers with one content: as it makes each, or by one
+/// write of all of it.
 fn created(scope: &Scope) -> Vec<Series> {
     let model = scope.model;
-    let buffers = model.memories.iter_enumerated().filter_map(|(id, memory)| {
-        let call = memory.created?;
-        Some(((model.line_of(call), memory.size), (model.facts.uploads.get(&call)?.sample, id)))
+    let made = model.memories.iter_enumerated().filter_map(|(id, it)| Some((id, it.created?)));
+    let written = model.commands.iter().filter_map(|command| {
+        let target = model.access_sets[command.accesses].last()?;
+        let memory = &model.memories[target.memory];
+        let is_whole = memory.root == target.memory && memory.size == command.bytes;
+        (command.kind == Kind::Write && is_whole && memory.address.is_none())
+            .then_some((target.memory, command.call))
+    });
+    let buffers = made.chain(written).filter_map(|(id, call)| {
+        let (memory, sample) = (&model.memories[id], model.facts.uploads.get(&call)?.sample);
+        let key = (model.line_of(call), memory.created? == call, memory.size);
+        Some((key, (sample, (call, id))))
     });
     let mut all = Vec::new();
-    for ((_, bytes), made) in grouped(buffers) {
+    for ((.., bytes), made) in grouped(buffers) {
         // A content that comes late or goes early is one state of data that changes.
         let quarter = made.len() / 4;
         let (early, late) = (made[quarter].1, made[made.len() - 1 - quarter].1);
         let contents = grouped(made);
         if contents.values().all(|it| it[0] <= early && it[it.len() - 1] >= late) {
-            all.extend(contents.into_values().map(|buffers| {
-                let calls = buffers.iter().filter_map(|&id| model.memories[id].created).collect();
-                Series { calls, bytes, writes: Vec::new(), buffers }
+            all.extend(contents.into_values().map(|uploads| {
+                let (calls, buffers): (Vec<_>, _) = uploads.into_iter().unzip();
+                let writes = calls.iter().filter_map(|&call| model.command_of(call)).collect();
+                Series { calls, bytes, writes, buffers }
             }));
         }
     }
+    all.retain(|series| FxHashSet::from_iter(&series.buffers).len() == series.buffers.len());
     all.retain(|series| are_alike(model, &series.calls));
     if all.is_empty() || model.commands.indices().any(|id| !model.memory_is_known(id)) {
         return Vec::new();
     }
     let uses = Uses::new(model, all.iter().flat_map(|series| &series.buffers).copied());
     all.retain(|series| {
-        let all = || series.buffers.iter().flat_map(|buffer| &uses.0[buffer]);
+        let is_other = |(id, _): &&(CommandId, _)| series.writes.binary_search(id).is_err();
+        let all = || series.buffers.iter().flat_map(|buffer| &uses.0[buffer]).filter(is_other);
         let context = |&(id, _): &(CommandId, _)| model.queues[model.commands[id].queue].context;
         let first = all().next().map(context);
         first.is_some() && all().all(|it| it.1 == Mode::Read && Some(context(it)) == first)
@@ -154,7 +167,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         return Vec::new();
     }
     let all = written(scope).into_iter().chain(created(scope));
-    let key = |series: &Series| (model.line_of(series.calls[0]), series.writes.is_empty());
+    let key = |series: &Series| (model.line_of(series.calls[0]), !series.buffers.is_empty());
     let time = |series: &Series| {
         let calls = total(series.calls.iter().map(|&call| scope.call_length(call)));
         calls.max(scope.running(&series.writes))
@@ -167,16 +180,13 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
 fn advice(scope: &Scope, site: SiteId, creates: bool, all: &[Series]) -> Advice {
     let model = scope.model;
     let calls = Vec::from_iter(all.iter().flat_map(|series| &series.calls).copied());
-    let changes = match creates {
-        true => {
-            let again = all.iter().flat_map(|series| &series.calls[1..]).copied();
-            reuse_objects::without_objects(scope, &again.collect())
-        }
-        false => {
-            let dropped = all.iter().flat_map(|series| &series.writes[1..]).copied().collect();
-            Changes { dropped, ..Changes::default() }
-        }
-    };
+    let again = all.iter().flat_map(|series| series.buffers.iter().skip(1));
+    let again = again.filter_map(|&id| model.memories[id].created).collect();
+    let mut changes = reuse_objects::without_objects(scope, &again);
+    changes.dropped.extend(all.iter().flat_map(|series| series.writes.iter().skip(1)));
+    // A dropped command takes its call with it.
+    let dropped = FxHashSet::from_iter(changes.dropped.iter().map(|&id| model.commands[id].call));
+    changes.shorter_calls.retain(|(call, _)| !dropped.contains(call));
     let expected = scope.saving(&changes);
     let compared = |series: &Series| {
         let wholes = series.calls.iter().filter(|call| model.facts.uploads[call].whole.is_some());
@@ -199,7 +209,7 @@ fn advice(scope: &Scope, site: SiteId, creates: bool, all: &[Series]) -> Advice 
     Advice {
         cure: Cure::UploadOnce,
         evidence: Evidence::SameUploads(uploads),
-        part: Some(if creates { Category::Host } else { Category::Transfer }),
+        part: Some(if all[0].writes.is_empty() { Category::Host } else { Category::Transfer }),
         sites: vec![site],
         gain: match all.iter().all(|series| compared(series) > 0) {
             true => scope.gain(most, Some(expected)),

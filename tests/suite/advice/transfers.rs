@@ -180,6 +180,22 @@ fn uploads_that_nothing_reads_are_a_test_of_bandwidth() {
 }
 
 #[test]
+fn a_new_buffer_that_gets_the_same_write_is_made_once() {
+    let tables = |uses: &str| {
+        let step = format!(
+            "table = clCreateBuffer;\
+             clEnqueueWriteBuffer first table ptr=left sample=7 whole=8 runs=5ms @app.c:1;\
+             clSetKernelArg {uses} table;clEnqueueNDRangeKernel first {uses} runs=5ms;\
+             clEnqueueReadBuffer first a ptr=right blocking;clReleaseMemObject table"
+        );
+        on("device gpu", &steps(40, |_| step.clone()))
+    };
+    let advice = assert_first(&tables("reader"), "upload-once", &[1]);
+    assert!((points(&advice, "expected_ns") - 49.0).abs() < 2.0, "{advice}");
+    assert_never(&tables("writer"), "upload-once");
+}
+
+#[test]
 fn a_buffer_with_the_same_bytes_is_made_once() {
     let tables = |uses: &str, content: fn(u64) -> u64| {
         let step = |step| {
