@@ -115,11 +115,10 @@ fn judge(program: &Program, clweave: &Path, results: &Path, measured: &Measured)
     let trace = results.join(program.name() + ".clweave");
     let report = output(Command::new(clweave).arg("report").arg(trace).arg("--json"))?;
     let report: Value = serde_json::from_str(&report)?;
-    let steady = report["steady_ns"].as_f64().or(report["span_ns"].as_f64()).context("no span")?;
     let (first, gain) = (&report["advice"][0], measured.gain());
     let cure = first["cure"].as_str().unwrap_or("-");
-    let [limit, expected] =
-        ["saving_ns", "expected_ns"].map(|key| Some(first[key].as_f64()? / steady));
+    let [limit, expected] = ["saving_ns", "expected_ns"]
+        .map(|key| Some(first[key].as_f64()? / first["steady_ns"].as_f64()?));
     let (holds, verdict) = match expected {
         _ if gain < LEAST_GAIN && cure == program.cure => (false, "MISS: the cure gains nothing"),
         _ if gain < LEAST_GAIN => (true, "not slow here"),

@@ -14,7 +14,7 @@ use std::sync::Mutex;
 const LEAST_BYTES: u64 = 64 << 10;
 const MOST_SAMPLES: usize = 1024;
 /// So many bytes may be hashed whole at once, and one more for each `NS_A_BYTE` that the process
-/// has run: under 2% of its time, at 4 GB/s.
+/// has run: 2% of its time, at 3 GB/s.
 const FREE_BYTES: u64 = 128 << 20;
 const NS_A_BYTE: u64 = 16;
 
