@@ -49,10 +49,10 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     advice.collect()
 }
 
-/// The transfer that blocks longest, if it only seems slow.
+/// The transfer that blocks longest, if it only seems slow, and the backlog before it is healthy.
 pub fn behind_a_transfer(scope: &Scope) -> Option<Backlog> {
     backlog(scope, scope.waits.first()?)
-        .filter(|it| it.own.is_some_and(|own| own < it.blocked / 10))
+        .filter(|it| it.period.is_none() && it.own.is_some_and(|own| own < it.blocked / 10))
 }
 
 /// Whether the waits of a line are what limits how much the host enqueues in a set time.

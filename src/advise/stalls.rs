@@ -149,7 +149,11 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
     lines.sort_by_key(|line| line.waits[0]);
     let blocked = lines.iter().fold(0, |sum, line| line.blocked.saturating_add(sum));
     let changes = without(&lines, Order::ByData);
-    let (gain, saving) = (scope.overlap_gain(&changes, blocked), scope.saving(&changes));
+    let (mut gain, saving) = (scope.overlap_gain(&changes, blocked), scope.saving(&changes));
+    // In the replay the first round has nothing to overlap with; in the program it may.
+    let rounds = lines.iter().map(|line| line.waits.len()).min().unwrap_or(1).max(2) as Ns;
+    gain.most =
+        (gain.most + gain.most / (rounds - 1)).min(blocked).min(scope.steady).max(gain.most);
     let stall = Stall {
         needs: needs(scope, &lines, needless),
         parts_queues: scope.saving(&without(&lines, Order::Kept)) < saving / 2,

@@ -97,7 +97,8 @@ impl<'a> Explain<'a> {
         let (span, last) = span::of(analysis);
         let (basis, delays) = (basis(analysis), latency::Delays::new(analysis));
         let processes = processes::Processes::new(analysis);
-        let (resumes, steady) = (resumes::Resumes::new(analysis), std::sync::OnceLock::new());
+        let (resumes, steady) =
+            (resumes::Resumes::new(analysis, &delays), std::sync::OnceLock::new());
         Self {
             analysis,
             model,

@@ -1,17 +1,20 @@
 //! What a thread waited for without a blocking OpenCL call: a command that the driver ran inside
-//! its enqueue, a callback that woke it, or a worker that it joined.
+//! its enqueue, earlier work that held its enqueue up, a callback that woke it, or a worker that it joined.
 
+use super::latency::Delays;
 use super::processes::thread_of;
 use super::statistics::median;
 use crate::Analysis;
 use crate::graph::{Node, NodeId};
 use crate::metrics::cpu_time;
-use crate::model::{CallId, Model, Ns, SiteId, ThreadId};
+use crate::model::{CallId, Command, CommandId, Model, Ns, SiteId, ThreadId};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 /// A thread that was silent for less than this did not go to sleep.
 const SHORTEST_SLEEP: Ns = 20_000;
+/// An enqueue that is shorter than this waited for nothing.
+const SHORTEST_HOLD: Ns = 50_000;
 /// From this many pauses at one line, their lengths can show what ends them.
 const ENOUGH_PAUSES: usize = 5;
 
@@ -38,7 +41,7 @@ struct Pause {
 }
 
 impl Resumes {
-    pub fn new(analysis: &Analysis) -> Self {
+    pub fn new(analysis: &Analysis, delays: &Delays) -> Self {
         let Analysis { model, graph, clock } = analysis;
         let mut all: IndexVec<ThreadId, _> = index_vec![Vec::new(); model.threads.len()];
         for (id, command) in model.commands.iter_enumerated() {
@@ -51,6 +54,8 @@ impl Resumes {
             {
                 all[call.thread].push((times.end, graph.command(id)));
             }
+            let holder = holder(analysis, delays, command);
+            all[call.thread].extend(holder.map(|it| (clock.placed(it).end, graph.command(it))));
         }
         for pause in pauses(analysis).into_values().flat_map(|line| ended_by_signal(model, line)) {
             let node = pause.signal.node;
@@ -66,6 +71,27 @@ impl Resumes {
         let &(at, node) = own[..own.partition_point(|it| it.0 <= until)].last()?;
         (at > after).then_some(node)
     }
+}
+
+/// The earlier command whose end let a long enqueue return. Drivers hold a call while their queue
+/// is full, and NVIDIA's holds a transfer of pageable memory until its turn has come.
+fn holder(analysis: &Analysis, delays: &Delays, command: &Command) -> Option<CommandId> {
+    let Analysis { model, clock, .. } = analysis;
+    let (start, end) = (model.calls[command.call].start, model.calls[command.call].end()?);
+    if command.blocking || end - start < SHORTEST_HOLD {
+        return None;
+    }
+    let work = &delays.work[model.queues[command.queue].device];
+    let ended = work[..work.partition_point(|&id| clock.placed(id).end <= end)].iter().rev();
+    let meanwhile = ended.take(64).take_while(|&&id| clock.placed(id).end > start);
+    let mut earlier = meanwhile.filter(|&&id| model.commands[id].call < command.call).peekable();
+    let last = **earlier.peek()?;
+    let (mut busy, mut counted) = (0, end);
+    for times in earlier.map(|&id| clock.placed(id)) {
+        let from = times.start.clamp(start, counted);
+        (busy, counted) = (busy + times.end.min(counted) - from, from);
+    }
+    (busy >= (end - start) / 4 * 3).then_some(last)
 }
 
 /// By the line at which the thread went on.

@@ -164,7 +164,9 @@ impl<'a> Edited<'a> {
             {
                 added.extend(lasts.iter().flatten().map(|&from| Link { from, ..*link }));
             }
-            link.kind != EdgeKind::QueueOrder
+            // Nor does a kernel hold up the enqueue of a transfer any more.
+            let holds = link.kind == EdgeKind::Observed && lasts[2] == Some(link.from);
+            link.kind != EdgeKind::QueueOrder && !holds
         });
         self.links.extend(added);
     }

@@ -193,7 +193,10 @@ impl<'a> Plan<'a> {
             let delay = (compiling + if Some(edge) == last { own } else { typical })
                 .min(times.start - arrival);
             if arrival <= times.start {
-                self.link(edge, self.host_time(edge.from, done, arrival) + delay);
+                // What held the enqueue up has links of its own.
+                let holder = explain.resumes.last(model.call_of(command).thread, done, arrival);
+                let since = holder.and_then(|it| explain.done(it)).unwrap_or(done);
+                self.link(edge, self.host_time(edge.from, since, arrival) + delay);
             }
         }
         let (name, demand) =

@@ -46,6 +46,21 @@ fn uploads_get_a_queue_of_their_own() {
 }
 
 #[test]
+fn an_enqueue_that_the_driver_holds_is_not_the_hosts_own_time() {
+    let trace = run("
+        repeat 20
+            clEnqueueWriteBuffer first a ptr=left takes=18010us runs=8ms @app.c:1
+            clEnqueueNDRangeKernel first on_a runs=10ms @app.c:2
+            clEnqueueWriteBuffer first b ptr=left takes=18010us runs=8ms @app.c:1
+            clEnqueueNDRangeKernel first on_b runs=10ms @app.c:2
+        clFinish first @app.c:3
+    ");
+    assert!(points(&assert_first(&trace, "run-together", &[1]), "expected_ns") > 38.0);
+    let kernel = advice(&trace).into_iter().find(|it| it["cure"] == "speed-up-kernel").unwrap();
+    assert!(points(&kernel, "saving_ns") > 25.0, "{kernel}");
+}
+
+#[test]
 fn uploads_that_must_follow_the_kernel_do_not() {
     assert_never(&batches("first", "a", "on_a"), "run-together");
 }
