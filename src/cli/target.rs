@@ -1,4 +1,4 @@
-//! The command that `why` or `export --around` is asked about.
+//! The commands that `why`, `export --around` and `whatif --scale` are asked about.
 
 use super::record::say;
 use crate::clock::Quality;
@@ -22,7 +22,8 @@ pub fn find_command(explain: &Explain, text: &str) -> Result<CommandId> {
     if let Some(command) = model.find_command(&id) {
         return Ok(command);
     }
-    let Matches { names, whole } = model.names_matching(text);
+    let (name, program) = split_program(model, text);
+    let Matches { names, whole } = model.names_matching(name);
     let mut found = None;
     if !whole {
         found = by_id(explain, &id)?;
@@ -32,10 +33,41 @@ pub fn find_command(explain: &Explain, text: &str) -> Result<CommandId> {
     }
     let (command, choice) = match found {
         Some(found) => found,
-        None => by_name(explain, text, &names)?,
+        None => by_name(explain, name, &names, program)?,
     };
     say(&format!("note: {} is {choice}", model.label(command)));
     Ok(command)
+}
+
+/// `blur@2` is the kernel `blur` of program 2, as `report --by kernel` numbers them.
+pub fn split_program<'a>(model: &Model, text: &'a str) -> (&'a str, Option<usize>) {
+    let parts = text.rsplit_once('@').and_then(|(name, it)| Some((name, it.trim().parse().ok()?)));
+    let parts = parts.filter(|_| !model.names_matching(text).whole);
+    parts.map_or((text, None), |(name, program)| (name, Some(program)))
+}
+
+/// The commands of a name, or those of one program. A note says if they are of several programs.
+pub fn commands_named(
+    explain: &Explain,
+    name: NameId,
+    program: Option<usize>,
+) -> Result<Vec<CommandId>> {
+    let (model, mut launches) = (&explain.analysis().model, explain.launches_by_program(name));
+    let shown = model.shown_name(name);
+    let choices = listed(launches.keys().map(|program| format!("{shown}@{program}")));
+    if let Some(program) = program {
+        let missing =
+            || format!("program {program} launches no {shown}; the choices are {choices}");
+        return launches.remove(&program).with_context(missing);
+    }
+    if launches.len() > 1 {
+        say(&format!(
+            "note: {} have a kernel {shown}, and all are meant; for one, as `report --by kernel` \
+             numbers them, give {choices}",
+            counted(launches.len(), "program")
+        ));
+    }
+    Ok(model.commands.indices().filter(|&id| model.commands[id].name == name).collect())
 }
 
 /// A command, and why it was chosen.
@@ -123,17 +155,24 @@ fn by_place(explain: &Explain, text: &str) -> Result<Option<Chosen>> {
     waits.max_by_key(length).map(|wait| awaited(explain, Node::WaitReturn(wait), &what)).transpose()
 }
 
-fn by_name(explain: &Explain, text: &str, names: &[NameId]) -> Result<Chosen> {
+fn by_name(
+    explain: &Explain,
+    text: &str,
+    names: &[NameId],
+    program: Option<usize>,
+) -> Result<Chosen> {
     let model = &explain.analysis().model;
     if names.len() > 1 {
         let choices = names.iter().map(|&name| model.shown_name(name));
         bail!("{text:?} fits several names; give one of: {}", listed(choices));
     }
-    let named = |&name: &NameId| {
-        let commands = model.commands.indices().filter(|&id| model.commands[id].name == name);
-        slowest(explain, commands, &format!("named {}", model.shown_name(name)))
-    };
-    names.first().and_then(named).with_context(|| {
+    let mut chosen = None;
+    if let [name] = *names {
+        let number = program.map(|program| format!("@{program}")).unwrap_or_default();
+        let which = format!("named {}{number}", model.shown_name(name));
+        chosen = slowest(explain, commands_named(explain, name, program)?.into_iter(), &which);
+    }
+    chosen.with_context(|| {
         let sites = BTreeSet::from_iter(model.commands.iter().map(|it| model.line_of(it.call)));
         format!(
             "no command has the id, name or place {text:?}; the ids are {}; the names are {}; \

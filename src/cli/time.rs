@@ -7,6 +7,9 @@ use std::time::Duration;
 /// A moment in a trace. A bare whole number is nanoseconds, as in the JSON.
 pub fn moment(text: &str) -> Result<Ns, String> {
     let text = tidied(text);
+    if text.contains(',') {
+        return Err("a comma could be read two ways; write 1.5s or 1500ms".into());
+    }
     let ns = nanoseconds(&text, "ns").ok_or("give a time such as 1.5s, 20ms or 300us")?;
     if text.parse::<f64>().is_ok() && (text.contains('.') || ns.fract() != 0.0) {
         return Err(format!("it has no unit; write {text}s, {text}ms, {text}us or {text}ns"));

@@ -3,10 +3,11 @@
 use super::statistics::Spread;
 use super::{Explain, Span};
 use crate::clock::Quality;
-use crate::model::{CallId, Function, NameId, Ns, SiteId, WorkSizeId};
+use crate::model::{CallId, CommandId, Function, NameId, Ns, SiteId, WorkSizeId};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 /// A table that a report holds only if it is asked for.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -114,6 +115,18 @@ impl Explain<'_> {
         }));
         rows.sort_by_key(|row| Reverse((row.total, row.count)));
         rows
+    }
+
+    /// The launches of the kernels of one name, by their program's number.
+    pub(crate) fn launches_by_program(&self, name: NameId) -> BTreeMap<usize, Vec<CommandId>> {
+        let (model, programs) = (self.model, self.program_numbers());
+        let mut launches = BTreeMap::<_, Vec<_>>::new();
+        for (id, command) in model.commands.iter_enumerated().filter(|it| it.1.name == name) {
+            if let Some(made) = command.kernel.and_then(|kernel| model.kernels[kernel].program) {
+                launches.entry(programs[&made].0).or_default().push(id);
+            }
+        }
+        launches
     }
 
     /// For each call that made a program whose kernels run: its number, and the first such call

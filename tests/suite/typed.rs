@@ -47,7 +47,9 @@ fn printed(trace: &TraceFile, columns: &str, arguments: &[&str]) -> String {
     text(&output.stdout)
 }
 
-const TEXTS: [&[&str]; 5] = [
+const TEXTS: [&[&str]; 7] = [
+    &["report", "--by", "line"],
+    &["report", "--by", "kernel"],
     &["report", "--all"],
     &["why", "q0#16", "--all"],
     &["whatif", "--without-wait", "net/mod.c:20"],
@@ -66,6 +68,13 @@ fn first_step(trace: &TraceFile, typed: &str) -> Value {
     trace.json("why", &[typed, "--json"])["chain"][0].take()
 }
 
+/// What it saves if the commands of a name take no time.
+fn saved_ms(trace: &TraceFile, typed: &str) -> i64 {
+    let scaled = trace.json("whatif", &["--scale", &format!("{typed}=0"), "--json"]);
+    let saved = scaled["span_ns"].as_i64().unwrap() - scaled["predicted_ns"].as_i64().unwrap();
+    (saved + 500_000) / 1_000_000
+}
+
 #[test]
 fn names_places_and_ids_go_back_in_at_any_width() {
     let trace = awkward();
@@ -74,12 +83,7 @@ fn names_places_and_ids_go_back_in_at_any_width() {
 
     let names = those(|it| it.contains('…') || it.ends_with(":copy"));
     let named = |name: &&String| {
-        let scaled = trace.json("whatif", &["--scale", &format!("{name}=0"), "--json"]);
-        let saved = scaled["span_ns"].as_i64().unwrap() - scaled["predicted_ns"].as_i64().unwrap();
-        (
-            first_step(&trace, name)["node"].as_str().unwrap().to_owned(),
-            (saved + 500_000) / 1_000_000,
-        )
+        (first_step(&trace, name)["node"].as_str().unwrap().to_owned(), saved_ms(&trace, name))
     };
     let expected =
         [("q0#10", 162), ("q0#5", 6), ("q0#6", 42), ("q0#7", 72), ("q0#8", 102), ("q0#9", 132)];
@@ -111,6 +115,29 @@ fn names_places_and_ids_go_back_in_at_any_width() {
         those(|it| ["enqueue:", "return:", "wait:"].iter().any(|kind| it.starts_with(kind)));
     assert!(nodes.len() > 3);
     nodes.iter().for_each(|node| _ = printed(&trace, "", &["why", &node.to_uppercase()]));
+}
+
+#[test]
+fn a_programs_number_picks_one_of_the_kernels_of_a_name() {
+    let trace = scenario(&["
+        queue = clCreateCommandQueue
+        one = clCreateProgramWithSource
+        blur = clCreateKernel one
+        clEnqueueNDRangeKernel queue blur runs=50ms
+        other = clCreateProgramWithSource
+        blur = clCreateKernel other
+        clEnqueueNDRangeKernel queue blur runs=20ms
+        clFinish queue
+    "]);
+    let report = trace.json("report", &["--by", "kernel", "--json"]);
+    let quick = format!("BLUR@{}", report["kernels"][1]["program"]);
+    assert_eq!(["blur", &quick].map(|it| first_step(&trace, it)["node"].take()), ["q0#0", "q0#1"]);
+    assert_eq!(["blur", &quick].map(|it| saved_ms(&trace, it)), [70, 20]);
+    for (typed, status) in [("blur", 0), ("blur@7", 2)] {
+        let output = trace.run("why", &[typed]);
+        assert_eq!(output.status.code(), Some(status));
+        assert!(text(&output.stderr).contains("blur@0, blur@1"), "{}", text(&output.stderr));
+    }
 }
 
 #[test]

@@ -67,6 +67,19 @@ heading: boolean, depth: number,
 full: number | null, };
 
 /**
+ * The calls of one place that do one thing.
+ */
+export type LineRow = { place: string,
+/**
+ * Of its commands, or of its blocking function.
+ */
+name: string, count: number, device: number | null,
+/**
+ * Whether `device` includes times that were not measured.
+ */
+estimated: boolean, bytes: number, blocked: number | null, };
+
+/**
  * All that is not a column of numbers.
  *
  * An item is a thing with identity: commands come first, then calls, then the rest (callbacks,
@@ -77,6 +90,14 @@ export type Meta = { lanes: Array<Lane>, rows: RowsByView, appearances: Array<Ap
  * For each stack, the indices of its frames from the user's line outwards.
  */
 sites: Array<Array<number>>,
+/**
+ * Each place once, as text prints it.
+ */
+places: Array<Place>,
+/**
+ * For each stack, the index of its place.
+ */
+placeOf: Array<number>,
 /**
  * Names of error codes.
  */
@@ -96,7 +117,7 @@ subject: string | null,
 /**
  * The critical path of the steady work.
  */
-shares: Array<Share>, kernels: Array<KernelRow>, queues: Array<string>, queueWaits: Array<QueueWait>, findings: Array<Finding>, conclusion: Conclusion,
+shares: Array<Share>, kernels: Array<KernelRow>, lines: Array<LineRow>, queues: Array<string>, queueWaits: Array<QueueWait>, findings: Array<Finding>, conclusion: Conclusion,
 /**
  * The end of `clweave check`'s last line.
  */
@@ -126,6 +147,12 @@ export type OtherItem = { id: string, about: string | null,
  * The call that made it.
  */
 call: number | null, };
+
+export type Place = { text: string,
+/**
+ * The library function that its line called.
+ */
+via: string | null, };
 
 export type QueueWait = { producer: number,
 /**

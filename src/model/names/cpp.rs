@@ -54,7 +54,7 @@ fn demangle(name: &str) -> Option<String> {
 fn unwrapped(name: &str) -> &str {
     let Parts { base, lists: [arguments, _], .. } = Parts::of(name);
     match arguments[..] {
-        [inner] if base.ends_with("_wrapper") && inner.contains("::") => unwrapped(inner),
+        [inner] if base.contains("_wrapper") && inner.contains("::") => unwrapped(inner),
         [.., inner] if base == "__pf_kernel_wrapper" || base.starts_with("RoundedRangeKernel") => {
             unwrapped(inner)
         }
