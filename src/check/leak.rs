@@ -3,6 +3,7 @@
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
 use crate::model::{Object, Unreleased};
+use crate::place::MadeBy;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let mut tally = Tally::new();
@@ -27,6 +28,13 @@ fn describe(facts: &Facts, leaked: &Unreleased) -> Finding {
     let mut help = format!("call {} when it is no longer needed", releaser(object));
     if command.is_some() {
         help += ", or pass NULL for an event that nothing uses";
+    }
+    let site = facts.model.site_of(created);
+    if let (MadeBy::Library, Some(via)) = (site.made_by(), site.via()) {
+        help = format!(
+            "{via} made it: free what you got from that call. If you do, the library keeps it \
+             for itself, and --allow leak hides this"
+        );
     }
     let retained = (references > 1)
         .then(|| format!("it still has {references} references; each retain needs a release too"));

@@ -91,7 +91,7 @@ impl Explain<'_> {
         let model = self.model;
         let programs = self.program_numbers();
         let mut groups = IndexMap::<_, Sums, FxBuildHasher>::default();
-        for (id, command) in self.commands_with_ids(span) {
+        for (id, command) in self.commands_in(span) {
             let Some(kernel) = command.kernel else { continue };
             let program = model.kernels[kernel].program.map(|made| programs[&made]);
             let times = self.clock.placed(id);

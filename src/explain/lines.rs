@@ -2,7 +2,7 @@
 
 use super::{Explain, Span};
 use crate::clock::Quality;
-use crate::model::{CallId, Command, CommandId, Function, NameId, Ns, SiteId};
+use crate::model::{CallId, Function, NameId, Ns, SiteId};
 use rustc_hash::FxHashMap;
 
 /// What a line's calls do.
@@ -40,7 +40,7 @@ impl Explain<'_> {
     pub(crate) fn line_costs(&self, span: Span) -> Vec<LineCost> {
         let model = self.model;
         let mut rows = FxHashMap::default();
-        for (id, command) in self.commands_with_ids(span) {
+        for (id, command) in self.commands_in(span) {
             let row = self.line_cost(&mut rows, command.call, Doing::Commands(command.name));
             row.commands += 1;
             row.bytes = row.bytes.saturating_add(command.bytes);
@@ -63,21 +63,6 @@ impl Explain<'_> {
             (std::cmp::Reverse((it.device.max(it.blocked), it.commands)), it.site, it.doing)
         });
         rows
-    }
-
-    /// The commands that were enqueued in a span, or ran in it.
-    pub(super) fn commands_with_ids(
-        &self,
-        span: Span,
-    ) -> impl Iterator<Item = (CommandId, &Command)> {
-        let (commands, calls) = (&self.model.commands, &self.model.calls);
-        let until = commands.raw.partition_point(|command| calls[command.call].start <= span.end);
-        commands.iter_enumerated().take(until).filter(move |&(id, command)| {
-            let times = self.clock.placed(id);
-            calls[command.call].start >= span.start
-                || span.share(times.start, times.end) > 0
-                || span.contains(times.start)
-        })
     }
 
     fn line_cost<'a>(

@@ -8,7 +8,7 @@ use crate::advise::{self, Advice};
 use crate::analysis::both;
 use crate::check::{Finding, final_hang};
 use crate::graph::queue_links;
-use crate::model::{Command, Ns, QueueId, ThreadId};
+use crate::model::{Command, CommandId, Ns, QueueId, ThreadId};
 use index_vec::IndexVec;
 use std::collections::BTreeMap;
 
@@ -140,16 +140,15 @@ impl Explain<'_> {
     }
 
     /// The commands that were enqueued in a span, or ran in it.
-    fn commands_in(&self, span: Span) -> impl Iterator<Item = &Command> {
+    pub(super) fn commands_in(&self, span: Span) -> impl Iterator<Item = (CommandId, &Command)> {
         let (commands, calls) = (&self.model.commands, &self.model.calls);
         let until = commands.raw.partition_point(|command| calls[command.call].start <= span.end);
-        let inside = commands.iter_enumerated().take(until).filter(move |&(id, command)| {
+        commands.iter_enumerated().take(until).filter(move |&(id, command)| {
             let times = self.clock.placed(id);
             calls[command.call].start >= span.start
                 || span.share(times.start, times.end) > 0
                 || span.contains(times.start)
-        });
-        inside.map(|(_, command)| command)
+        })
     }
 
     pub(super) fn counts(&self, span: Span, calls: usize, cross_queue_edges: usize) -> Counts {
@@ -165,7 +164,7 @@ impl Explain<'_> {
     }
 
     fn queue_waits(&self, span: Span, queues: &IndexVec<QueueId, QueueTime>) -> Vec<QueueWait> {
-        let links = queue_links(self.model, self.commands_in(span)).into_iter();
+        let links = queue_links(self.model, self.commands_in(span).map(|it| it.1)).into_iter();
         let mut pairs = BTreeMap::from_iter(links.map(|it| ((it.to, it.from), (it.edges, 0))));
         for (waiter, time) in queues.iter_enumerated() {
             for &(producer, idle) in time.waited_for.iter().filter(|it| it.1 > 0) {

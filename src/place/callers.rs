@@ -1,7 +1,7 @@
 //! Which caller to show with a line that is reached in several ways, as a wrapper's is.
 
 use super::{Places, Site};
-use crate::trace::StackId;
+use crate::trace::{Language, StackId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many of the user's frames around a line are compared.
@@ -44,7 +44,8 @@ pub(super) fn mark_vague(sites: &mut [Site]) {
         // Inlined frames share their address.
         let mut addresses = site.frames().map(|frame| (frame.offset, frame.language));
         let first = addresses.next();
-        let is_one_address = first.is_some() && addresses.all(|address| Some(address) == first);
+        let is_native = first.is_some_and(|(_, language)| language == Language::Native);
+        let is_one_address = is_native && addresses.all(|address| Some(address) == first);
         site.vague = is_one_address
             && site.caller.is_none()
             && (!site.is_users() || wrappers.contains(&function(site)));

@@ -76,7 +76,6 @@ const IN_ENVIRONMENT: &[&str] = &[
     "lib64/",
     "libexec/",
     "library/",
-    "scripts/",
     "x86_64-conda",
     "aarch64-conda",
 ];
@@ -90,7 +89,8 @@ pub(super) fn plain(path: &str) -> String {
 pub(super) fn in_python_library(path: &str) -> Option<(&str, &str)> {
     let unix = ["/lib/python3", "/lib64/python3"].into_iter().find_map(|folder| {
         let (prefix, rest) = path.split_once(folder)?;
-        Some((prefix, rest.split_once('/')?.1))
+        let (version, within) = rest.split_once('/')?;
+        (version.is_empty() || version.starts_with('.')).then_some((prefix, within))
     });
     let windows = || {
         let (prefix, rest) = path.rsplit_once("/lib/")?;
@@ -118,14 +118,18 @@ impl Folders {
 
     /// Whether a [plain] path is that of an installed file.
     pub fn hold(&self, path: &str) -> bool {
-        // Wine shows the system's own files on drive Z.
-        let rooted = path.strip_prefix("z:").unwrap_or(path);
         let in_environment = |(end, _): (usize, &str)| {
             IN_ENVIRONMENT.iter().any(|folder| path[end + 1..].starts_with(folder))
                 && self.environments.contains(&path[..end])
         };
-        SYSTEM.iter().any(|start| rooted.starts_with(start))
-            || PACKAGES.iter().any(|folder| path.contains(folder))
-            || path.match_indices('/').any(in_environment)
+        is_packaged(path) || path.match_indices('/').any(in_environment)
     }
+}
+
+/// Whether a [plain] path is in a folder of the system's or of a package manager's.
+pub(super) fn is_packaged(path: &str) -> bool {
+    // Wine shows the system's own files on drive Z.
+    let rooted = path.strip_prefix("z:").unwrap_or(path);
+    SYSTEM.iter().any(|start| rooted.starts_with(start))
+        || PACKAGES.iter().any(|folder| path.contains(folder))
 }

@@ -56,7 +56,7 @@ fn native(name: &str) -> String {
 fn path(mut rest: &str) -> String {
     let mut bare = String::new();
     while let Some(next) = rest.chars().next() {
-        let is_operator = bare.rsplit("::").next() == Some("operator");
+        let is_operator = bare == "operator" || bare.ends_with("::operator");
         match next {
             _ if is_operator && !next.is_alphanumeric() && next != '_' => {
                 let sign = rest.trim_start();

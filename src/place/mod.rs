@@ -109,7 +109,6 @@ pub struct Site {
 
 /// Who chose to make an OpenCL call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(not(test), allow(dead_code))]
 pub enum MadeBy {
     /// The user's line does, itself or by a function that means just that, such as `queue.finish()`.
     User,
@@ -158,7 +157,6 @@ impl Site {
     }
 
     /// Who chose to make the call, and so whether the user can take it out.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn made_by(&self) -> MadeBy {
         let last_word = self.via().and_then(|via| via.rsplit([':', '.']).next());
         let asks_to_wait = matches!(last_word, Some("finish" | "wait" | "synchronize"));

@@ -1,6 +1,6 @@
 //! Whose code a frame is.
 
-use super::folders::{Folders, in_python_library, plain};
+use super::folders::{Folders, in_python_library, is_packaged, plain};
 use super::patterns::Corrections;
 use crate::trace::{Frame, Language, ModuleEntry, SourceState, file_name};
 use crate::wire::{is_loader, is_wrapper_function};
@@ -24,7 +24,7 @@ pub(super) enum Owner {
 /// The beginnings of modules' names.
 const RUNTIME_MODULES: &[&str] = &[
     "libc.so",
-    "libc-",
+    "libc-2.",
     "libc++",
     "libstdc++",
     "libgcc_s",
@@ -32,7 +32,7 @@ const RUNTIME_MODULES: &[&str] = &[
     "ld-linux",
     "ld-musl",
     "libgomp",
-    "libomp",
+    "libomp.",
     "libiomp",
     "libtbb",
     "libffi",
@@ -49,12 +49,13 @@ const RUNTIME_MODULES: &[&str] = &[
 ];
 const RUNTIME_FILES: &[&str] = &[
     "/include/c++/",
-    "/msvc/",
+    "/vc/tools/msvc/",
     "/rustc/",
     "/rust/deps/",
     "/rustlib/src/",
-    "/pybind11/",
-    "/nanobind/",
+    "/include/pybind11/",
+    "/nanobind/include/",
+    "/nanobind/src/",
 ];
 const RUNTIME_NAMESPACES: &[&str] = &["std", "core", "alloc", "__gnu_cxx", "pybind11", "nanobind"];
 
@@ -133,17 +134,16 @@ impl Judge<'_> {
 
     fn python(&self, file: &str) -> Owner {
         let holds = |parts: &[&str]| parts.iter().any(|part| file.contains(part));
-        let installed = self.folders.hold(file);
         let is_standard = in_python_library(file).is_some() && !file.contains("-packages/");
         // The scripts that pip writes, such as `bin/pytest`, only call a package.
-        let is_launcher = installed && !file_name(file).contains('.');
+        let is_launcher = self.folders.hold(file) && !file_name(file).contains('.');
         if is_standard || is_launcher || file.starts_with("<frozen ") {
             Owner::Runtime
         } else if holds(BINDING_FILES) || BINDING_SOURCES.iter().any(|it| file.starts_with(it)) {
             Owner::Binding
         } else if holds(LIBRARY_FILES) {
             Owner::Library
-        } else if installed {
+        } else if is_packaged(file) {
             Owner::Installed
         } else {
             Owner::User

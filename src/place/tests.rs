@@ -175,7 +175,13 @@ fn a_call_is_at_the_users_line_with_the_function_that_it_called() {
     assert_eq!(sites[0].made_by(), MadeBy::Library);
 
     assert_eq!(at(&sites, "net.cpp:54"), Ok(vec![1, 2]));
-    for text in ["axpy", "NET.CPP:54 VIA axpy", "via clblast::Axpy", "net.cpp:54 via clb…xpy"] {
+    for text in [
+        "axpy",
+        "net.cpp:54\n     via clblast::Axpy",
+        "NET.CPP:54 VIA axpy",
+        "via clblast::Axpy",
+        "net.cpp:54 via clb…xpy",
+    ] {
         assert_eq!(at(&sites, text), Ok(vec![2]), "{text}");
     }
     assert_eq!(at(&sites, "net.cpp:51 via Axpy"), Ok(vec![]));
@@ -207,8 +213,14 @@ fn installed_code_is_told_from_the_users() {
     {
         assert!(!is_users(python(file, 1, "f")), "{file}");
     }
-    for file in ["<ipython-input-3-ab>", "/tmp/ipykernel_7/12.py", "<stdin>", "<string>", "/v/a.py"]
-    {
+    for file in [
+        "<ipython-input-3-ab>",
+        "/tmp/ipykernel_7/12.py",
+        "<stdin>",
+        "<string>",
+        "/v/lib/a.py",
+        "/h/lib/python3_tools/a.py",
+    ] {
         assert!(is_users(python(file, 1, "f")), "{file}");
     }
 }

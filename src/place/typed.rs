@@ -12,7 +12,8 @@ type Found = Result<BTreeSet<usize>, Vec<String>>;
 /// those that print so; those with any frame at that line, narrowed by `via` and `from`; the same
 /// in any letter case; and the one place of which it is a part.
 pub fn sites_at(sites: &[Site], candidates: &BTreeSet<usize>, text: &str) -> Found {
-    let text = text.trim();
+    // A place that was copied from a paragraph may hold a line break.
+    let text = &*Vec::from_iter(text.trim().lines().map(str::trim)).join(" ");
     let printed = candidates.iter().filter(|&&index| sites[index].to_string() == text);
     let mut found = BTreeSet::from_iter(printed.copied());
     for any_case in [false, true] {

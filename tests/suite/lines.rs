@@ -142,3 +142,19 @@ fn a_setter_inside_a_library_does_not_name_the_host_code() {
     let places = Vec::from_iter(sites.iter().map(|site| site[0]["place"].as_str().unwrap()));
     assert_eq!(places, ["app.c:11", "app.c:10 via sim::run"]);
 }
+
+#[test]
+fn a_librarys_leak_is_not_for_the_user_to_release() {
+    let trace = scenario(&["
+        clCreateBuffer @/usr/lib/libsim.so+0x10:sim::zeros @app.c:10
+        clCreateBuffer @app.c:11
+        exit 0 leaking
+    "]);
+    let check = trace.json("check", &["--json"]);
+    let help_at = |place: &str| {
+        let mut findings = check["findings"].as_array().unwrap().iter();
+        findings.rfind(|it| it["sites"][0][0]["place"] == place).unwrap()["help"].to_string()
+    };
+    assert!(help_at("app.c:10 via sim::zeros").contains("sim::zeros made it"));
+    assert!(help_at("app.c:11").contains("call clReleaseMemObject"));
+}
