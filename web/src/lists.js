@@ -65,10 +65,7 @@ function lines(app) {
     [
       "Line",
       (row) => row.place,
-      (row) => [
-        link(row.place, () => search(row.place)),
-        element("div", { className: "muted", title: row.name }, row.name),
-      ],
+      (row) => [link(row.place, () => search(row.place)), muted(` ${row.name}`)],
     ],
     numeric("Count", (row) => row.count, number),
     numeric(
