@@ -1,12 +1,11 @@
 //! How much slower a program runs.
 
-use crate::run::{ALL, Bench, Way, succeed};
-
-const SAMPLED: Way = Way::Clweave("sampled");
-const OFF: Way = Way::Clweave("off");
+use crate::applications::print_added;
+use crate::run::{ALL, AUTO, Bench, OFF, SAMPLED, Way, succeed};
+use std::cell::Cell;
 
 pub fn cheap(bench: &Bench) {
-    let ways = bench.with_peer(&[Way::Alone, ALL]);
+    let ways = bench.with_peer(&[Way::Alone, AUTO]);
     for threads in [1, 2, 8] {
         // Enough to fill hundreds of chunks; fewer for a peer that takes microseconds for each.
         let count = |way| if way == Way::Peer { 200_000 } else { 4_000_000 } / threads;
@@ -22,9 +21,19 @@ pub fn cheap(bench: &Bench) {
 }
 
 pub fn commands(bench: &Bench) {
-    let ways = bench.with_peer(&[Way::Alone, Way::Floor, ALL, SAMPLED, OFF]);
+    // `auto` times the first 2,000 commands whatever that costs, so its figure depends on the count.
+    const LONG_RUN: u64 = 100_000;
+    const SHORT_RUN: u64 = 30_000;
+    let ways = bench.with_peer(&[Way::Alone, Way::Floor, AUTO, ALL, SAMPLED, OFF]);
     for kind in ["launch", "hop"] {
-        let ns = bench.interleaved(&ways, |way| bench.workload(way, kind, 30_000, 1).ns_each);
+        let last_in_all = Cell::new(0.0);
+        let ns = bench.interleaved(&ways, |way| {
+            let count = if matches!(way, Way::Alone | AUTO) { LONG_RUN } else { SHORT_RUN };
+            let each = bench.workload(way, kind, count, 1).ns_each;
+            bench.keep_trace(kind, way);
+            last_in_all.set(if way == ALL { each } else { last_in_all.get() });
+            each
+        });
         println!("\n{:<26}{:>10}{:>10}{:>10}", format!("Each {kind}"), "µs", "/ alone", "/ floor");
         for (way, each) in ways.iter().zip(&ns) {
             println!(
@@ -35,6 +44,7 @@ pub fn commands(bench: &Bench) {
                 each / ns[1]
             );
         }
+        print_added(&bench.report(kind, ALL), (last_in_all.get() - ns[0]) * SHORT_RUN as f64);
     }
 }
 
@@ -44,7 +54,7 @@ pub fn programs(bench: &Bench) {
     const FFMPEG: &str = "-v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi \
         -i testsrc2=s=640x360:r=30:d=1 \
         -vf format=yuv420p,hwupload,avgblur_opencl=3,sobel_opencl,hwdownload,format=yuv420p -f md5 -";
-    let ways = bench.with_peer(&[Way::Alone, ALL, SAMPLED, OFF]);
+    let ways = bench.with_peer(&[Way::Alone, AUTO, ALL, SAMPLED, OFF]);
     for (program, arguments) in [("clpeak", "-p 0 -d 0 --kernel-latency"), ("ffmpeg", FFMPEG)] {
         let wall = |way| succeed(bench.command(way, program).args(arguments.split(' '))).1;
         // The first run fills the driver's kernel cache.

@@ -1,6 +1,8 @@
 //! What recording costs, as ratios from interleaved runs. docs/performance.md has the method.
 
 #[cfg(unix)]
+mod applications;
+#[cfg(unix)]
 mod calls;
 #[cfg(unix)]
 mod run;
@@ -14,6 +16,8 @@ use std::path::PathBuf;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
+    /// OpenMM and pyopencl.array, step by step
+    Steps,
     /// Cheap calls on 1, 2 and 8 threads
     Cheap,
     /// A call's stack, native and Python
@@ -47,6 +51,12 @@ struct Options {
     /// A built workload.c, for a machine without a compiler
     #[arg(long)]
     workload: Option<PathBuf>,
+    /// A Python that has the packages openmm, pyopencl and mako
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
+    /// A folder in which to leave the last trace of each program and way
+    #[arg(long)]
+    keep: Option<PathBuf>,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
@@ -60,6 +70,7 @@ fn main() {
     let all = Part::value_variants();
     for part in all.iter().filter(|part| options.parts.is_empty() || options.parts.contains(part)) {
         match part {
+            Part::Steps => applications::steps(&bench),
             Part::Cheap => calls::cheap(&bench),
             Part::Sites => sites::cost(&bench),
             Part::Commands => calls::commands(&bench),

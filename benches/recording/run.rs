@@ -16,7 +16,10 @@ pub enum Way {
     Peer,
 }
 
+pub const AUTO: Way = Way::Clweave("auto");
 pub const ALL: Way = Way::Clweave("all");
+pub const SAMPLED: Way = Way::Clweave("sampled");
+pub const OFF: Way = Way::Clweave("off");
 
 impl Way {
     pub fn name(self) -> String {
@@ -87,6 +90,33 @@ impl<'a> Bench<'a> {
         let mut command = Command::new(&self.clweave);
         command.current_dir(self.folder.path()).args(arguments);
         command
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn kept(&self, program: &str, timing: &str) -> PathBuf {
+        let folder = self.options.keep.as_deref().unwrap_or(self.folder.path());
+        std::path::absolute(folder.join(format!("{program}-{timing}.clweave")))
+            .expect("there is a working folder")
+    }
+
+    /// Sets the last trace aside, if this way makes one.
+    pub fn keep_trace(&self, program: &str, way: Way) {
+        if let Way::Clweave(timing) = way {
+            let kept = self.kept(program, timing);
+            std::fs::copy(self.file("trace.clweave"), &kept)
+                .unwrap_or_else(|error| panic!("{}: {error}", kept.display()));
+        }
+    }
+
+    /// The report of a trace that was set aside.
+    pub fn report(&self, program: &str, way: Way) -> serde_json::Value {
+        let Way::Clweave(timing) = way else { panic!("{} makes no trace", way.name()) };
+        let (json, _) =
+            succeed(self.clweave(&["report", "--json"]).arg(self.kept(program, timing)));
+        serde_json::from_str(&json).expect("it prints JSON")
     }
 
     pub fn trace_bytes(&self) -> f64 {

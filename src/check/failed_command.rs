@@ -1,9 +1,9 @@
 //! `failed-command`: from the wait that reported an error back to what failed first.
 
 use super::facts::{Facts, Tally, error_name};
-use super::{Finding, FindingKind};
+use super::{Finding, FindingKind, Severity};
 use crate::graph::{EdgeKind, Node, NodeId, State};
-use crate::model::{CallId, CommandId, Kind, Ns, WaitId};
+use crate::model::{CallId, CallbackKind, CommandId, Kind, Ns, Timing, WaitId};
 use std::collections::BTreeMap;
 
 /// A driver may call the error callback this long after the wait that reports the failure.
@@ -57,7 +57,29 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             tally.add(facts.model.stack_of(call), effects.commands.max(1), describe);
         }
     }
-    tally.findings.into_iter().chain(unexplained.findings).collect()
+    let found: Vec<_> = tally.findings.into_iter().chain(unexplained.findings).collect();
+    if found.is_empty() { Vec::from_iter(unexplained_callback(facts)) } else { found }
+}
+
+/// An untimed command may fail with no other sign than the context's error callback.
+fn unexplained_callback(facts: &Facts) -> Option<Finding> {
+    let model = facts.model;
+    let follows_failed_call = |start: Ns| {
+        let earlier = model.failures.partition_point(|it| model.calls[it.call].start <= start);
+        let last = model.failures[..earlier].last().and_then(|it| model.calls[it.call].end());
+        last.is_some_and(|end| start <= end.saturating_add(CALLBACK_DELAY))
+    };
+    let (callback, context) = model.callbacks.iter().find_map(|callback| {
+        let context =
+            callback.registered.filter(|_| callback.kind == CallbackKind::ContextError)?;
+        let is_unread = model.process_of(context).timing != Timing::All;
+        (is_unread && !follows_failed_call(callback.start)).then_some((callback, context))
+    })?;
+    let message = "the driver called the context's error callback, so possibly a command failed";
+    let mut finding = Finding::new(FindingKind::FailedCommand, message, RETIME);
+    finding.severity = Severity::Warning;
+    let said = facts.driver_said(context, callback.start, callback.start);
+    Some(finding.at(context, "the context was made here").noting(said))
 }
 
 fn describe(facts: &Facts, root: NodeId, call: CallId, effects: &Effects) -> Finding {

@@ -14,6 +14,9 @@ const MOST_OWED: f64 = 2000.0;
 /// A class that none of is collected may be long. So many are timed before that hope is given up.
 const MOST_UNCOLLECTED: u64 = 4096;
 
+/// The rarest classes are timed whatever the budget, as far as they make up this share of the commands.
+const RARE: f64 = 1.0 / 256.0;
+
 /// A class, and its part in the recent past.
 pub(super) struct Account {
     class: &'static Class,
@@ -26,6 +29,8 @@ pub(super) struct Account {
 /// What timing one class would take in the next stretch.
 struct Demand {
     class: &'static Class,
+    /// Its share of the commands.
+    share: f64,
     /// What timing all of it costs, for each command of the stretch.
     cost: f64,
     /// How much an error in its mean length would matter.
@@ -97,7 +102,7 @@ impl Budget {
                 length => {
                     let [length, spread] = length.unwrap_or_default();
                     let doubt = spread + (length + cost) / 16.0;
-                    demands.push(Demand { class, cost: share * cost, doubt });
+                    demands.push(Demand { class, share, cost: share * cost, doubt });
                     continue;
                 }
             }
@@ -108,15 +113,18 @@ impl Budget {
     }
 }
 
-/// Rare classes are timed whole, with up to a third of the allowance. The rest goes where it makes
-/// the totals most certain.
-fn share_out(demands: &mut [Demand], mut left: f64) {
-    demands.sort_unstable_by(|a, b| a.cost.total_cmp(&b.cost));
-    let (kept_back, mut rare) = (left * 2.0 / 3.0, 0);
-    while let Some(demand) = demands.get(rare).filter(|it| left - it.cost >= kept_back) {
-        demand.class.chance.store(ALWAYS, Relaxed);
-        (left, rare) = (left - demand.cost, rare + 1);
+/// Rare classes are timed whole, and so are further ones with up to a third of the allowance. The
+/// rest goes where it makes the totals most certain.
+fn share_out(demands: &mut [Demand], allowance: f64) {
+    demands.sort_unstable_by(|a, b| a.share.total_cmp(&b.share));
+    let (mut rare, mut share, mut cost) = (0, 0.0, 0.0);
+    while let Some(next) = demands.get(rare)
+        && (share + next.share <= RARE || cost + next.cost <= allowance / 3.0)
+    {
+        next.class.chance.store(ALWAYS, Relaxed);
+        (rare, share, cost) = (rare + 1, share + next.share, cost + next.cost);
     }
+    let mut left = (allowance - cost).max(allowance / 2.0);
     let frequent = &mut demands[rare..];
     // In this order, what a class cannot use passes to the later ones.
     frequent.sort_unstable_by(|a, b| b.doubt.total_cmp(&a.doubt));

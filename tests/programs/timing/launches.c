@@ -10,9 +10,9 @@
  *
  * The rest launch `tiny` 6,000 times, give a sign of a failure, and launch it 3,000 times more:
  *
- *   wait       a wait for a launch of `bad`
- *   poll       a status query on one
- *   callback   a callback on one
+ *   wait       a wait for one more launch, which the driver is to fail
+ *   poll       a status query on that launch
+ *   callback   a callback on it
  *   error      the context's error callback
  *   user       a user event that is set to an error
  *   finish     a clFinish, which the driver is to refuse
@@ -25,7 +25,7 @@
 
 static cl_context context;
 static cl_command_queue queue;
-static cl_kernel tiny, rare, slow, bad;
+static cl_kernel tiny, rare, slow;
 static int is_profiled;
 static atomic_int called;
 
@@ -89,7 +89,7 @@ static void give_sign(const char *mode)
         CHECK(clEnqueueNDRangeKernel(queue, NULL, 1, NULL, NULL, NULL, 0, NULL, NULL) == CL_SUCCESS);
         CHECK(clWaitForEvents(0, NULL) == CL_SUCCESS);
     } else {
-        launch(bad, &event);
+        launch(tiny, &event);
     }
     if (!strcmp(mode, "wait"))
         CHECK(clWaitForEvents(1, &event) == CL_SUCCESS);
@@ -114,7 +114,6 @@ int main(int argc, char **argv)
     tiny = build_kernel(context, "kernel void tiny() {}", "tiny", NULL);
     rare = build_kernel(context, "kernel void rare() {}", "rare", NULL);
     slow = build_kernel(context, "kernel void slow() {}", "slow", NULL);
-    bad = build_kernel(context, "kernel void bad() {}", "bad", NULL);
 
     if (!strcmp(mode, "mixed")) {
         for (int round = 0; round < 6; round++) {
@@ -147,13 +146,7 @@ int main(int argc, char **argv)
         with_events(NULL);
         CHECK(pthread_join(other, NULL));
     } else {
-        /* The first few of a kernel are always timed, and the one that fails must not be. */
-        batches(tiny, 6000);
-        for (int i = 0; i < 3; i++) {
-            cl_event event;
-            launch(bad, &event);
-            RELEASE(event);
-        }
+        with_events(NULL);
         give_sign(mode);
         batches(tiny, 3000);
     }
@@ -161,7 +154,6 @@ int main(int argc, char **argv)
     RELEASE(tiny);
     RELEASE(rare);
     RELEASE(slow);
-    RELEASE(bad);
     RELEASE(queue);
     RELEASE(context);
     return 0;

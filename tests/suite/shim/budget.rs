@@ -77,17 +77,19 @@ fn a_program_that_is_far_ahead_of_its_device_is_timed_whole() {
 #[test]
 fn after_any_sign_of_a_failure_every_event_is_kept() {
     for sign in ["wait", "poll", "callback", "error", "user", "finish", "mistake"] {
+        let fails = !matches!(sign, "user" | "finish" | "mistake");
         let refusal = if sign == "finish" { "clFinish=-36@61" } else { "" };
         let script = [
             ("TEST_DRIVER_EVENT_COST", "5us"),
-            ("TEST_DRIVER_COMMANDS", "bad=fail#4"),
+            ("TEST_DRIVER_COMMANDS", if fails { "tiny=fail#6001" } else { "" }),
             ("TEST_DRIVER_REFUSE", refusal),
         ];
         let recording = launches(&["--budget", "0"], &script, sign);
         let tiny = timed(&recording.model(), "tiny");
         let later = if sign == "mistake" { 0 } else { 3000 };
-        assert_eq!((count(&tiny[2000..6000]), count(&tiny[6000..])), (0, later), "{sign}");
-        if !matches!(sign, "user" | "finish" | "mistake") {
+        let (before, after) = tiny.split_at(tiny.len() - 3000);
+        assert_eq!((count(&before[2000..]), count(after)), (0, later), "{sign}");
+        if fails {
             assert_eq!(findings(&recording, "failed-command").len(), 1, "{sign}");
         }
     }

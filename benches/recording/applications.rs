@@ -1,0 +1,65 @@
+//! Real programs that are bound by their launches, and how true their traces are.
+
+use crate::run::{ALL, AUTO, Bench, OFF, Way, succeed};
+use serde_json::Value;
+use std::cell::Cell;
+
+const STEPS: u32 = 3000;
+/// Each program first runs a fifteenth as many steps to warm up.
+const ALL_STEPS: f64 = STEPS as f64 * 16.0 / 15.0;
+const LONG_NS: f64 = 20e3;
+
+pub fn steps(bench: &Bench) {
+    let ways = bench.with_peer(&[Way::Alone, AUTO, ALL, OFF]);
+    let programs =
+        [("OpenMM", include_str!("dynamics.py")), ("pyopencl.array", include_str!("arrays.py"))];
+    for (name, source) in programs {
+        let script = bench.file("steps.py");
+        std::fs::write(&script, source).expect("the folder can be written");
+        let last_in_all = Cell::new(0.0);
+        let step = |way| {
+            let mut python = bench.command(way, &bench.options.python);
+            let (output, _) = succeed(python.arg(&script).arg(STEPS.to_string()));
+            let figure = output.lines().find_map(|line| line.strip_prefix("measured "));
+            let us = figure.and_then(|text| text.parse().ok()).expect("the program reports");
+            bench.keep_trace(name, way);
+            last_in_all.set(if way == ALL { us } else { last_in_all.get() });
+            us
+        };
+        let us = bench.interleaved(&ways, step);
+        println!("\n{:<26}{:>10}{:>10}", format!("{name}, each step"), "µs", "/ alone");
+        for (way, each) in ways.iter().zip(&us) {
+            println!("{:<26}{each:>10.1}{:>10.2}", way.name(), each / us[0]);
+        }
+        let [all, auto] = [ALL, AUTO].map(|way| bench.report(name, way));
+        print_added(&all, (last_in_all.get() - us[0]) * 1e3 * ALL_STEPS);
+        print_totals(&all, &auto);
+    }
+}
+
+/// What a report of `--timing all` says was added, against how much longer that run took.
+pub fn print_added(report: &Value, slowdown_ns: f64) {
+    if let Some(added) = report["recording"]["added_ns"].as_f64() {
+        println!("In all, added_ns is {:.2} times the measured slowdown", added / slowdown_ns);
+    }
+}
+
+fn print_totals(all: &Value, auto: &Value) {
+    let kernels = |report: &Value| {
+        let rows = report["commands"].as_array().into_iter().flatten();
+        let figure = |row: &Value, key| row[key].as_f64().expect("it is a number");
+        let kernels = rows.filter(|row| row["kind"] == "kernel");
+        Vec::from_iter(
+            kernels.map(|it| (it["name"].clone(), figure(it, "total_ns"), figure(it, "count"))),
+        )
+    };
+    let estimates = kernels(auto);
+    for (name, total, count) in kernels(all).into_iter().filter(|it| it.1 / it.2 > LONG_NS) {
+        let estimate = estimates.iter().find(|it| it.0 == name).map_or(0.0, |it| it.1);
+        println!(
+            "Total of {name} ({count} of {:.1} µs): auto gives {:.2} times that of all",
+            total / count / 1e3,
+            estimate / total
+        );
+    }
+}
