@@ -255,6 +255,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// An OpenCL 1.1 marker call as its 1.2 form, if the loader has that.
+    #[inline(always)]
     pub fn in_modern_form(&self, route: &Route) -> Option<Self> {
         let function = match self.function {
             clEnqueueMarker => clEnqueueMarkerWithWaitList,

@@ -19,6 +19,9 @@ use opencl_sys::{
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
+/// Where the function is a constant, cold code is lent a copy: once a call's address is taken it
+/// lies in memory, and every role is looked up at run time.
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     /// The program's own, but for its callback.
     pub arguments: Arguments<'a>,

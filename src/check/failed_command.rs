@@ -76,7 +76,7 @@ fn unexplained_callback(facts: &Facts) -> Option<Finding> {
         (is_unread && !follows_failed_call(callback.start)).then_some((callback, context))
     })?;
     let message = "the driver called the context's error callback, so possibly a command failed";
-    let mut finding = Finding::new(FindingKind::FailedCommand, message, RETIME);
+    let mut finding = Finding::new(FindingKind::FailedCommand, message.into(), RETIME);
     finding.severity = Severity::Warning;
     let said = facts.driver_said(context, callback.start, callback.start);
     Some(finding.at(context, "the context was made here").noting(said))

@@ -101,12 +101,14 @@ impl Fields<'_> {
     }
 
     /// Names a command by its thread and that thread's count of enqueues.
+    #[inline(always)]
     pub fn command(&mut self, thread: u32, enqueue: u64) {
         self.number(thread.into());
         self.handle(HandleType::ENQUEUE, enqueue);
     }
 
     /// Queued, submitted, start and end: the first from the last command's, the rest in turn.
+    #[inline(always)]
     pub fn device_times(&mut self, times: [u64; 4]) {
         let mut last = std::mem::replace(&mut self.bases.device_time, times[0]);
         for time in times {

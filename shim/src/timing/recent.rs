@@ -38,10 +38,15 @@ impl<T> Recent<T> {
     #[inline(always)]
     pub fn take(&mut self, key: Key, find: impl FnOnce() -> Option<T>) -> Option<Entry<T>> {
         let generation = GENERATION.load(Relaxed);
-        self.slot(key).take_if(|it| it.key == key && it.generation == generation).or_else(|| {
-            let _errno = crate::os::Errno::keep();
-            Some(Entry { key, generation, value: find()? })
-        })
+        let [a, b, c] = key;
+        let is_wanted = |it: &mut Entry<T>| {
+            it.key[0] == a && it.key[1] == b && it.key[2] == c && it.generation == generation
+        };
+        if let Some(entry) = self.slot(key).take_if(is_wanted) {
+            return Some(entry);
+        }
+        let _errno = crate::os::Errno::keep();
+        Some(Entry { key, generation, value: find()? })
     }
 
     #[inline(always)]

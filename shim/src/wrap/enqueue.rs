@@ -43,25 +43,28 @@ pub(super) fn put_back(call: &Call, queue: Option<Entry<Arc<Queue>>>) {
 pub fn enqueue(call: &mut Call) {
     let process = process::get();
     let handle = queue_handle(call);
-    let (known, mut plan) = call.local.with(|thread| {
-        let known = handle.and_then(|handle| take_queue(thread, handle));
-        let (class, timed) = match (process.settings.timing, &known) {
-            (Timing::Off, _) => (None, false),
-            (Timing::All, _) | (_, None) => (None, true),
-            // Two old calls give no event.
-            _ if !call.arguments.has(Role::EventOut) && !process.settings.translate_legacy => {
-                (None, false)
-            }
-            (_, Some(queue)) => {
-                let (class, timed) = process.sampler.pick(call, &queue.value, thread);
-                (Some(class), timed)
-            }
-        };
-        let (queue, enqueue) = (call.handle(Object::Queue), thread.chunk.enqueues);
-        thread.chunk.enqueues += 1;
-        let command = Command { queue, thread: thread.chunk.thread, enqueue };
-        (known, Plan { command, class, timed, began: thread.chunk.tick() })
-    });
+    let (known, mut plan) = call.local.with(
+        #[inline(always)]
+        |thread| {
+            let known = handle.and_then(|handle| take_queue(thread, handle));
+            let (class, timed) = match (process.settings.timing, &known) {
+                (Timing::Off, _) => (None, false),
+                (Timing::All, _) | (_, None) => (None, true),
+                // Two old calls give no event.
+                _ if !call.arguments.has(Role::EventOut) && !process.settings.translate_legacy => {
+                    (None, false)
+                }
+                (_, Some(queue)) => {
+                    let (class, timed) = process.sampler.pick(call, &queue.value, thread);
+                    (Some(class), timed)
+                }
+            };
+            let (queue, enqueue) = (call.handle(Object::Queue), thread.chunk.enqueues);
+            thread.chunk.enqueues += 1;
+            let command = Command { queue, thread: thread.chunk.thread, enqueue };
+            (known, Plan { command, class, timed, began: thread.chunk.tick() })
+        },
+    );
     host_data::before_enqueue(call);
     crate::facts::before_enqueue(call);
     let queue = known.as_ref().map(|entry| &entry.value);
@@ -99,40 +102,49 @@ pub fn enqueue(call: &mut Call) {
 #[inline(always)]
 fn note_untimed(call: &Call, plan: Plan) {
     let Some(class) = plan.class else { return };
-    call.local.with(|thread| {
-        if !call.arguments.is_blocking() {
-            class.note_enqueue(false, thread.chunk.tick().saturating_sub(plan.began));
-        }
-        thread.process.sampler.note_left_out(thread);
-    });
+    call.local.with(
+        #[inline(always)]
+        |thread| {
+            if !call.arguments.is_blocking() {
+                class.note_enqueue(false, thread.chunk.tick().saturating_sub(plan.began));
+            }
+            thread.process.sampler.note_left_out(thread);
+        },
+    );
 }
 
 /// Records what timing added to the driver's part of the enqueue.
+#[inline(always)]
 fn note_timed(call: &Call, queue: &Queue, plan: Plan, asked: bool) {
-    call.local.with(|thread| {
-        let took = thread.chunk.tick().saturating_sub(plan.began);
-        if let Some(class) = plan.class.filter(|_| !call.arguments.is_blocking()) {
-            class.note_enqueue(true, took);
-        }
-        if queue.pays_for_timing(asked) {
-            queue.cost.note_enqueue(took);
-            let added = timing::added_by_timing(plan.class, queue, took);
-            thread.chunk.write(Tag::TimingCost, Fields::bound(1, 0), |fields| {
-                fields.number(added.map_or(0, |ticks| ticks + 1));
-            });
-        }
-    });
+    call.local.with(
+        #[inline(always)]
+        |thread| {
+            let took = thread.chunk.tick().saturating_sub(plan.began);
+            if let Some(class) = plan.class.filter(|_| !call.arguments.is_blocking()) {
+                class.note_enqueue(true, took);
+            }
+            if queue.pays_for_timing(asked) {
+                queue.cost.note_enqueue(took);
+                let added = timing::added_by_timing(plan.class, queue, took);
+                thread.chunk.write(Tag::TimingCost, Fields::bound(1, 0), |fields| {
+                    fields.number(added.map_or(0, |ticks| ticks + 1));
+                });
+            }
+        },
+    );
 }
 
 /// Now and then, measures what timing costs. Markers order nothing new in a queue that is in order.
+#[inline(always)]
 fn probe_if_due(call: &Call, queue: &Queue, handle: u64) -> bool {
     let is_due = queue.cost.wants_probe()
         && call.local.callbacks.get() == 0
         && !queue.is_out_of_order()
         && queue.has_1_2();
     if is_due {
+        let route = call.route;
         // SAFETY: the program is about to give the queue to the driver, which has OpenCL 1.2.
-        let probe = || unsafe { queue.cost.probe(driver::Queue::new(call.route, handle)) };
+        let probe = move || unsafe { queue.cost.probe(driver::Queue::new(route, handle)) };
         meter::lump(call.local, probe);
     }
     is_due
@@ -153,6 +165,7 @@ fn exit(call: &Call, command: Command) -> Option<u64> {
     event
 }
 
+#[inline(always)]
 fn enqueue_and_hold(
     process: &'static Process,
     call: &mut Call,
@@ -171,7 +184,7 @@ fn enqueue_and_hold(
     let invalid = legacy::is_invalid(&call.arguments);
     let translates =
         process.settings.translate_legacy && known.is_some_and(|queue| queue.has_1_2());
-    let modern = translates.then(|| call.arguments.in_modern_form(call.route)).flatten();
+    let modern = call.arguments.in_modern_form(call.route).filter(|_| translates);
     let (arguments, own_event) = (modern.unwrap_or(call.arguments), Cell::new(0));
     let asked = !arguments.event_out().is_null();
     if let (Some(queue), Some(handle)) = (known, handle)
@@ -203,7 +216,7 @@ fn enqueue_and_hold(
         Some(handle) => {
             // SAFETY: it has just taken a command, and its device is asked only during calls on it.
             let queue = unsafe { driver::Queue::new(call.route, handle) };
-            Some(describe::unknown_queue(call, queue))
+            Some(describe::unknown_queue(&{ *call }, queue))
         }
         // A command buffer runs on the queue that it was made for.
         None => queue_of_event(event),

@@ -7,6 +7,7 @@ use opencl_sys::{CL_INVALID_EVENT, CL_INVALID_EVENT_WAIT_LIST};
 
 /// Whether this is an old call that a driver must refuse with `CL_INVALID_VALUE`. Its 1.2 form would
 /// not be: that needs no event, and takes an empty list for "everything".
+#[inline(always)]
 pub fn is_invalid(arguments: &Arguments) -> bool {
     match arguments.function() {
         clEnqueueMarker => arguments.event_out().is_null(),
