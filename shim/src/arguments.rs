@@ -74,12 +74,11 @@ impl<'a> Arguments<'a> {
         self.function
     }
 
-    /// A copy whose function the compiler knows, if it knows `function`. It loses sight of one that
-    /// has lain in memory, and then looks up every role at run time.
+    /// Tells the compiler which function this is, if it knows `function`. It loses sight of that
+    /// across any call that is not inlined, and then looks up every role at run time.
     #[inline(always)]
-    pub fn of(&self, function: Function) -> Self {
+    pub fn recall(&self, function: Function) {
         assert!(self.function == function);
-        Self { function, ..*self }
     }
 
     #[inline(always)]

@@ -19,9 +19,6 @@ use opencl_sys::{
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Where the function is a constant, cold code is lent a copy: once a call's address is taken it
-/// lies in memory, and every role is looked up at run time.
-#[derive(Clone, Copy)]
 pub struct Call<'a> {
     /// The program's own, but for its callback.
     pub arguments: Arguments<'a>,
@@ -55,7 +52,9 @@ impl Call<'_> {
     /// Calls the driver.
     #[inline(always)]
     pub fn forward(&mut self) {
+        let function = self.function();
         self.meter.before_driver(self.local);
+        self.arguments.recall(function);
         (self.value, self.result) = call_driver(&self.arguments);
         self.local.return_to(self.frame, self.route);
         self.meter.after_driver(self.local);

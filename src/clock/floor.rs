@@ -12,12 +12,17 @@ use index_vec::{IndexVec, index_vec};
 pub(crate) struct Floor(pub Ns);
 
 impl Floor {
-    /// Lengths below so many floors say more about the timing than about the command.
-    const NEAR: Ns = 3;
+    /// The highest that a driver is known to have.
+    const HIGHEST: Ns = 9_000;
+
+    /// Lengths below this say more about the timing than about the command.
+    fn reach(self) -> Ns {
+        (3 * self.0).min(20_000)
+    }
 
     /// Whether a measured length is only an upper limit.
     pub fn is_near(self, length: Ns) -> bool {
-        length < Self::NEAR * self.0
+        length < self.reach()
     }
 
     /// How much longer a command keeps the device for being timed. On an H100 with a floor of
@@ -32,13 +37,13 @@ impl Floor {
         if !self.is_near(length) {
             return length;
         }
-        let nearness = (Self::NEAR * self.0 - length) as f64 / ((Self::NEAR - 1) * self.0) as f64;
-        (length - (self.added_by_timing() as f64 * nearness.min(1.0)) as Ns).max(0)
+        let nearness = (self.reach() - length) as f64 / (self.reach() - self.0) as f64;
+        // A little more than timing is thought to add, so that any error leaves the device idle.
+        (length - ((self.0 * 8 / 10) as f64 * nearness.min(1.0)) as Ns).max(0)
     }
 }
 
-/// The shortest kernels and transfers show the floor. A program may have no short ones, but timing
-/// cannot add more on the device than it costs the host.
+/// Timing cannot add more on the device than it costs the host, nor more than most commands take.
 pub(super) fn find(model: &Model, clock: &mut Clock) {
     let mut lengths: IndexVec<DeviceId, Vec<Ns>> = index_vec![Vec::new(); model.devices.len()];
     if model.devices.iter().all(|device| device.timing_cost == 0) {
@@ -50,8 +55,9 @@ pub(super) fn find(model: &Model, clock: &mut Clock) {
         }
     }
     for (device, mut lengths) in lengths.into_iter_enumerated().filter(|it| !it.1.is_empty()) {
-        let rank = lengths.len() / 20;
-        let shortest = *lengths.select_nth_unstable(rank).1;
-        clock.devices[device].floor = Floor(shortest.min(model.devices[device].timing_cost));
+        let rank = lengths.len() / 2;
+        let median = *lengths.select_nth_unstable(rank).1;
+        clock.devices[device].floor =
+            Floor(median.min(model.devices[device].timing_cost).min(Floor::HIGHEST));
     }
 }

@@ -13,11 +13,12 @@ macro_rules! each_argument {
                 $body;
             }
         }
-        each_argument!($function, $index, $role, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13)
+        each_argument!($function, $arguments, $index, $role, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13)
     };
-    ($function:ident, $index:ident, $role:ident, $body:expr, $($number:literal)*) => {$(
+    ($function:ident, $arguments:ident, $index:ident, $role:ident, $body:expr, $($number:literal)*) => {$(
         if const { !matches!(role_at($function, $number).coding(), Coding::Nothing) } {
             let ($index, $role) = ($number, const { role_at($function, $number) });
+            $arguments.recall(Function::ALL[$function % Function::COUNT]);
             $body;
         }
     )*};
@@ -47,7 +48,7 @@ fn write(
     role: Role,
     length: usize,
 ) {
-    let value = arguments.at(index);
+    let (value, words) = (arguments.at(index), arguments.words_at(index));
     match role.coding() {
         Coding::Nothing => {}
         Coding::Narrow => fields.number((value as u32).into()),
@@ -57,11 +58,11 @@ fn write(
         Coding::Handle(kind) => fields.handle(kind, value),
         Coding::Handles(kind) => {
             fields.number(length as u64 + u64::from(value != 0));
-            arguments.words_at(index).take(length).for_each(|handle| fields.handle(kind, handle));
+            words.take(length).for_each(|handle| fields.handle(kind, handle));
         }
         Coding::Numbers => {
             fields.number(length as u64 + u64::from(value != 0));
-            arguments.words_at(index).take(length).for_each(|number| fields.number(number));
+            words.take(length).for_each(|number| fields.number(number));
         }
         Coding::Text => {
             fields.text(arguments.text_at(index).map(|text| &text[..length.min(text.len())]))

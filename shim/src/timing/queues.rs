@@ -244,8 +244,11 @@ impl Queues {
     pub(super) fn push(&self, queue: &Arc<Queue>, mut held: Held) -> usize {
         let total = self.held.fetch_add(1, Relaxed) + 1;
         self.has_new_events.store(true, Relaxed);
-        held.serial = queue.serials.fetch_add(1, Relaxed);
-        self.edit(queue, |list| list.push_back(held));
+        self.edit(queue, |list| {
+            // The list's lock makes this exact.
+            held.serial = super::cost::bump(&queue.serials, 1);
+            list.push_back(held);
+        });
         total
     }
 

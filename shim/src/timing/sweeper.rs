@@ -35,9 +35,16 @@ pub struct Sweeper {
 }
 
 impl Sweeper {
-    #[inline]
+    #[inline(always)]
     pub fn start(&self, process: &'static Process) {
-        if !self.started.load(Relaxed) && !self.started.swap(true, SeqCst) {
+        if !self.started.load(Relaxed) {
+            self.spawn(process);
+        }
+    }
+
+    #[cold]
+    fn spawn(&self, process: &'static Process) {
+        if !self.started.swap(true, SeqCst) {
             let _errno = os::Errno::keep();
             // Registered again now, so that it runs before the exit handlers of the loaded driver.
             os::run_at_exit();

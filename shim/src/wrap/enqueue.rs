@@ -9,7 +9,7 @@ use crate::os::Errno;
 use crate::process::{self, Process};
 use crate::thread::Thread;
 use crate::timing::{self, Class, Entry, Held, Queue};
-use crate::wire::{HandleType, Object, Role, Tag, Timing};
+use crate::wire::{Function, HandleType, Object, Role, Tag, Timing};
 use crate::{clock, meter};
 use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
 use std::cell::Cell;
@@ -40,13 +40,15 @@ pub(super) fn put_back(call: &Call, queue: Option<Entry<Arc<Queue>>>) {
 }
 
 #[inline(always)]
-pub fn enqueue(call: &mut Call) {
+pub fn enqueue(function: Function, call: &mut Call) {
     let process = process::get();
+    call.arguments.recall(function);
     let handle = queue_handle(call);
     let (known, mut plan) = call.local.with(
         #[inline(always)]
         |thread| {
             let known = handle.and_then(|handle| take_queue(thread, handle));
+            call.arguments.recall(function);
             let (class, timed) = match (process.settings.timing, &known) {
                 (Timing::Off, _) => (None, false),
                 (Timing::All, _) | (_, None) => (None, true),
@@ -59,19 +61,22 @@ pub fn enqueue(call: &mut Call) {
                     (Some(class), timed)
                 }
             };
-            let (queue, enqueue) = (call.handle(Object::Queue), thread.chunk.enqueues);
+            let (queue, enqueue) = (handle.unwrap_or(0), thread.chunk.enqueues);
             thread.chunk.enqueues += 1;
             let command = Command { queue, thread: thread.chunk.thread, enqueue };
             (known, Plan { command, class, timed, began: thread.chunk.tick() })
         },
     );
+    call.arguments.recall(function);
     host_data::before_enqueue(call);
+    call.arguments.recall(function);
     crate::facts::before_enqueue(call);
     let queue = known.as_ref().map(|entry| &entry.value);
 
     let switch =
         queue.filter(|_| process.settings.timing != Timing::All).and_then(|it| it.switch.as_ref());
     let in_use = switch.map(|switch| switch.enter());
+    call.arguments.recall(function);
     // Profiling costs nothing without an event, so then it may stay as it is.
     if let Some(in_use) = &in_use
         && (plan.timed || !call.arguments.event_out().is_null())
@@ -81,15 +86,16 @@ pub fn enqueue(call: &mut Call) {
         let queue = unsafe { driver::Queue::new(call.route, handle.unwrap_or(0)) };
         plan.timed &= in_use.turn(queue, plan.timed);
     }
+    call.arguments.recall(function);
     if plan.timed
         || queue.is_none()
         || process.settings.translate_legacy
         || call.arguments.is_blocking()
     {
-        enqueue_and_hold(process, call, queue, plan);
+        enqueue_and_hold(process, function, call, queue, plan);
     } else {
         call.forward();
-        exit(call, plan.command);
+        exit(function, call, plan.command);
         if call.succeeded() {
             note_untimed(call, plan);
             process.sweeper.start(process);
@@ -152,14 +158,17 @@ fn probe_if_due(call: &Call, queue: &Queue, handle: u64) -> bool {
 
 /// Records the return. Gives the event that the program gets, if it asked for one.
 #[inline(always)]
-fn exit(call: &Call, command: Command) -> Option<u64> {
+fn exit(function: Function, call: &Call, command: Command) -> Option<u64> {
+    call.arguments.recall(function);
     let event = call.succeeded().then(|| call.arguments.event_out().get()).flatten();
     let outputs =
         [(HandleType::of(Object::Event), event.unwrap_or(0)), (HandleType::POINTER, call.value)];
     let maps = call.arguments.has(Role::ErrorOut);
     call.exit(&outputs[usize::from(event.is_none())..1 + usize::from(maps)]);
     if call.succeeded() {
+        call.arguments.recall(function);
         host_data::after_enqueue(call, command, event.unwrap_or(0));
+        call.arguments.recall(function);
         crate::facts::after_enqueue(call);
     }
     event
@@ -168,11 +177,13 @@ fn exit(call: &Call, command: Command) -> Option<u64> {
 #[inline(always)]
 fn enqueue_and_hold(
     process: &'static Process,
+    function: Function,
     call: &mut Call,
     known: Option<&Arc<Queue>>,
     mut plan: Plan,
 ) {
     let before = Errno::keep();
+    call.arguments.recall(function);
     let (handle, Plan { command, class, timed, .. }) = (queue_handle(call), plan);
     let blocking = call.arguments.is_blocking();
     let earlier = known.map_or(0, |queue| queue.enqueued());
@@ -181,9 +192,10 @@ fn enqueue_and_hold(
     }
     let wanted = timed && !process.sink.is_stopped();
 
-    let invalid = legacy::is_invalid(&call.arguments);
     let translates =
         process.settings.translate_legacy && known.is_some_and(|queue| queue.has_1_2());
+    call.arguments.recall(function);
+    let invalid = legacy::is_invalid(&call.arguments);
     let modern = call.arguments.in_modern_form(call.route).filter(|_| translates);
     let (arguments, own_event) = (modern.unwrap_or(call.arguments), Cell::new(0));
     let asked = !arguments.event_out().is_null();
@@ -196,6 +208,9 @@ fn enqueue_and_hold(
         plan.began = clock::tick();
     }
     drop(before);
+    if modern.is_none() {
+        arguments.recall(function);
+    }
     if invalid && modern.is_some() {
         call.answer(CL_INVALID_VALUE);
     } else if wanted && !asked && !invalid {
@@ -207,7 +222,8 @@ fn enqueue_and_hold(
     if modern.is_some() {
         legacy::translate_result(call);
     }
-    let event = exit(call, command).unwrap_or(if call.succeeded() { own_event.get() } else { 0 });
+    let event =
+        exit(function, call, command).unwrap_or(if call.succeeded() { own_event.get() } else { 0 });
     // SAFETY: it is NULL, or the driver has just made it.
     let event = unsafe { Event::new(call.route, event) };
 
@@ -216,7 +232,7 @@ fn enqueue_and_hold(
         Some(handle) => {
             // SAFETY: it has just taken a command, and its device is asked only during calls on it.
             let queue = unsafe { driver::Queue::new(call.route, handle) };
-            Some(describe::unknown_queue(&{ *call }, queue))
+            Some(describe::unknown_queue(call, queue))
         }
         // A command buffer runs on the queue that it was made for.
         None => queue_of_event(event),

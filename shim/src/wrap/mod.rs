@@ -21,7 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 pub fn finish(function: Function, call: &mut Call) {
     timing::count_references(function, call);
     match (function, function.action()) {
-        (_, Action::Enqueue(_)) => enqueue::enqueue(call),
+        (_, Action::Enqueue(_)) => enqueue::enqueue(function, call),
         (_, Action::Wait) => enqueue::wait(call),
         (_, Action::Create(Object::Queue)) => create::queue(call),
         (_, Action::Create(object)) => create::one(call, object),
@@ -43,7 +43,8 @@ pub fn finish(function: Function, call: &mut Call) {
                 process::get().saw_failure.fetch_or(status < 0, Relaxed);
                 call.local.with(|thread| host_data::compare_recent(thread, Moment::BeforeDriver));
             }
-            call.forward_with(call.arguments.of(function));
+            call.arguments.recall(function);
+            call.forward();
             call.exit_of(function);
             if function == clReleaseMemObject && process::get().queues.holds_events() {
                 process::get().sweeper.memory_released();
@@ -64,7 +65,8 @@ fn flush(function: Function, call: &mut Call) {
     let queue =
         known.as_ref().map(|entry| &entry.value).or(other.as_ref().and_then(Option::as_ref));
     let enqueued = queue.map_or(0, |queue| queue.enqueued());
-    call.forward_with(call.arguments.of(function));
+    call.arguments.recall(function);
+    call.forward();
     call.exit_of(function);
     if let Some(queue) = queue.filter(|_| call.succeeded()) {
         match function {
