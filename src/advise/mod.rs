@@ -168,7 +168,12 @@ impl Advice {
         // These take their lines' calls out of the loop, and leave nothing there to tune.
         let removes =
             matches!(self.cure, Cure::UploadOnce | Cure::BatchTransfers | Cure::BuildOnce);
-        (removes || self.cure.is_exact() && !other.cure.is_exact() && self.part == other.part)
-            && other.sites.iter().all(|site| self.sites.contains(site))
+        let is_closer = self.cure.is_exact() && !other.cure.is_exact();
+        let is_there = other.sites.iter().all(|site| self.sites.contains(site));
+        // A cost far larger than all that this would leave is mostly what it takes away.
+        let left =
+            self.gain.expected.filter(|_| self.part.is_some()).map(|it| self.gain.whole - it);
+        is_there && (removes || is_closer && self.part == other.part)
+            || is_closer && left.is_some_and(|left| other.gain.most > 2 * left)
     }
 }

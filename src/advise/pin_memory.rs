@@ -4,11 +4,13 @@
 use super::lines::{LATENCY, time_for};
 use super::{Advice, Cure, Evidence, Scope, reuse_host_memory};
 use crate::explain::{Category, Changes};
-use crate::model::{CommandId, DeviceId, Kind, Model, SiteId};
+use crate::model::{CommandId, DeviceId, Kind, MemoryKind, Model, SiteId};
 use std::collections::BTreeMap;
 
 /// A smaller transfer's time is mostly latency.
 const LEAST_BYTES: u64 = 128 << 10;
+/// Pinning memory costs more than a copy of it, so it must be used this many times.
+const LEAST_USES: u64 = 4;
 /// The share of a PCIe link's signalling that is left for data.
 const PAYLOAD: f64 = 0.78;
 /// The bytes a nanosecond of pinned memory on PCIe 3, the slowest link in common use.
@@ -66,6 +68,17 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     advice.collect()
 }
 
+/// How much host memory some transfers cover between them.
+fn host_bytes(model: &Model, transfers: &[CommandId]) -> u64 {
+    let ends = transfers.iter().flat_map(|&id| model.host_ends(id));
+    let mut ranges = Vec::from_iter(ends.map(|it| (it.address, it.end)));
+    ranges.sort_unstable();
+    let add = |(sum, reached): (u64, u64), (start, end): (u64, u64)| {
+        (sum + end.saturating_sub(start.max(reached)), end.max(reached))
+    };
+    ranges.into_iter().fold((0, 0), add).0
+}
+
 fn advice(scope: &Scope, pageable: &[CommandId], pinned: Option<f64>) -> Option<Advice> {
     let (model, rate) = (scope.model, pinned.unwrap_or(SLOWEST_PINNED));
     let pinned_length = |id: CommandId| LATENCY + time_for(model.commands[id].bytes, rate);
@@ -78,7 +91,17 @@ fn advice(scope: &Scope, pageable: &[CommandId], pinned: Option<f64>) -> Option<
     });
     lines.sort_by_key(|(_, commands)| -scope.running(commands));
     let slow = Vec::from_iter(lines.iter().flat_map(|(_, commands)| commands).copied());
-    slow.first()?;
+    let covered = host_bytes(model, &slow);
+    (covered > 0 && scope.bytes(&slow) / covered >= LEAST_USES).then_some(())?;
+    // Rows and images are slower than the link by an amount that depends on the device.
+    let is_plain = |&id: &CommandId| {
+        let mut accesses = model.access_sets[model.commands[id].accesses].iter();
+        accesses.all(|it| {
+            it.region.bytes() == it.region.width
+                && model.memories[it.memory].kind != MemoryKind::Image
+        })
+    };
+    let pinned = pinned.filter(|_| slow.iter().all(is_plain));
     // The driver's own copy also lies before a write's start, and after a read's end.
     let saving = scope.saving(&Changes {
         lengths: slow.iter().map(|&id| (id, pinned_length(id).min(scope.length(id)))).collect(),

@@ -2,6 +2,7 @@
 //! the mended form, the expected gain is held against what the mending gains.
 
 mod general;
+mod gpu;
 mod objects;
 mod overlap;
 mod shapes;

@@ -54,6 +54,17 @@ fn memory_is_not_pinned_if_it_is_shared_or_mapped_or_as_fast() {
     assert_never(&round_trips(PCIE_5, "left", "1200us"), "pin-memory");
 }
 
+#[test]
+fn memory_that_is_sent_once_is_not_pinned() {
+    let write = |step| {
+        format!(
+            "clEnqueueWriteBuffer first data blocking ptr={} runs=10ms @app.c:1",
+            (step + 1) << 40
+        )
+    };
+    assert_never(&on(PCIE_5, &steps(40, write)), "pin-memory");
+}
+
 fn frames(read: impl Fn(u64) -> String) -> TraceFile {
     let kernel = "clEnqueueNDRangeKernel first writer runs=5ms @app.c:1";
     let read = |step| format!("clEnqueueReadBuffer first data blocking {} @app.c:2", read(step));
