@@ -4,9 +4,6 @@ use crate::run::{ALL, AUTO, Bench, OFF, Way, succeed};
 use serde_json::Value;
 use std::cell::Cell;
 
-const STEPS: u32 = 3000;
-/// Each program first runs a fifteenth as many steps to warm up.
-const ALL_STEPS: f64 = STEPS as f64 * 16.0 / 15.0;
 const LONG_NS: f64 = 20e3;
 
 pub fn steps(bench: &Bench) {
@@ -19,7 +16,7 @@ pub fn steps(bench: &Bench) {
         let last_in_all = Cell::new(0.0);
         let step = |way| {
             let mut python = bench.command(way, &bench.options.python);
-            let (output, _) = succeed(python.arg(&script).arg(STEPS.to_string()));
+            let (output, _) = succeed(python.arg(&script).arg(bench.options.steps.to_string()));
             let figure = output.lines().find_map(|line| line.strip_prefix("measured "));
             let us = figure.and_then(|text| text.parse().ok()).expect("the program reports");
             bench.keep_trace(name, way);
@@ -32,7 +29,9 @@ pub fn steps(bench: &Bench) {
             println!("{:<26}{each:>10.1}{:>10.2}", way.name(), each / us[0]);
         }
         let [all, auto] = [ALL, AUTO].map(|way| bench.report(name, way));
-        print_added(&all, (last_in_all.get() - us[0]) * 1e3 * ALL_STEPS);
+        // Each program first runs a fifteenth as many steps to warm up.
+        let steps = f64::from(bench.options.steps) * 16.0 / 15.0;
+        print_added(&all, (last_in_all.get() - us[0]) * 1e3 * steps);
         print_totals(&all, &auto);
     }
 }

@@ -54,6 +54,9 @@ struct Options {
     /// A Python that has the packages openmm, pyopencl and mako
     #[arg(long, default_value = "python3")]
     python: PathBuf,
+    /// How many steps those programs take; give 100 on a CPU
+    #[arg(long, default_value_t = 3000)]
+    steps: u32,
     /// A folder in which to leave the last trace of each program and way
     #[arg(long)]
     keep: Option<PathBuf>,

@@ -26,7 +26,7 @@ fn python(interpreter: &Path, script: &str, environment: &[(&str, &str)]) -> Mod
 #[test]
 fn clpeak() {
     let arguments = ["-p", "0", "-d", "0", "--kernel-latency"];
-    let run = record_with(Driver::Pocl, &[], &[], "clpeak", &arguments);
+    let run = record_with(Driver::Pocl, &["--timing", "all"], &[], "clpeak", &arguments);
     // Its result is a timing, which differs from run to run.
     assert!(run.stdout().contains("Kernel launch latency"), "{}", run.stdout());
     assert_eq!(counts(&whole(run)), [1, 1, 20002, 0]);

@@ -10,7 +10,13 @@ use std::process::Command;
 fn locked_out(mode: &str) -> Recording {
     let folder = stand_in(300);
     let script = [("LD_LIBRARY_PATH", folder.to_str().unwrap()), ("TEST_DRIVER_COMMANDS", "*=0")];
-    record_with(Driver::Test, &[], &script, program("programs/shim/locked_out.c"), &[mode])
+    record_with(
+        Driver::Test,
+        &["--timing", "all"],
+        &script,
+        program("programs/shim/locked_out.c"),
+        &[mode],
+    )
 }
 
 #[track_caller]
