@@ -65,8 +65,7 @@ impl Scope<'_> {
     }
 
     pub fn call_length(&self, call: CallId) -> Ns {
-        let call = &self.model.calls[call];
-        call.end().map_or(0, |end| end - call.start)
+        self.explain.call_length(call)
     }
 
     /// How long the driver took to accept a command, without any blocking for it.

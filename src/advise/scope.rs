@@ -8,7 +8,7 @@ pub struct Scope<'a> {
     pub explain: &'a Explain<'a>,
     pub model: &'a Model,
     pub span: Span,
-    /// The span's length without compilation.
+    /// The span's length without compilation, and without what recording added.
     pub steady: Ns,
     /// The least saving that is worth advice.
     pub least: Ns,
@@ -26,7 +26,7 @@ impl<'a> Scope<'a> {
         path: &'a PathCosts,
         waits: &'a [WaitLine],
     ) -> Self {
-        let (model, steady) = (&explain.analysis().model, span.length() - path.set_up());
+        let (model, steady) = (&explain.analysis().model, path.work());
         let replayer = (explain.basis() != Basis::NeedsTimes).then(|| Replayer::new(explain, span));
         Self { explain, model, span, steady, least: (steady / 100).max(1), path, waits, replayer }
     }
@@ -39,10 +39,9 @@ impl<'a> Scope<'a> {
         begun.filter(move |&(id, _)| clock.placed(id).end >= span.start)
     }
 
-    /// How long a command ran.
+    /// How long a command ran, less what timing it added.
     pub fn length(&self, command: CommandId) -> Ns {
-        let times = self.explain.analysis().clock.placed(command);
-        times.end - times.start
+        self.explain.command_length(command)
     }
 
     /// How much shorter a replay with some changes is; 0 without times.

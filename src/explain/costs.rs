@@ -29,7 +29,7 @@ pub enum Cause {
     Callback(SiteId),
     /// Calls that do not wait for commands.
     Calls(Function, SiteId),
-    /// clweave's own reading of device times, after a wait has returned.
+    /// clweave's own time, and the driver's over timing commands.
     Recording,
     /// The driver's latency in starting commands and in waking the host.
     Latency,
@@ -132,7 +132,7 @@ impl Cost {
 pub struct PathCosts {
     /// Its commands, in order.
     pub commands: Vec<CommandId>,
-    /// The greatest first. They sum to the span's length.
+    /// The greatest first. They sum to the span's length, unless recording was taken out.
     pub costs: Vec<Cost>,
     /// Each thread's host time on it.
     pub threads: FxHashMap<ThreadId, Ns>,
@@ -159,36 +159,29 @@ impl PathCosts {
         costs.filter(|cost| cost.cause.category() == category).map(|cost| cost.time).sum()
     }
 
+    /// The time of all else.
+    pub fn work(&self) -> Ns {
+        self.steady().map(|cost| cost.time).sum()
+    }
+
     /// All other costs, the greatest first.
     pub fn steady(&self) -> impl Iterator<Item = &Cost> {
         self.costs.iter().filter(|cost| !cost.cause.is_set_up())
     }
 }
 
-struct PathSums<'a> {
+pub(super) struct PathSums<'a> {
     explain: &'a Explain<'a>,
     span: Span,
     sums: FxHashMap<(Cause, SiteId), Cost>,
     path: PathCosts,
     /// Calls from here on begin after the segment in hand.
     next_call: usize,
-    /// The waits that have not yet been passed, each with the last reading of its commands.
-    readings: &'a [(CallId, Ns)],
     /// When the command or wait that follows on the path began to wait.
     waiting_since: Option<Ns>,
 }
 
 impl Explain<'_> {
-    fn last_readings(&self) -> Vec<(CallId, Ns)> {
-        let mut readings: Vec<_> = self.model.waits.iter().map(|wait| (wait.call, 0)).collect();
-        for (id, command) in self.model.commands.iter_enumerated() {
-            if let (Some(wait), Some(outcome)) = (self.graph.covering_wait(id), &command.outcome) {
-                readings[wait.index()].1 = readings[wait.index()].1.max(outcome.seen);
-            }
-        }
-        readings
-    }
-
     /// Sums the part of the critical path that lies in a span.
     pub(crate) fn path_costs(&self, span: Span) -> PathCosts {
         self.path_costs_of(&[span]).remove(0)
@@ -196,24 +189,20 @@ impl Explain<'_> {
 
     /// The same for several spans, in one walk.
     pub(super) fn path_costs_of(&self, spans: &[Span]) -> Vec<PathCosts> {
-        let (calls, readings) = (&self.model.calls.raw, self.last_readings());
-        let sums = |&span: &Span| PathSums {
-            explain: self,
-            span,
-            sums: FxHashMap::default(),
-            path: PathCosts::default(),
-            next_call: calls.partition_point(|call| call.start <= span.end),
-            readings: &readings,
-            waiting_since: None,
-        };
-        let mut all = Vec::from_iter(spans.iter().map(sums));
+        let mut all = Vec::from_iter(spans.iter().map(|&span| PathSums::new(self, span)));
         self.walk_path(|segment| all.iter_mut().for_each(|sums| sums.take(segment)));
         all.into_iter().map(PathSums::finish).collect()
     }
 }
 
-impl PathSums<'_> {
-    fn finish(mut self) -> PathCosts {
+impl<'a> PathSums<'a> {
+    pub fn new(explain: &'a Explain<'a>, span: Span) -> Self {
+        let next_call = explain.model.calls.raw.partition_point(|call| call.start <= span.end);
+        let (sums, path) = Default::default();
+        Self { explain, span, sums, path, next_call, waiting_since: None }
+    }
+
+    pub fn finish(mut self) -> PathCosts {
         let mut by_line: Vec<Cost> = self.sums.into_values().collect();
         by_line.sort_by_key(|cost| (cost.cause, std::cmp::Reverse(cost.time), cost.site));
         by_line.dedup_by(|other, cost| {
@@ -229,7 +218,8 @@ impl PathSums<'_> {
         PathCosts { costs: by_line, ..self.path }
     }
 
-    fn take(&mut self, Segment { start, end, part }: Segment) {
+    /// Segments come from the latest to the earliest.
+    pub fn take(&mut self, Segment { start, end, part }: Segment) {
         let outside = end < self.span.start || start > self.span.end;
         // What only touches the span belongs to the time beside it.
         if outside || (start < end && self.span.share(start, end) == 0) {
@@ -320,6 +310,10 @@ impl PathSums<'_> {
         if calls[next].function == Function::clSetUserEventStatus && self.kept_waiting(span) {
             return self.add(Cause::UserEvent(model.line_of(next)), next, span, Some(thread));
         }
+        // A replay's path may jump forwards in recorded time.
+        while calls.raw.get(self.next_call).is_some_and(|call| call.start < span.end) {
+            self.next_call += 1;
+        }
         while self.next_call > 0 && calls.raw[self.next_call - 1].start >= span.end {
             self.next_call -= 1;
         }
@@ -345,11 +339,11 @@ impl PathSums<'_> {
                 after: Some(model.line_of(after)),
                 before: model.line_of(before),
             };
-            let read = self.reading_after(id).filter(|&read| read <= calls[next].start);
-            let recording = span.clip(inside.end, read.unwrap_or(0).min(cursor));
-            self.add(code, before, span.clip(recording.end, cursor), Some(thread));
-            self.add(Cause::Recording, id, recording, None);
-            self.add_call(Cause::Calls(call.function, line), id, inside, Some(thread));
+            let own = self.explain.own_within(id, span.clip(span.start, cursor));
+            self.add(code, next, span.clip(inside.end + own.after, cursor), Some(thread));
+            self.add(Cause::Recording, id, Span { start: 0, end: own.inside + own.after }, None);
+            let programs = Span { end: inside.end - own.inside, ..inside };
+            self.add_call(Cause::Calls(call.function, line), id, programs, Some(thread));
             (cursor, next) = (inside.start, id);
             before = if after == id { id } else { before };
             if cursor == span.start {
@@ -358,16 +352,6 @@ impl PathSums<'_> {
         }
         let code = Cause::Code { thread, after: None, before: model.line_of(before) };
         self.add(code, before, span.clip(span.start, cursor), Some(thread));
-    }
-
-    /// If a call is a wait, when the last of its commands' times were read.
-    fn reading_after(&mut self, call: CallId) -> Option<Ns> {
-        while let [earlier @ .., (wait, _)] = self.readings
-            && *wait > call
-        {
-            self.readings = earlier;
-        }
-        self.readings.last().filter(|(wait, _)| *wait == call).map(|&(_, read)| read)
     }
 
     /// Whether what follows on the path was waiting for most of this time.

@@ -82,6 +82,26 @@ impl Explain<'_> {
         lines
     }
 
+    /// The lines as they would block without recording, which `added` this much to the span. The
+    /// rest of clweave's time on their threads was hidden, and the waits were shorter for it.
+    pub(super) fn unrecorded_waits(
+        &self,
+        lines: &[WaitLine],
+        span: Span,
+        added: Ns,
+    ) -> Vec<WaitLine> {
+        let thread =
+            |line: &WaitLine| self.model.calls[self.model.waits[line.waits[0]].call].thread;
+        let own = lines.first().map_or(0, |line| self.own_time(thread(line), span));
+        let blocked = lines.iter().map(|line| line.blocked as f64).sum::<f64>();
+        let factor = 1.0 + (own - added).max(0) as f64 / blocked.max(1.0);
+        let longer = |line: &WaitLine| WaitLine {
+            blocked: (line.blocked as f64 * factor) as Ns,
+            ..line.clone()
+        };
+        lines.iter().map(longer).collect()
+    }
+
     /// Each thread's calls and waits. For the whole span, calls before and after it count too.
     pub(crate) fn thread_times(&self, span: Span) -> IndexVec<ThreadId, ThreadTime> {
         let mut threads: IndexVec<ThreadId, _> =

@@ -23,6 +23,7 @@ mod lines;
 mod loops;
 mod noise;
 mod overlap;
+mod own;
 mod path;
 mod phases;
 mod processes;
@@ -53,7 +54,7 @@ pub use span::Span;
 pub(crate) use statistics::{RangeStatistics, Spread, Statistics};
 pub(crate) use verdict::Chief;
 pub use verdict::{Bottleneck, Verdict};
-pub(crate) use whatif::{Changes, Order, Prediction, Replayer};
+pub(crate) use whatif::{Changes, Order, Prediction, Replayer, Unrecorded};
 
 use crate::Analysis;
 use crate::clock::{Clock, Quality};
@@ -87,6 +88,7 @@ pub struct Explain<'a> {
     delays: latency::Delays,
     processes: processes::Processes,
     resumes: resumes::Resumes,
+    readings: own::Readings,
     steady: std::sync::OnceLock<steady::Steady>,
 }
 
@@ -96,9 +98,15 @@ impl<'a> Explain<'a> {
         let Analysis { model, graph, clock } = analysis;
         let (span, last) = span::of(analysis);
         let (basis, delays) = (basis(analysis), latency::Delays::new(analysis));
+<<<<<<< HEAD
         let processes = processes::Processes::new(analysis);
         let (resumes, steady) =
             (resumes::Resumes::new(analysis, &delays), std::sync::OnceLock::new());
+=======
+        let (processes, readings) =
+            (processes::Processes::new(analysis), own::Readings::new(analysis));
+        let (resumes, steady) = (resumes::Resumes::new(analysis), std::sync::OnceLock::new());
+>>>>>>> 4f8c085 (Describe the run without what recording added)
         Self {
             analysis,
             model,
@@ -110,6 +118,7 @@ impl<'a> Explain<'a> {
             delays,
             processes,
             resumes,
+            readings,
             steady,
         }
     }

@@ -169,6 +169,19 @@ impl Explain<'_> {
         }
     }
 
+    /// Visits the host's time from a dependency of a host node to that node, from its end.
+    pub(super) fn walk_host(&self, from: Dependency, to: Node, visit: impl FnMut(Segment)) {
+        if let Some((arrived, time)) = from.at.zip(to.host_time(self.model)) {
+            let cursor = time.clamp(self.span.start, self.span.end);
+            Walk { explain: self, cursor, visit }.lead_up(to, Some(from), arrived);
+        }
+    }
+
+    /// What holds a wait up once its commands seem to be done.
+    pub(super) fn waking(&self, wait: WaitId) -> Part {
+        if self.is_untimed(wait) { Part::Untimed(wait) } else { Part::Wake(wait) }
+    }
+
     /// Whether the lengths of the commands behind a wait are unknown.
     fn is_untimed(&self, wait: WaitId) -> bool {
         let edges = self.graph.incoming(self.graph.id(Node::WaitReturn(wait)));
@@ -207,12 +220,7 @@ impl<F: FnMut(Segment)> Walk<'_, F> {
             }
             Node::WaitReturn(wait) if !clock.is_disproved(wait) => {
                 let entry = model.calls[model.waits[wait].call].start;
-                let part = if self.explain.is_untimed(wait) {
-                    Part::Untimed(wait)
-                } else {
-                    Part::Wake(wait)
-                };
-                self.back_to(if awaited { arrived } else { entry }, part);
+                self.back_to(if awaited { arrived } else { entry }, self.explain.waking(wait));
                 self.lead_up(node, last, arrived);
             }
             Node::Callback(callback) if awaited => self.back_to(arrived, Part::Notify(callback)),

@@ -2,6 +2,7 @@
 
 use super::loops::{FEWEST_ITERATIONS, Iteration};
 use super::statistics::median;
+use super::whatif::Unrecorded;
 use super::{Cost, Explain, Loop, PathCosts, Span};
 use crate::model::Ns;
 
@@ -13,9 +14,13 @@ const MOST_SLOW: usize = 5;
 pub struct SteadyWork {
     /// The steady span; for a report of a window, that window.
     pub span: Span,
-    /// Its length without compilation.
+    /// Its length without compilation, and without `added`.
     pub work: Ns,
-    /// Its critical path.
+    /// What recording added to it, if that matters; otherwise 0.
+    pub added: Ns,
+    /// What recording added to all of the report's span, however little.
+    pub added_in_all: Ns,
+    /// Its critical path, as it would be without `added`.
     pub path: PathCosts,
     /// What came before it.
     pub start_up: Phase,
@@ -82,7 +87,13 @@ impl Explain<'_> {
         let spans = [steady].into_iter().chain(sides).chain(chosen.iter().map(|it| it.1.span));
         let mut paths = self.path_costs_of(&Vec::from_iter(spans)).into_iter();
 
-        let path = paths.next().unwrap_or_default();
+        let (path, unrecorded) = (paths.next().unwrap_or_default(), Unrecorded::new(self, steady));
+        let (added, path) = match Unrecorded::matters(unrecorded.added, self.work_in(steady)) {
+            true => (unrecorded.added, unrecorded.path(path)),
+            false => (0, path),
+        };
+        let added_in_all =
+            unrecorded.added + sides.iter().map(|&it| Unrecorded::new(self, it).added).sum::<Ns>();
         let [start_up, tear_down] = sides.map(|span| {
             let chief = paths.next().and_then(|path| path.steady().next().cloned());
             Phase { span, work: self.work_in(span), chief }
@@ -94,8 +105,19 @@ impl Explain<'_> {
         });
         let main_loop = part.and_then(|(_, within)| summary(within, samples));
         let (loops, beside) = self.loops_in(steady);
-        let work = self.work_in(steady);
-        SteadyWork { span: steady, work, path, start_up, tear_down, loops, beside, main_loop }
+        let work = path.work();
+        SteadyWork {
+            span: steady,
+            work,
+            added,
+            added_in_all,
+            path,
+            start_up,
+            tear_down,
+            loops,
+            beside,
+            main_loop,
+        }
     }
 }
 

@@ -98,16 +98,22 @@ impl Explain<'_> {
             let (queues, steady): (IndexVec<_, _>, _) =
                 times.map(|[all, steady]| (all, steady)).unzip();
             let overlap = self.overlap(span);
-            let (path, steady_overlap) = match judged == span {
-                true => (None, overlap),
-                false => (Some(self.path_costs(span)), self.overlap(judged)),
-            };
+            let steady_overlap = if judged == span { overlap } else { self.overlap(judged) };
+            let path = self.path_costs(span);
             let queue_waits = self.queue_waits(span, &queues);
             (queue_waits, (queues, steady), (overlap, steady_overlap), self.statistics(span), path)
         };
         let of_steady = || {
             let (steady, waits) = (self.steady_work_of(span, judged), self.wait_lines(judged));
-            let advice = advise::advise(self, judged, &steady.path, &waits);
+            let advice = match steady.added {
+                0 => advise::advise(self, judged, &steady.path, &waits),
+                added => advise::advise(
+                    self,
+                    judged,
+                    &steady.path,
+                    &self.unrecorded_waits(&waits, judged, added),
+                ),
+            };
             (advice, steady, if judged == span { waits } else { self.wait_lines(span) })
         };
         let ((queue_waits, queues, overlaps, statistics, path), (advice, steady, waits)) =
@@ -122,7 +128,7 @@ impl Explain<'_> {
             verdict: Verdict::new(self.basis, &steady.path, advice.deciding),
             advice: if hang.is_some() { Vec::new() } else { advice.ranked },
             hang,
-            path: path.unwrap_or_else(|| steady.path.clone()),
+            path,
             steady,
             earlier_builds: self.earlier_builds(span),
             queues: queues.0,

@@ -1,7 +1,7 @@
 //! How long each kernel, each kind of transfer and each annotated range took.
 
 use super::{Explain, Span};
-use crate::clock::Quality;
+use crate::clock::{Floor, Quality};
 use crate::model::{Kind, NameId, Ns};
 use std::collections::BTreeMap;
 
@@ -45,10 +45,19 @@ pub struct Statistics {
     pub total: Ns,
     /// Of the measured ones, if there are any.
     pub spread: Option<Spread>,
+    /// The least length that their driver reports.
+    pub floor: Floor,
     /// The bytes that they cover.
     pub bytes: u64,
     /// Bytes a second, over the measured ones; `None` for what need not move its bytes.
     pub bandwidth: Option<f64>,
+}
+
+impl Statistics {
+    /// Whether their lengths are so near the floor that they are only upper limits.
+    pub fn is_upper_limit(&self) -> bool {
+        self.spread.is_some_and(|spread| self.floor.is_near(spread.median))
+    }
 }
 
 /// The annotated ranges of one name.
@@ -73,6 +82,7 @@ struct Sums {
     bytes: u64,
     measured_bytes: f64,
     lengths: Vec<Ns>,
+    floor: Floor,
 }
 
 impl Explain<'_> {
@@ -90,17 +100,18 @@ impl Explain<'_> {
             sums.bytes = sums.bytes.saturating_add(command.bytes);
             if self.clock.quality(id) == Quality::Measured {
                 sums.lengths.push(times.end - times.start);
+                sums.floor.0 = sums.floor.0.max(self.clock.device(self.device_of(id)).floor.0);
                 sums.measured_bytes += command.bytes as f64;
             }
         }
         let sum_up = |(name, mut sums): (NameId, Sums)| {
             let kind = self.model.names[name].kind;
-            let Sums { count, total, bytes, measured_bytes, .. } = sums;
+            let Sums { count, total, bytes, measured_bytes, floor, .. } = sums;
             let seconds = sums.lengths.iter().map(|&length| length as f64 / 1e9).sum::<f64>();
             let moves = matches!(kind, Kind::Read | Kind::Write | Kind::Copy | Kind::Fill);
             let bandwidth = (moves && seconds > 0.0).then(|| measured_bytes / seconds);
             let (measured, spread) = (sums.lengths.len(), Spread::of(&mut sums.lengths));
-            Statistics { name, kind, count, measured, total, spread, bytes, bandwidth }
+            Statistics { name, kind, count, measured, total, spread, floor, bytes, bandwidth }
         };
         let mut all: Vec<_> = groups.into_iter().map(sum_up).collect();
         all.sort_by_key(|it| (std::cmp::Reverse((it.total, it.count)), it.name));

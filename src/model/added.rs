@@ -12,9 +12,13 @@ pub struct Added {
 }
 
 impl Model {
+    /// Whether the trace says what recording added.
+    pub(crate) fn says_added(&self) -> bool {
+        !self.added.is_empty()
+    }
+
     /// What recording added around a call. Traces of format 1 do not say, and give 0.
     #[inline]
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn added(&self, call: CallId) -> Added {
         let [inside, after] = self.added.get(call.index()).copied().unwrap_or_default();
         Added { inside: inside.into(), after: after.into() }

@@ -14,6 +14,7 @@ mod objects;
 mod places;
 mod private;
 
+pub(crate) use added::Added;
 pub(crate) use build::MAX_CALLS;
 pub(crate) use commands::*;
 pub(crate) use facts::*;

@@ -17,7 +17,15 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
                 "Predicted: ",
                 &outcome(steady.work, steady.predicted, " of steady work"),
             );
-            out.paragraph("The whole span: ", &whole);
+            if steady.added > 0 {
+                let added = duration(steady.added);
+                out.paragraph(
+                    "",
+                    &format!("Both leave out the {added} that recording added to it."),
+                );
+            }
+            let recorded = if steady.added > 0 { ", as recorded" } else { "" };
+            out.paragraph(&format!("The whole span{recorded}: "), &whole);
             (steady.predicted, steady.unshared)
         }
         None => {

@@ -36,6 +36,8 @@ export function nameColumn(app) {
 function kernels(app) {
   const rows = app.trace.meta.kernels;
   if (!rows.length) return [muted("The trace holds no kernel and no transfer.")];
+  /** @type {(ns: number, row: KernelRow) => string} */
+  const length = (ns, row) => (row.upperLimit ? "≤ " : "") + duration(ns);
   /** @type {Column<KernelRow>[]} */
   const columns = [
     nameColumn(app),
@@ -43,10 +45,10 @@ function kernels(app) {
     numeric(
       "Total",
       (row) => row.total,
-      (ns, row) => total(ns, row.estimated),
+      (ns, row) => (row.estimated ? total(ns, true) : length(ns, row)),
     ),
-    numeric("Median", (row) => row.median, duration),
-    numeric("p99", (row) => row.p99, duration),
+    numeric("Median", (row) => row.median, length),
+    numeric("p99", (row) => row.p99, length),
     numeric("Moved", (row) => row.bytes || null, bytes),
   ];
   return [table(rows, columns, 2)];

@@ -6,13 +6,15 @@ mod engines;
 mod plan;
 mod replay;
 mod replayer;
+mod unrecorded;
 
 pub use replayer::Replayer;
+pub use unrecorded::Unrecorded;
 
 use super::{Basis, Explain, WaitLine};
 use crate::check::{Needs, Races};
 use crate::model::{CallId, CommandId, Model, NameId, Ns, QueueId, WaitId};
-use plan::Plan;
+use plan::{LeftOut, Plan};
 use replay::Sharing;
 
 /// What to change in a replay.
@@ -174,8 +176,10 @@ pub struct Prediction {
 /// What a replay of the steady work alone gives.
 #[derive(Debug, Clone, Copy)]
 pub struct SteadyPrediction {
-    /// Its length as it was.
+    /// Its length as it was, less `added`.
     pub work: Ns,
+    /// What recording added to it, if that matters; otherwise 0.
+    pub added: Ns,
     /// Its length with the changes.
     pub predicted: Ns,
     /// The same if every command could start once it is ready.
@@ -200,7 +204,8 @@ impl Explain<'_> {
         if self.basis == Basis::NeedsTimes {
             return Err(Refusal::NeedsTimes);
         }
-        let (plan, span) = (Plan::new(self, 0..self.graph.node_count(), false), self.span.length());
+        let (plan, span) =
+            (Plan::new(self, 0..self.graph.node_count(), LeftOut::Nothing), self.span.length());
         let predicted = span - plan.saving(changes, Sharing::Shared);
         let races = if changes.order == Order::Lost { Races::Search } else { Races::KeptApart };
         let needs = Needs::of(self.model, self.graph, &changes.without_waits, races);
@@ -217,10 +222,13 @@ impl Explain<'_> {
     }
 
     fn predict_steady(&self, changes: &Changes) -> Option<SteadyPrediction> {
-        let work = Some(self.steady_work()).filter(|&work| work < self.span.length())?;
+        let (recorded, added) =
+            (self.steady_work(), Unrecorded::new(self, self.steady_span()).added);
+        let added = if Unrecorded::matters(added, recorded) { added } else { 0 };
+        let work = Some(recorded - added).filter(|&work| work < self.span.length())?;
         let replayer = Replayer::whole(self, self.steady_span());
         let predicted = (work - replayer.saving(changes)).max(0);
         let unshared = (work - replayer.unshared_saving(changes)).clamp(0, predicted);
-        Some(SteadyPrediction { work, predicted, unshared })
+        Some(SteadyPrediction { work, added, predicted, unshared })
     }
 }

@@ -48,13 +48,22 @@ pub(super) struct Latency {
     pub wake: Ns,
 }
 
+/// What a replay leaves out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum LeftOut {
+    Nothing,
+    /// Compilation that is done once.
+    SetUp,
+    /// That, and what recording added.
+    SetUpAndRecording,
+}
+
 /// A run of the topological order, ready to be replayed many times.
 #[derive(Debug)]
 pub(super) struct Plan<'a> {
     pub(super) explain: &'a Explain<'a>,
     ranks: Range<usize>,
-    /// Whether builds and compilation are left out.
-    pub(super) steady: bool,
+    pub(super) left_out: LeftOut,
     pub(super) tasks: Vec<Task>,
     /// Sorted by `to`.
     pub(super) links: Vec<Link>,
@@ -70,7 +79,7 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(explain: &'a Explain<'a>, ranks: Range<usize>, steady: bool) -> Self {
+    pub fn new(explain: &'a Explain<'a>, ranks: Range<usize>, left_out: LeftOut) -> Self {
         let Explain { model, graph, clock, .. } = *explain;
         let nodes = &graph.topological()[ranks.clone()];
         let ran = nodes.iter().filter_map(|&node| {
@@ -81,7 +90,7 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             explain,
             ranks,
-            steady,
+            left_out,
             tasks: Vec::with_capacity(nodes.len()),
             links: Vec::new(),
             engines: Engines::new(model, ran),
@@ -166,13 +175,21 @@ impl<'a> Plan<'a> {
     }
 
     /// The time that a node's thread needs for what it did between two moments.
-    fn host_time(&self, node: NodeId, since: Ns, until: Ns) -> Ns {
+    pub(super) fn host_time(&self, node: NodeId, since: Ns, until: Ns) -> Ns {
         let explain = self.explain;
-        let thread = explain.thread_of(explain.graph.node(node)).filter(|_| self.steady);
+        let thread = explain.thread_of(explain.graph.node(node));
+        let Some(thread) = thread.filter(|_| self.left_out != LeftOut::Nothing) else {
+            return until - since;
+        };
+        let own = match self.left_out {
+            LeftOut::SetUpAndRecording => {
+                explain.own_time(thread, Span { start: since, end: until })
+            }
+            _ => 0,
+        };
         let calls =
-            thread.into_iter().flat_map(|thread| explain.set_up_calls(thread, since, until));
-        let calls = calls.filter(|&call| !explain.recurs(call));
-        calls.map(|call| &explain.model.calls[call]).fold(until - since, |left, call| {
+            explain.set_up_calls(thread, since, until).filter(|&call| !explain.recurs(call));
+        calls.map(|call| &explain.model.calls[call]).fold(until - since - own, |left, call| {
             (left - (call.end().unwrap_or(until).min(until) - call.start)).max(0)
         })
     }
@@ -183,7 +200,15 @@ impl<'a> Plan<'a> {
         let (explain, model) = (self.explain, self.explain.model);
         let (times, last) = (explain.clock.placed(command), explain.last_edge(id));
         let (own, compiling) = start_delays(explain, command);
-        let compiling = if self.steady { 0 } else { compiling };
+        let compiling = if self.left_out == LeftOut::Nothing { compiling } else { 0 };
+        let (call, unrecorded) =
+            (model.commands[command].call, self.left_out == LeftOut::SetUpAndRecording);
+        // Timing slows an enqueue, and a device that was not far behind then waited for it.
+        let handed_over = model.calls[call].end().map_or(Ns::MAX, |end| end + usual.launch);
+        let timing = |arrival: Ns| match unrecorded && arrival < handed_over {
+            true => explain.own(call).inside,
+            false => 0,
+        };
         for edge in explain.graph.incoming(id) {
             let (Some(done), Some(arrival)) = (explain.done(edge.from), explain.arrival(edge))
             else {
@@ -193,20 +218,25 @@ impl<'a> Plan<'a> {
             let delay = (compiling + if Some(edge) == last { own } else { typical })
                 .min(times.start - arrival);
             if arrival <= times.start {
+<<<<<<< HEAD
                 // What held the enqueue up has links of its own.
                 let holder = explain.resumes.last(model.call_of(command).thread, done, arrival);
                 let since = holder.and_then(|it| explain.done(it)).unwrap_or(done);
                 self.link(edge, self.host_time(edge.from, since, arrival) + delay);
+=======
+                let host = self.host_time(edge.from, done, arrival);
+                // What lies before the command was queued has gone from the host's time already.
+                let gone = explain.own_within(call, Span { start: done, end: arrival }).inside;
+                self.link(edge, host + (delay - (timing(arrival) - gone).max(0)).max(0));
+>>>>>>> 4f8c085 (Describe the run without what recording added)
             }
         }
         let (name, demand) =
             (model.commands[command].name, Demand::of(model, &model.commands[command]));
-        let work = Work {
-            name,
-            length: times.end - times.start,
-            demand,
-            start_delay: own.min(usual.follow),
-        };
+        let length =
+            if unrecorded { explain.command_length(command) } else { times.end - times.start };
+        let start_delay = (own.min(usual.follow) - timing(times.start - own)).max(0);
+        let work = Work { name, length, demand, start_delay };
         self.tasks.last_mut().expect("it was just added").work = Some(work);
     }
 

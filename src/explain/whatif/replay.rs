@@ -1,7 +1,7 @@
 //! Runs a plan: each node as early as its links and its device allow.
 
 use super::edit::Edited;
-use super::plan::{Plan, Work};
+use super::plan::{LeftOut, Plan, Work};
 use super::{Changes, Order};
 use crate::graph::EdgeKind;
 use crate::model::Ns;
@@ -28,13 +28,24 @@ impl Plan<'_> {
     pub fn saving(&self, changes: &Changes, sharing: Sharing) -> Ns {
         let unchanged = (self.unchanged_end - self.recorded.start).max(1) as f64;
         let correction = self.recorded.length().max(0) as f64 / unchanged;
-        let correction = if self.steady { correction.min(1.0) } else { correction };
+        let correction =
+            if self.left_out == LeftOut::Nothing { correction } else { correction.min(1.0) };
         let saved = self.unchanged_end - self.run(changes, sharing);
         ((saved as f64 * correction).round() as Ns).max(Ns::MIN / 2)
     }
 
     /// When the replay ends.
     pub(super) fn run(&self, changes: &Changes, sharing: Sharing) -> Ns {
+        self.run_each(changes, sharing, |_, _| {})
+    }
+
+    /// The same, and tells when each task is done.
+    pub(super) fn run_each(
+        &self,
+        changes: &Changes,
+        sharing: Sharing,
+        mut tell: impl FnMut(usize, Ns),
+    ) -> Ns {
         let Edited { tasks, mut links, removed, .. } = Edited::new(self, changes);
         let start = |ready| Progress { ready, ..Progress::default() };
         let mut progress = Vec::from_iter(tasks.iter().map(|task| start(task.earliest)));
@@ -65,6 +76,7 @@ impl Plan<'_> {
         while let Some(Reverse((ready, index))) = due.pop() {
             let (task, held) = (tasks[index], progress[index].held);
             let done = task.work.map_or(ready, |work| run(work, ready));
+            tell(index, done);
             end = end.max(if task.ends_span { done } else { end });
             for link in &links[first_link[index]..first_link[index + 1]] {
                 let (to, kept) = (link.to as usize, changes.order == Order::Kept);

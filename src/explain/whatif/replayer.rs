@@ -1,20 +1,32 @@
 //! Prices many changes to the steady work of one span.
 
 use super::Changes;
-use super::plan::Plan;
+use super::plan::{LeftOut, Plan};
 use super::replay::Sharing;
 use crate::explain::{Explain, Span};
 use crate::model::Ns;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 /// Up to this many nodes are replayed; of more, a third as many from the middle.
 const MOST_NODES: usize = 150_000;
 
-/// Replays a span, or a sample of a long one.
+/// Replays a span, or a sample of a long one, as it would be without recording.
 pub struct Replayer<'a> {
     plan: Plan<'a>,
     /// The nodes of the span for each that is replayed.
     scale: f64,
+}
+
+/// The run of the topological order that holds all that was done in a span.
+pub(super) fn ranks_of(explain: &Explain, span: Span) -> Range<usize> {
+    let order = explain.graph.topological();
+    if span == explain.span {
+        return 0..order.len();
+    }
+    let inside = |&node: &_| explain.done(node).is_some_and(|done| span.contains(done));
+    order.iter().position(inside).unwrap_or(0)
+        ..order.iter().rposition(inside).map_or(0, |last| last + 1)
 }
 
 impl<'a> Replayer<'a> {
@@ -28,20 +40,12 @@ impl<'a> Replayer<'a> {
     }
 
     fn of_at_most(explain: &'a Explain, span: Span, nodes: usize) -> Self {
-        let order = explain.graph.topological();
-        let inside = |&node: &_| explain.done(node).is_some_and(|done| span.contains(done));
-        let (first, last) = match span == explain.span {
-            true => (0, order.len()),
-            false => (
-                order.iter().position(inside).unwrap_or(0),
-                order.iter().rposition(inside).map_or(0, |last| last + 1),
-            ),
-        };
+        let Range { start: first, end: last } = ranks_of(explain, span);
         let count = last - first;
         let taken = if count > nodes { nodes / 3 } else { count };
         let start = first + (count - taken) / 2;
         Self {
-            plan: Plan::new(explain, start..start + taken, true),
+            plan: Plan::new(explain, start..start + taken, LeftOut::SetUpAndRecording),
             scale: count as f64 / taken.max(1) as f64,
         }
     }

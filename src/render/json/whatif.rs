@@ -19,7 +19,8 @@ pub struct WhatIf {
     predicted_ns: Ns,
     /// The same on a device with room for every command that is ready.
     unshared_ns: Ns,
-    /// The steady work: the span without start-up, tear-down and compilation.
+    /// The steady work: the span without start-up, tear-down and compilation, and without what
+    /// recording added if that is over 5%.
     steady_ns: Ns,
     /// The steady work with the changes.
     predicted_steady_ns: Ns,

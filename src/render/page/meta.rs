@@ -205,6 +205,8 @@ pub struct KernelRow<'a> {
     pub total: Option<Ns>,
     /// Whether `total` includes times that were not measured.
     pub estimated: bool,
+    /// Whether the lengths are near the driver's floor, and so are upper limits.
+    pub upper_limit: bool,
     pub median: Option<Ns>,
     pub p99: Option<Ns>,
     pub bytes: u64,

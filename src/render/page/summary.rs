@@ -94,6 +94,7 @@ fn kernel<'a>(model: &'a Model, statistics: &Statistics, basis: Basis) -> Kernel
         count: statistics.count,
         total: (basis != Basis::NeedsTimes).then_some(statistics.total),
         estimated: statistics.measured < statistics.count,
+        upper_limit: statistics.is_upper_limit(),
         median: statistics.spread.map(|spread| spread.median),
         p99: statistics.spread.map(|spread| spread.p99),
         bytes: statistics.bytes,

@@ -142,10 +142,12 @@ impl Results<'_> {
             .filter(|it| it.0 > 0)
             .map(|it| format!("{} {}", it.1.name(), percent(it.0, span)));
         if span > 0 {
-            let of = subject(self.report).or((path.set_up() > 0).then_some("the steady work"));
+            let without = if self.report.steady.added > 0 { ", without recording" } else { "" };
+            let of = subject(self.report)
+                .or((span < self.report.span.length()).then_some("the steady work"));
             let of = of.map(|subject| format!(" of {subject}"));
             out.paragraph(
-                &format!("Critical path{}: ", of.unwrap_or_default()),
+                &format!("Critical path{}{without}: ", of.unwrap_or_default()),
                 &format!("{}; {}", duration(span), Vec::from_iter(shares).join(", ")),
             );
             self.path_table(out, rows);

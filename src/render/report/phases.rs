@@ -1,7 +1,9 @@
 //! The loop, and what is set apart from it, in words. Names in them are not yet escaped.
 
 use super::{Results, minor_rows, sentences};
-use crate::explain::{Basis, Category, Cause, Cost, LoopSummary, Phase, Report, Sample, Span};
+use crate::explain::{
+    Basis, Category, Cause, Cost, LoopSummary, Phase, Report, Sample, Span, Unrecorded,
+};
 use crate::model::Ns;
 use crate::render::terminal::{Printout, brief, moment, percent};
 use crate::render::words::{counted, duration, number};
@@ -22,7 +24,33 @@ impl Results<'_> {
     /// What is said of the loop and of all that the verdict leaves out, each with its heading.
     pub fn phases(&self) -> Vec<(&'static str, String)> {
         let repeats = self.report.steady.main_loop.as_ref().map(|it| ("Loop", self.main_loop(it)));
-        repeats.into_iter().chain(self.set_apart().map(|text| ("Set apart", text))).collect()
+        let recording = self.recording().map(|text| ("Recording", text));
+        let apart = self.set_apart().map(|text| ("Set apart", text));
+        [recording, repeats, apart].into_iter().flatten().collect()
+    }
+
+    fn recording(&self) -> Option<String> {
+        let (steady, span) = (&self.report.steady, self.report.span.length());
+        let all = steady.added_in_all;
+        if steady.added == 0 {
+            let share = percent(all, span - all);
+            return Unrecorded::matters(all, span)
+                .then(|| format!("clweave added about {} ({share}) to the run.", duration(all)));
+        }
+        let ratio = (steady.work + steady.added) as f64 / steady.work.max(1) as f64;
+        let each = steady.main_loop.as_ref().filter(|_| steady.loops == 1).map(|it| {
+            let mean = it.within.work() as f64 / it.within.iterations.len() as f64;
+            format!(
+                ": without it, the mean iteration takes about {}",
+                duration((mean / ratio) as Ns)
+            )
+        });
+        Some(format!(
+            "clweave added about {} to the run, and made the steady work {ratio:.2} times as long{}. \
+             The verdict, the advice and the critical path leave that out; the other figures are as recorded.",
+            duration(all),
+            each.unwrap_or_default()
+        ))
     }
 
     fn main_loop(&self, summary: &LoopSummary) -> String {

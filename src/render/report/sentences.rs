@@ -10,11 +10,13 @@ use crate::wire::SAMPLE_PERIOD_NS;
 /// What decides the run time, in a sentence or two.
 pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     let (verdict, set_up, steady) = (&report.verdict, report.path.set_up(), report.steady.work);
+    let added = report.steady.added;
     let whole = match phases::subject(report) {
         Some(subject) => format!("the {} in {subject}", duration(steady)),
-        None if set_up > 0 => format!("the {} of steady work", duration(steady)),
+        None if set_up > 0 || added > 0 => format!("the {} of steady work", duration(steady)),
         None => format!("the {} run", duration(steady)),
     };
+    let whole = if added > 0 { whole + " without recording" } else { whole };
     let lead = match verdict.bottleneck {
         Bottleneck::Nothing if report.counts.commands == 0 => {
             return "No command was enqueued, so there is no time to explain.".into();
@@ -38,7 +40,7 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     };
     let compiling = set_up - report.path.set_up_in(Category::DriverLoading);
     let span = report.span.length();
-    let lead = match (compiling > span / 2, steady < (span - set_up) / 2) {
+    let lead = match (compiling > span / 2, steady + added < (span - set_up) / 2) {
         (true, _) => {
             format!("Compiling takes {} of the run. {lead} the rest", percent(compiling, span))
         }
@@ -110,7 +112,7 @@ pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         },
         Cause::Callback(_) => format!("host code{state} in the callback"),
         Cause::Calls(function, _) => format!("time in {}", function.name()),
-        Cause::Recording => "clweave reading device times".into(),
+        Cause::Recording => "clweave's own time".into(),
         Cause::Latency => "driver latency".into(),
         Cause::Unflushed(_) => "commands held until a flush".into(),
         Cause::DeviceBusy(name, kind) => format!("device busy with {}", command(model, name, kind)),

@@ -97,12 +97,20 @@ impl Results<'_> {
 
     pub(super) fn commands(&self, out: &mut Printout, rows: usize) {
         let row = |it: &Statistics| {
-            let spread = it.spread.map(|spread| [spread.median, spread.p99].map(duration));
+            let length =
+                |ns| format!("{}{}", if it.floor.is_near(ns) { "≤" } else { "" }, duration(ns));
+            let spread = it.spread.map(|spread| [spread.median, spread.p99].map(length));
             let [median, p99] = spread.unwrap_or_default();
-            let about = if it.measured < it.count { "~" } else { "" };
+            let about = match (it.measured < it.count, it.is_upper_limit()) {
+                (true, _) => "~",
+                (_, true) => "≤",
+                _ => "",
+            };
             let total = (it.total > 0).then(|| format!("{about}{}", duration(it.total)));
             let moved = (it.bytes > 0).then(|| bytes(it.bytes));
-            let rate = it.bandwidth.map(|rate| format!("{}/s", bytes(rate as u64)));
+            let rate = it.bandwidth.map(|rate| {
+                format!("{}{}/s", if it.is_upper_limit() { "≥" } else { "" }, bytes(rate as u64))
+            });
             let [total, moved, rate] = [total, moved, rate].map(Option::unwrap_or_default);
             vec![
                 self.model().shown_name(it.name).into(),
@@ -117,6 +125,10 @@ impl Results<'_> {
         let heading = self.whole_run("Command");
         let headings = [&heading, ">count", ">total", ">median", ">p99", ">bytes", ">bandwidth"];
         out.table(&headings, self.report.statistics.iter().map(row), rows);
+        if let Some(it) = self.report.statistics.iter().take(rows).find(|it| it.is_upper_limit()) {
+            let floor = duration(it.floor.0);
+            out.paragraph("", &format!("≤: an upper limit, since this driver times even an empty command at about {floor}."));
+        }
     }
 
     pub(super) fn waits(&self, out: &mut Printout, rows: usize) {

@@ -107,7 +107,7 @@ fn time_of(report: &Value, what: &str) -> i64 {
 
 #[test]
 fn the_recorders_own_time_is_not_blamed_on_the_program() {
-    const OWN: &str = "clweave reading device times";
+    const OWN: &str = "clweave's own time";
     let whole = report(&planted(&NEEDLESS.replace("@app.c:22", "reading=3ms")), &[]);
     assert_eq!([time_of(&whole, OWN), time_of(&whole, "host code")], [30, 500]);
 

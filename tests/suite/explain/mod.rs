@@ -7,6 +7,7 @@ mod figures;
 mod gate;
 mod loops;
 mod processes;
+mod recording;
 mod verdicts;
 
 use crate::support::TraceFile;

@@ -37,6 +37,8 @@ pub struct Report {
     /// The loop that the run spends most time in; null if it has none.
     #[serde(rename = "loop")]
     main_loop: Option<Loop>,
+    /// What recording did to the run.
+    recording: Recording,
     /// What decides the time of the steady work.
     verdict: Verdict,
     /// The changes most worth making, at most three, and none after a hang. Their savings do not add up.
@@ -77,6 +79,15 @@ pub struct Report {
     notes: Vec<String>,
 }
 
+/// What recording did to the run.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Recording {
+    /// How much longer the span is than it would be without clweave, the driver's cost of timing
+    /// included. What was hidden behind other work counts for nothing.
+    added_ns: Ns,
+}
+
 /// Time spent compiling. What a loop compiles again and again is steady work, and is not here.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -103,6 +114,7 @@ impl Report {
             basis: report.basis,
             steady: Steady::new(results),
             main_loop: report.steady.main_loop.as_ref().map(|it| Loop::new(results, it)),
+            recording: Recording { added_ns: report.steady.added_in_all },
             verdict: Verdict::new(results),
             advice: report.advice.iter().map(|it| Advice::new(results, it)).collect(),
             set_up: SetUp {

@@ -15,8 +15,11 @@ pub struct Steady {
     from_ns: Ns,
     /// Where it ends.
     to_ns: Ns,
-    /// Its length without compilation.
+    /// Its length without compilation, and without `added_ns`.
     work_ns: Ns,
+    /// What recording added to it, if that is over 5%; otherwise 0. The verdict, the advice and
+    /// `parts` leave this out.
+    added_ns: Ns,
     /// The time before it, without compilation.
     start_up_ns: Ns,
     /// The time after it, without compilation.
@@ -34,6 +37,7 @@ impl Steady {
             from_ns: steady.span.start,
             to_ns: steady.span.end,
             work_ns: steady.work,
+            added_ns: steady.added,
             start_up_ns: steady.start_up.work,
             tear_down_ns: steady.tear_down.work,
             loops: steady.loops,

@@ -102,6 +102,8 @@ pub struct Commands {
     median_ns: Option<Ns>,
     /// The 99th percentile of the same.
     p99_ns: Option<Ns>,
+    /// Whether their lengths are near the least that the driver reports, and so are upper limits.
+    upper_limit: bool,
     /// The bytes that they cover.
     bytes: u64,
     /// The rate of the measured ones; null for commands that need not move their bytes.
@@ -119,6 +121,7 @@ impl Commands {
             total_ns: timed.then_some(statistics.total),
             median_ns: statistics.spread.map(|spread| spread.median),
             p99_ns: statistics.spread.map(|spread| spread.p99),
+            upper_limit: statistics.is_upper_limit(),
             bytes: statistics.bytes,
             bytes_per_second: statistics.bandwidth,
         }

@@ -1,0 +1,172 @@
+//! A span as it would have been without recording: the difference between a replay with
+//! clweave's costs and one without. A cost that was hidden behind other work makes none.
+
+use super::Changes;
+use super::plan::{LeftOut, Link, Plan, unflushed};
+use super::replay::Sharing;
+use super::replayer::ranks_of;
+use crate::explain::costs::PathSums;
+use crate::explain::{Cause, Cost, Dependency, Explain, Part, PathCosts, Segment, Span};
+use crate::graph::{EdgeKind, Node};
+use crate::model::{CommandId, Ns};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+
+/// Of a long span, this many runs of nodes are replayed, evenly spread.
+const SAMPLES: usize = 8;
+const NODES_EACH: usize = 8_000;
+
+/// What recording did to a span.
+pub struct Unrecorded<'a> {
+    /// How much longer it made the span.
+    pub added: Ns,
+    explain: &'a Explain<'a>,
+    span: Span,
+    /// Each sample with clweave's costs and without, the latest first.
+    plans: Vec<[Plan<'a>; 2]>,
+    /// The nodes of the span for each that is replayed.
+    scale: f64,
+}
+
+impl<'a> Unrecorded<'a> {
+    pub fn new(explain: &'a Explain<'a>, span: Span) -> Self {
+        let ranks = if span.length() > 0 { ranks_of(explain, span) } else { 0..0 };
+        let samples = samples(ranks.clone());
+        let scale =
+            ranks.len() as f64 / samples.iter().map(Range::len).sum::<usize>().max(1) as f64;
+        let both = |ranks: Range<usize>| {
+            [LeftOut::SetUp, LeftOut::SetUpAndRecording]
+                .map(|it| Plan::new(explain, ranks.clone(), it))
+        };
+        let plans = Vec::from_iter(samples.into_iter().rev().map(both));
+        let saved =
+            plans.iter().map(|[with, without]| (with.unchanged_end - without.unchanged_end) as f64);
+        let added = ((saved.sum::<f64>() * scale) as Ns).clamp(0, explain.work_in(span));
+        Self { added, explain, span, plans, scale }
+    }
+
+    /// Whether recording made some work over 5% longer. Less is left in every figure.
+    pub fn matters(added: Ns, recorded: Ns) -> bool {
+        added > (recorded - added) / 20
+    }
+
+    /// The span's critical path without recording, which may take another way. What is too rare
+    /// to be in the samples keeps its recorded time, and the replay's path fills the rest.
+    pub fn path(&self, mut recorded: PathCosts) -> PathCosts {
+        let [with, mut without] = [0, 1].map(|which| {
+            let mut sums = PathSums::new(self.explain, self.span);
+            self.plans.iter().for_each(|plans| plans[which].walk_path(|it| sums.take(it)));
+            sums.finish().costs
+        });
+        let work = recorded.work() - self.added;
+        let replayed = FxHashSet::from_iter(with.iter().chain(&without).map(|it| it.cause));
+        let is_rare = |it: &Cost| {
+            self.scale > 1.0
+                && (it.count as f64) < 8.0 * self.scale
+                && !replayed.contains(&it.cause)
+        };
+        recorded
+            .costs
+            .retain(|it| it.cause.is_set_up() || (is_rare(it) && it.cause != Cause::Recording));
+        without.retain(|it| !it.cause.is_set_up() && it.cause != Cause::Recording);
+        let sampled = without.iter().map(|it| it.time as f64).sum::<f64>();
+        let factor = (work - recorded.work()).max(0) as f64 / sampled.max(1.0);
+        recorded.costs.extend(without.into_iter().map(|it| Cost {
+            time: (it.time as f64 * factor).round() as Ns,
+            count: (it.count as f64 * self.scale).round() as usize,
+            ..it
+        }));
+        recorded.costs.sort_by_key(|it| (-it.time, it.cause));
+        recorded
+    }
+}
+
+fn ending_at(end: Ns, length: Ns, part: Part) -> Segment {
+    Segment { start: end - length.max(0), end, part }
+}
+
+fn samples(ranks: Range<usize>) -> Vec<Range<usize>> {
+    let stride = ranks.len() / SAMPLES;
+    if stride <= NODES_EACH {
+        return vec![ranks];
+    }
+    let starts = (0..SAMPLES).map(|index| ranks.start + index * stride + (stride - NODES_EACH) / 2);
+    starts.map(|start| start..start + NODES_EACH).collect()
+}
+
+impl Plan<'_> {
+    /// Visits the critical path of a replay with no change, from its end. The host's segments are
+    /// those that were recorded. The others end where they did, and last as long as in the replay.
+    fn walk_path(&self, mut visit: impl FnMut(Segment)) {
+        let (explain, mut done) = (self.explain, vec![0; self.tasks.len()]);
+        self.run_each(&Changes::default(), Sharing::Shared, |task, time| done[task] = time);
+        let ends = (0..self.tasks.len() as u32).filter(|&it| self.tasks[it as usize].ends_span);
+        let mut task = ends.max_by_key(|&it| done[it as usize]);
+        let takes_time = |task: u32| self.tasks[task as usize].work.is_some_and(|it| it.length > 0);
+        let working = self.commands().filter(|it| takes_time(it.0));
+        let ending = FxHashMap::from_iter(working.map(|(task, _)| (done[task as usize], task)));
+        while let Some(to) = task {
+            let links = &self.links[self.links.partition_point(|link| link.to < to)..];
+            let arrival = |link: &Link| done[link.from as usize].saturating_add(link.delay);
+            let last =
+                links.iter().take_while(|link| link.to == to).max_by_key(|link| arrival(link));
+            // What holds a task up from outside the plan ends the path.
+            let Some(&link) = last.filter(|link| arrival(link) >= self.tasks[to as usize].earliest)
+            else {
+                return;
+            };
+            let (from, node) = (self.node(link.from), self.node(to));
+            let delayed =
+                |part| ending_at(node.host_time(explain.model).unwrap_or(0), link.delay, part);
+            match node {
+                Node::Command(id) => {
+                    let Some(work) = self.tasks[to as usize].work else { return };
+                    let (times, start) =
+                        (explain.clock.placed(id), done[to as usize] - work.length);
+                    visit(ending_at(times.end, work.length, Part::Command(id)));
+                    // It waited for its device, and the path goes on with what held that.
+                    let holder =
+                        ending.get(&(start - work.start_delay)).filter(|_| start > arrival(&link));
+                    if let Some(&holder) = holder.filter(|_| work.length > 0) {
+                        visit(ending_at(times.start, work.start_delay, Part::Launch(id)));
+                        task = Some(holder);
+                        continue;
+                    }
+                    self.walk_start(id, link, &mut visit)
+                }
+                Node::WaitReturn(wait) => visit(delayed(explain.waking(wait))),
+                Node::Callback(id) if link.kind == EdgeKind::Callback => {
+                    visit(delayed(Part::Notify(id)))
+                }
+                _ if link.delay > 0 => {
+                    let at = explain.clock.done(explain.model, from);
+                    explain.walk_host(
+                        Dependency { node: from, kind: link.kind, at },
+                        node,
+                        &mut visit,
+                    )
+                }
+                _ => {}
+            }
+            task = Some(link.from).filter(|&from| from < to);
+        }
+    }
+
+    /// The delay of the link that let a command start.
+    fn walk_start(&self, id: CommandId, link: Link, mut visit: impl FnMut(Segment)) {
+        let explain = self.explain;
+        let (times, call) = (explain.clock.placed(id), explain.model.call_of(id));
+        let enqueuing = (link.kind == EdgeKind::Enqueue)
+            .then_some(Span { start: call.start, end: times.queued });
+        let host = enqueuing
+            .map_or(0, |it| self.host_time(explain.graph.id(Node::Enqueue(id)), it.start, it.end));
+        let delay = (link.delay - host).max(0);
+        let held = unflushed(explain, id).min(delay);
+        visit(ending_at(times.start, delay - held, Part::Launch(id)));
+        visit(ending_at(times.start, held, Part::Unflushed(id)));
+        if let Some(Span { start, end }) = enqueuing.filter(|it| it.length() > 0) {
+            let until = Some(explain.model.commands[id].call);
+            visit(Segment { start, end, part: Part::Host { thread: call.thread, until } });
+        }
+    }
+}

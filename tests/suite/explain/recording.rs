@@ -1,0 +1,67 @@
+//! What recording added, and the run without it.
+
+use super::*;
+use serde_json::json;
+
+/// Launches whose calls take 7 µs alone and 17 µs when timed, with 3 µs of clweave's after each.
+fn launches(count: usize, length: &str) -> TraceFile {
+    planted(&format!(
+        "
+        repeat {count}
+            clEnqueueNDRangeKernel first slow runs={length} takes=17us timing-cost=10us spent=3us @app.c:11
+        clFinish first @app.c:13
+        "
+    ))
+}
+
+/// Whether a time is within a fiftieth of some milliseconds.
+#[track_caller]
+fn assert_about(time: &Value, expected: f64) {
+    let time = time.as_f64().unwrap() / 1e6;
+    assert!((time - expected).abs() <= expected / 50.0, "{time} ms, not {expected}");
+}
+
+#[test]
+fn a_launch_bound_program_is_described_without_recording() {
+    let trace = launches(1000, "2us");
+    let report = report(&trace, &[]);
+    assert_about(&report["span_ns"], 21.0);
+    assert_about(&report["recording"]["added_ns"], 13.0);
+    assert_about(&report["steady"]["work_ns"], 8.0);
+    assert_about(&report["steady"]["parts"][0]["time_ns"], 7.0);
+    assert_eq!(report["commands"][0]["upper_limit"], true);
+    assert_about(&trace.json("whatif", &["--scale", "slow=0.5", "--json"])["steady_ns"], 8.0);
+    assert_prints(&trace, "launch-bound", &["report", "whatif --scale slow=0.5"]);
+}
+
+#[test]
+fn the_host_is_not_blamed_where_the_device_would_decide() {
+    // Timing also lengthens each kernel by 7 µs. A long run is replayed in samples.
+    for count in [1000, 40_000] {
+        let (trace, thousands) = (launches(count, "19us"), count as f64 / 1e3);
+        let report = report(&trace, &[]);
+        assert_about(&report["critical_path"]["by_name"]["(host)"], 21.0 * thousands);
+        assert_about(&report["recording"]["added_ns"], 9.0 * thousands);
+        assert_about(&report["verdict"]["time_ns"], 12.0 * thousands);
+        let said = [&report["verdict"]["kind"], &report["advice"][0]["cure"]];
+        assert_eq!(said, [&json!("kernel"), &json!("speed-up-kernel")]);
+        // Then the launches decide, at 8 µs each.
+        let answer = trace.json("whatif", &["--scale", "slow=0.25", "--json"]);
+        assert_about(&answer["predicted_steady_ns"], 8.0 * thousands);
+    }
+}
+
+#[test]
+fn cost_that_is_hidden_behind_long_kernels_adds_nothing() {
+    let trace = planted(
+        "
+        repeat 100
+            clEnqueueNDRangeKernel first slow runs=1ms spent=500us @app.c:11
+        clFinish first @app.c:13
+        ",
+    );
+    let report = report(&trace, &[]);
+    assert_eq!([ms(&report["recording"]["added_ns"]), ms(&report["steady"]["work_ns"])], [0, 100]);
+    assert_eq!(report["commands"][0]["upper_limit"], false);
+    assert!(!trace.transcript(&["report"]).contains("Recording:"));
+}
