@@ -253,6 +253,9 @@ fn describe(sink: &Sink, settings: &Settings) {
         fields.number(settings.translate_legacy.into());
         texts.iter().for_each(|text| fields.text(Some(text)));
     });
+    if !settings.full_stacks {
+        sink.note(Tag::DefaultStacks, Fields::bound(0, 0), |_| {});
+    }
     let functions = wire::function_table();
     sink.note(Tag::Functions, Fields::bound(1, functions.len()), |fields| {
         fields.text(Some(functions.as_bytes()));

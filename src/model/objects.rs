@@ -30,6 +30,8 @@ pub struct Process {
     pub timing: Timing,
     /// Whether the legacy marker calls ran as their 1.2 forms.
     pub translated_legacy: bool,
+    /// Whether it has whole stacks that nobody asked for: neither `--stacks full` nor format 1.
+    pub(crate) default_stacks: bool,
     /// Whether records are missing (damage, a full disk, the size limit). The absence of a
     /// wait, flush, release or return then proves nothing.
     pub incomplete: bool,

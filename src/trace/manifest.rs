@@ -70,6 +70,8 @@ pub struct ProcessEntry {
     pub argv: Vec<String>,
     pub timing: String,
     pub translated_legacy: bool,
+    /// Whether it has whole stacks that nobody asked for.
+    pub default_stacks: bool,
     #[serde(skip_deserializing)]
     pub ending: Ending,
     /// What the file has for that, until [`Manifest::parse`] has judged it.

@@ -65,6 +65,7 @@ impl Notes {
             Some(Tag::PythonCode) => {
                 self.python.insert(fields.number(), PythonCode::read(&mut fields));
             }
+            Some(Tag::DefaultStacks) => process.default_stacks = true,
             Some(Tag::Site) => self.read_site(&mut fields, symbols, stacks),
             Some(Tag::Notice) => manifest.diagnostics.push(notice(&mut fields)),
             _ => {}

@@ -3,9 +3,14 @@
 mod modules;
 mod python;
 mod tree;
+mod unloads;
 
 pub use python::note_start_folder;
 pub use tree::Sites;
+#[cfg(windows)]
+pub use unloads::library_unloaded;
+#[cfg(unix)]
+pub use unloads::{forget_unloading, unload_count, while_unloading};
 
 use crate::arch::Frame;
 use crate::os;
@@ -13,7 +18,7 @@ use crate::thread::Thread;
 use crate::wire::{Action, Function, Role};
 use crate::word_map::{WordMap, scatter};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use unloads::generation;
 
 /// Enough to get from the deepest known wrapper to the user's line.
 const PAST_WRAPPERS: usize = 8;
@@ -21,18 +26,6 @@ const PAST_WRAPPERS: usize = 8;
 const WHOLE_STACK: usize = 512;
 /// A thread forgets its stacks when they take more words than this.
 const MOST_CACHED: usize = 1 << 18;
-
-/// Counts unloaded libraries: after one, an address may mean something else.
-static GENERATION: AtomicU32 = AtomicU32::new(0);
-
-pub fn library_unloaded() {
-    GENERATION.fetch_add(1, Relaxed);
-}
-
-#[inline(always)]
-pub fn generation() -> u32 {
-    GENERATION.load(Relaxed)
-}
 
 /// Whether a function's calls get their whole stacks even if they succeed. Queries, setters and
 /// counts of references are too cheap and too many for that.
@@ -43,7 +36,14 @@ pub fn has_whole_stack(function: Function) -> bool {
         Action::Query => function == Function::clGetProgramInfo,
         Action::Lookup | Action::Retain | Action::Release => false,
         Action::Other => {
-            function.position(Role::Index).is_none() && function != Function::clSetKernelExecInfo
+            use Function::*;
+            let counts_device = matches!(
+                function,
+                clRetainDevice | clReleaseDevice | clRetainDeviceEXT | clReleaseDeviceEXT
+            );
+            let is_setter =
+                function.position(Role::Index).is_some() || function == clSetKernelExecInfo;
+            !counts_device && !is_setter
         }
         _ => true,
     }

@@ -120,6 +120,8 @@ numbered! {
     /// Its number among the modules, the 12 of Python 3.12, signed first line, then texts: file,
     /// name, line table.
     PythonCode = 42,
+    /// No fields. The process was not asked for `--stacks full`.
+    DefaultStacks = 43,
     /// A keyed hash of the code of the program just made; whether that has an `#include`.
     ProgramCode = 48,
     /// A keyed hash of a sample of the bytes just uploaded. For a few uploads there follows one of

@@ -365,6 +365,7 @@ impl<'a> Builder<'a> {
                     .filter(|&it| it != Timing::Auto)
                     .unwrap_or(Timing::All),
                 translated_legacy: entry.translated_legacy,
+                default_stacks: entry.default_stacks,
                 incomplete: entry.damaged || entry.stop_tick.is_some(),
             })
         })

@@ -1,7 +1,8 @@
 //! A folder of CSV tables, which can hold the traces of many ranks.
 
-use super::cells::{Cell, Stacks};
+use super::cells::Cell;
 use super::rows::Sink;
+use super::stacks::Stacks;
 use super::tables::tables;
 use crate::Analysis;
 use crate::model::{Model, Site, SiteId};

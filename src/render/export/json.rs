@@ -1,7 +1,7 @@
 //! One JSON object, with one line for each entry of its lists.
 
-use super::cells::Stacks;
 use super::rows::Tables;
+use super::stacks::Stacks;
 use super::tables::tables;
 use crate::Analysis;
 use serde::Serialize;

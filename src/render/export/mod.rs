@@ -12,6 +12,7 @@ mod json;
 mod perfetto;
 mod protos;
 mod rows;
+mod stacks;
 mod tables;
 mod tracks;
 

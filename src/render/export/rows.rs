@@ -1,7 +1,8 @@
 //! The tables that JSON and CSV share, each with its columns. The doc comments are the descriptions
 //! in `docs/schemas/export.json`.
 
-use super::cells::{Cell, Stack};
+use super::cells::Cell;
+use super::stacks::Site;
 use crate::clock::{Health, Quality};
 use crate::graph::{NodeLabel, State};
 use crate::metrics::Value;
@@ -199,8 +200,35 @@ tables! {
         result: Option<i32>,
         /// How many calls and callbacks were open on its thread: above 0 in a callback.
         depth: u8,
-        /// Its call stack, innermost first, loaders and bindings included.
-        site: Stack<'a>,
+        /// The frame that made the call, those that it was inlined into, and the user's own line.
+        /// For a failed call, a new user event, or with `record --stacks full`: every frame.
+        site: Site<'a>,
+        /// The id of its whole stack.
+        stack: u32,
+    }
+
+    /// The call stacks, each once.
+    stacks: Stack {
+        /// Its index in the list.
+        id: u32,
+        /// The ids of its frames, innermost first, loaders and bindings included.
+        frames: Vec<u32>,
+    }
+
+    /// The frames of those stacks, each once. What is not known is null.
+    frames: StackFrame<'a> {
+        /// Its index in the list.
+        id: u32,
+        /// The function's demangled name.
+        function: Option<&'a str>,
+        /// The source file.
+        file: Option<&'a str>,
+        /// The line in `file`.
+        line: Option<u32>,
+        /// The executable or library.
+        module: Option<&'a str>,
+        /// The return address within `module`.
+        offset: u64,
     }
 
     /// Every run of one of the program's callbacks.

@@ -1,13 +1,13 @@
 //! Fills the tables from a trace. No row is made until it is written.
 
-use super::cells::{Stack, Stacks};
 use super::rows::*;
+use super::stacks::Stacks;
 use crate::Analysis;
 use crate::graph::Node;
 use crate::model::{CommandId, Ending, WorkSize};
 use crate::render::json::{Stream, metric_totals};
 
-pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks) -> Tables<'a> {
+pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> {
     let Analysis { model, graph, clock } = analysis;
     Tables {
         processes: Stream::new(model.processes.iter_enumerated().map(|(id, process)| Process {
@@ -89,7 +89,19 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks) -> Tables<'a> {
             end: call.end(),
             result: call.result(),
             depth: call.depth,
-            site: Stack(stacks, call.site),
+            site: stacks.site(id),
+            stack: call.site.raw(),
+        })),
+        stacks: Stream::new(
+            model.sites.indices().map(|id| Stack { id: id.raw(), frames: stacks.frame_ids(id) }),
+        ),
+        frames: Stream::new(stacks.frames().map(|(id, frame)| StackFrame {
+            id,
+            function: frame.function.as_deref(),
+            file: frame.file.as_deref(),
+            line: frame.line,
+            module: frame.module.as_deref(),
+            offset: frame.offset,
         })),
         callbacks: Stream::new(model.callbacks.iter_enumerated().map(|(id, callback)| Callback {
             id,

@@ -110,7 +110,7 @@ def everything():
         run("\n" * number + "finish()", "<moving>")
         run("pass\n" + "\n" * number + "finish()", "<moving>")
         run(f"def f{number}(): finish()\nf{number}()", "<renamed>")
-    for file in ["/é.py", "/核.py", "/🐍.py"]:
+    for file in ["", ".", "/é.py", "/核.py", "/🐍.py"]:
         run("finish()", file)
     exec(compile("finish()", "", "exec").replace(co_filename=Name("<subclass>")))
     run("for _ in 1, 2:\n finish(" + "len(''), " * 200 + ")" + "\n" * 5000 + " finish()", "<long>")
@@ -164,6 +164,7 @@ def frameless():
 
 
 def refused():
+    finish()
     cl.clFinish(None)  # the refused call
 
 

@@ -109,6 +109,32 @@ FRAME void loaded(const char *path, const char *name)
     CHECK(dlclose(library));
 }
 
+static const char *second;
+
+FRAME void *load_second(void *unused)
+{
+    loaded(second, "two");
+    return unused;
+}
+
+FRAME void overtake(void)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, load_second, NULL) || pthread_join(thread, NULL));
+}
+
+/* Another thread loads and runs the second library before the dlclose of the first returns. */
+FRAME void overtaken(char **paths)
+{
+    /* So that the later thread finds a stack and a heap, and maps nothing where the first library was. */
+    second = paths[1];
+    overtake();
+    void *library = dlopen(paths[0], RTLD_NOW);
+    ((void (*)(cl_command_queue))dlsym(library, "one"))(queue);
+    *(void (**)(void))dlsym(RTLD_DEFAULT, "after_close") = overtake;
+    CHECK(dlclose(library));
+}
+
 int main(int argc, char **argv)
 {
     queue = new_queue(new_context(), 0);
@@ -139,6 +165,15 @@ int main(int argc, char **argv)
                 return wait(&status) < 0 || status;
         }
         _exit(0);
+    } else if (has_mode(argc, argv, "overtaken")) {
+        overtaken(argv + 2);
+    } else if (has_mode(argc, argv, "hosted")) {
+        void *host = dlopen(argv[2], RTLD_NOW | RTLD_DEEPBIND);
+        ((void (*)(cl_command_queue, char **))dlsym(host, "host"))(queue, argv + 3);
+    } else if (has_mode(argc, argv, "device")) {
+        cl_device_id device;
+        CHECK(clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL));
+        CHECK(clRetainDevice(device) || clReleaseDevice(device));
     } else if (has_mode(argc, argv, "branching")) {
         recursive(10, 2);
     } else if (has_mode(argc, argv, "deep")) {

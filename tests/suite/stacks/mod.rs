@@ -1,5 +1,6 @@
 //! What is recorded of each call's stack, before anything judges whose frame is whose.
 
+mod export;
 mod native;
 mod python;
 

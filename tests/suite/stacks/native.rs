@@ -95,6 +95,32 @@ fn a_library_may_take_the_addresses_of_another() {
 }
 
 #[test]
+fn a_library_may_take_addresses_before_a_dlclose_returns() {
+    let [one, two] = [("one", 200), ("two", 900)].map(|(name, room)| plugin(name, room, &[]));
+    let slow = compile("programs/stacks/slow_close.c", "slow_close.so", &["-shared", "-fPIC"]);
+    let script = r#"LD_PRELOAD=$LD_PRELOAD:$1 exec "$0" overtaken "$2" "$3""#;
+    let program = program(NATIVE);
+    let arguments = ["-c", script, program.to_str().unwrap(), slow.to_str().unwrap(), &one, &two];
+    let found = stacks(record_with(Driver::Test, &[], &[], "sh", &arguments));
+    assert_eq!(found, ["two loaded load_second", "one overtaken main", "two loaded load_second"]);
+}
+
+#[test]
+fn a_library_may_be_unloaded_by_one_that_is_bound_deeply() {
+    let [host, one, two] =
+        [("outer", 8), ("one", 200), ("two", 900)].map(|(name, room)| plugin(name, room, &[]));
+    assert_eq!(run(&["hosted", &host, &one, &two]), ["one host main", "two host main"]);
+}
+
+#[test]
+fn counting_a_devices_references_takes_no_stack() {
+    let recording = record(Driver::Pocl, NATIVE, &["device"]).succeeded();
+    for function in [Function::clRetainDevice, Function::clReleaseDevice] {
+        assert_eq!(calls_of(&recording, function)[0].1.len(), 1, "{function:?}");
+    }
+}
+
+#[test]
 fn lines_survive_a_relative_dlopen_and_a_change_of_folder() {
     let script = r#"cp "$1" near.so && exec "$0" load ./near.so one"#;
     let (program, plugin) = (program(NATIVE), plugin("one", 200, &[]));

@@ -1,8 +1,8 @@
 //! The door of plug-ins opened with `RTLD_DEEPBIND`. They bind to their own loader and to the real
-//! `dlsym`, past anything preloaded, so their imports are pointed at us when the program first
-//! looks something up in them.
+//! `dlsym` and `dlclose`, past anything preloaded, so their imports are pointed at us when the
+//! program first looks something up in them.
 
-use super::dlsym::{Decision, find, look_up, own_dlsym};
+use super::dlsym::{Decision, find, look_up, own_dlclose, own_dlsym};
 use super::modules::{Opened, loaded_biases};
 use super::system::overwrite;
 use crate::route::{Route, bind};
@@ -91,6 +91,9 @@ fn redirect(module: &LinkMap, scope: *mut c_void, done: &mut Vec<usize>) {
     let replacement = |(slot, name): (usize, &CStr)| {
         if name == c"dlsym" {
             return Some((slot, own_dlsym()));
+        }
+        if name == c"dlclose" {
+            return Some((slot, own_dlclose as *const () as usize));
         }
         let function = Function::named(name.to_bytes())?;
         let route = *route.get_or_insert_with(|| Route::new(|function| find(scope, function)));

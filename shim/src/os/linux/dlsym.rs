@@ -61,9 +61,13 @@ pub(super) unsafe fn real_dlclose(handle: *mut c_void) -> i32 {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dlclose(handle: *mut c_void) -> i32 {
     // SAFETY: the program's own call.
-    let result = unsafe { real_dlclose(handle) };
-    sites::library_unloaded();
-    result
+    unsafe { own_dlclose(handle) }
+}
+
+/// Ours whatever else is preloaded, like [`own_dlsym`].
+pub(super) unsafe extern "C" fn own_dlclose(handle: *mut c_void) -> i32 {
+    // SAFETY: the program's own call.
+    sites::while_unloading(|| unsafe { real_dlclose(handle) })
 }
 
 /// The real one must see its caller's return address, which decides what `RTLD_NEXT` and
@@ -152,7 +156,7 @@ fn route_of(handle: *mut c_void) -> &'static Route {
         /// Programs look up a hundred names in a row, or one before every call.
         static LAST: Cell<Option<(*mut c_void, u32, &'static Route)>> = const { Cell::new(None) };
     }
-    let generation = sites::generation();
+    let generation = sites::unload_count();
     let known = LAST.get().filter(|last| (last.0, last.1) == (handle, generation));
     let route = known.map_or_else(|| Route::new(|function| find(handle, function)), |last| last.2);
     LAST.set(Some((handle, generation, route)));

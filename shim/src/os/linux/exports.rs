@@ -44,7 +44,7 @@ thread_local! {
 
 /// Where an exported function leads, for the module that called it.
 pub fn export_binding(function: Function, caller: usize) -> Option<Binding> {
-    let generation = sites::generation();
+    let generation = sites::unload_count();
     let through =
         |route: &'static Route| Some(Binding { function, target: route.target(function)?, route });
     let mut recent = RECENT.get();

@@ -31,6 +31,7 @@ pub fn watch_forks() {
     }
     extern "C" fn in_child() {
         super::origin::note_beginning();
+        crate::sites::forget_unloading();
         process::forget();
     }
     if !ASKED.swap(true, SeqCst) {

@@ -76,7 +76,7 @@ fn absolute(file: String) -> String {
     }
     let folders = [START_FOLDER.get().cloned(), std::env::current_dir().ok()];
     let paths = folders.into_iter().filter_map(|folder| folder?.join(&file).canonicalize().ok());
-    let mut paths = Vec::from_iter(paths);
+    let mut paths = Vec::from_iter(paths.filter(|path| path.is_file()));
     paths.dedup();
     match &paths[..] {
         [only] => only.to_string_lossy().into(),
