@@ -98,15 +98,10 @@ impl<'a> Explain<'a> {
         let Analysis { model, graph, clock } = analysis;
         let (span, last) = span::of(analysis);
         let (basis, delays) = (basis(analysis), latency::Delays::new(analysis));
-<<<<<<< HEAD
-        let processes = processes::Processes::new(analysis);
-        let (resumes, steady) =
-            (resumes::Resumes::new(analysis, &delays), std::sync::OnceLock::new());
-=======
         let (processes, readings) =
             (processes::Processes::new(analysis), own::Readings::new(analysis));
-        let (resumes, steady) = (resumes::Resumes::new(analysis), std::sync::OnceLock::new());
->>>>>>> 4f8c085 (Describe the run without what recording added)
+        let (resumes, steady) =
+            (resumes::Resumes::new(analysis, &delays), std::sync::OnceLock::new());
         Self {
             analysis,
             model,

@@ -218,17 +218,13 @@ impl<'a> Plan<'a> {
             let delay = (compiling + if Some(edge) == last { own } else { typical })
                 .min(times.start - arrival);
             if arrival <= times.start {
-<<<<<<< HEAD
                 // What held the enqueue up has links of its own.
                 let holder = explain.resumes.last(model.call_of(command).thread, done, arrival);
                 let since = holder.and_then(|it| explain.done(it)).unwrap_or(done);
-                self.link(edge, self.host_time(edge.from, since, arrival) + delay);
-=======
-                let host = self.host_time(edge.from, done, arrival);
+                let host = self.host_time(edge.from, since, arrival);
                 // What lies before the command was queued has gone from the host's time already.
                 let gone = explain.own_within(call, Span { start: done, end: arrival }).inside;
                 self.link(edge, host + (delay - (timing(arrival) - gone).max(0)).max(0));
->>>>>>> 4f8c085 (Describe the run without what recording added)
             }
         }
         let (name, demand) =
