@@ -11,11 +11,7 @@ use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
 use crate::wire::{self, Action, Function, HandleType, Object, Role, Tag};
 use crate::{clock, os, sites, wrap};
-use opencl_sys::{
-    CL_DEVICE_NOT_AVAILABLE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
-    CL_INVALID_COMMAND_QUEUE, CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE,
-    CL_OUT_OF_HOST_MEMORY, CL_SUCCESS,
-};
+use opencl_sys::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS};
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -74,21 +70,6 @@ impl Call<'_> {
         (self.result, self.value) = (result, result as u64);
     }
 
-    /// Whether its error may come from a command that has failed, and not from its own arguments.
-    /// After a kernel's fault NVIDIA calls the queue invalid, or gives a code of its own.
-    fn shows_failed_command(&self) -> bool {
-        const LAST_OF_KHRONOS: i32 = -2000;
-        let meets_commands = self.function() == Function::clFlush
-            || matches!(self.function().action(), Action::Enqueue(_) | Action::Wait);
-        match self.result {
-            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST | ..LAST_OF_KHRONOS => true,
-            CL_OUT_OF_HOST_MEMORY..=CL_DEVICE_NOT_AVAILABLE | CL_INVALID_COMMAND_QUEUE => {
-                meets_commands
-            }
-            _ => false,
-        }
-    }
-
     /// Records the return, with what the call handed back.
     #[inline(always)]
     pub fn exit(&self, outputs: &[(HandleType, u64)]) {
@@ -111,7 +92,7 @@ impl Call<'_> {
                 );
                 thread.chunk.nest(-1);
                 if self.result != CL_SUCCESS && self.function().action() != Action::Query {
-                    if self.shows_failed_command() {
+                    if self.function().may_report_failed_command(self.result) {
                         thread.process.saw_failure.store(true, Relaxed);
                     }
                     let site = thread.whole_site(self.frame);

@@ -23,16 +23,23 @@ pub struct Meter {
     returned: u64,
     /// [`Thread::spent`] at the last of those points. Lumps are not counted twice.
     spent: u64,
+    is_sample: bool,
 }
 
 impl Meter {
     #[inline(always)]
     pub fn begin(local: &Local, is_frequent: bool) -> Self {
-        let is_due = !is_frequent || {
-            local.unmeasured.set(local.unmeasured.get().wrapping_sub(1));
-            local.unmeasured.get() == 0
-        };
-        Self { began: if is_due { clock::tick() } else { 0 }, ..Self::default() }
+        if is_frequent && let Some(left) = local.unmeasured.get().checked_sub(1) {
+            local.unmeasured.set(left);
+            return Self::default();
+        }
+        if is_frequent {
+            // Now, since the call may run callbacks that make calls, or be left by a jump.
+            local
+                .unmeasured
+                .set((local.with(|thread| thread.sampler.next()) % (2 * PERIOD)) as u32);
+        }
+        Self { began: clock::tick(), is_sample: is_frequent, ..Self::default() }
     }
 
     #[inline(always)]
@@ -68,15 +75,11 @@ impl Meter {
     pub fn end(self, local: &Local) {
         let now = clock::tick();
         local.with(|thread| {
-            let is_sample = local.unmeasured.get() == 0;
-            if is_sample {
-                local.unmeasured.set((1 + thread.sampler.next() % (2 * PERIOD)) as u32);
-            }
             if self.forwarded == 0 {
                 return;
             }
             // A sample stands for calls that do not read the counter these four times.
-            let reading = if is_sample { clock::ticks_to_read() } else { 0 };
+            let reading = if self.is_sample { clock::ticks_to_read() } else { 0 };
             let parts = [
                 self.entered.saturating_sub(self.began),
                 self.forwarded.saturating_sub(self.entered + reading),

@@ -84,7 +84,7 @@ fn general_help(function: &str, code: i32) -> String {
         CL_INVALID_WORK_GROUP_SIZE => {
             "use a local size that divides the global size and fits CL_KERNEL_WORK_GROUP_SIZE".into()
         }
-        CL_OUT_OF_RESOURCES => {
+        CL_OUT_OF_RESOURCES | CL_INVALID_COMMAND_QUEUE => {
             "some drivers say this after an earlier kernel touched memory out of bounds; a clFinish \
              after each launch shows which"
                 .into()

@@ -3,7 +3,9 @@
 use super::facts::{Facts, Tally, error_name};
 use super::{Finding, FindingKind, Severity};
 use crate::graph::{EdgeKind, Node, NodeId, State};
-use crate::model::{CallId, CallbackKind, CommandId, Kind, Ns, Timing, WaitId};
+use crate::model::{Call, CallId, CallbackKind, CommandId, Function, Kind, Ns, Timing, WaitId};
+use crate::wire::Action;
+use opencl_sys::{CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES};
 use std::collections::BTreeMap;
 
 /// A driver may call the error callback this long after the wait that reports the failure.
@@ -58,7 +60,53 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         }
     }
     let found: Vec<_> = tally.findings.into_iter().chain(unexplained.findings).collect();
-    if found.is_empty() { Vec::from_iter(unexplained_callback(facts)) } else { found }
+    if !found.is_empty() {
+        return found;
+    }
+    Vec::from_iter(unexplained_error(facts).or_else(|| unexplained_callback(facts)))
+}
+
+/// Whether a call's error points to an earlier command, and not to the call itself.
+fn points_back(call: &Call, code: i32) -> bool {
+    let may_be_its_own = match (call.function.action(), code) {
+        (Action::Enqueue(kind), CL_OUT_OF_RESOURCES) => kind == Kind::Kernel,
+        (Action::Enqueue(_), _) => (CL_OUT_OF_HOST_MEMORY..0).contains(&code),
+        (Action::Wait, _) => false,
+        _ => call.function != Function::clFlush,
+    };
+    call.function.may_report_failed_command(code) && !may_be_its_own
+}
+
+/// After a kernel's fault NVIDIA refuses later calls, and only events tell of the command.
+fn unexplained_error(facts: &Facts) -> Option<Finding> {
+    let model = facts.model;
+    let mut failed = model.failures.iter().filter(|it| it.cause.is_none()).map(|it| it.call);
+    let id = failed.find(|&id| {
+        let call = &model.calls[id];
+        model.process_of(id).timing != Timing::All
+            && call.result().is_some_and(|code| points_back(call, code))
+    })?;
+    let (call, process) =
+        (&model.calls[id], |it: CallId| model.threads[model.calls[it].thread].process);
+    let earlier = model.commands.iter_enumerated().take_while(|it| it.1.call < id);
+    let own = earlier.filter(|(_, it)| it.kind.is_work() && process(it.call) == process(id));
+    let unread = Vec::from_iter(own.map(|it| it.0).filter(|&it| was_unseen(facts, it, call.start)));
+    let last = *unread.last()?;
+    let suspect = match unread.len() {
+        1 => format!("{} was in flight", facts.describe(last)),
+        count => format!("{} is the last of {count} that were in flight", facts.describe(last)),
+    };
+    let (function, error) = (facts.function(id), error_name(call.result()?));
+    let message = format!("{function} gave {error}, so possibly an untimed command failed");
+    let until = call.end()?.saturating_add(CALLBACK_DELAY);
+    let finding = Finding::new(FindingKind::FailedCommand, message, RETIME).about([last]);
+    let finding = finding.at(id, "reported here").at(facts.call(last), suspect);
+    Some(finding.noting(facts.driver_said(id, call.start, until)))
+}
+
+/// Whether a command's status was never read, and at some time it was not known to be done.
+fn was_unseen(facts: &Facts, command: CommandId, at: Ns) -> bool {
+    facts.model.commands[command].outcome.is_none() && facts.known_done(command) > at
 }
 
 /// An untimed command may fail with no other sign than the context's error callback.
@@ -134,8 +182,7 @@ fn describe(facts: &Facts, root: NodeId, call: CallId, effects: &Effects) -> Fin
 /// with it. A kernel is the likeliest to fail, so the chain begins at its first, if it has one.
 fn suspects(facts: &Facts, failed: CommandId, asked: Ns) -> Vec<CommandId> {
     let (model, graph) = (facts.model, facts.graph);
-    let unseen =
-        |id: CommandId| model.commands[id].outcome.is_none() && facts.known_done(id) > asked;
+    let unseen = |id| was_unseen(facts, id, asked);
     let listed = |&id: &CommandId| {
         let list = graph.incoming(graph.command(id)).filter(|it| it.kind == EdgeKind::WaitList);
         list.filter_map(|edge| graph.node(edge.from).command()).filter(|&it| unseen(it)).max()
@@ -148,7 +195,20 @@ fn suspects(facts: &Facts, failed: CommandId, asked: Ns) -> Vec<CommandId> {
 
 fn describe_root(facts: &Facts, root: CommandId, first_known: CommandId) -> Finding {
     let (command, name) = (&facts.model.commands[root], facts.describe(root));
+    let (model, graph) = (facts.model, facts.graph);
+    let order = graph.incoming(graph.command(root)).filter(|it| it.kind == EdgeKind::QueueOrder);
+    let follows_unseen = model.process_of(command.call).timing != Timing::All
+        && (order.filter_map(|edge| graph.node(edge.from).command()))
+            .any(|id| was_unseen(facts, id, model.calls[command.call].start));
     let (message, help) = match command.outcome.filter(|outcome| outcome.status < 0) {
+        // On some drivers a fault fails all that follows on the queue.
+        Some(outcome) if follows_unseen => (
+            format!(
+                "{name} failed with {}, possibly because an untimed command before it did",
+                error_name(outcome.status)
+            ),
+            RETIME,
+        ),
         Some(outcome) => (
             format!("{name} failed with {}", error_name(outcome.status)),
             "look at this command's arguments and memory accesses; the other failures follow from it",

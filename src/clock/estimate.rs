@@ -20,8 +20,24 @@ enum Size {
 /// Commands of one name on one device.
 type Class = (DeviceId, NameId, Size);
 
-/// For each class, its measured commands in order, each with the sum of the lengths up to it.
-pub(super) struct Estimates(FxHashMap<Class, Vec<(CommandId, f64)>>);
+/// How the measured lengths of a class vary.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spread {
+    pub variance: f64,
+    pub longest: Ns,
+}
+
+/// The measured commands of a class. A first run is often slow and always timed, so it counts only
+/// where it is alone.
+#[derive(Default)]
+struct Measured {
+    /// In order, each with the sum of the lengths up to it.
+    sums: Vec<(CommandId, f64)>,
+    squares: f64,
+    longest: Ns,
+}
+
+pub(super) struct Estimates(FxHashMap<Class, Measured>);
 
 impl Estimates {
     /// Gives nothing if no command needs an estimate or none can be made.
@@ -31,21 +47,28 @@ impl Estimates {
             model.commands.indices().filter(move |&id| clock.quality(id) == quality).filter(work)
         };
         having(Quality::Inferred).next()?;
-        let mut known = FxHashMap::<Class, Vec<_>>::default();
+        let mut known = FxHashMap::<Class, Measured>::default();
         for id in having(Quality::Measured) {
-            let length = (clock.times[id].end - clock.times[id].start) as f64;
+            let length = clock.times[id].end - clock.times[id].start;
             for class in classes(model, id) {
-                let sums = known.entry(class).or_default();
-                sums.push((id, sums.last().map_or(0.0, |&(_, sum)| sum) + length));
+                let Measured { sums, squares, longest } = known.entry(class).or_default();
+                if !sums.is_empty() {
+                    (*squares, *longest) =
+                        (*squares + (length as f64).powi(2), length.max(*longest));
+                }
+                sums.push((id, sums.last().map_or(0.0, |&(_, sum)| sum) + length as f64));
             }
         }
         (!known.is_empty()).then_some(Self(known))
     }
 
-    /// A mean, so that totals come out right. A first run is often slow and always timed, so it
-    /// counts only where it is alone.
+    fn closest(&self, model: &Model, id: CommandId) -> Option<&Measured> {
+        classes(model, id).iter().find_map(|class| self.0.get(class))
+    }
+
+    /// A mean, so that totals come out right.
     pub fn length(&self, model: &Model, id: CommandId) -> Ns {
-        match classes(model, id).iter().find_map(|class| self.0.get(class)).map(Vec::as_slice) {
+        match self.closest(model, id).map(|it| it.sums.as_slice()) {
             None => 0,
             Some(&[(_, only)]) => only as Ns,
             Some(sums) => {
@@ -55,6 +78,20 @@ impl Estimates {
                 ((sums[last].1 - sums[before_first].1) / (last - before_first) as f64) as Ns
             }
         }
+    }
+
+    pub fn spread(&self, model: &Model, id: CommandId) -> Spread {
+        let Some(Measured { sums, squares, longest }) = self.closest(model, id) else {
+            return Spread::default();
+        };
+        let count = (sums.len() - 1).max(1) as f64;
+        let mean = (sums[sums.len() - 1].1 - sums[0].1) / count;
+        Spread { variance: (squares / count - mean * mean).max(0.0), longest: *longest }
+    }
+
+    /// Whether a kernel or transfer of the same name and size was measured before this one.
+    pub fn is_repeat(&self, model: &Model, id: CommandId) -> bool {
+        self.closest(model, id).is_some_and(|it| it.sums[0].0 < id)
     }
 }
 

@@ -12,10 +12,11 @@ mod held;
 mod notes;
 mod readings;
 mod reconcile;
+mod runs;
 mod wrap;
 
 use crate::diagnostic::{DeviceNote, Diagnostics};
-use crate::graph::{Graph, Node, State};
+use crate::graph::{Graph, Node, NodeId, State};
 use crate::model::{CommandId, DeviceId, Model, Ns, Timing, WaitId};
 pub(crate) use floor::Floor;
 use index_vec::{IndexVec, index_vec};
@@ -215,6 +216,12 @@ impl Clock {
             Node::Hub(hub) => self.hubs.get(hub).copied(),
             _ => node.host_time(model),
         }
+    }
+
+    /// When the last thing that a node is sure to wait for was done.
+    fn ready(&self, model: &Model, graph: &Graph, node: NodeId) -> Ns {
+        let edges = graph.incoming(node).filter(|edge| edge.kind.is_guaranteed());
+        edges.filter_map(|edge| self.done(model, graph.node(edge.from))).max().unwrap_or(0)
     }
 
     /// What was found of a device's clock.

@@ -4,7 +4,8 @@
 use super::device::Fitted;
 use super::estimate::Estimates;
 use super::fit::SLACK;
-use super::{Clock, Fault, TimeStatus, Times, device_of};
+use super::runs::Trial;
+use super::{Clock, Fault, Quality, TimeStatus, Times, device_of};
 use crate::graph::{Edge, EdgeKind, Graph, Node, NodeId, State};
 use crate::model::{CommandId, DeviceId, Model, Ns};
 use index_vec::IndexVec;
@@ -37,11 +38,8 @@ pub(super) fn reconcile(
 }
 
 impl Reconciler<'_> {
-    /// When the last thing that a node is sure to wait for was done.
     fn ready(&self, node: NodeId) -> Ns {
-        let edges = self.graph.incoming(node).filter(|edge| edge.kind.is_guaranteed());
-        let done = edges.filter_map(|edge| self.clock.done(self.model, self.graph.node(edge.from)));
-        done.max().unwrap_or(0)
+        self.clock.ready(self.model, self.graph, node)
     }
 
     fn set_hub(&mut self, hub: usize, time: Ns) {
@@ -146,20 +144,32 @@ impl Reconciler<'_> {
         }
     }
 
-    /// Starts each command without measured times when it is ready, and gives it its likely
-    /// length as far as there is room.
+    /// Gives each command without measured times its likely length, as far as there is room.
     fn fill_in(&mut self, estimates: Option<&Estimates>) {
+        let (model, graph) = (self.model, self.graph);
+        let latest = self.clock.times.iter().map(|times| times.end).collect();
+        let likely = |id| match estimates.filter(|_| self.clock.quality(id) == Quality::Inferred) {
+            Some(it) => {
+                self.clock.devices[device_of(model, id)].floor.untimed(it.length(model, id))
+            }
+            None => 0,
+        };
+        let mut lengths = model.commands.indices().map(likely).collect();
+        self.place(&lengths, &latest);
+        if let Some(estimates) = estimates {
+            Trial { model, graph, clock: self.clock, estimates }.correct(&mut lengths);
+            self.place(&lengths, &latest);
+        }
+    }
+
+    /// Starts each of those commands when it is ready.
+    fn place(&mut self, lengths: &IndexVec<CommandId, Ns>, latest: &IndexVec<CommandId, Ns>) {
         for &node in self.graph.topological() {
             match self.graph.node(node) {
                 Node::Command(id) if self.clock.statuses[id] != TimeStatus::Measured => {
-                    let (ready, latest) = (self.ready(node), self.clock.times[id].end);
-                    let timed =
-                        estimates.filter(|_| self.clock.statuses[id] != TimeStatus::NoTimes);
-                    let length = timed.map_or(0, |estimates| estimates.length(self.model, id));
-                    let length =
-                        self.clock.devices[device_of(self.model, id)].floor.untimed(length);
-                    let end = ready.saturating_add(length).min(latest).min(super::FAR).max(ready);
-                    self.clock.times[id] = Times { end, ..self.instant(id, ready) };
+                    let ready = self.ready(node);
+                    let end = ready.saturating_add(lengths[id]).min(latest[id]).min(super::FAR);
+                    self.clock.times[id] = Times { end: end.max(ready), ..self.instant(id, ready) };
                 }
                 Node::Hub(hub) => self.set_hub(hub, self.ready(node)),
                 _ => {}

@@ -206,6 +206,8 @@ static cl_int enqueue(cl_command_queue queue, Command what, WAITS)
         flush(queue);
     if (what.blocking)
         error = await(command);
+    else if (script.inline_kernels && what.type == CL_COMMAND_NDRANGE_KERNEL)
+        await(command);
     if (event && !error)
         *event = command;
     else

@@ -2,7 +2,7 @@
 
 static struct {
     const char *commands, *refuse, *clock;
-    bool lazy, query_flushes, inline_callbacks, early_finish, sets_errno, no_profiling,
+    bool lazy, query_flushes, inline_callbacks, inline_kernels, early_finish, sets_errno, no_profiling,
         no_arg_info, in_order_only, ignores_wait_lists;
     Time event_cost, profiling_cost;
     FILE *log;
@@ -79,6 +79,7 @@ static void read_script(void)
     script.lazy = setting(quirks, "lazy");
     script.query_flushes = setting(quirks, "query-flushes");
     script.inline_callbacks = setting(quirks, "inline-callbacks");
+    script.inline_kernels = setting(quirks, "inline-kernels");
     script.early_finish = setting(quirks, "early-finish");
     script.sets_errno = setting(quirks, "sets-errno");
     script.no_profiling = setting(quirks, "no-profiling");

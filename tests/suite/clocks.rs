@@ -331,3 +331,65 @@ fn an_untimed_command_is_not_given_the_length_that_timing_adds() {
 fn an_untimed_command_is_as_long_as_those_around_it() {
     assert_eq!(inferred_after("", &[(100, "500us"), (20, "40us")]), 40_000);
 }
+
+/// Each round has a kernel of 30 µs and one that takes 5 µs, or 2 ms in every tenth round. The first
+/// hundred rounds are timed, and after those only the command that ends each round.
+fn uneven_rounds() -> Analysis {
+    let rounds = |untimed: &str| {
+        let round = |length: &str, indent: &str| {
+            [
+                format!("clEnqueueNDRangeKernel first uneven runs={length} {untimed}"),
+                format!("clEnqueueNDRangeKernel first even runs=30us {untimed}"),
+                "clEnqueueNDRangeKernel first kernel runs=5us".into(),
+                "clFinish first".into(),
+            ]
+            .map(|line| format!("{indent}{line}\n"))
+            .concat()
+        };
+        format!("    repeat 9\n{}{}", round("5us", "        "), round("2ms", "    "))
+    };
+    let kernels = "uneven = clCreateKernel\neven = clCreateKernel";
+    let text = format!("{kernels}\nrepeat 10\n{}repeat 90\n{}", rounds(""), rounds("untimed"));
+    sound(on_clock("", &text).model())
+}
+
+fn total_of(Analysis { model, clock, .. }: &Analysis, name: &str) -> Ns {
+    let named =
+        model.commands.indices().filter(|&id| model.names[model.commands[id].name].text == name);
+    named.map(|id| clock.placed(id)).map(|times| times.end - times.start).sum()
+}
+
+#[test]
+fn the_time_of_a_run_of_untimed_commands_goes_to_those_that_vary() {
+    let analysis = uneven_rounds();
+    for (name, truth) in [("uneven", 204_500_000), ("even", 30 * MS)] {
+        let total = total_of(&analysis, name);
+        assert!((total - truth).abs() < truth / 50, "{name}: {total}, not {truth}");
+    }
+}
+
+#[test]
+fn untimed_commands_do_not_fill_the_drivers_latency() {
+    let launch = "clEnqueueNDRangeKernel first kernel";
+    let round = |first: &str, delay: &str| {
+        format!("    {launch} {first}\n    {launch} runs=30us delay={delay}\n    clFinish first\n")
+    };
+    // Lengths that never vary, and one long delay; then lengths that vary, and a delay each time.
+    let steady = format!(
+        "repeat 20\n{}repeat 1\n{}",
+        round("runs=30us untimed", "0us"),
+        round("runs=30us untimed", "5ms")
+    );
+    let slow = format!(
+        "repeat 4\n{}repeat 20\n{}",
+        round("runs=330us", "1ms"),
+        round("runs=30us untimed", "1ms")
+    );
+    for (text, most) in [(steady, 30_000), (slow, 100_000)] {
+        let Analysis { model, clock, .. } = sound(on_clock("", &text).model());
+        let inferred =
+            model.commands.indices().filter(|&id| clock.quality(id) == Quality::Inferred);
+        let longest = inferred.map(|id| clock.placed(id).end - clock.placed(id).start).max();
+        assert!(longest.is_some_and(|it| (30_000..=most).contains(&it)), "{longest:?}");
+    }
+}

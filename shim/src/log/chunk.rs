@@ -87,17 +87,18 @@ impl Chunk {
     /// Appends a record of at most `bound` bytes.
     #[inline(always)]
     pub fn write(&mut self, tag: Tag, bound: usize, fill: impl FnOnce(&mut Fields)) {
-        if self.used + bound > ROOM && !self.make_room(bound) {
+        if self.used > ROOM.saturating_sub(bound) && !self.make_room(bound) {
             return;
         }
-        let alone = bound > ROOM - BEGIN_BOUND;
+        let (alone, used) = (bound > ROOM - BEGIN_BOUND, self.used);
+        let header = self.live.header();
         let block = if alone { &mut self.long_block[..] } else { self.live.block() };
-        let room = &mut block[BlockHeader::SIZE + self.used..][..bound];
-        self.used += Fields::record(room, &mut self.bases, tag, fill);
+        let room = &mut block[BlockHeader::SIZE..][used..][..bound];
+        self.used = used + Fields::record(room, &mut self.bases, tag, fill);
         if alone {
             return self.write_out_long_block();
         }
-        self.live.header().committed.store(self.used as u32, Release);
+        header.committed.store(self.used as u32, Release);
     }
 
     /// Counts a call or callback as open (1) or closed (-1).

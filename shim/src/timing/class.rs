@@ -69,6 +69,8 @@ impl Class {
     pub(super) fn likely_cost(&self, ns_per_tick: f64) -> u64 {
         /// A launch that takes this much longer than a timed marker may hide a cost of its own.
         const SUSPECT_NS: f64 = 15_000.0;
+        /// An enqueue may also be long because it runs its command, or waits for room in the queue.
+        const DEAREST_NS: f64 = 40_000.0;
         let Some(device) = self.device else { return 0 };
         self.compared_cost().unwrap_or_else(|| {
             let took = self.timed_enqueues.median();
@@ -76,7 +78,8 @@ impl Class {
             let is_suspect =
                 self.kind == Kind::Kernel && unexplained as f64 * ns_per_tick > SUSPECT_NS;
             let probed = device.share_of(took.unwrap_or(u64::MAX)).filter(|_| !is_suspect);
-            probed.unwrap_or(took.unwrap_or(0) / 2)
+            let most = device.timed_marker() + (DEAREST_NS / ns_per_tick) as u64;
+            probed.unwrap_or((took.unwrap_or(0) / 2).min(most))
         })
     }
 

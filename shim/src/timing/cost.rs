@@ -3,7 +3,7 @@
 //! Threads share these figures without locks. A lost update costs one sample.
 
 use crate::{clock, driver};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Adds to a count that need not be exact, without a locked instruction. Gives the old value.
 #[inline(always)]
@@ -51,6 +51,8 @@ pub struct DeviceCost {
     barriers: Samples,
     /// The medians of those two, each plus one; 0 while they are not known.
     medians: [AtomicU64; 2],
+    /// A driver may tell the program's error callback of each refusal.
+    refused: AtomicBool,
 }
 
 impl DeviceCost {
@@ -61,7 +63,10 @@ impl DeviceCost {
         const FIRST: u64 = 256;
         let (count, period) =
             (bump(&self.timed, 1), if self.differences.is_full() { 1024 } else { 16 });
-        if count < FIRST - period.min(FIRST) || !count.is_multiple_of(period) {
+        if count < FIRST - period.min(FIRST)
+            || !count.is_multiple_of(period)
+            || self.refused.load(Relaxed)
+        {
             return false;
         }
         let now = clock::tick();
@@ -98,7 +103,9 @@ impl DeviceCost {
             unsafe { queue.enqueue_barrier() }.then(|| clock::tick().saturating_sub(began))
         };
         // The first barrier finds the caches cold, and the driver's threads asleep.
-        let (Some(_), Some(plain), Some(timed)) = (barrier(), barrier(), marker()) else { return };
+        let Some((plain, timed)) = barrier().and_then(|_| Some((barrier()?, marker()?))) else {
+            return self.refused.store(true, Relaxed);
+        };
         self.differences.add(timed.saturating_sub(plain));
         self.barriers.add(plain);
         for (known, samples) in self.medians.iter().zip([&self.differences, &self.barriers]) {

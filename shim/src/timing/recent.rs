@@ -1,5 +1,6 @@
 //! What a thread has lately looked up, so that an enqueue takes no lock.
 
+use crate::word_map::scatter;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 static GENERATION: AtomicU32 = AtomicU32::new(0);
@@ -30,8 +31,8 @@ impl<T> Recent<T> {
 
     #[inline(always)]
     fn slot(&mut self, [a, b, c]: Key) -> &mut Option<Entry<T>> {
-        let hash = (a ^ b.rotate_left(11) ^ c).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        &mut self.0[(hash >> 40) as usize & (self.0.len() - 1)]
+        let hash = scatter((a ^ b.rotate_left(11) ^ c) as usize);
+        &mut self.0[(hash >> 40) & (self.0.len() - 1)]
     }
 
     /// The value for a key, asking `find` only if it is not here.

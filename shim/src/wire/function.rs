@@ -418,6 +418,20 @@ impl Function {
         self.signature().builds
     }
 
+    /// Whether this error may come from a command that has failed, and not from the call's own
+    /// arguments. After a kernel's fault NVIDIA calls the queue invalid, or gives a code of its own.
+    pub(crate) fn may_report_failed_command(self, error: i32) -> bool {
+        use opencl_sys::*;
+        const LAST_OF_KHRONOS: i32 = -2000;
+        match error {
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST | ..LAST_OF_KHRONOS => true,
+            CL_OUT_OF_HOST_MEMORY..=CL_DEVICE_NOT_AVAILABLE | CL_INVALID_COMMAND_QUEUE => {
+                self == Self::clFlush || matches!(self.action(), Action::Enqueue(_) | Action::Wait)
+            }
+            _ => false,
+        }
+    }
+
     /// Its C name.
     pub fn name(self) -> &'static str {
         self.signature().name.trim_end_matches('\0')

@@ -95,7 +95,7 @@ pub enum Refusal {
     },
     /// No command has measured times.
     #[error(
-        "a replay needs times, and this trace has none; record with --timing all or sampled, on \
+        "a replay needs times, and this trace has none; record without --timing off, on \
          a driver with a working clock"
     )]
     NeedsTimes,

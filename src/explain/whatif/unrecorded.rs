@@ -8,7 +8,7 @@ use super::replayer::ranks_of;
 use crate::explain::costs::PathSums;
 use crate::explain::{Cause, Cost, Dependency, Explain, Part, PathCosts, Segment, Span};
 use crate::graph::{EdgeKind, Node};
-use crate::model::{CommandId, Ns};
+use crate::model::{CallId, CommandId, Ns};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -34,6 +34,12 @@ impl<'a> Unrecorded<'a> {
         let samples = samples(ranks.clone());
         let scale =
             ranks.len() as f64 / samples.iter().map(Range::len).sum::<usize>().max(1) as f64;
+        // Costs come in lumps, and the first commands are all timed, so nodes are no measure of them.
+        let own = |ranks: &Range<usize>| own_time(explain, ranks.clone());
+        let own_scale = match samples.iter().map(own).sum::<f64>() {
+            sampled if samples.len() > 1 && sampled > 0.0 => own(&ranks) / sampled,
+            _ => scale,
+        };
         let both = |ranks: Range<usize>| {
             [LeftOut::SetUp, LeftOut::SetUpAndRecording]
                 .map(|it| Plan::new(explain, ranks.clone(), it))
@@ -41,7 +47,7 @@ impl<'a> Unrecorded<'a> {
         let plans = Vec::from_iter(samples.into_iter().rev().map(both));
         let saved =
             plans.iter().map(|[with, without]| (with.unchanged_end - without.unchanged_end) as f64);
-        let added = ((saved.sum::<f64>() * scale) as Ns).clamp(0, explain.work_in(span));
+        let added = ((saved.sum::<f64>() * own_scale) as Ns).clamp(0, explain.work_in(span));
         Self { added, explain, span, plans, scale }
     }
 
@@ -83,6 +89,18 @@ impl<'a> Unrecorded<'a> {
 
 fn ending_at(end: Ns, length: Ns, part: Part) -> Segment {
     Segment { start: end - length.max(0), end, part }
+}
+
+/// What recording added to the calls of some nodes, hidden or not.
+fn own_time(explain: &Explain, ranks: Range<usize>) -> f64 {
+    let nodes = explain.graph.topological()[ranks].iter().map(|&id| explain.graph.node(id));
+    let mut calls = nodes.filter(|it| matches!(it, Node::Enqueue(_) | Node::WaitEntry(_)));
+    let call = |node: Option<Node>| Some(node?.call(explain.model)?.index());
+    let (Some(first), Some(last)) = (call(calls.next()), call(calls.next_back())) else {
+        return 0.0;
+    };
+    let added = (first..last).map(|index| explain.own(CallId::new(index)));
+    added.map(|it| (it.inside + it.after) as f64).sum()
 }
 
 fn samples(ranks: Range<usize>) -> Vec<Range<usize>> {

@@ -24,7 +24,7 @@ pub fn wording(note: &ClockNote) -> Wording {
              ones, so every figure is an estimate",
         ),
         ClockNote::TimingOff => cause("recorded with --timing off: commands have no times")
-            .cure("record with --timing all or sampled for results that need times"),
+            .cure("record without that option for results that need times"),
     }
 }
 

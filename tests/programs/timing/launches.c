@@ -3,6 +3,7 @@
  *   mixed      `tiny` 12,000 times, `rare` after every 2,000, and 30 of `slow` among the last
  *   paused     `tiny` 2,400 times, with a pause after each
  *   unwaited   `slow` 6,000 times, and one wait at the end
+ *   refused    `tiny` 6,000 times, and no wait's result is looked at
  *   events     `tiny` 12,000 times, each with an event
  *   profiled   the same on a queue that the program profiles; it reads every end time
  *   late       the same, but it turns profiling on only after 6,000
@@ -130,6 +131,13 @@ int main(int argc, char **argv)
     } else if (!strcmp(mode, "unwaited")) {
         for (int i = 0; i < 6000; i++)
             launch(slow, NULL);
+    } else if (!strcmp(mode, "refused")) {
+        for (int i = 1; i <= 6000; i++) {
+            launch(tiny, NULL);
+            if (i % 100 == 0)
+                clFinish(queue);
+        }
+        return 0;
     } else if (is_profiled || !strcmp(mode, "events") || !strcmp(mode, "late")) {
         with_events(NULL);
         if (!strcmp(mode, "late")) {

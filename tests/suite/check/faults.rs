@@ -57,6 +57,27 @@ fn without_times_the_root_is_only_possible() {
 }
 
 #[test]
+fn a_failure_behind_an_untimed_command_may_be_that_ones() {
+    for (between, doubts) in [("", true), ("clFinish queue", false)] {
+        let trace = crate::tests::scenario::scenario(&[&format!(
+            "
+            timing auto
+            queue = clCreateCommandQueue
+            kernel = clCreateKernel
+            clEnqueueNDRangeKernel queue kernel runs=1ms untimed
+            {between}
+            clEnqueueNDRangeKernel queue kernel status=-5
+            clFinish queue
+            "
+        )]);
+        let checked = trace.json("check", &["--json"]);
+        let message = words(&checked["findings"][0]["message"]);
+        assert_says(message, &["q0#1 failed with CL_OUT_OF_RESOURCES"]);
+        assert_eq!(message.contains("possibly because an untimed command"), doubts, "{message}");
+    }
+}
+
+#[test]
 fn a_semaphore_orders_its_wait_and_hangs_without_a_signal() {
     let recording = scene(Driver::Test, "faults.c", "semaphore_signalled_once");
     assert_eq!(outlines(&recording), ["error hang x1 q1#2"]);

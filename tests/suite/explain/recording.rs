@@ -65,3 +65,20 @@ fn cost_that_is_hidden_behind_long_kernels_adds_nothing() {
     assert_eq!(report["commands"][0]["upper_limit"], false);
     assert!(!trace.transcript(&["report"]).contains("Recording:"));
 }
+
+#[test]
+fn the_first_commands_count_though_no_replayed_sample_has_them() {
+    let launch = "clEnqueueNDRangeKernel first slow runs=2us";
+    let trace = planted(&format!(
+        "
+        repeat 2000
+            {launch} takes=17us timing-cost=10us
+        repeat 2500
+            repeat 39
+                {launch} takes=7us untimed
+            {launch} takes=17us timing-cost=10us
+        clFinish first
+        "
+    ));
+    assert_about(&report(&trace, &[])["recording"]["added_ns"], 45.0);
+}

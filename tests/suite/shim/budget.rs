@@ -96,6 +96,36 @@ fn after_any_sign_of_a_failure_every_event_is_kept() {
     }
 }
 
+#[test]
+fn a_wait_that_is_refused_behind_untimed_commands_fails_the_check() {
+    let script = [("TEST_DRIVER_EVENT_COST", "5us"), ("TEST_DRIVER_REFUSE", "clFinish=-36@60")];
+    let recording = launches(&["--budget", "0"], &script, "refused");
+    let found = findings(&recording, "failed-command");
+    assert_eq!(found[0]["severity"], "error");
+    assert!(found[0].to_string().contains("q0#5999 is the last of 100"), "{found:?}");
+    assert!(!Analysis::new(recording.model()).check().passed());
+
+    let recording = launches(&["--timing", "all"], &script, "refused");
+    assert_eq!(findings(&recording, "failed-command").len(), 0);
+}
+
+#[test]
+fn a_driver_that_refuses_the_measuring_barrier_is_asked_once() {
+    let (log, barrier) = (DriverLog::new(), "clEnqueueBarrierWithWaitList");
+    let refusal = format!("{barrier}=-59");
+    let script =
+        [("TEST_DRIVER_EVENT_COST", "30us"), ("TEST_DRIVER_REFUSE", &refusal), log.variable()];
+    launches(&[], &script, "mixed");
+    assert_eq!(log.count(barrier), 1);
+}
+
+#[test]
+fn long_kernels_are_all_timed_though_their_enqueues_block() {
+    let script = [("TEST_DRIVER_COMMANDS", "slow=400us"), ("TEST_DRIVER_QUIRKS", "inline-kernels")];
+    let model = launches(&["--budget", "25"], &script, "unwaited").model();
+    assert_eq!(count(&timed(&model, "slow")), 6000);
+}
+
 /// How often profiling was switched, and how many events were made while it was on.
 fn switching(options: &[&str], driver: &[(&str, &str)], mode: &str) -> (usize, usize, Model) {
     let log = DriverLog::new();
