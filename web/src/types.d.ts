@@ -54,7 +54,11 @@ fullNames: Array<string>, style: string, count: number, total: number | null,
 /**
  * Whether `total` includes times that were not measured.
  */
-estimated: boolean, median: number | null, p99: number | null, bytes: number, };
+estimated: boolean,
+/**
+ * Whether the lengths are near the driver's floor, and so are upper limits.
+ */
+upperLimit: boolean, median: number | null, p99: number | null, bytes: number, };
 
 export type Lane = { title: string, detail: string,
 /**

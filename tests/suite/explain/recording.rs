@@ -36,13 +36,13 @@ fn a_launch_bound_program_is_described_without_recording() {
 
 #[test]
 fn the_host_is_not_blamed_where_the_device_would_decide() {
-    // Timing also lengthens each kernel by 7 µs. A long run is replayed in samples.
+    // Timing also lengthens each kernel by 6.3 µs. A long run is replayed in samples.
     for count in [1000, 40_000] {
         let (trace, thousands) = (launches(count, "19us"), count as f64 / 1e3);
         let report = report(&trace, &[]);
         assert_about(&report["critical_path"]["by_name"]["(host)"], 21.0 * thousands);
-        assert_about(&report["recording"]["added_ns"], 9.0 * thousands);
-        assert_about(&report["verdict"]["time_ns"], 12.0 * thousands);
+        assert_about(&report["recording"]["added_ns"], 8.3 * thousands);
+        assert_about(&report["verdict"]["time_ns"], 12.7 * thousands);
         let said = [&report["verdict"]["kind"], &report["advice"][0]["cure"]];
         assert_eq!(said, [&json!("kernel"), &json!("speed-up-kernel")]);
         // Then the launches decide, at 8 µs each.
