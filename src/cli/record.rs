@@ -134,7 +134,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let watch = arguments.hang_after.map(|limit| (limit, arguments.thread_id));
     loop {
         if let Some(series) = &mut series {
-            options.output = series.next_name();
+            options.output = series.begin()?;
         }
         if let Some(code) = run_once(&arguments.program, &options, watch, series.as_mut())? {
             // `ExitCode` has eight bits, and a Windows program's code has 32.

@@ -172,7 +172,8 @@ impl PathCosts {
 
 pub(super) struct PathSums<'a> {
     explain: &'a Explain<'a>,
-    span: Span,
+    /// In order.
+    parts: Vec<Span>,
     sums: FxHashMap<(Cause, SiteId), Cost>,
     path: PathCosts,
     /// Calls from here on begin after the segment in hand.
@@ -184,22 +185,26 @@ pub(super) struct PathSums<'a> {
 impl Explain<'_> {
     /// Sums the part of the critical path that lies in a span.
     pub(crate) fn path_costs(&self, span: Span) -> PathCosts {
-        self.path_costs_of(&[span]).remove(0)
+        self.path_costs_of([vec![span]]).remove(0)
     }
 
-    /// The same for several spans, in one walk.
-    pub(super) fn path_costs_of(&self, spans: &[Span]) -> Vec<PathCosts> {
-        let mut all = Vec::from_iter(spans.iter().map(|&span| PathSums::new(self, span)));
+    /// The same for several sets of spans, in one walk.
+    pub(super) fn path_costs_of(
+        &self,
+        sets: impl IntoIterator<Item = Vec<Span>>,
+    ) -> Vec<PathCosts> {
+        let mut all = Vec::from_iter(sets.into_iter().map(|parts| PathSums::new(self, parts)));
         self.walk_path(|segment| all.iter_mut().for_each(|sums| sums.take(segment)));
         all.into_iter().map(PathSums::finish).collect()
     }
 }
 
 impl<'a> PathSums<'a> {
-    pub fn new(explain: &'a Explain<'a>, span: Span) -> Self {
-        let next_call = explain.model.calls.raw.partition_point(|call| call.start <= span.end);
+    pub fn new(explain: &'a Explain<'a>, parts: Vec<Span>) -> Self {
+        let end = parts.last().map_or(0, |part| part.end);
+        let next_call = explain.model.calls.raw.partition_point(|call| call.start <= end);
         let (sums, path) = Default::default();
-        Self { explain, span, sums, path, next_call, waiting_since: None }
+        Self { explain, parts, sums, path, next_call, waiting_since: None }
     }
 
     pub fn finish(mut self) -> PathCosts {
@@ -220,13 +225,20 @@ impl<'a> PathSums<'a> {
 
     /// Segments come from the latest to the earliest.
     pub fn take(&mut self, Segment { start, end, part }: Segment) {
-        let outside = end < self.span.start || start > self.span.end;
-        // What only touches the span belongs to the time beside it.
-        if outside || (start < end && self.span.share(start, end) == 0) {
-            return;
+        for index in (0..self.parts.partition_point(|it| it.start <= end)).rev() {
+            let span = self.parts[index].clip(start, end);
+            if start > span.end {
+                return;
+            }
+            // What only touches a part belongs to the time beside it.
+            if start == end || span.length() > 0 {
+                self.take_within(span, part);
+            }
         }
-        let (explain, span) = (self.explain, self.span.clip(start, end));
-        let model = explain.model;
+    }
+
+    fn take_within(&mut self, span: Span, part: Part) {
+        let (explain, model) = (self.explain, self.explain.model);
         let (call_of, name) =
             (|id: CommandId| model.commands[id].call, |id: CommandId| model.commands[id].name);
         let (cause, call) = match part {

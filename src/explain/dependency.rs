@@ -214,9 +214,13 @@ impl Explain<'_> {
     /// on soon after the other learnt of finished work, and the other then paused or had been
     /// blocked for most of the time.
     fn is_hand_over(&self, completion: NodeId, own: Option<Edge>, node: Node) -> bool {
+        let is_own_callback = matches!(self.graph.node(completion), Node::Callback(id)
+            if self.model.callbacks[id].registered.map(|it| self.model.calls[it].thread) == self.thread_of(node));
         let (time, own) = match (node, own) {
             (Node::Callback(_), _) => return false,
             (Node::WaitReturn(_), Some(entry)) => (self.done(entry.from), self.before(entry.from)),
+            // `Resumes` judges those, by all the pauses of a line.
+            _ if is_own_callback => return false,
             _ => (node.host_time(self.model), own.map(|edge| edge.from)),
         };
         let (Some(time), Some(seen)) = (time, self.done(completion)) else { return false };

@@ -1,7 +1,8 @@
 //! Compares two runs by names and source lines, never by addresses or ids.
 
+use super::alike::{self, Compared, Phases};
 use super::comparable::{DeviceModel, Shortfall};
-use super::noise::LoopTimes;
+use super::noise::middle;
 use super::{Basis, Category, Change, Counts, Explain, Measure, Overlap};
 use crate::graph::cross_queue_producers;
 use crate::model::{Name, NameId, Ns, Site, SiteId, Spellings};
@@ -48,11 +49,7 @@ pub struct Profile {
     pub trace: String,
     /// The span's length.
     pub span: Ns,
-    pub(super) without_compilation: Ns,
-    /// The same without start-up and tear-down too.
-    pub(super) steady: Ns,
-    /// The main one first.
-    pub(super) loops: Vec<LoopTimes>,
+    pub(super) phases: Phases,
     /// What its figures rest on.
     pub basis: Basis,
     /// How much the trace holds.
@@ -90,6 +87,12 @@ pub struct Diff<'a> {
     pub runs: [&'a [Profile]; 2],
     /// How each measure changed that all of them have.
     pub changes: Vec<Change>,
+    /// What the steady work leaves out besides compilation: the median of each side.
+    pub apart: [Ns; 2],
+    /// For each side, how many of its own iterations are compared as one.
+    pub merged: [usize; 2],
+    /// Whether the steady work and the iteration leave out what recording added.
+    pub unrecorded: bool,
     /// The old run with the median steady work. The lists below are about it.
     pub old: &'a Profile,
     /// The same of the new runs.
@@ -142,9 +145,7 @@ impl Explain<'_> {
         Profile {
             trace: trace.into(),
             span: self.span.length(),
-            without_compilation: self.work_in(self.span),
-            steady: self.steady_work(),
-            loops: self.steady_loops().iter().map(|it| LoopTimes::new(self, it)).collect(),
+            phases: Phases::new(self),
             basis: self.basis,
             counts: self.counts(self.span, model.calls.len(), self.graph.cross_queue_edges()),
             path: Category::ALL.map(|category| path.total(category)),
@@ -173,8 +174,16 @@ impl<'a> Diff<'a> {
     /// Each side has at least one run.
     pub fn new(old: &'a [Profile], new: &'a [Profile]) -> Self {
         let (runs, measures) = ([old, new], [Measure::Steady, Measure::Iteration, Measure::Span]);
+        let compared = alike::compare(&Vec::from_iter(old.iter().chain(new).map(|it| &it.phases)));
+        let all = Vec::from_iter(old.iter().chain(new).zip(compared));
         let changes =
-            Vec::from_iter(measures.into_iter().filter_map(|it| Change::new(it, old, new)));
+            Vec::from_iter(measures.into_iter().filter_map(|it| Change::new(it, &all, old.len())));
+        let of_sides = |value: fn(&Compared) -> Ns| {
+            <[_; 2]>::from(all.split_at(old.len()))
+                .map(|side| middle(&Vec::from_iter(side.iter().map(|it| value(&it.1)))))
+        };
+        let merged = of_sides(|it| it.iterations.as_ref().map_or(1, |it| it.merged as Ns));
+        let (apart, unrecorded) = (of_sides(|it| it.apart), all[0].1.unrecorded);
         let (old, new) = (&old[changes[0].old.typical_run()], &new[changes[0].new.typical_run()]);
         let name = |entry: &'a Entry| match &entry.subject {
             Subject::Commands(name) => Some(name),
@@ -184,6 +193,9 @@ impl<'a> Diff<'a> {
             spellings: Spellings::among(old.names.iter().chain(&new.names).filter_map(name)),
             runs,
             changes,
+            apart,
+            merged: merged.map(|count| count as usize),
+            unrecorded,
             old,
             new,
             names: pair_up(&old.names, &new.names),
@@ -213,7 +225,7 @@ impl<'a> Diff<'a> {
 
 impl Profile {
     pub fn has_loop(&self) -> bool {
-        !self.loops.is_empty()
+        !self.phases.loops.is_empty()
     }
 }
 

@@ -51,6 +51,16 @@ impl Explain<'_> {
         self.lines_of(self.waits_in(span).map(|(id, _)| id), span)
     }
 
+    /// The same for what is [judged](Self::judged) of a span.
+    pub(super) fn judged_wait_lines(&self, span: Span) -> Vec<WaitLine> {
+        let parts = self.judged(span);
+        let is_judged = |blocked: &Span| {
+            let later = &parts[parts.partition_point(|part| part.end < blocked.start)..];
+            later.first().is_some_and(|part| part.start <= blocked.end)
+        };
+        self.lines_of(self.waits_in(span).filter(|it| is_judged(&it.1)).map(|it| it.0), span)
+    }
+
     /// The same for some waits, wherever they lie.
     pub(super) fn lines_of(
         &self,

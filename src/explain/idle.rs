@@ -69,16 +69,16 @@ impl Explain<'_> {
         gaps
     }
 
-    /// A queue's busy and idle time within each of some parts of the span.
+    /// A queue's busy and idle time within each of some sets of spans.
     pub(crate) fn queue_times<const N: usize>(
         &self,
         queue: QueueId,
-        spans: [Span; N],
+        sets: [&[Span]; N],
     ) -> [QueueTime; N] {
-        let mut all = spans.map(|span| (span, QueueTime::default(), BTreeMap::new()));
+        let mut all = sets.map(|spans| (spans, QueueTime::default(), BTreeMap::new()));
         self.walk_gaps(queue, |gap| {
-            for (span, time, blamed) in &mut all {
-                let length = span.share(gap.start, gap.end);
+            for (spans, time, blamed) in &mut all {
+                let length = spans.iter().map(|it| it.share(gap.start, gap.end)).sum::<Ns>();
                 time.idle[gap.cause as usize] += length;
                 time.compiling[gap.cause as usize] += if gap.compiling { length } else { 0 };
                 if let Some(Node::Command(other)) = gap.awaited {
@@ -86,10 +86,11 @@ impl Explain<'_> {
                 }
             }
         });
-        all.map(|(span, time, blamed)| {
+        all.map(|(spans, time, blamed)| {
             let mut waited_for: Vec<(QueueId, Ns)> = blamed.into_iter().collect();
             waited_for.sort_by_key(|&(_, time)| -time);
-            QueueTime { busy: span.length() - time.idle.iter().sum::<Ns>(), waited_for, ..time }
+            let whole = spans.iter().map(|it| it.length()).sum::<Ns>();
+            QueueTime { busy: whole - time.idle.iter().sum::<Ns>(), waited_for, ..time }
         })
     }
 

@@ -11,6 +11,7 @@
 //! # Ok::<(), clweave::trace::Error>(())
 //! ```
 
+mod alike;
 mod breakdown;
 mod comparable;
 mod costs;
@@ -22,6 +23,7 @@ mod latency;
 mod lines;
 mod loops;
 mod noise;
+mod outline;
 mod overlap;
 mod own;
 mod path;

@@ -2,11 +2,10 @@
 //!
 //! Noise is a share of a time, so all spreads are those of logarithms.
 
+use super::Profile;
+use super::alike::Compared;
 use super::statistics::median;
-use super::{Explain, Loop, Profile};
-use crate::model::{CommandId, Name, Ns};
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use crate::model::Ns;
 
 /// With one run a side, this many stretches of the loop stand in for runs.
 const STRETCHES: usize = 6;
@@ -72,40 +71,6 @@ pub enum Outcome {
     NotComparable,
 }
 
-/// What a comparison keeps of a loop.
-#[derive(Debug, Clone)]
-pub(super) struct LoopTimes {
-    names: BTreeSet<Name>,
-    iterations: Vec<Ns>,
-    /// Those of the median iteration.
-    commands: usize,
-}
-
-impl LoopTimes {
-    pub fn new(explain: &Explain, found: &Loop) -> Self {
-        let model = explain.model;
-        let ids = (found.commands.start.index()..found.commands.end.index()).map(CommandId::new);
-        let names = BTreeSet::from_iter(ids.map(|id| model.commands[id].name));
-        let commands = median(found.iterations.iter().map(|it| it.commands));
-        Self {
-            names: names.into_iter().map(|name| model.names[name].clone()).collect(),
-            iterations: found.iterations.iter().map(|it| it.work).collect(),
-            commands: commands.unwrap_or(0),
-        }
-    }
-
-    /// Of a run's loops, the one most like this. Chance may decide which of two is the main one.
-    fn among<'a>(&self, loops: &'a [Self]) -> Option<&'a Self> {
-        let likeness = |(index, other): &(usize, &Self)| {
-            let shared = self.names.intersection(&other.names).count();
-            let names = shared * 1000 / self.names.union(&other.names).count().max(1);
-            let same_count = self.iterations.len() == other.iterations.len();
-            (names, self.commands == other.commands, same_count, Reverse(*index))
-        };
-        loops.iter().enumerate().max_by_key(likeness).map(|it| it.1)
-    }
-}
-
 /// One measure of each run of a side, in their order.
 #[derive(Debug, Clone)]
 pub struct Times {
@@ -139,7 +104,7 @@ impl Times {
 }
 
 /// The median, which for an even number is the mean of the middle two.
-fn middle(times: &[Ns]) -> Ns {
+pub(super) fn middle(times: &[Ns]) -> Ns {
     let mut sorted = times.to_vec();
     sorted.sort_unstable();
     sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
@@ -169,40 +134,34 @@ pub struct Change {
 }
 
 impl Change {
-    /// `None` for the iteration, unless every run has a loop. Each side has at least one run.
-    pub(super) fn new(measure: Measure, old: &[Profile], new: &[Profile]) -> Option<Self> {
-        let loops = old[0].loops.first().and_then(|main| {
-            let alike = old.iter().chain(new).map(|run| main.among(&run.loops));
-            alike.collect::<Option<Vec<_>>>()
-        });
-        let value = |(index, run): (usize, &Profile)| {
-            Some(match (measure, &loops) {
-                (Measure::Span, _) => (run.span, run.counts.commands),
-                (Measure::Steady, Some(_)) => (run.steady, run.counts.commands),
-                // Start-up is set apart in all runs or in none.
-                (Measure::Steady, None) => (run.without_compilation, run.counts.commands),
-                (Measure::Iteration, loops) => {
-                    let found = loops.as_ref()?[index];
-                    (typical(&found.iterations), found.commands)
-                }
-            })
+    /// `None` for the iteration, unless every run has a loop. The first `old` runs are the old ones,
+    /// and each side has at least one.
+    pub(super) fn new(measure: Measure, runs: &[(&Profile, Compared)], old: usize) -> Option<Self> {
+        let value = |(run, compared): &(&Profile, Compared)| match measure {
+            Measure::Span => Some((run.span, run.counts.commands)),
+            Measure::Steady => Some(compared.steady),
+            Measure::Iteration => {
+                compared.iterations.as_ref().map(|it| (typical(&it.times), it.commands))
+            }
         };
-        let values = old.iter().chain(new).enumerate().map(value).collect::<Option<Vec<_>>>()?;
+        let values = runs.iter().map(value).collect::<Option<Vec<_>>>()?;
         let times = |values: &[(Ns, usize)]| {
             let (runs, commands) = values.iter().copied().unzip();
             Times { runs, commands }
         };
         // The iterations say nothing of how builds and start-up vary.
-        let covers = |run: &Profile| measure != Measure::Span || run.steady >= run.span / 10 * 9;
-        let is_covered = old.iter().chain(new).all(covers);
-        let (old, new) = (times(&values[..old.len()]), times(&values[old.len()..]));
-        let noise = match (values.len(), loops.as_deref()) {
-            (3.., _) => Some((between_runs(&old.runs, &new.runs), NoiseBasis::Runs)),
-            (_, Some([old, new])) if is_covered => {
+        let covers = |(run, compared): &(&Profile, Compared)| {
+            measure != Measure::Span || run.phases.work - compared.apart >= run.span / 10 * 9
+        };
+        let (old, new) = (times(&values[..old]), times(&values[old..]));
+        let noise = match runs {
+            [(_, old), (_, new)] => {
+                let loops = old.iterations.as_ref().zip(new.iterations.as_ref());
                 let sum_up = if measure == Measure::Iteration { typical } else { mean };
-                Some((along_loops(old, new, sum_up), NoiseBasis::Iterations))
+                let noise = loops.map(|(old, new)| along_loops(&old.times, &new.times, sum_up));
+                noise.filter(|_| runs.iter().all(covers)).map(|it| (it, NoiseBasis::Iterations))
             }
-            _ => None,
+            _ => Some((between_runs(&old.runs, &new.runs), NoiseBasis::Runs)),
         };
         Some(Self { measure, old, new, noise: noise.map(|it| (it.0.exp_m1() * 100.0, it.1)) })
     }
@@ -272,12 +231,15 @@ fn between_runs(old: &[Ns], new: &[Ns]) -> f64 {
 
 /// Twice the standard deviation of the change, from one stretch of the loop to the next. Each is
 /// set against the same stretch of the other run, so what a program always does there is no noise.
-fn along_loops(old: &LoopTimes, new: &LoopTimes, sum_up: fn(&[Ns]) -> Ns) -> f64 {
-    let (old, new) = (&old.iterations, &new.iterations);
+fn along_loops(old: &[Ns], new: &[Ns], sum_up: fn(&[Ns]) -> Ns) -> f64 {
     let count = STRETCHES.min(old.len()).min(new.len());
     let stretch = |times: &[Ns], at: usize| {
         log(sum_up(&times[times.len() * at / count..times.len() * (at + 1) / count]))
     };
     let changes = Vec::from_iter((0..count).map(|at| stretch(new, at) - stretch(old, at)));
-    2.0 * (squared_deviations(&changes) / (count.max(2) - 1) as f64).sqrt()
+    // A change that grows from each stretch to the next, as a leak's does, is no chance either.
+    let steps = Vec::from_iter(changes.windows(2).map(|pair| pair[1] - pair[0]));
+    let is_trend = count == STRETCHES && steps.iter().all(|&step| step > 0.0);
+    let squares = if is_trend { squared_deviations(&steps) } else { squared_deviations(&changes) };
+    2.0 * (squares / (count.max(2) - 1) as f64).sqrt()
 }

@@ -1,7 +1,9 @@
 //! How much transfer overlapped compute, and why no more did.
 
+use super::span::SpanSet;
 use super::{Explain, Part, Span};
 use crate::model::{CommandId, Kind, Ns};
+use std::iter::repeat;
 
 /// Time in which a device moved memory, summed over devices. `transfer` is `overlapped`,
 /// `missed` and `forbidden` together, and what is left when there were no more kernels to overlap.
@@ -26,47 +28,15 @@ impl Overlap {
     }
 }
 
-/// A set of moments, as spans in order that do not touch.
-#[derive(Default)]
-struct SpanSet(Vec<Span>);
-
-impl SpanSet {
-    /// Adds a span that ends no earlier than any before it.
-    fn add(&mut self, mut span: Span) {
-        if span.length() > 0 {
-            while let Some(last) = self.0.pop_if(|last| last.end >= span.start) {
-                span.start = span.start.min(last.start);
-            }
-            self.0.push(span);
-        }
-    }
-
-    fn of(mut spans: Vec<Span>) -> Self {
-        spans.sort_by_key(|span| span.end);
-        let mut set = Self::default();
-        spans.into_iter().for_each(|span| set.add(span));
-        set
-    }
-
-    fn length(&self) -> Ns {
-        self.0.iter().map(|span| span.length()).sum()
-    }
-
-    fn and(&self, other: &Self) -> Self {
-        let (mut ours, mut theirs, mut both) = (&self.0[..], &other.0[..], Self::default());
-        while let ([a, rest_a @ ..], [b, rest_b @ ..]) = (ours, theirs) {
-            both.add(a.clip(b.start, b.end));
-            if a.end < b.end { ours = rest_a } else { theirs = rest_b }
-        }
-        both
-    }
-}
-
 impl Explain<'_> {
     /// How transfers and kernels shared a span.
     pub fn overlap(&self, span: Span) -> Overlap {
+        self.overlap_in(&[span])
+    }
+
+    pub(super) fn overlap_in(&self, parts: &[Span]) -> Overlap {
         let mut sum = Overlap::default();
-        for work in &self.delays.work {
+        for (work, &span) in self.delays.work.iter().flat_map(|it| repeat(it).zip(parts)) {
             let of_sort = |test: fn(Kind) -> bool| {
                 work.iter().copied().filter(move |&id| test(self.model.commands[id].kind))
             };

@@ -14,7 +14,7 @@ const MOST_SLOW: usize = 5;
 pub struct SteadyWork {
     /// The steady span; for a report of a window, that window.
     pub span: Span,
-    /// Its length without compilation, and without `added`.
+    /// Its length without compilation, `between` and `added`.
     pub work: Ns,
     /// What recording added to it, if that matters; otherwise 0.
     pub added: Ns,
@@ -24,6 +24,8 @@ pub struct SteadyWork {
     pub path: PathCosts,
     /// What came before it.
     pub start_up: Phase,
+    /// What is set apart between its loops. Its span is that of the longest such stretch.
+    pub between: Phase,
     /// What came after it.
     pub tear_down: Phase,
     /// How many loops follow one another in it.
@@ -34,7 +36,7 @@ pub struct SteadyWork {
     pub main_loop: Option<LoopSummary>,
 }
 
-/// Start-up or tear-down.
+/// Start-up, tear-down, or what lies between loops.
 #[derive(Debug, Clone)]
 pub struct Phase {
     /// When it took place. It may be empty.
@@ -84,19 +86,24 @@ impl Explain<'_> {
         });
         let chosen = Vec::from_iter(chosen);
         let sides = [Span { end: steady.start, ..span }, Span { start: steady.end, ..span }];
-        let spans = [steady].into_iter().chain(sides).chain(chosen.iter().map(|it| it.1.span));
-        let mut paths = self.path_costs_of(&Vec::from_iter(spans)).into_iter();
+        let parts = self.judged(steady);
+        let gaps = parts.windows(2).map(|pair| Span { start: pair[0].end, end: pair[1].start });
+        let apart = [vec![sides[0]], gaps.collect(), vec![sides[1]]];
+        let sets = [parts].into_iter().chain(apart.clone());
+        let mut paths =
+            self.path_costs_of(sets.chain(chosen.iter().map(|it| vec![it.1.span]))).into_iter();
 
         let (path, unrecorded) = (paths.next().unwrap_or_default(), Unrecorded::new(self, steady));
-        let (added, path) = match Unrecorded::matters(unrecorded.added, self.work_in(steady)) {
+        let (added, path) = match Unrecorded::matters(unrecorded.added, path.work()) {
             true => (unrecorded.added, unrecorded.path(path)),
             false => (0, path),
         };
-        let added_in_all =
-            unrecorded.added + sides.iter().map(|&it| Unrecorded::new(self, it).added).sum::<Ns>();
-        let [start_up, tear_down] = sides.map(|span| {
-            let chief = paths.next().and_then(|path| path.steady().next().cloned());
-            Phase { span, work: self.work_in(span), chief }
+        let added_apart = apart.iter().flatten().map(|&it| Unrecorded::new(self, it).added);
+        let added_in_all = unrecorded.added + added_apart.sum::<Ns>();
+        let [start_up, between, tear_down] = apart.map(|spans| Phase {
+            span: spans.iter().copied().max_by_key(|&it| self.work_in(it)).unwrap_or_default(),
+            work: spans.iter().map(|&it| self.work_in(it)).sum(),
+            chief: paths.next().and_then(|path| path.steady().next().cloned()),
         });
         let samples = chosen.into_iter().zip(paths).map(|((index, iteration), path)| Sample {
             index,
@@ -113,6 +120,7 @@ impl Explain<'_> {
             added_in_all,
             path,
             start_up,
+            between,
             tear_down,
             loops,
             beside,

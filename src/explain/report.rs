@@ -93,18 +93,22 @@ impl Explain<'_> {
         let span = self.span.clip(span.start, span.end);
         // A window was chosen for a reason, be it the start-up.
         let judged = if span == self.span { self.steady_span() } else { span };
+        let parts = self.judged(judged);
+        let is_whole = parts == [span];
         let of_queues = || {
-            let times = self.model.queues.indices().map(|it| self.queue_times(it, [span, judged]));
+            let times =
+                self.model.queues.indices().map(|it| self.queue_times(it, [&[span], &parts]));
             let (queues, steady): (IndexVec<_, _>, _) =
                 times.map(|[all, steady]| (all, steady)).unzip();
             let overlap = self.overlap(span);
-            let steady_overlap = if judged == span { overlap } else { self.overlap(judged) };
+            let steady_overlap = if is_whole { overlap } else { self.overlap_in(&parts) };
             let path = self.path_costs(span);
             let queue_waits = self.queue_waits(span, &queues);
             (queue_waits, (queues, steady), (overlap, steady_overlap), self.statistics(span), path)
         };
         let of_steady = || {
-            let (steady, waits) = (self.steady_work_of(span, judged), self.wait_lines(judged));
+            let steady = self.steady_work_of(span, judged);
+            let waits = self.judged_wait_lines(judged);
             let advice = match steady.added {
                 0 => advise::advise(self, judged, &steady.path, &waits),
                 added => advise::advise(
@@ -114,7 +118,7 @@ impl Explain<'_> {
                     &self.unrecorded_waits(&waits, judged, added),
                 ),
             };
-            (advice, steady, if judged == span { waits } else { self.wait_lines(span) })
+            (advice, steady, if is_whole { waits } else { self.wait_lines(span) })
         };
         let ((queue_waits, queues, overlaps, statistics, path), (advice, steady, waits)) =
             both(of_queues, of_steady);

@@ -84,10 +84,11 @@ fn holder(analysis: &Analysis, delays: &Delays, command: &Command) -> Option<Com
     let work = &delays.work[model.queues[command.queue].device];
     let ended = work[..work.partition_point(|&id| clock.placed(id).end <= end)].iter().rev();
     let meanwhile = ended.take(64).take_while(|&&id| clock.placed(id).end > start);
-    let mut earlier = meanwhile.filter(|&&id| model.commands[id].call < command.call).peekable();
-    let last = **earlier.peek()?;
+    // The transfer itself may then run inside the call too.
+    let so_far = meanwhile.filter(|&&id| model.commands[id].call <= command.call);
+    let last = *so_far.clone().find(|&&id| model.commands[id].call < command.call)?;
     let (mut busy, mut counted) = (0, end);
-    for times in earlier.map(|&id| clock.placed(id)) {
+    for times in so_far.map(|&id| clock.placed(id)) {
         let from = times.start.clamp(start, counted);
         (busy, counted) = (busy + times.end.min(counted) - from, from);
     }
@@ -157,6 +158,7 @@ fn signals(Analysis { model, graph, .. }: &Analysis) -> Vec<(Signal, Option<Thre
 
 /// A thread may also just compute while a signal comes. It waited if it went on promptly, if it used
 /// a processor only for the time after the signal, or if the line's pauses vary with their signals.
+/// It did not if they keep their length whenever the signal comes.
 fn ended_by_signal(model: &Model, mut pauses: Vec<Pause>) -> Vec<Pause> {
     let lag = |it: &Pause| it.end - it.signal.at;
     let waited = |it: &Pause| {
@@ -169,9 +171,11 @@ fn ended_by_signal(model: &Model, mut pauses: Vec<Pause>) -> Vec<Pause> {
         let middle = median(pauses.iter().map(of))?;
         median(pauses.iter().map(|it| (of(it) - middle).abs()))
     };
-    let follows = pauses.len() >= ENOUGH_PAUSES
-        && scatter(&lag).map(|it| it * 2) < scatter(&|it| it.end - it.start);
-    let mostly = pauses.iter().filter(|it| waited(it)).count() * 2 > pauses.len();
+    let scatters = scatter(&lag).zip(scatter(&|it| it.end - it.start));
+    let scatters = scatters.filter(|_| pauses.len() >= ENOUGH_PAUSES);
+    let follows = scatters.is_some_and(|(lags, lengths)| lags * 2 < lengths);
+    let ignores = scatters.is_some_and(|(lags, lengths)| lengths * 4 + SHORTEST_SLEEP < lags);
+    let mostly = !ignores && pauses.iter().filter(|it| waited(it)).count() * 2 > pauses.len();
     pauses.retain(|_| follows || mostly);
     pauses
 }

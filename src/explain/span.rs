@@ -36,6 +36,42 @@ impl Span {
     }
 }
 
+/// A set of moments, as spans in order that do not touch.
+#[derive(Default)]
+pub(super) struct SpanSet(pub Vec<Span>);
+
+impl SpanSet {
+    /// Adds a span that ends no earlier than any before it.
+    pub fn add(&mut self, mut span: Span) {
+        if span.length() > 0 {
+            while let Some(last) = self.0.pop_if(|last| last.end >= span.start) {
+                span.start = span.start.min(last.start);
+            }
+            self.0.push(span);
+        }
+    }
+
+    pub fn of(mut spans: Vec<Span>) -> Self {
+        spans.sort_by_key(|span| span.end);
+        let mut set = Self::default();
+        spans.into_iter().for_each(|span| set.add(span));
+        set
+    }
+
+    pub fn length(&self) -> Ns {
+        self.0.iter().map(|span| span.length()).sum()
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        let (mut ours, mut theirs, mut both) = (&self.0[..], &other.0[..], Self::default());
+        while let ([a, rest_a @ ..], [b, rest_b @ ..]) = (ours, theirs) {
+            both.add(a.clip(b.start, b.end));
+            if a.end < b.end { ours = rest_a } else { theirs = rest_b }
+        }
+        both
+    }
+}
+
 /// The trace's span, and the node at which it ends.
 pub(super) fn of(Analysis { model, graph, clock }: &Analysis) -> (Span, Option<NodeId>) {
     let Some(first) = model.commands.indices().next() else { return (Span::default(), None) };

@@ -1,5 +1,6 @@
 //! The steady work: a run without its start-up, its tear-down and compilation.
 
+use super::outline::{Kept, Outline};
 use super::{Explain, Loop, Part, Segment, Span};
 use crate::model::{CallId, Ns};
 use rustc_hash::FxHashSet;
@@ -45,9 +46,14 @@ impl Stretches {
 
 #[derive(Debug)]
 pub(super) struct Steady {
-    span: Span,
+    /// In order, and at least one.
+    parts: Vec<Span>,
+    /// What they hold besides the loops, because its kernels rival those.
+    pub kept: Kept,
     /// The main loop, and then the others that take a good part of the time.
-    loops: Vec<Loop>,
+    pub loops: Vec<Loop>,
+    /// The loops that take less, the longest first.
+    pub lesser: Vec<Loop>,
     /// When the critical path was compiling.
     pub compiling: Stretches,
     /// When it was loading a driver, or compiling what does not recur in a loop.
@@ -76,20 +82,27 @@ impl Explain<'_> {
         self.steady().loops.first()
     }
 
-    /// The main loop, and then the others of the steady span.
-    pub(super) fn steady_loops(&self) -> &[Loop] {
-        &self.steady().loops
-    }
-
-    /// The span without start-up and tear-down: the main loop, and any others of some size. It is
+    /// The span without start-up and tear-down: from the first loop of some size to the last. It is
     /// the whole span if there is no loop.
     pub(crate) fn steady_span(&self) -> Span {
-        self.steady().span
+        let parts = &self.steady().parts;
+        Span { start: parts[0].start, end: parts[parts.len() - 1].end }
     }
 
-    /// The length of the [steady span](Self::steady_span) without compilation.
+    /// What is judged of a span, in order: of the [steady span](Self::steady_span) all but what is
+    /// set apart between its loops, and of a window all.
+    pub(crate) fn judged(&self, span: Span) -> Vec<Span> {
+        if span == self.steady_span() { self.steady().parts.clone() } else { vec![span] }
+    }
+
+    /// The length of that without compilation.
+    pub(crate) fn judged_work(&self, span: Span) -> Ns {
+        self.judged(span).into_iter().map(|part| self.work_in(part)).sum()
+    }
+
+    /// The same of the steady span.
     pub(crate) fn steady_work(&self) -> Ns {
-        self.work_in(self.steady_span())
+        self.judged_work(self.steady_span())
     }
 
     /// The length of a part of the span without compilation.
@@ -119,43 +132,35 @@ impl Explain<'_> {
             all.retain(|(_, call)| !rebuilds.contains(call));
             let set_up = Stretches::new(all.iter().rev().map(|it| it.0));
             let loops = found.into_iter().filter_map(|it| self.time_loop(it, &set_up));
-            let loops = sizeable(loops.collect(), set_up.outside(self.span));
-            Steady { span: self.span_of(&loops, &set_up), loops, compiling, set_up, rebuilds }
+            let (loops, lesser) = by_size(loops.collect(), set_up.outside(self.span));
+            let warm = loops.iter().map(Loop::warm_span).collect();
+            let outline = Outline::new(self.span, warm, |span| set_up.outside(span));
+            // Kernels that rival the loops are what the program is for.
+            let kept = outline.rest.each_ref().map(|spans| {
+                spans.iter().map(|&span| self.computing(span)).sum::<Ns>() > outline.work / 2
+            });
+            Steady { parts: outline.parts(kept), kept, loops, lesser, compiling, set_up, rebuilds }
         })
-    }
-
-    /// What lies before or after the loops is set apart, unless it is too short to matter, or its
-    /// kernels rival the loops: then it is what the program is for.
-    fn span_of(&self, loops: &[Loop], set_up: &Stretches) -> Span {
-        let (starts, ends) =
-            (loops.iter().map(|it| it.warm_span().start), loops.iter().map(|it| it.span.end));
-        let Some((start, end)) = starts.min().zip(ends.max()) else { return self.span };
-        let work = set_up.outside(Span { start, end });
-        let apart =
-            |side: Span| set_up.outside(side) > work / 100 && self.computing(side) <= work / 2;
-        let whole = self.span;
-        Span {
-            start: if apart(Span { end: start, ..whole }) { start } else { whole.start },
-            end: if apart(Span { start: end, ..whole }) { end } else { whole.end },
-        }
     }
 }
 
-/// The loops that matter in a run with this much work, the main one first.
-fn sizeable(mut loops: Vec<Loop>, work: Ns) -> Vec<Loop> {
+/// The loops that matter in a run with this much work, the main one first; and the lesser ones.
+fn by_size(mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loop>) {
     let matters = |it: &Loop| {
         it.range.is_some() || it.iterations.len() >= MANY_ITERATIONS || it.work() >= work / 4
     };
-    if !loops.iter().any(matters) {
-        return Vec::new();
-    }
-    let longest = loops.iter().filter(|it| matters(it)).map(Loop::work).max().unwrap_or(0);
-    loops.retain(|it| it.work() >= longest / 10);
+    let Some(longest) = loops.iter().filter(|it| matters(it)).map(Loop::work).max() else {
+        return Default::default();
+    };
+    let is_sizeable = |it: &Loop| it.work() >= longest / 10;
     // What was found within the annotated loop is that loop.
-    if let Some(marked) = loops.iter().find(|it| it.range.is_some()).map(|it| it.span) {
+    let marked = loops.iter().find(|it| it.range.is_some() && is_sizeable(it));
+    if let Some(marked) = marked.map(|it| it.span) {
         let outside = |it: &Loop| marked.share(it.span.start, it.span.end) * 2 < it.span.length();
         loops.retain(|it| it.range.is_some() || outside(it));
     }
     loops.sort_by_cached_key(|it| (it.range.is_none(), !matters(it), -it.work()));
-    loops
+    let (loops, mut lesser): (Vec<_>, Vec<_>) = loops.into_iter().partition(is_sizeable);
+    lesser.sort_by_cached_key(|it| -it.work());
+    (loops, lesser)
 }

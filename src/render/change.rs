@@ -36,19 +36,43 @@ pub(super) fn print(out: &mut Printout, diff: &Diff, chosen: &Change) {
     let mut text =
         format!("{} to {} ({})", duration(old), duration(new), super::diff::change(old, new));
     text.extend(
-        is_comparable.then(|| format!(", {}. {}", chosen.direction().name(), basis(chosen))),
+        is_comparable.then(|| format!(", {}. {}", chosen.direction().name(), basis(diff, chosen))),
     );
     out.paragraph(&format!("{}{}: ", name[..1].to_uppercase(), &name[1..]), &(text + "."));
-    if let Some(Change { old, new, .. }) = diff.change(Measure::Iteration) {
-        let [old, new] = [old, new].map(|it| it.commands[it.typical_run()]);
-        if old != new {
-            let text = format!("An iteration has {}; it had {old}.", counted(new, "command"));
-            out.paragraph("", &text);
-        }
-    }
+    cautions(diff).iter().for_each(|text| out.paragraph("", text));
     out.gap();
     let headings = ["", ">old", "range", ">new", "range", ">change", ">noise", ""];
     out.table(&headings, diff.changes.iter().map(|it| row(it, is_comparable)), usize::MAX);
+}
+
+/// What a reader must know of the times that are compared.
+fn cautions(diff: &Diff) -> Vec<String> {
+    let mut all = Vec::new();
+    for (side, merged) in ["old", "new"].into_iter().zip(diff.merged).filter(|it| it.1 > 1) {
+        all.push(format!(
+            "Each {} {side} iterations are compared as one, since they have the commands of one \
+             on the other side.",
+            number(merged)
+        ));
+    }
+    if let Some(Change { old, new, .. }) = diff.change(Measure::Iteration) {
+        let [old, new] = [old, new].map(|it| it.commands[it.typical_run()]);
+        all.extend((old != new).then(|| {
+            format!("An iteration has {}; it had {}.", counted(new, "command"), number(old))
+        }));
+    }
+    let ([old, new], steady) = (diff.apart, diff.changes[0].old.median());
+    all.extend(((new - old).abs() > (old + steady) / 5).then(|| {
+        format!(
+            "What is set apart from the loop went from {} to {}, compilation aside. Only the span \
+             counts that.",
+            duration(old),
+            duration(new)
+        )
+    }));
+    let recording = "The steady work and the iteration leave out what recording added.";
+    all.extend(diff.unrecorded.then(|| recording.into()));
+    all
 }
 
 fn row(change: &Change, is_comparable: bool) -> Vec<String> {
@@ -69,7 +93,7 @@ fn row(change: &Change, is_comparable: bool) -> Vec<String> {
     ]
 }
 
-fn basis(change: &Change) -> String {
+fn basis(diff: &Diff, change: &Change) -> String {
     let Change { old, new, .. } = change;
     let spread = match change.noise {
         Some((noise, NoiseBasis::Runs)) => format!(
@@ -81,6 +105,11 @@ fn basis(change: &Change) -> String {
             "This rests on one run a side, and the spread of their iterations can explain \
              {noise:.1}%. Whole runs may differ more; `record --repeat 5` shows that"
         ),
+        None if diff.change(Measure::Iteration).is_some() => {
+            "This rests on one run a side, whose loop cannot show the noise of the rest; \
+             `record --repeat 5` shows it"
+                .into()
+        }
         None => "This rests on one run a side, with no loop that could show its noise; \
                  `record --repeat 5` shows it"
             .into(),
@@ -97,11 +126,15 @@ fn basis(change: &Change) -> String {
 /// What a gate has to say of a change, if anything.
 pub fn gate(change: &Change, limit: f64) -> Option<String> {
     let grew = match change.growth() {
-        growth if growth.is_finite() => format!("by {growth:.1}%"),
-        _ => format!("from nothing to {}", duration(change.new.median())),
+        growth if growth < 0.0 => format!("shrank by {:.1}%", -growth),
+        growth if growth.is_finite() => format!("grew by {growth:.1}%"),
+        _ => format!("grew from nothing to {}", duration(change.new.median())),
     };
     let name = change.measure.name();
-    let over = format!("the {name} grew {grew}, over the limit of {limit}%");
+    let over = match limit < 0.0 {
+        true => format!("the {name} {grew}, but had to shrink by {}%", -limit),
+        false => format!("the {name} {grew}, over the limit of {limit}%"),
+    };
     let noise = change.noise.map(|it| it.0);
     Some(match change.against(limit) {
         Outcome::Failed if change.direction() == Direction::Unknown => {
@@ -119,7 +152,15 @@ pub fn gate(change: &Change, limit: f64) -> Option<String> {
         ),
         Outcome::Passed | Outcome::NotComparable => {
             let most = change.most_growth().filter(|&most| most > limit)?;
-            format!("note: it passes, but the noise could hide a growth of up to {most:.1}%")
+            match most < 0.0 {
+                true => format!(
+                    "note: it passes, but with the noise the gain may be only {:.1}%",
+                    -most
+                ),
+                false => format!(
+                    "note: it passes, but the noise could hide a growth of up to {most:.1}%"
+                ),
+            }
         }
     })
 }

@@ -21,7 +21,8 @@ pub fn sound(model: Model) -> Analysis {
             span.length()
         );
         for queue in analysis.model.queues.indices() {
-            let ([time], busy) = (explain.queue_times(queue, [span]), busy(&analysis, queue, span));
+            let ([time], busy) =
+                (explain.queue_times(queue, [&[span]]), busy(&analysis, queue, span));
             assert_eq!(
                 (time.busy, time.idle.iter().sum()),
                 (busy, span.length() - busy),
@@ -37,7 +38,11 @@ pub fn sound(model: Model) -> Analysis {
         let order =
             [span.start, steady.start.max(found.span.start), found.span.end, steady.end, span.end];
         assert!(order.is_sorted(), "{order:?}");
-        assert_eq!(explain.steady_work(), steady.length() - explain.path_costs(steady).set_up());
+        let work = |part| explain.path_costs(part).work();
+        assert_eq!(
+            explain.steady_work(),
+            explain.judged(steady).into_iter().map(work).sum::<i64>()
+        );
     }
     analysis
 }

@@ -10,12 +10,15 @@ use super::statistics::{Spread, median};
 use super::steady::Stretches;
 use super::{Explain, Span};
 use crate::clock::Quality;
-use crate::model::{CallId, CommandId, Ns};
+use crate::model::{CallId, CommandId, NameId, Ns};
 pub(super) use pattern::FEWEST_ITERATIONS;
 use rustc_hash::FxHashSet;
 use search::Rounds;
-use std::ops::Range;
+use std::collections::BTreeMap;
 use steps::{Sort, Step};
+
+/// A binding that compiles or caches as it goes may need this many rounds to warm up.
+const MOST_COLD: usize = 3;
 
 /// Something that a program does again and again.
 #[derive(Debug, Clone)]
@@ -26,8 +29,8 @@ pub struct Loop {
     pub iterations: Vec<Iteration>,
     /// Of the iterations' work.
     pub spread: Spread,
-    /// From its first command to its last. Those of other threads may lie between.
-    pub commands: Range<CommandId>,
+    /// How many commands of each name the whole loop has.
+    pub commands: BTreeMap<NameId, usize>,
     /// The name of the annotated ranges that mark it, if any do.
     pub range: Option<String>,
 }
@@ -47,7 +50,7 @@ pub struct Iteration {
 impl Loop {
     pub(super) fn new(
         iterations: Vec<Iteration>,
-        commands: Range<CommandId>,
+        commands: BTreeMap<NameId, usize>,
         range: Option<String>,
     ) -> Option<Self> {
         let span = Span { start: iterations.first()?.span.start, end: iterations.last()?.span.end };
@@ -60,13 +63,20 @@ impl Loop {
         self.iterations.iter().map(|it| it.work).sum()
     }
 
-    /// Its span, without the first iteration if that is a warm-up: far slower than any other.
+    /// How many iterations at its start are a warm-up: each far slower than any later one.
+    pub(super) fn cold(&self) -> usize {
+        let is_cold = |&count: &usize| {
+            let (first, later) = self.iterations.split_at(count);
+            let quickest = first.iter().map(|it| it.work).min().unwrap_or(0);
+            let excess = first.iter().map(|it| it.work - self.spread.median).sum::<Ns>();
+            later.iter().all(|it| it.work < quickest / 2) && excess > self.work() / 10
+        };
+        (1..=MOST_COLD.min(self.iterations.len() / 5)).rfind(is_cold).unwrap_or(0)
+    }
+
+    /// Its span without them.
     pub(super) fn warm_span(&self) -> Span {
-        let [first, others @ ..] = &self.iterations[..] else { return self.span };
-        let is_cold = others.len() >= 4
-            && others.iter().all(|it| it.work < first.work / 2)
-            && first.work - self.spread.median > self.work() / 10;
-        Span { start: if is_cold { first.span.end } else { self.span.start }, ..self.span }
+        Span { start: self.iterations[self.cold()].span.start, ..self.span }
     }
 
     /// The iterations that took over one and a half times the median, each with its index.
@@ -112,11 +122,14 @@ impl<'a> Explain<'a> {
         let Found { rounds, mut begins, range } = found;
         let commands = |steps: &[Step]| steps.iter().filter(|it| it.command.is_some()).count();
         let mut all = rounds.steps.iter().filter_map(|step| step.command);
+        let mut names = BTreeMap::new();
+        all.clone().for_each(|id| *names.entry(self.model.commands[id].name).or_default() += 1);
         let first = all.next()?;
         let last = all.next_back().unwrap_or(first);
         // Work from before the loop may hold up its first command.
         let held = Some(self.ready_at(first)).filter(|&at| at > self.clock.placed(first).queued);
         let (mut done, mut pauses, mut latest) = (held.unwrap_or(0), Vec::new(), self.span.start);
+        let mut dones = Vec::with_capacity(begins.len());
         for (begin, steps) in begins.iter_mut().zip(rounds.iterations()) {
             let times = steps.iter().filter_map(|it| it.command).map(|id| self.clock.placed(id));
             // A long command on a queue of its own may outlast several iterations.
@@ -127,6 +140,7 @@ impl<'a> Explain<'a> {
             *begin = latest;
             let returns = steps.iter().filter_map(|it| self.model.calls[it.call].end());
             done = times.map(|it| it.end).chain(returns).max().unwrap_or(latest);
+            dones.push(done);
         }
         // The host's work after its last call belongs to the last iteration too.
         let pause = if range.is_some() { Ns::MAX } else { median(pauses.into_iter().skip(1))? };
@@ -134,17 +148,17 @@ impl<'a> Explain<'a> {
         let (end, known) = (end.clamp(latest, self.span.end), self.known_done(last, end));
         begins.push(known.clamp(end, self.span.end));
         let (start, count) = (begins[0], begins.len() - 1);
+        share_side_by_side(&mut begins, &dones);
         // Nothing shows when each iteration ran, if most of the time passed in that last wait.
         if begins[count] - end > end - start {
-            let each = (begins[count] - start) / count as Ns;
-            (1..count).for_each(|index| begins[index] = start + each * index as Ns);
+            share_evenly(&mut begins);
         }
 
         let iterations = begins.windows(2).zip(rounds.iterations()).map(|(ends, steps)| {
             let span = Span { start: ends[0], end: ends[1] };
             Iteration { span, work: set_up.outside(span), commands: commands(steps) }
         });
-        Loop::new(iterations.collect(), first..last + 1, range.map(String::from))
+        Loop::new(iterations.collect(), names, range.map(String::from))
     }
 
     /// A command without measured times may have run for as long as the host then waited for it.
@@ -156,5 +170,31 @@ impl<'a> Explain<'a> {
             Some((start, end)) if end - start > start - earliest => end.max(earliest),
             _ => earliest,
         }
+    }
+}
+
+/// Gives the same length to each of the iterations between these times.
+fn share_evenly(begins: &mut [Ns]) {
+    let (start, count) = (begins[0], begins.len() - 1);
+    let each = (begins[count] - start) / count as Ns;
+    (1..count).for_each(|index| begins[index] = start + each * index as Ns);
+}
+
+/// Iterations that start together, as on several queues, share their time. Otherwise the last of
+/// them would seem to take it all. `begins` also has the end of the loop.
+fn share_side_by_side(begins: &mut [Ns], dones: &[Ns]) {
+    let count = dones.len();
+    let halfway = |begins: &[Ns], index: usize| begins[index].midpoint(dones[index]);
+    let overtaken = (1..count).filter(|&index| begins[index] < halfway(begins, index - 1));
+    // A few may just hold a long command in the background.
+    if overtaken.count() * 3 < count {
+        return;
+    }
+    let mut first = 0;
+    while first < count {
+        let limit = halfway(begins, first);
+        let next = first + 1 + begins[first + 1..count].partition_point(|&begin| begin < limit);
+        share_evenly(&mut begins[first..=next]);
+        first = next;
     }
 }

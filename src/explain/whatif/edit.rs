@@ -21,14 +21,16 @@ impl<'a> Edited<'a> {
         let mut edited = Self { plan, removed: vec![false; tasks.len()], tasks, links };
         changes.lengths.iter().for_each(|&(id, length)| edited.resize(id, length));
         edited.scale(changes);
-        changes.shorter_calls.iter().for_each(|&(call, time)| edited.shorten(call, time));
+        let calls = changes.shorter_calls.iter().filter(|it| plan.may_hold(it.0));
+        calls.for_each(|&(call, time)| edited.shorten(call, time));
         edited.limit_latencies(&changes.latencies);
         for &(id, time) in &changes.sooner {
             edited.hasten(edited.task(Node::Enqueue(id)), EdgeKind::Thread, time, 0);
         }
-        changes.flushed.iter().for_each(|&id| edited.flush(id));
+        let is_planned = |&&id: &&CommandId| plan.task(plan.explain.graph.command(id)).is_some();
+        changes.flushed.iter().filter(is_planned).for_each(|&id| edited.flush(id));
         changes.without_waits.iter().for_each(|&wait| edited.unblock(wait));
-        changes.dropped.iter().for_each(|&id| edited.leave_out(id));
+        changes.dropped.iter().filter(is_planned).for_each(|&id| edited.leave_out(id));
         changes.split_queues.iter().for_each(|&queue| edited.split(queue));
         if changes.order != Order::Kept {
             let removed = &edited.removed;
@@ -45,8 +47,9 @@ impl<'a> Edited<'a> {
     }
 
     fn links_to(&mut self, task: Option<u32>) -> &mut [Link] {
-        let first = self.links.partition_point(|link| Some(link.to) < task);
-        let count = self.links[first..].partition_point(|link| Some(link.to) == task);
+        let Some(task) = task else { return &mut [] };
+        let first = self.links.partition_point(|link| link.to < task);
+        let count = self.links[first..].partition_point(|link| link.to == task);
         &mut self.links[first..][..count]
     }
 
@@ -60,7 +63,7 @@ impl<'a> Edited<'a> {
     fn resize(&mut self, command: CommandId, length: Ns) {
         let task = self.task(Node::Command(command));
         if let Some(work) = task.and_then(|task| self.tasks[task as usize].work.as_mut()) {
-            work.length = length.max(0);
+            work.length = (length.max(0) as f64 * f64::from(work.share)) as Ns;
         }
     }
 
@@ -114,8 +117,8 @@ impl<'a> Edited<'a> {
     }
 
     fn unblock(&mut self, wait: WaitId) {
-        let task = self.task(Node::WaitReturn(wait));
-        task.inspect(|&task| self.removed[task as usize] = true);
+        let Some(task) = self.task(Node::WaitReturn(wait)) else { return };
+        self.removed[task as usize] = true;
         let explain = self.plan.explain;
         // A transfer that no longer blocks is still enqueued.
         let enqueuing = match explain.model.waits[wait].target {
@@ -124,7 +127,9 @@ impl<'a> Edited<'a> {
             }
             _ => 0,
         };
-        for link in self.links_to(task).iter_mut().filter(|link| link.kind == EdgeKind::Thread) {
+        for link in
+            self.links_to(Some(task)).iter_mut().filter(|link| link.kind == EdgeKind::Thread)
+        {
             link.delay = enqueuing.max(0);
         }
     }

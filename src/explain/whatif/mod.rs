@@ -6,6 +6,7 @@ mod engines;
 mod plan;
 mod replay;
 mod replayer;
+mod sample;
 mod unrecorded;
 
 pub use replayer::Replayer;

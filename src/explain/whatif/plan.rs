@@ -23,7 +23,10 @@ pub(super) struct Task {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Work {
     pub name: NameId,
+    /// Of its part within the plan's span.
     pub length: Ns,
+    /// That part's share of the command.
+    pub share: f32,
     pub demand: Option<Demand>,
     /// The delay before it starts once its engine is free.
     pub start_delay: Ns,
@@ -63,6 +66,10 @@ pub(super) enum LeftOut {
 pub(super) struct Plan<'a> {
     pub(super) explain: &'a Explain<'a>,
     ranks: Range<usize>,
+    /// What ran before this stays as it was, and what ran after it does not count.
+    span: Span,
+    /// From the first of the host's nodes to the last.
+    calls: Span,
     pub(super) left_out: LeftOut,
     pub(super) tasks: Vec<Task>,
     /// Sorted by `to`.
@@ -80,6 +87,16 @@ pub(super) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(explain: &'a Explain<'a>, ranks: Range<usize>, left_out: LeftOut) -> Self {
+        Self::within(explain, explain.span, ranks, left_out)
+    }
+
+    /// When the host runs ahead, the ranks of a span also hold commands that ran outside it.
+    pub fn within(
+        explain: &'a Explain<'a>,
+        span: Span,
+        ranks: Range<usize>,
+        left_out: LeftOut,
+    ) -> Self {
         let Explain { model, graph, clock, .. } = *explain;
         let nodes = &graph.topological()[ranks.clone()];
         let ran = nodes.iter().filter_map(|&node| {
@@ -90,11 +107,13 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             explain,
             ranks,
+            span,
+            calls: Span { start: Ns::MAX, end: Ns::MIN },
             left_out,
             tasks: Vec::with_capacity(nodes.len()),
             links: Vec::new(),
             engines: Engines::new(model, ran),
-            recorded: Span { start: explain.span.end, end: explain.span.start },
+            recorded: Span { start: span.end, end: span.start },
             usual: usual_latency(explain, nodes),
             unchanged_end: 0,
             data_links: OnceCell::new(),
@@ -125,6 +144,11 @@ impl<'a> Plan<'a> {
         tasks.filter_map(|task| Some((task, self.node(task).command()?)))
     }
 
+    /// Whether a call's time may lie on one of its links.
+    pub(super) fn may_hold(&self, call: CallId) -> bool {
+        self.calls.contains(self.explain.model.calls[call].start)
+    }
+
     /// The first task of a call's thread after the call began.
     pub(super) fn task_after(&self, call: CallId) -> Option<u32> {
         let (explain, model) = (self.explain, self.explain.model);
@@ -147,17 +171,32 @@ impl<'a> Plan<'a> {
     }
 
     fn add(&mut self, id: NodeId, usual: Latency) {
-        let Explain { graph, span, .. } = *self.explain;
+        let (graph, clock, span) = (self.explain.graph, self.explain.clock, self.span);
         let (node, done) = (graph.node(id), self.explain.done(id));
-        let ends_span = done.is_some() && matches!(node, Node::Command(_) | Node::WaitReturn(_));
-        self.tasks.push(Task { earliest: 0, work: None, ends_span });
+        self.tasks.push(Task { earliest: 0, work: None, ends_span: false });
         let Some(done) = done else { return };
-        self.recorded.start = self.recorded.start.min(done.max(span.start));
+        let task = self.tasks.last_mut().expect("it was just added");
+        let began = node.command().map_or(done, |id| clock.placed(id).start);
+        self.recorded.start = self.recorded.start.min(began.max(span.start));
+        if done <= span.start && span.start > self.explain.span.start {
+            task.earliest = done;
+            return;
+        }
+        let ends_span = match node {
+            Node::Command(_) => done <= span.end || began < span.end,
+            Node::WaitReturn(_) => done <= span.end,
+            _ => false,
+        };
+        task.ends_span = ends_span;
         self.recorded.end = self.recorded.end.max(if ends_span { done.min(span.end) } else { 0 });
         match node {
             Node::Command(command) => self.add_command(id, command, usual),
             Node::Hub(_) => graph.incoming(id).for_each(|edge| self.link(edge, 0)),
-            _ => self.add_host(id, done, usual),
+            _ => {
+                self.calls =
+                    Span { start: self.calls.start.min(done), end: self.calls.end.max(done) };
+                self.add_host(id, done, usual)
+            }
         }
     }
 
@@ -232,8 +271,13 @@ impl<'a> Plan<'a> {
         let length =
             if unrecorded { explain.command_length(command) } else { times.end - times.start };
         let start_delay = (own.min(usual.follow) - timing(times.start - own)).max(0);
-        let work = Work { name, length, demand, start_delay };
-        self.tasks.last_mut().expect("it was just added").work = Some(work);
+        let inside = self.span.share(times.start, times.end);
+        let is_cut = 0 < inside && inside < times.end - times.start;
+        let share = if is_cut { inside as f32 / (times.end - times.start) as f32 } else { 1.0 };
+        let length = if is_cut { length.min(inside) } else { length };
+        let task = self.tasks.last_mut().expect("it was just added");
+        task.work = Some(Work { name, length, share, demand, start_delay });
+        task.earliest = task.earliest.max(if is_cut { self.span.start } else { 0 });
     }
 
     fn add_host(&mut self, id: NodeId, time: Ns, usual: Latency) {

@@ -3,30 +3,18 @@
 use super::Changes;
 use super::plan::{LeftOut, Plan};
 use super::replay::Sharing;
+use super::sample::{self, Sample};
 use crate::explain::{Explain, Span};
 use crate::model::Ns;
-use std::collections::BTreeSet;
-use std::ops::Range;
+use std::collections::BTreeMap;
 
-/// Up to this many nodes are replayed; of more, a third as many from the middle.
+/// Up to this many nodes are replayed; of more, samples.
 const MOST_NODES: usize = 150_000;
 
-/// Replays a span, or a sample of a long one, as it would be without recording.
+/// Replays a span, or samples of a long one, as it would be without recording.
 pub struct Replayer<'a> {
-    plan: Plan<'a>,
-    /// The nodes of the span for each that is replayed.
-    scale: f64,
-}
-
-/// The run of the topological order that holds all that was done in a span.
-pub(super) fn ranks_of(explain: &Explain, span: Span) -> Range<usize> {
-    let order = explain.graph.topological();
-    if span == explain.span {
-        return 0..order.len();
-    }
-    let inside = |&node: &_| explain.done(node).is_some_and(|done| span.contains(done));
-    order.iter().position(inside).unwrap_or(0)
-        ..order.iter().rposition(inside).map_or(0, |last| last + 1)
+    /// Each with the number of its like that it stands for.
+    plans: Vec<(Plan<'a>, f64)>,
 }
 
 impl<'a> Replayer<'a> {
@@ -40,39 +28,43 @@ impl<'a> Replayer<'a> {
     }
 
     fn of_at_most(explain: &'a Explain, span: Span, nodes: usize) -> Self {
-        let Range { start: first, end: last } = ranks_of(explain, span);
-        let count = last - first;
-        let taken = if count > nodes { nodes / 3 } else { count };
-        let start = first + (count - taken) / 2;
-        Self {
-            plan: Plan::new(explain, start..start + taken, LeftOut::SetUpAndRecording),
-            scale: count as f64 / taken.max(1) as f64,
-        }
+        let plan = |Sample { part, ranks, weight }| {
+            (Plan::within(explain, part, ranks, LeftOut::SetUpAndRecording), weight)
+        };
+        Self { plans: sample::of(explain, span, nodes).into_iter().map(plan).collect() }
     }
 
     /// How much shorter the span gets.
     pub fn saving(&self, changes: &Changes) -> Ns {
-        (self.plan.saving(changes, Sharing::Shared) as f64 * self.scale) as Ns
+        self.sum(|plan| plan.saving(changes, Sharing::Shared) as f64)
     }
 
     /// The same on devices with room for every command that is ready.
     pub fn unshared_saving(&self, changes: &Changes) -> Ns {
-        (self.plan.saving(changes, Sharing::Unlimited) as f64 * self.scale) as Ns
+        self.sum(|plan| plan.saving(changes, Sharing::Unlimited) as f64)
     }
 
     /// If commands ran on the host's own processor: their time summed over its cores, and how
     /// many cores the devices have.
     pub fn load_on_host(&self) -> Option<(Ns, u32)> {
-        let explain = self.plan.explain;
-        let (mut time, mut devices) = (0.0, BTreeSet::new());
-        for (task, id) in self.plan.commands() {
-            let (device, work) = (explain.device_of(id), self.plan.tasks[task as usize].work);
-            if let Some(work) = work.filter(|_| explain.model.devices[device].cpu) {
-                time += work.length as f64 * f64::from(work.demand.map_or(0, |it| it.units));
-                devices.insert(device);
+        let mut cores = BTreeMap::new();
+        let time = self.sum(|plan| {
+            let mut time = 0.0;
+            for (task, id) in plan.commands() {
+                let (id, work) = (plan.explain.device_of(id), plan.tasks[task as usize].work);
+                let device = &plan.explain.model.devices[id];
+                if let Some(work) = work.filter(|_| device.cpu) {
+                    time += work.length as f64 * f64::from(work.demand.map_or(0, |it| it.units));
+                    cores.insert(id, device.compute_units.max(1));
+                }
             }
-        }
-        let cores = devices.into_iter().map(|id| explain.model.devices[id].compute_units.max(1));
-        Some(((time * self.scale) as Ns, cores.reduce(u32::saturating_add)?))
+            time
+        });
+        Some((time, cores.into_values().reduce(u32::saturating_add)?))
+    }
+
+    fn sum(&self, mut time: impl FnMut(&Plan) -> f64) -> Ns {
+        let sum = self.plans.iter().map(|(plan, weight)| time(plan) * weight).sum::<f64>();
+        (sum as Ns).max(Ns::MIN / 2)
     }
 }

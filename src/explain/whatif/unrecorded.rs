@@ -4,7 +4,7 @@
 use super::Changes;
 use super::plan::{LeftOut, Link, Plan, unflushed};
 use super::replay::Sharing;
-use super::replayer::ranks_of;
+use super::sample::ranks_of;
 use crate::explain::costs::PathSums;
 use crate::explain::{Cause, Cost, Dependency, Explain, Part, PathCosts, Segment, Span};
 use crate::graph::{EdgeKind, Node};
@@ -30,14 +30,16 @@ pub struct Unrecorded<'a> {
 
 impl<'a> Unrecorded<'a> {
     pub fn new(explain: &'a Explain<'a>, span: Span) -> Self {
-        let ranks = if span.length() > 0 { ranks_of(explain, span) } else { 0..0 };
-        let samples = samples(ranks.clone());
-        let scale =
-            ranks.len() as f64 / samples.iter().map(Range::len).sum::<usize>().max(1) as f64;
+        let parts = explain.judged(span).into_iter().filter(|part| part.length() > 0);
+        let ranks = Vec::from_iter(parts.map(|part| ranks_of(explain, part)));
+        let samples = Vec::from_iter(ranks.iter().cloned().flat_map(samples));
+        let nodes = |all: &[Range<usize>]| all.iter().map(Range::len).sum::<usize>().max(1) as f64;
+        let scale = nodes(&ranks) / nodes(&samples);
         // Costs come in lumps, and the first commands are all timed, so nodes are no measure of them.
-        let own = |ranks: &Range<usize>| own_time(explain, ranks.clone());
-        let own_scale = match samples.iter().map(own).sum::<f64>() {
-            sampled if samples.len() > 1 && sampled > 0.0 => own(&ranks) / sampled,
+        let own =
+            |all: &[Range<usize>]| all.iter().map(|it| own_time(explain, it.clone())).sum::<f64>();
+        let own_scale = match own(&samples) {
+            sampled if scale > 1.0 && sampled > 0.0 => own(&ranks) / sampled,
             _ => scale,
         };
         let both = |ranks: Range<usize>| {
@@ -47,7 +49,7 @@ impl<'a> Unrecorded<'a> {
         let plans = Vec::from_iter(samples.into_iter().rev().map(both));
         let saved =
             plans.iter().map(|[with, without]| (with.unchanged_end - without.unchanged_end) as f64);
-        let added = ((saved.sum::<f64>() * own_scale) as Ns).clamp(0, explain.work_in(span));
+        let added = ((saved.sum::<f64>() * own_scale) as Ns).clamp(0, explain.judged_work(span));
         Self { added, explain, span, plans, scale }
     }
 
@@ -60,7 +62,7 @@ impl<'a> Unrecorded<'a> {
     /// to be in the samples keeps its recorded time, and the replay's path fills the rest.
     pub fn path(&self, mut recorded: PathCosts) -> PathCosts {
         let [with, mut without] = [0, 1].map(|which| {
-            let mut sums = PathSums::new(self.explain, self.span);
+            let mut sums = PathSums::new(self.explain, self.explain.judged(self.span));
             self.plans.iter().for_each(|plans| plans[which].walk_path(|it| sums.take(it)));
             sums.finish().costs
         });

@@ -31,6 +31,8 @@ pub struct Comparison<'a> {
     iteration: Option<Change>,
     /// The whole span.
     span: Change,
+    /// Whether `steady` and `iteration` leave out what recording added.
+    without_recording: bool,
     /// What `--fail-over` decided; null without it.
     gate: Option<Gate>,
     /// Commands, by name.
@@ -171,6 +173,7 @@ impl<'a> Comparison<'a> {
             steady,
             iteration: change(Measure::Iteration),
             span,
+            without_recording: diff.unrecorded,
             gate: gate.map(|(limit_percent, outcome)| Gate { on, limit_percent, outcome }),
             commands: rows(&diff.names),
             commands_by_line: rows(&diff.lines),

@@ -132,11 +132,12 @@ fn phases(results: &Results) -> Vec<(&'static str, String)> {
 
 /// The steady work's critical path under each name that its lane shows, the most first.
 fn shares<'a>(items: Items<'a>, explain: &Explain, report: &Report) -> Vec<Share<'a>> {
-    let mut totals = BTreeMap::<_, Ns>::new();
+    let (mut totals, parts) = (BTreeMap::<_, Ns>::new(), explain.judged(report.steady.span));
     for segment in explain.critical_path() {
         if let Some((appearance, _)) = Appearance::of_part(items, segment.part) {
-            *totals.entry((appearance.name, appearance.style)).or_default() +=
-                explain.work_in(report.steady.span.clip(segment.start, segment.end));
+            let within =
+                parts.iter().map(|it| explain.work_in(it.clip(segment.start, segment.end)));
+            *totals.entry((appearance.name, appearance.style)).or_default() += within.sum::<Ns>();
         }
     }
     let mut totals = Vec::from_iter(totals.into_iter().filter(|&(_, ns)| ns > 0));

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 /// What the verdict is about, unless that is all of the report's span.
 pub fn subject(report: &Report) -> Option<&'static str> {
     let loops = if report.steady.loops > 1 { "the loops" } else { "the loop" };
-    (report.steady.span != report.span).then_some(loops)
+    (report.steady.span != report.span || report.steady.between.work > 0).then_some(loops)
 }
 
 /// The options that select a span.
@@ -39,7 +39,8 @@ impl Results<'_> {
         }
         let ratio = (steady.work + steady.added) as f64 / steady.work.max(1) as f64;
         let each = steady.main_loop.as_ref().filter(|_| steady.loops == 1).map(|it| {
-            let mean = it.within.work() as f64 / it.within.iterations.len() as f64;
+            let warm = &it.within.iterations[self.cold_iterations()..];
+            let mean = warm.iter().map(|it| it.work as f64).sum::<f64>() / warm.len() as f64;
             format!(
                 ": without it, the mean iteration takes about {}",
                 duration((mean / ratio) as Ns)
@@ -51,6 +52,13 @@ impl Results<'_> {
             duration(all),
             each.unwrap_or_default()
         ))
+    }
+
+    /// How many of the main loop's iterations are set apart with the start-up.
+    fn cold_iterations(&self) -> usize {
+        let steady = &self.report.steady;
+        let all = steady.main_loop.iter().flat_map(|it| &it.within.iterations);
+        all.take_while(|it| it.span.start < steady.span.start).count()
     }
 
     fn main_loop(&self, summary: &LoopSummary) -> String {
@@ -119,18 +127,19 @@ impl Results<'_> {
                 let part = sentences::chief_part(self.model(), cost, self.thread_ids);
                 format!(" ({} is {part})", percent(cost.time, phase.work))
             });
-            (phase.work, format!("of {name}{}", chief.unwrap_or_default()))
+            (phase.work, format!("{name}{}", chief.unwrap_or_default()))
         };
-        let warms_up =
-            steady.main_loop.as_ref().is_some_and(|it| it.within.span.start < steady.span.start);
+        let start_up = match self.cold_iterations() {
+            0 => "of start-up".into(),
+            1 => "of start-up, with the first iteration".into(),
+            count => format!("of start-up, with the first {count} iterations"),
+        };
         let builds = path.set_up_in(Category::Build);
         let before = if builds > 0 { "it" } else { "the run" };
         let parts = [
-            phase(
-                if warms_up { "start-up, with the first iteration" } else { "start-up" },
-                &steady.start_up,
-            ),
-            phase("tear-down", &steady.tear_down),
+            phase(&start_up, &steady.start_up),
+            phase("between the loops", &steady.between),
+            phase("of tear-down", &steady.tear_down),
             (path.set_up_in(Category::DriverLoading), "of loading the driver".into()),
             (path.set_up_in(Category::FirstLaunch), "of first-launch compilation".into()),
             (builds, "of program builds within the run".into()),
@@ -138,7 +147,11 @@ impl Results<'_> {
         ];
         let said = parts.iter().filter(|it| it.0 > (steady.work / 1000).min(1_000_000));
         let said = Vec::from_iter(said.map(|(time, what)| format!("{} {what}", duration(*time))));
-        let longer = [("start-up", &steady.start_up), ("tear-down", &steady.tear_down)];
+        let longer = [
+            ("start-up", &steady.start_up),
+            ("longest gap", &steady.between),
+            ("tear-down", &steady.tear_down),
+        ];
         let longer =
             longer.into_iter().filter(|it| it.1.work > steady.work).max_by_key(|it| it.1.work);
         let hint = longer

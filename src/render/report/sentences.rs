@@ -40,13 +40,14 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     };
     let compiling = set_up - report.path.set_up_in(Category::DriverLoading);
     let span = report.span.length();
-    let lead = match (compiling > span / 2, steady + added < (span - set_up) / 2) {
-        (true, _) => {
-            format!("Compiling takes {} of the run. {lead} the rest", percent(compiling, span))
-        }
-        (false, true) => format!("{lead} the steady work"),
-        (false, false) => format!("{lead} the run time"),
+    let compiles = (compiling > span / 2)
+        .then(|| format!("Compiling takes {} of the run. ", percent(compiling, span)));
+    let decided = match compiles {
+        _ if steady + added < (span - set_up) / 2 => "the steady work",
+        Some(_) => "the rest",
+        None => "the run time",
     };
+    let lead = format!("{}{lead} {decided}", compiles.unwrap_or_default());
     let share = percent(verdict.time, steady);
     match &verdict.chief {
         Some(Chief::Waits { lines, needless }) => format!(

@@ -46,9 +46,10 @@ impl Results<'_> {
         }
         let row = |&id: &QueueId| {
             let time = &report.steady_queues[id];
+            let time_in_all = time.busy + time.idle.iter().sum::<crate::model::Ns>();
             let share = |time| match report.basis {
                 Basis::NeedsTimes => String::new(),
-                _ => percent(time, report.steady.span.length()),
+                _ => percent(time, time_in_all),
             };
             let label = model.queues[id].label.as_ref().map(|label| format!(" {}", brief(label)));
             let mut row = vec![format!("{id}{}", label.unwrap_or_default()), share(time.busy)];

@@ -119,6 +119,10 @@ fn a_thread_that_a_callback_wakes_was_waiting() {
     let busy = lengths.map(|it| with_callback(it, "work 100ms")).concat();
     let trace = planted(&(busy + "\n        clFinish first @app.c:19"));
     assert_eq!(verdict(&report(&trace, &[])), ("host", 600));
+    // Nor did it wait if the callback only happens to come near the end of its work.
+    let close = [80, 95, 84, 98, 88, 91].map(|it| with_callback(it, "work 100ms")).concat();
+    let trace = planted(&(close + "\n        clEnqueueNDRangeKernel first slow @app.c:11"));
+    assert_eq!(verdict(&report(&trace, &[])), ("host", 600));
 }
 
 #[test]

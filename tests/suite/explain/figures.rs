@@ -71,6 +71,8 @@ fn from_and_to_limit_the_report() {
     let trace = planted(&producer("100ms", "1ms"));
     let part = report(&trace, &["--from", "430000000", "--to", "580ms"]);
     assert_eq!([&part["span_ns"], &part["critical_path"]["by_name"]["slow"]], [150_000_000; 2]);
+    // Both kernels reach beyond the window, and count only within it.
+    assert_eq!(ms(&part["advice"][0]["saving_ns"]), 149);
     let refused = ["report --from 100s", "report --from 2s --to 1s", "report --to soon"];
     assert_prints(&trace, "window", &[&["report --from 430ms --to 580ms"], &refused[..]].concat());
 }

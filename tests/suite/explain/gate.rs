@@ -182,3 +182,95 @@ fn any_one_bad_run_stops_the_gate_and_is_named() {
         assert!(output.status.code() == Some(2) && text(&output.stderr).contains(words));
     }
 }
+
+impl Compared {
+    fn growth(&self, measure: &str) -> f64 {
+        self.json[measure]["growth_percent"].as_f64().unwrap().round()
+    }
+}
+
+#[test]
+fn what_is_steady_work_in_one_run_counts_in_both() {
+    // Beside the slower loop, a last kernel or a second loop would be tear-down.
+    for (count, length, growth) in [(1, "600ms", 19.0), (11, "10ms", 27.0)] {
+        let [old, new] = ["10ms", "13ms"].map(|step| {
+            [planted(&(rounds(100, "slow", step, 11) + &rounds(count, "quick", length, 21)))]
+        });
+        let compared = diff(&old, &new, "--fail-over 18");
+        assert_eq!((compared.status, compared.growth("steady")), (1, growth), "{}", compared.said);
+    }
+    // A first iteration that only one run sets apart is start-up in both.
+    let [old, new] = [19, 23].map(|first| [run(5, &[first, 10, 10, 10, 10, 10, 10, 10])]);
+    assert_eq!(diff(&old, &new, "--fail-over 5").growth("steady"), 0.0);
+}
+
+#[test]
+fn a_warm_up_does_not_stand_in_for_a_loop_that_gained_a_command() {
+    let warm_up = rounds(20, "slow", "10ms", 5);
+    let old = rounds(100, "slow", "10ms", 11);
+    let new = rounds(120, "slow", "10ms", 11)
+        + "    clEnqueueReadBuffer first a blocking runs=5ms @app.c:13\n";
+    let [old, new] = [old, new].map(|it| [planted(&format!("{warm_up}{it}"))]);
+    let compared = diff(&old, &new, "--fail-over 5 --on iteration");
+    assert_eq!((compared.status, compared.growth("iteration")), (1, 50.0), "{}", compared.said);
+}
+
+#[test]
+fn a_new_wait_does_not_make_the_iteration_seem_shorter() {
+    let batches = |wait| {
+        [planted(&format!(
+            "
+            repeat 8
+                repeat 10
+                    clEnqueueNDRangeKernel first slow runs=10ms @app.c:11
+                    {wait}
+                    work 2ms
+                clFinish first @app.c:15
+            "
+        ))]
+    };
+    let (old, new) = (batches("clFlush first @app.c:12"), batches("clFinish first @app.c:12"));
+    let compared = diff(&old, &new, "--fail-over 5 --on iteration");
+    assert_eq!((compared.status, compared.growth("iteration")), (1, 20.0), "{}", compared.said);
+    assert!(
+        compared.said.contains("Each 10 new iterations are compared as one"),
+        "{}",
+        compared.said
+    );
+    assert_eq!(diff(&new, &old, "--fail-over 5 --on iteration").growth("iteration"), -17.0);
+}
+
+#[test]
+fn steps_that_get_ever_slower_are_no_noise() {
+    let leaking = run(5, &Vec::from_iter((0..12).map(|step| 100 + 7 * step)));
+    assert_eq!(diff(&runs(&[100]), &[leaking], "--fail-over 5").result(), json!([1, "failed"]));
+}
+
+#[test]
+fn a_longer_start_up_passes_but_is_named() {
+    let [old, new] = ["100ms", "2s"].map(|length| {
+        let upload = format!("clEnqueueWriteBuffer first a blocking runs={length} @app.c:5\n");
+        [planted(&(upload + &rounds(12, "slow", "10ms", 11)))]
+    });
+    let compared = diff(&old, &new, "--fail-over 5");
+    assert_eq!(compared.status, 0);
+    assert!(compared.said.contains("loop went from 100 ms to 2.00 s"), "{}", compared.said);
+}
+
+#[test]
+fn what_recording_added_does_not_thin_out_a_change() {
+    let [old, new] = [10, 12].map(|length| {
+        [planted(
+            &(rounds(12, "slow", &format!("{length}ms"), 11)
+                + "    clFlush first spent=40ms @app.c:13\n"),
+        )]
+    });
+    let compared = diff(&old, &new, "--fail-over 10");
+    assert_eq!(
+        (compared.status, &compared.json["without_recording"]),
+        (1, &json!(true)),
+        "{}",
+        compared.said
+    );
+    assert_eq!(compared.growth("span"), 4.0);
+}

@@ -192,3 +192,85 @@ fn a_cold_first_iteration_is_start_up() {
     assert_eq!((found(&report), &report["verdict"]["kind"]), ([20, 11, 2218], &json!("kernel")));
     assert_eq!(ms(&report["steady"]["start_up_ns"]), 2010);
 }
+
+#[test]
+fn so_are_two_cold_iterations() {
+    let round = |pause| rounds(1, "slow", "10ms", 11) + &format!("work {pause}\n");
+    let trace = planted(&(round("890ms") + &round("690ms") + &round("0ms").repeat(18)));
+    let steady = &report(&trace, &[])["steady"];
+    assert_eq!([&steady["start_up_ns"], &steady["work_ns"]].map(ms), [1600, 180]);
+    assert!(trace.transcript(&["report"]).contains("start-up, with the first 2 iterations"));
+}
+
+#[test]
+fn what_is_done_once_between_two_loops_is_set_apart() {
+    let once = "clEnqueueWriteBuffer first a blocking runs=300ms @app.c:15\nsleep 700ms\n";
+    let trace = planted(
+        &[&rounds(10, "quick", "10ms", 11), once, &rounds(40, "slow", "10ms", 21)].concat(),
+    );
+    let report = report(&trace, &[]);
+    let steady = ["work_ns", "between_loops_ns"].map(|key| ms(&report["steady"][key]));
+    assert_eq!((steady, &report["verdict"]["kind"]), ([500, 1000], &json!("kernel")));
+    for (change, predicted) in [("write=0", 500), ("quick=0", 400), ("slow=0.5", 300)] {
+        let answer = trace.json("whatif", &["--scale", change, "--json"]);
+        assert_eq!(ms(&answer["predicted_steady_ns"]), predicted, "{change}");
+    }
+    assert_prints(&trace, "two-loops", &["report"]);
+}
+
+#[test]
+fn transfers_that_are_enqueued_ahead_are_no_steady_work() {
+    let trace = planted(
+        "
+        clEnqueueWriteBuffer first a runs=300ms @app.c:5
+        repeat 20
+            clEnqueueNDRangeKernel first slow runs=10ms @app.c:11
+        clEnqueueReadBuffer first a runs=100ms @app.c:13
+        clFinish first @app.c:14
+        ",
+    );
+    for (change, predicted) in [("write=0", 200), ("read=0", 200), ("slow=0.5", 100)] {
+        let answer = trace.json("whatif", &["--scale", change, "--json"]);
+        let times = [&answer["steady_ns"], &answer["predicted_steady_ns"]].map(ms);
+        assert_eq!(times, [200, predicted], "{change}");
+    }
+}
+
+#[test]
+fn iterations_side_by_side_on_two_queues_share_their_time() {
+    let report = report(
+        &planted(
+            "
+            repeat 20
+                clEnqueueNDRangeKernel first slow runs=10ms @app.c:11
+                clEnqueueNDRangeKernel second slow runs=10ms @app.c:11
+            clFinish first @app.c:13
+            clFinish second @app.c:13
+            ",
+        ),
+        &[],
+    );
+    assert_eq!((found(&report), &report["loop"]["slow"]), ([40, 5, 200], &json!(0)));
+}
+
+#[test]
+fn a_long_run_is_sampled_by_time_and_not_by_its_count_of_commands() {
+    let text = rounds(40_000, "quick", "20us", 11) + &rounds(10, "slow", "300ms", 21);
+    let advice = &report(&planted(&text), &[])["advice"];
+    let of_line = |line: i64| {
+        let mut all = advice.as_array().unwrap().iter();
+        let found =
+            all.find(|it| it["cure"] == "speed-up-kernel" && it["sites"][0][0]["line"] == line);
+        ms(&found.unwrap_or_else(|| panic!("{advice}"))["saving_ns"])
+    };
+    assert!((2900..3100).contains(&of_line(21)) && (720..880).contains(&of_line(11)), "{advice}");
+}
+
+#[test]
+fn a_short_loop_does_not_decide_all_that_compiling_leaves() {
+    let start =
+        "clEnqueueFillBuffer first a @app.c:5\nclBuildProgram takes=3s @app.c:6\nsleep 1s\n";
+    let trace = planted(&format!("{start}{}", rounds(10, "slow", "10ms", 11)));
+    let text = report(&trace, &[])["verdict"]["text"].to_string();
+    assert!(text.contains("of the run. Kernels decide the steady work"), "{text}");
+}

@@ -48,6 +48,12 @@ fn producer(slow: &str, quick: &str) -> String {
     )
 }
 
+/// A loop that launches a kernel at a line, and waits for it at the next.
+fn rounds(count: usize, kernel: &str, length: &str, line: usize) -> String {
+    let launch = format!("clEnqueueNDRangeKernel first {kernel} runs={length} @app.c:{line}");
+    format!("repeat {count}\n    {launch}\n    clFinish first @app.c:{}\n", line + 1)
+}
+
 /// Device and host take turns, since the host waits for nothing that it needs.
 const NEEDLESS: &str = "
     repeat 10

@@ -61,7 +61,7 @@ fn saving(analysis: &Analysis, name: &str) -> i64 {
 fn idle_for_others(analysis: &Analysis, queue: usize) -> i64 {
     let explain = Explain::new(analysis);
     rounded(
-        explain.queue_times(queue.into(), [explain.span()])[0].idle
+        explain.queue_times(queue.into(), [&[explain.span()]])[0].idle
             [IdleCause::OtherProcess as usize],
     )
 }

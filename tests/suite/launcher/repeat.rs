@@ -58,3 +58,22 @@ fn nothing_runs_or_moves_if_a_later_name_is_taken_or_the_program_is_missing() {
     std::fs::remove_file(notes).unwrap();
     assert_eq!(traces(folder.path()), "a.1.clweave=2 a.2.clweave=4");
 }
+
+#[test]
+fn every_run_reads_a_file_on_standard_input_and_a_pipe_gets_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let record = |input: std::process::Stdio| {
+        let (options, script) =
+            (["--repeat", "2", "-o", "a.clweave"], r#"read n; "$0" work ${n:-1}"#);
+        recorder(folder.path(), &options, script).stdin(input).output().unwrap()
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "5\n").unwrap();
+    let output = record(file.reopen().unwrap().into());
+    assert_eq!(traces(folder.path()), "a.1.clweave=10 a.2.clweave=10", "{output:?}");
+
+    let (pipe, mut writer) = std::io::pipe().unwrap();
+    std::io::Write::write_all(&mut writer, b"5\n").unwrap();
+    drop(writer);
+    assert_says(&record(pipe.into()), 0, "the runs made from 2 to 10 commands");
+}

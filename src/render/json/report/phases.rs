@@ -15,13 +15,15 @@ pub struct Steady {
     from_ns: Ns,
     /// Where it ends.
     to_ns: Ns,
-    /// Its length without compilation, and without `added_ns`.
+    /// Its length without compilation, `between_loops_ns` and `added_ns`.
     work_ns: Ns,
     /// What recording added to it, if that is over 5%; otherwise 0. The verdict, the advice and
     /// `parts` leave this out.
     added_ns: Ns,
     /// The time before it, without compilation.
     start_up_ns: Ns,
+    /// The time that is set apart between its loops, without compilation.
+    between_loops_ns: Ns,
     /// The time after it, without compilation.
     tear_down_ns: Ns,
     /// How many loops follow one another in it.
@@ -39,6 +41,7 @@ impl Steady {
             work_ns: steady.work,
             added_ns: steady.added,
             start_up_ns: steady.start_up.work,
+            between_loops_ns: steady.between.work,
             tear_down_ns: steady.tear_down.work,
             loops: steady.loops,
             parts: Part::list(results, steady.path.steady()),

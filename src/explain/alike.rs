@@ -1,0 +1,195 @@
+//! Which times of several runs are compared. What counts as steady work in one run counts in all,
+//! or a slower loop could push other work into the tear-down and seem to be a gain.
+
+use super::outline::{Kept, Outline};
+use super::statistics::median;
+use super::{Explain, Loop, Span, Unrecorded};
+use crate::model::{Kind, Name, Ns};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// How many of a run's loops are looked for in the others, and how many lesser ones it keeps.
+const MOST_LOOPS: usize = 16;
+
+/// What a comparison keeps of a run's phases. Its times leave out compilation.
+#[derive(Debug, Clone)]
+pub(super) struct Phases {
+    /// The span's length.
+    pub work: Ns,
+    commands: usize,
+    kept: Kept,
+    /// The main one first, and the lesser ones last.
+    pub loops: Vec<LoopTimes>,
+    /// What recording added to the steady work, and that work, if the trace says.
+    added: Option<(Ns, Ns)>,
+}
+
+/// What it keeps of a loop.
+#[derive(Debug, Clone)]
+pub(super) struct LoopTimes {
+    start: Ns,
+    iterations: Vec<Ns>,
+    work: Ns,
+    /// How many of them are a warm-up.
+    cold: usize,
+    is_steady: bool,
+    is_marked: bool,
+    /// How many commands of each name it has.
+    names: BTreeMap<Name, usize>,
+    /// Those of the median iteration.
+    commands: usize,
+}
+
+/// One run's side of a comparison.
+#[derive(Debug)]
+pub(super) struct Compared {
+    /// The steady work, and its commands.
+    pub steady: (Ns, usize),
+    /// What it sets apart, compilation aside.
+    pub apart: Ns,
+    /// Those of the loop that stands for the first run's main one, if every run has a loop.
+    pub iterations: Option<Iterations>,
+    /// Whether these times leave out what recording added.
+    pub unrecorded: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Iterations {
+    pub times: Vec<Ns>,
+    /// Those of the median one.
+    pub commands: usize,
+    /// How many of the run's own iterations each holds.
+    pub merged: usize,
+}
+
+impl Phases {
+    pub fn new(explain: &Explain) -> Self {
+        let (steady, model) = (explain.steady(), explain.model);
+        let loops = steady.loops.iter().map(|it| LoopTimes::new(explain, it, true));
+        let lesser = steady.lesser.iter().map(|it| LoopTimes::new(explain, it, false));
+        let added = || Unrecorded::new(explain, explain.steady_span()).added;
+        Self {
+            work: explain.work_in(explain.span),
+            commands: model.commands.len(),
+            kept: steady.kept,
+            loops: loops.chain(lesser.take(MOST_LOOPS)).collect(),
+            added: model.says_added().then(|| (added(), explain.steady_work())),
+        }
+    }
+
+    /// Its steady work and the commands of that, with all that is steady in any of the runs.
+    fn steady(&self, runs: &[&Self]) -> (Ns, usize) {
+        let mut colds = Vec::from_iter(self.loops.iter().map(|it| it.is_steady.then_some(it.cold)));
+        let others = runs.iter().flat_map(|run| run.loops.iter().take(MOST_LOOPS));
+        for other in others.filter(|it| it.is_steady) {
+            let index = other.among(&self.loops).filter(|&it| other.shares_work(&self.loops[it]));
+            if let Some(index) = index {
+                let cold = other.cold.min(self.loops[index].iterations.len() / 5);
+                colds[index] = colds[index].max(Some(cold));
+            }
+        }
+        let loops = self.loops.iter().zip(colds).filter_map(|(it, cold)| Some((it, cold?)));
+        let warm = |(it, cold): (&LoopTimes, usize)| Span {
+            start: it.start + it.iterations[..cold].iter().sum::<Ns>(),
+            end: it.start + it.work,
+        };
+        let whole = Span { start: 0, end: self.work };
+        let outline = Outline::new(whole, loops.clone().map(warm).collect(), Span::length);
+        let kept = std::array::from_fn(|side| runs.iter().any(|run| run.kept[side]));
+        let commands = match kept.contains(&true) {
+            true => self.commands,
+            false => loops.flat_map(|(it, _)| it.names.values()).sum(),
+        };
+        (outline.parts(kept).into_iter().map(Span::length).sum(), commands)
+    }
+}
+
+impl LoopTimes {
+    fn new(explain: &Explain, found: &Loop, is_steady: bool) -> Self {
+        let name = |(&name, &count): (&_, &usize)| (Name::clone(&explain.model.names[name]), count);
+        Self {
+            start: explain.work_in(Span { end: found.span.start, ..explain.span }),
+            iterations: found.iterations.iter().map(|it| it.work).collect(),
+            work: found.work(),
+            cold: found.cold(),
+            is_steady,
+            is_marked: found.range.is_some(),
+            names: found.commands.iter().map(name).collect(),
+            commands: median(found.iterations.iter().map(|it| it.commands)).unwrap_or(0),
+        }
+    }
+
+    fn shared_names<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Name> {
+        self.names.keys().filter(|name| other.names.contains_key(name))
+    }
+
+    /// Whether both launch one kernel, or else have just the same transfers.
+    fn shares_work(&self, other: &Self) -> bool {
+        self.shared_names(other).any(|name| name.kind == Kind::Kernel)
+            || self.names.keys().eq(other.names.keys())
+    }
+
+    /// Of a run's loops, the one most like this. Chance may decide which of two is the main one,
+    /// and a short warm-up may have just the commands that the loop itself used to have.
+    fn among(&self, loops: &[Self]) -> Option<usize> {
+        let likeness = |&index: &usize| {
+            let other = &loops[index];
+            let (shares, shared) = (self.shares_work(other), self.shared_names(other).count());
+            let names = shared * 1000 / (self.names.len() + other.names.len() - shared).max(1);
+            let same_count = self.iterations.len() == other.iterations.len();
+            let is_near = same_count || self.work.max(other.work) / 4 <= self.work.min(other.work);
+            let details = (is_near, names, self.commands == other.commands, same_count);
+            (
+                shares && (is_near || other.is_steady),
+                other.is_steady,
+                shares.then_some(details),
+                Reverse(index),
+            )
+        };
+        (0..loops.len()).max_by_key(likeness)
+    }
+
+    /// How many of its iterations make one of another's. With a wait more or less, clweave may take
+    /// a batch of launches for an iteration in one run, and each launch in the other.
+    fn iterations_in_one_of(&self, other: &Self) -> usize {
+        let each = |it: &Self, name| it.names[name] as f64 / it.iterations.len() as f64;
+        let mut ratios = self.shared_names(other).map(|name| each(other, name) / each(self, name));
+        let count = ratios.next().unwrap_or(1.0).round();
+        let fits = ratios.all(|ratio| (ratio / count - 1.0).abs() < 0.25)
+            && self.iterations.len() * 2 >= other.iterations.len() * 3
+            && !(self.is_marked && other.is_marked);
+        if fits { (count as usize).clamp(1, self.iterations.len()) } else { 1 }
+    }
+}
+
+/// Each run's side, in their order.
+pub(super) fn compare(runs: &[&Phases]) -> Vec<Compared> {
+    let loops = runs[0].loops.first().and_then(|main| {
+        let alike = runs.iter().map(|run| Some(&run.loops[main.among(&run.loops)?]));
+        alike.collect::<Option<Vec<_>>>()
+    });
+    let coarsest = loops.iter().flatten().max_by_key(|it| it.commands);
+    let added = runs.iter().map(|run| run.added).collect::<Option<Vec<_>>>();
+    let added =
+        added.filter(|all| all.iter().any(|&(added, work)| Unrecorded::matters(added, work)));
+    let side = |(index, run): (usize, &&Phases)| {
+        let added = added.as_ref().map(|all| all[index]);
+        let share = added.map_or(0.0, |(added, work)| added as f64 / work.max(1) as f64);
+        let unrecorded = |time: Ns| time - (time as f64 * share) as Ns;
+        // Start-up is set apart in all runs or in none.
+        let (steady, commands) =
+            if loops.is_some() { run.steady(runs) } else { (run.work, run.commands) };
+        let iterations = loops.as_ref().zip(coarsest).map(|(loops, coarsest)| {
+            let (own, merged) = (loops[index], loops[index].iterations_in_one_of(coarsest));
+            let times = own.iterations.chunks_exact(merged).map(|it| unrecorded(it.iter().sum()));
+            Iterations { times: times.collect(), commands: own.commands * merged, merged }
+        });
+        Compared {
+            steady: (steady - added.map_or(0, |it| it.0).min(steady), commands),
+            apart: run.work - steady,
+            iterations,
+            unrecorded: added.is_some(),
+        }
+    };
+    runs.iter().enumerate().map(side).collect()
+}
