@@ -318,7 +318,7 @@ impl<'a> PathSums<'a> {
     fn host(&mut self, thread: ThreadId, until: Option<CallId>, span: Span) {
         let (model, calls) = (self.explain.model, &self.explain.model.calls);
         *self.path.threads.entry(thread).or_default() += span.length();
-        let mut next = until.unwrap_or(CallId::new(0));
+        let next = until.unwrap_or(CallId::new(0));
         if calls[next].function == Function::clSetUserEventStatus && self.kept_waiting(span) {
             return self.add(Cause::UserEvent(model.line_of(next)), next, span, Some(thread));
         }
@@ -340,7 +340,9 @@ impl<'a> PathSums<'a> {
         let own = near.filter(|&id| calls[id].thread == thread);
         // Setters and releases have no stacks, so those in libraries and wrappers name no code.
         let mut placed = own.clone().filter(|&id| !model.site_of(id).is_vague()).peekable();
-        let mut before = next;
+        let later = (next.index()..calls.len()).take(256).map(CallId::new);
+        let mut later = later.filter(|&id| calls[id].thread == calls[next].thread);
+        let mut before = later.find(|&id| !model.site_of(id).is_vague()).unwrap_or(next);
         for id in own {
             while placed.next_if(|&later| later > id).is_some() {}
             let after = placed.peek().copied().unwrap_or(id);
@@ -352,11 +354,11 @@ impl<'a> PathSums<'a> {
                 before: model.line_of(before),
             };
             let own = self.explain.own_within(id, span.clip(span.start, cursor));
-            self.add(code, next, span.clip(inside.end + own.after, cursor), Some(thread));
+            self.add(code, before, span.clip(inside.end + own.after, cursor), Some(thread));
             self.add(Cause::Recording, id, Span { start: 0, end: own.inside + own.after }, None);
             let programs = Span { end: inside.end - own.inside, ..inside };
             self.add_call(Cause::Calls(call.function, line), id, programs, Some(thread));
-            (cursor, next) = (inside.start, id);
+            cursor = inside.start;
             before = if after == id { id } else { before };
             if cursor == span.start {
                 return;

@@ -1,6 +1,6 @@
 //! Where calls were made.
 
-use super::{CallId, Event, Function, Kind, Model, Site, SiteId, WaitTarget};
+use super::{CallId, Event, Kind, Model, Site, SiteId, WaitTarget};
 use crate::place::{self, Alike, Corrections};
 use crate::trace::{Manifest, StackId};
 use rustc_hash::FxHashMap;
@@ -36,34 +36,44 @@ impl Model {
         &mut self,
         manifest: &Manifest,
         stacks: impl Iterator<Item = StackId>,
+        releases_after_waits: &[(CallId, Event)],
     ) {
         let Manifest { stacks: tree, modules, .. } = manifest;
         self.sites = place::sites(tree.clone(), stacks, modules, &Corrections::default()).into();
-        self.mark_destructor_waits();
+        self.mark_destructor_waits(releases_after_waits);
         self.alike = Alike::new(&self.sites);
     }
 
     /// PyOpenCL waits for a transfer when its event is destroyed, and its module has no symbols to
     /// tell that wait from `event.wait()`. But only the destructor's is always followed at once by
-    /// the release: after any other wait for such an event, the destructor waits again first.
-    fn mark_destructor_waits(&mut self) {
+    /// that event's release: after any other wait for it, the destructor waits again first.
+    fn mark_destructor_waits(&mut self, releases: &[(CallId, Event)]) {
         let inside: Vec<_> = self.sites.iter().map(Site::is_in_pyopencl).collect();
         let address = |site: &Site| site.frames().next().map(|it| (it.module.clone(), it.offset));
         let mut fitting = FxHashMap::<SiteId, bool>::default();
         for wait in self.waits.iter().filter(|wait| inside[self.calls[wait.call].site.index()]) {
-            let (call, later) = (&self.calls[wait.call], &self.calls.raw[wait.call.index() + 1..]);
-            let is_transfer = |event: &Event| {
-                let Event::Command(id) = *event else { return false };
+            let call = &self.calls[wait.call];
+            let is_transfer = |event: Event| {
+                let Event::Command(id) = event else { return false };
                 matches!(self.commands[id].kind, Kind::Read | Kind::Write | Kind::Copy)
                     && !self.host_ends(id).is_empty()
             };
-            let fits = matches!(wait.target, WaitTarget::Events(list)
-                    if matches!(self.events(list), [only] if is_transfer(only)));
-            let next =
-                || later.iter().find(|it| (it.thread, it.depth) == (call.thread, call.depth));
-            // A wait that hangs has no next call, and says nothing either way.
-            let is_released = || next().map(|next| next.function == Function::clReleaseEvent);
-            let Some(fits) = (if fits { is_released() } else { Some(false) }) else { continue };
+            let fits = match wait.target {
+                WaitTarget::Events(list)
+                    if let [only] = *self.events(list)
+                        && is_transfer(only) =>
+                {
+                    let mut later = (wait.call.index() + 1..self.calls.len()).map(CallId::new);
+                    let level = |id: CallId| (self.calls[id].thread, self.calls[id].depth);
+                    // A wait that hangs has no next call, and says nothing either way.
+                    let Some(next) = later.find(|&id| level(id) == level(wait.call)) else {
+                        continue;
+                    };
+                    let release = releases.binary_search_by_key(&next, |it| it.0);
+                    release.is_ok_and(|at| releases[at].1 == only)
+                }
+                _ => false,
+            };
             *fitting.entry(call.site).or_insert(true) &= fits;
         }
         let mut addresses = FxHashMap::default();

@@ -30,7 +30,8 @@ fn python(file: &str, function: &str) -> String {
         (None, Some((_, within))) => within.split('/').count(),
         (None, None) => usize::from(!file.starts_with('<')),
     };
-    let module = parts[parts.len() - depth..].iter().map(|part| part.trim_end_matches(".py"));
+    let module =
+        parts[parts.len().saturating_sub(depth)..].iter().map(|part| part.trim_end_matches(".py"));
     // A package hands out what its inner modules define, such as `_sorting` or `dpnp_iface`.
     let inner = format!("{}_", module.clone().next().unwrap_or_default());
     let is_inner = |part: &str| part.starts_with('_') || part.starts_with(&inner);
@@ -158,6 +159,8 @@ mod tests {
             assert_eq!(python(&format!("{packages}/{file}"), function), name);
         }
         assert_eq!(python("/home/ada/helpers.py", "launch"), "helpers.launch");
-        assert_eq!(python("<string>", "launch"), "launch");
+        for file in ["<string>", ".", "a/.."] {
+            assert_eq!(python(file, "launch"), "launch");
+        }
     }
 }

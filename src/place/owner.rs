@@ -57,7 +57,18 @@ const RUNTIME_FILES: &[&str] = &[
     "/nanobind/include/",
     "/nanobind/src/",
 ];
-const RUNTIME_NAMESPACES: &[&str] = &["std", "core", "alloc", "__gnu_cxx", "pybind11", "nanobind"];
+const RUNTIME_NAMESPACES: &[&str] = &["std", "__gnu_cxx", "pybind11", "nanobind"];
+/// In C++ these are anyone's.
+const RUST_NAMESPACES: &[&str] = &["core", "alloc"];
+/// What Python calls its frozen modules, and the glue that decorators write round a function.
+const RUNTIME_SOURCES: &[&str] = &[
+    "<frozen ",
+    "<attrs generated ",
+    "<decorator-gen-",
+    "<makefun-gen-",
+    "<@beartype",
+    "<__array_function__ ",
+];
 
 /// Each starts `main` or a thread.
 const STARTERS: &[&str] = &[
@@ -113,7 +124,7 @@ impl Judge<'_> {
         let file = frame.file.as_deref().map(plain).unwrap_or_default();
         let module = frame.module.as_deref().map(plain).unwrap_or_default();
         let usual = match frame.language {
-            Language::Python => self.python(&file),
+            Language::Python => self.python(&file, function),
             _ => self.native(frame, function, &file, &module),
         };
         // Naming a module or a folder does not claim the headers that were compiled into it, nor
@@ -132,18 +143,22 @@ impl Judge<'_> {
         }
     }
 
-    fn python(&self, file: &str) -> Owner {
+    fn python(&self, file: &str, function: &str) -> Owner {
         let holds = |parts: &[&str]| parts.iter().any(|part| file.contains(part));
         let is_standard = in_python_library(file).is_some() && !file.contains("-packages/");
-        // The scripts that pip writes, such as `bin/pytest`, only call a package.
-        let is_launcher = self.folders.hold(file) && !file_name(file).contains('.');
-        if is_standard || is_launcher || file.starts_with("<frozen ") {
+        let begins = |starts: &[&str]| starts.iter().any(|start| file.starts_with(start));
+        // Before Python 3.11 a frame has only the last part of its function's name.
+        let is_dataclass = file == "<string>"
+            && (function.starts_with("__create_fn__.") || function == "__init__");
+        // Such as `bin/pytest`.
+        let is_command = self.folders.hold(file) && !file_name(file).contains('.');
+        if is_standard || is_dataclass || begins(RUNTIME_SOURCES) {
             Owner::Runtime
-        } else if holds(BINDING_FILES) || BINDING_SOURCES.iter().any(|it| file.starts_with(it)) {
+        } else if holds(BINDING_FILES) || begins(BINDING_SOURCES) {
             Owner::Binding
         } else if holds(LIBRARY_FILES) {
             Owner::Library
-        } else if is_packaged(file) {
+        } else if is_command || is_packaged(file) {
             Owner::Installed
         } else {
             Owner::User
@@ -157,11 +172,12 @@ impl Judge<'_> {
             let mut rests = namespaces.iter().filter_map(|space| function.strip_prefix(space));
             rests.any(|rest| rest.starts_with("::") || rest.is_empty() && function.contains("::"))
         };
+        let may_be_rust = || self.entry(frame).is_none_or(|entry| entry.rust);
         let is_runtime = RUNTIME_MODULES.iter().any(|start| file_name(module).starts_with(start))
             || matches!(file_name(module), "python" | "python.exe")
             || is_starter(function)
             || match file {
-                "" => is_in(RUNTIME_NAMESPACES),
+                "" => is_in(RUNTIME_NAMESPACES) || is_in(RUST_NAMESPACES) && may_be_rust(),
                 _ => RUNTIME_FILES.iter().any(|part| file.contains(part)),
             };
         if is_runtime {
@@ -184,8 +200,11 @@ impl Judge<'_> {
 
     /// Whether its source was on the machine, as after `make install` or `pip install .`.
     fn was_built_here(&self, frame: &Frame) -> bool {
-        let state =
-            || self.modules.get(frame.module.as_deref()?)?.sources.get(frame.file.as_deref()?);
+        let state = || self.entry(frame)?.sources.get(frame.file.as_deref()?);
         matches!(state(), Some(SourceState::Built { .. } | SourceState::Newer))
+    }
+
+    fn entry(&self, frame: &Frame) -> Option<&ModuleEntry> {
+        self.modules.get(frame.module.as_deref()?)
     }
 }

@@ -290,6 +290,42 @@ fn a_program_that_is_all_installed_has_places_of_its_own() {
 }
 
 #[test]
+fn an_installed_script_has_lines_of_its_own() {
+    let stack = [installed("pyopencl/array.py", "Array.get"), python("/usr/bin/tool", 7, "main")];
+    assert_places(&trace([stack]), &["tool:7 via pyopencl.array.Array.get"]);
+}
+
+#[test]
+fn generated_glue_is_nobodys_line() {
+    let place = |file, function| {
+        let glue = python(file, 3, function);
+        let stack = [installed("grad/net.py", "make"), glue, python("/p/a.py", 9, "<module>")];
+        trace([stack])[0].to_string()
+    };
+    for (file, function) in [
+        ("<string>", "__create_fn__.<locals>.__init__"),
+        ("<string>", "__init__"),
+        ("<attrs generated init grad.Net>", "__init__"),
+        ("<decorator-gen-4>", "make"),
+    ] {
+        assert_eq!(place(file, function), "a.py:9 via grad.net.make", "{file}");
+    }
+    assert_eq!(place("<string>", "Net.__init__"), "<string>:3 via grad.net.make");
+}
+
+#[test]
+fn the_namespace_core_is_the_users_unless_in_rust() {
+    let place = |rust| {
+        let mut tree = StacksBuilder::default();
+        let stack = [address("/p/app", "core::sync", 16), address("/p/app", "main", 32)];
+        let stack = tree.add(StackId::default(), &stack);
+        let modules = [("/p/app".into(), ModuleEntry { rust, ..ModuleEntry::default() })].into();
+        sites(tree.finish().into(), [stack], &modules, &Corrections::default())[0].to_string()
+    };
+    assert_eq!([false, true].map(place), ["app+0x10", "app+0x20"]);
+}
+
+#[test]
 fn the_user_corrects_whose_code_is_whose() {
     let stack = [
         source("/usr/include/CL/opencl.hpp", 9, "cl::Event::wait()"),

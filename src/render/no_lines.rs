@@ -28,21 +28,25 @@ pub(super) fn why_no_lines<'a>(
     sites: impl Iterator<Item = &'a Site>,
 ) -> Vec<String> {
     let mut causes = BTreeMap::<_, BTreeSet<_>>::new();
-    let mut users = model.sites.iter().filter(|site| site.is_users());
-    let has_lines = users.any(|site| site.user_frame().is_some_and(|frame| frame.line.is_some()));
+    let users = model.sites.iter().filter(|site| site.is_users()).filter_map(Site::user_frame);
+    let has_lines = users.clone().any(|frame| frame.line.is_some());
+    // Without lines, code that was inlined into a template of `std::thread` passes for the library's.
+    let unlined = users.filter(|frame| frame.line.is_none());
+    let own_modules = BTreeSet::from_iter(unlined.filter_map(|frame| frame.module.as_deref()));
     for site in sites {
         let Some(frame) = site.user_frame().filter(|frame| frame.line.is_none()) else { continue };
         let Some(module) = frame.module.as_deref() else {
             causes.extend(frame.file.is_none().then(|| (Cause::NoModule, BTreeSet::new())));
             continue;
         };
+        let is_own = own_modules.contains(module);
         let cause = match model.modules.get(module) {
-            _ if !site.is_users() && has_lines => Cause::Elsewhere,
-            _ if !site.is_users() && site.lacks_python_frames() => Cause::NoPythonFrames,
+            _ if !is_own && has_lines => Cause::Elsewhere,
+            _ if !is_own && site.lacks_python_frames() => Cause::NoPythonFrames,
             None => Cause::NotRecorded,
             Some(entry) => match &entry.fault {
                 Some(fault) => Cause::Fault(no_source_lines(module, fault).to_string()),
-                None if !site.is_users() => Cause::Installed,
+                None if !is_own => Cause::Installed,
                 None if entry.rust => Cause::RustRelease,
                 None => Cause::NoDebugInfo,
             },
@@ -90,7 +94,7 @@ fn sentence(cause: Cause, modules: &BTreeSet<&str>) -> String {
         ),
         Cause::NoPythonFrames => format!(
             "Places in {modules} have no Python lines, because no Python frames were recorded for \
-             those calls. clweave reads the frames of CPython 3.9 to 3.14, on Linux."
+             those calls. clweave reads the frames of CPython 3.9 to 3.14."
         ),
         Cause::NoModule => "Some calls come from code with no module, such as a JIT compiler's, \
                             which has addresses but no source lines."

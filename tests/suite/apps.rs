@@ -158,6 +158,15 @@ fn pyopencls_own_waits_are_told_from_the_users() {
 }
 
 #[test]
+fn a_wait_before_the_release_of_another_event_is_the_users() {
+    let model = script("array_races.py", &[], &["by_hand"]).model();
+    let sites = Vec::from_iter(model.waits.iter().map(|wait| model.site_of(wait.call)));
+    assert_eq!(sites[0].to_string(), marked("apps/array_races.py", "written"));
+    let makers = Vec::from_iter(sites.iter().map(|site| site.made_by()));
+    assert_eq!(makers, [MadeBy::User, MadeBy::Destructor]);
+}
+
+#[test]
 fn two_unrelated_races_in_python_are_two_findings() {
     let run = script("array_races.py", &[], &["two"]);
     let check = run.json("check", &["--json"]);

@@ -144,6 +144,28 @@ fn a_setter_inside_a_library_does_not_name_the_host_code() {
 }
 
 #[test]
+fn a_poll_inside_a_library_does_not_name_the_host_code() {
+    let text = "
+        repeat 3
+            done = clEnqueueNDRangeKernel queue blur @/usr/lib/libsim.so+0x10:sim::run @app.c:10
+            clFinish queue @app.c:11
+            work 20ms
+            clGetEventInfo done @/usr/lib/libsim.so+0x90
+    ";
+    let report = scenario(&[OBJECTS, text]).json("report", &["--json"]);
+    let sites = report["critical_path"]["parts"][0]["sites"].as_array().unwrap();
+    let places = Vec::from_iter(sites.iter().map(|site| site[0]["place"].as_str().unwrap()));
+    assert_eq!(places, ["app.c:11", "app.c:10 via sim::run"]);
+}
+
+#[test]
+fn the_plain_report_begins_with_the_line_that_keeps_the_device_busiest() {
+    let report = text(&mixed().run("report", &[]).stdout);
+    let first = report.lines().skip_while(|line| !line.starts_with("Line ")).nth(1);
+    assert!(first.unwrap().starts_with("gpu.h:5 from app.c:20 "), "{report}");
+}
+
+#[test]
 fn a_librarys_leak_is_not_for_the_user_to_release() {
     let trace = scenario(&["
         clCreateBuffer @/usr/lib/libsim.so+0x10:sim::zeros @app.c:10

@@ -104,6 +104,16 @@ fn without_debug_information_places_stay_distinct_and_the_cure_is_the_languages(
 }
 
 #[test]
+fn code_that_is_inlined_into_a_template_has_the_same_cure() {
+    let flags = ["-O2", "-g0", "-lOpenCL"];
+    let program = compile("programs/places/threaded.cpp", "places_threaded", &flags);
+    let recording = record_with(Driver::Pocl, &[], &[], program, &[]).succeeded();
+    let table = stdout(&recording, "report", &["--by", "line"]);
+    assert!(table.contains("std::thread::") && table.contains("build with -g"), "{table}");
+    assert_eq!(table.matches("Note:").count(), 1, "{table}");
+}
+
+#[test]
 fn a_library_in_a_conda_environment_is_not_the_users() {
     let prefix = tempfile::tempdir().unwrap();
     for folder in ["conda-meta", "lib"] {

@@ -80,6 +80,15 @@ impl Builder<'_> {
                 .registrations
                 .insert(arguments.at(index), Registration { call, event });
         }
+        if function == clReleaseEvent
+            && cursor
+                .last_returned
+                .is_some_and(|it| self.model.calls[it].function == clWaitForEvents)
+            && let Some(Identity::Event(event)) =
+                self.states[process].handles.identity(Object::Event, arguments.at(0))
+        {
+            self.releases_after_waits.push((call, event));
+        }
         let on_return = match action {
             Action::Enqueue(kind) => {
                 let enqueue = stream.enqueues;

@@ -87,6 +87,8 @@ struct Builder<'a> {
     undescribed: FxHashMap<QueueId, usize>,
     timing_costs: added::TimingCosts,
     semaphores: usize,
+    /// Each release of an event that comes straight after a `clWaitForEvents`, in order.
+    releases_after_waits: Vec<(CallId, Event)>,
     any_abandoned: bool,
     /// How many of the losses are breaks in a thread's records. The others have their own warnings.
     gaps: usize,
@@ -143,7 +145,11 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
     builder.finish_added();
     let model = &mut builder.model;
     model.spellings = Spellings::among(model.used_names().map(|name| &model.names[name]));
-    model.place_calls(&trace.manifest, builder.sites.iter().copied());
+    model.place_calls(
+        &trace.manifest,
+        builder.sites.iter().copied(),
+        &builder.releases_after_waits,
+    );
     Ok(builder.finish(trace, threads.iter().map(|(_, stream)| stream.damaged).sum()))
 }
 
@@ -220,6 +226,7 @@ impl<'a> Builder<'a> {
             undescribed: Default::default(),
             timing_costs: Default::default(),
             semaphores: 0,
+            releases_after_waits: Vec::new(),
             any_abandoned: false,
             gaps: 0,
             unknown_extensions: Default::default(),

@@ -8,9 +8,12 @@ use crate::render::no_lines::why_no_lines;
 use crate::render::width::Width;
 use crate::render::words::{ThreadIds, counted, printable};
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
+use textwrap::core::display_width;
 
 /// How many callers are shown, except for a failed call, which shows all.
 const CALLERS: usize = 5;
+/// The columns round a quoted line that its number and the renderer's signs take.
+const GUTTER: usize = 12;
 
 /// Each finding, followed by an empty line. The text is coloured: print it through `anstream`.
 pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
@@ -21,7 +24,7 @@ pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
     for finding in findings {
         let mut elements = Vec::new();
         for place in &finding.places {
-            elements.extend(snippet(model, place, &mut sources));
+            elements.extend(snippet(model, place, &mut sources, columns));
             elements.extend(callers(model, finding.kind, place).map(note));
         }
         let thread = finding.thread.map(|it| format!("thread {}", threads.label(model, it)));
@@ -95,6 +98,7 @@ fn snippet<'a>(
     model: &'a Model,
     place: &LabelledCall,
     sources: &mut Sources<'a>,
+    columns: Option<usize>,
 ) -> Vec<Element<'static>> {
     let (site, label) = (model.site_of(place.call), printable(&place.label));
     let (at, line) = match (site.place(), site.user_frame().and_then(|it| sources.line(it))) {
@@ -114,7 +118,13 @@ fn snippet<'a>(
     let function = model.calls[place.call].function.name();
     let span = match line.find(function) {
         Some(start) => start..start + function.len(),
-        None => line.len() - line.trim_start().len()..line.len(),
+        None => {
+            // The renderer cuts a long line to fit, but never its underlined part.
+            let start = line.len() - line.trim_start().len();
+            let taken = GUTTER + display_width(&line[..start]) + display_width(&label);
+            let room = columns.map_or(usize::MAX, |it| it.saturating_sub(taken).max(1));
+            start..line[start..].char_indices().nth(room).map_or(line.len(), |(at, _)| start + at)
+        }
     };
     // The snippet adds the line itself.
     let shown = printable(&openable(at));

@@ -41,10 +41,11 @@ impl Results<'_> {
         out.finish()
     }
 
-    /// The lines that only wait are left to the table of waits.
+    /// By time on the device, since waiting has a table of its own.
     pub(super) fn lines(&self, out: &mut Printout, rows: usize) {
-        let enqueuing = self.report.lines.iter().filter(|line| line.commands > 0);
-        self.line_table(out, enqueuing, minor_rows(rows));
+        let mut enqueuing = Vec::from_iter(self.report.lines.iter().filter(|it| it.commands > 0));
+        enqueuing.sort_by_key(|line| std::cmp::Reverse(line.device));
+        self.line_table(out, enqueuing.into_iter(), minor_rows(rows));
     }
 
     fn line_table<'a>(

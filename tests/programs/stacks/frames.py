@@ -163,6 +163,11 @@ def frameless():
     atexit.register(cl.clFinish, queue)
 
 
+def verbose() -> None:
+    wait = cl.clFinish
+    wait(None)  # refused, on a line that names no OpenCL function and is too long for a narrow terminal
+
+
 def refused():
     finish()
     cl.clFinish(None)  # the refused call

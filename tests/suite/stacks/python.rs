@@ -172,6 +172,19 @@ fn only_a_file_from_before_the_run_is_quoted() {
 }
 
 #[test]
+fn a_long_line_is_cut_to_the_terminal_above_its_underline() {
+    let recording = run(SYSTEM, "verbose");
+    let mut check = Command::new(crate::support::CLWEAVE);
+    let said = text(
+        &check.env("COLUMNS", "60").arg("check").arg(&recording.trace).output().unwrap().stdout,
+    );
+    let mut lines = said.lines().skip_while(|line| !line.contains("wait(None)"));
+    let [quoted, marks] = [(); 2].map(|()| lines.next().unwrap());
+    assert_eq!(quoted.find("wait(None)"), marks.find('^'), "{said}");
+    assert!(marks.ends_with("^ this call failed"), "{said}");
+}
+
+#[test]
 fn recursion_is_folded() {
     let stacks = HashSet::<Vec<Frame>>::from_iter(finishes(&run(SYSTEM, "recursive")));
     assert_eq!(stacks.len(), 4);
