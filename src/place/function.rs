@@ -22,6 +22,13 @@ pub(super) fn is_public(name: &str) -> bool {
     })
 }
 
+/// A Python closure has no name to call it by, so the module or class in which it was made stands
+/// for it.
+pub(super) fn without_closure(name: &str) -> &str {
+    let maker = name.split_once(".<locals>.").and_then(|(maker, _)| maker.rsplit_once('.'));
+    maker.map_or(name, |(scope, _)| scope)
+}
+
 fn python(file: &str, function: &str) -> String {
     let parts = components(file);
     let packages = parts.iter().rposition(|it| matches!(*it, "site-packages" | "dist-packages"));

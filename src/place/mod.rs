@@ -146,7 +146,11 @@ impl Site {
     pub(crate) fn via(&self) -> Option<&str> {
         let named = self.node()?.via.and_then(|(frame, _)| {
             let module = self.places.place(frame).frame().module.as_deref();
-            self.places.names.function(frame as usize).or(module.map(file_name))
+            self.places
+                .names
+                .function(frame as usize)
+                .map(function::without_closure)
+                .or(module.map(file_name))
         });
         named.or(self.destructor.then_some(DESTRUCTOR))
     }

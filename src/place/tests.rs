@@ -247,6 +247,7 @@ fn python_is_shown_by_the_public_function_and_without_its_starters() {
             ],
         ),
         stack(6, &[python("<string>", 1, "made"), installed("pyopencl/array.py", "Array.finish")]),
+        stack(7, &[installed("pyopencl/clmath.py", "_make_unary.<locals>.f")]),
     ]);
     let places = [
         "a.py:1 via pyopencl.array.Array.get",
@@ -255,11 +256,12 @@ fn python_is_shown_by_the_public_function_and_without_its_starters() {
         "a.py:4",
         "a.py:5 via grad.tensor.Tensor.numpy",
         "a.py:6 via pyopencl.array.Array.finish",
+        "a.py:7 via pyopencl.clmath",
     ];
     assert_places(&sites, &places);
     assert!(sites.iter().all(|site| site.to_main().count() == 1));
     let by_user = Vec::from_iter(sites.iter().map(|site| site.made_by() == MadeBy::User));
-    assert_eq!(by_user, [false, true, true, true, false, true]);
+    assert_eq!(by_user, [false, true, true, true, false, true, false]);
 }
 
 #[test]

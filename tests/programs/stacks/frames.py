@@ -165,7 +165,7 @@ def frameless():
 
 def verbose() -> None:
     wait = cl.clFinish
-    wait(None)  # refused, on a line that names no OpenCL function and is too long for a narrow terminal
+    wait(None)  # refused, on a line that names no OpenCL function and overflows 60 columns
 
 
 def refused():
