@@ -20,6 +20,12 @@ pub fn scatter(word: usize) -> usize {
     word.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
+/// A key for some words.
+#[inline(always)]
+pub fn hash(words: &[usize]) -> usize {
+    words.iter().fold(0, |hash: usize, &word| scatter(hash.rotate_left(26) ^ word)).max(1)
+}
+
 impl<V: Default> WordMap<V> {
     /// The slot that has the key, or else would get it.
     #[inline(always)]

@@ -4,7 +4,7 @@
 //! under 2 µs, so it must not be given the length of its timed fellows.
 
 use super::{Clock, Quality, device_of};
-use crate::model::{DeviceId, Model, Ns};
+use crate::model::{Device, DeviceId, Model, Ns};
 use index_vec::{IndexVec, index_vec};
 
 /// A driver's floor; 0 where timing is not known to cost anything.
@@ -14,6 +14,8 @@ pub(crate) struct Floor(pub Ns);
 impl Floor {
     /// The highest that a driver is known to have.
     const HIGHEST: Ns = 9_000;
+    /// Timing that costs the host less than this puts no work on the device.
+    const LEAST_COST: Ns = 2_000;
 
     /// Lengths below this say more about the timing than about the command.
     fn reach(self) -> Ns {
@@ -44,14 +46,20 @@ impl Floor {
 }
 
 /// Timing cannot add more on the device than it costs the host, nor more than most commands take.
+/// A CPU's driver only reads a clock.
 pub(super) fn find(model: &Model, clock: &mut Clock) {
+    let has_floor = |device: &Device| !device.cpu && device.timing_cost >= Floor::LEAST_COST;
     let mut lengths: IndexVec<DeviceId, Vec<Ns>> = index_vec![Vec::new(); model.devices.len()];
-    if model.devices.iter().all(|device| device.timing_cost == 0) {
+    if !model.devices.iter().any(has_floor) {
         return;
     }
     for (id, command) in model.commands.iter_enumerated() {
-        if command.kind.is_work() && clock.quality(id) == Quality::Measured {
-            lengths[device_of(model, id)].push(clock.times[id].end - clock.times[id].start);
+        let device = device_of(model, id);
+        if command.kind.is_work()
+            && clock.quality(id) == Quality::Measured
+            && has_floor(&model.devices[device])
+        {
+            lengths[device].push(clock.times[id].end - clock.times[id].start);
         }
     }
     for (device, mut lengths) in lengths.into_iter_enumerated().filter(|it| !it.1.is_empty()) {

@@ -323,7 +323,7 @@ fn inferred_after(cost: &str, lengths: &[(usize, &str)]) -> Ns {
 #[test]
 fn an_untimed_command_is_not_given_the_length_that_timing_adds() {
     assert_eq!(inferred_after("timing-cost=8us", &[(20, "6us")]), 1_200);
-    assert_eq!(inferred_after("", &[(20, "6us")]), 6_000);
+    assert_eq!(inferred_after("timing-cost=1us", &[(20, "2us")]), 2_000);
     assert_eq!(inferred_after("timing-cost=11us", &[(20, "21us")]), 21_000);
 }
 

@@ -18,7 +18,6 @@ macro_rules! each_argument {
     ($function:ident, $arguments:ident, $index:ident, $role:ident, $body:expr, $($number:literal)*) => {$(
         if const { !matches!(role_at($function, $number).coding(), Coding::Nothing) } {
             let ($index, $role) = ($number, const { role_at($function, $number) });
-            $arguments.recall(Function::ALL[$function % Function::COUNT]);
             $body;
         }
     )*};
@@ -74,6 +73,12 @@ impl Chunk {
     /// Records the start of a call of function number `F`, or `ANY`, before it is forwarded.
     #[inline(always)]
     pub fn enter<const F: usize>(&mut self, arguments: &Arguments, registration: u64, site: u32) {
+        // A copy that no write can alias, so that the compiler keeps sight of its function.
+        let copy = *arguments;
+        if const { F != ANY } {
+            copy.recall(const { Function::ALL[F % Function::COUNT] });
+        }
+        let arguments = &copy;
         let mut lengths = [0; crate::wire::MAX_ARGUMENTS];
         let mut count = 3;
         each_argument!(F, arguments, |index, role| {

@@ -2,6 +2,7 @@
 
 mod modules;
 mod python;
+mod shortcuts;
 mod tree;
 mod unloads;
 
@@ -16,7 +17,8 @@ use crate::arch::Frame;
 use crate::os;
 use crate::thread::Thread;
 use crate::wire::{Action, Function, Role};
-use crate::word_map::{WordMap, scatter};
+use crate::word_map::{WordMap, hash, scatter};
+use shortcuts::{Shortcuts, Vacancy};
 use std::ops::Range;
 use unloads::generation;
 
@@ -71,6 +73,7 @@ struct CachedStacks {
 pub struct Cache {
     addresses: Box<[CachedAddress]>,
     stacks: CachedStacks,
+    shortcuts: Shortcuts,
     /// The stack of the call at hand.
     current: Vec<usize>,
     unwinder: os::Unwinder,
@@ -81,8 +84,8 @@ impl Default for Cache {
     fn default() -> Self {
         // Made on the heap, since the thread's stack may be tiny.
         let addresses = vec![CachedAddress::default(); 256].into();
-        let (stacks, current, unwinder, codes) = Default::default();
-        Self { addresses, stacks, current, unwinder, codes }
+        let (stacks, shortcuts, current, unwinder, codes) = Default::default();
+        Self { addresses, stacks, shortcuts, current, unwinder, codes }
     }
 }
 
@@ -131,9 +134,10 @@ impl Thread {
     fn unwound_site(&mut self, call: Frame, most: usize) -> u32 {
         let _errno = os::Errno::keep();
         let (process, generation) = (self.process, generation());
-        let Cache { stacks, current, unwinder, codes, .. } = &mut self.sites;
+        let Cache { stacks, shortcuts, current, unwinder, codes, .. } = &mut self.sites;
         if stacks.generation != generation {
             *stacks = CachedStacks { generation, ..Default::default() };
+            *shortcuts = Shortcuts::default();
             unwinder.forget_code();
         }
         let knew_python = process.sites.python.is_found();
@@ -142,6 +146,28 @@ impl Thread {
             WHOLE_STACK => codes.read_frames(process, self.memory, current).unwrap_or_default(),
             _ => 0..0,
         };
+        let origin = [most, call.return_address(), call.stack_address()];
+        current.extend(origin);
+        let vacancy = match shortcuts.find(current, call) {
+            Ok(site) => return site,
+            Err(vacancy) => vacancy,
+        };
+        current.truncate(current.len() - origin.len());
+        self.walked_site(call, origin, interpreter, vacancy, knew_python)
+    }
+
+    /// The same for a stack that has no shortcut. `current` holds its Python frames.
+    #[inline(never)]
+    fn walked_site(
+        &mut self,
+        call: Frame,
+        origin @ [most, ..]: [usize; 3],
+        interpreter: Range<usize>,
+        vacancy: Option<Vacancy>,
+        knew_python: bool,
+    ) -> u32 {
+        let process = self.process;
+        let Cache { stacks, shortcuts, current, unwinder, .. } = &mut self.sites;
         let python_frames = current.len();
         current.push(0);
         let limit = current.len() + most;
@@ -152,15 +178,19 @@ impl Thread {
             }
         });
 
-        let hash =
-            current.iter().fold(0, |hash: usize, &word| scatter(hash.rotate_left(26) ^ word));
-        let hash = hash.max(1);
-        if let Some((words, site)) = stacks.by_hash.get(hash)
+        let (python, native) = (&current[..python_frames], &current[python_frames + 1..]);
+        let hash = hash(current);
+        if let Some(&(ref words, site)) = stacks.by_hash.get(hash)
             && stacks.words[words.clone()] == **current
         {
-            return *site;
+            // Only now, since many a stack comes just once.
+            if let Some(vacancy) = vacancy
+                && let Some(trail) = unwinder.trail()
+            {
+                shortcuts.insert(vacancy, &[python, &origin].concat(), trail, site);
+            }
+            return site;
         }
-        let (python, native) = (&current[..python_frames], &current[python_frames + 1..]);
         if !knew_python {
             // This may be the first stack that passes through an interpreter.
             process.sites.log_modules(native, process);

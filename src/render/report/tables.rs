@@ -104,7 +104,7 @@ impl Results<'_> {
             let [median, p99] = spread.unwrap_or_default();
             let about = match (it.measured < it.count, it.is_upper_limit()) {
                 (true, _) => "~",
-                (_, true) => "≤",
+                (_, true) if it.floor.is_near(it.total / it.count as i64) => "≤",
                 _ => "",
             };
             let total = (it.total > 0).then(|| format!("{about}{}", duration(it.total)));
@@ -128,7 +128,7 @@ impl Results<'_> {
         out.table(&headings, self.report.statistics.iter().map(row), rows);
         if let Some(it) = self.report.statistics.iter().take(rows).find(|it| it.is_upper_limit()) {
             let floor = duration(it.floor.0);
-            out.paragraph("", &format!("≤: an upper limit, since this driver times even an empty command at about {floor}."));
+            out.paragraph("", &format!("≤: an upper limit, since this driver's timing can add about {floor} to a command."));
         }
     }
 

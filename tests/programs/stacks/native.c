@@ -33,6 +33,13 @@ FRAME void growing(int size)
     CHECK(sized[0]);
 }
 
+/* Their frames are alike, so only return addresses tell their stacks apart. */
+FRAME void left(void (*next)(void (*)(void)), void (*last)(void)) { next(last); }
+FRAME void right(void (*next)(void (*)(void)), void (*last)(void)) { next(last); }
+FRAME void upper(void (*last)(void)) { last(); }
+FRAME void lower(void (*last)(void)) { last(); }
+FRAME void grown(void) { growing(100); }
+
 /* Its unwind table points far outside the stack. */
 FRAME void lying(void)
 {
@@ -142,6 +149,9 @@ int main(int argc, char **argv)
         for (int round = 1; round <= 2; round++)
             growing(100 * round);
         plain();
+    } else if (has_mode(argc, argv, "twins")) {
+        for (int call = 0; call < 40; call++)
+            (call & 1 ? right : left)(call & 2 ? lower : upper, call & 4 ? grown : plain);
     } else if (has_mode(argc, argv, "lying")) {
         lying();
         in_fiber(lying);

@@ -28,8 +28,16 @@ fn stacks_reach_main_however_the_program_was_built() {
         let name = format!("stacks{}", flags.concat());
         let program = compile(NATIVE, &name, &[flags[0], flags[1], "-lOpenCL"]);
         let grown = "finish plain realigned growing main";
-        let found = stacks(record_with(Driver::Test, &[], &[], program, &["frames"]));
+        let found = stacks(record_with(Driver::Test, &[], &[], &program, &["frames"]));
         assert_eq!(found, [grown, grown, "finish plain main"], "{flags:?}");
+
+        let twin = |call: usize| {
+            let inner = ["", "realigned growing grown "][call >> 2 & 1];
+            let [middle, outer] = [["upper", "lower"][call >> 1 & 1], ["left", "right"][call & 1]];
+            format!("finish plain {inner}{middle} {outer} main")
+        };
+        let found = stacks(record_with(Driver::Test, &[], &[], program, &["twins"]));
+        assert_eq!(found, Vec::from_iter((0..40).map(twin)), "{flags:?}");
     }
 }
 

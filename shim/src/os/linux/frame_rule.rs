@@ -122,6 +122,12 @@ impl Entry<'_> {
 }
 
 impl FrameRule {
+    #[inline(always)]
+    pub fn needs_frame_pointer(&self) -> bool {
+        let addresses = [Some(self.caller), Some(self.return_address), self.frame_pointer];
+        addresses.iter().any(|it| matches!(it, Some(Address { base: Base::FramePointer, .. })))
+    }
+
     /// `None` for a thread's first frame, for code without tables, and for a rule that needs
     /// another register than these two.
     pub fn at(return_address: usize) -> Option<Self> {

@@ -32,4 +32,4 @@ pub use stack::*;
 pub use system::*;
 pub use tail::Tail;
 pub use transfers::*;
-pub use unwind::Unwinder;
+pub use unwind::{Trail, Unwinder};

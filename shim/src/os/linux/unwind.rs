@@ -20,6 +20,48 @@ pub struct Unwinder {
     own_stack: Option<Range<usize>>,
     /// A copy of part of a fiber's or a signal handler's stack.
     window: Vec<u8>,
+    /// Of the last walk, if that stayed on the thread's own stack.
+    trail: Trail,
+}
+
+/// All that a walk went by.
+#[derive(Default, Clone)]
+pub struct Trail {
+    /// The caller's; 0 for no walk.
+    stack_pointer: usize,
+    /// The caller's, if a frame was found from it. Other code keeps anything in that register.
+    frame_pointer: Option<usize>,
+    /// Addresses on the thread's own stack above the call, and what they held.
+    words: Vec<(usize, usize)>,
+}
+
+impl Trail {
+    /// `None` if a walk from this call, on the same thread, would go the same way.
+    #[inline(always)]
+    pub fn first_difference(&self, call: Frame) -> Option<usize> {
+        let (stack_pointer, frame_pointer) = call.caller_pointers();
+        if stack_pointer != self.stack_pointer {
+            return Some(stack_pointer);
+        }
+        if self.frame_pointer.is_some_and(|used| used != frame_pointer) {
+            return Some(frame_pointer);
+        }
+        self.words.iter().find_map(|&(address, then)| {
+            // SAFETY: it was on the thread's own stack above a call that was just as deep.
+            Some(unsafe { (address as *const usize).read_unaligned() }).filter(|&now| now != then)
+        })
+    }
+
+    pub fn words(&self) -> usize {
+        2 * self.words.len()
+    }
+}
+
+/// Where a walk has its frame pointer from, until it relies on that.
+#[derive(Clone, Copy)]
+enum Origin {
+    Register,
+    Saved(usize),
 }
 
 /// Reads the stack during one walk.
@@ -59,6 +101,11 @@ impl Unwinder {
         self.rules = WordMap::default();
     }
 
+    /// That of the last walk, if it can be followed again.
+    pub fn trail(&self) -> Option<Trail> {
+        (self.trail.stack_pointer != 0).then(|| self.trail.clone())
+    }
+
     /// Hands `visit` a call's return address and then its callers', until that gives false.
     #[inline(always)]
     pub fn walk(&mut self, call: Frame, memory: Memory, mut visit: impl FnMut(usize) -> bool) {
@@ -70,6 +117,9 @@ impl Unwinder {
         let direct =
             if own.contains(&stack_pointer) { stack_pointer..own.end - (WORD - 1) } else { 0..0 };
         let mut stack = Stack { direct, window: &mut self.window, window_start: None, memory };
+        let (trail, mut origin) = (&mut self.trail, Some(Origin::Register));
+        trail.words.clear();
+        (trail.stack_pointer, trail.frame_pointer) = (stack_pointer, None);
         let mut step = |address| {
             let rule = match self.rules.get(address) {
                 Some(&rule) => rule,
@@ -83,13 +133,20 @@ impl Unwinder {
                 };
                 base.wrapping_add_signed(offset as isize)
             };
+            match origin.take_if(|_| rule.needs_frame_pointer()) {
+                Some(Origin::Register) => trail.frame_pointer = Some(frame_pointer),
+                Some(Origin::Saved(address)) => trail.words.push((address, frame_pointer)),
+                None => {}
+            }
+            let mut read =
+                |address| stack.word(address).inspect(|&it| trail.words.push((address, it)));
             let caller = at(rule.caller, 0);
-            let caller = if rule.is_indirect { stack.word(caller)? } else { caller };
+            let caller = if rule.is_indirect { read(caller)? } else { caller };
             // Only a signal handler may be on another stack than its caller.
             (caller > stack_pointer || rule.is_signal).then_some(())?;
-            let next = arch::code_address(stack.word(at(rule.return_address, caller))?);
-            if let Some(saved) = rule.frame_pointer {
-                frame_pointer = stack.word(at(saved, caller))?;
+            let next = arch::code_address(read(at(rule.return_address, caller))?);
+            if let Some(saved) = rule.frame_pointer.map(|saved| at(saved, caller)) {
+                (frame_pointer, origin) = (stack.word(saved)?, Some(Origin::Saved(saved)));
             }
             stack_pointer = caller;
             // An interrupted instruction is given as if a call had ended inside it.
@@ -98,6 +155,9 @@ impl Unwinder {
         let mut address = Some(call.return_address()).filter(|&address| address != 0);
         while let Some(callee) = address.filter(|&address| visit(address)) {
             address = step(callee);
+        }
+        if stack.window_start.is_some() {
+            self.trail.stack_pointer = 0;
         }
     }
 }

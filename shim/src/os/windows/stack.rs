@@ -26,7 +26,25 @@ fn capture(all: &mut Vec<usize>, most: usize) {
 #[derive(Default)]
 pub struct Unwinder(Vec<usize>);
 
+/// The system does not say what a walk read, so none is ever made.
+#[derive(Default)]
+pub struct Trail;
+
+impl Trail {
+    pub fn first_difference(&self, _: Frame) -> Option<usize> {
+        Some(0)
+    }
+
+    pub fn words(&self) -> usize {
+        0
+    }
+}
+
 impl Unwinder {
+    pub fn trail(&self) -> Option<Trail> {
+        None
+    }
+
     /// Nothing is kept from one walk to the next.
     pub fn forget_code(&mut self) {}
 
