@@ -1,4 +1,7 @@
-"""Small pyopencl.array expressions, with a sum read back now and then. Prints microseconds a step."""
+"""Small pyopencl.array expressions, with a sum read back now and then.
+
+Prints the microseconds of a step: in the quickest batch, and on average.
+"""
 
 import sys
 import time
@@ -7,6 +10,8 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array
 import pyopencl.tools
+
+BATCHES = 12
 
 
 def main(steps: int) -> None:
@@ -26,9 +31,12 @@ def main(steps: int) -> None:
         queue.finish()
 
     run(steps // 15)
-    start = time.perf_counter()
-    run(steps)
-    print(f"measured {(time.perf_counter() - start) / steps * 1e6:.2f}")
+    batch, lengths = steps // BATCHES, []
+    for _ in range(BATCHES):
+        start = time.perf_counter()
+        run(batch)
+        lengths.append((time.perf_counter() - start) / batch * 1e6)
+    print(f"measured {min(lengths):.2f} {sum(lengths) / BATCHES:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
-//! The least length that a driver reports, where timing a command lengthens it.
+//! The least length that a driver reports of a kernel, where timing one lengthens it.
 //!
-//! NVIDIA gives an empty kernel 6 µs, most of which is the timing itself. An untimed one takes
-//! under 2 µs, so it must not be given the length of its timed fellows.
+//! NVIDIA gives an empty kernel 5 µs, most of which is the timing itself. An untimed one takes
+//! under 2 µs, so it must not be given the length of its timed fellows. Transfers have no floor.
 
 use super::{Clock, Quality, device_of};
-use crate::model::{Device, DeviceId, Model, Ns};
+use crate::model::{CommandId, Device, DeviceId, Kind, Model, Ns};
 use index_vec::{IndexVec, index_vec};
 
 /// A driver's floor; 0 where timing is not known to cost anything.
@@ -16,6 +16,8 @@ impl Floor {
     const HIGHEST: Ns = 9_000;
     /// Timing that costs the host less than this puts no work on the device.
     const LEAST_COST: Ns = 2_000;
+    /// What timing costs on NVIDIA's driver, for a run too short to have measured it.
+    const NVIDIA: Ns = 6_000;
 
     /// Lengths below this say more about the timing than about the command.
     fn reach(self) -> Ns {
@@ -27,10 +29,10 @@ impl Floor {
         length < self.reach()
     }
 
-    /// How much longer a command keeps the device for being timed. On an H100 with a floor of
-    /// 5.6 µs, a timed kernel holds the next one up by 3.3 µs, and an empty one is 4 µs too long.
-    pub fn added_by_timing(self) -> Ns {
-        self.0 * 7 / 10
+    /// How long a timed kernel would have kept the device. On an H100 with a floor of 5.6 µs, one
+    /// holds the next up by 3.3 µs, and an empty one is 4 µs too long.
+    pub fn without_timing(self, length: Ns) -> Ns {
+        shortened(length, self.0 * 7 / 10)
     }
 
     /// The length to give an untimed command whose timed fellows have this one. Far from the floor
@@ -41,23 +43,34 @@ impl Floor {
         }
         let nearness = (self.reach() - length) as f64 / (self.reach() - self.0) as f64;
         // A little more than timing is thought to add, so that any error leaves the device idle.
-        (length - ((self.0 * 8 / 10) as f64 * nearness.min(1.0)) as Ns).max(0)
+        shortened(length, ((self.0 * 8 / 10) as f64 * nearness.min(1.0)) as Ns)
     }
 }
 
-/// Timing cannot add more on the device than it costs the host, nor more than most commands take.
+/// Behind other work a kernel is reported as little as half the floor long, and less of that is timing.
+fn shortened(length: Ns, by: Ns) -> Ns {
+    (length - by).max(length / 4)
+}
+
 /// A CPU's driver only reads a clock.
-pub(super) fn find(model: &Model, clock: &mut Clock) {
-    let has_floor = |device: &Device| !device.cpu && device.timing_cost >= Floor::LEAST_COST;
-    let mut lengths: IndexVec<DeviceId, Vec<Ns>> = index_vec![Vec::new(); model.devices.len()];
-    if !model.devices.iter().any(has_floor) {
-        return;
+fn timing_cost(device: &Device) -> Ns {
+    match device.timing_cost {
+        _ if device.cpu => 0,
+        0 if device.platform == "NVIDIA CUDA" => Floor::NVIDIA,
+        ..Floor::LEAST_COST => 0,
+        cost => cost,
     }
+}
+
+/// Timing cannot add more on the device than it costs the host, nor more than most kernels take.
+pub(super) fn find(model: &Model, clock: &mut Clock) {
+    let costs: IndexVec<DeviceId, Ns> = model.devices.iter().map(timing_cost).collect();
+    let mut lengths: IndexVec<DeviceId, Vec<Ns>> = index_vec![Vec::new(); model.devices.len()];
     for (id, command) in model.commands.iter_enumerated() {
         let device = device_of(model, id);
-        if command.kind.is_work()
+        if command.kind == Kind::Kernel
+            && costs[device] > 0
             && clock.quality(id) == Quality::Measured
-            && has_floor(&model.devices[device])
         {
             lengths[device].push(clock.times[id].end - clock.times[id].start);
         }
@@ -65,7 +78,16 @@ pub(super) fn find(model: &Model, clock: &mut Clock) {
     for (device, mut lengths) in lengths.into_iter_enumerated().filter(|it| !it.1.is_empty()) {
         let rank = lengths.len() / 2;
         let median = *lengths.select_nth_unstable(rank).1;
-        clock.devices[device].floor =
-            Floor(median.min(model.devices[device].timing_cost).min(Floor::HIGHEST));
+        clock.devices[device].floor = Floor(median.min(costs[device]).min(Floor::HIGHEST));
+    }
+}
+
+impl Clock {
+    /// The floor under a command's length.
+    pub(crate) fn floor(&self, model: &Model, id: CommandId) -> Floor {
+        match model.commands[id].kind {
+            Kind::Kernel => self.devices[device_of(model, id)].floor,
+            _ => Floor::default(),
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::device::Fitted;
 use super::{Clock, DeviceClock, Fault, Health, TimeStatus, device_of};
 use crate::diagnostic::{ClockNote, DeviceNote, Diagnostic};
-use crate::model::{DeviceId, Model, Timing};
+use crate::model::{DeviceId, Kind, Model, Timing};
 use index_vec::{IndexVec, index_vec};
 
 #[derive(Clone, Default)]
@@ -11,6 +11,8 @@ struct Tally {
     faults: [usize; Fault::ALL.len()],
     /// Of the faulty commands, those that take time.
     faulty_work: usize,
+    /// Of those, the migrations. One that has nothing to move gets no times on NVIDIA.
+    faulty_migrations: usize,
     unasked_work: usize,
 }
 
@@ -31,6 +33,7 @@ pub(super) fn write(model: &Model, fits: &IndexVec<DeviceId, Fitted>, clock: &mu
                 found.inferred += 1;
                 tally.faults[fault as usize] += 1;
                 tally.faulty_work += work;
+                tally.faulty_migrations += usize::from(command.kind == Kind::Migrate);
             }
         }
     }
@@ -41,7 +44,9 @@ pub(super) fn write(model: &Model, fits: &IndexVec<DeviceId, Fitted>, clock: &mu
         judge(found, &fits[id], tally);
         found.notes = device_notes(found, &fits[id], tally, timing);
         // Markers and barriers take no time, so little is lost with theirs.
-        let harmless = tally.faulty_work == 0 && found.wrapped_bits.is_none() && found.steps == 0;
+        let harmless = tally.faulty_work == tally.faulty_migrations
+            && found.wrapped_bits.is_none()
+            && found.steps == 0;
         let times_lost =
             found.health == Health::Unusable || found.health == Health::Repaired && !harmless;
         notes.extend(found.notes.iter().cloned().map(|note| ClockNote::Device {

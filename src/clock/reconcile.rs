@@ -5,7 +5,7 @@ use super::device::Fitted;
 use super::estimate::Estimates;
 use super::fit::SLACK;
 use super::runs::Trial;
-use super::{Clock, Fault, Quality, TimeStatus, Times, device_of};
+use super::{Clock, Fault, Quality, TimeStatus, Times};
 use crate::graph::{Edge, EdgeKind, Graph, Node, NodeId, State};
 use crate::model::{CommandId, DeviceId, Model, Ns};
 use index_vec::IndexVec;
@@ -149,9 +149,7 @@ impl Reconciler<'_> {
         let (model, graph) = (self.model, self.graph);
         let latest = self.clock.times.iter().map(|times| times.end).collect();
         let likely = |id| match estimates.filter(|_| self.clock.quality(id) == Quality::Inferred) {
-            Some(it) => {
-                self.clock.devices[device_of(model, id)].floor.untimed(it.length(model, id))
-            }
+            Some(it) => self.clock.floor(model, id).untimed(it.length(model, id)),
             None => 0,
         };
         let mut lengths = model.commands.indices().map(likely).collect();

@@ -32,10 +32,11 @@ impl Doctor {
     pub(super) fn ask_recorded<T: DeserializeOwned>(
         &self,
         question: &Question,
+        timing: Timing,
     ) -> Outcome<(T, Model)> {
         let folder = tempfile::tempdir().map_err(untried)?;
         let command = self.command(question, folder.path()).map_err(untried)?;
-        let options = Options { timing: Timing::All, ..Options::new(folder.path().join("trace")) };
+        let options = Options { timing, ..Options::new(folder.path().join("trace")) };
         let mut recording = Recording::start(command, &options).map_err(untried)?;
         let in_time = recording.end_within(self.time_limit).map_err(untried)?;
         let recorded = recording.finish(&|_, _| {}).map_err(untried)?;

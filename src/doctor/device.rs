@@ -5,6 +5,7 @@ use super::{Check, Device, Doctor};
 use crate::Analysis;
 use crate::clock::{DeviceClock, Health};
 use crate::model::Model;
+use crate::record::Timing;
 use crate::render::words::duration;
 use std::collections::BTreeSet;
 
@@ -72,7 +73,9 @@ impl Doctor {
     fn clock(&self, place: Place, markers: Vec<Call>) -> Check {
         const UNTIMED: &str = "the graph, `check` and the order view need no clock; \
                                for device times, use another driver or a later version";
-        let model = match self.ask_recorded::<()>(&Question::Device(place, Trial::Clock(markers))) {
+        let model = match self
+            .ask_recorded::<()>(&Question::Device(place, Trial::Clock(markers)), Timing::All)
+        {
             Ok(((), model)) => model,
             Err(failure) => return Check::failed("clock", failure, UNTIMED),
         };
@@ -109,8 +112,10 @@ impl Doctor {
                 );
             }
         };
-        match self.ask_recorded::<Costs>(&question) {
-            Ok((recorded, model)) => judge_recording(&alone, &recorded, &model),
+        let recorded = |timing| self.ask_recorded::<Costs>(&question, timing);
+        let sampled = || Some(recorded(Timing::Sampled).ok()?.0.command_ns);
+        match recorded(Timing::All) {
+            Ok((recorded, model)) => judge_recording(&alone, &recorded, &model, sampled),
             Err(failure) => Check::failed("recording", failure, RECORDING),
         }
     }
@@ -138,7 +143,13 @@ fn flaws(Analysis { model, clock, .. }: &Analysis, found: &DeviceClock) -> Vec<S
     model.diagnostics.sentences().into_iter().chain(of_device).collect()
 }
 
-fn judge_recording(alone: &Costs, recorded: &Costs, model: &Model) -> Check {
+/// `sampled` gives the time of a tiny command when few are timed.
+fn judge_recording(
+    alone: &Costs,
+    recorded: &Costs,
+    model: &Model,
+    sampled: impl FnOnce() -> Option<i64>,
+) -> Check {
     if model.commands.len() != recorded.commands {
         let detail = format!("saw {} of {} commands", model.commands.len(), recorded.commands);
         return Check::failed("recording", detail, RECORDING);
@@ -151,11 +162,15 @@ fn judge_recording(alone: &Costs, recorded: &Costs, model: &Model) -> Check {
     );
     // Twice as long, and by more than the noise of a quick driver.
     let is_dear = |ns: i64| ns > 2 * alone.command_ns && ns > alone.command_ns + 4_000;
-    match alone.profiled_ns {
-        _ if !is_dear(recorded.command_ns) => Check::passed("recording", detail),
-        Some(profiled) if is_dear(profiled) => Check::failed(
+    if !is_dear(recorded.command_ns) {
+        return Check::passed("recording", detail);
+    }
+    // What a profiling queue costs as such remains, unless the shim can switch that off.
+    let half_way = alone.command_ns.midpoint(recorded.command_ns);
+    match sampled() {
+        Some(sampled) if sampled > half_way => Check::failed(
             "recording",
-            format!("timing is dear: {detail}; {} on any profiling queue", duration(profiled)),
+            format!("timing is dear: {detail}; {} if one in 16 is timed", duration(sampled)),
             "timing fewer commands does not help here, and reports cannot take this cost out. \
              Record a program of many short commands with `--timing off`",
         ),

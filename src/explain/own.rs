@@ -83,8 +83,12 @@ impl Explain<'_> {
 
     /// How long a command would have kept its device without being timed.
     pub(crate) fn command_length(&self, id: CommandId) -> Ns {
-        let (times, floor) = (self.clock.placed(id), self.clock.device(self.device_of(id)).floor);
-        let timed = self.clock.quality(id) == Quality::Measured;
-        (times.end - times.start - if timed { floor.added_by_timing() } else { 0 }).max(0)
+        let times = self.clock.placed(id);
+        match self.clock.quality(id) {
+            Quality::Measured => {
+                self.clock.floor(self.model, id).without_timing(times.end - times.start)
+            }
+            _ => times.end - times.start,
+        }
     }
 }

@@ -100,7 +100,7 @@ impl Explain<'_> {
             sums.bytes = sums.bytes.saturating_add(command.bytes);
             if self.clock.quality(id) == Quality::Measured {
                 sums.lengths.push(times.end - times.start);
-                sums.floor.0 = sums.floor.0.max(self.clock.device(self.device_of(id)).floor.0);
+                sums.floor.0 = sums.floor.0.max(self.clock.floor(self.model, id).0);
                 sums.measured_bytes += command.bytes as f64;
             }
         }

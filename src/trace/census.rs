@@ -21,7 +21,7 @@ pub struct Census {
     /// Commands.
     pub commands: usize,
     /// Roughly how many ns recording added to the thread that it slowed most, and how many lie
-    /// between its process's first record and its last.
+    /// between its process's first enqueue and its last record.
     pub(crate) added: [i64; 2],
     /// The first legacy marker call that never returned, or that the driver does not support.
     pub(crate) legacy_trouble: Option<LegacyTrouble>,
@@ -53,14 +53,16 @@ impl Trace {
                     (began.min(*first), stream.tick.max(*last), delay.max(*most));
             }
         }
-        let added = callers.iter().map(|(&process, &(first, last, delay))| {
+        let enqueuers = callers.iter().filter(|(_, (first, last, _))| first <= last);
+        let added = enqueuers.map(|(&process, &(first, last, delay))| {
             let rate = self.manifest.processes[process as usize].rate();
             [delay, last.saturating_sub(first) as f64].map(|ticks| (ticks * rate) as i64)
         });
         Census { processes: callers.len(), added: added.max().unwrap_or_default(), ..census }
     }
 
-    /// Gives the tick of the thread's first call and the ticks added to it, if it made any.
+    /// Gives the tick of the thread's first enqueue, or the last there is, and the ticks added to it.
+    /// `None` if it made no call.
     fn count(&self, stream: &mut Stream, census: &mut Census) -> Option<(u64, f64)> {
         use Function::{clEnqueueBarrier, clEnqueueMarker, clEnqueueWaitForEvents};
         let process = &self.manifest.processes[stream.process as usize];
@@ -73,9 +75,12 @@ impl Trace {
                 continue;
             }
             census.calls += 1;
-            began.get_or_insert(tick);
+            let began = began.get_or_insert(u64::MAX);
             let Some(row) = functions.row(fields.function()) else { continue };
             let Some(function) = row.function else { continue };
+            if matches!(function.action(), Action::Enqueue(_)) {
+                *began = tick.min(*began);
+            }
             let counts = matches!(function.action(), Action::Create(_) | Action::Enqueue(_))
                 && arguments.read(row, &mut fields);
             delay.enter(function, tick, counts && arguments.get(Role::Blocking) != 0);

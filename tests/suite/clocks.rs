@@ -322,7 +322,8 @@ fn inferred_after(cost: &str, lengths: &[(usize, &str)]) -> Ns {
 
 #[test]
 fn an_untimed_command_is_not_given_the_length_that_timing_adds() {
-    assert_eq!(inferred_after("timing-cost=8us", &[(20, "6us")]), 1_200);
+    assert_eq!(inferred_after("timing-cost=8us", &[(20, "6us")]), 1_500);
+    assert_eq!(inferred_after("timing-cost=5us", &[(20, "10us")]), 8_000);
     assert_eq!(inferred_after("timing-cost=1us", &[(20, "2us")]), 2_000);
     assert_eq!(inferred_after("timing-cost=11us", &[(20, "21us")]), 21_000);
 }
@@ -391,5 +392,30 @@ fn untimed_commands_do_not_fill_the_drivers_latency() {
             model.commands.indices().filter(|&id| clock.quality(id) == Quality::Inferred);
         let longest = inferred.map(|id| clock.placed(id).end - clock.placed(id).start).max();
         assert!(longest.is_some_and(|it| (30_000..=most).contains(&it)), "{longest:?}");
+    }
+}
+
+#[test]
+fn a_transfer_has_no_floor() {
+    let text = "
+        repeat 20
+            clEnqueueNDRangeKernel first kernel takes=12us timing-cost=8us runs=6us
+            clEnqueueReadBuffer first data takes=12us timing-cost=8us runs=2us
+            clEnqueueReadBuffer first data runs=2us untimed
+            clFinish first
+    ";
+    let report = on_clock("", text).json("report", &["--json"]);
+    let row =
+        |at: usize| ["upper_limit", "total_ns"].map(|key| report["commands"][at][key].to_string());
+    assert_eq!([row(0), row(1)], [["true", "120000"], ["false", "80000"]]);
+}
+
+#[test]
+fn false_times_of_a_migration_give_no_warning() {
+    for (call, warnings) in [("clEnqueueMigrateMemObjects", 0), ("clEnqueueReadBuffer", 1)] {
+        let text = format!(
+            "clEnqueueNDRangeKernel first kernel runs=1ms\n{call} first data times=0,0,0,0\nclFinish first"
+        );
+        assert_eq!(Analysis::new(on_clock("", &text).model()).warnings().len(), warnings, "{call}");
     }
 }

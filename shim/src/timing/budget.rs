@@ -11,6 +11,8 @@ pub(super) const STRETCH: u64 = 512;
 /// How many commands' timing can be saved up for a burst, or owed.
 const MOST_SAVED: f64 = 1000.0;
 const MOST_OWED: f64 = 2000.0;
+/// While it is owed, this share of the budget is still spent, so that no part of the run goes unseen.
+const LEAST_SPENT: f64 = 0.5;
 /// A class that none of is collected may be long. So many are timed before that hope is given up.
 const MOST_UNCOLLECTED: u64 = 4096;
 
@@ -88,7 +90,7 @@ impl Budget {
         self.balance =
             (self.balance + earned - spent).clamp(-MOST_OWED * dearest, MOST_SAVED * dearest);
         let income = earned / commands;
-        let allowance = (income + self.balance / STRETCH as f64).max(income * 0.75);
+        let allowance = (income + self.balance / STRETCH as f64).max(income * LEAST_SPENT);
 
         let (mut demands, mut for_long, mut any_unknown) = (Vec::new(), 0.0, false);
         for (&Account { class, weight, .. }, &[seen, _]) in self.accounts.iter().zip(&counts) {

@@ -1,10 +1,10 @@
-//! Switches profiling on a live queue. On NVIDIA each event of a profiling queue is as dear as a
-//! timed command, the program's own included.
+//! Switches profiling on a live queue. On NVIDIA each event and each transfer of a profiling queue
+//! is as dear as a timed command, the program's own included.
 //!
 //! OpenCL dropped `clSetCommandQueueProperty` because it is not safe beside an enqueue, so only a
 //! thread that is alone in its queue makes that call. Once two have met there, profiling stays on.
 
-use crate::driver;
+use crate::{driver, os};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
@@ -59,6 +59,7 @@ impl InUse<'_> {
         if off.load(Relaxed) == on
             && users.compare_exchange(1, 1 | SWITCHING, Acquire, Relaxed).is_ok()
         {
+            let _errno = os::Errno::keep();
             // SAFETY: only a queue whose driver it `works_on` has a switch, and we are alone in it.
             match unsafe { queue.set_profiling(on) } {
                 true => off.store(!on, Relaxed),

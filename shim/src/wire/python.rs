@@ -84,6 +84,11 @@ impl PythonLayout {
         if self.free_threaded { 8 } else { 2 }
     }
 
+    /// In a code object, from 3.12 on: a 32-bit number that its interpreter gives no other, or 0.
+    pub const fn serial(&self) -> Option<usize> {
+        if self.minor >= 12 { Some(self.first_line + 24) } else { None }
+    }
+
     /// The offsets that CPython states at run time, from 3.13 on.
     pub fn checked(&self) -> [usize; 9] {
         let Self { previous, code, file, name, line_table, first_line, .. } = *self;

@@ -77,11 +77,7 @@ pub fn enqueue(function: Function, call: &mut Call) {
         queue.filter(|_| process.settings.timing != Timing::All).and_then(|it| it.switch.as_ref());
     let in_use = switch.map(|switch| switch.enter());
     call.arguments.recall(function);
-    // Profiling costs nothing without an event, so then it may stay as it is.
-    if let Some(in_use) = &in_use
-        && (plan.timed || !call.arguments.event_out().is_null())
-    {
-        let _errno = Errno::keep();
+    if let Some(in_use) = &in_use {
         // SAFETY: the program is about to give it to the driver.
         let queue = unsafe { driver::Queue::new(call.route, handle.unwrap_or(0)) };
         plan.timed &= in_use.turn(queue, plan.timed);

@@ -3,9 +3,7 @@
 use super::bench::{Bench, Call, step};
 use super::inventory::gives;
 use anyhow::{Result, ensure};
-use opencl3::command_queue::{
-    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE, CommandQueue,
-};
+use opencl3::command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
 use opencl3::error_codes::ClError;
 use opencl3::event::Event;
 use serde::{Deserialize, Serialize};
@@ -71,8 +69,6 @@ pub fn timed(bench: &Bench, markers: &[Call]) -> Result<()> {
 pub struct Costs {
     pub call_ns: i64,
     pub command_ns: i64,
-    /// The same on a profiling queue, with no event; `None` if the driver makes no such queue.
-    pub profiled_ns: Option<i64>,
     /// How many commands the measurement made.
     pub commands: usize,
 }
@@ -82,15 +78,12 @@ const BATCHES: usize = 20;
 pub fn costs(bench: &Bench) -> Result<Costs> {
     const COMMANDS: usize = 100;
     let queue = bench.queue(0)?;
-    let tiny = |queue: &CommandQueue| {
-        fastest(COMMANDS, bench.cheapest(queue)?.1, || step("clFinish", queue.finish()))
-    };
-    let (call_ns, command_ns) =
-        (fastest(5000, bench.cheapest(&queue)?.0, || Ok(()))?, tiny(&queue)?);
-    let profiled = bench.queue(CL_QUEUE_PROFILING_ENABLE).ok();
-    let profiled_ns = profiled.as_ref().map(tiny).transpose()?;
-    let commands = BATCHES * COMMANDS * (1 + usize::from(profiled.is_some()));
-    Ok(Costs { call_ns, command_ns, profiled_ns, commands })
+    let (call, command) = bench.cheapest(&queue)?;
+    Ok(Costs {
+        call_ns: fastest(5000, call, || Ok(()))?,
+        command_ns: fastest(COMMANDS, command, || step("clFinish", queue.finish()))?,
+        commands: BATCHES * COMMANDS,
+    })
 }
 
 /// The time for one call in the fastest batch: the one that other work disturbed least.

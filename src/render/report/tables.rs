@@ -109,9 +109,7 @@ impl Results<'_> {
             };
             let total = (it.total > 0).then(|| format!("{about}{}", duration(it.total)));
             let moved = (it.bytes > 0).then(|| bytes(it.bytes));
-            let rate = it.bandwidth.map(|rate| {
-                format!("{}{}/s", if it.is_upper_limit() { "≥" } else { "" }, bytes(rate as u64))
-            });
+            let rate = it.bandwidth.map(|rate| format!("{}/s", bytes(rate as u64)));
             let [total, moved, rate] = [total, moved, rate].map(Option::unwrap_or_default);
             vec![
                 self.model().shown_name(it.name).into(),
@@ -128,7 +126,12 @@ impl Results<'_> {
         out.table(&headings, self.report.statistics.iter().map(row), rows);
         if let Some(it) = self.report.statistics.iter().take(rows).find(|it| it.is_upper_limit()) {
             let floor = duration(it.floor.0);
-            out.paragraph("", &format!("≤: an upper limit, since this driver's timing can add about {floor} to a command."));
+            let text = format!(
+                "≤: an upper limit, since this driver's timing adds up to about {floor} to a kernel."
+            );
+            let totals =
+                if it.measured < it.count { " Totals take that off the untimed ones." } else { "" };
+            out.paragraph("", &(text + totals));
         }
     }
 

@@ -62,6 +62,7 @@ int main(void)
 #endif
 #if PY_MINOR_VERSION >= 12
     SAY("owner", FRAME(owner), FRAME_OWNED_BY_FRAME_OBJECT + 1);
+    SAY("serial", CODE(co_version));
 #endif
 #ifdef Py_GIL_DISABLED
     SAY("copies", CODE(co_tlbc), FRAME(tlbc_index), offsetof(_PyCodeArray, entries));

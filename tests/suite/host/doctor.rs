@@ -129,10 +129,13 @@ fn platforms_of_two_ages_each_get_their_own_table() {
 
 #[test]
 fn dear_timing_fails_with_the_cure_that_fits_its_cause() {
-    for (cost, cure) in
-        [("TEST_DRIVER_EVENT_COST", "--budget"), ("TEST_DRIVER_PROFILING_COST", "--timing off")]
-    {
-        let diagnosis = on(Driver::Test, &[(cost, "150us")]);
+    let nvidia = [("TEST_DRIVER_NAME", "NVIDIA CUDA"), ("TEST_DRIVER_VERSION", "580.65.06")];
+    for (cost, driver, cure) in [
+        ("TEST_DRIVER_EVENT_COST", &[][..], "--budget"),
+        ("TEST_DRIVER_PROFILING_COST", &[], "--timing off"),
+        ("TEST_DRIVER_PROFILING_COST", &nvidia, "--budget"),
+    ] {
+        let diagnosis = on(Driver::Test, &[&[(cost, "150us")], driver].concat());
         assert_has(&line(&diagnosis, "recording"), &["timing is dear", cure]);
     }
 }

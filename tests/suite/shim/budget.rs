@@ -147,6 +147,14 @@ fn nvidias_queues_are_profiled_only_for_timed_commands() {
     assert!(switches == 1 && profiled < 2020, "{switches} switches, {profiled} profiled");
 }
 
+/// On NVIDIA a transfer pays for a profiling queue even if it has no event.
+#[test]
+fn profiling_is_off_for_untimed_commands_without_events_too() {
+    let (switches, _, model) = switching(&["--timing", "sampled"], &NVIDIA, "mixed");
+    let timed = Vec::from_iter(model.commands.iter().map(|it| it.outcome.is_some()));
+    assert_eq!(switches, timed.windows(2).filter(|pair| pair[0] != pair[1]).count());
+}
+
 #[test]
 fn profiling_is_not_switched_on_other_drivers_or_for_a_program_that_profiles() {
     let older = [NVIDIA[0], ("TEST_DRIVER_VERSION", "470.256.02")];

@@ -102,6 +102,7 @@ fn the_layout_agrees_with_the_headers_in_every_python() {
             ("frame", vec![layout.previous, layout.code, layout.instruction.0]),
             ("owner", layout.owner.map_or(Vec::new(), |at| vec![at, least_owner])),
             ("copies", copies),
+            ("serial", Vec::from_iter(layout.serial())),
             ("stated", layout.stated.into()),
         ]);
         ours.retain(|_, values| !values.is_empty());

@@ -39,24 +39,29 @@ pub(super) fn without_us(caller: Option<&Opened>, function: Function) -> usize {
 type Recent = Option<(usize, usize, u32, &'static Route)>;
 
 thread_local! {
-    static RECENT: Cell<[Recent; 4]> = const { Cell::new([None; 4]) };
+    static RECENT: [Cell<Recent>; 4] = const { [const { Cell::new(None) }; 4] };
 }
 
-/// Where an exported function leads, for the module that called it.
+fn binding_in(route: &'static Route, function: Function) -> Option<Binding> {
+    Some(Binding { function, target: route.target(function)?, route })
+}
+
+/// Where an exported function leads, for the module that called it. Each call of a plug-in asks.
+#[inline(always)]
 pub fn export_binding(function: Function, caller: usize) -> Option<Binding> {
     let generation = sites::unload_count();
-    let through =
-        |route: &'static Route| Some(Binding { function, target: route.target(function)?, route });
-    let mut recent = RECENT.get();
     let covers = |&(start, end, then, _): &(_, _, _, _)| {
         (start..end).contains(&caller) && then == generation
     };
-    if let Some(binding) =
-        recent.into_iter().flatten().find(covers).and_then(|entry| through(entry.3))
-    {
-        return Some(binding);
-    }
+    let known = RECENT.with(|recent| recent.iter().find_map(|it| it.get().filter(covers)));
+    let binding = known.and_then(|entry| binding_in(entry.3, function));
+    binding.or_else(|| find_binding(function, caller, generation))
+}
 
+#[cold]
+#[inline(never)]
+fn find_binding(function: Function, caller: usize, generation: u32) -> Option<Binding> {
+    let through = |route| binding_in(route, function);
     let _errno = os::Errno::keep();
     let opened = Opened::holding(caller, 0);
     let own = Route::new(|function| without_us(opened.as_ref(), function));
@@ -72,9 +77,9 @@ pub fn export_binding(function: Function, caller: usize) -> Option<Binding> {
             });
         }
     } else if let Some(module) = module_of(caller) {
-        recent.rotate_right(1);
-        recent[0] = Some((module.addresses.start, module.addresses.end, generation, binding.route));
-        RECENT.set(recent);
+        let newest =
+            Some((module.addresses.start, module.addresses.end, generation, binding.route));
+        RECENT.with(|recent| recent.iter().fold(newest, |entry, place| place.replace(entry)));
     }
     Some(binding)
 }

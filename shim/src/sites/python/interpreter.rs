@@ -38,9 +38,44 @@ pub struct Source<T> {
 pub struct Frame<'a> {
     /// The address of its code object.
     pub code: usize,
-    pub source: Source<&'a [u8]>,
     /// Of its instruction, in bytes.
     pub offset: u32,
+    interpreter: &'a Interpreter,
+}
+
+/// Tells a code object from others that have had its address, without reading its texts.
+pub type Stamp = [usize; 4];
+
+impl Frame<'_> {
+    /// `None` if the interpreter gives code no serial number. Another interpreter may give the same
+    /// one, so the addresses of the texts count too.
+    #[inline(always)]
+    pub fn stamp(&self) -> Option<Stamp> {
+        let (layout, code) = (self.interpreter.layout, self.code);
+        // SAFETY: a frame is lent only while it runs, and keeps its code object alive.
+        unsafe {
+            let serial = Some(read::<u32>(code + layout.serial()?)).filter(|&it| it != 0)?;
+            let [file, name, table] =
+                [layout.file, layout.name, layout.line_table].map(|at| read(code + at));
+            Some([serial as usize, file, name, table])
+        }
+    }
+
+    #[inline(always)]
+    pub fn source(&self) -> Source<&[u8]> {
+        let (interpreter, layout, code) = (self.interpreter, self.interpreter.layout, self.code);
+        // SAFETY: as for `stamp`.
+        unsafe {
+            let table = read::<usize>(code + layout.line_table);
+            let length = read::<usize>(table + layout.length()).min(LONGEST_TABLE);
+            Source {
+                first_line: read(code + layout.first_line),
+                file: interpreter.characters(read(code + layout.file)),
+                name: interpreter.characters(read(code + layout.name)),
+                line_table: std::slice::from_raw_parts((table + layout.body()) as _, length),
+            }
+        }
+    }
 }
 
 /// # Safety
@@ -184,17 +219,8 @@ impl Interpreter {
                 },
             };
             let offset = u32::try_from(offset).ok()?;
-            let first_line = read(code + layout.first_line);
-            (first_line != 0 || layout.minor < 13).then_some(())?;
-            let table = read::<usize>(code + layout.line_table);
-            let length = read::<usize>(table + layout.length()).min(LONGEST_TABLE);
-            let source = Source {
-                first_line,
-                file: self.characters(read(code + layout.file)),
-                name: self.characters(read(code + layout.name)),
-                line_table: std::slice::from_raw_parts((table + layout.body()) as _, length),
-            };
-            Some(Frame { code, source, offset })
+            (layout.minor < 13 || read::<i32>(code + layout.first_line) != 0).then_some(())?;
+            Some(Frame { code, offset, interpreter: self })
         }
     }
 

@@ -10,7 +10,7 @@ use crate::process::Process;
 use crate::wire::Notice;
 use crate::word_map::WordMap;
 use code::Code;
-use interpreter::Interpreter;
+use interpreter::{Interpreter, Stamp};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -69,9 +69,17 @@ pub fn unpack(word: usize) -> (u64, u64) {
     (word as u64 >> 32, word as u32 as u64)
 }
 
-/// What a thread last saw at each address. CPython reuses one at once, so contents are compared.
+/// What a thread last saw at each address. CPython reuses one at once, so stamps are compared, or
+/// else contents.
 #[derive(Default)]
-pub struct RecentCodes(WordMap<Option<Arc<Code>>>);
+pub struct RecentCodes(WordMap<Option<Seen>>);
+
+struct Seen {
+    stamp: Option<Stamp>,
+    /// The code's own, a cache miss nearer.
+    number: u32,
+    code: Arc<Code>,
+}
 
 impl RecentCodes {
     /// Adds this thread's frames to `stack`, innermost first. If there are any, it gives the
@@ -86,8 +94,12 @@ impl RecentCodes {
         let interpreter = process.sites.python.readable(memory, process)?;
         let before = stack.len();
         let add = |frame: interpreter::Frame| {
+            let is_same = |seen: &Seen| match frame.stamp() {
+                None => seen.code.is(&frame.source()),
+                stamp => seen.stamp == stamp,
+            };
             let number = match self.0.get(frame.code) {
-                Some(Some(code)) if code.is(&frame.source) => code.number,
+                Some(Some(seen)) if is_same(seen) => seen.number,
                 _ => self.learn(&frame, interpreter.layout.minor, process),
             };
             stack.push((number as usize) << 32 | frame.offset as usize);
@@ -104,8 +116,9 @@ impl RecentCodes {
         if self.0.len() >= MOST_CACHED {
             *self = Self::default();
         }
-        let code = process.sites.codes.log(&frame.source, minor, process);
-        self.0.insert(frame.code, Some(code.clone()));
-        code.number
+        let code = process.sites.codes.log(&frame.source(), minor, process);
+        let number = code.number;
+        self.0.insert(frame.code, Some(Seen { stamp: frame.stamp(), number, code }));
+        number
     }
 }
