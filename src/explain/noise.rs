@@ -174,6 +174,12 @@ impl Change {
         }
     }
 
+    /// The change that noise could give in the direction of this one, in percent.
+    pub fn noise_that_way(&self) -> Option<f64> {
+        let (noise, _) = self.noise?;
+        Some(if self.growth() < 0.0 { noise * 100.0 / (100.0 + noise) } else { noise })
+    }
+
     /// The most that it may really have grown, in percent.
     pub fn most_growth(&self) -> Option<f64> {
         Some((100.0 + self.growth()) * (100.0 + self.noise?.0) / 100.0 - 100.0)

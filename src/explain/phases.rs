@@ -30,6 +30,8 @@ pub struct SteadyWork {
     pub tear_down: Phase,
     /// How many loops follow one another in it.
     pub loops: usize,
+    /// Whether it holds nothing of note besides them.
+    pub only_loops: bool,
     /// How many other threads have a loop beside the main one.
     pub beside: usize,
     /// The main one.
@@ -52,6 +54,8 @@ pub struct Phase {
 pub struct LoopSummary {
     /// Those iterations.
     pub within: Loop,
+    /// The same without any that are set apart as start-up. All below is about these.
+    pub warm: Loop,
     /// How many commands an iteration usually has.
     pub commands: usize,
     /// An iteration of the median length.
@@ -79,8 +83,8 @@ pub struct Sample {
 impl Explain<'_> {
     /// `steady` is the part of a report's span that it judges.
     pub(super) fn steady_work_of(&self, span: Span, steady: Span) -> SteadyWork {
-        let part = self.main_loop().and_then(|all| part_of(all, span));
-        let chosen = part.iter().flat_map(|(skipped, it)| {
+        let [within, warm] = [span, steady].map(|span| part_of(self.main_loop()?, span));
+        let chosen = warm.iter().flat_map(|(skipped, it)| {
             let indices = chosen_iterations(it).into_iter();
             indices.map(move |index| (skipped + index, it.iterations[index]))
         });
@@ -110,7 +114,8 @@ impl Explain<'_> {
             iteration,
             costs: path.steady().cloned().collect(),
         });
-        let main_loop = part.and_then(|(_, within)| summary(within, samples));
+        let main_loop =
+            within.zip(warm).and_then(|(within, warm)| summary(within.1, warm.1, samples));
         let (loops, beside) = self.loops_in(steady);
         let work = path.work();
         SteadyWork {
@@ -123,6 +128,7 @@ impl Explain<'_> {
             between,
             tear_down,
             loops,
+            only_loops: !self.steady().kept.contains(&true),
             beside,
             main_loop,
         }
@@ -135,7 +141,7 @@ fn part_of(all: &Loop, span: Span) -> Option<(usize, Loop)> {
     let inside = all.iterations[skipped..].iter().take_while(|it| it.span.end <= span.end);
     let inside =
         Some(Vec::from_iter(inside.copied())).filter(|it| it.len() >= FEWEST_ITERATIONS)?;
-    Some((skipped, Loop::new(inside, all.commands.clone(), all.range.clone())?))
+    Some((skipped, all.with(inside)?))
 }
 
 /// A typical iteration, and then the slowest. The first and the last may lack a part.
@@ -149,7 +155,11 @@ fn chosen_iterations(all: &Loop) -> Vec<usize> {
     typical.into_iter().chain(slow.into_iter().take(MOST_SLOW).map(|it| it.0)).collect()
 }
 
-fn summary(within: Loop, mut samples: impl Iterator<Item = Sample>) -> Option<LoopSummary> {
+fn summary(
+    within: Loop,
+    warm: Loop,
+    mut samples: impl Iterator<Item = Sample>,
+) -> Option<LoopSummary> {
     let typical = samples.next()?;
     let beyond_typical = |mut slow: Sample| {
         for cost in &mut slow.costs {
@@ -161,11 +171,12 @@ fn summary(within: Loop, mut samples: impl Iterator<Item = Sample>) -> Option<Lo
         slow
     };
     Some(LoopSummary {
-        commands: median(within.iterations.iter().map(|it| it.commands))?,
-        slow: within.slow().count(),
-        excess: within.slow().map(|(_, it)| it.work - within.spread.median).sum(),
+        commands: median(warm.iterations.iter().map(|it| it.commands))?,
+        slow: warm.slow().count(),
+        excess: warm.slow().map(|(_, it)| it.work - warm.spread.median).sum(),
         slowest: samples.map(beyond_typical).collect(),
         typical,
         within,
+        warm,
     })
 }

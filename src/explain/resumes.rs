@@ -160,7 +160,11 @@ fn signals(Analysis { model, graph, .. }: &Analysis) -> Vec<(Signal, Option<Thre
 /// a processor only for the time after the signal, or if the line's pauses vary with their signals.
 /// It did not if they keep their length whenever the signal comes.
 fn ended_by_signal(model: &Model, mut pauses: Vec<Pause>) -> Vec<Pause> {
-    let lag = |it: &Pause| it.end - it.signal.at;
+    // A callback may give its signal as late as its last line.
+    let lag = |it: &Pause| {
+        let Node::Callback(id) = it.signal.node else { return it.end - it.signal.at };
+        it.end - model.callbacks[id].end.filter(|&end| end <= it.end).unwrap_or(it.signal.at)
+    };
     let waited = |it: &Pause| {
         let length = it.end - it.start;
         let (prompt, lead) = (lag(it) <= length / 4, length - lag(it));

@@ -137,22 +137,44 @@ impl Explain<'_> {
             let outline = Outline::new(self.span, warm, |span| set_up.outside(span));
             // Kernels that rival the loops are what the program is for.
             let kept = outline.rest.each_ref().map(|spans| {
-                spans.iter().map(|&span| self.computing(span)).sum::<Ns>() > outline.work / 2
+                let kernels =
+                    spans.iter().map(|&span| self.computing(without_warm_up(span, &loops)));
+                kernels.sum::<Ns>() > outline.work / 2
             });
             Steady { parts: outline.parts(kept), kept, loops, lesser, compiling, set_up, rebuilds }
         })
     }
 }
 
+/// A span that leads up to a loop, without the cold iterations whose launches only were slow then.
+fn without_warm_up(span: Span, loops: &[Loop]) -> Span {
+    let warming = loops.iter().filter(|it| it.repeats_its_start && span.contains(it.span.start));
+    span.clip(span.start, warming.map(|it| it.span.start).min().unwrap_or(span.end))
+}
+
 /// The loops that matter in a run with this much work, the main one first; and the lesser ones.
 fn by_size(mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loop>) {
+    // A thread that only looks in now and then may outlast the loop that does the work.
+    if let Some((busiest, running)) =
+        loops.iter().map(|it| (it.span, it.running)).max_by_key(|it| it.1)
+    {
+        let is_beside =
+            |it: &Loop| busiest.share(it.span.start, it.span.end) > busiest.length() / 2;
+        // No time at all means that the times are unknown.
+        let is_idle = |it: &Loop| (1..running / 50).contains(&it.running);
+        loops.retain(|it| it.range.is_some() || !is_idle(it) || !is_beside(it));
+    }
     let matters = |it: &Loop| {
         it.range.is_some() || it.iterations.len() >= MANY_ITERATIONS || it.work() >= work / 4
     };
     let Some(longest) = loops.iter().filter(|it| matters(it)).map(Loop::work).max() else {
         return Default::default();
     };
-    let is_sizeable = |it: &Loop| it.work() >= longest / 10;
+    // Many short loops may add up, as in a benchmark of many kernels.
+    let short = loops.iter().filter(|it| matters(it) && it.work() < longest / 10);
+    let add_up = short.map(Loop::work).sum::<Ns>() > longest / 2;
+    let is_sizeable =
+        |it: &Loop| it.work() >= longest / 10 || add_up && it.range.is_none() && matters(it);
     // What was found within the annotated loop is that loop.
     let marked = loops.iter().find(|it| it.range.is_some() && is_sizeable(it));
     if let Some(marked) = marked.map(|it| it.span) {

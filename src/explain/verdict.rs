@@ -95,8 +95,15 @@ impl Verdict {
             _ if time == 0 => Self { bottleneck: Nothing, time: 0, chief: None },
             Some((waits, time)) => Self { bottleneck: Wait, time, chief: Some(waits) },
             None => {
-                let chief =
-                    steady().find(|it| it.0 == bottleneck).map(|it| Chief::Cost(it.1.clone()));
+                let chief = steady().find(|it| it.0 == bottleneck).map(|(_, cost)| {
+                    // Waiting for a device that runs these commands is their time too.
+                    let is_theirs = |it: &&Cost| {
+                        matches!((cost.cause, it.cause),
+                        (Cause::Commands(name, _), Cause::DeviceBusy(by, _)) if name == by)
+                    };
+                    let busy = path.costs.iter().find(is_theirs).map_or(0, |it| it.time);
+                    Chief::Cost(Cost { time: cost.time + busy, ..cost.clone() })
+                });
                 Self { bottleneck, time, chief }
             }
         }

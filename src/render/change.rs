@@ -80,7 +80,7 @@ fn row(change: &Change, is_comparable: bool) -> Vec<String> {
         1 => String::new(),
         _ => format!("{} to {}", duration(times.least()), duration(times.most())),
     };
-    let Change { measure, old, new, noise } = change;
+    let Change { measure, old, new, .. } = change;
     vec![
         measure.name().into(),
         duration(old.median()),
@@ -88,14 +88,17 @@ fn row(change: &Change, is_comparable: bool) -> Vec<String> {
         duration(new.median()),
         range(new),
         super::diff::change(old.median(), new.median()),
-        noise.filter(|_| is_comparable).map_or(String::new(), |(noise, _)| format!("{noise:.1}%")),
+        change
+            .noise_that_way()
+            .filter(|_| is_comparable)
+            .map_or(String::new(), |noise| format!("{noise:.1}%")),
         if is_comparable { change.direction().name().into() } else { String::new() },
     ]
 }
 
 fn basis(diff: &Diff, change: &Change) -> String {
     let Change { old, new, .. } = change;
-    let spread = match change.noise {
+    let spread = match change.noise_that_way().zip(change.noise.map(|it| it.1)) {
         Some((noise, NoiseBasis::Runs)) => format!(
             "These are the medians of {} old and {} new runs, whose spread can explain {noise:.1}%",
             old.runs.len(),

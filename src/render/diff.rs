@@ -34,7 +34,11 @@ pub fn text(diff: &Diff, chosen: &Change, whole: bool) -> String {
     }
     out.gap();
     let timed = old.basis.max(new.basis) != Basis::NeedsTimes;
-    out.table(&["", ">old", ">new", ">change"], totals(old, new, timed).into_iter(), usize::MAX);
+    out.table(
+        &["Whole span", ">old", ">new", ">change"],
+        totals(old, new, timed).into_iter(),
+        usize::MAX,
+    );
     let mut lines_of = BTreeMap::<&Subject, usize>::new();
     diff.lines.iter().for_each(|pair| *lines_of.entry(pair.subject).or_default() += 1);
     let split = diff.lines.iter().filter(|pair| lines_of[pair.subject] > 1).copied().collect();

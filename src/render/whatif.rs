@@ -24,7 +24,7 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
                     &format!("Both leave out the {added} that recording added to it."),
                 );
             }
-            let recorded = if steady.added > 0 { ", as recorded" } else { "" };
+            let recorded = if steady.added > 0 { ", recording included" } else { "" };
             out.paragraph(&format!("The whole span{recorded}: "), &whole);
             (steady.predicted, steady.unshared)
         }
@@ -70,6 +70,7 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
 fn outcome(was: Ns, predicted: Ns, of: &str) -> String {
     let change = match predicted - was {
         0 => "no change".into(),
+        less @ ..0 if -less < was / 100 => format!("{} less", percent(-less, was)),
         ..0 => {
             let ratio = was as f64 / predicted.max(1) as f64;
             format!("{} less, {ratio:.2} times as fast", percent(was - predicted, was))

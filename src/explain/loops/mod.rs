@@ -8,7 +8,7 @@ mod steps;
 
 use super::statistics::{Spread, median};
 use super::steady::Stretches;
-use super::{Explain, Span};
+use super::{Basis, Explain, Span};
 use crate::clock::Quality;
 use crate::model::{CallId, CommandId, NameId, Ns};
 pub(super) use pattern::FEWEST_ITERATIONS;
@@ -31,6 +31,10 @@ pub struct Loop {
     pub spread: Spread,
     /// How many commands of each name the whole loop has.
     pub commands: BTreeMap<NameId, usize>,
+    /// Whether later iterations launch all that the first few do, and in the same sizes.
+    pub repeats_its_start: bool,
+    /// How long they ran, in all.
+    pub running: Ns,
     /// The name of the annotated ranges that mark it, if any do.
     pub range: Option<String>,
 }
@@ -48,14 +52,11 @@ pub struct Iteration {
 }
 
 impl Loop {
-    pub(super) fn new(
-        iterations: Vec<Iteration>,
-        commands: BTreeMap<NameId, usize>,
-        range: Option<String>,
-    ) -> Option<Self> {
-        let span = Span { start: iterations.first()?.span.start, end: iterations.last()?.span.end };
-        let spread = Spread::of(&mut Vec::from_iter(iterations.iter().map(|it| it.work)))?;
-        Some(Self { span, iterations, spread, commands, range })
+    /// The same loop with only some of its iterations.
+    pub(super) fn with(&self, iterations: Vec<Iteration>) -> Option<Self> {
+        let (span, spread) = extent(&iterations)?;
+        let (commands, range) = (self.commands.clone(), self.range.clone());
+        Some(Self { span, iterations, spread, commands, range, ..*self })
     }
 
     /// Its length without compilation.
@@ -101,7 +102,10 @@ impl<'a> Explain<'a> {
         let marked = annotated::of(model, &steps);
         let has_kernels = tokens.contains(&Sort::Kernel);
         let loads = |it: &Rounds| {
-            has_kernels && !it.has(Sort::Kernel, &tokens) && it.never_returns_to_memory(model)
+            has_kernels
+                && !it.has(Sort::Kernel, &tokens)
+                && it.never_returns_to_memory(model)
+                && !it.moves_piecemeal(model)
         };
         let found = search::loops(model, steps, &tokens).into_iter().filter(|it| !loads(it));
         let found = found.map(|rounds| {
@@ -122,8 +126,11 @@ impl<'a> Explain<'a> {
         let Found { rounds, mut begins, range } = found;
         let commands = |steps: &[Step]| steps.iter().filter(|it| it.command.is_some()).count();
         let mut all = rounds.steps.iter().filter_map(|step| step.command);
-        let mut names = BTreeMap::new();
-        all.clone().for_each(|id| *names.entry(self.model.commands[id].name).or_default() += 1);
+        let (mut names, mut running) = (BTreeMap::new(), 0);
+        for id in all.clone() {
+            *names.entry(self.model.commands[id].name).or_default() += 1;
+            running = self.command_length(id).saturating_add(running);
+        }
         let first = all.next()?;
         let last = all.next_back().unwrap_or(first);
         // Work from before the loop may hold up its first command.
@@ -148,7 +155,10 @@ impl<'a> Explain<'a> {
         let (end, known) = (end.clamp(latest, self.span.end), self.known_done(last, end));
         begins.push(known.clamp(end, self.span.end));
         let (start, count) = (begins[0], begins.len() - 1);
-        share_side_by_side(&mut begins, &dones);
+        match self.basis {
+            Basis::NeedsTimes => self.share_between_waits(&mut begins, &rounds),
+            _ => share_side_by_side(&mut begins, &dones),
+        }
         // Nothing shows when each iteration ran, if most of the time passed in that last wait.
         if begins[count] - end > end - start {
             share_evenly(&mut begins);
@@ -158,7 +168,23 @@ impl<'a> Explain<'a> {
             let span = Span { start: ends[0], end: ends[1] };
             Iteration { span, work: set_up.outside(span), commands: commands(steps) }
         });
-        Loop::new(iterations.collect(), names, range.map(String::from))
+        let (iterations, range) = (Vec::from_iter(iterations), range.map(String::from));
+        let (span, spread) = extent(&iterations)?;
+        let repeats_its_start = rounds.repeats_its_first(MOST_COLD, self.model);
+        Some(Loop { span, iterations, spread, commands: names, repeats_its_start, running, range })
+    }
+
+    /// Without times, the iteration that waits would seem to do the work of all since the last wait.
+    fn share_between_waits(&self, begins: &mut [Ns], rounds: &Rounds) {
+        let waits =
+            |step: &Step| self.model.waits.binary_search_by_key(&step.call, |it| it.call).is_ok();
+        let mut first = 0;
+        for (index, steps) in rounds.iterations().enumerate() {
+            if steps.iter().any(waits) || index + 2 == begins.len() {
+                share_evenly(&mut begins[first..=index + 1]);
+                first = index + 1;
+            }
+        }
     }
 
     /// A command without measured times may have run for as long as the host then waited for it.
@@ -171,6 +197,11 @@ impl<'a> Explain<'a> {
             _ => earliest,
         }
     }
+}
+
+fn extent(iterations: &[Iteration]) -> Option<(Span, Spread)> {
+    let span = Span { start: iterations.first()?.span.start, end: iterations.last()?.span.end };
+    Some((span, Spread::of(&mut Vec::from_iter(iterations.iter().map(|it| it.work)))?))
 }
 
 /// Gives the same length to each of the iterations between these times.

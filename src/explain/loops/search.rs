@@ -94,6 +94,28 @@ impl Rounds {
         self.steps.iter().any(|step| tokens[step.token()] == sort)
     }
 
+    /// Whether the later iterations make every launch of the first few again, in the same size.
+    pub fn repeats_its_first(&self, count: usize, model: &Model) -> bool {
+        let (first, later) = self.steps.split_at(self.cuts[count.min(self.cuts.len() - 2)]);
+        let launch = |step: &Step| {
+            let command = &model.commands[step.command?];
+            Some((command.name, command.work_size?))
+        };
+        let mut left = FxHashSet::from_iter(first.iter().filter_map(launch));
+        left.is_empty()
+            || later.iter().filter_map(launch).any(|it| left.remove(&it) && left.is_empty())
+    }
+
+    /// Whether it has so many small transfers that their number is what takes the time.
+    pub fn moves_piecemeal(&self, model: &Model) -> bool {
+        let commands = self.steps.iter().filter_map(|step| step.command);
+        let (all, small) = (
+            commands.clone().count(),
+            commands.filter(|&id| model.commands[id].bytes <= 64 << 10).count(),
+        );
+        small >= 100 && small * 10 >= all * 9
+    }
+
     /// Whether its commands mostly touch what none before them did, as when a helper uploads a
     /// program's inputs one by one.
     pub fn never_returns_to_memory(&self, model: &Model) -> bool {

@@ -205,8 +205,10 @@ impl Explain<'_> {
         if self.basis == Basis::NeedsTimes {
             return Err(Refusal::NeedsTimes);
         }
-        let (plan, span) =
-            (Plan::new(self, 0..self.graph.node_count(), LeftOut::Nothing), self.span.length());
+        let (plan, span) = (
+            Plan::new(self, self.span, 0..self.graph.node_count(), LeftOut::Nothing),
+            self.span.length(),
+        );
         let predicted = span - plan.saving(changes, Sharing::Shared);
         let races = if changes.order == Order::Lost { Races::Search } else { Races::KeptApart };
         let needs = Needs::of(self.model, self.graph, &changes.without_waits, races);

@@ -86,12 +86,8 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(explain: &'a Explain<'a>, ranks: Range<usize>, left_out: LeftOut) -> Self {
-        Self::within(explain, explain.span, ranks, left_out)
-    }
-
     /// When the host runs ahead, the ranks of a span also hold commands that ran outside it.
-    pub fn within(
+    pub fn new(
         explain: &'a Explain<'a>,
         span: Span,
         ranks: Range<usize>,

@@ -29,9 +29,10 @@ impl<'a> Replayer<'a> {
 
     fn of_at_most(explain: &'a Explain, span: Span, nodes: usize) -> Self {
         let plan = |Sample { part, ranks, weight }| {
-            (Plan::within(explain, part, ranks, LeftOut::SetUpAndRecording), weight)
+            (Plan::new(explain, part, ranks, LeftOut::SetUpAndRecording), weight)
         };
-        Self { plans: sample::of(explain, span, nodes).into_iter().map(plan).collect() }
+        let samples = sample::at_most(explain, &sample::all(explain, span), nodes);
+        Self { plans: samples.into_iter().map(plan).collect() }
     }
 
     /// How much shorter the span gets.

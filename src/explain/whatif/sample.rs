@@ -9,6 +9,7 @@ const SAMPLES: usize = 10;
 const NODES_EACH: usize = 8_000;
 
 /// A run of the topological order.
+#[derive(Clone)]
 pub(super) struct Sample {
     /// The part of the span that it lies in.
     pub part: Span,
@@ -18,7 +19,7 @@ pub(super) struct Sample {
 }
 
 /// The run of the topological order that holds all that was done, or ran, in a span.
-pub(super) fn ranks_of(explain: &Explain, span: Span) -> Range<usize> {
+fn ranks_of(explain: &Explain, span: Span) -> Range<usize> {
     let order = explain.graph.topological();
     if span == explain.span {
         return 0..order.len();
@@ -32,13 +33,17 @@ pub(super) fn ranks_of(explain: &Explain, span: Span) -> Range<usize> {
         ..order.iter().rposition(inside).map_or(0, |last| last + 1)
 }
 
-/// All that is judged of a span, or samples if that has more nodes than `most`.
-pub(super) fn of(explain: &Explain, span: Span, most: usize) -> Vec<Sample> {
+/// All that is judged of a span.
+pub(super) fn all(explain: &Explain, span: Span) -> Vec<Sample> {
     let whole = |part| Sample { part, ranks: ranks_of(explain, part), weight: 1.0 };
-    let all = Vec::from_iter(explain.judged(span).into_iter().map(whole));
-    match all.iter().map(|it| it.ranks.len()).sum::<usize>() > most {
+    explain.judged(span).into_iter().map(whole).collect()
+}
+
+/// The same, or samples of it if it has more nodes than this.
+pub(super) fn at_most(explain: &Explain, all: &[Sample], nodes: usize) -> Vec<Sample> {
+    match all.iter().map(|it| it.ranks.len()).sum::<usize>() > nodes {
         true => draw(all.iter().flat_map(|it| pieces(explain, it)).collect()),
-        false => all,
+        false => all.to_vec(),
     }
 }
 

@@ -4,7 +4,7 @@
 use super::Changes;
 use super::plan::{LeftOut, Link, Plan, unflushed};
 use super::replay::Sharing;
-use super::sample::ranks_of;
+use super::sample::{self, Sample};
 use crate::explain::costs::PathSums;
 use crate::explain::{Cause, Cost, Dependency, Explain, Part, PathCosts, Segment, Span};
 use crate::graph::{EdgeKind, Node};
@@ -12,9 +12,8 @@ use crate::model::{CallId, CommandId, Ns};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
-/// Of a long span, this many runs of nodes are replayed, evenly spread.
-const SAMPLES: usize = 8;
-const NODES_EACH: usize = 8_000;
+/// Up to this many nodes are replayed; of more, samples.
+const MOST_NODES: usize = 80_000;
 
 /// What recording did to a span.
 pub struct Unrecorded<'a> {
@@ -22,33 +21,35 @@ pub struct Unrecorded<'a> {
     pub added: Ns,
     explain: &'a Explain<'a>,
     span: Span,
-    /// Each sample with clweave's costs and without, the latest first.
-    plans: Vec<[Plan<'a>; 2]>,
+    /// Each sample with clweave's costs and without, and its weight.
+    plans: Vec<([Plan<'a>; 2], f64)>,
     /// The nodes of the span for each that is replayed.
     scale: f64,
 }
 
 impl<'a> Unrecorded<'a> {
     pub fn new(explain: &'a Explain<'a>, span: Span) -> Self {
-        let parts = explain.judged(span).into_iter().filter(|part| part.length() > 0);
-        let ranks = Vec::from_iter(parts.map(|part| ranks_of(explain, part)));
-        let samples = Vec::from_iter(ranks.iter().cloned().flat_map(samples));
-        let nodes = |all: &[Range<usize>]| all.iter().map(Range::len).sum::<usize>().max(1) as f64;
-        let scale = nodes(&ranks) / nodes(&samples);
-        // Costs come in lumps, and the first commands are all timed, so nodes are no measure of them.
-        let own =
-            |all: &[Range<usize>]| all.iter().map(|it| own_time(explain, it.clone())).sum::<f64>();
+        let all = if span.length() > 0 { sample::all(explain, span) } else { Vec::new() };
+        let nodes =
+            |all: &[Sample]| all.iter().map(|it| it.ranks.len()).sum::<usize>().max(1) as f64;
+        let samples = sample::at_most(explain, &all, MOST_NODES);
+        let scale = nodes(&all) / nodes(&samples);
+        // Costs come in lumps, and the first commands are all timed, so samples are no measure of them.
+        let own = |all: &[Sample]| {
+            all.iter().map(|it| own_time(explain, it.ranks.clone()) * it.weight).sum::<f64>()
+        };
         let own_scale = match own(&samples) {
-            sampled if scale > 1.0 && sampled > 0.0 => own(&ranks) / sampled,
-            _ => scale,
+            sampled if scale > 1.0 && sampled > 0.0 => own(&all) / sampled,
+            _ => 1.0,
         };
-        let both = |ranks: Range<usize>| {
-            [LeftOut::SetUp, LeftOut::SetUpAndRecording]
-                .map(|it| Plan::new(explain, ranks.clone(), it))
+        let both = |Sample { part, ranks, weight }| {
+            let plan = |left_out| Plan::new(explain, part, ranks.clone(), left_out);
+            ([LeftOut::SetUp, LeftOut::SetUpAndRecording].map(plan), weight)
         };
-        let plans = Vec::from_iter(samples.into_iter().rev().map(both));
-        let saved =
-            plans.iter().map(|[with, without]| (with.unchanged_end - without.unchanged_end) as f64);
+        let plans = Vec::from_iter(samples.into_iter().map(both));
+        let saved = (plans.iter()).map(|([with, without], weight)| {
+            (with.unchanged_end - without.unchanged_end) as f64 * weight
+        });
         let added = ((saved.sum::<f64>() * own_scale) as Ns).clamp(0, explain.judged_work(span));
         Self { added, explain, span, plans, scale }
     }
@@ -61,11 +62,7 @@ impl<'a> Unrecorded<'a> {
     /// The span's critical path without recording, which may take another way. What is too rare
     /// to be in the samples keeps its recorded time, and the replay's path fills the rest.
     pub fn path(&self, mut recorded: PathCosts) -> PathCosts {
-        let [with, mut without] = [0, 1].map(|which| {
-            let mut sums = PathSums::new(self.explain, self.explain.judged(self.span));
-            self.plans.iter().for_each(|plans| plans[which].walk_path(|it| sums.take(it)));
-            sums.finish().costs
-        });
+        let [with, mut without] = [0, 1].map(|which| self.replayed_costs(which));
         let work = recorded.work() - self.added;
         let replayed = FxHashSet::from_iter(with.iter().chain(&without).map(|it| it.cause));
         let is_rare = |it: &Cost| {
@@ -79,13 +76,39 @@ impl<'a> Unrecorded<'a> {
         without.retain(|it| !it.cause.is_set_up() && it.cause != Cause::Recording);
         let sampled = without.iter().map(|it| it.time as f64).sum::<f64>();
         let factor = (work - recorded.work()).max(0) as f64 / sampled.max(1.0);
-        recorded.costs.extend(without.into_iter().map(|it| Cost {
-            time: (it.time as f64 * factor).round() as Ns,
-            count: (it.count as f64 * self.scale).round() as usize,
-            ..it
-        }));
+        recorded.costs.extend(
+            without
+                .into_iter()
+                .map(|it| Cost { time: (it.time as f64 * factor).round() as Ns, ..it }),
+        );
         recorded.costs.sort_by_key(|it| (-it.time, it.cause));
         recorded
+    }
+
+    /// The path through one of each sample's two plans, by the samples' weights.
+    fn replayed_costs(&self, which: usize) -> Vec<Cost> {
+        let mut costs = Vec::new();
+        for (plans, weight) in &self.plans {
+            let mut sums = PathSums::new(self.explain, self.explain.judged(self.span));
+            plans[which].walk_path(|it| sums.take(it));
+            costs.extend(sums.finish().costs.into_iter().map(|it| Cost {
+                time: (it.time as f64 * weight) as Ns,
+                count: (it.count as f64 * weight).round() as usize,
+                ..it
+            }));
+        }
+        costs.sort_by_key(|it| (it.cause, -it.time));
+        costs.dedup_by(|other, cost| {
+            let same = other.cause == cost.cause;
+            if same {
+                (cost.time, cost.count) =
+                    (cost.time.saturating_add(other.time), cost.count + other.count);
+                let sites = other.other_sites.max(usize::from(other.site != cost.site));
+                cost.other_sites = cost.other_sites.max(sites);
+            }
+            same
+        });
+        costs
     }
 }
 
@@ -103,15 +126,6 @@ fn own_time(explain: &Explain, ranks: Range<usize>) -> f64 {
     };
     let added = (first..last).map(|index| explain.own(CallId::new(index)));
     added.map(|it| (it.inside + it.after) as f64).sum()
-}
-
-fn samples(ranks: Range<usize>) -> Vec<Range<usize>> {
-    let stride = ranks.len() / SAMPLES;
-    if stride <= NODES_EACH {
-        return vec![ranks];
-    }
-    let starts = (0..SAMPLES).map(|index| ranks.start + index * stride + (stride - NODES_EACH) / 2);
-    starts.map(|start| start..start + NODES_EACH).collect()
 }
 
 impl Plan<'_> {

@@ -11,7 +11,11 @@ use std::collections::HashSet;
 
 /// What the verdict is about, unless that is all of the report's span.
 pub fn subject(report: &Report) -> Option<&'static str> {
-    let loops = if report.steady.loops > 1 { "the loops" } else { "the loop" };
+    let loops = match report.steady.loops {
+        _ if !report.steady.only_loops => "the steady work",
+        0 | 1 => "the loop",
+        _ => "the loops",
+    };
     (report.steady.span != report.span || report.steady.between.work > 0).then_some(loops)
 }
 
@@ -38,13 +42,11 @@ impl Results<'_> {
                 .then(|| format!("clweave added about {} ({share}) to the run.", duration(all)));
         }
         let ratio = (steady.work + steady.added) as f64 / steady.work.max(1) as f64;
-        let each = steady.main_loop.as_ref().filter(|_| steady.loops == 1).map(|it| {
-            let warm = &it.within.iterations[self.cold_iterations()..];
-            let mean = warm.iter().map(|it| it.work as f64).sum::<f64>() / warm.len() as f64;
-            format!(
-                ": without it, the mean iteration takes about {}",
-                duration((mean / ratio) as Ns)
-            )
+        let only_loop =
+            steady.main_loop.as_ref().filter(|_| steady.loops == 1 && steady.only_loops);
+        let each = only_loop.map(|it| {
+            let mean = it.warm.work() as f64 / it.warm.iterations.len() as f64 / ratio;
+            format!(": without it, the mean iteration takes about {}", duration(mean as Ns))
         });
         Some(format!(
             "clweave added about {} to the run, and made the steady work {ratio:.2} times as long{}. \
@@ -56,21 +58,26 @@ impl Results<'_> {
 
     /// How many of the main loop's iterations are set apart with the start-up.
     fn cold_iterations(&self) -> usize {
-        let steady = &self.report.steady;
-        let all = steady.main_loop.iter().flat_map(|it| &it.within.iterations);
-        all.take_while(|it| it.span.start < steady.span.start).count()
+        let cold = |it: &LoopSummary| it.within.iterations.len() - it.warm.iterations.len();
+        self.report.steady.main_loop.as_ref().map_or(0, cold)
     }
 
     fn main_loop(&self, summary: &LoopSummary) -> String {
-        let (report, all) = (self.report, &summary.within);
-        let (set_up, count) = (report.path.set_up(), counted(all.iterations.len(), "iteration"));
+        let (report, all) = (self.report, &summary.warm);
+        let (set_up, count) =
+            (report.path.set_up(), counted(summary.within.iterations.len(), "iteration"));
         let mut text = match &all.range {
             Some(name) => format!("{count} of range \"{}\"", brief(name)),
             None => count,
         };
         let share = percent(all.work(), report.span.length() - set_up);
         let aside = if set_up > report.span.length() / 100 { ", compilation aside" } else { "" };
-        text += &format!(", {share} of the run{aside}");
+        text += &match self.cold_iterations() {
+            0 => format!(", {share} of the run{aside}"),
+            _ => {
+                format!("; the last {} are {share} of the run{aside}", number(all.iterations.len()))
+            }
+        };
         if report.steady.beside > 0 {
             text += &format!(", beside {} of other threads", counted(report.steady.beside, "loop"));
         }
@@ -162,7 +169,7 @@ impl Results<'_> {
     /// How much the slow iterations add, if that matters, and the slowest one for each cause.
     pub fn slow_iterations(&self) -> Option<(String, Vec<&Sample>)> {
         let summary = self.report.steady.main_loop.as_ref()?;
-        let (work, all) = (summary.within.work(), number(summary.within.iterations.len()));
+        let (work, all) = (summary.warm.work(), number(summary.warm.iterations.len()));
         let text = format!(
             "{} of {all} took over 1.5 times the median, which adds {} ({} of the loop).",
             number(summary.slow),
@@ -178,13 +185,20 @@ impl Results<'_> {
     /// `#9 took 31.0 ms, with 20.0 ms more of kernel norm at app.c:14`.
     pub fn slow_iteration(&self, slow: &Sample) -> String {
         let cause = slow.costs.first().map(|cost| {
-            let part = sentences::chief_part(self.model(), cost, self.thread_ids);
+            let part = match cost.cause {
+                Cause::Latency => {
+                    format!("driver latency at {}", sentences::places(self.model(), cost))
+                }
+                _ => sentences::chief_part(self.model(), cost, self.thread_ids),
+            };
             format!(", with {} more of {part}", duration(cost.time))
         });
+        let (work, length) = (slow.iteration.work, slow.iteration.span.length());
         format!(
-            "#{} took {}{}",
+            "#{} took {}{}{}",
             slow.index,
-            duration(slow.iteration.work),
+            duration(work),
+            if length - work > work / 100 { " besides compiling" } else { "" },
             cause.unwrap_or_default()
         )
     }

@@ -12,9 +12,11 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     let (verdict, set_up, steady) = (&report.verdict, report.path.set_up(), report.steady.work);
     let added = report.steady.added;
     let whole = match phases::subject(report) {
-        Some(subject) => format!("the {} in {subject}", duration(steady)),
-        None if set_up > 0 || added > 0 => format!("the {} of steady work", duration(steady)),
-        None => format!("the {} run", duration(steady)),
+        Some(subject) if report.steady.only_loops => {
+            format!("the {} in {subject}", duration(steady))
+        }
+        None if set_up == 0 && added == 0 => format!("the {} run", duration(steady)),
+        _ => format!("the {} of steady work", duration(steady)),
     };
     let whole = if added > 0 { whole + " without recording" } else { whole };
     let lead = match verdict.bottleneck {

@@ -116,6 +116,10 @@ fn a_thread_that_a_callback_wakes_was_waiting() {
         assert_eq!(verdict(&report(&trace, &[])), ("kernel", 210), "{}", rounds[0]);
         assert_eq!(saving(&trace, &["--scale", "slow=0.5"]), 105);
     }
+    // The signal may come at the end of a long callback.
+    let late = [35; 6].map(|it| with_callback(it, "join driver").replace("work 1us", "work 20ms"));
+    let trace = planted(&(late.concat() + "\n        clEnqueueNDRangeKernel first slow @app.c:11"));
+    assert_eq!(verdict(&report(&trace, &[])), ("kernel", 210));
     let busy = lengths.map(|it| with_callback(it, "work 100ms")).concat();
     let trace = planted(&(busy + "\n        clFinish first @app.c:19"));
     assert_eq!(verdict(&report(&trace, &[])), ("host", 600));

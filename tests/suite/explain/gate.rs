@@ -93,7 +93,11 @@ fn several_runs_are_judged_by_their_spread() {
     let slower = runs(&[120, 110, 130, 115, 125]);
     assert_eq!(diff(&old, &slower, "--fail-over 5").result(), json!([1, "failed"]));
     assert_eq!(diff(&old, &slower, "--fail-over 25").result(), json!([0, "passed"]));
-    assert_eq!(diff(&slower, &old, "--fail-over 5").json["steady"]["verdict"], "faster");
+    let faster = diff(&slower, &old, "--fail-over 5");
+    assert_eq!(faster.json["steady"]["verdict"], "faster");
+    // Beside a fall, the noise is given as a fall.
+    let noise = faster.json["steady"]["noise_percent"].as_f64().unwrap();
+    assert!(faster.said.contains(&format!("{:.1}%  faster", 100.0 - 1e4 / (100.0 + noise))));
     // A gate that asks for a gain is not met by no change.
     assert_eq!(diff(&old, &old, "--fail-over -5").result(), json!([1, "failed"]));
 }

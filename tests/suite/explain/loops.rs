@@ -148,7 +148,8 @@ fn threads_side_by_side_have_a_loop_each() {
         let text = worker("one", "first", "slow") + &worker("two", "second", other);
         let trace = planted(&text);
         assert_eq!(found(&report(&trace, &[])), [10, 10, 100]);
-        assert!(trace.transcript(&["report"]).contains("beside 1 loop of other threads"));
+        let printed = trace.transcript(&["report"]);
+        assert!(printed.contains("beside 1 loop of other threads"), "{printed}");
     }
 }
 
@@ -182,6 +183,21 @@ fn a_loop_without_times_lasts_until_its_wait_returns() {
 }
 
 #[test]
+fn without_times_the_iterations_between_two_waits_share_their_time() {
+    let text = "
+        timing off
+        repeat 5
+            clEnqueueNDRangeKernel first slow runs=5ms @app.c:11
+            clEnqueueNDRangeKernel first quick runs=1us @app.c:13
+            clEnqueueReadBuffer first b blocking @app.c:14
+            repeat 9
+                clEnqueueNDRangeKernel first slow runs=5ms @app.c:11
+        clFinish first @app.c:16
+        ";
+    assert_eq!(found(&report(&planted(text), &[])), [50, 5, 250]);
+}
+
+#[test]
 fn a_cold_first_iteration_is_start_up() {
     let round = |pause| {
         format!(
@@ -191,6 +207,7 @@ fn a_cold_first_iteration_is_start_up() {
     let report = report(&planted(&(round("2s") + &round("1ms").repeat(19))), &[]);
     assert_eq!((found(&report), &report["verdict"]["kind"]), ([20, 11, 2218], &json!("kernel")));
     assert_eq!(ms(&report["steady"]["start_up_ns"]), 2010);
+    assert_eq!((ms(&report["loop"]["p99_ns"]), &report["loop"]["slow"]), (11, &json!(0)));
 }
 
 #[test]
@@ -273,4 +290,61 @@ fn a_short_loop_does_not_decide_all_that_compiling_leaves() {
     let trace = planted(&format!("{start}{}", rounds(10, "slow", "10ms", 11)));
     let text = report(&trace, &[])["verdict"]["text"].to_string();
     assert!(text.contains("of the run. Kernels decide the steady work"), "{text}");
+}
+
+#[test]
+fn a_great_kernel_that_stays_in_is_not_said_to_be_in_the_loop() {
+    let upload = "clEnqueueWriteBuffer first a blocking runs=1s @app.c:3\n";
+    let text = [upload, &rounds(20, "quick", "1ms", 11), &rounds(1, "slow", "2s", 21)].concat();
+    let printed = planted(&text).transcript(&["report"]);
+    assert!(
+        printed.contains("of the 2.02 s of steady work") && !printed.contains("in the loop"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn a_thread_that_looks_in_now_and_then_has_not_the_main_loop() {
+    let monitor = "thread monitor
+    repeat 12
+        clEnqueueReadBuffer second b blocking runs=10us @app.c:7
+        sleep 100ms
+sleep 400ms
+";
+    let report = report(&planted(&format!("{monitor}{}", rounds(40, "slow", "10ms", 11))), &[]);
+    assert_eq!((found(&report), &report["verdict"]["kind"]), ([40, 10, 400], &json!("kernel")));
+}
+
+#[test]
+fn a_slow_first_launch_is_a_warm_up_unless_it_is_a_larger_one() {
+    for (first_size, start_up) in [(64, 900), (4096, 0)] {
+        let first = rounds(1, &format!("slow global_work_size={first_size}"), "900ms", 11);
+        let text = first + &rounds(19, "slow global_work_size=64", "10ms", 11);
+        assert_eq!(ms(&report(&planted(&text), &[])["steady"]["start_up_ns"]), start_up);
+    }
+}
+
+#[test]
+fn an_array_that_is_written_element_by_element_is_a_loop() {
+    let write = |at| {
+        format!(
+            "clEnqueueWriteBuffer first a blocking offset={} size=4 runs=1ms @app.c:5\n",
+            at * 4
+        )
+    };
+    let text = String::from_iter((0..200).map(write)) + &rounds(10, "slow", "10ms", 11);
+    let report = report(&planted(&text), &[]);
+    assert_eq!(
+        (found(&report), &report["advice"][0]["cure"]),
+        ([200, 1, 201], &json!("batch-transfers"))
+    );
+}
+
+#[test]
+fn short_loops_that_add_up_are_steady_work_without_the_upload_before_them() {
+    let upload = "clEnqueueWriteBuffer first a blocking runs=1s @app.c:3\n".to_owned();
+    let short = String::from_iter((0..10).map(|it| rounds(8, "quick", "1ms", 100 + 2 * it)));
+    let steady =
+        &report(&planted(&(upload + &short + &rounds(10, "slow", "10ms", 11))), &[])["steady"];
+    assert_eq!([&steady["start_up_ns"], &steady["work_ns"]].map(ms), [1000, 180]);
 }

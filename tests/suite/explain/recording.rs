@@ -82,3 +82,14 @@ fn the_first_commands_count_though_no_replayed_sample_has_them() {
     ));
     assert_about(&report(&trace, &[])["recording"]["added_ns"], 45.0);
 }
+
+#[test]
+fn a_few_long_kernels_are_not_lost_among_many_short_launches() {
+    let short = "repeat 50000
+    clEnqueueNDRangeKernel first quick runs=2us takes=17us timing-cost=10us spent=3us @app.c:21
+clFinish first @app.c:23";
+    let report = report(&planted(&(rounds(10, "slow", "100ms", 11) + short)), &[]);
+    assert_eq!(report["steady"]["parts"][0]["what"], "kernel slow");
+    assert_about(&report["steady"]["parts"][0]["time_ns"], 1000.0);
+    assert_about(&report["steady"]["work_ns"], 1400.0);
+}

@@ -49,7 +49,8 @@ impl Steady {
     }
 }
 
-/// A loop. The lengths of its iterations leave out compilation.
+/// A loop. The lengths of its iterations leave out compilation. First iterations that are set apart
+/// as start-up count only in `iterations`, `from_ns` and `total_ns`.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Loop {
@@ -110,8 +111,8 @@ impl Loop {
             iterations: all.iterations.len(),
             from_ns: all.span.start,
             to_ns: all.span.end,
-            median_ns: all.spread.median,
-            p99_ns: all.spread.p99,
+            median_ns: summary.warm.spread.median,
+            p99_ns: summary.warm.spread.p99,
             total_ns: all.work(),
             commands: summary.commands,
             range: all.range.clone(),
