@@ -174,7 +174,8 @@ pub(super) struct PathSums<'a> {
     explain: &'a Explain<'a>,
     /// In order.
     parts: Vec<Span>,
-    sums: FxHashMap<(Cause, SiteId), Cost>,
+    /// Each with the call that it last counted, since the path may cut a call or code into pieces.
+    sums: FxHashMap<(Cause, SiteId), (Cost, Option<CallId>)>,
     path: PathCosts,
     /// Calls from here on begin after the segment in hand.
     next_call: usize,
@@ -208,7 +209,7 @@ impl<'a> PathSums<'a> {
     }
 
     pub fn finish(mut self) -> PathCosts {
-        let mut by_line: Vec<Cost> = self.sums.into_values().collect();
+        let mut by_line: Vec<Cost> = self.sums.into_values().map(|it| it.0).collect();
         by_line.sort_by_key(|cost| (cost.cause, std::cmp::Reverse(cost.time), cost.site));
         by_line.dedup_by(|other, cost| {
             let same = other.cause == cost.cause;
@@ -288,8 +289,11 @@ impl<'a> PathSums<'a> {
             let site = self.explain.model.line_of(call);
             let empty =
                 || Cost { cause, time: 0, count: 0, site, other_sites: 0, cpu: CpuUse::default() };
-            let cost = self.sums.entry((cause, site)).or_insert_with(empty);
-            (cost.time, cost.count) = (cost.time + span.length(), cost.count + 1);
+            let (cost, last) = self.sums.entry((cause, site)).or_insert_with(|| (empty(), None));
+            let is_piece = last.replace(call) == Some(call)
+                && matches!(cause, Cause::Calls(..) | Cause::Code { .. });
+            (cost.time, cost.count) =
+                (cost.time + span.length(), cost.count + usize::from(!is_piece));
             thread.inspect(|&thread| cost.cpu.add(self.explain, thread, span));
         }
     }

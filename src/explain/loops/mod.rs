@@ -33,6 +33,8 @@ pub struct Loop {
     pub commands: BTreeMap<NameId, usize>,
     /// Whether later iterations launch all that the first few do, and in the same sizes.
     pub repeats_its_start: bool,
+    /// Whether the sizes of its launches keep changing, as in a triangular sweep.
+    pub changes_size: bool,
     /// How long they ran, in all.
     pub running: Ns,
     /// The name of the annotated ranges that mark it, if any do.
@@ -170,8 +172,18 @@ impl<'a> Explain<'a> {
         });
         let (iterations, range) = (Vec::from_iter(iterations), range.map(String::from));
         let (span, spread) = extent(&iterations)?;
+        let changes_size = rounds.changes_size(self.model);
         let repeats_its_start = rounds.repeats_its_first(MOST_COLD, self.model);
-        Some(Loop { span, iterations, spread, commands: names, repeats_its_start, running, range })
+        Some(Loop {
+            span,
+            iterations,
+            spread,
+            commands: names,
+            repeats_its_start,
+            changes_size,
+            running,
+            range,
+        })
     }
 
     /// Without times, the iteration that waits would seem to do the work of all since the last wait.

@@ -2,7 +2,7 @@
 
 use super::pattern::{FEWEST_ITERATIONS, Sequence};
 use super::steps::{Sort, Step};
-use crate::model::{Model, Ns, ThreadId};
+use crate::model::{Model, NameId, Ns, ThreadId, WorkSizeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
@@ -48,6 +48,12 @@ pub(super) fn loops(model: &Model, steps: Vec<Step>, tokens: &[Sort]) -> Vec<Rou
         parts.sort_by_key(|part| length(part));
     }
     found
+}
+
+/// A launch's kernel and size.
+fn launch(model: &Model, step: &Step) -> Option<(NameId, WorkSizeId)> {
+    let command = &model.commands[step.command?];
+    Some((command.name, command.work_size?))
 }
 
 fn length(steps: &[Step]) -> Ns {
@@ -97,13 +103,23 @@ impl Rounds {
     /// Whether the later iterations make every launch of the first few again, in the same size.
     pub fn repeats_its_first(&self, count: usize, model: &Model) -> bool {
         let (first, later) = self.steps.split_at(self.cuts[count.min(self.cuts.len() - 2)]);
-        let launch = |step: &Step| {
-            let command = &model.commands[step.command?];
-            Some((command.name, command.work_size?))
-        };
+        let launch = |step| launch(model, step);
         let mut left = FxHashSet::from_iter(first.iter().filter_map(launch));
         left.is_empty()
             || later.iter().filter_map(launch).any(|it| left.remove(&it) && left.is_empty())
+    }
+
+    /// Whether it has far more sizes of launches than one iteration does.
+    pub fn changes_size(&self, model: &Model) -> bool {
+        let (sizes, count) = (
+            FxHashSet::from_iter(self.steps.iter().filter_map(|it| launch(model, it))),
+            self.cuts.len() - 1,
+        );
+        let each = |steps: &[Step]| {
+            FxHashSet::from_iter(steps.iter().filter_map(|it| launch(model, it))).len()
+        };
+        let in_one = self.iterations().nth(count / 2).map_or(0, each);
+        sizes.len() > in_one + count / 4 && sizes.len() >= 2 * in_one
     }
 
     /// Whether it has so many small transfers that their number is what takes the time.

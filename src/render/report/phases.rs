@@ -171,10 +171,15 @@ impl Results<'_> {
         let summary = self.report.steady.main_loop.as_ref()?;
         let (work, all) = (summary.warm.work(), number(summary.warm.iterations.len()));
         let text = format!(
-            "{} of {all} took over 1.5 times the median, which adds {} ({} of the loop).",
+            "{} of {all} took over 1.5 times the median, which adds {} ({} of the loop).{}",
             number(summary.slow),
             duration(summary.excess),
-            percent(summary.excess, work)
+            percent(summary.excess, work),
+            if summary.warm.changes_size {
+                " The launches' sizes change along the loop, so these may just have more to do."
+            } else {
+                ""
+            }
         );
         let (mut causes, mut slowest) = (HashSet::new(), Vec::from_iter(&summary.slowest));
         slowest.retain(|it| causes.insert(it.costs.first().map(|cost| cost.cause)));

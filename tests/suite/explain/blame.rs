@@ -84,6 +84,9 @@ fn a_command_that_runs_inside_its_enqueue_is_device_work() {
         (("transfer", 300), &json!("move-less"))
     );
     assert_eq!(saving(&trace, &["--scale", "fill=0.5"]), 150);
+    // The path has each call before its command and after it, and counts it once.
+    let mut parts = report["critical_path"]["parts"].as_array().unwrap().iter();
+    assert_eq!(parts.find(|it| it["what"] == "time in clEnqueueFillBuffer").unwrap()["count"], 10);
     // A GPU's call may be slow for reasons of its own.
     assert_eq!(verdict(&super::report(&planted(fills), &[])).0, "host");
 }

@@ -348,3 +348,15 @@ fn short_loops_that_add_up_are_steady_work_without_the_upload_before_them() {
         &report(&planted(&(upload + &short + &rounds(10, "slow", "10ms", 11))), &[])["steady"];
     assert_eq!([&steady["start_up_ns"], &steady["work_ns"]].map(ms), [1000, 180]);
 }
+
+#[test]
+fn larger_launches_are_not_just_called_slow() {
+    let says_so = |size: fn(usize) -> usize| {
+        let step =
+            |at| rounds(1, &format!("slow global_work_size={}", size(at)), &format!("{at}ms"), 11);
+        let printed = planted(&String::from_iter((1..=20).map(step))).transcript(&["report"]);
+        assert!(printed.contains("Slow iterations: 5 of 20"), "{printed}");
+        printed.contains("sizes change")
+    };
+    assert_eq!([says_so(|at| 64 * at), says_so(|_| 64)], [true, false]);
+}
