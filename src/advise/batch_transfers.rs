@@ -24,6 +24,8 @@ pub struct SmallTransfers {
     pub bytes: u64,
     /// Where those of a run lie on the device.
     pub layout: Layout,
+    /// Whether they could be one transfer but for where their bytes lie on the host.
+    pub needs_array: bool,
     /// Whether they are reads that block, so that one's result may choose the next.
     pub may_depend: bool,
 }
@@ -93,6 +95,14 @@ fn layout(model: &Model, run: &[CommandId]) -> Layout {
     if layouts.len() > 1 { widest.max(Layout::Scattered) } else { widest }
 }
 
+/// Whether a run's bytes lie on the host as one transfer would need them.
+fn fits_on_host(model: &Model, run: &[CommandId], layout: Layout) -> bool {
+    let ends = Vec::from_iter(run.iter().flat_map(|&id| model.host_ends(id)));
+    let gaps = Vec::from_iter(ends.windows(2).map(|it| it[1].address.checked_sub(it[0].end)));
+    let wanted = if layout == Layout::Adjacent { Some(0) } else { gaps.first().copied().flatten() };
+    gaps.iter().all(|&gap| gap.is_some() && gap == wanted)
+}
+
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let model = scope.model;
     let key = |id: CommandId| (model.line_of(model.commands[id].call), model.commands[id].kind);
@@ -129,6 +139,8 @@ fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> A
         in_a_row: all.len() / runs.len(),
         bytes: scope.bytes(&all) / all.len() as u64,
         layout,
+        needs_array: layout <= Layout::Strided
+            && runs.iter().any(|run| !fits_on_host(model, run, layout)),
         may_depend: kind == Kind::Read
             && model.commands[all[0]].blocking
             && layout >= Layout::Scattered,

@@ -22,6 +22,8 @@ pub struct Rebuilds {
     pub new_context: Option<SiteId>,
     /// Whether the source includes files.
     pub includes: bool,
+    /// Whether several threads build.
+    pub on_threads: bool,
 }
 
 /// A build's call with those of its thread that lead up to it and follow from it: from making the
@@ -89,7 +91,9 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             }
             None => scope.gain(total(changes.shorter_calls.iter().map(|it| it.1)), None),
         };
+        let thread = |it: &(&Build, bool)| model.calls[it.0.call].thread;
         let rebuilds = Rebuilds {
+            on_threads: builds.iter().any(|it| thread(it) != thread(&builds[0])),
             site,
             count: builds.len(),
             length: time(&builds) / builds.len() as Ns,

@@ -28,6 +28,8 @@ pub struct Remade {
     pub sizes_differ: bool,
     /// For memory: whether it is made from the host's data.
     pub is_filled: bool,
+    /// Whether several threads make them.
+    pub on_threads: bool,
 }
 
 /// The first command to use each of the objects that some calls made, with its memory if it is that.
@@ -86,10 +88,13 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     let in_span = |call: CallId| scope.span.contains(model.calls[call].start);
     let memories = model.memories.iter().filter_map(|memory| Some((memory.created?, memory)));
     let memories = FxHashMap::from_iter(memories);
-    // What is tied to a new program, or to one array of the host's, cannot be kept by itself.
+    // What is tied to a new program, to one array of the host's or to one part of a buffer, cannot
+    // stand in for the next.
     let kernels = model.kernels.iter().filter(|kernel| kernel.program.is_some_and(in_span));
     let mut tied = FxHashSet::from_iter(kernels.filter_map(|kernel| kernel.created));
     tied.extend(memories.iter().filter(|(_, it)| it.uses_host_pointer).map(|(&call, _)| call));
+    let parts = model.memories.iter_enumerated().filter(|(id, it)| it.root != *id);
+    tied.extend(parts.filter_map(|(_, it)| it.created));
     tied.extend(model.facts.builds.iter().filter_map(|it| model.contexts[it.context].created));
     let lifetimes = (model.facts.lifetimes.iter())
         .filter(|it| it.object != Object::Program && !tied.contains(&it.created));
@@ -102,7 +107,9 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         lifetimes.retain(|it| in_span(it.created));
         (count >= LEAST_OBJECTS * at_once && lifetimes.len() > 1).then_some(())?;
         let size = |it: &Lifetime| memories.get(&it.created).map(|memory| memory.size);
+        let thread = |it: &Lifetime| model.calls[it.created].thread;
         let remade = Remade {
+            on_threads: lifetimes.iter().any(|it| thread(it) != thread(lifetimes[0])),
             site,
             object: lifetimes[0].object,
             count,

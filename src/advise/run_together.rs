@@ -2,8 +2,10 @@
 //! queues, or because it is all on one.
 
 use super::{Advice, Cure, Evidence, Scope, Stall};
+use crate::check::{Needs, Reliance};
 use crate::explain::{Category, Changes};
 use crate::model::{Kind, Ns, QueueId, SiteId};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 /// Transfers that only their queue keeps from overlapping its kernels.
@@ -17,6 +19,28 @@ pub struct OneQueue {
 
 pub fn cures(_: &Scope, stall: &Stall) -> bool {
     stall.parts_queues
+}
+
+/// The first line that sends host data to a queue just after the waits have delivered another's.
+/// The host may have made the one from the other, which no trace shows.
+pub fn relay(scope: &Scope, needs: &Needs) -> Option<SiteId> {
+    let model = scope.model;
+    let results = needs.reliances.iter().filter(|it| it.0 == Reliance::Result);
+    let results = Vec::from_iter(results.flat_map(|it| &it.1).map(|&call| model.line_of(call)));
+    let mut delivered = FxHashMap::default();
+    scope.commands().find_map(|(_, command)| {
+        let (thread, line) = (model.calls[command.call].thread, model.line_of(command.call));
+        if results.contains(&line) {
+            delivered.insert(thread, (command.queue, command.call));
+            return None;
+        }
+        let &(_, read) = delivered.get(&thread).filter(|it| it.0 != command.queue)?;
+        let used = model.access_sets[command.accesses].iter().map(|it| &model.memories[it.memory]);
+        let mut filled = used.filter(|it| it.copies_host_data || it.uses_host_pointer);
+        let made = filled.find_map(|it| it.created.filter(|&call| call > read));
+        let sends = matches!(command.kind, Kind::Write | Kind::Unmap);
+        sends.then_some(line).or(made.map(|call| model.line_of(call)))
+    })
 }
 
 pub fn find(scope: &Scope) -> Vec<Advice> {

@@ -36,6 +36,8 @@ pub struct Stall {
     pub needs: Needs,
     /// Whether most of the gain comes from queues that would run side by side.
     pub parts_queues: bool,
+    /// A line that sends host data to another queue after one of them has delivered some.
+    pub relay: Option<SiteId>,
     /// Whether commands would pile up without them, since the device is slower than the host.
     pub holds_host_back: bool,
 }
@@ -99,7 +101,11 @@ pub fn deciding(advice: &Advice) -> Option<(Chief, Ns)> {
 
 /// Whether the host may well be unable to go on without the waits.
 fn may_be_bound(cure: Cure, stall: &Stall) -> bool {
-    matches!(cure, Cure::WaitLater | Cure::DoubleBuffer) && stall.needs.is_only_signal()
+    match cure {
+        Cure::WaitLater | Cure::DoubleBuffer => stall.needs.is_only_signal(),
+        Cure::RunTogether => stall.relay.is_some(),
+        _ => false,
+    }
 }
 
 fn without(lines: &[&WaitLine], order: Order) -> Changes {
@@ -154,8 +160,10 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
     let rounds = lines.iter().map(|line| line.waits.len()).min().unwrap_or(1).max(2) as Ns;
     gain.most =
         (gain.most + gain.most / (rounds - 1)).min(blocked).min(scope.steady).max(gain.most);
+    let needs = needs(scope, &lines, needless);
     let stall = Stall {
-        needs: needs(scope, &lines, needless),
+        relay: run_together::relay(scope, &needs),
+        needs,
         parts_queues: scope.saving(&without(&lines, Order::Kept)) < saving / 2,
         holds_host_back: blocked - saving > (scope.steady - saving) / 5,
         lines: Vec::from_iter(lines.iter().map(|line| Line {
@@ -169,6 +177,7 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
         CURES.iter().find(|(_, fits)| fits(scope, &stall)).map_or(Cure::WaitLater, |it| it.0);
     let by_library = stall.lines.iter().any(|line| line.maker == Maker::Library);
     let doubtful = may_be_bound(cure, &stall) || by_library;
+    gain.expected = gain.expected.filter(|_| cure != Cure::RunTogether || stall.relay.is_none());
     Advice {
         cure,
         part: None,

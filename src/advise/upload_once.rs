@@ -2,7 +2,7 @@
 
 use super::lines::{grouped, longest, total};
 use super::{Advice, Cure, Evidence, Scope, reuse_objects};
-use crate::explain::{Category, Changes};
+use crate::explain::Category;
 use crate::model::{CallId, CommandId, Kind, MemoryId, Mode, Model, SiteId};
 use rustc_hash::{FxHashMap, FxHashSet};
 

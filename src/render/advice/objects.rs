@@ -5,6 +5,9 @@ use crate::model::{Model, Object};
 use crate::render::terminal::place;
 use crate::render::words::{counted, duration, listed, number};
 
+const PER_THREAD: &str = " Several threads do this, so give each its own: threads that share a \
+                          kernel overwrite each other's arguments, as they do a buffer's data.";
+
 pub fn rebuilds(model: &Model, rebuilds: &Rebuilds) -> String {
     let which = match rebuilds.programs {
         1 => "the same source and options".into(),
@@ -18,11 +21,12 @@ pub fn rebuilds(model: &Model, rebuilds: &Rebuilds) -> String {
     });
     format!(
         "build once at {}, and keep the program and its kernels. It builds {which} again {}, for {} \
-         each.{}{}",
+         each.{}{}{}",
         place(&model.sites[rebuilds.site]),
         counted(rebuilds.count, "time"),
         duration(rebuilds.length),
         context.unwrap_or_default(),
+        if rebuilds.on_threads { " Several threads do this: share the program, and give each its own kernels." } else { "" },
         if rebuilds.includes { " Files that the source includes were not compared." } else { "" },
     )
 }
@@ -45,6 +49,7 @@ pub fn remade(model: &Model, lines: &[Remade]) -> String {
             " Their sizes differ, so keep the largest, or a pool.",
         ),
         (lines.iter().any(|it| it.is_filled), " Write the data to a kept buffer."),
+        (lines.iter().any(|it| it.on_threads), PER_THREAD),
         (lines.iter().any(is_memory), " Reuse memory only after the commands that still use it."),
     ];
     format!(

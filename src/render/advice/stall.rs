@@ -1,7 +1,7 @@
 //! The cures for waits. Each says what to do, and then all that the waits may be needed for.
 
 use crate::advise::{Cure, Line, Maker, Stall};
-use crate::check::{Purpose, Reliance, Search};
+use crate::check::{Needs, Purpose, Reliance, Search};
 use crate::model::{CallId, Model};
 use crate::render::terminal::place;
 use crate::render::waits;
@@ -27,6 +27,9 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
         sentences.extend(waits::reasons(model, needs));
     }
     sentences.extend(dropped_events(model, cure, stall));
+    if cure == Cure::KeepEvent {
+        sentences.extend(waits::reasons(model, &beyond_own_arrays(model, stall)));
+    }
     if lines.iter().any(|line| line.maker == Maker::Library) {
         sentences
             .push("A library does the waiting: look for a form of its call that does not.".into());
@@ -42,10 +45,28 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
         );
     }
     let delivers = needs.reliances.iter().any(|it| it.0 == Reliance::Result);
-    if delivers && needs.covered_again.is_empty() && cure != Cure::KeepEvent {
+    if let (Cure::RunTogether, Some(relay)) = (cure, stall.relay) {
+        sentences.push(format!(
+            "If what is sent at {} is made from that data, the queues must take turns.",
+            place(&model.sites[relay])
+        ));
+    } else if delivers && needs.covered_again.is_empty() && cure != Cure::KeepEvent {
         sentences.push("If the host needs that data to go on, the wait must stay.".into());
     }
     sentences.join(" ") + if cure == Cure::KeepEvent { "" } else { waits::flush(needs) }
+}
+
+/// What the waits of dropped events do besides protecting their own copies' host arrays.
+fn beyond_own_arrays(model: &Model, Stall { lines, needs, .. }: &Stall) -> Needs {
+    let is_own =
+        |&call: &CallId| lines.iter().any(|it| it.maker == Maker::Destructor(model.line_of(call)));
+    let mut reliances = needs.reliances.clone();
+    for (reliance, calls) in &mut reliances {
+        let is_array = matches!(reliance, Reliance::Result | Reliance::WriteSource);
+        calls.retain(|call| !(is_array && is_own(call)));
+    }
+    reliances.retain(|it| !it.1.is_empty());
+    Needs { reliances, covered_again: Vec::new(), ..needs.clone() }
 }
 
 /// The one blocking read or map of a stall, if the host relies on nothing but its data.

@@ -51,7 +51,10 @@ pub fn write_maps(model: &Model, maps: &WriteMaps) -> String {
         bytes(maps.bytes),
         duration(maps.length),
         match maps.sampled {
-            true => "A sample shows the host changing words all through the map.",
+            true => {
+                "A sample shows the host changing words all through the map, but not whether it \
+                 reads them first, as `+=` does."
+            },
             false => "The trace does not show how much the host writes.",
         },
     )
@@ -79,11 +82,12 @@ pub fn small_transfers(model: &Model, transfers: &SmallTransfers) -> String {
     };
     format!(
         "merge the {} at {} into one. It makes {} in a row, of {} each, and the cost is for each \
-         call, not each byte. {how}.{}",
+         call, not each byte. {how}.{}{}",
         plural(kind),
         place(&model.sites[site]),
         number(in_a_row),
         bytes(transfers.bytes),
+        if transfers.needs_array { " Their data must then lie in one host array, in that order." } else { "" },
         if transfers.may_depend { " Check that no read's result chooses the next." } else { "" },
     )
 }

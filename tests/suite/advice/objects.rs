@@ -63,3 +63,28 @@ fn objects_that_are_cheap_or_all_kept_are_left_alone() {
     assert_never(&cheap, "reuse-objects");
     assert_never(&frames(STEP, |_| "clCreateBuffer takes=3ms".into()), "reuse-objects");
 }
+
+#[test]
+fn a_sub_buffer_cannot_stand_in_for_another() {
+    let tile = "tile = clCreateSubBuffer b takes=3ms @app.c:1;clReleaseMemObject tile";
+    assert_never(&frames(STEP, |_| tile.into()), "reuse-objects");
+}
+
+#[test]
+fn threads_are_told_to_keep_a_kernel_each() {
+    let worker = |name| {
+        format!(
+            "
+            thread {name}
+                repeat 30
+                    {name}_step = clCreateKernel arguments=value takes=5ms @app.c:1
+                    clEnqueueNDRangeKernel {name} {name}_step runs=1ms @app.c:2
+                    clFinish {name} @app.c:3
+                    clReleaseKernel {name}_step
+            "
+        )
+    };
+    let text = worker("first") + &worker("second") + "join first\n            join second";
+    let advice = assert_first(&run(&text), "reuse-objects", &[1]);
+    assert!(words(&advice).contains("give each its own"), "{advice}");
+}

@@ -23,6 +23,25 @@ fn queues_that_take_turns_run_together() {
     assert_eq!(slow.json("report", &["--json"])["verdict"]["kind"], "wait");
 }
 
+#[test]
+fn queues_between_which_the_host_may_pass_data_are_no_verdict() {
+    let text = "
+        array made
+        repeat 20
+            clEnqueueWriteBuffer first a ptr=made @app.c:4
+            clEnqueueNDRangeKernel first on_a runs=10ms @app.c:1
+            clEnqueueReadBuffer first a ptr=left blocking @app.c:2
+            clEnqueueWriteBuffer second b ptr=made @app.c:4
+            clEnqueueNDRangeKernel second on_b runs=10ms @app.c:1
+            clEnqueueReadBuffer second b ptr=right blocking @app.c:2
+    ";
+    let trace = scenario(&["device gpu units=8", OBJECTS, text]);
+    assert_eq!(trace.json("report", &["--json"])["verdict"]["kind"], "kernel");
+    let advice = assert_first(&trace, "run-together", &[2]);
+    assert!(advice["expected_ns"].is_null(), "{advice}");
+    assert!(words(&advice).contains("If what is sent at app.c:4 is made from"), "{advice}");
+}
+
 fn batches(uploads: &str, other: &str, kernel: &str) -> TraceFile {
     run(&format!(
         "

@@ -126,6 +126,7 @@ fn small_transfers_are_merged_as_their_layout_allows() {
     let adjacent = assert_cures(&slow, &mended, "batch-transfers", &[1]);
     assert!(words(&adjacent).contains("100 in a row, of 500 B each"), "{adjacent}");
     assert!(words(&adjacent).contains("side by side"), "{adjacent}");
+    assert!(words(&adjacent).contains("must then lie in one host array"), "{adjacent}");
     let strided = assert_first(&rows(100, 500, |row| row * 512), "batch-transfers", &[1]);
     assert!(words(&strided).contains("clEnqueueWriteBufferRect"), "{strided}");
     let scattered = advice(&rows(100, 500, |row| row * row * 512));

@@ -162,3 +162,27 @@ fn on_a_cpu_the_gain_depends_on_what_the_host_does() {
         [true, true, false]
     );
 }
+
+/// PyOpenCL's copy, whose event is destroyed at once, and then a kernel on some queue.
+fn dropped_events(kernel_queue: &str) -> Value {
+    let binding = "@/venv/site-packages/pyopencl/_cl.so";
+    let trace = run(&format!(
+        "
+        repeat 40
+            work 10ms
+            sent = clEnqueueWriteBuffer first a ptr=left runs=8ms {binding}+0x10 @app.py:1
+            clWaitForEvents sent {binding}+0x20 @app.py:1
+            clReleaseEvent sent
+            clEnqueueNDRangeKernel {kernel_queue} on_a runs=1ms {binding}+0x30 @app.py:2
+        clFinish {kernel_queue} {binding}+0x40 @app.py:3
+        "
+    ));
+    assert_first(&trace, "keep-event", &[1])
+}
+
+#[test]
+fn keep_event_says_when_the_hidden_wait_prevents_a_race() {
+    let (alone, across) = (dropped_events("first"), dropped_events("second"));
+    assert!(words(&alone).ends_with("touch the copy's host array again."), "{alone}");
+    assert!(words(&across).contains("prevented a race between the write at app.py:1"), "{across}");
+}
