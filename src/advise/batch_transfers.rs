@@ -10,6 +10,8 @@ use std::collections::BTreeSet;
 /// A larger transfer's bytes cost more than its command.
 const MOST_BYTES: u64 = 64 << 10;
 const SHORTEST_RUN: usize = 4;
+/// What each row of a rectangle costs a device with memory of its own; 370 ns on an H200.
+const ROW: Ns = 400;
 
 /// The runs of small transfers of one line.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -121,18 +123,22 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
 fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> Advice {
     let (model, all) = (scope.model, runs.concat());
     // Of the host's time between two, a little goes to making the call; the rest may be its work.
-    let merged = |most_gap: Ns, rate: f64| {
+    let merged = |most_gap: Ns, rate: f64, row: Ns| {
         let mut changes = Changes::default();
         for run in runs {
             let (&last, others) = run.split_last().expect("a run is not empty");
             changes.dropped.extend(others);
-            changes.lengths.push((last, scope.length(last) + time_for(scope.bytes(others), rate)));
+            let more = time_for(scope.bytes(others), rate).max(row * others.len() as Ns);
+            changes.lengths.push((last, scope.length(last) + more));
             changes.sooner.extend(run[1..].iter().map(|&id| (id, most_gap)));
         }
         scope.saving(&changes)
     };
-    let (most, expected) = (merged(10 * LATENCY, f64::INFINITY), merged(LATENCY, COPY_RATE));
     let layout = runs.iter().map(|run| layout(model, run)).max().unwrap_or(Layout::Apart);
+    let has_rows =
+        layout == Layout::Strided && model.facts.discrete.contains_key(&scope.device(all[0]));
+    let most = merged(10 * LATENCY, f64::INFINITY, 0);
+    let expected = merged(LATENCY, COPY_RATE, if has_rows { ROW } else { 0 });
     let transfers = SmallTransfers {
         site,
         kind,

@@ -3,7 +3,7 @@
 
 use super::{Advice, Cure, Evidence, Scope};
 use crate::explain::WaitLine;
-use crate::model::{CommandId, Function, Model, Ns, SiteId, WaitTarget};
+use crate::model::{CommandId, Function, Model, Ns, SiteId, WaitId, WaitTarget};
 use std::collections::BTreeSet;
 
 /// The fewest commands that count as a backlog.
@@ -26,8 +26,9 @@ pub struct Backlog {
     pub period: Option<Ns>,
 }
 
-/// What was enqueued between two waits of one line.
+/// What was enqueued before a wait, since the last one of its line.
 struct Burst {
+    wait: WaitId,
     commands: std::ops::Range<usize>,
     /// From the first enqueue to the wait.
     time: Ns,
@@ -64,13 +65,13 @@ pub fn paces(scope: &Scope, line: &WaitLine) -> bool {
 fn backlog(scope: &Scope, line: &WaitLine) -> Option<Backlog> {
     let (model, clock) = (scope.model, &scope.explain.analysis().clock);
     let bursts = bursts(scope, line);
-    let (burst, wait) = (bursts.get(bursts.len() / 2)?, line.waits[bursts.len() / 2 + 1]);
+    let burst @ &Burst { wait, .. } = bursts.get(bursts.len() / 2)?;
     let entry = model.calls[model.waits[wait].call].start;
     let commands = burst.commands.clone().map(CommandId::new);
     let mut pending = commands.filter(|&id| clock.placed(id).end > entry);
     let (last, depth) = (pending.next_back()?, pending.count() + 1);
     let own = match model.waits[wait].target {
-        WaitTarget::Command(id) => Some(scope.length(id)),
+        WaitTarget::Command(id) => Some(clock.placed(id).end - clock.placed(id).start),
         _ => None,
     };
     (depth >= LEAST_DEPTH && scope.replayer.is_some()).then(|| Backlog {
@@ -85,14 +86,18 @@ fn backlog(scope: &Scope, line: &WaitLine) -> Option<Backlog> {
 
 fn bursts(scope: &Scope, line: &WaitLine) -> Vec<Burst> {
     let model = scope.model;
-    Vec::from_iter(line.waits.windows(2).map(|pair| {
-        let [before, after] = [0, 1].map(|side| model.waits[pair[side]].call);
-        let first = model.commands.raw.partition_point(|it| it.call <= before);
+    let burst = |before: Option<WaitId>, wait: WaitId| {
+        let (before, after) = (before.map(|it| model.waits[it].call), model.waits[wait].call);
+        let first = model.commands.raw.partition_point(|it| Some(it.call) <= before);
         let end = model.commands.raw.partition_point(|it| it.call < after);
         let start = model.calls[after].start;
         let began = (first < end).then(|| model.call_of(CommandId::new(first)).start);
-        Burst { commands: first..end, time: start - began.unwrap_or(start) }
-    }))
+        Burst { wait, commands: first..end, time: start - began.unwrap_or(start) }
+    };
+    // The first is the most telling, since a cold host enqueues fewer in the same time.
+    let first = burst(line.waits[0].index().checked_sub(1).map(WaitId::new), line.waits[0]);
+    let first = Some(first).filter(|it| it.commands.len() >= LEAST_DEPTH && line.waits.len() > 1);
+    first.into_iter().chain(line.waits.windows(2).map(|it| burst(Some(it[0]), it[1]))).collect()
 }
 
 /// The length of most bursts, if their lengths agree far better than their counts do.

@@ -1,8 +1,9 @@
 //! The parts of the critical path that the general cures speak of.
 
-use super::{Advice, Cure, Evidence, Scope};
+use super::lines::{LATENCY, total};
+use super::{Advice, Cure, Evidence, Gain, Scope};
 use crate::explain::{Cause, Changes, Cost};
-use crate::model::{Kind, NameId, Ns};
+use crate::model::{Device, Kind, NameId, Ns};
 
 /// How many costs each general rule looks at.
 const MOST_COSTS: usize = 3;
@@ -36,27 +37,24 @@ pub fn shorter_commands(
     let advice = costs.into_iter().filter_map(|cost| {
         let Cause::Commands(name, _) = cost.cause else { return None };
         // Once they are short enough, another path is the longest.
-        let saving = scope.saving(&Changes { scales: vec![(name, 0.0)], ..Changes::default() });
-        let mut gain = scope.gain(saving, None);
-        gain.most = gain.most.max(time_on_host(scope, name).min(scope.steady));
+        let mut changes = Changes { scales: vec![(name, 0.0)], ..Changes::default() };
+        let saving = Some(scope.saving(&changes)).filter(|&it| it >= scope.least)?;
+        // They may also be why the driver was slow to start others.
+        changes.latencies = scope.commands().map(|(id, _)| (id, LATENCY)).collect();
+        let side_costs = scope.saving(&changes).min(time_of(scope, name, |_| true));
+        // Whatever ran beside them on the host's processor may have been slowed by as much.
+        let most = saving.max(side_costs).max(time_of(scope, name, |device| device.cpu));
+        let gain = Gain { rank: saving, ..scope.gain(most, None) };
         let (part, sites) = (Some(cost.cause.category()), vec![cost.site]);
-        (saving >= scope.least).then(|| Advice {
-            cure,
-            evidence: evidence(cost),
-            part,
-            sites,
-            gain,
-        })
+        Some(Advice { cure, evidence: evidence(cost), part, sites, gain })
     });
     advice.collect()
 }
 
-/// How long the commands of a name ran on the host's own processor. Whatever ran beside them
-/// there may have been slowed by as much, which no replay shows.
-fn time_on_host(scope: &Scope, name: NameId) -> Ns {
-    let model = scope.model;
-    let commands = scope.commands().filter(|(_, command)| {
-        command.name == name && model.devices[model.queues[command.queue].device].cpu
+/// How long the commands of a name ran on some devices.
+fn time_of(scope: &Scope, name: NameId, wanted: fn(&Device) -> bool) -> Ns {
+    let commands = scope.commands().filter(|&(id, command)| {
+        command.name == name && wanted(&scope.model.devices[scope.device(id)])
     });
-    commands.fold(0, |sum: Ns, (id, _)| sum.saturating_add(scope.length(id)))
+    total(commands.map(|(id, _)| scope.length(id)))
 }

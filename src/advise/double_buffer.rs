@@ -5,8 +5,11 @@ use crate::check::Reliance;
 use crate::model::SiteId;
 
 pub fn cures(scope: &Scope, stall: &Stall) -> bool {
-    let writes = stall.needs.reliances.iter().filter(|it| it.0 == Reliance::WriteSource);
-    writes.flat_map(|it| &it.1).any(|&call| reuses_its_array(scope, scope.model.line_of(call)))
+    let calls =
+        |kind| stall.needs.reliances.iter().filter(move |it| it.0 == kind).flat_map(|it| &it.1);
+    let is_reused = |&call| reuses_its_array(scope, scope.model.line_of(call));
+    // A second array is not enough to go on without a result.
+    calls(Reliance::Result).next().is_none() && calls(Reliance::WriteSource).any(is_reused)
 }
 
 /// Whether most writes of a line send the same host memory as the one before.

@@ -173,7 +173,10 @@ impl Advice {
         // A cost far larger than all that this would leave is mostly what it takes away.
         let left =
             self.gain.expected.filter(|_| self.part.is_some()).map(|it| self.gain.whole - it);
-        is_there && (removes || is_closer && self.part == other.part)
+        // What looks like latency there is the driver's own copy.
+        let explains = matches!(self.cure, Cure::PinMemory | Cure::ReuseHostMemory)
+            && other.cure == Cure::FewerLaunches;
+        is_there && (removes || explains || is_closer && self.part == other.part)
             || is_closer && left.is_some_and(|left| other.gain.most > 2 * left)
     }
 }

@@ -4,7 +4,7 @@
 use super::{Advice, Cure, Evidence, Scope, Stall};
 use crate::check::{Needs, Reliance};
 use crate::explain::{Category, Changes};
-use crate::model::{Kind, Ns, QueueId, SiteId};
+use crate::model::{Command, Event, Kind, Ns, QueueId, SiteId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -17,8 +17,16 @@ pub struct OneQueue {
     pub transfers: Vec<(Kind, SiteId)>,
 }
 
-pub fn cures(_: &Scope, stall: &Stall) -> bool {
-    stall.parts_queues
+pub fn cures(scope: &Scope, stall: &Stall) -> bool {
+    let model = scope.model;
+    let follows_another_queue = |command: &Command| {
+        let mut events = model.events(command.wait_list).iter();
+        events.any(
+            |it| matches!(*it, Event::Command(id) if model.commands[id].queue != command.queue),
+        )
+    };
+    // Queues that events join are stages of one job, and are all fed already.
+    stall.parts_queues && !scope.commands().any(|(_, command)| follows_another_queue(command))
 }
 
 /// The first line that sends host data to a queue just after the waits have delivered another's.

@@ -2,14 +2,20 @@
 
 use super::{Advice, Cure, Evidence, Scope, costs, fewer_launches};
 use crate::explain::{Category, Cause, Cost};
+use crate::wire::Action;
 
 pub fn find(scope: &Scope) -> Vec<Advice> {
+    let on_host = scope.commands().any(|(id, _)| scope.model.devices[scope.device(id)].cpu);
     let is_hosts = |cost: &Cost| {
         let cause = cost.cause;
+        // A CPU device's workers take the core from the call that wakes them.
+        let is_displaced = on_host
+            && matches!(cause, Cause::Calls(it, _) if matches!(it.action(), Action::Enqueue(_)));
         // While the driver holds a command, the host is at work before its flush.
         (matches!(cause.category(), Category::Host | Category::BetweenProcesses)
             || matches!(cause, Cause::Unflushed(_)))
             && cause != Cause::Recording
+            && !is_displaced
             && !fewer_launches::is_launching(cost)
     };
     Vec::from_iter(costs::greatest(scope, is_hosts).into_iter().map(|cost| Advice {

@@ -6,7 +6,7 @@ use super::{bound_backlog, double_buffer, keep_event, remove_wait, run_together}
 use super::{use_events, wait_later};
 use crate::check::{Needs, Purpose, Races, Reliance};
 use crate::explain::{Changes, Chief, Order, WaitLine};
-use crate::model::{Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget};
+use crate::model::{Event, Function, Kind, Model, Ns, Site, SiteId, WaitId, WaitTarget};
 use crate::place::MadeBy;
 
 /// How many lines are tried alone, and how many together.
@@ -42,6 +42,17 @@ pub struct Stall {
     pub holds_host_back: bool,
 }
 
+impl Stall {
+    /// A library's hidden wait for its own transfer goes with the call that is named anyway.
+    fn leave_out_implied_lines(&mut self) {
+        let is_named = self.lines.iter().any(|it| it.maker == Maker::Library);
+        self.lines.retain(|it| !is_named || it.maker != Maker::LibraryDestructor);
+        for line in self.lines.iter_mut().filter(|it| it.maker == Maker::LibraryDestructor) {
+            line.maker = Maker::Library;
+        }
+    }
+}
+
 /// One line of a stall.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Line {
@@ -64,6 +75,8 @@ pub enum Maker {
     Library,
     /// A binding, on destroying the event of the transfer at this line.
     Destructor(SiteId),
+    /// The same, for a transfer whose event a library never hands out.
+    LibraryDestructor,
 }
 
 /// Some lines, and what a replay without them saves.
@@ -117,7 +130,10 @@ fn without(lines: &[&WaitLine], order: Order) -> Changes {
 fn trials<'a>(scope: &Scope<'a>) -> Vec<Trial<'a>> {
     let trial =
         |lines: Vec<_>| Trial { saving: scope.saving(&without(&lines, Order::ByData)), lines };
-    let lines = scope.waits.iter().take(4 * MOST_TOGETHER);
+    // Nobody can change what a library does on a thread of its own.
+    let has_user = scope.model.sites.iter().any(Site::is_users);
+    let is_in_reach = |line: &&WaitLine| !has_user || scope.model.sites[line.site].is_users();
+    let lines = scope.waits.iter().take(4 * MOST_TOGETHER).filter(is_in_reach);
     let lines = Vec::from_iter(lines.filter(|line| !bound_backlog::paces(scope, line)));
     let long = lines.iter().filter(|line| line.blocked >= scope.least).take(MOST_ALONE);
     let mut trials = Vec::from_iter(long.map(|&line| trial(vec![line])));
@@ -161,7 +177,7 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
     gain.most =
         (gain.most + gain.most / (rounds - 1)).min(blocked).min(scope.steady).max(gain.most);
     let needs = needs(scope, &lines, needless);
-    let stall = Stall {
+    let mut stall = Stall {
         relay: run_together::relay(scope, &needs),
         needs,
         parts_queues: scope.saving(&without(&lines, Order::Kept)) < saving / 2,
@@ -173,6 +189,7 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
             maker: maker(scope.model, line),
         })),
     };
+    stall.leave_out_implied_lines();
     let cure =
         CURES.iter().find(|(_, fits)| fits(scope, &stall)).map_or(Cure::WaitLater, |it| it.0);
     let by_library = stall.lines.iter().any(|line| line.maker == Maker::Library);
@@ -220,7 +237,11 @@ fn maker(model: &Model, line: &WaitLine) -> Maker {
     };
     match (model.sites[line.site].made_by(), awaited) {
         (MadeBy::Destructor, &[Event::Command(id)]) => {
-            Maker::Destructor(model.line_of(model.commands[id].call))
+            let transfer = model.line_of(model.commands[id].call);
+            match model.sites[transfer].made_by() {
+                MadeBy::Library => Maker::LibraryDestructor,
+                _ => Maker::Destructor(transfer),
+            }
         }
         (MadeBy::Library | MadeBy::Destructor, _) => Maker::Library,
         (MadeBy::User | MadeBy::Unknown, _) => Maker::User,

@@ -2,7 +2,7 @@
 //! Names in them are not yet escaped.
 
 use super::terminal::{brief, place};
-use super::words::counted;
+use super::words::{counted, listed};
 use crate::check::{Finding, FindingKind, Needs, Reliance, Search};
 use crate::model::{CallId, Kind, Model};
 
@@ -14,8 +14,20 @@ pub const NEEDLESS: &str = "While the other waits stay, the waiting protects no 
 /// A sentence for each thing that speaks against removal, with its cure. None if nothing does.
 pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
     let mut sentences = Vec::new();
-    for (reliance, calls) in &needs.reliances {
-        let (fact, cure) = fact_and_cure(model, *reliance, calls);
+    let (mut memories, mut others): (Vec<_>, Vec<_>) =
+        needs.reliances.iter().partition(|it| is_host_memory(it.0));
+    if memories.len() == 1 {
+        others.insert(0, memories.remove(0));
+    }
+    let said = |(reliance, calls): &(_, Vec<_>)| fact_and_cure(model, *reliance, calls);
+    // They have one cure, which is said once.
+    let joint = (!memories.is_empty()).then(|| {
+        let facts = memories.into_iter().map(|it| said(it).0.replacen("The wait ", "", 1));
+        let cure =
+            "keep those commands' events, and wait for each before you touch its host memory";
+        (format!("The wait {}", listed(facts)), cure)
+    });
+    for (fact, cure) in joint.into_iter().chain(others.into_iter().map(said)) {
         sentences.push(match needs.covered_again[..] {
             [] => format!("{fact}: {cure}."),
             _ => format!("{fact}."),
@@ -43,6 +55,11 @@ pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
     };
     sentences.extend(unsearched.map(String::from));
     sentences
+}
+
+fn is_host_memory(reliance: Reliance) -> bool {
+    use Reliance::*;
+    matches!(reliance, Result | HostPointer | SharedMemory | MappedMemory | WriteSource)
 }
 
 /// Goes with any advice to take waits out. Some drivers start nothing without a flush.

@@ -26,7 +26,11 @@ pub fn rebuilds(model: &Model, rebuilds: &Rebuilds) -> String {
         counted(rebuilds.count, "time"),
         duration(rebuilds.length),
         context.unwrap_or_default(),
-        if rebuilds.on_threads { " Several threads do this: share the program, and give each its own kernels." } else { "" },
+        if rebuilds.on_threads {
+            " Several threads do this: share the program, and give each its own kernels."
+        } else {
+            ""
+        },
         if rebuilds.includes { " Files that the source includes were not compared." } else { "" },
     )
 }

@@ -21,7 +21,7 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
     } else if cure != Cure::KeepEvent {
         sentences.push(lead(model, cure, stall));
         sentences.extend(
-            (lines.len() > 1)
+            (written(stall).count() > 1)
                 .then(|| "These waits back each other up, so change them all.".to_owned()),
         );
         sentences.extend(waits::reasons(model, needs));
@@ -56,6 +56,11 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
     sentences.join(" ") + if cure == Cure::KeepEvent { "" } else { waits::flush(needs) }
 }
 
+/// The lines that the program or a library wrote.
+fn written(stall: &Stall) -> impl Iterator<Item = &Line> {
+    stall.lines.iter().filter(|it| !matches!(it.maker, Maker::Destructor(_)))
+}
+
 /// What the waits of dropped events do besides protecting their own copies' host arrays.
 fn beyond_own_arrays(model: &Model, Stall { lines, needs, .. }: &Stall) -> Needs {
     let is_own =
@@ -70,8 +75,8 @@ fn beyond_own_arrays(model: &Model, Stall { lines, needs, .. }: &Stall) -> Needs
 }
 
 /// The one blocking read or map of a stall, if the host relies on nothing but its data.
-fn lone_transfer<'a>(model: &Model, Stall { lines, needs, .. }: &'a Stall) -> Option<&'a Line> {
-    let mut written = lines.iter().filter(|it| !matches!(it.maker, Maker::Destructor(_)));
+fn lone_transfer<'a>(model: &Model, stall: &'a Stall) -> Option<&'a Line> {
+    let (mut written, needs) = (written(stall), &stall.needs);
     let line = written.next().filter(|_| written.next().is_none())?;
     let is_own = |&call: &CallId| model.line_of(call) == line.site;
     let only_data =
@@ -82,8 +87,7 @@ fn lone_transfer<'a>(model: &Model, Stall { lines, needs, .. }: &'a Stall) -> Op
 }
 
 fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
-    let lines =
-        Vec::from_iter(stall.lines.iter().filter(|it| !matches!(it.maker, Maker::Destructor(_))));
+    let lines = Vec::from_iter(written(stall));
     let calls = listed(
         lines
             .iter()
@@ -121,7 +125,7 @@ fn dropped_events(model: &Model, cure: Cure, stall: &Stall) -> Option<String> {
     (!transfers.is_empty()).then(|| {
         format!(
             "{keep} the event of the copy at {}, in a list for example, and flush its queue. The \
-             binding waits for a copy when its event is destroyed, which makes the copy block. \
+             binding waits for a copy when its event is destroyed, so even a non-blocking copy blocks. \
              Wait for the event before you touch the copy's host array again.",
             listed(transfers.into_iter())
         )

@@ -54,7 +54,7 @@ pub fn write_maps(model: &Model, maps: &WriteMaps) -> String {
             true => {
                 "A sample shows the host changing words all through the map, but not whether it \
                  reads them first, as `+=` does."
-            },
+            }
             false => "The trace does not show how much the host writes.",
         },
     )
@@ -87,7 +87,11 @@ pub fn small_transfers(model: &Model, transfers: &SmallTransfers) -> String {
         place(&model.sites[site]),
         number(in_a_row),
         bytes(transfers.bytes),
-        if transfers.needs_array { " Their data must then lie in one host array, in that order." } else { "" },
+        if transfers.needs_array {
+            " Their data must then lie in one host array, in that order."
+        } else {
+            ""
+        },
         if transfers.may_depend { " Check that no read's result chooses the next." } else { "" },
     )
 }

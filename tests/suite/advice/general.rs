@@ -18,6 +18,18 @@ fn each_names_what_takes_the_time() {
 }
 
 #[test]
+fn an_enqueue_that_a_cpu_device_displaces_is_not_blamed() {
+    let text = "
+        repeat 40
+            clEnqueueNDRangeKernel first on_a takes=3ms runs=4ms @app.c:1
+            clFinish first @app.c:2
+            work 1ms
+    ";
+    let all = advice(&scenario(&["device host cpu", OBJECTS, text]));
+    assert!(!all.is_empty() && all.iter().all(|it| !words(it).contains("less often")), "{all:#?}");
+}
+
+#[test]
 fn an_exact_cure_ranks_above_a_general_one_unless_it_is_trifling() {
     for (host, cures) in
         [("2ms", ["remove-wait", "speed-up-kernel"]), ("300us", ["speed-up-kernel", "remove-wait"])]

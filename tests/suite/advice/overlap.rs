@@ -42,6 +42,20 @@ fn queues_between_which_the_host_may_pass_data_are_no_verdict() {
     assert!(words(&advice).contains("If what is sent at app.c:4 is made from"), "{advice}");
 }
 
+#[test]
+fn queues_that_events_join_are_fed_already() {
+    let trace = run("
+        repeat 20
+            clEnqueueFillBuffer first a runs=10ms @app.c:1
+            clEnqueueCopyBuffer first a b runs=1ms @app.c:1
+            copied = clEnqueueMarkerWithWaitList first @app.c:1
+            clEnqueueNDRangeKernel second on_b copied runs=10ms @app.c:2
+            clFinish second @app.c:3
+        clFinish second @app.c:4
+    ");
+    assert_first(&trace, "use-events", &[3]);
+}
+
 fn batches(uploads: &str, other: &str, kernel: &str) -> TraceFile {
     run(&format!(
         "

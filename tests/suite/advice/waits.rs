@@ -186,3 +186,42 @@ fn keep_event_says_when_the_hidden_wait_prevents_a_race() {
     assert!(words(&alone).ends_with("touch the copy's host array again."), "{alone}");
     assert!(words(&across).contains("prevented a race between the write at app.py:1"), "{across}");
 }
+
+#[test]
+fn a_wait_with_a_result_needs_more_than_a_second_array() {
+    let trace = run("
+        repeat 40
+            work 10ms
+            clEnqueueWriteBuffer first a ptr=left runs=4ms @app.c:1
+            clEnqueueReadBuffer first a ptr=right blocking runs=4ms @app.c:2
+    ");
+    let advice = assert_first(&trace, "wait-later", &[2]);
+    let reasons = "The wait delivers the data of the read at app.c:2 and protects the host memory \
+                   that the write at app.c:1 sends: keep those commands' events";
+    assert!(words(&advice).contains(reasons), "{advice}");
+}
+
+#[test]
+fn a_wait_on_a_librarys_own_thread_is_out_of_reach() {
+    let inside = in_turn("8ms", "clFinish").replace("@app.c:2", "@/usr/lib/libsycl.so+0x10");
+    assert_never(&run(&inside), "remove-wait");
+}
+
+#[test]
+fn a_librarys_own_copy_has_no_event_to_keep() {
+    let (binding, get) =
+        ("@/venv/site-packages/pyopencl/_cl.so", "@/venv/site-packages/pyopencl/array.py:9:get");
+    let trace = run(&format!(
+        "
+        repeat 40
+            work 10ms
+            clEnqueueNDRangeKernel first on_a runs=8ms {binding}+0x30 @app.py:1
+            read = clEnqueueReadBuffer first a ptr=left blocking {binding}+0x10 {get} @app.py:2
+            clWaitForEvents read {binding}+0x20 {get} @app.py:2
+            clReleaseEvent read
+        "
+    ));
+    let advice = advice(&trace).into_iter().find(|it| it["cure"] == "wait-later").unwrap();
+    assert!(words(&advice).contains("A library does the waiting"), "{advice}");
+    assert!(!words(&advice).contains("keep the event of the copy"), "{advice}");
+}
