@@ -58,8 +58,24 @@ pub fn behind_a_transfer(scope: &Scope) -> Option<Backlog> {
 
 /// Whether the waits of a line are what limits how much the host enqueues in a set time.
 pub fn paces(scope: &Scope, line: &WaitLine) -> bool {
-    let rarer = scope.waits.iter().take(8).filter(|it| it.waits.len() * 2 < line.waits.len());
-    rarer.into_iter().any(|it| period(scope.model, &bursts(scope, it)).is_some())
+    rarer(scope, line).any(|it| period(scope.model, &bursts(scope, it)).is_some())
+}
+
+/// A wait that comes at even times, each after many of a line's. With commands of one length, a
+/// host that enqueues by the clock looks just like one that counts.
+pub fn frame_around(scope: &Scope, line: &WaitLine) -> Option<(Function, SiteId)> {
+    let frame = rarer(scope, line).find(|it| {
+        let bursts = bursts(scope, it);
+        let usual = usual(&bursts);
+        usual.len() >= 2
+            && usual.iter().all(|it| it.1 >= LEAST_DEPTH)
+            && spread(usual[0].0, usual[usual.len() - 1].0) < 0.1
+    });
+    frame.map(|it| (it.function, it.site))
+}
+
+fn rarer<'a>(scope: &Scope<'a>, line: &WaitLine) -> impl Iterator<Item = &'a WaitLine> {
+    scope.waits.iter().take(8).filter(|it| it.waits.len() * 2 < line.waits.len())
 }
 
 fn backlog(scope: &Scope, line: &WaitLine) -> Option<Backlog> {
@@ -100,18 +116,27 @@ fn bursts(scope: &Scope, line: &WaitLine) -> Vec<Burst> {
     first.into_iter().chain(line.waits.windows(2).map(|it| burst(Some(it[0]), it[1]))).collect()
 }
 
-/// The length of most bursts, if their lengths agree far better than their counts do.
-fn period(model: &Model, bursts: &[Burst]) -> Option<Ns> {
+/// The lengths and counts of most bursts, the shortest first. A burst may be late, since a thread
+/// can lose its processor, but never early.
+fn usual(bursts: &[Burst]) -> Vec<(Ns, usize)> {
     let mut sorted = Vec::from_iter(bursts.iter().map(|it| (it.time, it.commands.len())));
     sorted.sort_unstable();
-    // A burst may be late, since a thread can lose its processor, but never early.
-    let usual = &sorted[..(sorted.len() * 3).div_ceil(4)];
+    sorted.truncate((sorted.len() * 3).div_ceil(4));
+    sorted
+}
+
+fn spread(low: Ns, high: Ns) -> f64 {
+    (high - low) as f64 / high as f64
+}
+
+/// The length of most bursts, if their lengths agree far better than their counts do.
+fn period(model: &Model, bursts: &[Burst]) -> Option<Ns> {
+    let usual = usual(bursts);
     let (&(shortest, _), &(longest, _)) = (usual.first()?, usual.last()?);
     let counts = || usual.iter().map(|it| it.1);
     let (fewest, most) = (counts().min()?, counts().max()?);
-    let spread = |low: f64, high: f64| (high - low) / high;
-    let times = spread(shortest as f64, longest as f64);
-    let is_set = times < 0.02 && spread(fewest as f64, most as f64) > 3.0 * times;
+    let times = spread(shortest, longest);
+    let is_set = times < 0.02 && spread(fewest as Ns, most as Ns) > 3.0 * times;
     let varies = usual.len() >= 3 && fewest >= LEAST_DEPTH && most - fewest >= 2;
     (varies && is_set && is_even(model, &bursts[bursts.len() / 2])).then_some(shortest)
 }

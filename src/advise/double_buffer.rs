@@ -12,12 +12,21 @@ pub fn cures(scope: &Scope, stall: &Stall) -> bool {
     calls(Reliance::Result).next().is_none() && calls(Reliance::WriteSource).any(is_reused)
 }
 
-/// Whether most writes of a line send the same host memory as the one before.
+/// Whether most writes of a line send the same host memory as the one before, and may send other bytes.
 fn reuses_its_array(scope: &Scope, line: SiteId) -> bool {
     let model = scope.model;
     let writes = scope.commands().filter(|(_, command)| model.line_of(command.call) == line);
-    let arrays = Vec::from_iter(writes.filter_map(|(id, _)| model.host_ends(id).first()));
-    let reused =
-        arrays.windows(2).filter(|it| it[0].address < it[1].end && it[1].address < it[0].end);
+    let arrays = Vec::from_iter(writes.filter_map(|(id, command)| {
+        Some((
+            model.host_ends(id).first()?,
+            model.facts.uploads.get(&command.call).map(|it| it.sample),
+        ))
+    }));
+    let reused = arrays.windows(2).filter(|pair| {
+        let [(one, sample), (next, next_sample)] = [pair[0], pair[1]];
+        one.address < next.end
+            && next.address < one.end
+            && (sample.is_none() || sample != next_sample)
+    });
     reused.count() * 2 >= arrays.len().max(1)
 }

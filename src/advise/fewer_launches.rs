@@ -1,13 +1,13 @@
 //! `fewer-launches`: enqueuing commands, starting them and waking the host are on the critical path.
 
+use super::lines::LATENCY;
 use super::{Advice, Cure, Evidence, Gain, Scope};
 use crate::explain::{Category, Cause, Cost};
 use crate::model::{Function, Ns, SiteId};
 use crate::wire::Action;
 
-/// A command or a stretch of host code that is shorter than this may be all overhead: a device's
-/// least length, or a binding's work for one launch.
-const OVERHEAD: Ns = 100_000;
+/// A stretch of host code that is shorter than this may be all a binding's work for one launch.
+pub const OVERHEAD: Ns = 100_000;
 
 /// What it costs to start the commands of a span.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub struct Launches {
     pub starting: Ns,
     /// The line with the greatest part of that.
     pub site: SiteId,
+    /// Whether the host waits at least once for every ten.
+    pub waits_often: bool,
 }
 
 /// Whether every command pays this cost, however little it does.
@@ -39,20 +41,29 @@ pub fn is_launching(cost: &Cost) -> bool {
 
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let costs = || scope.path.costs.iter();
-    let Some(chief) = costs().find(|cost| is_launching(cost)) else { return Vec::new() };
+    let chief = costs().find(|cost| is_launching(cost) && scope.is_in_reach(cost.site));
+    let Some(chief) = chief else { return Vec::new() };
     let starting: Ns = costs().filter(|it| is_launching(it)).map(|it| it.time).sum();
-    let is_brief = |cost: &&Cost| {
-        matches!(cost.cause, Cause::Commands(..) | Cause::Code { .. } | Cause::Calls(..))
-            && !is_launching(cost)
-            && cost.time < OVERHEAD * cost.count as Ns
+    let overhead = |cost: &Cost| match (cost.cause, cost.count as Ns) {
+        // The rest of a command is work, which a larger one must do too.
+        (Cause::Commands(..), count) => cost.time.min(LATENCY * count),
+        (Cause::Code { .. } | Cause::Calls(..), count) if cost.time < OVERHEAD * count => cost.time,
+        _ => 0,
     };
-    let most = starting + costs().filter(is_brief).map(|it| it.time).sum::<Ns>();
+    let most = starting + costs().filter(|it| !is_launching(it)).map(overhead).sum::<Ns>();
+    let waits = scope.waits.iter().map(|line| line.waits.len()).sum::<usize>();
     let (count, running) = (scope.commands()).fold((0, 0), |(count, sum): (_, Ns), (id, _)| {
         (count + 1, sum.saturating_add(scope.length(id)))
     });
     let advice = Advice {
         cure: Cure::FewerLaunches,
-        evidence: Evidence::Launches(Launches { count, running, starting, site: chief.site }),
+        evidence: Evidence::Launches(Launches {
+            count,
+            running,
+            starting,
+            site: chief.site,
+            waits_often: waits * 10 >= count,
+        }),
         part: Some(Category::Driver),
         sites: vec![chief.site],
         gain: Gain { rank: starting, ..scope.gain(most, None) },

@@ -43,8 +43,9 @@ pub use run_together::OneQueue;
 pub use stalls::{Line, Maker, Stall};
 pub use upload_once::SameUploads;
 
-use crate::explain::{Category, Chief, Cost, Explain, PathCosts, Span, WaitLine};
-use crate::model::{Ns, SiteId};
+use crate::explain::{Category, Chief, Cost, Explain, SteadyWork, WaitLine};
+use crate::model::{Model, Ns, SiteId};
+use crate::place::MadeBy;
 use scope::Scope;
 
 /// The rules. Those for waits take what [`stalls`] found.
@@ -136,6 +137,8 @@ pub struct Gain {
     pub whole: Ns,
     /// Whether the host would compete with the device for cores.
     pub competes: bool,
+    /// Whether the program may be unable to do without what the change takes away.
+    pub is_conditional: bool,
 }
 
 /// The advice for one span.
@@ -147,22 +150,41 @@ pub struct Advised {
 }
 
 /// The changes that could save a hundredth of a span's steady work or more.
-pub fn advise(explain: &Explain, span: Span, path: &PathCosts, waits: &[WaitLine]) -> Advised {
-    let scope = Scope::new(explain, span, path, waits);
+pub fn advise(explain: &Explain, work: &SteadyWork, waits: &[WaitLine]) -> Advised {
+    let scope = Scope::new(explain, work, waits);
     let mut all = Vec::from_iter(RULES.iter().flat_map(|rule| rule(&scope)));
     all.retain(|it| it.gain.expected.unwrap_or(it.gain.most) >= scope.least);
+    for Advice { gain, .. } in all.iter_mut().filter(|it| it.is_librarys(scope.model)) {
+        *gain = Gain { expected: None, rank: gain.rank / 2, ..*gain };
+    }
     // A general cure needs something to vanish; an exact one can be had.
-    all.sort_by_key(|it| (!it.cure.is_exact() || it.gain.rank < scope.steady / 20, -it.gain.rank));
+    let can_be_had = |it: &Advice| it.cure.is_exact() && !it.is_librarys(scope.model);
+    all.sort_by_key(|it| (!can_be_had(it) || it.gain.rank < scope.steady / 20, -it.gain.rank));
     let mut ranked = Vec::<Advice>::new();
     for advice in all {
         if ranked.len() < MOST_ADVICE && !ranked.iter().any(|better| better.replaces(&advice)) {
             ranked.push(advice);
         }
     }
-    Advised { deciding: ranked.first().and_then(stalls::deciding), ranked }
+    Advised { deciding: ranked.first().and_then(|it| stalls::deciding(scope.model, it)), ranked }
 }
 
 impl Advice {
+    /// Whether the change would have to be made inside a library. The other cures are about what
+    /// the user hands to one, and how often.
+    pub fn is_librarys(&self, model: &Model) -> bool {
+        use Cure::*;
+        let is_inner = matches!(
+            self.cure,
+            RunTogether | Flush | InvalidateMap | ReuseObjects | WorkGroupSize | MoreWorkItems
+        );
+        let by_library = |&site: &SiteId| model.sites[site].made_by() == MadeBy::Library;
+        match &self.evidence {
+            Evidence::Stall(stall) => stall.lines.iter().all(|it| it.maker == Maker::Library),
+            _ => is_inner && self.sites.iter().all(by_library),
+        }
+    }
+
     /// Whether it says more exactly what to do about the same thing.
     fn replaces(&self, other: &Self) -> bool {
         // These take their lines' calls out of the loop, and leave nothing there to tune.

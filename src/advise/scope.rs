@@ -1,8 +1,8 @@
 //! What every rule is given: the span, and the means to price a change to it.
 
 use super::Gain;
-use crate::explain::{Basis, Changes, Explain, PathCosts, Replayer, Span, WaitLine};
-use crate::model::{Command, CommandId, Model, Ns};
+use crate::explain::{Basis, Changes, Explain, PathCosts, Replayer, Span, SteadyWork, WaitLine};
+use crate::model::{Command, CommandId, Model, Ns, Site, SiteId};
 
 pub struct Scope<'a> {
     pub explain: &'a Explain<'a>,
@@ -17,18 +17,36 @@ pub struct Scope<'a> {
     pub waits: &'a [WaitLine],
     /// `None` if the commands have no times.
     pub replayer: Option<Replayer<'a>>,
+    /// From a time in a replay, which is always without recording, to a part of `steady`.
+    stretch: f64,
+    /// Whether any call has a line of the user's.
+    has_user: bool,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(
-        explain: &'a Explain,
-        span: Span,
-        path: &'a PathCosts,
-        waits: &'a [WaitLine],
-    ) -> Self {
-        let (model, steady) = (&explain.analysis().model, path.work());
+    pub fn new(explain: &'a Explain, work: &'a SteadyWork, waits: &'a [WaitLine]) -> Self {
+        let (model, span, path) = (&explain.analysis().model, work.span, &work.path);
+        let steady = path.work();
+        let stretch = steady.max(1) as f64 / (steady - work.added_left_in).max(1) as f64;
+        let has_user = model.sites.iter().any(Site::is_users);
         let replayer = (explain.basis() != Basis::NeedsTimes).then(|| Replayer::new(explain, span));
-        Self { explain, model, span, steady, least: (steady / 100).max(1), path, waits, replayer }
+        Self {
+            explain,
+            model,
+            span,
+            steady,
+            least: (steady / 100).max(1),
+            path,
+            waits,
+            replayer,
+            stretch,
+            has_user,
+        }
+    }
+
+    /// Whether a user could change a place. Nobody can on a library's own thread.
+    pub fn is_in_reach(&self, site: SiteId) -> bool {
+        !self.has_user || self.model.sites[site].is_users()
     }
 
     /// The commands that were enqueued in the span, or ended in it.
@@ -46,14 +64,21 @@ impl<'a> Scope<'a> {
 
     /// How much shorter a replay with some changes is; 0 without times.
     pub fn saving(&self, changes: &Changes) -> Ns {
-        self.replayer.as_ref().map_or(0, |replayer| replayer.saving(changes))
+        self.replayer.as_ref().map_or(0, |it| (it.saving(changes) as f64 * self.stretch) as Ns)
     }
 
     /// The gain of a change that saves `most` at best.
     pub fn gain(&self, most: Ns, expected: Option<Ns>) -> Gain {
         let expected = expected.map(|it| it.clamp(0, self.steady.max(0)));
         let most = most.min(self.steady).max(expected.unwrap_or(0));
-        Gain { most, expected, rank: expected.unwrap_or(most), whole: self.steady, competes: false }
+        Gain {
+            most,
+            expected,
+            rank: expected.unwrap_or(most),
+            whole: self.steady,
+            competes: false,
+            is_conditional: false,
+        }
     }
 
     /// The gain of a change that lets things run at the same time.

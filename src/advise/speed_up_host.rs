@@ -2,7 +2,10 @@
 
 use super::{Advice, Cure, Evidence, Scope, costs, fewer_launches};
 use crate::explain::{Category, Cause, Cost};
+use crate::model::Ns;
 use crate::wire::Action;
+
+const LEAST_CODE: Ns = 2_000;
 
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let on_host = scope.commands().any(|(id, _)| scope.model.devices[scope.device(id)].cpu);
@@ -16,6 +19,9 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             || matches!(cause, Cause::Unflushed(_)))
             && cause != Cause::Recording
             && !is_displaced
+            // Anything shorter is the gap between two calls, and goes only with them.
+            && !(matches!(cause, Cause::Code { .. }) && cost.time < LEAST_CODE * cost.count as Ns)
+            && (!matches!(cause, Cause::Calls(..)) || scope.is_in_reach(cost.site))
             && !fewer_launches::is_launching(cost)
     };
     Vec::from_iter(costs::greatest(scope, is_hosts).into_iter().map(|cost| Advice {

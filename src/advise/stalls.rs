@@ -6,7 +6,7 @@ use super::{bound_backlog, double_buffer, keep_event, remove_wait, run_together}
 use super::{use_events, wait_later};
 use crate::check::{Needs, Purpose, Races, Reliance};
 use crate::explain::{Changes, Chief, Order, WaitLine};
-use crate::model::{Event, Function, Kind, Model, Ns, Site, SiteId, WaitId, WaitTarget};
+use crate::model::{Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget};
 use crate::place::MadeBy;
 
 /// How many lines are tried alone, and how many together.
@@ -40,6 +40,8 @@ pub struct Stall {
     pub relay: Option<SiteId>,
     /// Whether commands would pile up without them, since the device is slower than the host.
     pub holds_host_back: bool,
+    /// If so, a rarer wait that recurs as if by the clock, and that they may be there to keep short.
+    pub frame: Option<(Function, SiteId)>,
 }
 
 impl Stall {
@@ -64,6 +66,13 @@ pub struct Line {
     pub count: usize,
     /// Who asked for the wait.
     pub maker: Maker,
+}
+
+impl Line {
+    /// Whether the program or a library wrote it.
+    pub fn is_written(&self) -> bool {
+        !matches!(self.maker, Maker::Destructor(_))
+    }
 }
 
 /// Who asked for a wait.
@@ -103,12 +112,14 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
 }
 
 /// The waits of some advice, if they cost a fifth of the time and the host can do without them.
-pub fn deciding(advice: &Advice) -> Option<(Chief, Ns)> {
+pub fn deciding(model: &Model, advice: &Advice) -> Option<(Chief, Ns)> {
     let Evidence::Stall(stall) = &advice.evidence else { return None };
     let cost = advice.gain.expected.unwrap_or(advice.gain.rank);
-    let lines = stall.lines.iter().map(|line| (line.function, line.site)).collect();
-    let needless = stall.needs.purpose() == Purpose::Needless;
-    (!may_be_bound(advice.cure, stall) && cost >= advice.gain.whole / 5)
+    let is_named = |it: &&Line| advice.cure == Cure::KeepEvent || it.is_written();
+    let lines = stall.lines.iter().filter(is_named).map(|it| (it.function, it.site)).collect();
+    let needless = stall.needs.purpose() == Purpose::Needless && stall.frame.is_none();
+    let can_change = !advice.gain.is_conditional && !advice.is_librarys(model);
+    (can_change && cost >= advice.gain.whole / 5)
         .then_some((Chief::Waits { lines, needless }, cost))
 }
 
@@ -130,10 +141,9 @@ fn without(lines: &[&WaitLine], order: Order) -> Changes {
 fn trials<'a>(scope: &Scope<'a>) -> Vec<Trial<'a>> {
     let trial =
         |lines: Vec<_>| Trial { saving: scope.saving(&without(&lines, Order::ByData)), lines };
-    // Nobody can change what a library does on a thread of its own.
-    let has_user = scope.model.sites.iter().any(Site::is_users);
-    let is_in_reach = |line: &&WaitLine| !has_user || scope.model.sites[line.site].is_users();
-    let lines = scope.waits.iter().take(4 * MOST_TOGETHER).filter(is_in_reach);
+    let lines = scope.waits.iter().take(4 * MOST_TOGETHER);
+    let lines =
+        lines.filter(|line| scope.is_in_reach(line.site) && !is_used_at_once(scope.model, line));
     let lines = Vec::from_iter(lines.filter(|line| !bound_backlog::paces(scope, line)));
     let long = lines.iter().filter(|line| line.blocked >= scope.least).take(MOST_ALONE);
     let mut trials = Vec::from_iter(long.map(|&line| trial(vec![line])));
@@ -161,6 +171,15 @@ fn trials<'a>(scope: &Scope<'a>) -> Vec<Trial<'a>> {
     trials
 }
 
+/// Whether a line is a blocking map that is unmapped before anything else is enqueued: all that
+/// the host does in between may be its use.
+fn is_used_at_once(model: &Model, line: &WaitLine) -> bool {
+    let WaitTarget::Command(id) = model.waits[line.waits[0]].target else { return false };
+    let later = model.commands.raw[id.index() + 1..].iter().take(64);
+    let mut own = later.filter(|it| model.calls[it.call].thread == model.call_of(id).thread);
+    model.commands[id].kind == Kind::Map && own.next().is_some_and(|it| it.kind == Kind::Unmap)
+}
+
 /// Whether a line is a blocking read or map.
 fn delivers(model: &Model, line: &WaitLine) -> bool {
     matches!(model.waits[line.waits[0]].target, WaitTarget::Command(id)
@@ -177,11 +196,14 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
     gain.most =
         (gain.most + gain.most / (rounds - 1)).min(blocked).min(scope.steady).max(gain.most);
     let needs = needs(scope, &lines, needless);
+    let holds_host_back = blocked - saving > (scope.steady - saving) / 5;
+    let frame = lines.iter().find_map(|line| bound_backlog::frame_around(scope, line));
     let mut stall = Stall {
+        frame: frame.filter(|_| holds_host_back),
         relay: run_together::relay(scope, &needs),
         needs,
         parts_queues: scope.saving(&without(&lines, Order::Kept)) < saving / 2,
-        holds_host_back: blocked - saving > (scope.steady - saving) / 5,
+        holds_host_back,
         lines: Vec::from_iter(lines.iter().map(|line| Line {
             function: line.function,
             site: line.site,
@@ -192,9 +214,17 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
     stall.leave_out_implied_lines();
     let cure =
         CURES.iter().find(|(_, fits)| fits(scope, &stall)).map_or(Cure::WaitLater, |it| it.0);
-    let by_library = stall.lines.iter().any(|line| line.maker == Maker::Library);
-    let doubtful = may_be_bound(cure, &stall) || by_library;
-    gain.expected = gain.expected.filter(|_| cure != Cure::RunTogether || stall.relay.is_none());
+    gain.is_conditional = may_be_bound(cure, &stall);
+    if gain.is_conditional {
+        let meanwhile = wait_later::other_work(scope);
+        gain.expected = gain.expected.filter(|_| cure != Cure::RunTogether);
+        if cure == Cure::WaitLater && meanwhile < gain.rank {
+            (gain.expected, gain.rank) = (Some(meanwhile), meanwhile);
+        }
+    }
+    let by_library = |line: &Line| line.maker == Maker::Library;
+    let is_mixed = stall.lines.iter().any(by_library) && !stall.lines.iter().all(by_library);
+    let doubtful = gain.is_conditional || is_mixed;
     Advice {
         cure,
         part: None,

@@ -20,6 +20,8 @@ pub struct SteadyWork {
     pub added: Ns,
     /// What recording added to all of the report's span, however little.
     pub added_in_all: Ns,
+    /// What recording added to `work`, if that is too little to be taken out.
+    pub added_left_in: Ns,
     /// Its critical path, as it would be without `added`.
     pub path: PathCosts,
     /// What came before it.
@@ -123,6 +125,7 @@ impl Explain<'_> {
             work,
             added,
             added_in_all,
+            added_left_in: unrecorded.added - added,
             path,
             start_up,
             between,

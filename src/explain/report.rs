@@ -110,13 +110,10 @@ impl Explain<'_> {
             let steady = self.steady_work_of(span, judged);
             let waits = self.judged_wait_lines(judged);
             let advice = match steady.added {
-                0 => advise::advise(self, judged, &steady.path, &waits),
-                added => advise::advise(
-                    self,
-                    judged,
-                    &steady.path,
-                    &self.unrecorded_waits(&waits, judged, added),
-                ),
+                0 => advise::advise(self, &steady, &waits),
+                added => {
+                    advise::advise(self, &steady, &self.unrecorded_waits(&waits, judged, added))
+                }
             };
             (advice, steady, if is_whole { waits } else { self.wait_lines(span) })
         };

@@ -15,10 +15,8 @@ int main(int argc, char **argv)
         "  v[get_global_id(0)] += w[get_global_id(0) * 64] & 1; }", "apply", NULL);
     char *constants = memset(malloc(SIZE), 1, SIZE);
     cl_mem out = new_buffer(context), table = sized_buffer(context, CL_MEM_READ_ONLY, SIZE, NULL);
-    double began = 0;
-    for (int step = 0; step <= 30; step++) {
-        if (step == 1)
-            began = now_ms();
+    double began = now_ms();
+    for (int step = 0; step < 60; step++) {
         if (has_mode(argc, argv, "changed"))
             constants[5000] = step;
         if (create) {

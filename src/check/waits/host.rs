@@ -4,9 +4,11 @@ use super::{Covered, Reliance};
 use crate::check::facts::Facts;
 use crate::graph::Node;
 use crate::model::{
-    CallId, CommandId, Ending, Event, Function, Kind, MemoryId, MemoryKind, Model, Ns, WaitId,
+    CallId, CommandId, Ending, Event, Function, Kind, MemoryId, MemoryKind, Model, Ns, SiteId,
+    WaitId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 struct Reliances<'a> {
@@ -14,9 +16,8 @@ struct Reliances<'a> {
     mapped: Mapped,
     /// The program's queries and callbacks, sorted by their commands.
     watchers: Vec<(CommandId, Reliance, CallId)>,
-    /// The lines that are already among `calls`.
-    seen: FxHashSet<(Reliance, crate::model::SiteId)>,
-    calls: BTreeMap<Reliance, Vec<CallId>>,
+    /// The first call of each line that gives rise to a reliance, and how many do.
+    lines: FxHashMap<(Reliance, SiteId), (CallId, usize)>,
 }
 
 /// The reliances, and the waits that cover their transfers again.
@@ -27,8 +28,7 @@ pub fn reliances(
 ) -> (Vec<(Reliance, Vec<CallId>)>, Vec<CallId>) {
     let model = facts.model;
     let (mapped, watchers) = (Mapped::new(model), watchers(model));
-    let mut found =
-        Reliances { facts, mapped, watchers, seen: FxHashSet::default(), calls: BTreeMap::new() };
+    let mut found = Reliances { facts, mapped, watchers, lines: FxHashMap::default() };
     waits.iter().for_each(|&wait| found.wait(model.waits[wait].call));
     for it in covered {
         match it.node {
@@ -39,7 +39,15 @@ pub fn reliances(
             }),
         }
     }
-    let mut calls = found.calls;
+    let mut lines = Vec::from_iter(found.lines);
+    // The first is the one that is named, so it is the loop's and not the set-up's.
+    lines.sort_unstable_by_key(|&(_, (call, count))| (Reverse(count), call));
+    let mut calls = BTreeMap::<_, Vec<_>>::new();
+    for ((reliance, _), (call, _)) in lines {
+        let calls = calls.entry(reliance).or_default();
+        // Only a few are ever named.
+        calls.extend((calls.len() < 64).then_some(call));
+    }
     // The cure for each of these is a wait that covers the command.
     if calls.keys().any(|&reliance| reliance < Reliance::Callback) {
         calls.remove(&Reliance::LastWait);
@@ -52,11 +60,7 @@ pub fn reliances(
 
 impl Reliances<'_> {
     fn add(&mut self, reliance: Reliance, call: CallId) {
-        if self.seen.insert((reliance, self.facts.model.line_of(call))) {
-            let calls = self.calls.entry(reliance).or_default();
-            // Only a few are ever named.
-            calls.extend((calls.len() < 64).then_some(call));
-        }
+        self.lines.entry((reliance, self.facts.model.line_of(call))).or_insert((call, 0)).1 += 1;
     }
 
     fn wait(&mut self, call: CallId) {

@@ -3,16 +3,19 @@
 use super::overlap::behind;
 use crate::advise::{Backlog, Launches};
 use crate::explain::{Cause, Cost};
-use crate::model::{Model, Ns};
+use crate::model::{Kind, Model, Ns};
+use crate::place::MadeBy;
 use crate::render::report::sentences::{between, chief_part, host_state, places, what};
 use crate::render::terminal::place;
 use crate::render::words::{ThreadIds, counted, duration};
+use crate::wire::Action;
 
 pub fn launches(model: &Model, launches: &Launches) -> String {
     let each = |time: Ns| duration(time / launches.count as Ns);
     format!(
-        "use fewer, larger commands and fewer waits, above all at {}. On average, each of the {} \
+        "use fewer, larger commands{}, above all at {}. On average, each of the {} \
          costs the run {} in calls and driver latency{}.",
+        if launches.waits_often { " and fewer waits" } else { "" },
         place(&model.sites[launches.site]),
         counted(launches.count, "command"),
         each(launches.starting),
@@ -40,11 +43,14 @@ pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         count => format!("{}, mean {}", counted(count, "time"), duration(cost.time / count as i64)),
     };
     match cost.cause {
+        Cause::Commands(_, Kind::Fill) => format!("fill less memory at {site}."),
+        Cause::Commands(_, Kind::Map | Kind::Unmap) => {
+            format!("map less memory: the {what} at {site} copy all of it.")
+        }
         Cause::Commands(..) => format!("move less data in the {what} at {site}."),
-        Cause::Code { after, before, .. } => format!(
-            "shorten the {what} {} ({each}), or enqueue work to run meanwhile.",
-            between(model, after, before)
-        ),
+        Cause::Code { after, before, .. } => {
+            format!("shorten the {what} {} ({each}).", between(model, after, before))
+        }
         Cause::BetweenProcesses => format!(
             "shorten what runs between the processes ({each}), or do their work in one process."
         ),
@@ -55,6 +61,15 @@ pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         Cause::Callback(_) => format!(
             "shorten the callback that is registered at {site} ({each}): it runs inside an OpenCL call, and holds that up."
         ),
+        Cause::Calls(function, _) if model.sites[cost.site].made_by() == MadeBy::Library => {
+            format!(
+                "call the library less often at {site}: its {} takes the time ({each}).",
+                function.name()
+            )
+        }
+        Cause::Calls(function, _) if function.action() == Action::Release => {
+            format!("keep and reuse what {} releases at {site} ({each}).", function.name())
+        }
         Cause::Calls(function, _) if cost.count <= 1 => {
             format!("call {} at {site} ahead of time, or while the device works.", function.name())
         }

@@ -16,12 +16,17 @@ use crate::model::Model;
 /// `Up to 378 ms (30%), expect 28%`.
 pub fn worth(Advice { gain, .. }: &Advice) -> String {
     let most = format!("Up to {} ({})", duration(gain.most), percent(gain.most, gain.whole));
-    gain.expected.map_or(most.clone(), |it| format!("{most}, expect {}", percent(it, gain.whole)))
+    let condition = if gain.is_conditional { " if the host can go on" } else { "" };
+    let expected = |it| format!("{most}, expect {}{condition}", percent(it, gain.whole));
+    gain.expected.map_or(most.clone(), expected)
 }
 
 /// What to do, and at which line.
 pub fn text(model: &Model, advice: &Advice, threads: ThreadIds) -> String {
-    let text = match &advice.evidence {
+    let mut text = match &advice.evidence {
+        Evidence::Stall(stall) if advice.is_librarys(model) => {
+            return stall::in_library(model, stall);
+        }
         Evidence::Stall(stall) => stall::text(model, advice.cure, stall),
         Evidence::OneQueue(queue) => overlap::one_queue(model, queue),
         Evidence::Backlog(backlog) => overlap::backlog(model, backlog),
@@ -39,6 +44,9 @@ pub fn text(model: &Model, advice: &Advice, threads: ThreadIds) -> String {
         Evidence::Kernel(cost, backlog) => general::kernel(model, cost, backlog.as_ref(), threads),
         Evidence::Cost(cost) => general::cost(model, cost, threads),
     };
+    if advice.is_librarys(model) {
+        text += " A library does this, so the change is one of its options, or its own code.";
+    }
     let cores = match (advice.gain.competes, advice.gain.expected) {
         (false, _) => "",
         (true, Some(_)) => " Host and device compete for the same cores, which limits the gain.",

@@ -34,7 +34,7 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
         sentences
             .push("A library does the waiting: look for a form of its call that does not.".into());
     }
-    if needs.purpose() == Purpose::Needless {
+    if needs.purpose() == Purpose::Needless && stall.frame.is_none() {
         sentences.push(waits::NEEDLESS.into());
     }
     if stall.holds_host_back && matches!(cure, Cure::RemoveWait | Cure::UseEvents) {
@@ -53,12 +53,25 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
     } else if delivers && needs.covered_again.is_empty() && cure != Cure::KeepEvent {
         sentences.push("If the host needs that data to go on, the wait must stay.".into());
     }
-    sentences.join(" ") + if cure == Cure::KeepEvent { "" } else { waits::flush(needs) }
+    let flushes_already = lines.iter().any(|it| !it.is_written());
+    sentences.join(" ") + if flushes_already { "" } else { waits::flush(needs) }
 }
 
-/// The lines that the program or a library wrote.
+/// The user has no event, array or flush to change there.
+pub fn in_library(model: &Model, stall: &Stall) -> String {
+    let mut places = Vec::from_iter(stall.lines.iter().map(|it| place(&model.sites[it.site])));
+    places.dedup();
+    format!(
+        "wait less often at {}. The library blocks there {}, so host and device take turns, and \
+         it may have to. Look for a form of its call that does not block, or keep the data on the \
+         device for longer.",
+        listed(places.into_iter()),
+        counted(stall.lines.iter().map(|it| it.count).sum(), "time"),
+    )
+}
+
 fn written(stall: &Stall) -> impl Iterator<Item = &Line> {
-    stall.lines.iter().filter(|it| !matches!(it.maker, Maker::Destructor(_)))
+    stall.lines.iter().filter(|it| it.is_written())
 }
 
 /// What the waits of dropped events do besides protecting their own copies' host arrays.
@@ -97,6 +110,17 @@ fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
     let only_waits = |it: &&Line| it.function.action() == Action::Wait;
     let removable = lines.iter().all(|it| only_waits(it) && it.maker == Maker::User);
     match cure {
+        Cure::WaitLater
+            if let (Purpose::Needless, Some((function, site))) =
+                (stall.needs.purpose(), stall.frame) =>
+        {
+            format!(
+                "wait for the round before, in place of {calls}. It protects nothing, but with no wait \
+             at all commands would pile up before {} at {}.",
+                function.name(),
+                place(&model.sites[site]),
+            )
+        }
         Cure::RemoveWait if removable => format!("remove {calls}."),
         Cure::RemoveWait => format!("stop blocking in {calls}."),
         Cure::UseEvents => format!("order the commands with events, and stop blocking in {calls}."),
@@ -121,7 +145,7 @@ fn dropped_events(model: &Model, cure: Cure, stall: &Stall) -> Option<String> {
         _ => None,
     }));
     transfers.dedup();
-    let keep = if cure == Cure::KeepEvent { "keep" } else { "Also keep" };
+    let keep = if cure == Cure::KeepEvent { "keep" } else { "With `is_blocking=False`, also keep" };
     (!transfers.is_empty()).then(|| {
         format!(
             "{keep} the event of the copy at {}, in a list for example, and flush its queue. The \

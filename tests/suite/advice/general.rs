@@ -30,6 +30,17 @@ fn an_enqueue_that_a_cpu_device_displaces_is_not_blamed() {
 }
 
 #[test]
+fn fewer_launches_cannot_save_the_kernels_work() {
+    let trace = run("
+        repeat 200
+            clEnqueueNDRangeKernel first on_a takes=9us runs=90us @app.c:1
+            clFinish first @app.c:2
+    ");
+    let launches = advice(&trace).into_iter().find(|it| it["cure"] == "fewer-launches").unwrap();
+    assert!(points(&launches, "saving_ns") < 25.0, "{launches}");
+}
+
+#[test]
 fn an_exact_cure_ranks_above_a_general_one_unless_it_is_trifling() {
     for (host, cures) in
         [("2ms", ["remove-wait", "speed-up-kernel"]), ("300us", ["speed-up-kernel", "remove-wait"])]

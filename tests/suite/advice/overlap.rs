@@ -44,16 +44,15 @@ fn queues_between_which_the_host_may_pass_data_are_no_verdict() {
 
 #[test]
 fn queues_that_events_join_are_fed_already() {
-    let trace = run("
+    let text = "
         repeat 20
-            clEnqueueFillBuffer first a runs=10ms @app.c:1
-            clEnqueueCopyBuffer first a b runs=1ms @app.c:1
-            copied = clEnqueueMarkerWithWaitList first @app.c:1
-            clEnqueueNDRangeKernel second on_b copied runs=10ms @app.c:2
+            clEnqueueNDRangeKernel first on_a runs=10ms @app.c:1
+            done = clEnqueueMarkerWithWaitList first @app.c:1
+            clEnqueueNDRangeKernel second on_b done runs=10ms @app.c:2
             clFinish second @app.c:3
         clFinish second @app.c:4
-    ");
-    assert_first(&trace, "use-events", &[3]);
+    ";
+    assert_first(&scenario(&["device gpu units=8", OBJECTS, text]), "remove-wait", &[3]);
 }
 
 fn batches(uploads: &str, other: &str, kernel: &str) -> TraceFile {
@@ -158,4 +157,11 @@ fn the_wait_that_bounds_such_a_host_stays() {
     let each = "clFinish first @app.c:2";
     assert_never(&frames(paced, each), "remove-wait");
     assert_first(&frames([(100, 1000.0); 6], each), "remove-wait", &[2]);
+}
+
+#[test]
+fn a_wait_that_may_bound_one_is_only_moved() {
+    let trace = frames([(100, 100.0); 6], "clFinish first @app.c:2");
+    let advice = assert_first(&trace, "wait-later", &[2]);
+    assert!(words(&advice).contains("pile up before clEnqueueReadBuffer at app.c:3"), "{advice}");
 }

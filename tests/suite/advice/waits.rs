@@ -222,6 +222,37 @@ fn a_librarys_own_copy_has_no_event_to_keep() {
         "
     ));
     let advice = advice(&trace).into_iter().find(|it| it["cure"] == "wait-later").unwrap();
-    assert!(words(&advice).contains("A library does the waiting"), "{advice}");
-    assert!(!words(&advice).contains("keep the event of the copy"), "{advice}");
+    assert!(words(&advice).contains("The library blocks there 40 times"), "{advice}");
+    assert!(advice["expected_ns"].is_null() && !words(&advice).contains("event"), "{advice}");
+    assert_eq!(super::advice(&trace)[0]["cure"], "speed-up-host");
+}
+
+#[test]
+fn a_read_with_nothing_to_do_meanwhile_is_not_moved() {
+    let probes = "repeat 200\n    clEnqueueReadBuffer first a ptr=left blocking delay=30us runs=2us\n    work 20us";
+    assert_never(&run(probes), "wait-later");
+}
+
+#[test]
+fn a_map_is_in_use_until_its_unmap() {
+    let trace = run("
+        repeat 40
+            clEnqueueMapBuffer first a blocking pointer=frame @app.c:1
+            work 10ms
+            clEnqueueUnmapMemObject first a frame @app.c:2
+            clEnqueueNDRangeKernel first on_a runs=8ms @app.c:3
+    ");
+    assert_never(&trace, "wait-later");
+}
+
+#[test]
+fn an_array_that_never_changes_needs_no_second() {
+    let trace = run("
+        repeat 40
+            work 10ms
+            clEnqueueWriteBuffer first a ptr=left blocking sample=7 runs=8ms @app.c:1
+            clEnqueueNDRangeKernel first on_a runs=1ms @app.c:2
+        clFinish first @app.c:3
+    ");
+    assert_first(&trace, "wait-later", &[1]);
 }
