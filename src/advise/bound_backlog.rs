@@ -1,7 +1,7 @@
 //! `bound-backlog`: the host enqueues for a set time, as if each command ran at once, and then a
 //! wait blocks behind them all. A set number of commands before a wait is healthy.
 
-use super::{Advice, Cure, Evidence, Scope};
+use super::{Advice, Cure, Evidence, Pile, Scope};
 use crate::explain::WaitLine;
 use crate::model::{CommandId, Function, Model, Ns, SiteId, WaitId, WaitTarget};
 use std::collections::BTreeSet;
@@ -63,7 +63,7 @@ pub fn paces(scope: &Scope, line: &WaitLine) -> bool {
 
 /// A wait that comes at even times, each after many of a line's. With commands of one length, a
 /// host that enqueues by the clock looks just like one that counts.
-pub fn frame_around(scope: &Scope, line: &WaitLine) -> Option<(Function, SiteId)> {
+pub fn frame_around(scope: &Scope, line: &WaitLine) -> Option<Pile> {
     let frame = rarer(scope, line).find(|it| {
         let bursts = bursts(scope, it);
         let usual = usual(&bursts);
@@ -71,7 +71,7 @@ pub fn frame_around(scope: &Scope, line: &WaitLine) -> Option<(Function, SiteId)
             && usual.iter().all(|it| it.1 >= LEAST_DEPTH)
             && spread(usual[0].0, usual[usual.len() - 1].0) < 0.1
     });
-    frame.map(|it| (it.function, it.site))
+    frame.map(|it| Pile::Before(it.function, it.site))
 }
 
 fn rarer<'a>(scope: &Scope<'a>, line: &WaitLine) -> impl Iterator<Item = &'a WaitLine> {

@@ -40,7 +40,7 @@ pub use pin_memory::Pageable;
 pub use reuse_host_memory::FreshReads;
 pub use reuse_objects::Remade;
 pub use run_together::OneQueue;
-pub use stalls::{Line, Maker, Stall};
+pub use stalls::{Line, Maker, Pile, Stall};
 pub use upload_once::SameUploads;
 
 use crate::explain::{Category, Chief, Cost, Explain, SteadyWork, WaitLine};

@@ -72,6 +72,20 @@ pub fn with_side_costs(scope: &Scope, saving: Ns) -> Ns {
     saving.saturating_add(total(costs.map(|it| it.time)).min(saving / 4))
 }
 
+/// The line that makes most of the memory which the span makes and releases, if that is much.
+pub fn passing_memory(scope: &Scope) -> Option<SiteId> {
+    const MUCH: u64 = 16 << 20;
+    let model = scope.model;
+    let released = FxHashSet::from_iter(model.facts.lifetimes.iter().map(|it| it.created));
+    let made = model.memories.iter().filter_map(|it| Some((it.created?, it.size)));
+    let made =
+        made.filter(|it| released.contains(&it.0) && scope.span.contains(model.calls[it.0].start));
+    let lines = grouped(made.map(|(call, size)| (model.line_of(call), size))).into_iter();
+    let lines = lines.filter(|it| it.1.len() >= LEAST_OBJECTS);
+    let bytes = lines.map(|(site, sizes)| (sizes.into_iter().fold(0, u64::saturating_add), site));
+    bytes.max().filter(|it| it.0 >= MUCH).map(|it| it.1)
+}
+
 fn most_at_once(lifetimes: &[&Lifetime]) -> usize {
     let steps = lifetimes.iter().flat_map(|it| [(it.created, 1), (it.released, -1)]);
     let mut steps = Vec::from_iter(steps);

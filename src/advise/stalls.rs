@@ -3,7 +3,7 @@
 
 use super::{Advice, Cure, Evidence, Gain, Scope};
 use super::{bound_backlog, double_buffer, keep_event, remove_wait, run_together};
-use super::{use_events, wait_later};
+use super::{reuse_objects, use_events, wait_later};
 use crate::check::{Needs, Purpose, Races, Reliance};
 use crate::explain::{Changes, Chief, Order, WaitLine};
 use crate::model::{Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget};
@@ -40,8 +40,17 @@ pub struct Stall {
     pub relay: Option<SiteId>,
     /// Whether commands would pile up without them, since the device is slower than the host.
     pub holds_host_back: bool,
-    /// If so, a rarer wait that recurs as if by the clock, and that they may be there to keep short.
-    pub frame: Option<(Function, SiteId)>,
+    /// If so, what would suffer from that.
+    pub pile: Option<Pile>,
+}
+
+/// Why the host must not run far ahead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pile {
+    /// A rarer wait, which recurs as if by the clock, would block behind all the commands.
+    Before(Function, SiteId),
+    /// The memory that a line makes for each round lives until its commands are done.
+    Memory(SiteId),
 }
 
 impl Stall {
@@ -117,7 +126,7 @@ pub fn deciding(model: &Model, advice: &Advice) -> Option<(Chief, Ns)> {
     let cost = advice.gain.expected.unwrap_or(advice.gain.rank);
     let is_named = |it: &&Line| advice.cure == Cure::KeepEvent || it.is_written();
     let lines = stall.lines.iter().filter(is_named).map(|it| (it.function, it.site)).collect();
-    let needless = stall.needs.purpose() == Purpose::Needless && stall.frame.is_none();
+    let needless = stall.needs.purpose() == Purpose::Needless && stall.pile.is_none();
     let can_change = !advice.gain.is_conditional && !advice.is_librarys(model);
     (can_change && cost >= advice.gain.whole / 5)
         .then_some((Chief::Waits { lines, needless }, cost))
@@ -197,9 +206,10 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
         (gain.most + gain.most / (rounds - 1)).min(blocked).min(scope.steady).max(gain.most);
     let needs = needs(scope, &lines, needless);
     let holds_host_back = blocked - saving > (scope.steady - saving) / 5;
-    let frame = lines.iter().find_map(|line| bound_backlog::frame_around(scope, line));
+    let frame = || lines.iter().find_map(|line| bound_backlog::frame_around(scope, line));
+    let pile = || frame().or_else(|| reuse_objects::passing_memory(scope).map(Pile::Memory));
     let mut stall = Stall {
-        frame: frame.filter(|_| holds_host_back),
+        pile: holds_host_back.then(pile).flatten(),
         relay: run_together::relay(scope, &needs),
         needs,
         parts_queues: scope.saving(&without(&lines, Order::Kept)) < saving / 2,

@@ -226,7 +226,7 @@ fn a_staging_array_under_clblast_is_protected() {
     let recording = record_with(Driver::Pocl, &[], &[], program, &[]).succeeded();
     let predicted = without(&recording, &marked(source, "wait"));
     assert_eq!(kinds(&predicted), ["result", "write_source"]);
-    assert!(predicted["warnings"][1].as_str().unwrap().contains(&marked(source, "write")));
+    assert!(predicted["warnings"][0].as_str().unwrap().contains(&marked(source, "write")));
 }
 
 #[test]
@@ -237,5 +237,5 @@ fn the_example_pipeline_is_told_what_the_trace_cannot_show() {
     let line = source.lines().position(|line| line.contains("download.finish()")).unwrap() + 1;
     let predicted = without(&recording.succeeded(), &format!("pipeline.rs:{line}"));
     assert_eq!(kinds(&predicted), ["result", "write_source"]);
-    assert!(predicted["warnings"][2].as_str().unwrap().contains("leaves their memory alone"));
+    assert!(predicted["warnings"][1].as_str().unwrap().contains("leaves their memory alone"));
 }

@@ -67,11 +67,14 @@ pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
                 function.name()
             )
         }
-        Cause::Calls(function, _) if function.action() == Action::Release => {
+        Cause::Calls(function, _) if function.action() == Action::Release && cost.count > 1 => {
             format!("keep and reuse what {} releases at {site} ({each}).", function.name())
         }
         Cause::Calls(function, _) if cost.count <= 1 => {
-            format!("call {} at {site} ahead of time, or while the device works.", function.name())
+            format!(
+                "call {} at {site} at another time, such as while the device works.",
+                function.name()
+            )
         }
         Cause::Calls(function, _) => {
             format!("call {} less often at {site} ({each}).", function.name())

@@ -11,7 +11,8 @@ mod transfers;
 use super::terminal::percent;
 use super::words::{ThreadIds, duration};
 use crate::advise::{Advice, Evidence};
-use crate::model::Model;
+use crate::model::{Model, SiteId};
+use crate::place::MadeBy;
 
 /// `Up to 378 ms (30%), expect 28%`.
 pub fn worth(Advice { gain, .. }: &Advice) -> String {
@@ -44,8 +45,12 @@ pub fn text(model: &Model, advice: &Advice, threads: ThreadIds) -> String {
         Evidence::Kernel(cost, backlog) => general::kernel(model, cost, backlog.as_ref(), threads),
         Evidence::Cost(cost) => general::cost(model, cost, threads),
     };
+    let by_library = |&site: &SiteId| model.sites[site].made_by() == MadeBy::Library;
     if advice.is_librarys(model) {
         text += " A library does this, so the change is one of its options, or its own code.";
+    } else if advice.part.is_some() && advice.cure.is_exact() && advice.sites.iter().all(by_library)
+    {
+        text += " A library makes these calls, so look for its way to do that.";
     }
     let cores = match (advice.gain.competes, advice.gain.expected) {
         (false, _) => "",

@@ -1,12 +1,13 @@
 //! The cures for waits. Each says what to do, and then all that the waits may be needed for.
 
-use crate::advise::{Cure, Line, Maker, Stall};
+use crate::advise::{Cure, Line, Maker, Pile, Stall};
 use crate::check::{Needs, Purpose, Reliance, Search};
 use crate::model::{CallId, Model};
 use crate::render::terminal::place;
 use crate::render::waits;
 use crate::render::words::{counted, listed};
 use crate::wire::Action;
+use indexmap::IndexMap;
 
 pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
     let (needs, lines) = (&stall.needs, &stall.lines);
@@ -34,10 +35,23 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
         sentences
             .push("A library does the waiting: look for a form of its call that does not.".into());
     }
-    if needs.purpose() == Purpose::Needless && stall.frame.is_none() {
+    if needs.purpose() == Purpose::Needless && stall.pile.is_none() {
         sentences.push(waits::NEEDLESS.into());
     }
-    if stall.holds_host_back && matches!(cure, Cure::RemoveWait | Cure::UseEvents) {
+    if let Some(pile) = stall.pile {
+        sentences.push(match pile {
+            Pile::Before(function, site) => format!(
+                "With no wait at all, commands would pile up before {} at {}.",
+                function.name(),
+                place(&model.sites[site])
+            ),
+            Pile::Memory(site) => format!(
+                "With no wait at all, commands would pile up, and so would the memory that is made \
+                 for them at {}.",
+                place(&model.sites[site])
+            ),
+        });
+    } else if stall.holds_host_back && matches!(cure, Cure::RemoveWait | Cure::UseEvents) {
         sentences.push(
             "Beware: the device is slower than the host, so commands will pile up, and the next \
              wait will block behind them all. To keep a bound, wait for the round before instead."
@@ -59,14 +73,18 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
 
 /// The user has no event, array or flush to change there.
 pub fn in_library(model: &Model, stall: &Stall) -> String {
-    let mut places = Vec::from_iter(stall.lines.iter().map(|it| place(&model.sites[it.site])));
-    places.dedup();
+    // One call of a library may wait in several ways.
+    let mut places = IndexMap::<_, usize>::new();
+    for line in &stall.lines {
+        let count = places.entry(place(&model.sites[line.site])).or_default();
+        *count = line.count.max(*count);
+    }
     format!(
         "wait less often at {}. The library blocks there {}, so host and device take turns, and \
          it may have to. Look for a form of its call that does not block, or keep the data on the \
          device for longer.",
-        listed(places.into_iter()),
-        counted(stall.lines.iter().map(|it| it.count).sum(), "time"),
+        listed(places.keys().cloned()),
+        counted(places.values().sum(), "time"),
     )
 }
 
@@ -110,16 +128,8 @@ fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
     let only_waits = |it: &&Line| it.function.action() == Action::Wait;
     let removable = lines.iter().all(|it| only_waits(it) && it.maker == Maker::User);
     match cure {
-        Cure::WaitLater
-            if let (Purpose::Needless, Some((function, site))) =
-                (stall.needs.purpose(), stall.frame) =>
-        {
-            format!(
-                "wait for the round before, in place of {calls}. It protects nothing, but with no wait \
-             at all commands would pile up before {} at {}.",
-                function.name(),
-                place(&model.sites[site]),
-            )
+        Cure::WaitLater if stall.needs.purpose() == Purpose::Needless => {
+            format!("wait for the round before, in place of {calls}, which protects nothing.")
         }
         Cure::RemoveWait if removable => format!("remove {calls}."),
         Cure::RemoveWait => format!("stop blocking in {calls}."),

@@ -256,3 +256,18 @@ fn an_array_that_never_changes_needs_no_second() {
     ");
     assert_first(&trace, "wait-later", &[1]);
 }
+
+#[test]
+fn a_wait_that_lets_each_rounds_memory_go_is_only_moved() {
+    let trace = run("
+        repeat 40
+            work 3ms
+            scratch = clCreateBuffer size=16777216 @app.c:1
+            clEnqueueFillBuffer first scratch runs=10ms @app.c:2
+            clReleaseMemObject scratch
+            clFinish first @app.c:3
+        clFinish first @app.c:4
+    ");
+    let advice = assert_first(&trace, "wait-later", &[3]);
+    assert!(words(&advice).contains("the memory that is made for them at app.c:1"), "{advice}");
+}
