@@ -1,8 +1,7 @@
 //! Real programs that are bound by their launches, and how true their traces are.
 
-use crate::run::{ALL, AUTO, Bench, OFF, Way, median, succeed};
+use crate::run::{ALL, AUTO, Bench, OFF, Way, least, median, succeed};
 use serde_json::Value;
-use std::cell::RefCell;
 
 const LONG_NS: f64 = 20e3;
 /// Fewer launches are all timed either way, and differ only as two runs do.
@@ -15,43 +14,44 @@ pub fn steps(bench: &Bench) {
     for (name, source) in programs {
         let script = bench.file("steps.py");
         std::fs::write(&script, source).expect("the folder can be written");
-        let runs = RefCell::new(Vec::new());
-        let step = |way| {
+        let runs = bench.rounds(&ways, |way| {
             let mut python = bench.command(way, &bench.options.python);
             let (output, _) = succeed(python.arg(&script).arg(bench.options.steps.to_string()));
             let line = output.lines().find_map(|line| line.strip_prefix("measured "));
             let figures = line.and_then(|it| it.split_once(' ')).expect("the program reports");
-            let [quickest, mean] = <[_; 2]>::from(figures).map(|it| it.parse().expect("a number"));
             bench.keep_trace(name, way);
-            runs.borrow_mut().push((way, mean));
-            quickest
-        };
-        // A shared host slows a run by half for seconds at a time, which the quickest batch escapes.
-        let quickest = bench.interleaved(&ways, step);
-        let runs = runs.take();
-        let means = |way| runs.iter().filter(move |run| run.0 == way).map(|run| run.1);
-        let mean = |way| median(means(way).collect());
-        let heading = format!("{name}, µs a step");
-        println!(
-            "\n{heading:<26}{:>10}{:>10}{:>10}{:>10}",
-            "quickest", "/ alone", "mean", "/ alone"
-        );
-        for (&way, each) in ways.iter().zip(&quickest) {
-            let ratios = [each / quickest[0], mean(way) / mean(Way::Alone)];
-            println!(
-                "{:<26}{each:>10.1}{:>10.2}{:>10.1}{:>10.2}",
-                way.name(),
-                ratios[0],
-                mean(way),
-                ratios[1]
-            );
-        }
+            <[_; 2]>::from(figures).map(|it| it.parse::<f64>().expect("it is a number"))
+        });
+        let last_in_all = runs[2].last().map_or(0.0, |[_, mean]| *mean);
+        let us = Vec::from_iter(runs.iter().map(|runs| {
+            [median(runs.iter().map(|it| it[1]).collect()), least(runs.iter().map(|it| it[0]))]
+        }));
+        print_table(&format!("{name}, each step"), &ways, &us);
         let [all, auto] = [ALL, AUTO].map(|way| bench.report(name, way));
         // Each program first runs a fifteenth as many steps to warm up.
         let steps = f64::from(bench.options.steps) * 16.0 / 15.0;
-        print_added(&all, (means(ALL).next_back().unwrap_or(0.0) - mean(Way::Alone)) * 1e3 * steps);
+        print_added(&all, (last_in_all - us[0][0]) * 1e3 * steps);
         print_totals(&all, &auto);
     }
+}
+
+/// Each way's median and its quickest, in µs, against the first way's and the floor's.
+pub fn print_table(heading: &str, ways: &[Way], us: &[[f64; 2]]) {
+    let floor = ways.iter().position(|&way| way == Way::Floor);
+    let bases = Vec::from_iter([("/ alone", 0)].into_iter().chain(floor.map(|at| ("/ floor", at))));
+    print!("\n{heading:<26}");
+    for figure in ["median µs", "quickest"] {
+        print!("{figure:>12}");
+        bases.iter().for_each(|(name, _)| print!("{name:>9}"));
+    }
+    for (way, own) in ways.iter().zip(us) {
+        print!("\n{:<26}", way.name());
+        for (figure, each) in own.iter().enumerate() {
+            print!("{each:>12.2}");
+            bases.iter().for_each(|&(_, base)| print!("{:>9.2}", each / us[base][figure]));
+        }
+    }
+    println!();
 }
 
 /// What a report of `--timing all` says was added, against how much longer that run took.

@@ -1,8 +1,7 @@
 //! How much slower a program runs.
 
-use crate::applications::print_added;
-use crate::run::{ALL, AUTO, Bench, OFF, SAMPLED, Way, succeed};
-use std::cell::Cell;
+use crate::applications::{print_added, print_table};
+use crate::run::{ALL, AUTO, Bench, OFF, SAMPLED, Way, least, median, succeed};
 
 pub fn cheap(bench: &Bench) {
     let ways = bench.with_peer(&[Way::Alone, AUTO]);
@@ -26,25 +25,17 @@ pub fn commands(bench: &Bench) {
     const SHORT_RUN: u64 = 30_000;
     let ways = bench.with_peer(&[Way::Alone, Way::Floor, AUTO, ALL, SAMPLED, OFF]);
     for kind in ["launch", "hop"] {
-        let last_in_all = Cell::new(0.0);
-        let ns = bench.interleaved(&ways, |way| {
+        let runs = bench.rounds(&ways, |way| {
             let count = if matches!(way, Way::Alone | AUTO) { LONG_RUN } else { SHORT_RUN };
             let each = bench.workload(way, kind, count, 1).ns_each;
             bench.keep_trace(kind, way);
-            last_in_all.set(if way == ALL { each } else { last_in_all.get() });
-            each
+            each / 1e3
         });
-        println!("\n{:<26}{:>10}{:>10}{:>10}", format!("Each {kind}"), "µs", "/ alone", "/ floor");
-        for (way, each) in ways.iter().zip(&ns) {
-            println!(
-                "{:<26}{:>10.2}{:>10.2}{:>10.2}",
-                way.name(),
-                each / 1e3,
-                each / ns[0],
-                each / ns[1]
-            );
-        }
-        print_added(&bench.report(kind, ALL), (last_in_all.get() - ns[0]) * SHORT_RUN as f64);
+        let last_in_all = runs[3].last().copied().unwrap_or(0.0);
+        let us =
+            Vec::from_iter(runs.iter().map(|it| [median(it.clone()), least(it.iter().copied())]));
+        print_table(&format!("Each {kind}"), &ways, &us);
+        print_added(&bench.report(kind, ALL), (last_in_all - us[0][0]) * 1e3 * SHORT_RUN as f64);
     }
 }
 

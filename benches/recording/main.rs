@@ -54,8 +54,8 @@ struct Options {
     /// A Python that has the packages openmm, pyopencl and mako
     #[arg(long, default_value = "python3")]
     python: PathBuf,
-    /// How many steps those programs take; give 100 on a CPU
-    #[arg(long, default_value_t = 3000)]
+    /// How many steps those programs take; give 120 on a CPU
+    #[arg(long, default_value_t = 3000, value_parser = clap::value_parser!(u32).range(15..))]
     steps: u32,
     /// A folder in which to leave the last trace of each program and way
     #[arg(long)]

@@ -158,19 +158,29 @@ impl<'a> Bench<'a> {
         Measured { ns_each, peak_kib, seconds_after: ended - end / 1e9, device: words[3].into() }
     }
 
-    /// Each way's median. The ways take turns, in an order that shifts, so drift hits all alike.
+    /// Each way's median.
     pub fn interleaved(&self, ways: &[Way], measure: impl Fn(Way) -> f64) -> Vec<f64> {
+        self.rounds(ways, measure).into_iter().map(median).collect()
+    }
+
+    /// Each way's runs. The ways take turns, in an order that shifts, so drift hits all alike.
+    pub fn rounds<T: Clone>(&self, ways: &[Way], measure: impl Fn(Way) -> T) -> Vec<Vec<T>> {
         let mut figures = vec![Vec::new(); ways.len()];
         for round in 0..self.options.rounds.max(1) {
             for place in (0..ways.len()).map(|turn| (turn + round) % ways.len()) {
                 figures[place].push(measure(ways[place]));
             }
         }
-        figures.into_iter().map(median).collect()
+        figures
     }
 }
 
 pub fn median(mut figures: Vec<f64>) -> f64 {
     figures.sort_by(f64::total_cmp);
     figures[figures.len() / 2]
+}
+
+/// A shared host slows a program by half for seconds at a time, which the least figure escapes.
+pub fn least(figures: impl Iterator<Item = f64>) -> f64 {
+    figures.fold(f64::INFINITY, f64::min)
 }

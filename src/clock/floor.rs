@@ -83,6 +83,11 @@ pub(super) fn find(model: &Model, clock: &mut Clock) {
 }
 
 impl Clock {
+    /// Whether timing a command makes its device work too.
+    pub(crate) fn has_dear_timing(&self, model: &Model, id: CommandId) -> bool {
+        timing_cost(&model.devices[device_of(model, id)]) > 0
+    }
+
     /// The floor under a command's length.
     pub(crate) fn floor(&self, model: &Model, id: CommandId) -> Floor {
         match model.commands[id].kind {

@@ -75,6 +75,14 @@ impl Explain<'_> {
         sum.min(span.length())
     }
 
+    /// What recording added to the calls of any thread that began in a span, hidden or not.
+    pub(super) fn own_of_calls(&self, span: Span) -> Ns {
+        let [first, end] = [span.start, span.end]
+            .map(|at| self.model.calls.raw.partition_point(|it| it.start < at));
+        let added = (first..end).map(|index| self.own(CallId::new(index)));
+        added.map(|it| it.inside + it.after).fold(0, Ns::saturating_add)
+    }
+
     /// How long a call would have taken without recording; 0 if it never returned.
     pub(crate) fn call_length(&self, id: CallId) -> Ns {
         let call = &self.model.calls[id];

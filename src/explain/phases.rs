@@ -3,7 +3,7 @@
 use super::loops::{FEWEST_ITERATIONS, Iteration};
 use super::statistics::median;
 use super::whatif::Unrecorded;
-use super::{Cost, Explain, Loop, PathCosts, Span};
+use super::{Cause, Cost, Explain, Loop, PathCosts, Span};
 use crate::model::Ns;
 
 /// How many slow iterations are explained.
@@ -86,8 +86,10 @@ impl Explain<'_> {
     /// `steady` is the part of a report's span that it judges.
     pub(super) fn steady_work_of(&self, span: Span, steady: Span) -> SteadyWork {
         let [within, warm] = [span, steady].map(|span| part_of(self.main_loop()?, span));
+        let slow = warm.as_ref().map_or(Vec::new(), |(_, it)| self.slow_iterations(it));
         let chosen = warm.iter().flat_map(|(skipped, it)| {
-            let indices = chosen_iterations(it).into_iter();
+            let slowest = slow.iter().take(MOST_SLOW).map(|it| it.0);
+            let indices = typical_iteration(it).into_iter().chain(slowest);
             indices.map(move |index| (skipped + index, it.iterations[index]))
         });
         let chosen = Vec::from_iter(chosen);
@@ -117,7 +119,7 @@ impl Explain<'_> {
             costs: path.steady().cloned().collect(),
         });
         let main_loop =
-            within.zip(warm).and_then(|(within, warm)| summary(within.1, warm.1, samples));
+            within.zip(warm).and_then(|(within, warm)| summary(within.1, warm.1, &slow, samples));
         let (loops, beside) = self.loops_in(steady);
         let work = path.work();
         SteadyWork {
@@ -136,6 +138,19 @@ impl Explain<'_> {
             main_loop,
         }
     }
+
+    /// The index of each slow iteration and its excess, the greatest first. What recording added
+    /// beyond its usual share, as by reading times after a rare wait, makes none slow.
+    fn slow_iterations(&self, all: &Loop) -> Vec<(usize, Ns)> {
+        let own = |index: usize| self.own_of_calls(all.iterations[index].span);
+        let (usual, median) = (typical_iteration(all).map_or(0, own), all.spread.median);
+        let excess = |(index, it): (usize, &Iteration)| {
+            (index, it.work - median - (own(index) - usual).max(0))
+        };
+        let mut slow = Vec::from_iter(all.slow().map(excess).filter(|it| it.1 > median / 2));
+        slow.sort_by_key(|it| -it.1);
+        slow
+    }
 }
 
 /// The iterations that lie wholly in a span, and how many came before them.
@@ -147,20 +162,18 @@ fn part_of(all: &Loop, span: Span) -> Option<(usize, Loop)> {
     Some((skipped, all.with(inside)?))
 }
 
-/// A typical iteration, and then the slowest. The first and the last may lack a part.
-fn chosen_iterations(all: &Loop) -> Vec<usize> {
+/// Not the first or the last, which may lack a part.
+fn typical_iteration(all: &Loop) -> Option<usize> {
     let middle = all.iterations.len() / 2;
     let from_middle = (middle..all.iterations.len()).chain(0..middle);
     let inner = from_middle.filter(|&index| 0 < index && index + 1 < all.iterations.len());
-    let typical = inner.min_by_key(|&index| (all.iterations[index].work - all.spread.median).abs());
-    let mut slow = Vec::from_iter(all.slow());
-    slow.sort_by_key(|(_, it)| -it.work);
-    typical.into_iter().chain(slow.into_iter().take(MOST_SLOW).map(|it| it.0)).collect()
+    inner.min_by_key(|&index| (all.iterations[index].work - all.spread.median).abs())
 }
 
 fn summary(
     within: Loop,
     warm: Loop,
+    slow: &[(usize, Ns)],
     mut samples: impl Iterator<Item = Sample>,
 ) -> Option<LoopSummary> {
     let typical = samples.next()?;
@@ -169,14 +182,14 @@ fn summary(
             cost.time -=
                 typical.costs.iter().find(|it| it.cause == cost.cause).map_or(0, |it| it.time);
         }
-        slow.costs.retain(|cost| cost.time > 0);
+        slow.costs.retain(|cost| cost.time > 0 && cost.cause != Cause::Recording);
         slow.costs.sort_by_key(|cost| -cost.time);
         slow
     };
     Some(LoopSummary {
         commands: median(warm.iterations.iter().map(|it| it.commands))?,
-        slow: warm.slow().count(),
-        excess: warm.slow().map(|(_, it)| it.work - warm.spread.median).sum(),
+        slow: slow.len(),
+        excess: slow.iter().map(|it| it.1).sum(),
         slowest: samples.map(beyond_typical).collect(),
         typical,
         within,

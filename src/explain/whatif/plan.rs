@@ -244,6 +244,10 @@ impl<'a> Plan<'a> {
             true => explain.own(call).inside,
             false => 0,
         };
+        // The usual delays are those of timed commands, and mostly the timing's where that is dear.
+        let is_spared = explain.clock.quality(command) == Quality::Inferred
+            && explain.clock.has_dear_timing(model, command);
+        let usual = if is_spared { Latency::default() } else { usual };
         for edge in explain.graph.incoming(id) {
             let (Some(done), Some(arrival)) = (explain.done(edge.from), explain.arrival(edge))
             else {

@@ -8,7 +8,7 @@ use super::sample::{self, Sample};
 use crate::explain::costs::PathSums;
 use crate::explain::{Cause, Cost, Dependency, Explain, Part, PathCosts, Segment, Span};
 use crate::graph::{EdgeKind, Node};
-use crate::model::{CallId, CommandId, Ns};
+use crate::model::{CommandId, Ns};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -120,12 +120,9 @@ fn ending_at(end: Ns, length: Ns, part: Part) -> Segment {
 fn own_time(explain: &Explain, ranks: Range<usize>) -> f64 {
     let nodes = explain.graph.topological()[ranks].iter().map(|&id| explain.graph.node(id));
     let mut calls = nodes.filter(|it| matches!(it, Node::Enqueue(_) | Node::WaitEntry(_)));
-    let call = |node: Option<Node>| Some(node?.call(explain.model)?.index());
-    let (Some(first), Some(last)) = (call(calls.next()), call(calls.next_back())) else {
-        return 0.0;
-    };
-    let added = (first..last).map(|index| explain.own(CallId::new(index)));
-    added.map(|it| (it.inside + it.after) as f64).sum()
+    let time = |node: Option<Node>| node?.host_time(explain.model);
+    let span = time(calls.next()).zip(time(calls.next_back()));
+    span.map_or(0.0, |(start, end)| explain.own_of_calls(Span { start, end }) as f64)
 }
 
 impl Plan<'_> {

@@ -93,3 +93,42 @@ clFinish first @app.c:23";
     assert_about(&report["steady"]["parts"][0]["time_ns"], 1000.0);
     assert_about(&report["steady"]["work_ns"], 1400.0);
 }
+
+#[test]
+fn untimed_commands_do_not_inherit_the_latency_of_timed_ones() {
+    let launch = "clEnqueueNDRangeKernel first slow runs=1us";
+    let trace = planted(&format!(
+        "
+        repeat 20
+            repeat 99
+                {launch} takes=2us spent=3us untimed
+            {launch} takes=12us timing-cost=10us delay=10us
+        clFinish first
+        "
+    ));
+    let report = report(&trace, &[]);
+    assert_eq!(report["verdict"]["kind"], "host");
+    assert_about(&report["steady"]["work_ns"], 6.0);
+}
+
+#[test]
+fn reading_times_makes_no_iteration_slow() {
+    let round = |length: &str, spent: &str| {
+        format!(
+            "clEnqueueNDRangeKernel first slow runs={length} @app.c:11\n    clFinish first spent={spent} @app.c:12"
+        )
+    };
+    let rounds = [
+        (10, "1ms", "1us"),
+        (1, "1ms", "9ms"),
+        (10, "1ms", "1us"),
+        (1, "3ms", "5ms"),
+        (10, "1ms", "1us"),
+    ];
+    let text = rounds
+        .map(|(count, length, spent)| format!("repeat {count}\n    {}\n", round(length, spent)));
+    let found = &report(&planted(&text.concat()), &[])["loop"];
+    assert_eq!([&found["slow"], &found["slowest"][0]["index"]], [1, 21]);
+    assert_eq!(found["slowest"][0]["parts"][0]["what"], "kernel slow");
+    assert_about(&found["excess_ns"], 2.0);
+}
