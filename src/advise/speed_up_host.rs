@@ -1,5 +1,6 @@
 //! `speed-up-host`: the program's own code, or calls that start no command, are on the critical path.
 
+use super::lines::grouped;
 use super::{Advice, Cure, Evidence, Scope, costs, fewer_launches};
 use crate::explain::{Category, Cause, Cost};
 use crate::model::Ns;
@@ -24,11 +25,25 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             && (!matches!(cause, Cause::Calls(..)) || scope.is_in_reach(cost.site))
             && !fewer_launches::is_launching(cost)
     };
+    // On the host's own processor, the commands may get faster too.
+    let room = scope.steady - if on_host { 0 } else { busiest_queue(scope) };
     Vec::from_iter(costs::greatest(scope, is_hosts).into_iter().map(|cost| Advice {
         cure: Cure::SpeedUpHost,
         part: Some(cost.cause.category()),
         sites: cost.sites().collect(),
-        gain: scope.gain(cost.time, None),
+        gain: scope.gain(cost.time.min(room.max(0)), None),
         evidence: Evidence::Cost(cost),
     }))
+}
+
+/// The most time that one queue's commands take in turn, which no faster host saves.
+fn busiest_queue(scope: &Scope) -> Ns {
+    let (clock, parts) = (&scope.explain.analysis().clock, scope.explain.judged(scope.span));
+    let is_inside = |id| {
+        let times = clock.placed(id);
+        parts.iter().any(|part| part.contains(times.start) && part.contains(times.end))
+    };
+    let commands = scope.commands().filter(|&(id, command)| !command.out_of_order && is_inside(id));
+    let queues = grouped(commands.map(|(id, command)| (command.queue, id)));
+    queues.values().map(|commands| scope.running(commands)).max().unwrap_or(0)
 }

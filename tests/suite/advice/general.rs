@@ -41,6 +41,18 @@ fn fewer_launches_cannot_save_the_kernels_work() {
 }
 
 #[test]
+fn a_faster_host_gains_only_until_the_device_decides() {
+    let trace = run("
+        repeat 40
+            clEnqueueNDRangeKernel first on_a runs=3ms @app.c:1
+            work 4ms
+        clFinish first @app.c:2
+    ");
+    let host = assert_first(&trace, "speed-up-host", &[1, 1]);
+    assert!((24.0..27.0).contains(&points(&host, "saving_ns")), "{host}");
+}
+
+#[test]
 fn an_exact_cure_ranks_above_a_general_one_unless_it_is_trifling() {
     for (host, cures) in
         [("2ms", ["remove-wait", "speed-up-kernel"]), ("300us", ["speed-up-kernel", "remove-wait"])]
