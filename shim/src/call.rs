@@ -230,7 +230,7 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
     local.with(
         #[inline(always)]
         |thread| {
-            let site = match sites::has_whole_stack(function) {
+            let site = match function.has_whole_stack() {
                 true => thread.whole_site(frame),
                 false => thread.site(frame),
             };

@@ -3,7 +3,7 @@
 use super::lines::{LATENCY, total};
 use super::{Advice, Cure, Evidence, Gain, Scope};
 use crate::explain::{Cause, Changes, Cost};
-use crate::model::{Device, Kind, NameId, Ns};
+use crate::model::{CommandId, Device, Kind, NameId, Ns};
 
 /// How many costs each general rule looks at.
 const MOST_COSTS: usize = 3;
@@ -16,7 +16,8 @@ pub fn greatest(scope: &Scope, wanted: impl Fn(&Cost) -> bool) -> Vec<Cost> {
             Cause::DeviceBusy(name, kind) => Cause::Commands(name, kind),
             cause => cause,
         };
-        match costs.iter_mut().find(|other| other.cause == cause) {
+        let subject = (cause, cost.namesake(scope.model));
+        match costs.iter_mut().find(|it| (it.cause, it.namesake(scope.model)) == subject) {
             Some(other) => other.time += cost.time,
             None => costs.extend(Some(Cost { cause, ..cost.clone() }).filter(&wanted)),
         }
@@ -37,13 +38,22 @@ pub fn shorter_commands(
     let advice = costs.into_iter().filter_map(|cost| {
         let Cause::Commands(name, _) = cost.cause else { return None };
         // Once they are short enough, another path is the longest.
-        let mut changes = Changes { scales: vec![(name, 0.0)], ..Changes::default() };
+        let mut changes = Changes::default();
+        match cost.namesake(scope.model) {
+            Some(_) => changes.lengths.extend(commands_of(scope, name, &cost).map(|id| (id, 0))),
+            None => changes.scales.push((name, 0.0)),
+        }
+        let time_on = |wanted: fn(&Device) -> bool| {
+            let commands = commands_of(scope, name, &cost);
+            let there = commands.filter(|&id| wanted(&scope.model.devices[scope.device(id)]));
+            total(there.map(|id| scope.length(id)))
+        };
         let saving = Some(scope.saving(&changes)).filter(|&it| it >= scope.least)?;
         // They may also be why the driver was slow to start others.
         changes.latencies = scope.commands().map(|(id, _)| (id, LATENCY)).collect();
-        let side_costs = scope.saving(&changes).min(time_of(scope, name, |_| true));
+        let side_costs = scope.saving(&changes).min(time_on(|_| true));
         // Whatever ran beside them on the host's processor may have been slowed by as much.
-        let most = saving.max(side_costs).max(time_of(scope, name, |device| device.cpu));
+        let most = saving.max(side_costs).max(time_on(|device| device.cpu));
         let gain = Gain { rank: saving, ..scope.gain(most, None) };
         let (part, sites) = (Some(cost.cause.category()), vec![cost.site]);
         Some(Advice { cure, evidence: evidence(cost), part, sites, gain })
@@ -51,10 +61,11 @@ pub fn shorter_commands(
     advice.collect()
 }
 
-/// How long the commands of a name ran on some devices.
-fn time_of(scope: &Scope, name: NameId, wanted: fn(&Device) -> bool) -> Ns {
-    let commands = scope.commands().filter(|&(id, command)| {
-        command.name == name && wanted(&scope.model.devices[scope.device(id)])
+/// The commands of a name that a cost is about.
+fn commands_of(scope: &Scope, name: NameId, cost: &Cost) -> impl Iterator<Item = CommandId> {
+    let (model, namesake) = (scope.model, cost.namesake(scope.model));
+    let named = scope.commands().filter(move |(_, command)| {
+        command.name == name && model.namesake(name, model.line_of(command.call)) == namesake
     });
-    total(commands.map(|(id, _)| scope.length(id)))
+    named.map(|(id, _)| id)
 }

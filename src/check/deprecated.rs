@@ -3,6 +3,7 @@
 //! `clCreateCommandQueue` and `clCreateSampler` are deprecated too, but portable code needs them.
 
 use super::facts::{Facts, Tally};
+use super::library::only_its_authors;
 use super::{Finding, FindingKind};
 use crate::model::{Function, ProcessId};
 use rustc_hash::FxHashSet;
@@ -42,9 +43,15 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             tally.add((facts.model.stack_of(id), call.function), 1, || {
                 let message =
                     format!("{} is deprecated since OpenCL {version}", facts.function(id));
-                Finding::new(FindingKind::DeprecatedCall, message, help)
-                    .at(id, "called here")
-                    .about(model.command_of(id))
+                let (kind, function) = (FindingKind::DeprecatedCall, facts.function(id));
+                let finding = match facts.library(id) {
+                    Some(via) => {
+                        let help = format!("{via} makes this call; {}", only_its_authors(kind));
+                        Finding::new(kind, message, help).inside(via, function)
+                    }
+                    None => Finding::new(kind, message, help),
+                };
+                finding.at(id, "called here").about(model.command_of(id))
             });
         }
     }

@@ -2,7 +2,9 @@
 
 use super::facts::{Facts, Tally, error_name};
 use super::{Finding, FindingKind};
-use crate::model::{Failure, FailureCause, Ns};
+use crate::model::{CallId, Failure, FailureCause, Model, Ns, Object};
+use crate::place::MadeBy;
+use crate::wire::Action;
 use opencl3::error_codes::*;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
@@ -21,15 +23,29 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
 }
 
 fn describe(facts: &Facts, failure: &Failure, code: i32) -> Finding {
-    let (function, call) = (facts.function(failure.call), &facts.model.calls[failure.call]);
+    let model = facts.model;
+    let (function, call) = (facts.function(failure.call), &model.calls[failure.call]);
     let mut message = format!("{function} failed with {}", error_name(code));
-    let help = match failure.cause.as_ref().map(|cause| explain(facts, cause)) {
+    let help = match failure.cause.as_ref().map(|cause| explain(facts, failure.call, cause)) {
         Some((cause, help)) => {
             message = format!("{message}: {cause}");
             help
         }
         None => general_help(function, code),
     };
+    // The user may have made the objects, and an earlier kernel may be the cause.
+    let is_beyond_call = matches!(code, CL_OUT_OF_RESOURCES | CL_INVALID_COMMAND_QUEUE)
+        || match failure.cause {
+            Some(FailureCause::Released { by, .. }) => model.site_of(by).made_by() == MadeBy::User,
+            Some(FailureCause::OtherContext { .. }) => true,
+            _ => false,
+        };
+    let help = facts.library(failure.call).filter(|_| !is_beyond_call).map_or(help, |via| {
+        format!(
+            "{via} made this call: check what you pass to it, and whether it reports an error. If \
+             it reports none and its results are right, --allow failed-call hides this"
+        )
+    });
     let arguments: Vec<_> =
         failure.arguments.iter().map(|(name, value)| format!("{name} = {value}")).collect();
     let finding = Finding::new(FindingKind::FailedCall, message, help)
@@ -43,17 +59,16 @@ fn describe(facts: &Facts, failure: &Failure, code: i32) -> Finding {
 }
 
 /// A cause in words, and its cure.
-fn explain(facts: &Facts, cause: &FailureCause) -> (String, String) {
+fn explain(facts: &Facts, call: CallId, cause: &FailureCause) -> (String, String) {
     let model = facts.model;
     match *cause {
         FailureCause::Released { object, .. } => (
             format!("the {} had been released", object.name()),
             format!("release the {} after its last use, or retain it", object.name()),
         ),
-        FailureCause::Null { argument } => (
-            format!("`{argument}` is NULL"),
-            format!("check the result of the call that should have made `{argument}`"),
-        ),
+        FailureCause::Null { argument, object } => {
+            (format!("`{argument}` is NULL"), null_help(facts.model, call, argument, object))
+        }
         FailureCause::OtherContext { object, has, needs } => (
             format!("the {} belongs to context {has}, not context {needs}", object.name()),
             "create both in one context; between contexts, wait on the host and copy the data"
@@ -73,6 +88,30 @@ fn explain(facts: &Facts, cause: &FailureCause) -> (String, String) {
             ),
             "keep offset plus size within the object; both count bytes, not elements".into(),
         ),
+    }
+}
+
+/// It names a creation only if one failed.
+fn null_help(model: &Model, call: CallId, argument: &str, object: Object) -> String {
+    let makes_it = |id: CallId| match model.calls[id].function.action() {
+        Action::Create(made) | Action::CreateMany(made) => made == object,
+        Action::Enqueue(_) => object == Object::Event,
+        _ => false,
+    };
+    let earlier = model.failures.iter().map(|it| it.call).take_while(|&id| id < call);
+    let is_ours = |id| std::ptr::eq(model.process_of(id), model.process_of(call));
+    match earlier.filter(|&id| makes_it(id) && is_ours(id)).last() {
+        Some(id) => format!(
+            "{} failed earlier, at {}; if that should have made `{argument}`, check its result",
+            model.calls[id].function.name(),
+            model.site_of(id)
+        ),
+        None if model.calls[call].function.action() == Action::Release => {
+            format!("skip the release when `{argument}` is NULL; the failed call changed nothing")
+        }
+        None => {
+            format!("look for a way to this call on which `{argument}` is never set, or is cleared")
+        }
     }
 }
 

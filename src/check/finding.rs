@@ -108,6 +108,8 @@ pub struct Finding {
     pub(crate) notes: Vec<String>,
     /// For a hang, the blocked thread.
     pub(crate) thread: Option<ThreadId>,
+    /// For a library's own fault, what its instances share at all of the user's lines.
+    pub(crate) inside: Option<String>,
 }
 
 /// A call that takes part in a finding.
@@ -131,6 +133,7 @@ impl Finding {
             places: Vec::new(),
             notes: Vec::new(),
             thread: None,
+            inside: None,
         }
     }
 

@@ -106,9 +106,14 @@ fn unflushed(facts: &Facts, producer: CommandId, wait: CallId) -> Finding {
         facts.function(wait),
         facts.describe(producer)
     );
-    let help = format!(
-        "call clFlush on {queue} before blocking; a driver that submits only when flushed hangs here"
-    );
+    let cure = match facts.library_with_queue(producer) {
+        Some(via) => format!(
+            "{via} leaves a library's queue unflushed: flush it if the library offers a way, or \
+             else tell its authors"
+        ),
+        None => format!("call clFlush on {queue} before blocking"),
+    };
+    let help = cure + "; a driver that submits only when flushed hangs here";
     Finding::new(FindingKind::MissingFlush, message, help)
         .at(facts.call(producer), format!("enqueued on {queue} and not flushed"))
         .about([producer])

@@ -2,15 +2,30 @@
 
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
-use crate::model::{Object, Unreleased};
-use crate::place::MadeBy;
+use crate::model::{CallId, Model, Object, ProcessId, Unreleased};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
+    let model = facts.model;
+    let leaks = model.unreleased.iter().filter(|it| facts.exited_whole(it.created));
+    let key = |leaked: &Unreleased| (model.stack_of(leaked.created), leaked.object);
+    // A cache fills for new work; a leak goes on while the work repeats.
+    let (mut runs, mut quarters) = (None, FxHashMap::<_, u8>::default());
+    for leaked in leaks.clone().filter(|it| is_managed(facts, it.created)) {
+        let process = process_of(model, leaked.created);
+        let run = runs.get_or_insert_with(|| launches(model)).entry(process).or_default();
+        let next = run.partition_point(|&(call, _)| call < leaked.created);
+        let is_repeat = run.get(next).is_some_and(|&(_, is_repeat)| is_repeat);
+        let quarter = 4 * next / run.len().max(1);
+        *quarters.entry((key(leaked), process)).or_default() |= u8::from(is_repeat) << quarter;
+    }
+    let mut growing = FxHashMap::<_, bool>::default();
+    for ((key, _), quarters) in quarters {
+        *growing.entry(key).or_default() |= quarters.count_ones() >= 3;
+    }
     let mut tally = Tally::new();
-    for leaked in facts.model.unreleased.iter().filter(|it| facts.exited_whole(it.created)) {
-        tally.add((facts.model.stack_of(leaked.created), leaked.object), 1, || {
-            describe(facts, leaked)
-        });
+    for leaked in leaks {
+        tally.add(key(leaked), 1, || describe(facts, leaked, growing.get(&key(leaked)).copied()));
     }
     // One object is usually a global that lives as long as the program.
     for finding in tally.findings.iter_mut().filter(|finding| finding.count == 1) {
@@ -19,29 +34,71 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     tally.findings
 }
 
-fn describe(facts: &Facts, leaked: &Unreleased) -> Finding {
+/// Whether it is for a library or for PyOpenCL to release what a call made.
+fn is_managed(facts: &Facts, call: CallId) -> bool {
+    facts.library(call).is_some() || facts.model.site_of(call).is_in_pyopencl()
+}
+
+fn process_of(model: &Model, call: CallId) -> ProcessId {
+    model.threads[model.calls[call].thread].process
+}
+
+/// Each process's launches in order, and whether each repeats an earlier one. In a run with no
+/// launch, its other commands.
+fn launches(model: &Model) -> FxHashMap<ProcessId, Vec<(CallId, bool)>> {
+    let has_kernels = model.commands.iter().any(|it| it.kernel.is_some());
+    let (mut all, mut seen) = (FxHashMap::<_, Vec<_>>::default(), FxHashSet::default());
+    for it in model.commands.iter().filter(|it| it.kernel.is_some() || !has_kernels) {
+        let process = process_of(model, it.call);
+        let is_new = seen.insert((process, model.stack_of(it.call), it.name, it.work_size));
+        all.entry(process).or_default().push((it.call, !is_new));
+    }
+    all
+}
+
+/// `grows` is given for what is [managed](is_managed): whether such objects are left all through
+/// the run.
+fn describe(facts: &Facts, leaked: &Unreleased, grows: Option<bool>) -> Finding {
     let Unreleased { object, created, references } = *leaked;
-    let command = facts.model.command_of(created);
+    let (command, library) = (facts.model.command_of(created), facts.library(created));
     let article = if object == Object::Event { "an" } else { "a" };
     let message =
         format!("{article} {} from {} is never released", object.name(), facts.function(created));
-    let mut help = format!("call {} when it is no longer needed", releaser(object));
-    if command.is_some() {
-        help += ", or pass NULL for an event that nothing uses";
-    }
-    let site = facts.model.site_of(created);
-    if let (MadeBy::Library, Some(via)) = (site.made_by(), site.via()) {
-        help = format!(
-            "{via} made it: free what you got from that call. If you do, the library keeps it \
-             for itself, and --allow leak hides this"
-        );
-    }
-    let retained = (references > 1)
+    let help = match (grows, library) {
+        (Some(true), Some(via)) => format!(
+            "{via} leaves more of these all through the run: free any result or event that it \
+             gives you; if there is none, the library keeps them, so tell its authors"
+        ),
+        (Some(true), None) => "more of these are left all through the run: look for a list or \
+                               another object that keeps them alive"
+            .into(),
+        (Some(false), Some(via)) => format!(
+            "libraries keep such objects until exit, so change nothing unless {via} gave you \
+             this one to free"
+        ),
+        (Some(false), None) => {
+            "Python need not destroy what is alive at exit; to free it sooner, drop every \
+             reference to it"
+                .into()
+        }
+        (None, _) => {
+            let unused = command.map(|_| ", or pass NULL for an event that nothing uses");
+            format!("call {} when it is no longer needed{}", releaser(object), unused.unwrap_or(""))
+        }
+    };
+    let retained = (references > 1 && grows.is_none())
         .then(|| format!("it still has {references} references; each retain needs a release too"));
-    Finding::new(FindingKind::Leak, message, help)
+    let mut finding = Finding::new(FindingKind::Leak, message, help)
         .at(created, "created here")
         .about(command)
-        .noting(retained)
+        .noting(retained);
+    if grows == Some(false) {
+        finding.severity = Severity::Note;
+        if let Some(via) = library {
+            return finding.inside(via, object.name());
+        }
+    }
+    finding
 }
 
 fn releaser(object: Object) -> &'static str {

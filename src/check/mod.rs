@@ -13,6 +13,7 @@ mod flush;
 mod hang;
 mod host_data;
 mod leak;
+mod library;
 mod race;
 mod unfinished;
 mod waits;
@@ -47,6 +48,7 @@ pub(crate) fn check(model: &Model, graph: &Graph) -> Checked {
     let (others, mut checked) = both(others, || race::find(&facts));
     checked.findings.extend(others);
     checked.findings.extend(hang::find(&facts, hang::Program::Ended, |_| true));
+    checked.findings = library::gather(&facts, checked.findings);
     coverage::add(&facts, &mut checked);
     checked.sort();
     checked

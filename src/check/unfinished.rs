@@ -20,10 +20,16 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         if facts.exited_whole(command.call) && facts.known_done(id) == Ns::MAX {
             tally.add(facts.model.stack_of(command.call), 1, || {
                 let message = format!("{} {verdict} in flight at exit", facts.describe(id));
-                let help = format!(
-                    "set any user event that it waits for, and call clFinish on {} before exit",
-                    command.queue
-                );
+                let help = match facts.library_with_queue(id) {
+                    Some(via) => format!(
+                        "before exit, wait for the work of {via}: read its result, or use the \
+                         library's way to synchronise"
+                    ),
+                    None => format!(
+                        "set any user event that it waits for, and call clFinish on {} before exit",
+                        command.queue
+                    ),
+                };
                 Finding::new(FindingKind::Unfinished, message, help)
                     .at(command.call, "enqueued here")
                     .about([id])

@@ -31,6 +31,9 @@ pub fn find_command(explain: &Explain, text: &str) -> Result<CommandId> {
     if !whole && found.is_none() && (names.is_empty() || is_callers_name(model, text)) {
         found = by_place(explain, text)?;
     }
+    if found.is_none() && names.is_empty() {
+        found = by_other_call(model, text)?;
+    }
     let (command, choice) = match found {
         Some(found) => found,
         None => by_name(explain, name, &names, program)?,
@@ -133,15 +136,8 @@ fn awaited(explain: &Explain, node: Node, what: &str) -> Result<Chosen> {
 /// The slowest command that was enqueued at a place, or else what the longest wait there was for.
 fn by_place(explain: &Explain, text: &str) -> Result<Option<Chosen>> {
     let model = &explain.analysis().model;
-    let site = |call: CallId| model.calls[call].site.index();
     let enqueues = model.commands.iter().map(|command| command.call);
-    let calls = enqueues.chain(model.waits.iter().map(|wait| wait.call));
-    let sites = sites_at(&model.sites.raw, &BTreeSet::from_iter(calls.map(site)), text.trim());
-    let sites = match sites {
-        Ok(sites) => sites,
-        Err(choices) => bail!("{text} fits several places; give one of: {}", listed(choices)),
-    };
-    let is_there = |call| sites.contains(&site(call));
+    let is_there = at_place(model, enqueues.chain(model.waits.iter().map(|it| it.call)), text)?;
     let commands = model.commands.indices().filter(|&id| is_there(model.commands[id].call));
     if let Some(slowest) = slowest(explain, commands, &format!("from {text}")) {
         return Ok(Some(slowest));
@@ -153,6 +149,41 @@ fn by_place(explain: &Explain, text: &str) -> Result<Option<Chosen>> {
     let waits = model.waits.indices().filter(|&wait| is_there(model.waits[wait].call));
     let what = format!("the end of the longest wait at {text}");
     waits.max_by_key(length).map(|wait| awaited(explain, Node::WaitReturn(wait), &what)).transpose()
+}
+
+/// For a place that neither enqueues nor waits: the next command of the thread that made the
+/// longest call there, or else its last.
+fn by_other_call(model: &Model, text: &str) -> Result<Option<Chosen>> {
+    let is_there = at_place(model, model.calls.indices(), text)?;
+    let length = |&id: &CallId| {
+        (model.calls[id].end().map_or(Ns::MAX, |end| end - model.calls[id].start), Reverse(id))
+    };
+    let Some(longest) = model.calls.indices().filter(|&id| is_there(id)).max_by_key(length) else {
+        return Ok(None);
+    };
+    let call = &model.calls[longest];
+    let what = format!("the longest {} at {text}, which enqueues nothing", call.function.name());
+    let mut own = model.commands.indices().filter(|&id| model.call_of(id).thread == call.thread);
+    let next = own.clone().find(|&id| model.commands[id].call > longest);
+    let next = next.map(|id| (id, format!("the first command after {what}")));
+    let chosen =
+        next.or_else(|| Some((own.next_back()?, format!("the last command before {what}"))));
+    chosen.with_context(|| format!("{text} enqueues nothing, and nor does its thread")).map(Some)
+}
+
+/// A test for whether one of some calls is at a typed place.
+fn at_place(
+    model: &Model,
+    calls: impl Iterator<Item = CallId>,
+    text: &str,
+) -> Result<impl Fn(CallId) -> bool> {
+    let site = |call: CallId| model.calls[call].site.index();
+    let mut candidates = BTreeSet::new();
+    candidates.extend(calls.map(site));
+    match sites_at(&model.sites.raw, &candidates, text.trim()) {
+        Ok(sites) => Ok(move |call| sites.contains(&site(call))),
+        Err(choices) => bail!("{text} fits several places; give one of: {}", listed(choices)),
+    }
 }
 
 fn by_name(

@@ -2,7 +2,7 @@
 
 use super::{Category, Explain, Part, Segment, Span};
 use crate::metrics::cpu_time;
-use crate::model::{CallId, CommandId, Function, Kind, NameId, Ns, SiteId, ThreadId};
+use crate::model::{CallId, CommandId, Function, Kind, Model, NameId, Ns, SiteId, ThreadId};
 use rustc_hash::FxHashMap;
 
 /// One thing on the critical path. Its sites are [lines](crate::model::Model::line_of).
@@ -120,6 +120,16 @@ pub struct Cost {
 }
 
 impl Cost {
+    /// Which kernel it is about, if several have its name.
+    pub fn namesake(&self, model: &Model) -> Option<usize> {
+        match self.cause {
+            Cause::Commands(name, _) | Cause::DeviceBusy(name, _) => {
+                model.namesake(name, self.site)
+            }
+            _ => None,
+        }
+    }
+
     /// Its chief line. For host code, the calls before and after that code.
     pub fn sites(&self) -> impl Iterator<Item = SiteId> {
         let after = if let Cause::Code { after, .. } = self.cause { after } else { None };
@@ -210,9 +220,10 @@ impl<'a> PathSums<'a> {
 
     pub fn finish(mut self) -> PathCosts {
         let mut by_line: Vec<Cost> = self.sums.into_values().map(|it| it.0).collect();
-        by_line.sort_by_key(|cost| (cost.cause, std::cmp::Reverse(cost.time), cost.site));
+        let subject = |cost: &Cost| (cost.cause, cost.namesake(self.explain.model));
+        by_line.sort_by_key(|cost| (subject(cost), std::cmp::Reverse(cost.time), cost.site));
         by_line.dedup_by(|other, cost| {
-            let same = other.cause == cost.cause;
+            let same = subject(other) == subject(cost);
             if same {
                 (cost.time, cost.count) = (cost.time + other.time, cost.count + other.count);
                 cost.other_sites += 1;

@@ -255,7 +255,7 @@ fn pair_up<'a>(old: &'a [Entry], new: &'a [Entry]) -> Vec<Pair<'a>> {
         };
         let mut groups = BTreeMap::<_, [Vec<&Entry>; 2]>::new();
         for (side, entries) in unmatched.iter_mut().enumerate() {
-            entries.sort_by_cached_key(|entry| (entry.place().line, entry.place().caller_line));
+            entries.sort_by_cached_key(|entry| (entry.place().line, entry.place().caller_lines));
             entries
                 .drain(..)
                 .for_each(|it| groups.entry((&it.subject, key(it))).or_default()[side].push(it));

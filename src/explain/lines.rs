@@ -33,6 +33,8 @@ pub struct LineCost {
     pub waits: usize,
     /// For how long, within the span.
     pub blocked: Ns,
+    /// Whether any of the calls lies between the start-up and the tear-down.
+    pub steady: bool,
 }
 
 impl Explain<'_> {
@@ -72,7 +74,7 @@ impl Explain<'_> {
         doing: Doing,
     ) -> &'a mut LineCost {
         let site = self.model.line_of(call);
-        rows.entry((site, doing)).or_insert(LineCost {
+        let row = rows.entry((site, doing)).or_insert(LineCost {
             site,
             doing,
             commands: 0,
@@ -81,6 +83,9 @@ impl Explain<'_> {
             bytes: 0,
             waits: 0,
             blocked: 0,
-        })
+            steady: false,
+        });
+        row.steady = row.steady || self.steady_span().contains(self.model.calls[call].start);
+        row
     }
 }

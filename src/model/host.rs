@@ -135,6 +135,8 @@ pub enum FailureCause {
     Null {
         /// Its name.
         argument: &'static str,
+        /// Its type.
+        object: Object,
     },
     /// An argument belongs to another context than the queue or the first event.
     OtherContext {

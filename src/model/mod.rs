@@ -10,6 +10,8 @@ mod facts;
 mod host;
 mod ids;
 mod names;
+mod namesakes;
+mod nearby;
 mod objects;
 mod places;
 mod private;
@@ -129,6 +131,9 @@ pub struct Model {
     listed_events: Vec<Event>,
     spellings: Spellings,
     alike: crate::place::Alike<SiteId>,
+    /// The recorded site behind each of the last sites, which are shown by what lies near them.
+    nearby_origins: Vec<SiteId>,
+    namesakes: rustc_hash::FxHashMap<(NameId, SiteId), usize>,
 }
 
 impl Model {

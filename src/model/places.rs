@@ -1,8 +1,9 @@
 //! Where calls were made.
 
-use super::{CallId, Event, Kind, Model, Site, SiteId, WaitTarget};
+use super::{CallId, Event, Function, Kind, Model, Site, SiteId, WaitTarget};
 use crate::place::{self, Alike, Corrections};
 use crate::trace::{Manifest, StackId};
+use crate::wire::Action;
 use rustc_hash::FxHashMap;
 
 impl Model {
@@ -12,7 +13,7 @@ impl Model {
     }
 
     /// The first site that prints as a call's does: with the user's line, the library function
-    /// that it called, and its caller if it has several. Times are grouped by it.
+    /// that it called, and its callers if it has several. Times are grouped by it.
     pub(crate) fn line_of(&self, call: CallId) -> SiteId {
         self.alike.line[self.calls[call].site]
     }
@@ -26,8 +27,9 @@ impl Model {
     /// Takes the user's word on whose code is whose. Do this before any analysis.
     pub(crate) fn correct_places(&mut self, corrections: &Corrections) {
         if !corrections.is_empty() {
+            self.forget_nearby();
             place::correct(&mut self.sites.raw, &self.modules, corrections);
-            self.alike = Alike::new(&self.sites);
+            self.group_sites();
         }
     }
 
@@ -41,7 +43,13 @@ impl Model {
         let Manifest { stacks: tree, modules, .. } = manifest;
         self.sites = place::sites(tree.clone(), stacks, modules, &Corrections::default()).into();
         self.mark_destructor_waits(releases_after_waits);
+        self.group_sites();
+    }
+
+    fn group_sites(&mut self) {
+        self.place_nearby();
         self.alike = Alike::new(&self.sites);
+        self.tell_namesakes_apart();
     }
 
     /// PyOpenCL waits for a transfer when its event is destroyed, and its module has no symbols to
@@ -69,6 +77,13 @@ impl Model {
                     let Some(next) = later.find(|&id| level(id) == level(wait.call)) else {
                         continue;
                     };
+                    // Nor does one that ends the life of mapped or shared host memory.
+                    let function = self.calls[next].function;
+                    if function == Function::clReleaseMemObject
+                        || matches!(function.action(), Action::Enqueue(Kind::Unmap) | Action::Free)
+                    {
+                        continue;
+                    }
                     let release = releases.binary_search_by_key(&next, |it| it.0);
                     release.is_ok_and(|at| releases[at].1 == only)
                 }

@@ -9,6 +9,7 @@ mod callers;
 mod folders;
 mod function;
 mod names;
+mod nearby;
 mod owner;
 mod patterns;
 mod print;
@@ -16,6 +17,7 @@ mod same;
 mod tree;
 mod typed;
 
+pub use nearby::Nearby;
 pub use patterns::{Corrections, Pattern};
 pub use same::{Alike, Portable};
 pub use typed::sites_at;
@@ -75,7 +77,8 @@ pub fn sites(
     let places = Arc::new(Places { stacks, names, nodes });
     let used = Vec::from_iter(used);
     let callers = callers::telling_apart(&places, &used);
-    let site = |(stack, caller)| Site { places: places.clone(), stack, caller, ..Site::default() };
+    let site =
+        |(stack, callers)| Site { places: places.clone(), stack, callers, ..Site::default() };
     let mut sites = Vec::from_iter(used.into_iter().zip(callers).map(site));
     callers::mark_vague(&mut sites);
     sites
@@ -100,8 +103,10 @@ pub fn correct(
 pub struct Site {
     places: Arc<Places>,
     stack: StackId,
-    /// The frame that tells it from other ways to its line.
-    caller: Option<u32>,
+    /// The frames that tell it from other ways to its line.
+    callers: callers::Callers,
+    /// What stands in for the line of a call that was recorded without its callers.
+    nearby: Option<Arc<Nearby>>,
     /// Whether it is the wait in [`DESTRUCTOR`].
     destructor: bool,
     vague: bool,
@@ -155,9 +160,9 @@ impl Site {
         named.or(self.destructor.then_some(DESTRUCTOR))
     }
 
-    /// If the line is reached from several callers, the one on this way to it.
-    pub(crate) fn caller(&self) -> Option<Place<'_>> {
-        self.caller.map(|frame| self.places.place(frame))
+    /// If the line is reached in several ways, the callers that tell this one, innermost first.
+    pub(crate) fn callers(&self) -> impl Iterator<Item = Place<'_>> {
+        self.callers.iter().flatten().map(|&frame| self.places.place(frame))
     }
 
     /// Who chose to make the call, and so whether the user can take it out.
@@ -179,12 +184,7 @@ impl Site {
         self.node().is_some_and(|node| node.line.1 == Owner::User)
     }
 
-    /// Whether only the innermost address is known, as for a setter, and that lies in a library.
-    pub(crate) fn is_inside_library(&self) -> bool {
-        self.vague && !self.is_users()
-    }
-
-    /// Whether only that address is known, and says little: it is in a library or in a wrapper.
+    /// Whether it has no callers, and says little without: it is in a library or in a wrapper.
     pub(crate) fn is_vague(&self) -> bool {
         self.vague
     }
@@ -205,6 +205,11 @@ impl Site {
     pub(crate) fn is_in_pyopencl(&self) -> bool {
         let module = self.frames().next().and_then(|frame| frame.module.as_deref());
         module.is_some_and(|module| folders::plain(module).contains("pyopencl/_cl."))
+    }
+
+    /// Whether it is that wait, and no program's line is on its stack, as at exit.
+    fn is_bare_destructor(&self) -> bool {
+        self.destructor && self.node().is_none_or(|node| node.line.1 <= Owner::Binding)
     }
 
     /// Says that PyOpenCL waits here because an event is destroyed.

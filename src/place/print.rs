@@ -2,7 +2,7 @@
 
 use super::names::Position;
 use super::typed::is_end_of;
-use super::{Place, Site};
+use super::{DESTRUCTOR, Place, Site};
 use std::fmt;
 use std::path::Path;
 
@@ -16,9 +16,12 @@ impl fmt::Display for Place<'_> {
 /// `gpu.cpp:51 via clblast::Gemm from main.cpp:20`, with the last two parts only where they apply.
 impl fmt::Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(text) = self.without_line(Self::to_string) {
+            return out.write_str(&text);
+        }
         out.write_str(self.place().map_or("an unknown place", Place::name))?;
         self.via().map_or(Ok(()), |via| write!(out, " via {via}"))?;
-        self.caller().map_or(Ok(()), |caller| write!(out, " from {caller}"))
+        self.callers().try_for_each(|caller| write!(out, " from {caller}"))
     }
 }
 
@@ -26,6 +29,18 @@ impl Site {
     /// For tables and sentences: with functions' names cut by `shorten`, and with the function
     /// of a line that is only an offset in a module.
     pub(crate) fn brief(&self, shorten: impl Fn(&str) -> String) -> String {
+        self.shortened(&shorten)
+    }
+
+    /// The whole text of a site whose own line would tell the user nothing.
+    pub(super) fn without_line(&self, show: impl Fn(&Self) -> String) -> Option<String> {
+        self.shown_as_near(show).or_else(|| self.is_bare_destructor().then(|| DESTRUCTOR.into()))
+    }
+
+    fn shortened(&self, shorten: &dyn Fn(&str) -> String) -> String {
+        if let Some(text) = self.without_line(|site| site.shortened(shorten)) {
+            return text;
+        }
         let Some(place) = self.place() else { return self.to_string() };
         let name = |place: Place| match place.places.names.is_in_function(place.index) {
             true => shorten(place.name()),
@@ -36,7 +51,7 @@ impl Site {
             text.extend(place.function().map(|function| format!(" in {}", shorten(function))));
         }
         text.extend(self.via().map(|via| format!(" via {}", shorten(via))));
-        text.extend(self.caller().map(|caller| format!(" from {}", name(caller))));
+        text.extend(self.callers().map(|caller| format!(" from {}", name(caller))));
         text
     }
 }

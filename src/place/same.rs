@@ -5,11 +5,12 @@ use super::{Place, Site};
 use crate::trace::components;
 use index_vec::{Idx, IndexVec};
 use rustc_hash::FxHashMap;
+use std::hash::Hash;
 
 /// For each site of one trace, the first that is at the same place. Results group by these.
 #[derive(Debug)]
 pub struct Alike<I: Idx> {
-    /// The first that prints alike: with the same line, library function and telling caller.
+    /// The first that prints alike: with the same line, library function and telling callers.
     pub line: IndexVec<I, I>,
     /// The first with that line and function, and all the same callers in the user's code.
     pub stack: IndexVec<I, I>,
@@ -18,16 +19,25 @@ pub struct Alike<I: Idx> {
 impl<I: Idx> Alike<I> {
     /// Groups the sites of one trace.
     pub fn new(sites: &IndexVec<I, Site>) -> Self {
-        let firsts = |key: fn(&Site) -> [Option<u32>; 2]| {
-            let mut firsts = FxHashMap::default();
-            let all = sites.iter_enumerated();
-            all.map(|(id, it)| *firsts.entry((key(it), it.via())).or_insert(id)).collect()
+        let line = |site: &Site| match site.without_line(Site::to_string) {
+            Some(text) => Err(text),
+            None => {
+                let numbers = site.place().into_iter().chain(site.callers()).map(Place::number);
+                Ok((Vec::from_iter(numbers), site.via().map(str::to_owned)))
+            }
         };
-        Self {
-            line: firsts(|site| [site.place(), site.caller()].map(|it| it.map(Place::number))),
-            stack: firsts(|site| [site.node().map(|node| node.chain), None]),
-        }
+        let stack = |site: &Site| (site.node().map(|it| it.chain), site.via().map(str::to_owned));
+        Self { line: firsts(sites, line), stack: firsts(sites, stack) }
     }
+}
+
+/// For each site, the first with the same key.
+fn firsts<I: Idx, K: Hash + Eq>(
+    sites: &IndexVec<I, Site>,
+    key: impl Fn(&Site) -> K,
+) -> IndexVec<I, I> {
+    let mut firsts = FxHashMap::default();
+    sites.iter_enumerated().map(|(id, site)| *firsts.entry(key(site)).or_insert(id)).collect()
 }
 
 impl<I: Idx> Default for Alike<I> {
@@ -47,8 +57,8 @@ pub struct Portable<'a> {
     pub line: Option<u32>,
     /// The library function that it calls.
     pub via: Option<&'a str>,
-    /// The line of the caller that is shown with it.
-    pub caller_line: Option<u32>,
+    /// The lines of the callers that are shown with it.
+    pub caller_lines: Vec<Option<u32>>,
 }
 
 impl Site {
@@ -59,7 +69,7 @@ impl Site {
             function: frame.function.as_deref(),
             line: frame.line,
             via: self.via(),
-            caller_line: self.caller().and_then(|caller| caller.frame().line),
+            caller_lines: self.callers().map(|caller| caller.frame().line).collect(),
         })
     }
 }

@@ -272,13 +272,33 @@ fn a_line_with_several_callers_is_shown_with_the_one_that_differs() {
         [&[1, 10], &[1, 11, 20], &[1, 11, 21], &[2, 5, 12], &[2, 5, 5, 13], &[3, 14], &[3], &[1]];
     let sites = trace(ways.map(at_lines));
     let from = |line, caller| format!("a.c:{line} from a.c:{caller}");
-    let places = [from(1, 10), from(1, 11), from(1, 11), from(2, 12), from(2, 13)];
+    let places = [from(1, 10), from(1, 20), from(1, 21), from(2, 12), from(2, 13)];
     let places = Vec::from_iter(places.iter().map(|it| &**it).chain(["a.c:3", "a.c:3", "a.c:1"]));
     assert_places(&sites, &places);
     assert_eq!(at(&sites, "a.c:2"), Ok(vec![3, 4]));
+    assert_eq!(at(&sites, "a.c:1 from a.c:11"), Ok(vec![1, 2]));
     assert_eq!(at(&sites, "/p/a.c:1 from A.C:21"), Ok(vec![2]));
     let alike = Alike::<SiteId>::new(&sites.into());
-    assert_eq!(alike.line.raw, [0, 1, 1, 3, 4, 5, 5, 7].map(SiteId::new));
+    assert_eq!(alike.line.raw, [0, 1, 2, 3, 4, 5, 5, 7].map(SiteId::new));
+
+    let sites = trace([&[1, 5, 20][..], &[1, 6, 20], &[1, 5, 30], &[1, 6, 40]].map(at_lines));
+    let places =
+        [from(1, 5) + " from a.c:20", from(1, 6) + " from a.c:20", from(1, 30), from(1, 40)];
+    assert_places(&sites, &places.each_ref().map(|it| &**it));
+    assert_eq!(at(&sites, "A.C:1 FROM /p/a.c:6 FROM A.C:20"), Ok(vec![1]));
+}
+
+#[test]
+fn a_bindings_helper_is_not_what_the_line_called() {
+    let boost = |file, function| source(&format!("/usr/include/boost/compute/{file}"), 1, function);
+    let stack = [
+        boost("detail/get_object_info.hpp", "boost::compute::detail::get_object_info"),
+        boost("command_queue.hpp", "boost::compute::command_queue::get_info"),
+        boost("command_queue.hpp", "boost::compute::command_queue::get_context"),
+        source("/p/a.cpp", 9, "main"),
+    ];
+    let places = ["a.cpp:9 via boost::compute::command_queue::get_context", "a.cpp:9"];
+    assert_places(&trace([&stack[..], &stack[1..]]), &places);
 }
 
 #[test]

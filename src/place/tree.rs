@@ -20,6 +20,8 @@ pub(super) struct Node {
     pub outer_line: StackId,
     /// The frame that best names what the line called, and how well.
     pub via: Option<(u32, Naming)>,
+    /// The native binding's function that the line called, if it called one.
+    pub binding: Option<u32>,
     /// Whether more than a binding lies between the line and OpenCL.
     pub through_library: bool,
     /// Equal for the stacks whose lines, and those lines' callers, are at the same places.
@@ -66,6 +68,7 @@ pub(super) fn nodes(stacks: &Stacks, names: &Names, judge: &Judge) -> Vec<Node> 
             line: (stack, owner),
             outer_line: StackId::default(),
             via: None,
+            binding: None,
             through_library: false,
             chain: 0,
         };
@@ -85,10 +88,20 @@ pub(super) fn nodes(stacks: &Stacks, names: &Names, judge: &Judge) -> Vec<Node> 
                     (_, Some(_)) => Some(Naming::Private),
                     (_, None) => frame.module.as_ref().map(|_| Naming::Module),
                 };
-                let is_better = naming > outer.via.map(|(_, naming)| naming);
+                // The line did not call the helpers that a binding's function uses.
+                let named = match outer.binding {
+                    Some(binding) => naming.map(|_| (binding, Naming::Public)),
+                    None => naming.map(|it| (own.frame, it)),
+                };
+                let is_better = named.map(|it| it.1) > outer.via.map(|it| it.1);
+                let is_called = owner == Owner::Binding
+                    && frame.language == Language::Native
+                    && outer.via.is_none()
+                    && names.function(index).is_some_and(is_public);
                 Node {
                     line: outer.line,
-                    via: if is_better { naming.map(|it| (own.frame, it)) } else { outer.via },
+                    via: if is_better { named } else { outer.via },
+                    binding: outer.binding.or(is_called.then_some(own.frame)),
                     through_library: outer.through_library || owner > Owner::Binding,
                     chain: outer.chain,
                     ..own

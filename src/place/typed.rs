@@ -72,9 +72,10 @@ impl Search<'_> {
         if let Some(via) = via {
             found.retain(|&index| self.sites[index].via().is_some_and(|it| is_part_of(via, it)));
         }
-        for text in caller.into_iter().chain([line]) {
-            found = self.with_frame_at(&found, text)?;
+        if let Some(callers) = caller {
+            found = self.with_callers(&found, callers)?;
         }
+        found = self.with_frame_at(&found, line)?;
         let vias = found.iter().map(|&index| (index, self.sites[index].via()));
         let whole = vias.clone().filter(|&(_, it)| it == via).map(|(index, _)| index);
         match (via, BTreeSet::from_iter(whole)) {
@@ -84,6 +85,19 @@ impl Search<'_> {
             _ => {
                 one_of(vias.map(|(index, it)| (index, format!("{line} via {}", it.unwrap_or("")))))
             }
+        }
+    }
+
+    /// The text is one caller, or several with `from` between them.
+    fn with_callers(&self, candidates: &BTreeSet<usize>, text: &str) -> Found {
+        const FROM: &str = " from ";
+        let found = self.with_frame_at(candidates, text)?;
+        match text.to_ascii_lowercase().find(FROM).filter(|_| found.is_empty()) {
+            Some(at) => {
+                let inner = self.with_frame_at(candidates, &text[..at])?;
+                self.with_callers(&inner, &text[at + FROM.len()..])
+            }
+            None => Ok(found),
         }
     }
 

@@ -33,7 +33,7 @@ pub(super) fn why_no_lines<'a>(
     // Without lines, code that was inlined into a template of `std::thread` passes for the library's.
     let unlined = users.filter(|frame| frame.line.is_none());
     let own_modules = BTreeSet::from_iter(unlined.filter_map(|frame| frame.module.as_deref()));
-    for site in sites {
+    for site in sites.filter(|site| !site.is_only_near()) {
         let Some(frame) = site.user_frame().filter(|frame| frame.line.is_none()) else { continue };
         let Some(module) = frame.module.as_deref() else {
             causes.extend(frame.file.is_none().then(|| (Cause::NoModule, BTreeSet::new())));

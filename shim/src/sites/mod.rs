@@ -16,7 +16,6 @@ pub use unloads::{forget_unloading, unload_count, while_unloading};
 use crate::arch::Frame;
 use crate::os;
 use crate::thread::Thread;
-use crate::wire::{Action, Function, Role};
 use crate::word_map::{WordMap, hash, scatter};
 use shortcuts::{Shortcuts, Vacancy};
 use std::ops::Range;
@@ -28,28 +27,6 @@ const PAST_WRAPPERS: usize = 8;
 const WHOLE_STACK: usize = 512;
 /// A thread forgets its stacks when they take more words than this.
 const MOST_CACHED: usize = 1 << 18;
-
-/// Whether a function's calls get their whole stacks even if they succeed. Queries, setters and
-/// counts of references are too cheap and too many for that.
-#[inline(always)]
-pub fn has_whole_stack(function: Function) -> bool {
-    match function.action() {
-        // Some drivers compile when they are asked for a program's binaries.
-        Action::Query => function == Function::clGetProgramInfo,
-        Action::Lookup | Action::Retain | Action::Release => false,
-        Action::Other => {
-            use Function::*;
-            let counts_device = matches!(
-                function,
-                clRetainDevice | clReleaseDevice | clRetainDeviceEXT | clReleaseDeviceEXT
-            );
-            let is_setter =
-                function.position(Role::Index).is_some() || function == clSetKernelExecInfo;
-            !counts_device && !is_setter
-        }
-        _ => true,
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 struct CachedAddress {

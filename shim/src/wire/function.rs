@@ -418,6 +418,27 @@ impl Function {
         self.signature().builds
     }
 
+    /// Whether its calls get their whole stacks even if they succeed. Queries, setters and counts
+    /// of references are too cheap and too many for that.
+    #[inline(always)]
+    pub(crate) fn has_whole_stack(self) -> bool {
+        use Function::*;
+        match self.action() {
+            // Some drivers compile when they are asked for a program's binaries.
+            Action::Query => self == clGetProgramInfo,
+            Action::Lookup | Action::Retain | Action::Release => false,
+            Action::Other => {
+                let counts_device = matches!(
+                    self,
+                    clRetainDevice | clReleaseDevice | clRetainDeviceEXT | clReleaseDeviceEXT
+                );
+                let is_setter = self.position(Role::Index).is_some() || self == clSetKernelExecInfo;
+                !counts_device && !is_setter
+            }
+            _ => true,
+        }
+    }
+
     /// Whether this error may come from a command that has failed, and not from the call's own
     /// arguments. After a kernel's fault NVIDIA calls the queue invalid, or gives a code of its own.
     pub(crate) fn may_report_failed_command(self, error: i32) -> bool {

@@ -101,6 +101,12 @@ fn describe(facts: &Facts, change: &HostDataChange, write: WriteState) -> Findin
         }
         (_, true) => "wait for the write's event before freeing the memory",
     };
+    let help = facts.library(facts.call(change.command)).map_or(help.into(), |via| {
+        format!(
+            "if you gave this memory to {via}, keep it as it is until that call's work is done; \
+             if it is the library's own, tell its authors"
+        )
+    });
     let message = format!("the host memory under {name} {what} {when}");
     let mut finding = Finding::new(FindingKind::HostDataChanged, message, help)
         .at(facts.call(change.command), "the driver may read this memory until the write completes")

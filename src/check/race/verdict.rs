@@ -4,6 +4,7 @@ use super::detect::{Detector, Pair};
 use super::host::HostOrder;
 use super::overlap::{Overlap, covers, is_solid};
 use crate::check::facts::Facts;
+use crate::check::library::only_its_authors;
 use crate::check::{Finding, FindingKind};
 use crate::model::{Access, CommandId, Kind, MemoryId, MemoryKind, Mode, Model, SiteId};
 
@@ -94,7 +95,15 @@ impl<'a> Race<'a> {
             _ => format!("{} of {object}", self.shared_bytes()),
         };
         let message = format!("{first} and {second} {verb} on {bytes}: {why}");
-        let mut finding = Finding::new(kind, message, self.cure(model)).about(commands);
+        let mut finding = Finding::new(kind, message, self.cure(facts)).about(commands);
+        if let Some(via) = self.inside(facts) {
+            let mut names = commands.map(|command| model.name_of(command));
+            names.sort();
+            finding = finding.inside(via, &names.join(" "));
+        }
+        let is_users = commands.iter().any(|&it| {
+            model.commands[it].kind == Kind::Kernel && facts.library(facts.call(it)).is_none()
+        });
         for (command, access) in commands.into_iter().zip(accesses) {
             finding = finding.at(facts.call(command), part(model, command, access));
         }
@@ -110,7 +119,12 @@ impl<'a> Race<'a> {
         finding
             .noting(created.map(|site| format!("{object} was created at {site}")))
             .noting(written)
-            .noting(self.doubt.and_then(Doubt::note).map(String::from))
+            .noting(self.doubt.and_then(Doubt::note).map(|(fact, cure)| match cure {
+                Some(cure) if is_users || self.library(facts).is_none() => {
+                    format!("{fact}; {cure}")
+                }
+                _ => fact.into(),
+            }))
     }
 
     fn shared_bytes(&self) -> String {
@@ -123,7 +137,39 @@ impl<'a> Race<'a> {
         }
     }
 
-    fn cure(&self, model: &Model) -> String {
+    /// The library function behind the later command, or else behind the earlier.
+    fn library<'f>(&self, facts: &Facts<'f>) -> Option<&'f str> {
+        self.pair.commands.iter().rev().find_map(|&command| facts.library(facts.call(command)))
+    }
+
+    /// The function, if one line's calls of it enqueue both, on queues that the user did not make.
+    fn inside<'f>(&self, facts: &Facts<'f>) -> Option<&'f str> {
+        let [first, second] = self.pair.commands;
+        let stack = |command| facts.model.stack_of(facts.call(command));
+        facts.library_with_queue(first).filter(|_| stack(first) == stack(second))?;
+        facts.library_with_queue(second)
+    }
+
+    fn cure(&self, facts: &Facts) -> String {
+        let [first, second] = self.pair.commands.map(|command| facts.model.label(command));
+        let kind = self.doubt.map_or(FindingKind::Race, |_| FindingKind::PossibleRace);
+        if let Some(via) = self.inside(facts) {
+            return format!(
+                "{via} enqueues both, on queues that a library made. If two calls of it do, wait \
+                 for the first's work before the second; if one does, {}",
+                only_its_authors(kind)
+            );
+        }
+        match self.library(facts).filter(|_| self.mapped_by.is_none() && !self.held) {
+            Some(via) => format!(
+                "wait for {first} to finish before the call that enqueues {second}; or order the \
+                 two by an event, if {via} offers that"
+            ),
+            None => self.own_cure(facts.model),
+        }
+    }
+
+    fn own_cure(&self, model: &Model) -> String {
         let [first, second] = self.pair.commands.map(|command| model.label(command));
         let [queue, other_queue] = self.pair.commands.map(|command| model.commands[command].queue);
         let listed = format!("put the event of {first} in the wait list of {second}");
@@ -180,25 +226,30 @@ fn may_be_ordered_unseen(model: &Model, commands: [CommandId; 2]) -> bool {
 }
 
 impl Doubt {
-    fn note(self) -> Option<&'static str> {
+    /// What is open, and how the author of the calls can settle it.
+    fn note(self) -> Option<(&'static str, Option<&'static str>)> {
         Some(match self {
             Self::BlockingWrite => return None,
-            Self::Writes => {
-                "it is a race only if a kernel writes there; to show that it does not, make the \
-                 argument const and build with -cl-kernel-arg-info"
-            }
-            Self::Bytes => {
-                "it is a race only if a kernel touches those bytes; a sub-buffer for each part \
-                 shows that it does not"
-            }
-            Self::OnlyBySpecification => {
+            Self::Writes => (
+                "it is a race only if a kernel writes there",
+                Some(
+                    "to show that it does not, make the argument const and build with -cl-kernel-arg-info",
+                ),
+            ),
+            Self::Bytes => (
+                "it is a race only if a kernel touches those bytes",
+                Some("a sub-buffer for each part shows that it does not"),
+            ),
+            Self::OnlyBySpecification => (
                 "it is undefined on paper: no command may touch an object that is mapped for \
-                 writing, or write one that is mapped for reading; a sub-buffer for each part \
-                 avoids that"
+                 writing, or write one that is mapped for reading",
+                Some("a sub-buffer for each part avoids that"),
+            ),
+            Self::Rows => ("the rectangles are too large or irregular to compare row by row", None),
+            Self::FineGrained => ("it is no race if the allocation is fine-grained", None),
+            Self::Unseen => {
+                ("an event from outside the trace, or a lost record, may order them", None)
             }
-            Self::Rows => "the rectangles are too large or irregular to compare row by row",
-            Self::FineGrained => "it is no race if the allocation is fine-grained",
-            Self::Unseen => "an event from outside the trace, or a lost record, may order them",
         })
     }
 }

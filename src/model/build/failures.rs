@@ -104,7 +104,7 @@ impl Builder<'_> {
         handles(arguments).find_map(|(argument, object, handle)| {
             match self.states[process].handles.last(object, handle) {
                 None => (handle == 0 && object != Object::Shared)
-                    .then_some(FailureCause::Null { argument }),
+                    .then_some(FailureCause::Null { argument, object }),
                 Some(&Entry { released: Some(by), .. }) => {
                     Some(FailureCause::Released { object, by })
                 }

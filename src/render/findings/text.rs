@@ -84,6 +84,9 @@ fn note(text: String) -> Element<'static> {
 fn repeats(finding: &Finding) -> Option<String> {
     let count = |noun| counted(finding.count, noun);
     (finding.count > 1).then(|| match finding.kind {
+        FindingKind::Leak if finding.inside.is_some() => {
+            format!("{} like this are never released", count("object"))
+        }
         FindingKind::Leak => format!("{} created here are never released", count("object")),
         FindingKind::FailedCommand => format!("{} failed in all", count("command")),
         FindingKind::Unfinished => format!("{} from here in all", count("command")),
@@ -101,10 +104,11 @@ fn snippet<'a>(
     columns: Option<usize>,
 ) -> Vec<Element<'static>> {
     let (site, label) = (model.site_of(place.call), printable(&place.label));
-    let (at, line) = match (site.place(), site.user_frame().and_then(|it| sources.line(it))) {
+    let at = site.place().filter(|_| !site.is_only_near());
+    let (at, line) = match (at, at.and_then(|it| sources.line(it.frame()))) {
         (Some(at), Some(Ok(line))) => (at, line),
         (at, line) => {
-            let location = at.map_or_else(|| site.to_string(), location);
+            let location = at.map_or_else(|| printable(&site.to_string()), location);
             let mut elements = vec![
                 Origin::path(location).into(),
                 Level::NOTE.with_name("here").message(label).into(),
@@ -138,7 +142,7 @@ fn snippet<'a>(
 
 /// The library function that the user's line called, and the line's callers as far as `main`.
 fn callers(model: &Model, kind: FindingKind, place: &LabelledCall) -> Option<String> {
-    let site = model.site_of(place.call);
+    let site = Some(model.site_of(place.call)).filter(|site| !site.is_only_near())?;
     let callers = Vec::from_iter(site.to_main().skip(1));
     let via =
         site.place().zip(site.via()).map(|(line, via)| printable(&format!("{line} via {via}")));

@@ -41,10 +41,11 @@ impl Results<'_> {
         out.finish()
     }
 
-    /// By time on the device, since waiting has a table of its own.
+    /// By time on the device, since waiting has a table of its own. A table that may be cut
+    /// begins with the steady work.
     pub(super) fn lines(&self, out: &mut Printout, rows: usize) {
         let mut enqueuing = Vec::from_iter(self.report.lines.iter().filter(|it| it.commands > 0));
-        enqueuing.sort_by_key(|line| std::cmp::Reverse(line.device));
+        enqueuing.sort_by_key(|it| std::cmp::Reverse((it.steady || rows == usize::MAX, it.device)));
         self.line_table(out, enqueuing.into_iter(), minor_rows(rows));
     }
 
@@ -97,7 +98,6 @@ impl Results<'_> {
     fn call_table(&self, out: &mut Printout, calls: &[CallCost]) {
         let row = |it: &CallCost| {
             let [median, p99] = spread(it.spread);
-            let site = &self.model().sites[it.site];
             vec![
                 it.function.name().into(),
                 number(it.count),
@@ -105,7 +105,7 @@ impl Results<'_> {
                 duration(it.total),
                 median,
                 p99,
-                if site.is_inside_library() { "inside a library".into() } else { place(site) },
+                place(&self.model().sites[it.site]),
             ]
         };
         let headings = ["Call", ">count", ">failed", ">total", ">median", ">p99", "mostly at"];

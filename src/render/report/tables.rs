@@ -9,6 +9,7 @@ use crate::metrics::recorded;
 use crate::model::{Ns, QueueId, ThreadId};
 use crate::render::terminal::{Printout, brief, percent, place};
 use crate::render::words::{bytes, counted, duration, metric_value, number};
+use std::collections::BTreeSet;
 
 impl Results<'_> {
     pub(super) fn path_table(&self, out: &mut Printout, rows: usize) {
@@ -148,7 +149,14 @@ impl Results<'_> {
         };
         let heading = self.whole_run("Host wait");
         let headings = [&heading, ">count", ">blocked", "where", "cpu"];
-        out.table(&headings, self.report.waits.iter().map(row), minor_rows(rows));
+        let mut waits = Vec::from_iter(&self.report.waits);
+        // A table that may be cut begins with a hang and the steady work.
+        if rows < usize::MAX {
+            let steady = self.report.lines.iter().filter(|it| it.steady && it.waits > 0);
+            let steady = BTreeSet::from_iter(steady.map(|line| line.site));
+            waits.sort_by_key(|it| (it.never_returned == 0, !steady.contains(&it.site)));
+        }
+        out.table(&headings, waits.into_iter().map(row), minor_rows(rows));
     }
 
     pub(super) fn threads(&self, out: &mut Printout, rows: usize) {
