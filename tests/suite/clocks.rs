@@ -408,6 +408,11 @@ fn a_transfer_has_no_floor() {
     let row =
         |at: usize| ["upper_limit", "total_ns"].map(|key| report["commands"][at][key].to_string());
     assert_eq!([row(0), row(1)], [["true", "120000"], ["false", "80000"]]);
+    for by in ["line", "kernel"] {
+        let table = on_clock("", text).transcript(&[&format!("report --by {by}")]);
+        assert!(table.contains("≤120 µs") && table.contains("≤: an upper limit"), "{table}");
+        assert!(!table.contains("≤80"), "{table}");
+    }
 }
 
 #[test]

@@ -166,17 +166,100 @@ fn the_plain_report_begins_with_the_line_that_keeps_the_device_busiest() {
 }
 
 #[test]
-fn a_librarys_leak_is_not_for_the_user_to_release() {
-    let trace = scenario(&["
-        clCreateBuffer @/usr/lib/libsim.so+0x10:sim::zeros @app.c:10
-        clCreateBuffer @app.c:11
-        exit 0 leaking
-    "]);
-    let check = trace.json("check", &["--json"]);
-    let help_at = |place: &str| {
-        let mut findings = check["findings"].as_array().unwrap().iter();
-        findings.rfind(|it| it["sites"][0][0]["place"] == place).unwrap()["help"].to_string()
+fn a_cut_table_begins_with_the_steady_work() {
+    let body = "
+        clEnqueueWriteBuffer queue data blocking runs=90ms @app.c:5
+        repeat 20
+            clEnqueueNDRangeKernel queue blur runs=4ms @app.c:10
+            clFinish queue @app.c:11
+    ";
+    let trace = scenario(&[OBJECTS, body]);
+    for (flags, expected) in [(&[][..], ["app.c:10", "app.c:11"]), (&["--all"], ["app.c:5"; 2])] {
+        let report = text(&trace.run("report", flags).stdout);
+        for (heading, place) in ["Line ", "Host wait"].into_iter().zip(expected) {
+            let first = report.lines().skip_while(|line| !line.starts_with(heading)).nth(1);
+            assert!(first.unwrap().contains(place), "{report}");
+        }
+    }
+}
+
+#[test]
+fn a_call_without_callers_is_placed_by_its_neighbours() {
+    let library = "@/usr/lib/libsim.so+0x90";
+    let body = format!(
+        "
+        thread early
+            clGetPlatformIDs {library}
+            clFlush queue @app.c:5
+        thread poller
+            clGetMemObjectInfo data @/v/lib/python3.12/site-packages/sim/_core.so+0x10
+        repeat 3
+            done = clEnqueueNDRangeKernel queue blur @/usr/lib/libsim.so+0x10:sim::run @app.c:10
+            clReleaseEvent done takes=9ms {library}
+            clFinish queue @app.c:11
+            clGetCommandQueueInfo queue @app.c:12
+        "
+    );
+    let trace = scenario(&[OBJECTS, &body]);
+    let place = |function: &str, flags: &[&str]| {
+        let report = trace.json("report", &[flags, &["--by", "call", "--json"]].concat());
+        let mut calls = report["calls"].as_array().unwrap().iter();
+        let row = calls.find(|it| it["function"] == function).unwrap();
+        row["site"][0]["place"].as_str().unwrap().to_owned()
     };
-    assert!(help_at("app.c:10 via sim::zeros").contains("sim::zeros made it"));
-    assert!(help_at("app.c:11").contains("call clReleaseMemObject"));
+    let release = "app.c:10 via sim::run or later";
+    assert_eq!(place("clReleaseEvent", &[]), release);
+    assert_eq!(place("clGetPlatformIDs", &[]), "app.c:5 or earlier");
+    assert_eq!(place("clGetMemObjectInfo", &[]), "sim");
+    assert_eq!(place("clGetCommandQueueInfo", &[]), "app.c:12");
+    assert_eq!(place("clReleaseEvent", &["--mine", "libsim"]), "libsim.so+0x90");
+    assert_eq!(place("clReleaseEvent", &["--library", "sim::"]), release);
+
+    assert!(text(&trace.run("report", &[]).stdout).contains(release));
+    let why = trace.run("why", &[release]);
+    let said = text(&why.stderr);
+    assert!(said.contains("q0#1 is the first command after the longest clReleaseEvent"), "{said}");
+}
+
+#[test]
+fn kernels_that_share_only_their_name_are_apart_on_the_path() {
+    let trace = scenario(&["
+        queue = clCreateCommandQueue
+        one = clCreateProgramWithSource code=1
+        clBuildProgram one
+        other = clCreateProgramWithSource code=2
+        clBuildProgram other
+        blur = clCreateKernel one
+        clEnqueueNDRangeKernel queue blur runs=50ms @app.c:10
+        clEnqueueNDRangeKernel queue blur runs=20ms @app.c:11
+        blur = clCreateKernel other
+        clEnqueueNDRangeKernel queue blur runs=30ms @app.c:20
+        clFinish queue @app.c:21
+    "]);
+    let report = trace.json("report", &["--json"]);
+    let advice = report["advice"].as_array().unwrap().iter();
+    let savings = advice.filter(|it| it["cure"] == "speed-up-kernel");
+    let savings = savings.map(|it| (it["saving_ns"].as_i64().unwrap() + 500_000) / 1_000_000);
+    assert_eq!(Vec::from_iter(savings), [70, 30]);
+}
+
+#[test]
+fn a_destructors_wait_is_known_although_it_unmaps() {
+    let binding = "@/v/lib/python3.12/site-packages/pyopencl/_cl.abi3.so+0x10";
+    let body = format!(
+        "
+        sent = clEnqueueWriteBuffer queue data @a.py:5
+        clWaitForEvents sent {binding} @a.py:5
+        clReleaseEvent sent
+        clEnqueueMapBuffer queue data blocking pointer=host @a.py:6
+        sent = clEnqueueWriteBuffer queue data @a.py:7
+        clWaitForEvents sent {binding}
+        clEnqueueUnmapMemObject queue data host
+        clReleaseEvent sent
+        "
+    );
+    let rows = rows(&scenario(&[OBJECTS, &body]), &[]);
+    let places = rows.iter().filter_map(|row| Some(row.split_once(" clWaitForEvents")?.0));
+    let destructor = "pyopencl.NannyEvent.__del__";
+    assert_eq!(Vec::from_iter(places), [&format!("a.py:5 via {destructor}"), destructor]);
 }

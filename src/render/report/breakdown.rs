@@ -1,8 +1,10 @@
 //! The tables by line, by kernel and by call.
 
+use super::tables::{floor_note, spread, total};
 use super::{Results, minor_rows};
-use crate::explain::{Basis, Breakdown, CallCost, Doing, KernelCost, LineCost, Spread};
-use crate::model::{Model, Ns};
+use crate::clock::Floor;
+use crate::explain::{Basis, Breakdown, CallCost, Doing, KernelCost, LineCost};
+use crate::model::{Model, NameId};
 use crate::render::terminal::{Printout, place};
 use crate::render::timeline::Items;
 use crate::render::words::{bytes, duration, number};
@@ -28,6 +30,10 @@ impl Results<'_> {
         if out.line_count() == 0 {
             out.paragraph("", "The table is empty: the trace has nothing of that kind.");
         }
+        let floored = self.report.statistics.iter().find(|it| it.is_upper_limit());
+        if let Some(it) = floored.filter(|_| !matches!(breakdown, Breakdown::Calls(_))) {
+            out.paragraph("", &floor_note(it));
+        }
         out.gap();
         let notes = crate::render::no_lines::why_work_has_no_lines(self.model());
         let untimed = "No command has measured times, so there are only counts.";
@@ -49,6 +55,10 @@ impl Results<'_> {
         self.line_table(out, enqueuing.into_iter(), minor_rows(rows));
     }
 
+    fn floors(&self) -> FxHashMap<NameId, Floor> {
+        self.report.statistics.iter().map(|it| (it.name, it.floor)).collect()
+    }
+
     fn line_table<'a>(
         &self,
         out: &mut Printout,
@@ -56,12 +66,17 @@ impl Results<'_> {
         rows: usize,
     ) {
         let model = self.model();
+        let floors = self.floors();
+        let floor = |doing| match doing {
+            Doing::Commands(name) => floors.get(&name).copied().unwrap_or_default(),
+            Doing::Waits(_) => Floor::default(),
+        };
         let row = |it: &LineCost| {
             vec![
                 place(&model.sites[it.site]),
                 doing(model, it.doing).into(),
                 number(it.commands.max(it.waits)),
-                total(it.device, it.estimated),
+                total(floor(it.doing), it.device, it.commands, it.estimated),
                 if it.bytes > 0 { bytes(it.bytes) } else { String::new() },
                 if it.waits > 0 { duration(it.blocked) } else { String::new() },
             ]
@@ -76,15 +91,17 @@ impl Results<'_> {
         let mut programs = FxHashMap::default();
         let clash =
             kernels.iter().any(|it| *programs.entry(it.name).or_insert(it.program) != it.program);
+        let floors = self.floors();
         let row = |it: &KernelCost| {
-            let [median, p99] = spread(it.spread);
+            let floor = floors.get(&it.name).copied().unwrap_or_default();
+            let [median, p99] = spread(floor, it.spread);
             let others = (it.sites.len() > 1).then(|| format!(" (+{})", it.sites.len() - 1));
             vec![
                 model.shown_name(it.name).into(),
                 it.program.filter(|_| clash).map(|it| it.0.to_string()).unwrap_or_default(),
                 it.work_size.map(|it| Items::work_size(&model.work_sizes[it])).unwrap_or_default(),
                 number(it.count),
-                total(it.total, it.measured < it.count),
+                total(floor, it.total, it.count, it.measured < it.count),
                 median,
                 p99,
                 place(&model.sites[it.sites[0]]) + &others.unwrap_or_default(),
@@ -97,7 +114,7 @@ impl Results<'_> {
 
     fn call_table(&self, out: &mut Printout, calls: &[CallCost]) {
         let row = |it: &CallCost| {
-            let [median, p99] = spread(it.spread);
+            let [median, p99] = spread(Floor::default(), it.spread);
             vec![
                 it.function.name().into(),
                 number(it.count),
@@ -111,16 +128,4 @@ impl Results<'_> {
         let headings = ["Call", ">count", ">failed", ">total", ">median", ">p99", "mostly at"];
         out.table(&headings, calls.iter().map(row), usize::MAX);
     }
-}
-
-/// Marked if some of it is inferred, and empty if there is none.
-fn total(time: Ns, estimated: bool) -> String {
-    match time {
-        0 => String::new(),
-        _ => format!("{}{}", if estimated { "~" } else { "" }, duration(time)),
-    }
-}
-
-fn spread(spread: Option<Spread>) -> [String; 2] {
-    spread.map(|it| [it.median, it.p99].map(duration)).unwrap_or_default()
 }

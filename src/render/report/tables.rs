@@ -2,8 +2,10 @@
 
 use super::phases::{subject, window};
 use super::{Results, minor_rows, sentences};
+use crate::clock::Floor;
 use crate::explain::{
-    Basis, Cause, Cost, IdleCause, Overlap, QueueWait, RangeStatistics, Statistics, WaitLine,
+    Basis, Cause, Cost, IdleCause, Overlap, QueueWait, RangeStatistics, Spread, Statistics,
+    WaitLine,
 };
 use crate::metrics::recorded;
 use crate::model::{Ns, QueueId, ThreadId};
@@ -99,19 +101,12 @@ impl Results<'_> {
 
     pub(super) fn commands(&self, out: &mut Printout, rows: usize) {
         let row = |it: &Statistics| {
-            let length =
-                |ns| format!("{}{}", if it.floor.is_near(ns) { "≤" } else { "" }, duration(ns));
-            let spread = it.spread.map(|spread| [spread.median, spread.p99].map(length));
-            let [median, p99] = spread.unwrap_or_default();
-            let about = match (it.measured < it.count, it.is_upper_limit()) {
-                (true, _) => "~",
-                (_, true) if it.floor.is_near(it.total / it.count as i64) => "≤",
-                _ => "",
-            };
-            let total = (it.total > 0).then(|| format!("{about}{}", duration(it.total)));
+            let [median, p99] = spread(it.floor, it.spread);
+            let floor = if it.is_upper_limit() { it.floor } else { Floor::default() };
+            let total = total(floor, it.total, it.count, it.measured < it.count);
             let moved = (it.bytes > 0).then(|| bytes(it.bytes));
             let rate = it.bandwidth.map(|rate| format!("{}/s", bytes(rate as u64)));
-            let [total, moved, rate] = [total, moved, rate].map(Option::unwrap_or_default);
+            let [moved, rate] = [moved, rate].map(Option::unwrap_or_default);
             vec![
                 self.model().shown_name(it.name).into(),
                 number(it.count),
@@ -126,13 +121,7 @@ impl Results<'_> {
         let headings = [&heading, ">count", ">total", ">median", ">p99", ">bytes", ">bandwidth"];
         out.table(&headings, self.report.statistics.iter().map(row), rows);
         if let Some(it) = self.report.statistics.iter().take(rows).find(|it| it.is_upper_limit()) {
-            let floor = duration(it.floor.0);
-            let text = format!(
-                "≤: an upper limit, since this driver's timing adds up to about {floor} to a kernel."
-            );
-            let totals =
-                if it.measured < it.count { " Totals take that off the untimed ones." } else { "" };
-            out.paragraph("", &(text + totals));
+            out.paragraph("", &floor_note(it));
         }
     }
 
@@ -190,6 +179,32 @@ impl Results<'_> {
         let headings = ["Range", ">count", ">total", ">median", ">p99", "the slowest"];
         out.table(&headings, self.report.ranges.iter().map(row), minor_rows(rows));
     }
+}
+
+/// The time of some commands: marked if some is inferred or it is only an upper limit, and empty
+/// if there is none.
+pub(super) fn total(floor: Floor, time: Ns, count: usize, estimated: bool) -> String {
+    match time {
+        0 => String::new(),
+        _ if estimated => format!("~{}", duration(time)),
+        _ if floor.is_near(time / count.max(1) as Ns) => format!("≤{}", duration(time)),
+        _ => duration(time),
+    }
+}
+
+/// The median and the p99.
+pub(super) fn spread(floor: Floor, spread: Option<Spread>) -> [String; 2] {
+    let length = |ns| format!("{}{}", if floor.is_near(ns) { "≤" } else { "" }, duration(ns));
+    spread.map(|it| [it.median, it.p99].map(length)).unwrap_or_default()
+}
+
+pub(super) fn floor_note(it: &Statistics) -> String {
+    let totals =
+        if it.measured < it.count { " Totals take that off the untimed ones." } else { "" };
+    format!(
+        "≤: an upper limit, since this driver's timing adds up to about {} to a kernel.{totals}",
+        duration(it.floor.0)
+    )
 }
 
 /// The span ends before a wait that hangs does, so its time there says little.

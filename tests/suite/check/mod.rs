@@ -5,6 +5,7 @@ mod cures;
 mod faults;
 mod gates;
 mod hang_after;
+mod libraries;
 mod order;
 mod output;
 mod races;

@@ -81,7 +81,9 @@ fn traces_and_the_users_files_are_left_alone() {
             folder.fails(&format!("$0 {writer} -o {trace}"), "it is a trace");
         }
         for file in ["trace.html", "mine.json", "mine.pftrace", "link"] {
-            folder.fails(&format!("$0 {writer} -o {file}"), "not an earlier output");
+            let is_misnamed = writer.starts_with("view") && file.starts_with("mine.");
+            let why = if is_misnamed { "another kind of file" } else { "not an earlier output" };
+            folder.fails(&format!("$0 {writer} -o {file}"), why);
         }
     }
     folder.fails("$0 view --no-open", "cannot write trace.html");
@@ -120,13 +122,13 @@ fn the_outputs_of_version_0_1_are_ours() {
     let starts = files(&repository("tests/fixtures/output-starts"));
     assert_eq!(starts.len(), 6);
     for (path, start) in starts {
-        let name = path.file_name().unwrap().to_str().unwrap();
+        let name = if path.ends_with("calls.csv") { "calls.csv" } else { "earlier" };
         folder.write(name, &start);
         match name {
             "calls.csv" => folder.succeeds("$0 export --format csv -o ."),
             _ => folder.succeeds(&format!("$0 view --no-open -o {name}")),
         };
-        assert!(folder.read(name) != start, "{name}");
+        assert!(folder.read(name) != start, "{path:?}");
     }
 }
 
