@@ -10,7 +10,7 @@ use crate::nesting::Inside;
 use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
 use crate::wire::{self, Action, Function, HandleType, Object, Role, Tag};
-use crate::{clock, os, sites, wrap};
+use crate::{clock, os, wrap};
 use opencl_sys::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS};
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
