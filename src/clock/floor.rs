@@ -16,8 +16,6 @@ impl Floor {
     const HIGHEST: Ns = 9_000;
     /// Timing that costs the host less than this puts no work on the device.
     const LEAST_COST: Ns = 2_000;
-    /// What timing costs on NVIDIA's driver, for a run too short to have measured it.
-    const NVIDIA: Ns = 6_000;
 
     /// Lengths below this say more about the timing than about the command.
     fn reach(self) -> Ns {
@@ -54,12 +52,7 @@ fn shortened(length: Ns, by: Ns) -> Ns {
 
 /// A CPU's driver only reads a clock.
 fn timing_cost(device: &Device) -> Ns {
-    match device.timing_cost {
-        _ if device.cpu => 0,
-        0 if device.platform == "NVIDIA CUDA" => Floor::NVIDIA,
-        ..Floor::LEAST_COST => 0,
-        cost => cost,
-    }
+    if device.cpu || device.timing_cost < Floor::LEAST_COST { 0 } else { device.timing_cost }
 }
 
 /// Timing cannot add more on the device than it costs the host, nor more than most kernels take.

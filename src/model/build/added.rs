@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 
 const INSIDE: usize = 0;
 const AFTER: usize = 1;
+/// What timing adds to an enqueue on NVIDIA's driver 580, for a run that could not measure it.
+const ON_NVIDIA: Ns = 7_000;
 
 /// One thread's part.
 #[derive(Default)]
@@ -102,14 +104,25 @@ impl Builder<'_> {
         }
     }
 
-    /// Cuts each share down to the time that there was for it.
-    pub fn finish_added(&mut self) {
-        let Model { calls, added, devices, threads, .. } = &mut self.model;
-        for (&device, costs) in &self.timing_costs.0 {
-            if let Some(device) = devices.get_mut(device) {
-                device.timing_cost = (costs.total / costs.count.max(1) as f64) as Ns;
+    /// Gives each device its cost of timing.
+    fn finish_timing_costs(&mut self) {
+        for (id, costs) in std::mem::take(&mut self.timing_costs.0) {
+            let Some(device) = self.model.devices.get_mut(id) else { continue };
+            device.timing_cost = (costs.total / costs.count.max(1) as f64) as Ns;
+            if costs.count == 0 && device.platform == "NVIDIA CUDA" {
+                device.timing_cost = ON_NVIDIA;
+                for call in costs.unpriced {
+                    let Call { start, end, .. } = self.model.calls[call];
+                    self.add(call, INSIDE, ON_NVIDIA.min((end - start) / 3 * 2));
+                }
             }
         }
+    }
+
+    /// Cuts each share down to the time that there was for it.
+    pub fn finish_added(&mut self) {
+        self.finish_timing_costs();
+        let Model { calls, added, threads, .. } = &mut self.model;
         let mut next_start = vec![Ns::MAX; threads.len()];
         let narrow = |ns: Ns| ns.clamp(0, u32::MAX.into()) as u32;
         for (index, call) in calls.iter().enumerate().rev() {

@@ -1,6 +1,7 @@
 /* Many tiny launches, for what `--timing auto` makes of them: launches MODE
  *
  *   mixed      `tiny` 12,000 times, `rare` after every 2,000, and 30 of `slow` among the last
+ *   few        `tiny` 100 times
  *   paused     `tiny` 2,400 times, with a pause after each
  *   unwaited   `slow` 6,000 times, and one wait at the end
  *   refused    `tiny` 6,000 times, and no wait's result is looked at
@@ -123,6 +124,8 @@ int main(int argc, char **argv)
             if (round >= 4)
                 batches(slow, round == 4 ? 3 : 27);
         }
+    } else if (!strcmp(mode, "few")) {
+        batches(tiny, 100);
     } else if (!strcmp(mode, "paused")) {
         for (int i = 0; i < 2400; i++) {
             launch(tiny, NULL);

@@ -2,10 +2,11 @@
 //! The scripted cost is a hundred times a plain enqueue's, so the counts hold on a loaded machine.
 
 use super::findings;
-use crate::support::{Driver, DriverLog, Recording, program, record_with};
+use crate::support::{Driver, DriverLog, Recording, program, record_with, succeed};
 use clweave::Analysis;
 use clweave::clock::Quality;
 use clweave::model::{CommandId, Model};
+use clweave::record::{Options, record, shim_path};
 
 const COST_NS: i64 = 100_000;
 const DEAR: (&str, &str) = ("TEST_DRIVER_EVENT_COST", "100us");
@@ -206,6 +207,16 @@ fn the_trace_knows_what_timing_added_even_if_every_command_is_timed() {
 }
 
 #[test]
+fn a_run_too_short_to_measure_timing_is_given_nvidias_known_cost() {
+    for (driver, cost) in [(&NVIDIA[..], 7_000), (&[], 0)] {
+        let model = launches(&[], &[driver, &[DEAR]].concat(), "few").model();
+        assert_eq!(model.devices.first().unwrap().timing_cost, cost);
+        let least = model.commands.iter().map(|it| model.added(it.call).inside).min().unwrap();
+        assert!((cost..cost + 3_000).contains(&least), "{least}");
+    }
+}
+
+#[test]
 fn a_budget_that_makes_no_sense_is_refused() {
     let program = program("programs/timing/launches.c");
     for (options, cause) in [
@@ -217,5 +228,22 @@ fn a_budget_that_makes_no_sense_is_refused() {
         let recording = record_with(Driver::Test, options, &[], &program, &["paused"]);
         assert_eq!(recording.output.status.code(), Some(2), "{options:?}");
         assert!(recording.stderr().contains(cause), "{}", recording.stderr());
+    }
+}
+
+#[test]
+fn auto_is_the_default_of_the_library_and_without_the_launcher() {
+    let folder = tempfile::tempdir().unwrap();
+    let (trace, logs) = (folder.path().join("trace"), folder.path().join("logs"));
+    let command = || {
+        let mut command = Driver::Test.command(program("programs/timing/launches.c"));
+        command.arg("mixed").env(DEAR.0, DEAR.1);
+        command
+    };
+    assert!(record(command(), &Options::new(&trace)).unwrap().status.success());
+    succeed(command().env("LD_PRELOAD", shim_path().unwrap()).env("CLWEAVE_OUTPUT", &logs));
+    for path in [trace, logs] {
+        let tiny = timed(&Model::open(&path).unwrap(), "tiny");
+        assert!((2000..4000).contains(&count(&tiny)), "{path:?}: {}", count(&tiny));
     }
 }
