@@ -152,10 +152,10 @@ pub unsafe fn string<'a>(address: u64) -> &'a [u8] {
 /// # Safety
 /// For the lifetime, `address` is NULL or that of so many bytes which do not change.
 pub unsafe fn bytes<'a>(address: u64, length: u64) -> &'a [u8] {
-    // SAFETY: promised by the caller.
     if address == 0 {
         &[]
     } else {
+        // SAFETY: promised by the caller.
         unsafe { std::slice::from_raw_parts(address as _, length as _) }
     }
 }

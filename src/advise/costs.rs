@@ -46,7 +46,7 @@ pub fn shorter_commands(
         let time_on = |wanted: fn(&Device) -> bool| {
             let commands = commands_of(scope, name, &cost);
             let there = commands.filter(|&id| wanted(&scope.model.devices[scope.device(id)]));
-            total(there.map(|id| scope.length(id)))
+            warm_total(there.map(|id| scope.length(id)).collect())
         };
         let saving = Some(scope.saving(&changes)).filter(|&it| it >= scope.least)?;
         // They may also be why the driver was slow to start others.
@@ -68,4 +68,12 @@ fn commands_of(scope: &Scope, name: NameId, cost: &Cost) -> impl Iterator<Item =
         command.name == name && model.namesake(name, model.line_of(command.call)) == namesake
     });
     named.map(|(id, _)| id)
+}
+
+/// The sum of some commands' lengths, without the compilation that the first may hold.
+fn warm_total(mut lengths: Vec<Ns>) -> Ns {
+    if let [first, others @ ..] = &mut lengths[..] {
+        *first = others.iter().copied().max().map_or(*first, |longest| longest.min(*first));
+    }
+    total(lengths)
 }

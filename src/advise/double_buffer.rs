@@ -1,6 +1,6 @@
 //! `double-buffer`: the waits protect a host array that a write sends, and the next round refills.
 
-use super::{Scope, Stall};
+use super::{Scope, Stall, wait_later};
 use crate::check::Reliance;
 use crate::model::SiteId;
 
@@ -9,7 +9,7 @@ pub fn cures(scope: &Scope, stall: &Stall) -> bool {
         |kind| stall.needs.reliances.iter().filter(move |it| it.0 == kind).flat_map(|it| &it.1);
     let is_reused = |&call| reuses_its_array(scope, scope.model.line_of(call));
     // A second array is not enough to go on without a result.
-    calls(Reliance::Result).next().is_none() && calls(Reliance::WriteSource).any(is_reused)
+    calls(Reliance::WriteSource).any(is_reused) && wait_later::collects_results(scope, &stall.needs)
 }
 
 /// Whether most writes of a line send the same host memory as the one before, and may send other bytes.

@@ -26,7 +26,9 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             && !fewer_launches::is_launching(cost)
     };
     // On the host's own processor, the commands may get faster too.
-    let room = scope.steady - if on_host { 0 } else { busiest_queue(scope) };
+    let busy = if on_host { 0 } else { busiest_queue(scope) };
+    // Commands may run while the host compiles.
+    let room = scope.steady + scope.path.set_up() - busy;
     Vec::from_iter(costs::greatest(scope, is_hosts).into_iter().map(|cost| Advice {
         cure: Cure::SpeedUpHost,
         part: Some(cost.cause.category()),

@@ -111,9 +111,10 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     let mut kept = Vec::<Advice>::new();
     for advice in all {
         let within = |better: &Advice| advice.sites.iter().all(|site| better.sites.contains(site));
-        // A part of a better change is worth saying only if it is the easier one.
+        // A part of a better change is worth saying only if it is the easier one, and only one.
         let is_easy = matches!(advice.cure, Cure::RemoveWait | Cure::UseEvents);
-        if !kept.iter().any(|better| within(better) && (!is_easy || better.cure == advice.cure)) {
+        let wider = Vec::from_iter(kept.iter().filter(|better| within(better)));
+        if wider.is_empty() || is_easy && kept.len() == 1 && wider[0].cure != advice.cure {
             kept.push(advice);
         }
     }
@@ -228,7 +229,8 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
     if gain.is_conditional {
         let meanwhile = wait_later::other_work(scope);
         gain.expected = gain.expected.filter(|_| cure != Cure::RunTogether);
-        if cure == Cure::WaitLater && meanwhile < gain.rank {
+        let is_at_once = || !wait_later::collects_results(scope, &stall.needs);
+        if cure == Cure::WaitLater && meanwhile < gain.rank && is_at_once() {
             (gain.expected, gain.rank) = (Some(meanwhile), meanwhile);
         }
     }

@@ -30,7 +30,7 @@ pub struct Maps(Mutex<VecDeque<Open>>);
 fn words(call: &Call, start: u64, bytes: u64) -> Option<Words> {
     let (last, steps) = (bytes / 4 - 1, MAP_WORDS as u64 - 1);
     let word =
-        |index: u64| if index == steps { last } else { (last / steps * index & !31) + index };
+        |index: u64| if index == steps { last } else { ((last / steps * index) & !31) + index };
     let addresses: [u64; MAP_WORDS] = std::array::from_fn(|index| start + 4 * word(index as u64));
     let mut words = [0; MAP_WORDS];
     let (memory, mut read) = (call.local.with(|it| it.memory), None);

@@ -54,6 +54,13 @@ fn healthy_twins_are_not_given_it() {
 }
 
 #[test]
+fn a_bindings_wait_is_known_though_its_array_was_mapped() {
+    let first = advice(&h200("dropped_event-mended")).swap_remove(0);
+    assert!(!words(&first).contains("clWaitForEvents"), "{first}");
+    assert!(words(&first).contains("also keep the event"), "{first}");
+}
+
+#[test]
 fn what_a_cure_takes_away_gets_no_advice_of_its_own() {
     assert_never(&h200("same_upload-create"), "speed-up-host");
 }

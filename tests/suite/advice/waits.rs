@@ -271,3 +271,19 @@ fn a_wait_that_lets_each_rounds_memory_go_is_only_moved() {
     let advice = assert_first(&trace, "wait-later", &[3]);
     assert!(words(&advice).contains("the memory that is made for them at app.c:1"), "{advice}");
 }
+
+#[test]
+fn results_that_are_collected_are_not_needed_at_once() {
+    let round = |round| {
+        format!(
+            "
+            array result{round}
+            work 20us
+            clEnqueueWriteBuffer first a ptr=left delay=30us @app.c:1
+            clEnqueueReadBuffer first a ptr=result{round} @app.c:2
+            clFinish first @app.c:3
+            "
+        )
+    };
+    assert_first(&run(&String::from_iter((0..40).map(round))), "double-buffer", &[3]);
+}
