@@ -3,7 +3,7 @@
 use super::lines::{LATENCY, total};
 use super::{Advice, Cure, Evidence, Gain, Scope};
 use crate::explain::{Cause, Changes, Cost};
-use crate::model::{CommandId, Device, Kind, NameId};
+use crate::model::{CommandId, Device, Kind, NameId, Ns};
 
 /// How many costs each general rule looks at.
 const MOST_COSTS: usize = 3;
