@@ -61,7 +61,7 @@ impl Account {
 
 impl Budget {
     /// Sets each class's chance, so that timing adds `fraction` to the run. Gives whether some
-    /// class is timed only because its length is not known yet.
+    /// class is timed for a length that is not known, or is old.
     pub fn plan(&mut self, fraction: f64, stretch: &Stretch) -> bool {
         let cost_of = |class: &Class| {
             (class.likely_cost(stretch.ns_per_tick) as f64 * stretch.ns_per_tick
@@ -99,8 +99,11 @@ impl Budget {
                 (weight / weights.max(1.0)).max(if seen >= 8.0 { seen / commands } else { 0.0 });
             let cost = cost_of(class);
             match class.length() {
-                Some([length, _]) if length * fraction >= cost => for_long += share * cost,
-                None if class.timed.load(Relaxed) < MOST_UNCOLLECTED => any_unknown |= seen > 0.0,
+                Some([length, _]) if length * fraction >= cost => {
+                    for_long += share * cost;
+                    any_unknown |= seen > 0.0 && class.uncollected() > STRETCH;
+                }
+                None if class.uncollected() < MOST_UNCOLLECTED => any_unknown |= seen > 0.0,
                 length => {
                     let [length, spread] = length.unwrap_or_default();
                     let doubt = spread + (length + cost) / 16.0;

@@ -98,6 +98,11 @@ impl Class {
         }
     }
 
+    /// How many of its timed commands have not been collected.
+    pub(super) fn uncollected(&self) -> u64 {
+        self.timed.load(Relaxed).saturating_sub(self.measured.load(Relaxed))
+    }
+
     /// The mean length and the mean distance from it; `None` until one of them has been collected.
     pub(super) fn length(&self) -> Option<[f64; 2]> {
         if !self.kind.is_work() {

@@ -6,6 +6,7 @@ use super::cost::{DeviceCost, Samples, bump};
 use super::{Queue, Recent, forget_recent};
 use crate::call::Call;
 use crate::log::Fields;
+use crate::process::Process;
 use crate::thread::Thread;
 use crate::wire::{self, Action, Function, Kind, Object, Role, Tag, Timing};
 use crate::{clock, lock, os};
@@ -44,7 +45,6 @@ pub struct Sampler {
     holding: Samples,
     collecting: Samples,
     has_left_out: AtomicBool,
-    lacks_lengths: AtomicBool,
 }
 
 /// One thread's part in sampling.
@@ -76,7 +76,7 @@ impl Sampler {
             if count >= self.due[0].load(Relaxed)
                 || thread.chunk.tick() >= self.due[1].load(Relaxed)
             {
-                self.plan(thread.process.settings.budget);
+                self.plan(thread.process);
             }
             always |= count < wire::ALWAYS_TIMED || thread.process.saw_failure.load(Relaxed);
         }
@@ -130,7 +130,7 @@ impl Sampler {
 
     #[cold]
     #[inline(never)]
-    fn plan(&self, fraction: f64) {
+    fn plan(&self, process: &Process) {
         let _errno = os::Errno::keep();
         let Ok(mut table) = self.table.try_lock() else { return };
         let (tick, now) = (clock::tick(), os::monotonic());
@@ -147,12 +147,12 @@ impl Sampler {
         self.due[1].store(tick.saturating_add(longest as u64), Relaxed);
         let ticks = self.holding.median().unwrap_or(0) + self.collecting.median().unwrap_or(0);
         let stretch = Stretch { elapsed, ns_per_tick, collection: ticks as f64 * ns_per_tick };
-        self.lacks_lengths.store(table.budget.plan(fraction, &stretch), Relaxed);
-    }
-
-    /// Whether commands are being timed only because none like them has been collected yet.
-    pub(super) fn lacks_lengths(&self) -> bool {
-        self.lacks_lengths.load(Relaxed) && self.commands.load(Relaxed) > wire::ALWAYS_TIMED
+        let lacks_lengths = table.budget.plan(process.settings.budget, &stretch);
+        drop(table);
+        // The first commands are timed whatever their lengths.
+        if lacks_lengths && self.commands.load(Relaxed) + STRETCH > wire::ALWAYS_TIMED {
+            process.sweeper.ask_for_lengths();
+        }
     }
 
     pub fn note_holding(&self, ticks: u64) {

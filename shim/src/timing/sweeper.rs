@@ -29,8 +29,10 @@ pub struct Sweeper {
     pauses: AtomicU32,
     /// Whether the program has released memory since the thread last looked.
     released: AtomicBool,
+    /// Whether the budget has asked for lengths since then.
+    asked: AtomicBool,
     thread: Mutex<Option<os::OwnThread>>,
-    /// With `thread`'s lock, announces `released` and `stopped`.
+    /// With `thread`'s lock, announces `released`, `asked` and `stopped`.
     wake: Condvar,
 }
 
@@ -62,9 +64,19 @@ impl Sweeper {
     /// The program has released a memory object while we hold events.
     #[inline]
     pub fn memory_released(&self) {
-        if !self.released.load(Relaxed) {
+        self.announce(&self.released);
+    }
+
+    /// Commands are being timed because too few like them have been collected.
+    pub fn ask_for_lengths(&self) {
+        self.announce(&self.asked);
+    }
+
+    #[inline]
+    fn announce(&self, news: &AtomicBool) {
+        if !news.load(Relaxed) {
             let _errno = os::Errno::keep();
-            self.released.store(true, Relaxed);
+            news.store(true, Relaxed);
             drop(lock(&self.thread));
             self.wake.notify_one();
         }
@@ -75,7 +87,8 @@ impl Sweeper {
         let mut due = Instant::now() + PERIOD;
         loop {
             self.sweeping.store(false, SeqCst);
-            let idle = |_: &mut _| !self.released.load(Relaxed) && !self.stopped.load(SeqCst);
+            let news = [&self.released, &self.asked, &self.stopped];
+            let idle = |_: &mut _| !news.iter().any(|it| it.load(SeqCst));
             let left = due.saturating_duration_since(Instant::now());
             drop(self.wake.wait_timeout_while(lock(&self.thread), left, idle));
             if self.released.swap(false, Relaxed) {
@@ -91,6 +104,9 @@ impl Sweeper {
                 thread::run_unrecorded(|local| {
                     reclaiming = reclaim::collect_marked(process, local, || !self.is_paused());
                 });
+            }
+            if self.asked.swap(false, Relaxed) {
+                thread::run_unrecorded(|local| self.sweep(process, local, Effort::Passive));
             }
             if Instant::now() < due {
                 continue;
@@ -108,8 +124,6 @@ impl Sweeper {
                     process.threads.note_abandoned_calls(local);
                     if is_quiet {
                         self.sweep(process, local, Effort::Thorough);
-                    } else if process.sampler.lacks_lengths() {
-                        self.sweep(process, local, Effort::Passive);
                     }
                 });
                 if is_quiet && std::mem::replace(&mut named, progress) != progress {

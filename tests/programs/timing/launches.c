@@ -5,6 +5,7 @@
  *   paused     `tiny` 2,400 times, with a pause after each
  *   unwaited   `slow` 6,000 times, and one wait at the end
  *   refused    `tiny` 6,000 times, and no wait's result is looked at
+ *   warmed     `slow` once, a wait, and then `slow` 12,000 times
  *   events     `tiny` 12,000 times, each with an event
  *   profiled   the same on a queue that the program profiles; it reads every end time
  *   late       the same, but it turns profiling on only after 6,000
@@ -133,6 +134,11 @@ int main(int argc, char **argv)
         }
     } else if (!strcmp(mode, "unwaited")) {
         for (int i = 0; i < 6000; i++)
+            launch(slow, NULL);
+    } else if (!strcmp(mode, "warmed")) {
+        launch(slow, NULL);
+        CHECK(clFinish(queue));
+        for (int i = 0; i < 12000; i++)
             launch(slow, NULL);
     } else if (!strcmp(mode, "refused")) {
         for (int i = 1; i <= 6000; i++) {

@@ -76,6 +76,13 @@ fn a_program_that_is_far_ahead_of_its_device_is_timed_whole() {
 }
 
 #[test]
+fn a_kernel_that_was_long_once_is_sampled_though_the_program_never_waits_again() {
+    let model = launches(&[], &[DEAR, ("TEST_DRIVER_COMMANDS", "slow=30ms#1")], "warmed").model();
+    let timed = count(&timed(&model, "slow"));
+    assert!((2000..7000).contains(&timed), "{timed} of 12,001");
+}
+
+#[test]
 fn after_any_sign_of_a_failure_every_event_is_kept() {
     for sign in ["wait", "poll", "callback", "error", "user", "finish", "mistake"] {
         let fails = !matches!(sign, "user" | "finish" | "mistake");
