@@ -2,7 +2,7 @@
 
 use super::outline::{Kept, Outline};
 use super::{Explain, Loop, Part, Segment, Span};
-use crate::model::{CallId, Ns};
+use crate::model::{CallId, Kind, Model, Ns};
 use rustc_hash::FxHashSet;
 
 /// With fewer iterations than this, a loop must take a good part of the run to be its point.
@@ -132,7 +132,7 @@ impl Explain<'_> {
             all.retain(|(_, call)| !rebuilds.contains(call));
             let set_up = Stretches::new(all.iter().rev().map(|it| it.0));
             let loops = found.into_iter().filter_map(|it| self.time_loop(it, &set_up));
-            let (loops, lesser) = by_size(loops.collect(), set_up.outside(self.span));
+            let (loops, lesser) = by_size(self.model, loops.collect(), set_up.outside(self.span));
             let warm = loops.iter().map(Loop::warm_span).collect();
             let outline = Outline::new(self.span, warm, |span| set_up.outside(span));
             // Kernels that rival the loops are what the program is for.
@@ -153,7 +153,7 @@ fn without_warm_up(span: Span, loops: &[Loop]) -> Span {
 }
 
 /// The loops that matter in a run with this much work, the main one first; and the lesser ones.
-fn by_size(mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loop>) {
+fn by_size(model: &Model, mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loop>) {
     // A thread that only looks in now and then may outlast the loop that does the work.
     if let Some((busiest, running)) =
         loops.iter().map(|it| (it.span, it.running)).max_by_key(|it| it.1)
@@ -173,8 +173,13 @@ fn by_size(mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loop>) {
     // Many short loops may add up, as in a benchmark of many kernels.
     let short = loops.iter().filter(|it| matters(it) && it.work() < longest / 10);
     let add_up = short.map(Loop::work).sum::<Ns>() > longest / 2;
-    let is_sizeable =
-        |it: &Loop| it.work() >= longest / 10 || add_up && it.range.is_none() && matters(it);
+    let has_kernel =
+        |it: &Loop| it.commands.keys().any(|&name| model.names[name].kind == Kind::Kernel);
+    let is_sizeable = |it: &Loop| match it.work() >= longest / 10 {
+        // A few rounds of transfers only set something up.
+        true => matters(it) || has_kernel(it),
+        false => add_up && it.range.is_none() && matters(it),
+    };
     // What was found within the annotated loop is that loop.
     let marked = loops.iter().find(|it| it.range.is_some() && is_sizeable(it));
     if let Some(marked) = marked.map(|it| it.span) {

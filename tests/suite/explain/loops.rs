@@ -360,3 +360,11 @@ fn larger_launches_are_not_just_called_slow() {
     };
     assert_eq!([says_so(|at| 64 * at), says_so(|_| 64)], [true, false]);
 }
+
+#[test]
+fn a_few_rounds_of_transfers_before_the_loop_are_start_up() {
+    let trial =
+        "repeat 3\n    clEnqueueWriteBuffer first a blocking runs=10ms @app.c:5\n".to_owned();
+    let steady = &report(&planted(&(trial + &rounds(20, "slow", "10ms", 11))), &[])["steady"];
+    assert_eq!([&steady["start_up_ns"], &steady["work_ns"]].map(ms), [30, 200]);
+}
