@@ -77,13 +77,18 @@ fn loads_driver(function: Function) -> bool {
 /// Some drivers put off compiling until a program's binary or a kernel is asked for.
 fn builds_and_loads(model: &Model) -> impl Iterator<Item = CallId> {
     use Function::*;
-    let mut has_context = FxHashSet::default();
+    let (mut has_context, mut programs) = (FxHashSet::default(), FxHashSet::default());
+    let firsts = model.kernels.iter().filter(|kernel| programs.insert(kernel.program));
+    let first_kernels = FxHashSet::from_iter(firsts.filter_map(|kernel| kernel.created));
     model.calls.iter_enumerated().filter_map(move |(id, call)| {
         let least = match call.function {
             clCreateContext | clCreateContextFromType => {
                 has_context.insert(model.threads[call.thread].process).then_some(FIRST_LAUNCH)?
             }
             clGetProgramInfo => FIRST_LAUNCH,
+            clCreateKernel | clCreateKernelsInProgram if first_kernels.contains(&id) => {
+                FIRST_LAUNCH
+            }
             clCreateKernel | clCreateKernelsInProgram => NEW_SIZE,
             function if loads_driver(function) => FIRST_LAUNCH,
             function => return function.is_build().then_some(id),

@@ -33,6 +33,22 @@ fn compilation_is_set_apart_wherever_it_hides() {
 }
 
 #[test]
+fn making_a_programs_first_kernel_may_compile() {
+    let trace = planted(
+        "
+        clEnqueueNDRangeKernel first quick @app.c:3
+        program = clCreateProgramWithSource
+        clBuildProgram program takes=100ms @app.c:5
+        one = clCreateKernel program takes=8ms @app.c:6
+        other = clCreateKernel program takes=5ms @app.c:7
+        clEnqueueNDRangeKernel first one @app.c:8
+        clFinish first @app.c:9
+        ",
+    );
+    assert_eq!(ms(&report(&trace, &[])["set_up"]["builds_ns"]), 108);
+}
+
+#[test]
 fn builds_that_a_loop_repeats_are_its_work() {
     let trace = planted(&format!("\n        repeat 12{}", build_and_launch(11)));
     let report = report(&trace, &[]);
