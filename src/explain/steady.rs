@@ -2,7 +2,7 @@
 
 use super::outline::{Kept, Outline};
 use super::{Explain, Loop, Part, Segment, Span};
-use crate::model::{CallId, Kind, Model, Ns};
+use crate::model::{CallId, CommandId, Kind, Model, Ns};
 use rustc_hash::FxHashSet;
 
 /// With fewer iterations than this, a loop must take a good part of the run to be its point.
@@ -108,6 +108,12 @@ impl Explain<'_> {
     /// The length of a part of the span without compilation.
     pub(crate) fn work_in(&self, span: Span) -> Ns {
         self.steady().set_up.outside(span)
+    }
+
+    /// The same for the part of a span in which a command ran.
+    pub(super) fn work_during(&self, span: Span, command: CommandId) -> Ns {
+        let times = self.clock.placed(command);
+        self.work_in(span.clip(times.start, times.end))
     }
 
     /// Whether a build or a first launch is one of many that a loop makes, and so is steady work.

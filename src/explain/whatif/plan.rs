@@ -23,7 +23,7 @@ pub(super) struct Task {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Work {
     pub name: NameId,
-    /// Of its part within the plan's span.
+    /// Of its part within the plan's span, and outside any compilation that the plan leaves out.
     pub length: Ns,
     /// That part's share of the command.
     pub share: f32,
@@ -271,8 +271,12 @@ impl<'a> Plan<'a> {
         let length =
             if unrecorded { explain.command_length(command) } else { times.end - times.start };
         let start_delay = (own.min(usual.follow) - timing(times.start - own)).max(0);
-        let inside = self.span.share(times.start, times.end);
-        let is_cut = 0 < inside && inside < times.end - times.start;
+        // What ran while the run was compiling would seem to be new work once that is left out.
+        let inside = match self.left_out {
+            LeftOut::Nothing => self.span.share(times.start, times.end),
+            _ => explain.work_during(self.span, command),
+        };
+        let is_cut = inside < times.end - times.start;
         let share = if is_cut { inside as f32 / (times.end - times.start) as f32 } else { 1.0 };
         let length = if is_cut { length.min(inside) } else { length };
         let task = self.tasks.last_mut().expect("it was just added");

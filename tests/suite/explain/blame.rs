@@ -49,6 +49,25 @@ fn making_a_programs_first_kernel_may_compile() {
 }
 
 #[test]
+fn a_kernel_that_ran_beside_a_build_saves_nothing_of_the_steady_work() {
+    let trace = planted(
+        "
+        clEnqueueNDRangeKernel first quick runs=300ms @app.c:3
+        clBuildProgram takes=1s @app.c:5
+        clEnqueueNDRangeKernel first slow runs=100ms @app.c:8
+        clFinish first @app.c:9
+        ",
+    );
+    for (change, predicted) in [("quick=0", 100), ("slow=0.5", 50)] {
+        let answer = trace.json("whatif", &["--scale", change, "--json"]);
+        assert_eq!(
+            [&answer["steady_ns"], &answer["predicted_steady_ns"]].map(ms),
+            [100, predicted]
+        );
+    }
+}
+
+#[test]
 fn builds_that_a_loop_repeats_are_its_work() {
     let trace = planted(&format!("\n        repeat 12{}", build_and_launch(11)));
     let report = report(&trace, &[]);

@@ -117,21 +117,21 @@ fn two_kinds_of_copy(launches: u32, copies: u32) -> TraceFile {
 
 #[test]
 fn a_kernel_named_copy_stays_apart_from_buffer_copies() {
-    let trace = two_kinds_of_copy(4, 6).beside("new.clweave", &two_kinds_of_copy(8, 3));
+    let trace = two_kinds_of_copy(4, 8).beside("new.clweave", &two_kinds_of_copy(8, 3));
     let rows = |json: &Value, row: fn(&Value) -> Value| {
         Value::from_iter(json["commands"].as_array().unwrap().iter().map(row))
     };
     assert_eq!(
         rows(&report(&trace, &[]), |it| json!([it["name"], it["kind"], ms(&it["total_ns"])])),
-        json!([["copy", "kernel", 40], ["copy", "copy", 6]])
+        json!([["copy", "kernel", 40], ["copy", "copy", 8]])
     );
     let diff = trace.json("diff", &["new.clweave", "--json"]);
     assert_eq!(
         rows(&diff, |it| json!([it["kind"], it["old"]["count"], it["new"]["count"]])),
-        json!([["kernel", 4, 8], ["copy", 6, 3]])
+        json!([["kernel", 4, 8], ["copy", 8, 3]])
     );
     let scales = ["kernel:copy=0.5", "transfer:copy=0.5"];
-    assert_eq!(scales.map(|scale| saving(&trace, &["--scale", scale])), [20, 3]);
+    assert_eq!(scales.map(|scale| saving(&trace, &["--scale", scale])), [20, 4]);
     assert_prints(&trace, "two-copies", &["report", "diff new.clweave", "whatif --scale copy=0.5"]);
 }
 
