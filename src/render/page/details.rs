@@ -139,9 +139,13 @@ fn edge_kind(kind: LinkKind) -> EdgeKind {
 fn stacks(model: &Model) -> (Vec<String>, Vec<Vec<usize>>) {
     let mut frames = IndexMap::new();
     let sites = Vec::from_iter(model.sites.iter().map(|site| {
+        if site.is_only_near() {
+            let text = site.to_string();
+            return vec![frames.insert_full(Err(text.clone()), text).0];
+        }
         Vec::from_iter(site.to_main().map(|place| {
             // A trace holds each frame once, so its address identifies it.
-            let entry = frames.entry(std::ptr::from_ref(place.frame()));
+            let entry = frames.entry(Ok(std::ptr::from_ref(place.frame())));
             let index = entry.index();
             entry.or_insert_with(|| place.with_function(place.name()));
             index
@@ -158,4 +162,19 @@ fn other(items: Items<'_>, item: Item) -> OtherItem<'_> {
         _ => None,
     };
     OtherItem { id: items.id(item), about, call: items.call(item).map(|call| call.index()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::{Frame, Model, Site};
+    use crate::place::Nearby;
+
+    #[test]
+    fn a_call_without_callers_is_shown_by_its_neighbour() {
+        let line = Frame { file: Some("/p/a.c".into()), line: Some(4), ..Frame::default() };
+        let inside = Frame { module: Some("/usr/lib/libsim.so".into()), ..Frame::default() };
+        let mut model = Model::default();
+        model.sites.push(Site::from_iter([inside]).near(Nearby::After(Site::from_iter([line]))));
+        assert_eq!(super::stacks(&model), (vec!["a.c:4 or later".into()], vec![vec![0]]));
+    }
 }
