@@ -55,7 +55,9 @@ fn healthy_twins_are_not_given_it() {
 
 #[test]
 fn a_bindings_wait_is_known_though_its_array_was_mapped() {
-    let first = advice(&h200("dropped_event-mended")).swap_remove(0);
+    // The window has the blocking copies that come before the loop.
+    let window = ["--json", "--from", "210ms", "--to", "275ms"];
+    let first = h200("dropped_event-mended").json("report", &window)["advice"][0].clone();
     assert!(!words(&first).contains("clWaitForEvents"), "{first}");
     assert!(words(&first).contains("also keep the event"), "{first}");
 }
