@@ -120,8 +120,8 @@ fn judge(program: &Program, clweave: &Path, results: &Path, measured: &Measured)
     let [limit, expected] = ["saving_ns", "expected_ns"]
         .map(|key| Some(first[key].as_f64()? / first["steady_ns"].as_f64()?));
     let (holds, verdict) = match expected {
-        _ if gain < LEAST_GAIN && cure == program.cure => (false, "MISS: the cure gains nothing"),
-        _ if gain < LEAST_GAIN => (true, "not slow here"),
+        _ if gain < LEAST_GAIN && cure != program.cure => (true, "not slow here"),
+        None if gain < LEAST_GAIN => (false, "MISS: the cure gains nothing"),
         _ if cure != program.cure => (false, "MISS: another cure"),
         _ if limit.is_none_or(|limit| gain > limit + NOISE) => (false, "MISS: past its limit"),
         Some(expected) if (expected - gain).abs() > TOLERANCE => (false, "MISS: another gain"),

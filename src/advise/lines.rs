@@ -2,7 +2,7 @@
 
 use super::{Gain, Scope};
 use crate::explain::Changes;
-use crate::model::{CallId, Command, CommandId, DeviceId, Ns, SiteId};
+use crate::model::{CallId, Command, CommandId, DeviceId, Model, Ns, SiteId};
 use std::collections::BTreeMap;
 
 /// The bytes that one core copies in a nanosecond, between pages that are in memory.
@@ -33,6 +33,12 @@ pub fn longest<T>(items: impl IntoIterator<Item = T>, time: impl Fn(&T) -> Ns) -
     items.sort_by_cached_key(|item| -time(item));
     items.truncate(3);
     items
+}
+
+/// The next command that the same thread enqueued, if that is near.
+pub fn next_of_thread(model: &Model, id: CommandId) -> Option<CommandId> {
+    let mut later = (id.index() + 1..model.commands.len()).take(64).map(CommandId::new);
+    later.find(|&next| model.call_of(next).thread == model.call_of(id).thread)
 }
 
 impl Scope<'_> {

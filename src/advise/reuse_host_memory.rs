@@ -1,11 +1,14 @@
 //! `reuse-host-memory`: reads land in memory that the program has just allocated and will free
 //! again, and take a fault for every page.
 
-use super::lines::{COPY_RATE, LATENCY, longest, time_for};
+use super::lines::{COPY_RATE, LATENCY, longest, next_of_thread, time_for};
 use super::{Advice, Cure, Evidence, Scope};
 use crate::explain::{Category, Changes};
 use crate::model::{Command, CommandId, Kind, Model, Ns, SiteId};
 use std::collections::BTreeMap;
+
+/// The bytes that the host gives back to the system in a nanosecond; 15 to 24 were seen.
+const FREEING_RATE: f64 = 20.0;
 
 /// The reads of one line into fresh memory.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -50,12 +53,20 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             let faults = (length - time_for(command.bytes, COPY_RATE)).max(0);
             (id, length - (faults as f64 * model.facts.absent_pages[&command.call]) as Ns)
         };
-        let expected = scope.saving(&Changes {
-            lengths: reads.iter().map(|&id| warm(id)).collect(),
-            // A driver that copies through a buffer of its own ends that after the command.
-            latencies: reads.iter().map(|&id| (id, 10 * LATENCY)).collect(),
-            ..Changes::default()
-        });
+        let freeing = |&id: &CommandId| {
+            let next = next_of_thread(model, id)?;
+            Some((next, time_for(model.commands[id].bytes, FREEING_RATE)))
+        };
+        let saving = |length: &dyn Fn(CommandId) -> (CommandId, Ns), latency: Ns| {
+            scope.saving(&Changes {
+                lengths: reads.iter().map(|&id| length(id)).collect(),
+                latencies: reads.iter().map(|&id| (id, latency)).collect(),
+                sooner: reads.iter().filter_map(freeing).collect(),
+                ..Changes::default()
+            })
+        };
+        // A driver that copies through a buffer of its own ends that after the command.
+        let (most, expected) = (saving(&|id| (id, 0), 0), saving(&warm, 10 * LATENCY));
         let discrete = model.facts.discrete.contains_key(&scope.device(reads[0]));
         let (count, rate) = (reads.len(), scope.rate(&reads));
         Advice {
@@ -63,7 +74,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             evidence: Evidence::FreshReads(FreshReads { site, count, rate, discrete }),
             part: Some(Category::Transfer),
             sites: vec![site],
-            gain: scope.gain(scope.saving_if_free(&reads), Some(expected)),
+            gain: scope.gain(most, Some(expected)),
         }
     }))
 }

@@ -1,6 +1,7 @@
 //! Finds the waits that keep work from overlapping. One wait may only hand the blocking on to the
 //! next, so lines are tried alone and together.
 
+use super::lines::next_of_thread;
 use super::{Advice, Cure, Evidence, Gain, Scope};
 use super::{bound_backlog, double_buffer, keep_event, remove_wait, run_together};
 use super::{reuse_objects, use_events, wait_later};
@@ -185,9 +186,8 @@ fn trials<'a>(scope: &Scope<'a>) -> Vec<Trial<'a>> {
 /// the host does in between may be its use.
 fn is_used_at_once(model: &Model, line: &WaitLine) -> bool {
     let WaitTarget::Command(id) = model.waits[line.waits[0]].target else { return false };
-    let later = model.commands.raw[id.index() + 1..].iter().take(64);
-    let mut own = later.filter(|it| model.calls[it.call].thread == model.call_of(id).thread);
-    model.commands[id].kind == Kind::Map && own.next().is_some_and(|it| it.kind == Kind::Unmap)
+    let is_unmap = |next| model.commands[next].kind == Kind::Unmap;
+    model.commands[id].kind == Kind::Map && next_of_thread(model, id).is_some_and(is_unmap)
 }
 
 /// Whether a line is a blocking read or map.
