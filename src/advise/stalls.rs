@@ -7,7 +7,7 @@ use super::{bound_backlog, double_buffer, keep_event, remove_wait, run_together}
 use super::{reuse_objects, use_events, wait_later};
 use crate::check::{Needs, Purpose, Races, Reliance};
 use crate::explain::{Changes, Chief, Order, WaitLine};
-use crate::model::{Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget};
+use crate::model::{CommandId, Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget};
 use crate::place::MadeBy;
 
 /// How many lines are tried alone, and how many together.
@@ -186,7 +186,7 @@ fn trials<'a>(scope: &Scope<'a>) -> Vec<Trial<'a>> {
 /// the host does in between may be its use.
 fn is_used_at_once(model: &Model, line: &WaitLine) -> bool {
     let WaitTarget::Command(id) = model.waits[line.waits[0]].target else { return false };
-    let is_unmap = |next| model.commands[next].kind == Kind::Unmap;
+    let is_unmap = |next: CommandId| model.commands[next].kind == Kind::Unmap;
     model.commands[id].kind == Kind::Map && next_of_thread(model, id).is_some_and(is_unmap)
 }
 

@@ -141,6 +141,9 @@ fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
             "give every queue its work first, and wait afterwards. They take turns because the \
              host blocks in {calls}."
         ),
+        _ if !stall.needs.covered_again.is_empty() => {
+            format!("check whether a later wait can do the work of {calls}.")
+        }
         _ if stall.needs.purpose() == Purpose::Unchecked => {
             format!("move the waiting in {calls} later, if you can. It may be needed.")
         }
