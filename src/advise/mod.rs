@@ -43,14 +43,14 @@ pub use run_together::OneQueue;
 pub use stalls::{Line, Maker, Pile, Stall};
 pub use upload_once::SameUploads;
 
+use crate::analysis::both;
 use crate::explain::{Category, Chief, Cost, Explain, SteadyWork, WaitLine};
 use crate::model::{Model, Ns, SiteId};
 use crate::place::MadeBy;
 use scope::Scope;
 
-/// The rules. Those for waits take what [`stalls`] found.
+/// The rules other than those for waits, which take what [`stalls`] found.
 const RULES: &[fn(&Scope) -> Vec<Advice>] = &[
-    stalls::find,
     run_together::find,
     bound_backlog::find,
     flush::find,
@@ -152,8 +152,12 @@ pub struct Advised {
 /// The changes that could save a hundredth of a span's steady work or more.
 pub fn advise(explain: &Explain, work: &SteadyWork, waits: &[WaitLine]) -> Advised {
     let scope = Scope::new(explain, work, waits);
-    let mut all = Vec::from_iter(RULES.iter().flat_map(|rule| rule(&scope)));
-    all.retain(|it| it.gain.expected.unwrap_or(it.gain.most) >= scope.least);
+    let (mut all, others) = both(
+        || stalls::find(&scope),
+        || Vec::from_iter(RULES.iter().flat_map(|rule| rule(&scope))),
+    );
+    all.extend(others);
+    all.retain(|it| scope.is_worth_saying(&it.gain));
     for Advice { gain, .. } in all.iter_mut().filter(|it| it.is_librarys(scope.model)) {
         *gain = Gain { expected: None, rank: gain.rank / 2, ..*gain };
     }

@@ -44,6 +44,10 @@ impl<'a> Scope<'a> {
         }
     }
 
+    pub fn is_worth_saying(&self, gain: &Gain) -> bool {
+        gain.expected.unwrap_or(gain.most) >= self.least
+    }
+
     /// Whether a user could change a place. Nobody can on a library's own thread.
     pub fn is_in_reach(&self, site: SiteId) -> bool {
         !self.has_user || self.model.sites[site].is_users()

@@ -15,6 +15,7 @@ const MOST_ALONE: usize = 5;
 const MOST_TOGETHER: usize = 12;
 /// How many stalls are searched for races, which takes as long as `check` does.
 const MOST_JUDGED: usize = 3;
+const FEW_WAITS: usize = 64;
 
 type Fits = fn(&Scope, &Stall) -> bool;
 
@@ -107,7 +108,7 @@ struct Trial<'a> {
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let mut needless = Vec::new();
     let trials = trials(scope).into_iter().take(MOST_JUDGED);
-    let mut all = Vec::from_iter(trials.map(|trial| advice(scope, trial.lines, &mut needless)));
+    let mut all = Vec::from_iter(trials.filter_map(|trial| advice(scope, trial, &mut needless)));
     all.sort_by_key(|advice| -advice.gain.rank);
     let mut kept = Vec::<Advice>::new();
     for advice in all {
@@ -196,23 +197,22 @@ fn delivers(model: &Model, line: &WaitLine) -> bool {
         if matches!(model.commands[id].kind, Kind::Read | Kind::Map))
 }
 
-fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) -> Advice {
+fn advice(scope: &Scope, trial: Trial, needless: &mut Vec<WaitId>) -> Option<Advice> {
+    let Trial { mut lines, saving } = trial;
     lines.sort_by_key(|line| line.waits[0]);
     let blocked = lines.iter().fold(0, |sum, line| line.blocked.saturating_add(sum));
-    let changes = without(&lines, Order::ByData);
-    let (mut gain, saving) = (scope.overlap_gain(&changes, blocked), scope.saving(&changes));
+    let mut gain = scope.overlap_gain(&without(&lines, Order::ByData), blocked);
     // In the replay the first round has nothing to overlap with; in the program it may.
     let rounds = lines.iter().map(|line| line.waits.len()).min().unwrap_or(1).max(2) as Ns;
     gain.most =
         (gain.most + gain.most / (rounds - 1)).min(blocked).min(scope.steady).max(gain.most);
-    let needs = needs(scope, &lines, needless);
     let holds_host_back = blocked - saving > (scope.steady - saving) / 5;
     let frame = || lines.iter().find_map(|line| bound_backlog::frame_around(scope, line));
     let pile = || frame().or_else(|| reuse_objects::passing_memory(scope).map(Pile::Memory));
     let mut stall = Stall {
         pile: holds_host_back.then(pile).flatten(),
-        relay: run_together::relay(scope, &needs),
-        needs,
+        relay: None,
+        needs: Needs::default(),
         parts_queues: scope.saving(&without(&lines, Order::Kept)) < saving / 2,
         holds_host_back,
         lines: Vec::from_iter(lines.iter().map(|line| Line {
@@ -223,6 +223,18 @@ fn advice(scope: &Scope, mut lines: Vec<&WaitLine>, needless: &mut Vec<WaitId>) 
         })),
     };
     stall.leave_out_implied_lines();
+    // What a few of the waits deliver can show that the search for races is not worth making.
+    let few = lines.iter().flat_map(|line| line.waits.iter().take(FEW_WAITS).copied());
+    let mut few = Vec::from_iter(few);
+    few.sort_unstable();
+    let glance = Needs::of(scope.model, &scope.explain.analysis().graph, &few, Races::KeptApart);
+    scope.is_worth_saying(&named(scope, stall.clone(), glance, gain).gain).then_some(())?;
+    Some(named(scope, stall, needs(scope, &lines, needless), gain))
+}
+
+/// The cure for a stall whose waits have these needs.
+fn named(scope: &Scope, stall: Stall, needs: Needs, mut gain: Gain) -> Advice {
+    let stall = Stall { relay: run_together::relay(scope, &needs), needs, ..stall };
     let cure =
         CURES.iter().find(|(_, fits)| fits(scope, &stall)).map_or(Cure::WaitLater, |it| it.0);
     gain.is_conditional = may_be_bound(cure, &stall);

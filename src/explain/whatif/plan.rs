@@ -7,8 +7,8 @@ use crate::clock::Quality;
 use crate::explain::{Explain, Part, Span};
 use crate::graph::{Edge, EdgeKind, Node, NodeId};
 use crate::model::{CallId, CommandId, NameId, Ns, ThreadId};
-use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// A node that can be replayed.
 #[derive(Debug, Clone, Copy)]
@@ -80,9 +80,9 @@ pub(super) struct Plan<'a> {
     pub(super) usual: Latency,
     /// Where a replay with no change ends.
     pub(super) unchanged_end: Ns,
-    data_links: OnceCell<Vec<Link>>,
+    data_links: OnceLock<Vec<Link>>,
     /// The host's tasks, sorted by thread and time.
-    host_tasks: OnceCell<Vec<(ThreadId, Ns, u32)>>,
+    host_tasks: OnceLock<Vec<(ThreadId, Ns, u32)>>,
 }
 
 impl<'a> Plan<'a> {
@@ -112,8 +112,8 @@ impl<'a> Plan<'a> {
             recorded: Span { start: span.end, end: span.start },
             usual: usual_latency(explain, nodes),
             unchanged_end: 0,
-            data_links: OnceCell::new(),
-            host_tasks: OnceCell::new(),
+            data_links: OnceLock::new(),
+            host_tasks: OnceLock::new(),
         };
         let usual = plan.usual;
         nodes.iter().for_each(|&node| plan.add(node, usual));

@@ -3,7 +3,7 @@
 use super::overlap::behind;
 use crate::advise::{Backlog, Launches};
 use crate::explain::{Cause, Cost};
-use crate::model::{Kind, Model, Ns};
+use crate::model::{Function, Kind, Model, Ns};
 use crate::place::MadeBy;
 use crate::render::report::sentences::{between, chief_part, host_state, places, what};
 use crate::render::terminal::place;
@@ -66,6 +66,9 @@ pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
                 "call the library less often at {site}: its {} takes the time ({each}).",
                 function.name()
             )
+        }
+        Cause::Calls(Function::clReleaseEvent, _) => {
+            format!("ask for fewer events: releasing them at {site} takes the time ({each}).")
         }
         Cause::Calls(function, _) if function.action() == Action::Release && cost.count > 1 => {
             format!("keep and reuse what {} releases at {site} ({each}).", function.name())
