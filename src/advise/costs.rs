@@ -50,7 +50,7 @@ pub fn shorter_commands(
         };
         let saving = Some(scope.saving(&changes)).filter(|&it| it >= scope.least)?;
         // They may also be why the driver was slow to start others.
-        changes.latencies = scope.commands().map(|(id, _)| (id, LATENCY)).collect();
+        changes.latencies = scope.replayed().map(|id| (id, LATENCY)).collect();
         let side_costs = scope.saving(&changes).min(time_on(|_| true));
         // Whatever ran beside them on the host's processor may have been slowed by as much.
         let most = saving.max(side_costs).max(time_on(|device| device.cpu));

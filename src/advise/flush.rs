@@ -7,7 +7,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     let held = costs::greatest(scope, |it| matches!(it.cause, Cause::Unflushed(_)));
     Vec::from_iter(held.into_iter().map(|cost| {
         // A flush frees all that its queue holds, and later commands gain only with their own.
-        let flushed = scope.commands().map(|(id, _)| id).collect();
+        let flushed = scope.replayed().collect();
         Advice {
             cure: Cure::Flush,
             part: Some(cost.cause.category()),

@@ -61,6 +61,11 @@ impl<'a> Scope<'a> {
         begun.filter(move |&(id, _)| clock.placed(id).end >= span.start)
     }
 
+    /// Those that are replayed, for a change to every command. In a long span they are far fewer.
+    pub fn replayed(&self) -> impl Iterator<Item = CommandId> {
+        self.replayer.iter().flat_map(Replayer::commands)
+    }
+
     /// How long a command ran, less what timing it added.
     pub fn length(&self, command: CommandId) -> Ns {
         self.explain.command_length(command)

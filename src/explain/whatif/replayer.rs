@@ -5,7 +5,7 @@ use super::plan::{LeftOut, Plan};
 use super::replay::Sharing;
 use super::sample::{self, Sample};
 use crate::explain::{Explain, Span};
-use crate::model::Ns;
+use crate::model::{CommandId, Ns};
 use std::collections::BTreeMap;
 
 /// Up to this many nodes are replayed; of more, samples.
@@ -33,6 +33,11 @@ impl<'a> Replayer<'a> {
         };
         let samples = sample::at_most(explain, &sample::all(explain, span), nodes);
         Self { plans: samples.into_iter().map(plan).collect() }
+    }
+
+    /// The commands that a change can reach.
+    pub fn commands(&self) -> impl Iterator<Item = CommandId> {
+        self.plans.iter().flat_map(|(plan, _)| plan.commands()).map(|(_, id)| id)
     }
 
     /// How much shorter the span gets.
