@@ -78,13 +78,19 @@ fn runs(scope: &Scope) -> Vec<Vec<CommandId>> {
     runs
 }
 
+/// A copy has two ends on the device, and both must allow the merge.
 fn layout(model: &Model, run: &[CommandId]) -> Layout {
-    let targets = Vec::from_iter(run.iter().filter_map(|&id| target(model, id)));
+    let accesses = || run.iter().map(|&id| &model.access_sets[model.commands[id].accesses]);
+    let sources = layout_of(&Vec::from_iter(accesses().filter_map(|it| it.first())));
+    sources.max(layout_of(&Vec::from_iter(accesses().filter_map(|it| it.last()))))
+}
+
+fn layout_of(targets: &[&Access]) -> Layout {
     let step = |pair: &[&Access]| pair[1].region.offset.checked_sub(pair[0].region.offset);
     let layouts = targets.windows(2).map(|pair| {
         let (one, next) = (pair[0].region, pair[1].region);
         let is_row = one.rows == 1 && one.slices == 1;
-        let is_even = step(pair) == step(&targets) && one.width == next.width;
+        let is_even = step(pair) == step(targets) && one.width == next.width;
         match step(pair).filter(|_| is_row) {
             _ if pair[0].memory != pair[1].memory => Layout::Apart,
             Some(step) if step == one.width => Layout::Adjacent,

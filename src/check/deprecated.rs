@@ -3,7 +3,7 @@
 //! `clCreateCommandQueue` and `clCreateSampler` are deprecated too, but portable code needs them.
 
 use super::facts::{Facts, Tally};
-use super::library::only_its_authors;
+use super::library::ONLY_ITS_AUTHORS;
 use super::{Finding, FindingKind};
 use crate::model::{Function, ProcessId};
 use rustc_hash::FxHashSet;
@@ -46,7 +46,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
                 let (kind, function) = (FindingKind::DeprecatedCall, facts.function(id));
                 let finding = match facts.library(id) {
                     Some(via) => {
-                        let help = format!("{via} makes this call; {}", only_its_authors(kind));
+                        let help = format!("{via} makes this call; {ONLY_ITS_AUTHORS}");
                         Finding::new(kind, message, help).inside(via, function)
                     }
                     None => Finding::new(kind, message, help),

@@ -43,7 +43,7 @@ fn describe(facts: &Facts, failure: &Failure, code: i32) -> Finding {
     let help = facts.library(failure.call).filter(|_| !is_beyond_call).map_or(help, |via| {
         format!(
             "{via} made this call: check what you pass to it, and whether it reports an error. If \
-             it reports none and its results are right, --allow failed-call hides this"
+             it reports none and its results are right, it may expect the failure"
         )
     });
     let arguments: Vec<_> =

@@ -2,7 +2,7 @@
 //! fault at every line that uses the library.
 
 use super::facts::{Facts, Tally};
-use super::{Finding, FindingKind};
+use super::Finding;
 use crate::model::{CallId, CommandId};
 use crate::place::MadeBy;
 use indexmap::IndexSet;
@@ -26,9 +26,7 @@ impl<'a> Facts<'a> {
 }
 
 /// The help for a fault that is wholly a library's.
-pub fn only_its_authors(kind: FindingKind) -> String {
-    format!("only the library's authors can change that, and --allow {} hides this", kind.name())
-}
+pub const ONLY_ITS_AUTHORS: &str = "only the library's authors can change that";
 
 impl Finding {
     /// Says that it is the same fault wherever that function's library does `what`.

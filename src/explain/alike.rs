@@ -95,11 +95,13 @@ impl Phases {
         };
         let whole = Span { start: 0, end: self.work };
         let outline = Outline::new(whole, loops.clone().map(warm).collect(), Span::length);
-        let kept = std::array::from_fn(|side| runs.iter().any(|run| run.kept[side]));
+        let mut kept = std::array::from_fn(|side| runs.iter().any(|run| run.kept[side]));
         let commands = match kept.contains(&true) {
             true => self.commands,
             false => loops.flat_map(|(it, _)| it.names.values()).sum(),
         };
+        // What lies between two loops is neither start-up nor tear-down, and may be what grew.
+        kept[1] = true;
         (outline.parts(kept).into_iter().map(Span::length).sum(), commands)
     }
 }

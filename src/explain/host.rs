@@ -58,7 +58,8 @@ impl Explain<'_> {
             let later = &parts[parts.partition_point(|part| part.end < blocked.start)..];
             later.first().is_some_and(|part| part.start <= blocked.end)
         };
-        self.lines_of(self.waits_in(span).filter(|it| is_judged(&it.1)).map(|it| it.0), span)
+        let waits = self.waits_in(span).filter(|it| is_judged(&it.1)).map(|it| it.0);
+        self.lines_by(waits, span, |blocked| self.work_in(blocked))
     }
 
     /// The same for some waits, wherever they lie.
@@ -66,6 +67,15 @@ impl Explain<'_> {
         &self,
         waits: impl Iterator<Item = WaitId>,
         span: Span,
+    ) -> Vec<WaitLine> {
+        self.lines_by(waits, span, Span::length)
+    }
+
+    fn lines_by(
+        &self,
+        waits: impl Iterator<Item = WaitId>,
+        span: Span,
+        length: impl Fn(Span) -> Ns,
     ) -> Vec<WaitLine> {
         let mut lines = BTreeMap::new();
         for id in waits {
@@ -84,7 +94,7 @@ impl Explain<'_> {
             let line = lines.entry((site, function)).or_insert_with(empty);
             line.waits.push(id);
             line.never_returned += usize::from(self.model.calls[call].end().is_none());
-            line.blocked = line.blocked.saturating_add(blocked.length());
+            line.blocked = line.blocked.saturating_add(length(blocked));
             line.cpu.add(self, self.model.calls[call].thread, blocked);
         }
         let mut lines: Vec<_> = lines.into_values().collect();

@@ -104,7 +104,8 @@ impl Explain<'_> {
             let steady_overlap = if is_whole { overlap } else { self.overlap_in(&parts) };
             let path = self.path_costs(span);
             let queue_waits = self.queue_waits(span, &queues);
-            (queue_waits, (queues, steady), (overlap, steady_overlap), self.statistics(span), path)
+            let tables = (self.statistics(span), self.wait_lines(span));
+            (queue_waits, (queues, steady), (overlap, steady_overlap), tables, path)
         };
         let of_steady = || {
             let steady = self.steady_work_of(span, judged);
@@ -115,9 +116,9 @@ impl Explain<'_> {
                     advise::advise(self, &steady, &self.unrecorded_waits(&waits, judged, added))
                 }
             };
-            (advice, steady, if is_whole { waits } else { self.wait_lines(span) })
+            (advice, steady)
         };
-        let ((queue_waits, queues, overlaps, statistics, path), (advice, steady, waits)) =
+        let ((queue_waits, queues, overlaps, (statistics, waits), path), (advice, steady)) =
             both(of_queues, of_steady);
         let threads = self.thread_times(span);
         let calls = threads.iter().map(|thread| thread.calls).sum();

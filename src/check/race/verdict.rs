@@ -4,7 +4,7 @@ use super::detect::{Detector, Pair};
 use super::host::HostOrder;
 use super::overlap::{Overlap, covers, is_solid};
 use crate::check::facts::Facts;
-use crate::check::library::only_its_authors;
+use crate::check::library::ONLY_ITS_AUTHORS;
 use crate::check::{Finding, FindingKind};
 use crate::model::{Access, CommandId, Kind, MemoryId, MemoryKind, Mode, Model, SiteId};
 
@@ -152,12 +152,10 @@ impl<'a> Race<'a> {
 
     fn cure(&self, facts: &Facts) -> String {
         let [first, second] = self.pair.commands.map(|command| facts.model.label(command));
-        let kind = self.doubt.map_or(FindingKind::Race, |_| FindingKind::PossibleRace);
         if let Some(via) = self.inside(facts) {
             return format!(
                 "{via} enqueues both, on queues that a library made. If two calls of it do, wait \
-                 for the first's work before the second; if one does, {}",
-                only_its_authors(kind)
+                 for the first's work before the second; if one does, {ONLY_ITS_AUTHORS}"
             );
         }
         match self.library(facts).filter(|_| self.mapped_by.is_none() && !self.held) {

@@ -71,7 +71,11 @@ pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
             format!("ask for fewer events: releasing them at {site} takes the time ({each}).")
         }
         Cause::Calls(function, _) if function.action() == Action::Release && cost.count > 1 => {
-            format!("keep and reuse what {} releases at {site} ({each}).", function.name())
+            format!(
+                "spend less time in {} at {site} ({each}): keep objects for longer, and pass \
+                 wrappers of them by reference.",
+                function.name()
+            )
         }
         Cause::Calls(function, _) if cost.count <= 1 => {
             format!(

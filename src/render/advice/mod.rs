@@ -10,7 +10,7 @@ mod transfers;
 
 use super::terminal::percent;
 use super::words::{ThreadIds, duration};
-use crate::advise::{Advice, Evidence};
+use crate::advise::{Advice, Cure, Evidence};
 use crate::model::{Model, SiteId};
 use crate::place::MadeBy;
 
@@ -48,7 +48,9 @@ pub fn text(model: &Model, advice: &Advice, threads: ThreadIds) -> String {
     let by_library = |&site: &SiteId| model.sites[site].made_by() == MadeBy::Library;
     if advice.is_librarys(model) {
         text += " A library does this, so the change is one of its options, or its own code.";
-    } else if advice.part.is_some() && advice.cure.is_exact() && advice.sites.iter().all(by_library)
+    } else if advice.part.is_some()
+        && (advice.cure.is_exact() || advice.cure == Cure::FewerLaunches)
+        && advice.sites.iter().all(by_library)
     {
         text += " A library makes these calls, so look for its way to do that.";
     }

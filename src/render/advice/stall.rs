@@ -129,7 +129,10 @@ fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
     let removable = lines.iter().all(|it| only_waits(it) && it.maker == Maker::User);
     match cure {
         Cure::WaitLater if stall.needs.purpose() == Purpose::Needless => {
-            format!("wait for the round before, in place of {calls}, which protects nothing.")
+            format!(
+                "wait for the round before, in place of {calls}. While the other waits stay, it \
+                 protects no host memory and prevents no race; keep it if the host times that work."
+            )
         }
         Cure::RemoveWait if removable => format!("remove {calls}."),
         Cure::RemoveWait => format!("stop blocking in {calls}."),

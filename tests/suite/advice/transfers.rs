@@ -226,3 +226,20 @@ fn a_buffer_with_the_same_bytes_is_made_once() {
     assert_never(&tables("writer", |_| 7), "upload-once");
     assert_never(&tables("reader", |step| step / 10), "upload-once");
 }
+
+#[test]
+fn copies_are_adjacent_only_if_their_sources_are_too() {
+    let merged = |source: fn(u64) -> u64| {
+        let copy = |row| {
+            let (from, to) = (source(row), row * 8);
+            format!(
+                "clEnqueueCopyBuffer first data a src_offset={from} dst_offset={to} size=8 delay=20us @app.c:1"
+            )
+        };
+        let table = steps(100, copy) + "clEnqueueNDRangeKernel first reader runs=1ms @app.c:2";
+        let trace = on("device gpu", &(steps(10, |_| table.clone()) + "clFinish first @app.c:3"));
+        advice(&trace).into_iter().find(|it| it["cure"] == "batch-transfers").unwrap()
+    };
+    assert!(words(&merged(|row| row * 8)).contains("side by side"));
+    assert!(words(&merged(|row| row * row * 8)).contains("scattered"));
+}

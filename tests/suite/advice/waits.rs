@@ -287,3 +287,15 @@ fn results_that_are_collected_are_not_needed_at_once() {
     };
     assert_first(&run(&String::from_iter((0..40).map(round))), "double-buffer", &[3]);
 }
+
+#[test]
+fn compiling_at_the_first_launch_is_no_sign_of_a_slow_device() {
+    let launch = |delay| {
+        format!(
+            "work 10ms\nclEnqueueNDRangeKernel first on_a runs=8ms delay={delay} @app.c:1\nclFinish first @app.c:2\n"
+        )
+    };
+    let rounds = launch("1s") + &launch("1us").repeat(20);
+    let advice = assert_first(&run(&(rounds + "clFinish first @app.c:3")), "remove-wait", &[2]);
+    assert!(!words(&advice).contains("pile up"), "{advice}");
+}
