@@ -1,8 +1,8 @@
 //! Faults in calls that a library makes. The user cannot edit those calls, and meets the same
 //! fault at every line that uses the library.
 
-use super::facts::{Facts, Tally};
 use super::Finding;
+use super::facts::{Facts, Tally};
 use crate::model::{CallId, CommandId};
 use crate::place::MadeBy;
 use indexmap::IndexSet;

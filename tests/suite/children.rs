@@ -52,7 +52,8 @@ fn a_forked_child_has_its_own_records_and_inherits_unknown_objects() {
 
 #[test]
 fn forking_while_another_thread_records_is_safe() {
-    let made = commands_by_process(&record(Driver::Test, FAMILY, &["busy"]).succeeded().model());
+    let run = record_with(Driver::Test, &["--timing", "all"], &[], program(FAMILY), &["busy"]);
+    let made = commands_by_process(&run.succeeded().model());
     assert_eq!(made[1..], [2; 20]);
 }
 

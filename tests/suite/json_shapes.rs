@@ -58,7 +58,9 @@ pub fn answers(command: &str) -> Vec<Value> {
         };
         chosen.filter_map(answer).collect::<Vec<Value>>()
     };
-    fixtures::ALL.iter().flat_map(ask).collect()
+    // None of those has advice on a wait.
+    let advised = || TraceFile::fixture("h200/early_read").json(command, &["--json"]);
+    fixtures::ALL.iter().flat_map(ask).chain((command == "report").then(advised)).collect()
 }
 
 #[test]

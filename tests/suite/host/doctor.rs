@@ -89,14 +89,14 @@ fn oclgrind_and_intel_have_every_call(driver: Driver) {
 #[test]
 fn each_way_of_failing_is_told_apart() {
     let mut doctor = Driver::Test.command(CLWEAVE);
-    let script = "clEnqueueMarker=-59,clEnqueueBarrier=hang,clEnqueueWaitForEvents=exit,\
-                  clEnqueueBarrierWithWaitList=crash";
+    let script = "clEnqueueMarker=crash,clEnqueueBarrier=hang,clEnqueueWaitForEvents=exit,\
+                  clEnqueueBarrierWithWaitList=-59";
     doctor.env("TEST_DRIVER_REFUSE", script);
     let diagnosis = examine(doctor, "10");
     let failing = ["clEnqueueMarker", "clEnqueueBarrier", WAIT, "clEnqueueBarrierWithWaitList"];
     assert_fails(device(&diagnosis), &failing);
     let ways =
-        ["CL_INVALID_OPERATION (-59)", "hangs (no answer in 10s)", "exits the", "crashes the"];
+        ["crashes the", "hangs (no answer in 10s)", "exits the", "CL_INVALID_OPERATION (-59)"];
     for (name, way) in failing.into_iter().zip(ways) {
         assert_has(&line(&diagnosis, name), &[way]);
     }

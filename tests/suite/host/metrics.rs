@@ -159,7 +159,7 @@ fn hardware_metrics_take_the_same_path() {
 #[test]
 fn an_unknown_metric_is_refused_with_the_nearest() {
     for (typed, nearest) in
-        [("cpu_tme", "cpu-time"), ("IPC", "ipc"), ("cache-miss", "cache-misses")]
+        [("cpu_tme", "cpu-time"), ("ipx", "ipc"), ("cache-miss", "cache-misses")]
     {
         assert_refused(
             burn(&format!("cycles,{typed}"), &[], ""),

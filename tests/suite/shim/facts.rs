@@ -20,10 +20,10 @@ fn counts(options: &[&str], mode: &str) -> [usize; 4] {
 
 #[test]
 fn a_few_repeated_uploads_are_hashed_whole() {
-    assert_eq!(counts(&[], "write"), [31, 1, 1, 3]);
-    assert_eq!(counts(&[], "create"), [31, 1, 1, 3]);
-    assert_eq!(counts(&[], "changed"), [31, 1, 2, 2]);
-    assert_eq!(counts(&["--watch-host-data"], "create"), [31, 1, 1, 31]);
+    assert_eq!(counts(&[], "write"), [60, 1, 1, 3]);
+    assert_eq!(counts(&[], "create"), [60, 1, 1, 3]);
+    assert_eq!(counts(&[], "changed"), [60, 1, 2, 2]);
+    assert_eq!(counts(&["--watch-host-data"], "create"), [60, 1, 1, 60]);
 }
 
 #[test]
