@@ -3,7 +3,7 @@
 use super::lines::{COPY_RATE, LATENCY, grouped, longest, time_for, total};
 use super::{Advice, Cure, Evidence, Scope};
 use crate::explain::{Category, Changes};
-use crate::model::{Access, CommandId, Kind, Model, Ns, SiteId};
+use crate::model::{Access, CommandId, Kind, Mode, Model, Ns, SiteId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -78,6 +78,23 @@ fn runs(scope: &Scope) -> Vec<Vec<CommandId>> {
     runs
 }
 
+/// Whether a transfer of a run touches bytes that another writes, as when an array is shifted.
+/// Their order matters then, and OpenCL refuses one copy whose ends overlap.
+fn depends_on_order(model: &Model, run: &[CommandId]) -> bool {
+    let accesses = run.iter().flat_map(|&id| &model.access_sets[model.commands[id].accesses]);
+    let roots = grouped(accesses.map(|it| (model.memories[it.memory].root, it)));
+    roots.into_values().any(|mut all| {
+        all.sort_by_key(|it| it.region.offset);
+        let (mut touched, mut written) = (0, 0);
+        all.into_iter().any(|&Access { region, mode, .. }| {
+            let overlaps = region.offset < if mode == Mode::Read { written } else { touched };
+            touched = region.end().max(touched);
+            written = if mode == Mode::Read { written } else { region.end().max(written) };
+            overlaps
+        })
+    })
+}
+
 /// A copy has two ends on the device, and both must allow the merge.
 fn layout(model: &Model, run: &[CommandId]) -> Layout {
     let accesses = || run.iter().map(|&id| &model.access_sets[model.commands[id].accesses]);
@@ -121,7 +138,9 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         total(runs.iter().map(length))
     };
     let lines = grouped(runs(scope).into_iter().map(|run| (key(run[0]), run)));
-    let lines = lines.into_iter().filter(|(_, runs)| time(runs) >= scope.least);
+    let lines = lines.into_iter().filter(|(_, runs)| {
+        time(runs) >= scope.least && !runs.iter().any(|run| depends_on_order(model, run))
+    });
     let lines = longest(lines, |(_, runs)| time(runs));
     lines.into_iter().map(|((site, kind), runs)| advice(scope, site, kind, &runs)).collect()
 }

@@ -17,7 +17,7 @@ pub fn greatest(scope: &Scope, wanted: impl Fn(&Cost) -> bool) -> Vec<Cost> {
             cause => cause,
         };
         let subject = (cause, cost.namesake(scope.model));
-        match costs.iter_mut().find(|it| (it.cause, it.namesake(scope.model)) == subject) {
+        match costs.iter_mut().find(|it| it.subject(scope.model) == subject) {
             Some(other) => other.time += cost.time,
             None => costs.extend(Some(Cost { cause, ..cost.clone() }).filter(&wanted)),
         }

@@ -2,12 +2,9 @@
 
 use super::lines::LATENCY;
 use super::{Advice, Cure, Evidence, Gain, Scope};
-use crate::explain::{Category, Cause, Cost};
+use crate::explain::{Category, Cause, Cost, OVERHEAD};
 use crate::model::{Function, Ns, SiteId};
 use crate::wire::Action;
-
-/// A stretch of host code that is shorter than this may be all a binding's work for one launch.
-pub const OVERHEAD: Ns = 100_000;
 
 /// What it costs to start the commands of a span.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,10 +1,9 @@
 //! `wait-later`: the host may need what the waits give, but perhaps not yet. It is the cure of
 //! every stall that no other fits, since it takes no wait away.
 
-use super::fewer_launches::OVERHEAD;
 use super::{Scope, Stall};
 use crate::check::{Needs, Reliance};
-use crate::explain::Cause;
+use crate::explain::{Cause, OVERHEAD};
 use crate::model::Ns;
 use rustc_hash::FxHashSet;
 

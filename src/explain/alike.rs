@@ -45,6 +45,8 @@ pub(super) struct LoopTimes {
 pub(super) struct Compared {
     /// The steady work, and its commands.
     pub steady: (Ns, usize),
+    /// The part of that which lies between loops, and which the run's report sets apart.
+    pub between: Ns,
     /// What it sets apart, compilation aside.
     pub apart: Ns,
     /// Those of the loop that stands for the first run's main one, if every run has a loop.
@@ -77,8 +79,9 @@ impl Phases {
         }
     }
 
-    /// Its steady work and the commands of that, with all that is steady in any of the runs.
-    fn steady(&self, runs: &[&Self]) -> (Ns, usize) {
+    /// With all that is steady in any of the runs: its steady work, the commands of that, and the
+    /// time that is left between its loops.
+    fn steady(&self, runs: &[&Self]) -> (Ns, usize, Ns) {
         let mut colds = Vec::from_iter(self.loops.iter().map(|it| it.is_steady.then_some(it.cold)));
         let others = runs.iter().flat_map(|run| run.loops.iter().take(MOST_LOOPS));
         for other in others.filter(|it| it.is_steady) {
@@ -95,14 +98,13 @@ impl Phases {
         };
         let whole = Span { start: 0, end: self.work };
         let outline = Outline::new(whole, loops.clone().map(warm).collect(), Span::length);
-        let mut kept = std::array::from_fn(|side| runs.iter().any(|run| run.kept[side]));
+        let kept = std::array::from_fn(|side| runs.iter().any(|run| run.kept[side]));
         let commands = match kept.contains(&true) {
             true => self.commands,
             false => loops.flat_map(|(it, _)| it.names.values()).sum(),
         };
-        // What lies between two loops is neither start-up nor tear-down, and may be what grew.
-        kept[1] = true;
-        (outline.parts(kept).into_iter().map(Span::length).sum(), commands)
+        let length = |kept| outline.parts(kept).into_iter().map(Span::length).sum::<Ns>();
+        (length(kept), commands, length([kept[0], true, kept[2]]) - length(kept))
     }
 }
 
@@ -164,8 +166,8 @@ impl LoopTimes {
     }
 }
 
-/// Each run's side, in their order.
-pub(super) fn compare(runs: &[&Phases]) -> Vec<Compared> {
+/// Each run's side, in their order. `with_gaps` counts the time between loops as steady work.
+pub(super) fn compare(runs: &[&Phases], with_gaps: bool) -> Vec<Compared> {
     let loops = runs[0].loops.first().and_then(|main| {
         let alike = runs.iter().map(|run| Some(&run.loops[main.among(&run.loops)?]));
         alike.collect::<Option<Vec<_>>>()
@@ -179,8 +181,10 @@ pub(super) fn compare(runs: &[&Phases]) -> Vec<Compared> {
         let share = added.map_or(0.0, |(added, work)| added as f64 / work.max(1) as f64);
         let unrecorded = |time: Ns| time - (time as f64 * share) as Ns;
         // Start-up is set apart in all runs or in none.
-        let (steady, commands) =
-            if loops.is_some() { run.steady(runs) } else { (run.work, run.commands) };
+        let (steady, commands, gaps) =
+            if loops.is_some() { run.steady(runs) } else { (run.work, run.commands, 0) };
+        let between = if with_gaps { gaps } else { 0 };
+        let steady = steady + between;
         let iterations = loops.as_ref().zip(coarsest).map(|(loops, coarsest)| {
             let (own, merged) = (loops[index], loops[index].iterations_in_one_of(coarsest));
             let times = own.iterations.chunks_exact(merged).map(|it| unrecorded(it.iter().sum()));
@@ -188,6 +192,7 @@ pub(super) fn compare(runs: &[&Phases]) -> Vec<Compared> {
         });
         Compared {
             steady: (steady - added.map_or(0, |it| it.0).min(steady), commands),
+            between,
             apart: run.work - steady,
             iterations,
             unrecorded: added.is_some(),

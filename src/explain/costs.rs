@@ -130,6 +130,11 @@ impl Cost {
         }
     }
 
+    /// Equal for two costs of one thing.
+    pub fn subject(&self, model: &Model) -> (Cause, Option<usize>) {
+        (self.cause, self.namesake(model))
+    }
+
     /// Its chief line. For host code, the calls before and after that code.
     pub fn sites(&self) -> impl Iterator<Item = SiteId> {
         let after = if let Cause::Code { after, .. } = self.cause { after } else { None };
@@ -220,7 +225,7 @@ impl<'a> PathSums<'a> {
 
     pub fn finish(mut self) -> PathCosts {
         let mut by_line: Vec<Cost> = self.sums.into_values().map(|it| it.0).collect();
-        let subject = |cost: &Cost| (cost.cause, cost.namesake(self.explain.model));
+        let subject = |cost: &Cost| cost.subject(self.explain.model);
         by_line.sort_by_key(|cost| (subject(cost), std::cmp::Reverse(cost.time), cost.site));
         by_line.dedup_by(|other, cost| {
             let same = subject(other) == subject(cost);

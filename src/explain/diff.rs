@@ -3,7 +3,7 @@
 use super::alike::{self, Compared, Phases};
 use super::comparable::{DeviceModel, Shortfall};
 use super::noise::middle;
-use super::{Basis, Category, Change, Counts, Explain, Measure, Overlap};
+use super::{Basis, Category, Change, Counts, Direction, Explain, Measure, Overlap};
 use crate::graph::cross_queue_producers;
 use crate::model::{Name, NameId, Ns, Site, SiteId, Spellings};
 use crate::place::Portable;
@@ -89,6 +89,8 @@ pub struct Diff<'a> {
     pub changes: Vec<Change>,
     /// What the steady work leaves out besides compilation: the median of each side.
     pub apart: [Ns; 2],
+    /// The same of the time between loops, if that grew and so counts as steady work.
+    pub between: Option<[Ns; 2]>,
     /// For each side, how many of its own iterations are compared as one.
     pub merged: [usize; 2],
     /// Whether the steady work and the iteration leave out what recording added.
@@ -174,16 +176,24 @@ impl<'a> Diff<'a> {
     /// Each side has at least one run.
     pub fn new(old: &'a [Profile], new: &'a [Profile]) -> Self {
         let (runs, measures) = ([old, new], [Measure::Steady, Measure::Iteration, Measure::Span]);
-        let compared = alike::compare(&Vec::from_iter(old.iter().chain(new).map(|it| &it.phases)));
-        let all = Vec::from_iter(old.iter().chain(new).zip(compared));
-        let changes =
-            Vec::from_iter(measures.into_iter().filter_map(|it| Change::new(it, &all, old.len())));
-        let of_sides = |value: fn(&Compared) -> Ns| {
+        let phases = Vec::from_iter(old.iter().chain(new).map(|it| &it.phases));
+        let [loops, with_gaps] = [false, true].map(|with_gaps| {
+            let all = Vec::from_iter(old.iter().chain(new).zip(alike::compare(&phases, with_gaps)));
+            let changes = measures.into_iter().filter_map(|it| Change::new(it, &all, old.len()));
+            (Vec::from_iter(changes), all)
+        });
+        let of_sides = |all: &[(&Profile, Compared)], value: fn(&Compared) -> Ns| {
             <[_; 2]>::from(all.split_at(old.len()))
                 .map(|side| middle(&Vec::from_iter(side.iter().map(|it| value(&it.1)))))
         };
-        let merged = of_sides(|it| it.iterations.as_ref().map_or(1, |it| it.merged as Ns));
-        let (apart, unrecorded) = (of_sides(|it| it.apart), all[0].1.unrecorded);
+        // The time between two loops may be what grew. If it is not, it would only hide a change.
+        let (steady, gaps) = (&with_gaps.0[0], of_sides(&with_gaps.1, |it| it.between));
+        let counts = gaps[1] > gaps[0] + gaps[0] / 10
+            && steady.growth() > loops.0[0].growth().max(0.0)
+            && steady.direction() != Direction::WithinNoise;
+        let (changes, all) = if counts { with_gaps } else { loops };
+        let merged = of_sides(&all, |it| it.iterations.as_ref().map_or(1, |it| it.merged as Ns));
+        let (apart, unrecorded) = (of_sides(&all, |it| it.apart), all[0].1.unrecorded);
         let (old, new) = (&old[changes[0].old.typical_run()], &new[changes[0].new.typical_run()]);
         let name = |entry: &'a Entry| match &entry.subject {
             Subject::Commands(name) => Some(name),
@@ -194,6 +204,7 @@ impl<'a> Diff<'a> {
             runs,
             changes,
             apart,
+            between: counts.then_some(gaps),
             merged: merged.map(|count| count as usize),
             unrecorded,
             old,

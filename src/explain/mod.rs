@@ -63,6 +63,9 @@ use crate::clock::{Clock, Quality};
 use crate::graph::{Graph, Node, NodeId};
 use crate::model::{CommandId, DeviceId, Model, Ns, ThreadId};
 
+/// A stretch of host code that is shorter than this may be all a binding's work for one command.
+pub(crate) const OVERHEAD: Ns = 100_000;
+
 /// What the figures of a trace rest on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

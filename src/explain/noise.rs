@@ -149,9 +149,13 @@ impl Change {
             let (runs, commands) = values.iter().copied().unzip();
             Times { runs, commands }
         };
-        // The iterations say nothing of how builds and start-up vary.
-        let covers = |(run, compared): &(&Profile, Compared)| {
-            measure != Measure::Span || run.phases.work - compared.apart >= run.span / 10 * 9
+        // The iterations say nothing of how builds, start-up and the time between loops vary.
+        let covers = |(run, compared): &(&Profile, Compared)| match measure {
+            Measure::Span => {
+                run.phases.work - compared.apart - compared.between >= run.span / 10 * 9
+            }
+            Measure::Steady => compared.between <= compared.steady.0 / 10,
+            Measure::Iteration => true,
         };
         let (old, new) = (times(&values[..old]), times(&values[old..]));
         let noise = match runs {

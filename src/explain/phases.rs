@@ -4,7 +4,7 @@ use super::loops::{FEWEST_ITERATIONS, Iteration};
 use super::statistics::median;
 use super::whatif::Unrecorded;
 use super::{Cause, Cost, Explain, Loop, PathCosts, Span};
-use crate::model::Ns;
+use crate::model::{Model, Ns};
 
 /// How many slow iterations are explained.
 const MOST_SLOW: usize = 5;
@@ -118,8 +118,9 @@ impl Explain<'_> {
             iteration,
             costs: path.steady().cloned().collect(),
         });
-        let main_loop =
-            within.zip(warm).and_then(|(within, warm)| summary(within.1, warm.1, &slow, samples));
+        let main_loop = within
+            .zip(warm)
+            .and_then(|(within, warm)| summary(self.model, within.1, warm.1, &slow, samples));
         let (loops, beside) = self.loops_in(steady);
         let work = path.work();
         SteadyWork {
@@ -171,6 +172,7 @@ fn typical_iteration(all: &Loop) -> Option<usize> {
 }
 
 fn summary(
+    model: &Model,
     within: Loop,
     warm: Loop,
     slow: &[(usize, Ns)],
@@ -179,8 +181,8 @@ fn summary(
     let typical = samples.next()?;
     let beyond_typical = |mut slow: Sample| {
         for cost in &mut slow.costs {
-            cost.time -=
-                typical.costs.iter().find(|it| it.cause == cost.cause).map_or(0, |it| it.time);
+            let usual = typical.costs.iter().find(|it| it.subject(model) == cost.subject(model));
+            cost.time -= usual.map_or(0, |it| it.time);
         }
         slow.costs.retain(|cost| cost.time > 0 && cost.cause != Cause::Recording);
         slow.costs.sort_by_key(|cost| -cost.time);

@@ -127,7 +127,7 @@ impl Explain<'_> {
             span,
             basis: self.basis,
             counts: self.counts(span, calls, queue_waits.iter().map(|wait| wait.edges).sum()),
-            verdict: Verdict::new(self.basis, &steady.path, advice.deciding),
+            verdict: Verdict::new(self.model, self.basis, &steady.path, advice.deciding),
             advice: if hang.is_some() { Vec::new() } else { advice.ranked },
             hang,
             path,

@@ -52,7 +52,7 @@ pub(super) struct Steady {
     pub kept: Kept,
     /// The main loop, and then the others that take a good part of the time.
     pub loops: Vec<Loop>,
-    /// The loops that take less, the longest first.
+    /// The others, the longest first.
     pub lesser: Vec<Loop>,
     /// When the critical path was compiling.
     pub compiling: Stretches,
@@ -160,15 +160,21 @@ fn without_warm_up(span: Span, loops: &[Loop]) -> Span {
 
 /// The loops that matter in a run with this much work, the main one first; and the lesser ones.
 fn by_size(model: &Model, mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loop>) {
-    // A thread that only looks in now and then may outlast the loop that does the work.
+    let has_kernel =
+        |it: &Loop| it.commands.keys().any(|&name| model.names[name].kind == Kind::Kernel);
+    let mut idle = Vec::new();
     if let Some((busiest, running)) =
         loops.iter().map(|it| (it.span, it.running)).max_by_key(|it| it.1)
     {
-        let is_beside =
-            |it: &Loop| busiest.share(it.span.start, it.span.end) > busiest.length() / 2;
+        // A thread that only looks in now and then may outlast the loop that does the work. One
+        // that launches kernels for longer may be the program's own, and bound by the host.
+        let is_beside = |it: &Loop| {
+            let shared = busiest.share(it.span.start, it.span.end);
+            shared > busiest.length() / 2 && (!has_kernel(it) || shared > it.span.length() / 10 * 9)
+        };
         // No time at all means that the times are unknown.
         let is_idle = |it: &Loop| (1..running / 50).contains(&it.running);
-        loops.retain(|it| it.range.is_some() || !is_idle(it) || !is_beside(it));
+        idle.extend(loops.extract_if(.., |it| it.range.is_none() && is_idle(it) && is_beside(it)));
     }
     let matters = |it: &Loop| {
         it.range.is_some() || it.iterations.len() >= MANY_ITERATIONS || it.work() >= work / 4
@@ -179,8 +185,6 @@ fn by_size(model: &Model, mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loo
     // Many short loops may add up, as in a benchmark of many kernels.
     let short = loops.iter().filter(|it| matters(it) && it.work() < longest / 10);
     let add_up = short.map(Loop::work).sum::<Ns>() > longest / 2;
-    let has_kernel =
-        |it: &Loop| it.commands.keys().any(|&name| model.names[name].kind == Kind::Kernel);
     let is_sizeable = |it: &Loop| match it.work() >= longest / 10 {
         // A few rounds of transfers only set something up.
         true => matters(it) || has_kernel(it),
@@ -194,6 +198,7 @@ fn by_size(model: &Model, mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loo
     }
     loops.sort_by_cached_key(|it| (it.range.is_none(), !matters(it), -it.work()));
     let (loops, mut lesser): (Vec<_>, Vec<_>) = loops.into_iter().partition(is_sizeable);
+    lesser.extend(idle);
     lesser.sort_by_cached_key(|it| -it.work());
     (loops, lesser)
 }

@@ -1,7 +1,7 @@
 //! What decides the run time.
 
 use super::{Basis, Category, Cause, Cost, PathCosts};
-use crate::model::{Function, Ns, SiteId};
+use crate::model::{Function, Model, Ns, SiteId};
 
 /// The greatest part of what decides the run time.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -76,7 +76,12 @@ impl Bottleneck {
 
 impl Verdict {
     /// `avoidable` are the waits that decide the run time, if any do, with what they cost.
-    pub(super) fn new(basis: Basis, path: &PathCosts, avoidable: Option<(Chief, Ns)>) -> Self {
+    pub(super) fn new(
+        model: &Model,
+        basis: Basis,
+        path: &PathCosts,
+        avoidable: Option<(Chief, Ns)>,
+    ) -> Self {
         let steady =
             || path.costs.iter().filter_map(|cost| Some((Bottleneck::of(cost.cause)?, cost)));
         let total = |sort| steady().filter(|it| it.0 == sort).map(|it| it.1.time).sum::<Ns>();
@@ -100,6 +105,7 @@ impl Verdict {
                     let is_theirs = |it: &&Cost| {
                         matches!((cost.cause, it.cause),
                         (Cause::Commands(name, _), Cause::DeviceBusy(by, _)) if name == by)
+                            && it.namesake(model) == cost.namesake(model)
                     };
                     let busy = path.costs.iter().find(is_theirs).map_or(0, |it| it.time);
                     Chief::Cost(Cost { time: cost.time + busy, ..cost.clone() })

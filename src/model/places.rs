@@ -4,6 +4,7 @@ use super::{CallId, Event, Function, Kind, Model, Site, SiteId, WaitTarget};
 use crate::place::{self, Alike, Corrections};
 use crate::trace::{Manifest, StackId};
 use crate::wire::Action;
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 impl Model {
@@ -16,6 +17,16 @@ impl Model {
     /// that it called, and its callers if it has several. Times are grouped by it.
     pub(crate) fn line_of(&self, call: CallId) -> SiteId {
         self.alike.line[self.calls[call].site]
+    }
+
+    /// The places that wait on the same source line as one of these, but for another caller.
+    pub(crate) fn waits_of_other_callers(&self, lines: &[SiteId]) -> Vec<SiteId> {
+        let all = IndexSet::<_>::from_iter(self.waits.iter().map(|wait| self.line_of(wait.call)));
+        let is_shared = |site: &Site| {
+            site.callers().next().is_some()
+                && lines.iter().any(|&line| self.sites[line].shares_line_with(site))
+        };
+        all.into_iter().filter(|it| !lines.contains(it) && is_shared(&self.sites[*it])).collect()
     }
 
     /// The first site with that line and function, and all the same callers in the user's code.

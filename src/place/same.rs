@@ -62,6 +62,12 @@ pub struct Portable<'a> {
 }
 
 impl Site {
+    /// Whether an edit of its line changes the other's call too, whatever their callers are.
+    pub(crate) fn shares_line_with(&self, other: &Self) -> bool {
+        let line = |site: &Self| site.place().map(Place::number);
+        line(self).is_some() && line(self) == line(other) && self.via() == other.via()
+    }
+
     /// What to match it by in another trace.
     pub(crate) fn portable(&self) -> Portable<'_> {
         self.user_frame().map_or_else(Portable::default, |frame| Portable {

@@ -70,6 +70,12 @@ fn cautions(diff: &Diff) -> Vec<String> {
             duration(new)
         )
     }));
+    all.extend(diff.between.map(|gaps| {
+        let [old, new] = gaps.map(duration);
+        format!(
+            "The time between the loops grew from {old} to {new}, so the steady work counts it."
+        )
+    }));
     let recording = "The steady work and the iteration leave out what recording added.";
     all.extend(diff.unrecorded.then(|| recording.into()));
     all

@@ -4,7 +4,7 @@
 use super::terminal::{brief, place};
 use super::words::{counted, listed};
 use crate::check::{Finding, FindingKind, Needs, Reliance, Search};
-use crate::model::{CallId, Kind, Model};
+use crate::model::{CallId, Kind, Model, SiteId};
 
 /// What stands behind "needless", and what no trace shows.
 pub const NEEDLESS: &str = "While the other waits stay, the waiting protects no host memory and \
@@ -65,6 +65,17 @@ fn is_host_memory(reliance: Reliance) -> bool {
 /// Goes with any advice to take waits out. Some drivers start nothing without a flush.
 pub fn flush(needs: &Needs) -> &'static str {
     if needs.flushes { " It also flushes: if it goes, call clFlush in its place." } else { "" }
+}
+
+/// Goes with any change to waits on a line that several callers reach: only theirs were judged.
+pub fn other_callers(model: &Model, lines: &[SiteId]) -> Option<String> {
+    let others = model.waits_of_other_callers(lines);
+    let more = (others.len() > 1).then(|| format!(" and {}", counted(others.len() - 1, "other")));
+    Some(format!(
+        "Make the change only for the caller that is named, since others may need the wait: {}{}.",
+        place(&model.sites[*others.first()?]),
+        more.unwrap_or_default()
+    ))
 }
 
 fn race_sentence(model: &Model, race: &Finding, others: usize) -> String {

@@ -54,9 +54,11 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
             Purpose::Needless => waits::NEEDLESS,
             _ => "The program may need that waiting; see the warnings.",
         };
+        let sites = Vec::from_iter(prediction.removed.iter().map(|line| line.site));
+        let only = waits::other_callers(model, &sites).map(|it| it + " ").unwrap_or_default();
         out.paragraph(
             "Taken out: ",
-            &format!("{lines}. {judged}{}", waits::flush(&prediction.needs)),
+            &format!("{lines}. {only}{judged}{}", waits::flush(&prediction.needs)),
         );
     }
     out.gap();

@@ -2,6 +2,7 @@
 
 use super::pattern::{FEWEST_ITERATIONS, Sequence};
 use super::steps::{Sort, Step};
+use crate::explain::OVERHEAD;
 use crate::model::{Model, NameId, Ns, ThreadId, WorkSizeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -122,14 +123,19 @@ impl Rounds {
         sizes.len() > in_one + count / 4 && sizes.len() >= 2 * in_one
     }
 
-    /// Whether it has so many small transfers that their number is what takes the time.
+    /// Whether it has so many small transfers that their number is what takes the time, and not
+    /// what the host does between them, such as reading files.
     pub fn moves_piecemeal(&self, model: &Model) -> bool {
         let commands = self.steps.iter().filter_map(|step| step.command);
         let (all, small) = (
             commands.clone().count(),
             commands.filter(|&id| model.commands[id].bytes <= 64 << 10).count(),
         );
-        small >= 100 && small * 10 >= all * 9
+        let calls = self.steps.iter().map(|step| &model.calls[step.call]);
+        let in_calls =
+            calls.filter_map(|it| Some(it.end()? - it.start)).fold(0, Ns::saturating_add);
+        let between = length(&self.steps).saturating_sub(in_calls);
+        small >= 100 && small * 10 >= all * 9 && between <= in_calls.max(OVERHEAD * all as Ns)
     }
 
     /// Whether its commands mostly touch what none before them did, as when a helper uploads a

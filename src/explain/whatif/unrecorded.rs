@@ -64,11 +64,12 @@ impl<'a> Unrecorded<'a> {
     pub fn path(&self, mut recorded: PathCosts) -> PathCosts {
         let [with, mut without] = [0, 1].map(|which| self.replayed_costs(which));
         let work = recorded.work() - self.added;
-        let replayed = FxHashSet::from_iter(with.iter().chain(&without).map(|it| it.cause));
+        let subject = |cost: &Cost| cost.subject(self.explain.model);
+        let replayed = FxHashSet::from_iter(with.iter().chain(&without).map(subject));
         let is_rare = |it: &Cost| {
             self.scale > 1.0
                 && (it.count as f64) < 8.0 * self.scale
-                && !replayed.contains(&it.cause)
+                && !replayed.contains(&subject(it))
         };
         recorded
             .costs
@@ -97,9 +98,10 @@ impl<'a> Unrecorded<'a> {
                 ..it
             }));
         }
-        costs.sort_by_key(|it| (it.cause, -it.time));
+        let subject = |cost: &Cost| cost.subject(self.explain.model);
+        costs.sort_by_key(|it| (subject(it), -it.time));
         costs.dedup_by(|other, cost| {
-            let same = other.cause == cost.cause;
+            let same = subject(other) == subject(cost);
             if same {
                 (cost.time, cost.count) =
                     (cost.time.saturating_add(other.time), cost.count + other.count);

@@ -45,7 +45,7 @@ pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
     match cost.cause {
         Cause::Commands(_, Kind::Fill) => format!("fill less memory at {site}."),
         Cause::Commands(_, Kind::Map | Kind::Unmap) => {
-            format!("map less memory: the {what} at {site} copy all of it.")
+            format!("map less often, or less memory: the {what} at {site} take the time ({each}).")
         }
         Cause::Commands(..) => format!("move less data in the {what} at {site}."),
         Cause::Code { after, before, .. } => {

@@ -18,8 +18,8 @@ use crate::place::MadeBy;
 pub fn worth(Advice { gain, .. }: &Advice) -> String {
     let most = format!("Up to {} ({})", duration(gain.most), percent(gain.most, gain.whole));
     let condition = if gain.is_conditional { " if the host can go on" } else { "" };
-    let expected = |it| format!("{most}, expect {}{condition}", percent(it, gain.whole));
-    gain.expected.map_or(most.clone(), expected)
+    let expected = gain.expected.map(|it| format!(", expect {}", percent(it, gain.whole)));
+    format!("{most}{}{condition}", expected.unwrap_or_default())
 }
 
 /// What to do, and at which line.

@@ -31,6 +31,8 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
     if cure == Cure::KeepEvent {
         sentences.extend(waits::reasons(model, &beyond_own_arrays(model, stall)));
     }
+    sentences
+        .extend(waits::other_callers(model, &Vec::from_iter(written(stall).map(|it| it.site))));
     if lines.iter().any(|line| line.maker == Maker::Library) {
         sentences
             .push("A library does the waiting: look for a form of its call that does not.".into());
@@ -67,8 +69,8 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
     } else if delivers && needs.covered_again.is_empty() && cure != Cure::KeepEvent {
         sentences.push("If the host needs that data to go on, the wait must stay.".into());
     }
-    let flushes_already = lines.iter().any(|it| !it.is_written());
-    sentences.join(" ") + if flushes_already { "" } else { waits::flush(needs) }
+    // The cure for a dropped event has its own flush.
+    sentences.join(" ") + if cure == Cure::KeepEvent { "" } else { waits::flush(needs) }
 }
 
 /// The user has no event, array or flush to change there.

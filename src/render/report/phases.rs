@@ -182,7 +182,7 @@ impl Results<'_> {
             }
         );
         let (mut causes, mut slowest) = (HashSet::new(), Vec::from_iter(&summary.slowest));
-        slowest.retain(|it| causes.insert(it.costs.first().map(|cost| cost.cause)));
+        slowest.retain(|it| causes.insert(it.costs.first().map(|cost| cost.subject(self.model()))));
         (summary.excess > work / 50 && self.report.basis != Basis::NeedsTimes)
             .then_some((text, slowest))
     }

@@ -243,3 +243,19 @@ fn copies_are_adjacent_only_if_their_sources_are_too() {
     assert!(words(&merged(|row| row * 8)).contains("side by side"));
     assert!(words(&merged(|row| row * row * 8)).contains("scattered"));
 }
+
+#[test]
+fn copies_that_read_what_others_write_are_not_merged() {
+    let moved_by = |slots: u64| {
+        let copy = |row: u64| {
+            let (from, to) = ((row + slots) * 8, row * 8);
+            format!(
+                "clEnqueueCopyBuffer first a a src_offset={from} dst_offset={to} size=8 delay=20us @app.c:1"
+            )
+        };
+        let shift = steps(50, copy) + "clEnqueueNDRangeKernel first reader runs=100us @app.c:2";
+        on("device gpu", &(steps(10, |_| shift.clone()) + "clFinish first @app.c:3"))
+    };
+    assert_never(&moved_by(1), "batch-transfers");
+    assert_first(&moved_by(50), "batch-transfers", &[1]);
+}

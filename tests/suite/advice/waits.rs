@@ -299,3 +299,39 @@ fn compiling_at_the_first_launch_is_no_sign_of_a_slow_device() {
     let advice = assert_first(&run(&(rounds + "clFinish first @app.c:3")), "remove-wait", &[2]);
     assert!(!words(&advice).contains("pile up"), "{advice}");
 }
+
+#[test]
+fn a_wait_in_a_helper_goes_only_for_the_caller_that_was_judged() {
+    let rounds = in_turn("8ms", "clFinish").replace("@app.c:2", "@app.c:2 @app.c:12");
+    let fetch = "clEnqueueReadBuffer first a ptr=left @app.c:9\nclFinish first @app.c:2 @app.c:22";
+    let trace = scenario(&[OBJECTS, &rounds, fetch]);
+    let only =
+        "only for the caller that is named, since others may need the wait: app.c:2 from app.c:22.";
+    let advice = assert_first(&trace, "remove-wait", &[2]);
+    assert!(
+        words(&advice).contains("app.c:2 from app.c:12") && words(&advice).contains(only),
+        "{advice}"
+    );
+    assert!(!words(&assert_first(&run(&rounds), "remove-wait", &[2])).contains("caller"));
+}
+
+#[test]
+fn a_dropped_event_does_not_flush_another_queue() {
+    let binding = "@/venv/site-packages/pyopencl/_cl.so";
+    let trace = run(&format!(
+        "
+        repeat 40
+            work 10ms
+            clEnqueueNDRangeKernel second on_b runs=8ms {binding}+0x30 @app.py:1
+            sent = clEnqueueWriteBuffer first a ptr=left runs=8ms {binding}+0x10 @app.py:2
+            clWaitForEvents sent {binding}+0x20 @app.py:2
+            clReleaseEvent sent
+            clFinish second {binding}+0x40 @app.py:3
+        clFinish second {binding}+0x40 @app.py:4
+        "
+    ));
+    let advice = advice(&trace).swap_remove(0);
+    let said =
+        ["keep the event", "call clFlush in its place"].map(|it| words(&advice).contains(it));
+    assert_eq!(said, [true; 2], "{advice}");
+}

@@ -291,3 +291,25 @@ fn new_work_between_two_loops_fails() {
     };
     assert_eq!(diff(&run("1us"), &run("1s"), "--fail-over 10").result(), json!([1, "failed"]));
 }
+
+#[test]
+fn a_pause_between_two_loops_does_not_thin_out_a_change() {
+    let run = |step, pause| {
+        let (first, second) = (rounds(12, "quick", "10ms", 11), rounds(12, "slow", step, 21));
+        [planted(&format!("{first}sleep {pause}\n{second}"))]
+    };
+    let old = run("10ms", "5s");
+    for (step, pause, growth) in
+        [("14ms", "5s", 20.0), ("6ms", "5s", -20.0), ("10ms", "5100ms", 0.0)]
+    {
+        let compared = diff(&old, &run(step, pause), "--fail-over 5");
+        assert_eq!((compared.status, compared.growth("steady")), (i32::from(growth > 5.0), growth));
+    }
+    let longer = diff(&old, &run("10ms", "7s"), "--fail-over 5");
+    assert_eq!(longer.result(), json!([1, "failed"]));
+    assert!(
+        longer.said.contains("between the loops grew from 5.00 s to 7.00 s"),
+        "{}",
+        longer.said
+    );
+}

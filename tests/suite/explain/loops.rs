@@ -368,3 +368,63 @@ fn a_few_rounds_of_transfers_before_the_loop_are_start_up() {
     let steady = &report(&planted(&(trial + &rounds(20, "slow", "10ms", 11))), &[])["steady"];
     assert_eq!([&steady["start_up_ns"], &steady["work_ns"]].map(ms), [30, 200]);
 }
+
+#[test]
+fn small_inputs_that_are_slow_to_load_are_start_up() {
+    let load = "repeat 150
+    sleep 15ms
+    input = clCreateBuffer
+    clEnqueueWriteBuffer first input blocking size=4096 runs=10us @app.c:5
+";
+    let report = report(&planted(&format!("{load}{}", rounds(30, "slow", "3ms", 11))), &[]);
+    assert_eq!((found(&report), &report["verdict"]["kind"]), ([30, 3, 90], &json!("kernel")));
+}
+
+#[test]
+fn a_loop_that_the_host_bounds_outlasts_a_busy_thread() {
+    let busy = "thread background
+    repeat 20
+        clEnqueueNDRangeKernel second slow runs=10ms @app.c:7
+        clFinish second @app.c:8
+";
+    let own = rounds(100, "quick", "10us", 11) + "    work 20ms\n";
+    let report = report(&planted(&format!("{busy}{own}")), &[]);
+    assert_eq!((found(&report)[0], &report["verdict"]["kind"]), (100, &json!("host")));
+}
+
+/// Two kernels of one name, from two programs.
+const NAMESAKES: &str = "
+    queue = clCreateCommandQueue
+    one = clCreateProgramWithSource code=1
+    two = clCreateProgramWithSource code=2
+    clBuildProgram one
+    clBuildProgram two
+    long = clCreateKernel one kernel_name=step
+    short = clCreateKernel two kernel_name=step
+";
+
+fn namesakes(long: &str, short: &str, wait: &str) -> String {
+    format!(
+        "clEnqueueNDRangeKernel queue long runs={long} @app.c:11
+clEnqueueNDRangeKernel queue short runs={short} @app.c:12
+clEnqueueReadBuffer queue data blocking {wait} @app.c:13
+"
+    )
+}
+
+#[test]
+fn a_slow_iteration_is_held_against_the_same_kernel_and_not_its_namesake() {
+    let ten = namesakes("8ms", "1ms", "").repeat(9) + &namesakes("8ms", "11ms", "");
+    let trace = scenario(&[NAMESAKES, "data = clCreateBuffer", &ten.repeat(3)]);
+    assert_eq!(ms(&report(&trace, &[])["loop"]["slowest"][0]["parts"][0]["time_ns"]), 10);
+}
+
+#[test]
+fn namesakes_stay_apart_without_what_recording_added() {
+    let rounds = namesakes("6ms", "4ms", "spent=5ms").repeat(20);
+    let report = report(&scenario(&[NAMESAKES, "data = clCreateBuffer", &rounds]), &[]);
+    let advice = report["advice"].as_array().unwrap().iter();
+    let kernels = advice.filter(|it| it["cure"] == "speed-up-kernel");
+    assert_eq!(ms(&report["steady"]["added_ns"]) / 10, 9);
+    assert_eq!(Vec::from_iter(kernels.map(|it| &it["sites"][0][0]["line"])), [11, 12]);
+}
