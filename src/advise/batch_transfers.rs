@@ -2,7 +2,7 @@
 
 use super::lines::{COPY_RATE, LATENCY, grouped, longest, time_for, total};
 use super::{Advice, Cure, Evidence, Scope};
-use crate::explain::{Category, Changes};
+use crate::explain::{Category, Changes, OVERHEAD};
 use crate::model::{Access, CommandId, Kind, Mode, Model, Ns, SiteId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -147,7 +147,8 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
 
 fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> Advice {
     let (model, all) = (scope.model, runs.concat());
-    // Of the host's time between two, a little goes to making the call; the rest may be its work.
+    // Of the host's time between two, some goes to making the call, and more through a library.
+    // The rest may be its work.
     let merged = |most_gap: Ns, rate: f64, row: Ns| {
         let mut changes = Changes::default();
         for run in runs {
@@ -162,8 +163,9 @@ fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> A
     let layout = runs.iter().map(|run| layout(model, run)).max().unwrap_or(Layout::Apart);
     let has_rows =
         layout == Layout::Strided && model.facts.discrete.contains_key(&scope.device(all[0]));
-    let most = merged(10 * LATENCY, f64::INFINITY, 0);
-    let expected = merged(LATENCY, COPY_RATE, if has_rows { ROW } else { 0 });
+    let most = merged(OVERHEAD, f64::INFINITY, 0);
+    let calling = if model.sites[site].via().is_some() { OVERHEAD } else { LATENCY };
+    let expected = merged(calling, COPY_RATE, if has_rows { ROW } else { 0 });
     let transfers = SmallTransfers {
         site,
         kind,

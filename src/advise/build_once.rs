@@ -44,6 +44,13 @@ fn calls_around(model: &Model, build: CallId) -> Vec<CallId> {
     calls
 }
 
+/// Whether most builds of a line are of code that was not built before, so that it cannot be kept.
+pub fn is_mostly_new(model: &Model, line: SiteId) -> bool {
+    let mut keys = FxHashSet::default();
+    let builds = model.facts.builds.iter().map(|it| (model.line_of(it.call), keys.insert(it.key)));
+    builds.filter(|it| it.0 == line).map(|(_, is_new)| if is_new { 1 } else { -1 }).sum::<i64>() > 0
+}
+
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let model = scope.model;
     let mut firsts = FxHashMap::default();

@@ -45,7 +45,7 @@ pub use upload_once::SameUploads;
 
 use crate::analysis::both;
 use crate::explain::{Category, Chief, Cost, Explain, SteadyWork, WaitLine};
-use crate::model::{Model, Ns, SiteId};
+use crate::model::{Model, Ns, Object, SiteId};
 use crate::place::MadeBy;
 use scope::Scope;
 
@@ -110,7 +110,7 @@ pub enum Evidence {
     SameUploads(SameUploads),
     /// Builds of the same code.
     Rebuilds(Rebuilds),
-    /// Objects that are made again and again, by line.
+    /// Objects that are made again and again, by line, the dearest first.
     Remade(Vec<Remade>),
     /// Launches whose groups leave lanes empty.
     NarrowGroups(Shape),
@@ -185,17 +185,24 @@ impl Advice {
         let by_library = |&site: &SiteId| model.sites[site].made_by() == MadeBy::Library;
         match &self.evidence {
             Evidence::Stall(stall) => stall.lines.iter().all(|it| it.maker == Maker::Library),
+            // A call that only makes an array is the user's to move.
+            Evidence::Remade(lines) if lines[0].object == Object::Memory && !lines[0].computes => {
+                false
+            }
             _ => is_inner && self.sites.iter().all(by_library),
         }
     }
 
     /// Whether it says more exactly what to do about the same thing.
     fn replaces(&self, other: &Self) -> bool {
-        // These take their lines' calls out of the loop, and leave nothing there to tune.
+        // These take their lines' calls out of the loop, and leave only a library's kernels to tune.
         let removes =
-            matches!(self.cure, Cure::UploadOnce | Cure::BatchTransfers | Cure::BuildOnce);
+            matches!(self.cure, Cure::UploadOnce | Cure::BatchTransfers | Cure::BuildOnce)
+                && other.part != Some(Category::Kernel);
         let is_closer = self.cure.is_exact() && !other.cure.is_exact();
-        let is_there = other.sites.iter().all(|site| self.sites.contains(site));
+        // The builds of one line may be of the same code and of new code, which have two cures.
+        let is_there = other.sites.iter().all(|site| self.sites.contains(site))
+            && other.part != Some(Category::Build);
         // A cost far larger than all that this would leave is mostly what it takes away.
         let left =
             self.gain.expected.filter(|_| self.part.is_some()).map(|it| self.gain.whole - it);

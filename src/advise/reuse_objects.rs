@@ -3,8 +3,9 @@
 use super::lines::{COPY_RATE, grouped, time_for, total};
 use super::{Advice, Cure, Evidence, Scope};
 use crate::explain::{Category, Cause, Changes};
-use crate::model::{CallId, CommandId, Lifetime, MemoryId, Ns, Object, SiteId};
+use crate::model::{CallId, CommandId, Kind, Lifetime, MemoryId, Ns, Object, SiteId};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::LazyCell;
 
 const LEAST_OBJECTS: usize = 3;
 const PAGE: u64 = 4096;
@@ -30,6 +31,8 @@ pub struct Remade {
     pub is_filled: bool,
     /// Whether several threads make them.
     pub on_threads: bool,
+    /// Whether the line also launches kernels, as a library does that makes its own temporaries.
+    pub computes: bool,
 }
 
 /// The first command to use each of the objects that some calls made, with its memory if it is that.
@@ -113,6 +116,10 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     let lifetimes = (model.facts.lifetimes.iter())
         .filter(|it| it.object != Object::Program && !tied.contains(&it.created));
     let lines = grouped(lifetimes.map(|it| ((model.line_of(it.created), it.object as u8), it)));
+    let computing = LazyCell::new(|| {
+        let launches = model.commands.iter().filter(|it| it.kind == Kind::Kernel);
+        FxHashSet::from_iter(launches.map(|it| model.line_of(it.call)))
+    });
     let mut lines = Vec::from_iter(lines.into_iter().filter_map(|((site, _), mut lifetimes)| {
         let (count, at_once) = (lifetimes.len(), most_at_once(&lifetimes).max(1));
         // The first are the ones to keep.
@@ -124,6 +131,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         let thread = |it: &Lifetime| model.calls[it.created].thread;
         let remade = Remade {
             on_threads: lifetimes.iter().any(|it| thread(it) != thread(lifetimes[0])),
+            computes: computing.contains(&site),
             site,
             object: lifetimes[0].object,
             count,

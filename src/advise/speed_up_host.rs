@@ -1,7 +1,7 @@
 //! `speed-up-host`: the program's own code, or calls that start no command, are on the critical path.
 
 use super::lines::grouped;
-use super::{Advice, Cure, Evidence, Scope, costs, fewer_launches};
+use super::{Advice, Cure, Evidence, Scope, build_once, costs, fewer_launches};
 use crate::explain::{Category, Cause, Cost};
 use crate::model::Ns;
 use crate::wire::Action;
@@ -17,12 +17,14 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             && matches!(cause, Cause::Calls(it, _) if matches!(it.action(), Action::Enqueue(_)));
         // While the driver holds a command, the host is at work before its flush.
         (matches!(cause.category(), Category::Host | Category::BetweenProcesses)
-            || matches!(cause, Cause::Unflushed(_)))
+            || matches!(cause, Cause::Unflushed(_))
+            || matches!(cause, Cause::Rebuild(line) if build_once::is_mostly_new(scope.model, line)))
             && cause != Cause::Recording
             && !is_displaced
             // Anything shorter is the gap between two calls, and goes only with them.
             && !(matches!(cause, Cause::Code { .. }) && cost.time < LEAST_CODE * cost.count as Ns)
-            && (!matches!(cause, Cause::Calls(..)) || scope.is_in_reach(cost.site))
+            // What leads up to a library's last call, with no line of the user's, is the exit.
+            && (!(matches!(cause, Cause::Calls(..)) || cost.count == 1) || scope.is_in_reach(cost.site))
             && !fewer_launches::is_launching(cost)
     };
     // On the host's own processor, the commands may get faster too.

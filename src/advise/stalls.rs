@@ -191,6 +191,27 @@ fn is_used_at_once(model: &Model, line: &WaitLine) -> bool {
     model.commands[id].kind == Kind::Map && next_of_thread(model, id).is_some_and(is_unmap)
 }
 
+/// Whether lines that stay wait about as often for each of a line's queues, and so keep the host
+/// from running ahead.
+fn is_backed_up(scope: &Scope, line: &WaitLine, removed: &[&WaitLine]) -> bool {
+    let model = scope.model;
+    let queues = |line: &WaitLine| match model.waits[line.waits[line.waits.len() / 2]].target {
+        WaitTarget::Queue(queue) => vec![queue],
+        WaitTarget::Command(id) => vec![model.commands[id].queue],
+        WaitTarget::Events(list) => Vec::from_iter(model.events(list).iter().filter_map(|it| {
+            if let &Event::Command(id) = it { Some(model.commands[id].queue) } else { None }
+        })),
+    };
+    let stays = |other: &&WaitLine| {
+        other.waits.len() > 1
+            && other.waits.len() * 2 >= line.waits.len()
+            && removed.iter().all(|it| it.waits[0] != other.waits[0])
+    };
+    let bounded = Vec::from_iter(scope.waits.iter().filter(stays).flat_map(queues));
+    let is_bounded = |queue: &_| bounded.contains(queue) && !model.queues[*queue].out_of_order;
+    !bounded.is_empty() && queues(line).iter().all(is_bounded)
+}
+
 /// Whether a line is a blocking read or map.
 fn delivers(model: &Model, line: &WaitLine) -> bool {
     matches!(model.waits[line.waits[0]].target, WaitTarget::Command(id)
@@ -206,7 +227,8 @@ fn advice(scope: &Scope, trial: Trial, needless: &mut Vec<WaitId>) -> Option<Adv
     let rounds = lines.iter().map(|line| line.waits.len()).min().unwrap_or(1).max(2) as Ns;
     gain.most =
         (gain.most + gain.most / (rounds - 1)).min(blocked).min(scope.steady).max(gain.most);
-    let holds_host_back = blocked - saving > (scope.steady - saving) / 5;
+    let holds_host_back = blocked - saving > (scope.steady - saving) / 5
+        && !lines.iter().all(|line| is_backed_up(scope, line, &lines));
     let frame = || lines.iter().find_map(|line| bound_backlog::frame_around(scope, line));
     let pile = || frame().or_else(|| reuse_objects::passing_memory(scope).map(Pile::Memory));
     let mut stall = Stall {

@@ -220,7 +220,7 @@ fn say_added([added, span]: [i64; 2], timing: Timing) {
         let cure =
             if timing == Timing::All { "; --timing auto, the default, adds less" } else { "" };
         say(&format!(
-            "recording added about {} ({percent:.0}%) to the run, which `report` takes out{cure}",
+            "recording added roughly {} ({percent:.0}%) to the run; `report` has a closer figure{cure}",
             crate::render::words::duration(added)
         ));
     }

@@ -188,7 +188,18 @@ pub(super) fn compare(runs: &[&Phases], with_gaps: bool) -> Vec<Compared> {
         let iterations = loops.as_ref().zip(coarsest).map(|(loops, coarsest)| {
             let (own, merged) = (loops[index], loops[index].iterations_in_one_of(coarsest));
             let times = own.iterations.chunks_exact(merged).map(|it| unrecorded(it.iter().sum()));
-            Iterations { times: times.collect(), commands: own.commands * merged, merged }
+            // Unlike iterations have no median that could be multiplied.
+            let mean = |it: &LoopTimes| {
+                it.names.values().sum::<usize>() as f64 / it.iterations.len() as f64
+            };
+            let commands = match merged {
+                1 => own.commands,
+                _ => match mean(own) * merged as f64 / mean(coarsest) {
+                    0.9..1.1 => coarsest.commands,
+                    ratio => (coarsest.commands as f64 * ratio).round() as usize,
+                },
+            };
+            Iterations { times: times.collect(), commands, merged }
         });
         Compared {
             steady: (steady - added.map_or(0, |it| it.0).min(steady), commands),

@@ -146,8 +146,11 @@ impl Explain<'_> {
     ) -> impl Iterator<Item = CallId> {
         let (calls, all) = (&self.model.calls, &self.delays.set_up);
         let begun = &all[..all.partition_point(|&call| calls[call].start < until)];
-        let within = begun.iter().rev().take_while(move |&&call| calls[call].start >= since);
-        within.copied().filter(move |&call| calls[call].thread == thread)
+        // One that began earlier may still be running, among a few of other threads.
+        let earlier = begun.partition_point(|&call| calls[call].start < since).saturating_sub(8);
+        begun[earlier..].iter().rev().copied().filter(move |&call| {
+            calls[call].thread == thread && calls[call].end().is_none_or(|end| end > since)
+        })
     }
 
     /// The time of the flush or wait before which the driver did not submit the command.

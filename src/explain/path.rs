@@ -264,7 +264,7 @@ impl<F: FnMut(Segment)> Walk<'_, F> {
         let part = Part::Host { thread, until };
         for build in explain.set_up_calls(thread, since, self.cursor) {
             self.back_to(model.calls[build].end().unwrap_or(Ns::MAX), part);
-            self.back_to(model.calls[build].start, explain.set_up_part(build));
+            self.back_to(model.calls[build].start.max(since), explain.set_up_part(build));
         }
         self.back_to(since, part);
     }

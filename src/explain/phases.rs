@@ -8,6 +8,8 @@ use crate::model::{Model, Ns};
 
 /// How many slow iterations are explained.
 const MOST_SLOW: usize = 5;
+/// How many iterations the parts of the typical one are averaged over.
+const MOST_TYPICAL: usize = 25;
 
 /// The part of a report's span that its verdict and advice are about.
 #[derive(Debug, Clone)]
@@ -77,8 +79,8 @@ pub struct Sample {
     pub index: usize,
     /// Its times.
     pub iteration: Iteration,
-    /// Its critical path without compilation, the greatest part first. For a slow iteration, only
-    /// what each part has more than in the typical one.
+    /// Its critical path without compilation, the greatest part first. For the typical iteration,
+    /// the mean over those of about its length; for a slow one, what each part has more than that.
     pub costs: Vec<Cost>,
 }
 
@@ -87,19 +89,26 @@ impl Explain<'_> {
     pub(super) fn steady_work_of(&self, span: Span, steady: Span) -> SteadyWork {
         let [within, warm] = [span, steady].map(|span| part_of(self.main_loop()?, span));
         let slow = warm.as_ref().map_or(Vec::new(), |(_, it)| self.slow_iterations(it));
+        // Each sample's iterations, the one that it is named by first.
         let chosen = warm.iter().flat_map(|(skipped, it)| {
-            let slowest = slow.iter().take(MOST_SLOW).map(|it| it.0);
-            let indices = typical_iteration(it).into_iter().chain(slowest);
-            indices.map(move |index| (skipped + index, it.iterations[index]))
+            let slowest = slow.iter().take(MOST_SLOW).map(|it| vec![it.0]);
+            let sets = [typical_iterations(it)].into_iter().chain(slowest);
+            sets.filter(|set| !set.is_empty()).map(move |set| {
+                (skipped + set[0], Vec::from_iter(set.into_iter().map(|at| it.iterations[at])))
+            })
         });
         let chosen = Vec::from_iter(chosen);
+        let spans = chosen.iter().map(|(_, iterations)| {
+            let mut spans = Vec::from_iter(iterations.iter().map(|it| it.span));
+            spans.sort_by_key(|span| span.start);
+            spans
+        });
         let sides = [Span { end: steady.start, ..span }, Span { start: steady.end, ..span }];
         let parts = self.judged(steady);
         let gaps = parts.windows(2).map(|pair| Span { start: pair[0].end, end: pair[1].start });
         let apart = [vec![sides[0]], gaps.collect(), vec![sides[1]]];
         let sets = [parts].into_iter().chain(apart.clone());
-        let mut paths =
-            self.path_costs_of(sets.chain(chosen.iter().map(|it| vec![it.1.span]))).into_iter();
+        let mut paths = self.path_costs_of(sets.chain(spans)).into_iter();
 
         let (path, unrecorded) = (paths.next().unwrap_or_default(), Unrecorded::new(self, steady));
         let (added, path) = match Unrecorded::matters(unrecorded.added, path.work()) {
@@ -113,10 +122,14 @@ impl Explain<'_> {
             work: spans.iter().map(|&it| self.work_in(it)).sum(),
             chief: paths.next().and_then(|path| path.steady().next().cloned()),
         });
-        let samples = chosen.into_iter().zip(paths).map(|((index, iteration), path)| Sample {
-            index,
-            iteration,
-            costs: path.steady().cloned().collect(),
+        let samples = chosen.into_iter().zip(paths).map(|((index, all), path)| {
+            let share = all[0].work as f64 / all.iter().map(|it| it.work).sum::<Ns>().max(1) as f64;
+            let of_one = |cost: &Cost| Cost {
+                time: (cost.time as f64 * share).round() as Ns,
+                count: cost.count.div_ceil(all.len()),
+                ..cost.clone()
+            };
+            Sample { index, iteration: all[0], costs: path.steady().map(of_one).collect() }
         });
         let main_loop = within
             .zip(warm)
@@ -144,7 +157,8 @@ impl Explain<'_> {
     /// beyond its usual share, as by reading times after a rare wait, makes none slow.
     fn slow_iterations(&self, all: &Loop) -> Vec<(usize, Ns)> {
         let own = |index: usize| self.own_of_calls(all.iterations[index].span);
-        let (usual, median) = (typical_iteration(all).map_or(0, own), all.spread.median);
+        let (usual, median) =
+            (typical_iterations(all).first().copied().map_or(0, own), all.spread.median);
         let excess = |(index, it): (usize, &Iteration)| {
             (index, it.work - median - (own(index) - usual).max(0))
         };
@@ -163,12 +177,21 @@ fn part_of(all: &Loop, span: Span) -> Option<(usize, Loop)> {
     Some((skipped, all.with(inside)?))
 }
 
-/// Not the first or the last, which may lack a part.
-fn typical_iteration(all: &Loop) -> Option<usize> {
-    let middle = all.iterations.len() / 2;
-    let from_middle = (middle..all.iterations.len()).chain(0..middle);
-    let inner = from_middle.filter(|&index| 0 < index && index + 1 < all.iterations.len());
-    inner.min_by_key(|&index| (all.iterations[index].work - all.spread.median).abs())
+/// Those whose length is nearest to the median, the nearest first. One alone may owe that length to
+/// chance. Not the first or the last, which may lack a part.
+fn typical_iterations(all: &Loop) -> Vec<usize> {
+    let (count, median) = (all.iterations.len(), all.spread.median);
+    let rank = |&index: &usize| {
+        ((all.iterations[index].work - median).abs(), (index + count - count / 2) % count)
+    };
+    let (mut inner, most) =
+        (Vec::from_iter(1..count.max(1) - 1), (count / 4).clamp(1, MOST_TYPICAL));
+    if inner.len() > most {
+        inner.select_nth_unstable_by_key(most, rank);
+        inner.truncate(most);
+    }
+    inner.sort_by_key(rank);
+    inner
 }
 
 fn summary(

@@ -64,8 +64,8 @@ fn cautions(diff: &Diff) -> Vec<String> {
     let ([old, new], steady) = (diff.apart, diff.changes[0].old.median());
     all.extend(((new - old).abs() > (old + steady) / 5).then(|| {
         format!(
-            "What is set apart from the loop went from {} to {}, compilation aside. Only the span \
-             counts that.",
+            "What is set apart from the loop went from {} to {}, without one-off compilation. Only \
+             the span counts that.",
             duration(old),
             duration(new)
         )

@@ -48,6 +48,7 @@ impl Trace {
         let mut callers = BTreeMap::<u32, (u64, u64, f64)>::new();
         for mut stream in self.streams() {
             if let Some((began, delay)) = self.count(&mut stream, &mut census) {
+                let delay = if began == u64::MAX { 0.0 } else { delay };
                 let (first, last, most) = callers.entry(stream.process).or_insert((began, 0, 0.0));
                 (*first, *last, *most) =
                     (began.min(*first), stream.tick.max(*last), delay.max(*most));
@@ -61,7 +62,7 @@ impl Trace {
         Census { processes: callers.len(), added: added.max().unwrap_or_default(), ..census }
     }
 
-    /// Gives the tick of the thread's first enqueue, or the last there is, and the ticks added to it.
+    /// Gives the tick of the thread's first enqueue, or the last there is, and the ticks added since.
     /// `None` if it made no call.
     fn count(&self, stream: &mut Stream, census: &mut Census) -> Option<(u64, f64)> {
         use Function::{clEnqueueBarrier, clEnqueueMarker, clEnqueueWaitForEvents};
@@ -78,8 +79,9 @@ impl Trace {
             let began = began.get_or_insert(u64::MAX);
             let Some(row) = functions.row(fields.function()) else { continue };
             let Some(function) = row.function else { continue };
-            if matches!(function.action(), Action::Enqueue(_)) {
-                *began = tick.min(*began);
+            if matches!(function.action(), Action::Enqueue(_)) && *began == u64::MAX {
+                *began = tick;
+                delay.restart();
             }
             let counts = matches!(function.action(), Action::Create(_) | Action::Enqueue(_))
                 && arguments.read(row, &mut fields);

@@ -69,6 +69,11 @@ impl Delay {
     /// How much of the host's cost of timing a GPU spends on it too, as measured on NVIDIA's.
     const ON_DEVICE: f64 = 0.4;
 
+    /// Forgets the time so far. A report's span begins with the first enqueue too.
+    pub fn restart(&mut self) {
+        self.certain = 0.0;
+    }
+
     #[inline]
     pub fn enter(&mut self, function: Function, tick: u64, blocks: bool) {
         let waits = blocks || function.action() == Action::Wait;

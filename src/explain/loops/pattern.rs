@@ -129,8 +129,12 @@ impl Sequence<'_> {
             gaps(&parts).filter(|&gap| gap == period).count() * 5 >= (parts.len() - 1) * 4;
         let is_batch =
             those(&in_body).len() == 1 && extras.iter().all(|&it| self.tokens[it] != Sort::Kernel);
+        // Rounds that have most of their steps of their own are parts of something larger.
+        let between = anchors[0]..anchors[rounds - 1];
+        let shared = between.clone().filter(|&at| in_body(&presence[self.token(at)])).count();
+        let recurring = between.filter(|&at| presence[self.token(at)].count >= FEWEST_ITERATIONS);
         let encloses = match (head, tail) {
-            _ if regular && period <= 3 => true,
+            _ if regular && period <= 3 || shared * 2 < recurring.count() => true,
             (Some(_), Some(_)) => true,
             (None, None) => false,
             _ => is_batch || self.outweighs(&cuts, &parts, period),
@@ -272,6 +276,12 @@ mod tests {
         for round in ["DrAADrB", "KKLL", "KLKM"] {
             assert_eq!(iterations(&round.repeat(9)), [round; 9]);
         }
+    }
+
+    #[test]
+    fn a_helper_that_every_stage_uses_does_not_make_each_stage_an_iteration() {
+        let round = format!("ABFFF{}PQRSTUVW", "FHIJKFLM".repeat(5));
+        assert_eq!(iterations(&format!("u{}", round.repeat(6))), [&*round; 6]);
     }
 
     #[test]

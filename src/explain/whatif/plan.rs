@@ -225,7 +225,7 @@ impl<'a> Plan<'a> {
         let calls =
             explain.set_up_calls(thread, since, until).filter(|&call| !explain.recurs(call));
         calls.map(|call| &explain.model.calls[call]).fold(until - since - own, |left, call| {
-            (left - (call.end().unwrap_or(until).min(until) - call.start)).max(0)
+            (left - (call.end().unwrap_or(until).min(until) - call.start.max(since))).max(0)
         })
     }
 

@@ -5,7 +5,9 @@ use crate::advise::{Backlog, Launches};
 use crate::explain::{Cause, Cost};
 use crate::model::{Function, Kind, Model, Ns};
 use crate::place::MadeBy;
-use crate::render::report::sentences::{between, chief_part, host_state, places, what};
+use crate::render::report::sentences::{
+    between, chief_part, host_state, is_around_library, places, what,
+};
 use crate::render::terminal::place;
 use crate::render::words::{ThreadIds, counted, duration};
 use crate::wire::Action;
@@ -45,9 +47,23 @@ pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
     match cost.cause {
         Cause::Commands(_, Kind::Fill) => format!("fill less memory at {site}."),
         Cause::Commands(_, Kind::Map | Kind::Unmap) => {
-            format!("map less often, or less memory: the {what} at {site} take the time ({each}).")
+            format!("map less often, or less memory: the {what} at {site} take the time.")
         }
         Cause::Commands(..) => format!("move less data in the {what} at {site}."),
+        // The trace does not show when a library's function returns.
+        Cause::Code { after, before, .. } if is_around_library(model, after, before) => format!(
+            "shorten the {what} {}. It is the library's, or yours from one such call to the next; \
+             a profiler of host code can tell.",
+            between(model, after, before)
+        ),
+        Cause::Rebuild(_) => format!(
+            "build fewer programs at {site} ({each}). Most differ in source or options, so pass \
+             what varies as a kernel argument{}.",
+            match model.sites[cost.site].made_by() {
+                MadeBy::Library => ", or look for the library's way to do that",
+                _ => "",
+            }
+        ),
         Cause::Code { after, before, .. } => {
             format!("shorten the {what} {} ({each}).", between(model, after, before))
         }

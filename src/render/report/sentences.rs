@@ -3,6 +3,7 @@
 use super::phases;
 use crate::explain::{Bottleneck, Category, Cause, Chief, Cost, CpuUse, Report, WaitLine};
 use crate::model::{Function, Kind, Model, NameId, SiteId};
+use crate::place::MadeBy;
 use crate::render::terminal::{percent, place};
 use crate::render::words::{ThreadIds, counted, duration, listed};
 use crate::wire::SAMPLE_PERIOD_NS;
@@ -142,8 +143,17 @@ fn command(model: &Model, name: NameId, kind: Kind) -> String {
     }
 }
 
+/// Whether code lies between two OpenCL calls that one line makes through a library, and so may be
+/// inside the library's function or between two calls of it.
+pub fn is_around_library(model: &Model, after: Option<SiteId>, before: SiteId) -> bool {
+    after == Some(before) && model.sites[before].made_by() == MadeBy::Library
+}
+
 pub fn between(model: &Model, after: Option<SiteId>, before: SiteId) -> String {
     match after {
+        _ if is_around_library(model, after, before) => {
+            format!("in or around {}", place(&model.sites[before]))
+        }
         Some(after) if after == before => {
             format!("between calls at {}", place(&model.sites[before]))
         }

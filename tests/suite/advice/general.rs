@@ -70,3 +70,29 @@ fn an_exact_cure_ranks_above_a_general_one_unless_it_is_trifling() {
         assert_eq!(Vec::from_iter(found.iter().map(|it| &it["cure"])), cures);
     }
 }
+
+#[test]
+fn code_between_two_calls_of_a_library_may_be_the_users() {
+    let trace = run("
+        repeat 20
+            work 10ms
+            clEnqueueNDRangeKernel first on_a runs=1ms @/venv/site-packages/lib/ops.py:8:apply @app.py:2
+            clEnqueueReadBuffer first a blocking @/venv/site-packages/lib/ops.py:9:apply @app.py:2
+    ");
+    let advice = assert_first(&trace, "speed-up-host", &[2, 2]);
+    let said = "in or around app.py:2 via lib.ops.apply. It is the library's, or yours";
+    assert!(words(&advice).contains(said), "{advice}");
+}
+
+#[test]
+fn the_way_to_the_exit_is_no_code_to_shorten() {
+    let ending_at = |place: &str| {
+        let launch = "clEnqueueNDRangeKernel first on_a runs=1ms @app.c:1";
+        let trace = run(&format!("{launch}\nwork 50ms\nclFinish first @{place}"));
+        advice(&trace).iter().any(|it| it["cure"] == "speed-up-host")
+    };
+    assert_eq!(
+        ["app.c:2", "/usr/lib/libblas.so+0x10 @/usr/lib/libblas.so+0x90"].map(ending_at),
+        [true, false]
+    );
+}

@@ -22,12 +22,18 @@ fn the_same_source_is_built_once() {
     let (slow, mended) = (frames("", |_| build(7, "-w")), frames(&build(7, "-w"), |_| "".into()));
     let advice = assert_cures(&slow, &mended, "build-once", &[2]);
     assert!(words(&advice).contains("the same source and options again 59 times"), "{advice}");
+    assert_never(&slow, "speed-up-host");
 }
 
 #[test]
 fn other_sources_or_options_are_not() {
-    assert_never(&frames("", |frame| build(frame, "-w")), "build-once");
-    assert_never(&frames("", |frame| build(7, &format!("-DSTEP{frame}"))), "build-once");
+    let sources = frames("", |frame| build(frame, "-w"));
+    for trace in [sources, frames("", |frame| build(7, &format!("-DSTEP{frame}")))] {
+        assert_never(&trace, "build-once");
+        let all = advice(&trace);
+        let fewer = all.iter().find(|it| words(it).starts_with("build fewer programs at app.c:2"));
+        assert_eq!(points(fewer.unwrap(), "saving_ns").round(), 50.0);
+    }
 }
 
 #[test]
@@ -87,4 +93,27 @@ fn threads_are_told_to_keep_a_kernel_each() {
     let text = worker("first") + &worker("second") + "join first\n            join second";
     let advice = assert_first(&run(&text), "reuse-objects", &[1]);
     assert!(words(&advice).contains("give each its own"), "{advice}");
+}
+
+#[test]
+fn an_array_from_a_library_is_the_users_to_keep_and_its_temporaries_are_not() {
+    for (launch_line, is_librarys) in [(1, true), (2, false)] {
+        let call = |line| format!("@/venv/site-packages/lib/ops.py:9:apply @app.py:{line}");
+        let trace = run(&format!(
+            "
+            repeat 40
+                made = clCreateBuffer takes=5ms {}
+                clSetKernelArg on_a made
+                clEnqueueNDRangeKernel first on_a runs=2ms {}
+                clEnqueueReadBuffer first made blocking @app.py:3
+                clReleaseMemObject made
+            ",
+            call(1),
+            call(launch_line)
+        ));
+        let advice = advice(&trace).into_iter().find(|it| it["cure"] == "reuse-objects").unwrap();
+        let said =
+            [words(&advice).contains("A library does this"), advice["expected_ns"].is_null()];
+        assert_eq!(said, [is_librarys; 2], "{advice}");
+    }
 }

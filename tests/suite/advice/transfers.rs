@@ -259,3 +259,20 @@ fn copies_that_read_what_others_write_are_not_merged() {
     assert_never(&moved_by(1), "batch-transfers");
     assert_first(&moved_by(50), "batch-transfers", &[1]);
 }
+
+#[test]
+fn merging_a_librarys_transfers_saves_its_code_too_and_leaves_its_kernel() {
+    let place = "@/venv/site-packages/lib/ops.py:9:apply @app.py:1";
+    let read = |row: u64| {
+        format!(
+            "work 60us\nclEnqueueReadBuffer first data blocking offset={} size=8 {place}",
+            row * 8
+        )
+    };
+    let round = steps(100, read)
+        + &format!("clEnqueueNDRangeKernel first reader runs=6ms {place}\nclFinish first {place}");
+    let trace = on("device gpu", &steps(10, |_| round.clone()));
+    let merge = assert_first(&trace, "batch-transfers", &[1]);
+    assert!((48.0..55.0).contains(&points(&merge, "expected_ns")), "{merge}");
+    assert!(advice(&trace).iter().any(|it| it["cure"] == "speed-up-kernel"));
+}

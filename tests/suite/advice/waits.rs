@@ -335,3 +335,21 @@ fn a_dropped_event_does_not_flush_another_queue() {
         ["keep the event", "call clFlush in its place"].map(|it| words(&advice).contains(it));
     assert_eq!(said, [true; 2], "{advice}");
 }
+
+#[test]
+fn nothing_piles_up_while_another_wait_for_the_queue_stays() {
+    for (queue, piles_up) in [("first", false), ("second", true)] {
+        let trace = run(&format!(
+            "
+            repeat 40
+                clEnqueueNDRangeKernel first on_a runs=20ms @app.c:1
+                clFinish first @app.c:2
+                work 10ms
+                clEnqueueReadBuffer {queue} b blocking @app.c:3
+            clFinish first @app.c:4
+            "
+        ));
+        let advice = assert_first(&trace, "remove-wait", &[2]);
+        assert_eq!(words(&advice).contains("pile up"), piles_up, "{advice}");
+    }
+}

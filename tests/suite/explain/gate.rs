@@ -313,3 +313,15 @@ fn a_pause_between_two_loops_does_not_thin_out_a_change() {
         longer.said
     );
 }
+
+#[test]
+fn iterations_that_are_compared_as_one_have_no_more_commands_for_that() {
+    let step = |line| rounds(1, "slow", "10ms", line);
+    let extra = "clEnqueueNDRangeKernel first slow runs=10ms @app.c:14\n".repeat(4);
+    let ten = step(11).repeat(10) + &extra;
+    let marked = String::from_iter(ten.lines().map(|line| format!("    {line}\n")));
+    let [old, new] = [ten, format!("range frame\n{marked}")].map(|it| [planted(&it.repeat(6))]);
+    let compared = diff(&old, &new, "--fail-over 5 --on iteration");
+    assert!(compared.said.contains("are compared as one"), "{}", compared.said);
+    assert!(!compared.said.contains("it had"), "{}", compared.said);
+}

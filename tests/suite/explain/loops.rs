@@ -428,3 +428,29 @@ fn namesakes_stay_apart_without_what_recording_added() {
     assert_eq!(ms(&report["steady"]["added_ns"]) / 10, 9);
     assert_eq!(Vec::from_iter(kernels.map(|it| &it["sites"][0][0]["line"])), [11, 12]);
 }
+
+#[test]
+fn the_typical_iteration_has_the_parts_that_those_of_its_length_have() {
+    let round = |at| {
+        let (kernel, host) = if at == 20 { (1, 9) } else { (9, 1) };
+        rounds(1, "slow", &format!("{kernel}ms"), 11) + &format!("work {host}ms\n")
+    };
+    let typical = &report(&planted(&String::from_iter((0..40).map(round))), &[])["loop"]["typical"];
+    let chief = &typical["parts"][0];
+    assert_eq!((&chief["what"], ms(&chief["time_ns"])), (&json!("kernel slow"), 8));
+}
+
+#[test]
+fn a_build_that_began_before_the_first_command_is_still_a_build() {
+    let late = "thread late
+    clBuildProgram takes=300ms @app.c:7
+    clEnqueueNDRangeKernel second quick runs=50ms @app.c:8
+    clFinish second @app.c:9
+sleep 100ms
+";
+    let report = report(&planted(&format!("{late}{}", rounds(1, "slow", "10ms", 11))), &[]);
+    assert!(
+        ms(&report["steady"]["work_ns"]) <= 60 && report["verdict"]["kind"] == "kernel",
+        "{report}"
+    );
+}

@@ -132,3 +132,14 @@ fn reading_times_makes_no_iteration_slow() {
     assert_eq!(found["slowest"][0]["parts"][0]["what"], "kernel slow");
     assert_about(&found["excess_ns"], 2.0);
 }
+
+#[test]
+fn records_quick_sum_begins_at_the_first_command_too() {
+    let start_up = "clCreateKernel spent=100ms\n";
+    let trace = planted(&format!(
+        "{start_up}{}    clFlush first spent=2ms\n",
+        rounds(10, "slow", "1ms", 11)
+    ));
+    let [added, _] = crate::trace::Trace::open(&trace.trace).unwrap().census().added;
+    assert_eq!(rounded(added), 20);
+}

@@ -192,7 +192,7 @@ fn two_threads_on_one_queue_lose_no_times_to_the_switch() {
 
 #[test]
 fn the_trace_knows_what_timing_added_even_if_every_command_is_timed() {
-    for (mode, says) in [("all", "--timing auto, the default"), ("auto", "takes out\n")] {
+    for (mode, says) in [("all", "--timing auto, the default"), ("auto", "closer figure\n")] {
         let recording = launches(&["--timing", mode], &[DEAR], "mixed");
         let model = recording.model();
         let median = |timed: bool| {

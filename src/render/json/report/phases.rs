@@ -70,7 +70,7 @@ pub struct Loop {
     commands: usize,
     /// The name of the annotated ranges that mark it; null if clweave found it by itself.
     range: Option<String>,
-    /// An iteration of the median length.
+    /// An iteration of the median length. Its parts are the mean over those of about that length.
     typical: Iteration,
     /// How many iterations took over 1.5 times the median.
     slow: usize,
