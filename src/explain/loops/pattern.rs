@@ -12,7 +12,7 @@ use crate::model::Ns;
 pub const FEWEST_ITERATIONS: usize = 3;
 const DEEPEST_NESTING: usize = 6;
 /// A program's first or last few rounds may be a warm-up or a check of the result.
-pub const MOST_ODD_ROUNDS: usize = 3;
+const MOST_ODD_ROUNDS: usize = 3;
 
 /// Some steps, in the order of their calls.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Finds a run's loops one by one: those of other threads, and of other phases.
 
-use super::pattern::{FEWEST_ITERATIONS, MOST_ODD_ROUNDS, Sequence};
+use super::pattern::{FEWEST_ITERATIONS, Sequence};
 use super::steps::{Sort, Step};
 use crate::explain::OVERHEAD;
 use crate::model::{Model, NameId, Ns, ThreadId, WorkSizeId};
@@ -41,8 +41,7 @@ pub(super) fn loops(model: &Model, steps: Vec<Step>, tokens: &[Sort]) -> Vec<Rou
                 continue;
             }
             let next = steps.get(end).map(|step| model.calls[step.call].start);
-            let sides = [steps.split_off(end), steps.drain(..start).collect()];
-            parts.extend(sides.map(|side| without_odd_rounds(side, &steps, cuts.len() - 1)));
+            parts.extend([steps.split_off(end), steps.drain(..start).collect()]);
             let cuts = cuts.into_iter().map(|cut| cut - start).collect();
             found.push(Rounds { steps, cuts, next });
         }
@@ -50,17 +49,6 @@ pub(super) fn loops(model: &Model, steps: Vec<Step>, tokens: &[Sort]) -> Vec<Rou
         parts.sort_by_key(|part| length(part));
     }
     found
-}
-
-/// What lies beside a loop of so many rounds, less a few more of them that were too odd to count,
-/// as a first one that compiles is. The loops inside those are no phases of their own.
-fn without_odd_rounds(mut side: Vec<Step>, all: &[Step], rounds: usize) -> Vec<Step> {
-    let tokens = FxHashSet::from_iter(all.iter().map(Step::token));
-    let is_loops = |step: &Step| tokens.contains(&step.token());
-    if side.iter().filter(|step| is_loops(step)).count() <= MOST_ODD_ROUNDS * all.len() / rounds {
-        side.retain(|step| !is_loops(step));
-    }
-    side
 }
 
 /// A launch's kernel and size.

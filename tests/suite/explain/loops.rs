@@ -454,14 +454,3 @@ sleep 100ms
         "{report}"
     );
 }
-
-#[test]
-fn the_inner_loop_of_an_odd_first_round_is_no_phase() {
-    let round = |once: &str| {
-        let (upload, inner) = (rounds(1, "quick", "1ms", 5), rounds(10, "slow", "1ms", 11));
-        format!("{upload}{once}\n{inner}clEnqueueReadBuffer first a blocking @app.c:15\n")
-    };
-    let text = round("clEnqueueFillBuffer first b @app.c:8") + &round("").repeat(7);
-    let report = report(&planted(&text), &[]);
-    assert_eq!((found(&report), &report["steady"]["loops"]), ([7, 11, 77], &json!(1)));
-}
