@@ -147,8 +147,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
 
 fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> Advice {
     let (model, all) = (scope.model, runs.concat());
-    // Of the host's time between two, some goes to making the call, and more through a library.
-    // The rest may be its work.
+    // Of the host's time between two, some goes to making the call. The rest may be its work.
     let merged = |most_gap: Ns, rate: f64, row: Ns| {
         let mut changes = Changes::default();
         for run in runs {
@@ -164,8 +163,13 @@ fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> A
     let has_rows =
         layout == Layout::Strided && model.facts.discrete.contains_key(&scope.device(all[0]));
     let most = merged(OVERHEAD, f64::INFINITY, 0);
-    let calling = if model.sites[site].via().is_some() { OVERHEAD } else { LATENCY };
-    let expected = merged(calling, COPY_RATE, if has_rows { ROW } else { 0 });
+    let likely = |calling| merged(calling, COPY_RATE, if has_rows { ROW } else { 0 });
+    let expected = likely(LATENCY);
+    // Through a library, nothing shows whether that time is the library's code or the user's.
+    let hoped = if model.sites[site].via().is_some() { likely(OVERHEAD) } else { expected };
+    // Scattered bytes need a kernel or a copy of the gaps as well.
+    let is_known = layout <= Layout::Strided && hoped - expected <= scope.steady / 10;
+    let guess = expected.midpoint(hoped);
     let transfers = SmallTransfers {
         site,
         kind,
@@ -183,10 +187,10 @@ fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> A
         evidence: Evidence::SmallTransfers(transfers),
         part: Some(Category::Driver),
         sites: vec![site],
-        // Scattered bytes need a kernel or a copy of the gaps as well.
-        gain: match layout {
-            Layout::Adjacent | Layout::Strided => scope.gain(most, Some(expected)),
-            _ => scope.doubtful_gain(most, expected),
+        gain: if is_known {
+            scope.gain(most, Some(guess))
+        } else {
+            scope.doubtful_gain(most, guess)
         },
     }
 }

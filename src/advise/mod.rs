@@ -45,7 +45,7 @@ pub use upload_once::SameUploads;
 
 use crate::analysis::both;
 use crate::explain::{Category, Chief, Cost, Explain, SteadyWork, WaitLine};
-use crate::model::{Model, Ns, Object, SiteId};
+use crate::model::{Model, Ns, SiteId};
 use crate::place::MadeBy;
 use scope::Scope;
 
@@ -180,15 +180,12 @@ impl Advice {
         use Cure::*;
         let is_inner = matches!(
             self.cure,
-            RunTogether | Flush | InvalidateMap | ReuseObjects | WorkGroupSize | MoreWorkItems
+            RunTogether | Flush | InvalidateMap | WorkGroupSize | MoreWorkItems
         );
         let by_library = |&site: &SiteId| model.sites[site].made_by() == MadeBy::Library;
         match &self.evidence {
             Evidence::Stall(stall) => stall.lines.iter().all(|it| it.maker == Maker::Library),
-            // A call that only makes an array is the user's to move.
-            Evidence::Remade(lines) if lines[0].object == Object::Memory && !lines[0].computes => {
-                false
-            }
+            Evidence::Remade(lines) => lines.iter().all(|it| it.is_librarys),
             _ => is_inner && self.sites.iter().all(by_library),
         }
     }

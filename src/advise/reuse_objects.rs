@@ -4,6 +4,7 @@ use super::lines::{COPY_RATE, grouped, time_for, total};
 use super::{Advice, Cure, Evidence, Scope};
 use crate::explain::{Category, Cause, Changes};
 use crate::model::{CallId, CommandId, Kind, Lifetime, MemoryId, Ns, Object, SiteId};
+use crate::place::MadeBy;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::LazyCell;
 
@@ -31,8 +32,8 @@ pub struct Remade {
     pub is_filled: bool,
     /// Whether several threads make them.
     pub on_threads: bool,
-    /// Whether the line also launches kernels, as a library does that makes its own temporaries.
-    pub computes: bool,
+    /// Whether a library makes them for itself. A call that only makes an array is the user's to move.
+    pub is_librarys: bool,
 }
 
 /// The first command to use each of the objects that some calls made, with its memory if it is that.
@@ -129,11 +130,13 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         (count >= LEAST_OBJECTS * at_once && lifetimes.len() > 1).then_some(())?;
         let size = |it: &Lifetime| memories.get(&it.created).map(|memory| memory.size);
         let thread = |it: &Lifetime| model.calls[it.created].thread;
+        let object = lifetimes[0].object;
         let remade = Remade {
             on_threads: lifetimes.iter().any(|it| thread(it) != thread(lifetimes[0])),
-            computes: computing.contains(&site),
+            is_librarys: model.sites[site].made_by() == MadeBy::Library
+                && (object != Object::Memory || computing.contains(&site)),
             site,
-            object: lifetimes[0].object,
+            object,
             count,
             at_once,
             sizes_differ: lifetimes.iter().any(|it| size(it) != size(lifetimes[0])),
@@ -155,11 +158,16 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     lines.sort_by_cached_key(|(_, lifetimes)| -time(lifetimes));
     let greatest = time(&lines[0].1);
     lines.retain(|(_, lifetimes)| time(lifetimes) >= greatest / 10);
+    let owners = grouped(lines.into_iter().map(|line| (line.0.is_librarys, line)));
+    owners.into_values().map(|lines| advice(scope, lines)).collect()
+}
+
+fn advice(scope: &Scope, lines: Vec<(Remade, Vec<&Lifetime>)>) -> Advice {
     let lifetimes = lines.iter().flat_map(|(_, lifetimes)| lifetimes);
     let released = FxHashMap::from_iter(lifetimes.map(|it| (it.created, it.released)));
     let (most, expected, is_known) = savings(scope, &released);
     let lines = Vec::from_iter(lines.into_iter().map(|(remade, _)| remade));
-    vec![Advice {
+    Advice {
         cure: Cure::ReuseObjects,
         part: Some(Category::Host),
         sites: lines.iter().map(|line| line.site).collect(),
@@ -168,7 +176,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             false => scope.doubtful_gain(most, most.saturating_add(expected).min(most * 2)),
         },
         evidence: Evidence::Remade(lines),
-    }]
+    }
 }
 
 /// The most that keeping the objects saves, what it should, and whether the trace tells that.

@@ -16,6 +16,8 @@ const MOST_TOGETHER: usize = 12;
 /// How many stalls are searched for races, which takes as long as `check` does.
 const MOST_JUDGED: usize = 3;
 const FEW_WAITS: usize = 64;
+/// So many rounds in flight are no pile.
+const MOST_AHEAD: usize = 3;
 
 type Fits = fn(&Scope, &Stall) -> bool;
 
@@ -191,8 +193,8 @@ fn is_used_at_once(model: &Model, line: &WaitLine) -> bool {
     model.commands[id].kind == Kind::Map && next_of_thread(model, id).is_some_and(is_unmap)
 }
 
-/// Whether lines that stay wait about as often for each of a line's queues, and so keep the host
-/// from running ahead.
+/// Whether lines that stay wait for each of a line's queues every few of its waits, and so keep its
+/// thread from running ahead.
 fn is_backed_up(scope: &Scope, line: &WaitLine, removed: &[&WaitLine]) -> bool {
     let model = scope.model;
     let queues = |line: &WaitLine| match model.waits[line.waits[line.waits.len() / 2]].target {
@@ -202,10 +204,14 @@ fn is_backed_up(scope: &Scope, line: &WaitLine, removed: &[&WaitLine]) -> bool {
             if let &Event::Command(id) = it { Some(model.commands[id].queue) } else { None }
         })),
     };
+    let thread = |line: &WaitLine| model.calls[model.waits[line.waits[0]].call].thread;
     let stays = |other: &&WaitLine| {
+        let stretch = |wait: &WaitId| other.waits.partition_point(|it| it < wait);
+        let mut stretches = line.waits.chunk_by(|one, next| stretch(one) == stretch(next));
         other.waits.len() > 1
-            && other.waits.len() * 2 >= line.waits.len()
+            && thread(other) == thread(line)
             && removed.iter().all(|it| it.waits[0] != other.waits[0])
+            && stretches.all(|waits| waits.len() <= MOST_AHEAD)
     };
     let bounded = Vec::from_iter(scope.waits.iter().filter(stays).flat_map(queues));
     let is_bounded = |queue: &_| bounded.contains(queue) && !model.queues[*queue].out_of_order;

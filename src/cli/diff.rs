@@ -74,7 +74,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         _ => bail!("give two traces, or several runs a side as --old TRACE... --new TRACE..."),
     };
     let (old, new) = (profiles(old, &arguments.owners)?, profiles(new, &arguments.owners)?);
-    let compared = Diff::new(&old, &new);
+    let compared = Diff::new(&old, &new, arguments.fail_over.unwrap_or(0.0));
     let obstacles = compared.obstacles();
     let say_obstacles = || obstacles.iter().for_each(|it| say(&format!("not comparable: {it}")));
     let Some(chosen) = compared.change(arguments.on) else {

@@ -3,7 +3,7 @@
 use super::alike::{self, Compared, Phases};
 use super::comparable::{DeviceModel, Shortfall};
 use super::noise::middle;
-use super::{Basis, Category, Change, Counts, Direction, Explain, Measure, Overlap};
+use super::{Basis, Category, Change, Counts, Explain, Measure, Outcome, Overlap};
 use crate::graph::cross_queue_producers;
 use crate::model::{Name, NameId, Ns, Site, SiteId, Spellings};
 use crate::place::Portable;
@@ -173,8 +173,8 @@ impl Explain<'_> {
 }
 
 impl<'a> Diff<'a> {
-    /// Each side has at least one run.
-    pub fn new(old: &'a [Profile], new: &'a [Profile]) -> Self {
+    /// Each side has at least one run. `limit` is the growth that a gate allows, in percent.
+    pub fn new(old: &'a [Profile], new: &'a [Profile], limit: f64) -> Self {
         let (runs, measures) = ([old, new], [Measure::Steady, Measure::Iteration, Measure::Span]);
         let phases = Vec::from_iter(old.iter().chain(new).map(|it| &it.phases));
         let [loops, with_gaps] = [false, true].map(|with_gaps| {
@@ -188,9 +188,10 @@ impl<'a> Diff<'a> {
         };
         // The time between two loops may be what grew. If it is not, it would only hide a change.
         let (steady, gaps) = (&with_gaps.0[0], of_sides(&with_gaps.1, |it| it.between));
+        let fails = |change: &Change| change.against(limit) == Outcome::Failed;
         let counts = gaps[1] > gaps[0] + gaps[0] / 10
             && steady.growth() > loops.0[0].growth().max(0.0)
-            && steady.direction() != Direction::WithinNoise;
+            && (fails(steady) || !fails(&loops.0[0]));
         let (changes, all) = if counts { with_gaps } else { loops };
         let merged = of_sides(&all, |it| it.iterations.as_ref().map_or(1, |it| it.merged as Ns));
         let (apart, unrecorded) = (of_sides(&all, |it| it.apart), all[0].1.unrecorded);

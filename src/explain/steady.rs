@@ -2,7 +2,7 @@
 
 use super::outline::{Kept, Outline};
 use super::{Explain, Loop, Part, Segment, Span};
-use crate::model::{CallId, CommandId, Kind, Model, Ns};
+use crate::model::{CallId, CommandId, Kind, Model, Ns, ThreadId};
 use rustc_hash::FxHashSet;
 
 /// With fewer iterations than this, a loop must take a good part of the run to be its point.
@@ -162,15 +162,21 @@ fn without_warm_up(span: Span, loops: &[Loop]) -> Span {
 fn by_size(model: &Model, mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loop>) {
     let has_kernel =
         |it: &Loop| it.commands.keys().any(|&name| model.names[name].kind == Kind::Kernel);
-    let mut idle = Vec::new();
+    let is_on_first_thread = |it: &Loop| {
+        let process = |thread: ThreadId| model.threads[thread].process;
+        let mut threads = model.calls.iter().map(|call| call.thread);
+        threads.find(|&thread| process(thread) == process(it.thread)) == Some(it.thread)
+    };
+    let mut idle = Vec::from_iter(loops.extract_if(.., |it| it.loads));
     if let Some((busiest, running)) =
         loops.iter().map(|it| (it.span, it.running)).max_by_key(|it| it.1)
     {
-        // A thread that only looks in now and then may outlast the loop that does the work. One
-        // that launches kernels for longer may be the program's own, and bound by the host.
+        // A thread that only looks in now and then may outlast the loop that does the work. If the
+        // first thread launches kernels for longer, that is the program's loop, bound by the host.
         let is_beside = |it: &Loop| {
             let shared = busiest.share(it.span.start, it.span.end);
-            shared > busiest.length() / 2 && (!has_kernel(it) || shared > it.span.length() / 10 * 9)
+            let outlasts = shared <= it.span.length() / 10 * 9;
+            shared > busiest.length() / 2 && !(outlasts && has_kernel(it) && is_on_first_thread(it))
         };
         // No time at all means that the times are unknown.
         let is_idle = |it: &Loop| (1..running / 50).contains(&it.running);

@@ -32,5 +32,10 @@ pub(super) fn of<'a>(model: &'a Model, steps: &[Step]) -> Option<Found<'a>> {
     let cut = |time| steps.partition_point(|step| model.calls[step.call].start < time);
     let cuts = ranges.iter().map(|range| cut(range.start)).chain([steps.len()]).collect();
     let begins = ranges.iter().map(|range| range.start).collect();
-    Some(Found { rounds: Rounds { steps, cuts, next: Some(last) }, begins, range: Some(name) })
+    Some(Found {
+        rounds: Rounds { steps, cuts, next: Some(last) },
+        begins,
+        range: Some(name),
+        loads: false,
+    })
 }

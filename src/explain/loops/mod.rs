@@ -10,7 +10,7 @@ use super::statistics::{Spread, median};
 use super::steady::Stretches;
 use super::{Basis, Explain, Span};
 use crate::clock::Quality;
-use crate::model::{CallId, CommandId, NameId, Ns};
+use crate::model::{CallId, CommandId, NameId, Ns, ThreadId};
 pub(super) use pattern::FEWEST_ITERATIONS;
 use rustc_hash::FxHashSet;
 use search::Rounds;
@@ -39,6 +39,10 @@ pub struct Loop {
     pub running: Ns,
     /// The name of the annotated ranges that mark it, if any do.
     pub range: Option<String>,
+    /// The thread that began it.
+    pub(super) thread: ThreadId,
+    /// Whether it only loads inputs or saves results, and so is no steady work.
+    pub(super) loads: bool,
 }
 
 /// One round of a loop. It begins when the host has begun it and the round before is done, so it
@@ -95,6 +99,7 @@ pub(super) struct Found<'a> {
     /// When the host began each iteration.
     begins: Vec<Ns>,
     range: Option<&'a str>,
+    loads: bool,
 }
 
 impl<'a> Explain<'a> {
@@ -109,11 +114,10 @@ impl<'a> Explain<'a> {
                 && it.never_returns_to_memory(model)
                 && !it.moves_piecemeal(model)
         };
-        let found = search::loops(model, steps, &tokens).into_iter().filter(|it| !loads(it));
-        let found = found.map(|rounds| {
+        let found = search::loops(model, steps, &tokens).into_iter().map(|rounds| {
             let begins =
                 rounds.iterations().map(|steps| model.calls[steps[0].call].start).collect();
-            Found { rounds, begins, range: None }
+            Found { loads: loads(&rounds), rounds, begins, range: None }
         });
         marked.into_iter().chain(found).collect()
     }
@@ -121,11 +125,15 @@ impl<'a> Explain<'a> {
     /// The calls of the builds and first launches that recur in these loops.
     pub(super) fn rebuilds(&self, loops: &[Found]) -> FxHashSet<CallId> {
         let repeats = rebuilds::repeats(self);
-        loops.iter().flat_map(|it| rebuilds::of(self, &it.rounds, &repeats)).collect()
+        loops
+            .iter()
+            .filter(|it| !it.loads)
+            .flat_map(|it| rebuilds::of(self, &it.rounds, &repeats))
+            .collect()
     }
 
     pub(super) fn time_loop(&self, found: Found, set_up: &Stretches) -> Option<Loop> {
-        let Found { rounds, mut begins, range } = found;
+        let Found { rounds, mut begins, range, loads } = found;
         let commands = |steps: &[Step]| steps.iter().filter(|it| it.command.is_some()).count();
         let mut all = rounds.steps.iter().filter_map(|step| step.command);
         let (mut names, mut running) = (BTreeMap::new(), 0);
@@ -183,6 +191,8 @@ impl<'a> Explain<'a> {
             changes_size,
             running,
             range,
+            thread: self.model.call_of(first).thread,
+            loads,
         })
     }
 

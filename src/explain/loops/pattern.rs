@@ -129,17 +129,31 @@ impl Sequence<'_> {
             gaps(&parts).filter(|&gap| gap == period).count() * 5 >= (parts.len() - 1) * 4;
         let is_batch =
             those(&in_body).len() == 1 && extras.iter().all(|&it| self.tokens[it] != Sort::Kernel);
-        // Rounds that have most of their steps of their own are parts of something larger.
-        let between = anchors[0]..anchors[rounds - 1];
-        let shared = between.clone().filter(|&at| in_body(&presence[self.token(at)])).count();
-        let recurring = between.filter(|&at| presence[self.token(at)].count >= FEWEST_ITERATIONS);
+        let stages = &self.steps[anchors[0]..anchors[rounds - 1]];
         let encloses = match (head, tail) {
-            _ if regular && period <= 3 || shared * 2 < recurring.count() => true,
+            _ if regular && period <= 3 || self.are_stages(stages, &presence, in_body) => true,
             (Some(_), Some(_)) => true,
             (None, None) => false,
             _ => is_batch || self.outweighs(&cuts, &parts, period),
         };
         encloses.then_some(found)
+    }
+
+    /// Whether most kernels, and most launches, recur but not in every round. Such rounds are stages
+    /// of something larger, which share a helper.
+    fn are_stages(
+        &self,
+        steps: &[Step],
+        all: &[Presence],
+        in_body: impl Fn(&Presence) -> bool,
+    ) -> bool {
+        let recurs = |&token: &usize| {
+            self.tokens[token] == Sort::Kernel && all[token].count >= FEWEST_ITERATIONS
+        };
+        let vote = |token: usize| if in_body(&all[token]) { -1_isize } else { 1 };
+        let kernels = (0..all.len()).filter(recurs).map(vote);
+        let launches = steps.iter().map(Step::token).filter(recurs).map(vote);
+        kernels.sum::<isize>() > 0 && launches.sum::<isize>() > 0
     }
 
     /// Whether what some parts have beyond the others takes far longer than the rounds between.
@@ -282,6 +296,15 @@ mod tests {
     fn a_helper_that_every_stage_uses_does_not_make_each_stage_an_iteration() {
         let round = format!("ABFFF{}PQRSTUVW", "FHIJKFLM".repeat(5));
         assert_eq!(iterations(&format!("u{}", round.repeat(6))), [&*round; 6]);
+    }
+
+    #[test]
+    fn a_rare_checkpoint_of_many_steps_is_part_of_its_round() {
+        for checkpoint in ["r".repeat(100), "rstuv".repeat(20), "NMP".repeat(5)] {
+            let round = |at| format!("K.{}", if at % 30 == 10 { &checkpoint } else { "" });
+            let rounds = Vec::from_iter((0..100).map(round));
+            assert_eq!(iterations(&rounds.concat()), rounds);
+        }
     }
 
     #[test]

@@ -117,3 +117,22 @@ fn an_array_from_a_library_is_the_users_to_keep_and_its_temporaries_are_not() {
         assert_eq!(said, [is_librarys; 2], "{advice}");
     }
 }
+
+#[test]
+fn a_librarys_temporaries_are_not_priced_with_the_users_arrays() {
+    let call = |line| format!("@/venv/site-packages/lib/ops.py:9:apply @app.py:{line}");
+    let (array, product) = (call(1), call(2));
+    let trace = run(&format!(
+        "
+        repeat 40
+            made = clCreateBuffer takes=4ms {array}
+            temporary = clCreateBuffer takes=3ms {product}
+            clEnqueueNDRangeKernel first on_a runs=3ms {product}
+            clEnqueueReadBuffer first made blocking @app.py:3
+            clReleaseMemObject made
+            clReleaseMemObject temporary
+        "
+    ));
+    let own = assert_first(&trace, "reuse-objects", &[1]);
+    assert!((36.0..42.0).contains(&points(&own, "expected_ns")), "{own}");
+}

@@ -261,7 +261,7 @@ fn copies_that_read_what_others_write_are_not_merged() {
 }
 
 #[test]
-fn merging_a_librarys_transfers_saves_its_code_too_and_leaves_its_kernel() {
+fn merging_a_librarys_transfers_may_save_its_code_too_and_leaves_its_kernel() {
     let place = "@/venv/site-packages/lib/ops.py:9:apply @app.py:1";
     let read = |row: u64| {
         format!(
@@ -273,6 +273,8 @@ fn merging_a_librarys_transfers_saves_its_code_too_and_leaves_its_kernel() {
         + &format!("clEnqueueNDRangeKernel first reader runs=6ms {place}\nclFinish first {place}");
     let trace = on("device gpu", &steps(10, |_| round.clone()));
     let merge = assert_first(&trace, "batch-transfers", &[1]);
-    assert!((48.0..55.0).contains(&points(&merge, "expected_ns")), "{merge}");
+    // The 60 µs may as well be the user's own work, which stays.
+    assert!(merge["expected_ns"].is_null(), "{merge}");
+    assert!((48.0..55.0).contains(&points(&merge, "saving_ns")), "{merge}");
     assert!(advice(&trace).iter().any(|it| it["cure"] == "speed-up-kernel"));
 }

@@ -353,3 +353,18 @@ fn nothing_piles_up_while_another_wait_for_the_queue_stays() {
         assert_eq!(words(&advice).contains("pile up"), piles_up, "{advice}");
     }
 }
+
+#[test]
+fn the_waits_of_a_later_loop_keep_nothing_from_piling_up() {
+    let trace = run("
+        repeat 40
+            clEnqueueNDRangeKernel first on_a runs=20ms @app.c:1
+            clFinish first @app.c:2
+            work 10ms
+        repeat 40
+            clEnqueueNDRangeKernel first on_a runs=5ms @app.c:3
+            clEnqueueReadBuffer first a blocking @app.c:4
+        ");
+    let advice = assert_first(&trace, "remove-wait", &[2]);
+    assert!(words(&advice).contains("pile up"), "{advice}");
+}

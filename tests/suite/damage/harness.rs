@@ -91,7 +91,7 @@ pub fn exercise(analysis: &Analysis) {
     }
     let _ = explain.whatif(&changes);
     let runs = [explain.profile("trace")];
-    clweave::explain::Diff::new(&runs, &runs).obstacles();
+    clweave::explain::Diff::new(&runs, &runs, 0.0).obstacles();
     let everything = export::Subgraph::span(analysis, 0..=i64::MAX, 100);
     export::dot(analysis, &everything, thread_ids, sink()).unwrap();
     export::json(analysis, sink()).unwrap();

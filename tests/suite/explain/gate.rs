@@ -325,3 +325,55 @@ fn iterations_that_are_compared_as_one_have_no_more_commands_for_that() {
     assert!(compared.said.contains("are compared as one"), "{}", compared.said);
     assert!(!compared.said.contains("it had"), "{}", compared.said);
 }
+
+#[test]
+fn a_pause_that_grew_within_its_noise_is_no_clean_pass() {
+    let runs = |step, pauses: [u32; 3]| {
+        let (first, second) = (rounds(12, "quick", step, 11), rounds(12, "slow", step, 21));
+        pauses.map(|ms| planted(&format!("{first}sleep {ms}ms\n{second}")))
+    };
+    let old = runs("10ms", [20, 25, 30]);
+    for (step, result) in [
+        ("10ms", json!([2, "too_noisy"])),
+        ("10200us", json!([2, "too_noisy"])),
+        ("12ms", json!([1, "failed"])),
+    ] {
+        assert_eq!(diff(&old, &runs(step, [50, 300, 1500]), "--fail-over 5").result(), result);
+    }
+}
+
+#[test]
+fn small_transfers_stay_steady_work_when_the_code_between_them_slows() {
+    let run = |between| {
+        let send = format!(
+            "repeat 500
+    work {between}
+    row = clCreateBuffer
+    clEnqueueWriteBuffer first row blocking size=64 runs=10us @app.c:5
+"
+        );
+        [planted(&(send + &rounds(30, "slow", "3ms", 11)))]
+    };
+    assert_eq!(diff(&run("50us"), &run("300us"), "--fail-over 5").result(), json!([1, "failed"]));
+}
+
+#[test]
+fn an_odd_first_round_is_steady_work_too() {
+    let run = |first: &str, step| {
+        let round = |extra| {
+            format!(
+                "clEnqueueWriteBuffer first a blocking @app.c:5
+{extra}
+repeat 20
+    clEnqueueNDRangeKernel first slow runs={step} @app.c:7
+clEnqueueReadBuffer first a blocking @app.c:8
+"
+            )
+        };
+        [planted(&(round(first) + &round("").repeat(4)))]
+    };
+    let (old, fill) = (run("", "10ms"), "clEnqueueFillBuffer first b @app.c:6");
+    for (step, growth) in [("10ms", 0.0), ("12ms", 20.0)] {
+        assert_eq!(diff(&old, &run(fill, step), "--fail-over 5").growth("steady"), growth);
+    }
+}

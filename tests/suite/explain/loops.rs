@@ -454,3 +454,16 @@ sleep 100ms
         "{report}"
     );
 }
+
+#[test]
+fn a_heartbeat_that_outlasts_the_work_is_not_the_loop() {
+    let heartbeat = "thread background
+    repeat 100
+        clEnqueueNDRangeKernel second quick runs=10us @app.c:7
+        clFinish second @app.c:8
+        sleep 20ms
+";
+    let own = rounds(50, "slow", "10ms", 11);
+    let report = report(&planted(&format!("{heartbeat}sleep 1500ms\n{own}")), &[]);
+    assert_eq!((found(&report)[0], &report["verdict"]["kind"]), (50, &json!("kernel")));
+}
