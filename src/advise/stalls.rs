@@ -109,8 +109,12 @@ struct Trial<'a> {
 
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let mut needless = Vec::new();
-    let trials = trials(scope).into_iter().take(MOST_JUDGED);
-    let mut all = Vec::from_iter(trials.filter_map(|trial| advice(scope, trial, &mut needless)));
+    let trials = Vec::from_iter(trials(scope).into_iter().take(MOST_JUDGED));
+    // A user may obey all the advice. The wait for a result is at most moved.
+    let tried = trials.iter().flat_map(|trial| trial.lines.iter().copied());
+    let may_go = Vec::from_iter(tried.filter(|line| !delivers(scope.model, line)));
+    let all = trials.into_iter().filter_map(|it| advice(scope, it, &may_go, &mut needless));
+    let mut all = Vec::from_iter(all);
     all.sort_by_key(|advice| -advice.gain.rank);
     let mut kept = Vec::<Advice>::new();
     for advice in all {
@@ -224,7 +228,12 @@ fn delivers(model: &Model, line: &WaitLine) -> bool {
         if matches!(model.commands[id].kind, Kind::Read | Kind::Map))
 }
 
-fn advice(scope: &Scope, trial: Trial, needless: &mut Vec<WaitId>) -> Option<Advice> {
+fn advice(
+    scope: &Scope,
+    trial: Trial,
+    may_go: &[&WaitLine],
+    needless: &mut Vec<WaitId>,
+) -> Option<Advice> {
     let Trial { mut lines, saving } = trial;
     lines.sort_by_key(|line| line.waits[0]);
     let blocked = lines.iter().fold(0, |sum, line| line.blocked.saturating_add(sum));
@@ -234,7 +243,7 @@ fn advice(scope: &Scope, trial: Trial, needless: &mut Vec<WaitId>) -> Option<Adv
     gain.most =
         (gain.most + gain.most / (rounds - 1)).min(blocked).min(scope.steady).max(gain.most);
     let holds_host_back = blocked - saving > (scope.steady - saving) / 5
-        && !lines.iter().all(|line| is_backed_up(scope, line, &lines));
+        && !lines.iter().all(|line| is_backed_up(scope, line, &[&lines, may_go].concat()));
     let frame = || lines.iter().find_map(|line| bound_backlog::frame_around(scope, line));
     let pile = || frame().or_else(|| reuse_objects::passing_memory(scope).map(Pile::Memory));
     let mut stall = Stall {

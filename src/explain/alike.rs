@@ -34,6 +34,7 @@ pub(super) struct LoopTimes {
     cold: usize,
     is_steady: bool,
     is_marked: bool,
+    loads: bool,
     /// How many commands of each name it has.
     names: BTreeMap<Name, usize>,
     /// Those of the median iteration.
@@ -118,6 +119,7 @@ impl LoopTimes {
             cold: found.cold(),
             is_steady,
             is_marked: found.range.is_some(),
+            loads: found.loads,
             names: found.commands.iter().map(name).collect(),
             commands: median(found.iterations.iter().map(|it| it.commands)).unwrap_or(0),
         }
@@ -127,10 +129,13 @@ impl LoopTimes {
         self.names.keys().filter(|name| other.names.contains_key(name))
     }
 
-    /// Whether both launch one kernel, or else have just the same transfers.
+    /// Whether both launch one kernel, or else have just the same transfers. Every loader of inputs
+    /// has those, so it needs about as many too.
     fn shares_work(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|it| it.names.values().sum::<usize>());
+        let as_many = own.max(others) <= 2 * own.min(others);
         self.shared_names(other).any(|name| name.kind == Kind::Kernel)
-            || self.names.keys().eq(other.names.keys())
+            || self.names.keys().eq(other.names.keys()) && (as_many || !(self.loads || other.loads))
     }
 
     /// Of a run's loops, the one most like this. Chance may decide which of two is the main one,

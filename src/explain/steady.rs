@@ -172,10 +172,10 @@ fn by_size(model: &Model, mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loo
         loops.iter().map(|it| (it.span, it.running)).max_by_key(|it| it.1)
     {
         // A thread that only looks in now and then may outlast the loop that does the work. If the
-        // first thread launches kernels for longer, that is the program's loop, bound by the host.
+        // first thread goes on launching kernels after it, the run waits for that thread instead.
         let is_beside = |it: &Loop| {
             let shared = busiest.share(it.span.start, it.span.end);
-            let outlasts = shared <= it.span.length() / 10 * 9;
+            let outlasts = it.span.end - busiest.end > it.span.length() / 10;
             shared > busiest.length() / 2 && !(outlasts && has_kernel(it) && is_on_first_thread(it))
         };
         // No time at all means that the times are unknown.

@@ -129,9 +129,8 @@ impl Sequence<'_> {
             gaps(&parts).filter(|&gap| gap == period).count() * 5 >= (parts.len() - 1) * 4;
         let is_batch =
             those(&in_body).len() == 1 && extras.iter().all(|&it| self.tokens[it] != Sort::Kernel);
-        let stages = &self.steps[anchors[0]..anchors[rounds - 1]];
         let encloses = match (head, tail) {
-            _ if regular && period <= 3 || self.are_stages(stages, &presence, in_body) => true,
+            _ if regular && period <= 3 || self.are_stages(anchors, &presence, in_body) => true,
             (Some(_), Some(_)) => true,
             (None, None) => false,
             _ => is_batch || self.outweighs(&cuts, &parts, period),
@@ -139,21 +138,26 @@ impl Sequence<'_> {
         encloses.then_some(found)
     }
 
-    /// Whether most kernels, and most launches, recur but not in every round. Such rounds are stages
-    /// of something larger, which share a helper.
+    /// Whether the rounds of these anchors are stages of something larger, which share a helper:
+    /// most of them launch kernels that recur but not in every round, and so do most launches.
     fn are_stages(
         &self,
-        steps: &[Step],
+        anchors: &[usize],
         all: &[Presence],
         in_body: impl Fn(&Presence) -> bool,
     ) -> bool {
         let recurs = |&token: &usize| {
             self.tokens[token] == Sort::Kernel && all[token].count >= FEWEST_ITERATIONS
         };
-        let vote = |token: usize| if in_body(&all[token]) { -1_isize } else { 1 };
-        let kernels = (0..all.len()).filter(recurs).map(vote);
-        let launches = steps.iter().map(Step::token).filter(recurs).map(vote);
-        kernels.sum::<isize>() > 0 && launches.sum::<isize>() > 0
+        let (mut stages, mut own, mut launches) = (0, 0, 0);
+        for ends in anchors.windows(2) {
+            let kernels = (ends[0]..ends[1]).map(|at| self.token(at)).filter(recurs);
+            let count = kernels.clone().filter(|&token| !in_body(&all[token])).count();
+            stages += usize::from(count > 0);
+            own += count;
+            launches += kernels.count();
+        }
+        stages * 2 > anchors.len() && own * 2 > launches
     }
 
     /// Whether what some parts have beyond the others takes far longer than the rounds between.
@@ -300,7 +304,7 @@ mod tests {
 
     #[test]
     fn a_rare_checkpoint_of_many_steps_is_part_of_its_round() {
-        for checkpoint in ["r".repeat(100), "rstuv".repeat(20), "NMP".repeat(5)] {
+        for checkpoint in ["r".repeat(100), "rstuv".repeat(20), "NMP".repeat(25)] {
             let round = |at| format!("K.{}", if at % 30 == 10 { &checkpoint } else { "" });
             let rounds = Vec::from_iter((0..100).map(round));
             assert_eq!(iterations(&rounds.concat()), rounds);

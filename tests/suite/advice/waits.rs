@@ -368,3 +368,19 @@ fn the_waits_of_a_later_loop_keep_nothing_from_piling_up() {
     let advice = assert_first(&trace, "remove-wait", &[2]);
     assert!(words(&advice).contains("pile up"), "{advice}");
 }
+
+#[test]
+fn two_waits_that_may_both_go_do_not_back_each_other_up() {
+    let trace = run("
+        repeat 40
+            clEnqueueNDRangeKernel first on_a runs=30ms @app.c:1
+            clFinish first @app.c:2
+            work 10ms
+            clEnqueueNDRangeKernel first on_a runs=2ms @app.c:3
+            clFinish first @app.c:4
+            work 2ms
+        clFinish first @app.c:5
+        ");
+    let advice = assert_first(&trace, "remove-wait", &[2]);
+    assert!(words(&advice).contains("pile up"), "{advice}");
+}

@@ -377,3 +377,24 @@ clEnqueueReadBuffer first a blocking @app.c:8
         assert_eq!(diff(&old, &run(fill, step), "--fail-over 5").growth("steady"), growth);
     }
 }
+
+#[test]
+fn a_loader_of_inputs_does_not_stand_for_rows_that_were_merged() {
+    let run = |rows, size| {
+        let upload = format!(
+            "repeat 10
+    sleep 15ms
+    input = clCreateBuffer
+    clEnqueueWriteBuffer first input blocking size=1048576 runs=100us @app.c:3
+repeat {rows}
+    row = clCreateBuffer
+    clEnqueueWriteBuffer first row blocking size={size} runs=50us @app.c:5
+"
+        );
+        [planted(&(upload + &rounds(30, "slow", "5ms", 11)))]
+    };
+    let (rows, merged) = (run(1000, 64), run(1, 64000));
+    let growth = diff(&rows, &merged, "--fail-over 5").growth("steady");
+    assert!((-30.0..=-25.0).contains(&growth), "{growth}");
+    assert_eq!(diff(&merged, &rows, "--fail-over 5").result(), json!([1, "failed"]));
+}

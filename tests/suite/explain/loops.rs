@@ -467,3 +467,16 @@ fn a_heartbeat_that_outlasts_the_work_is_not_the_loop() {
     let report = report(&planted(&format!("{heartbeat}sleep 1500ms\n{own}")), &[]);
     assert_eq!((found(&report)[0], &report["verdict"]["kind"]), (50, &json!("kernel")));
 }
+
+#[test]
+fn a_preview_that_stops_with_its_worker_is_not_the_loop() {
+    let worker = "thread background
+    sleep 1500ms
+    repeat 50
+        clEnqueueNDRangeKernel second slow runs=10ms @app.c:7
+        clFinish second @app.c:8
+";
+    let preview = rounds(101, "quick", "10us", 11) + "    sleep 20ms\n";
+    let report = report(&planted(&format!("{worker}{preview}")), &[]);
+    assert_eq!(found(&report), [50, 10, 500]);
+}
