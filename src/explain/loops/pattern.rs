@@ -139,7 +139,8 @@ impl Sequence<'_> {
     }
 
     /// Whether the rounds of these anchors are stages of something larger, which share a helper:
-    /// most of them launch kernels that recur but not in every round, and so do most launches.
+    /// most launches are of kernels that recur but not in every round. Diagnostics may have as many,
+    /// but come in few of the rounds.
     fn are_stages(
         &self,
         anchors: &[usize],
@@ -157,7 +158,7 @@ impl Sequence<'_> {
             own += count;
             launches += kernels.count();
         }
-        stages * 2 > anchors.len() && own * 2 > launches
+        stages * 5 > anchors.len() && own * 2 > launches
     }
 
     /// Whether what some parts have beyond the others takes far longer than the rounds between.
@@ -300,6 +301,12 @@ mod tests {
     fn a_helper_that_every_stage_uses_does_not_make_each_stage_an_iteration() {
         let round = format!("ABFFF{}PQRSTUVW", "FHIJKFLM".repeat(5));
         assert_eq!(iterations(&format!("u{}", round.repeat(6))), [&*round; 6]);
+    }
+
+    #[test]
+    fn a_helper_may_run_several_times_for_each_stage() {
+        let round = "FG".repeat(4) + &"PQRSTUVW".repeat(2);
+        assert_eq!(iterations(&format!("u{}", round.repeat(12))), [&*round; 12]);
     }
 
     #[test]
