@@ -110,10 +110,8 @@ struct Trial<'a> {
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let mut needless = Vec::new();
     let trials = Vec::from_iter(trials(scope).into_iter().take(MOST_JUDGED));
-    // A user may obey all the advice. The wait for a result is at most moved.
-    let tried = trials.iter().flat_map(|trial| trial.lines.iter().copied());
-    let may_go = Vec::from_iter(tried.filter(|line| !delivers(scope.model, line)));
-    let all = trials.into_iter().filter_map(|it| advice(scope, it, &may_go, &mut needless));
+    let tried = Vec::from_iter(trials.iter().flat_map(|trial| trial.lines.iter().copied()));
+    let all = trials.into_iter().filter_map(|it| advice(scope, it, &tried, &mut needless));
     let mut all = Vec::from_iter(all);
     all.sort_by_key(|advice| -advice.gain.rank);
     let mut kept = Vec::<Advice>::new();
@@ -198,8 +196,14 @@ fn is_used_at_once(model: &Model, line: &WaitLine) -> bool {
 }
 
 /// Whether lines that stay wait for each of a line's queues every few of its waits, and so keep its
-/// thread from running ahead.
-fn is_backed_up(scope: &Scope, line: &WaitLine, removed: &[&WaitLine]) -> bool {
+/// thread from running ahead. A user may obey all the advice, so of the other lines that were `tried`
+/// only those stay that the host needs.
+fn is_backed_up(
+    scope: &Scope,
+    line: &WaitLine,
+    removed: &[&WaitLine],
+    tried: &[&WaitLine],
+) -> bool {
     let model = scope.model;
     let queues = |line: &WaitLine| match model.waits[line.waits[line.waits.len() / 2]].target {
         WaitTarget::Queue(queue) => vec![queue],
@@ -212,10 +216,12 @@ fn is_backed_up(scope: &Scope, line: &WaitLine, removed: &[&WaitLine]) -> bool {
     let stays = |other: &&WaitLine| {
         let stretch = |wait: &WaitId| other.waits.partition_point(|it| it < wait);
         let mut stretches = line.waits.chunk_by(|one, next| stretch(one) == stretch(next));
+        let is_in = |lines: &[&WaitLine]| lines.iter().any(|it| it.waits[0] == other.waits[0]);
         other.waits.len() > 1
             && thread(other) == thread(line)
-            && removed.iter().all(|it| it.waits[0] != other.waits[0])
+            && !is_in(removed)
             && stretches.all(|waits| waits.len() <= MOST_AHEAD)
+            && !(is_in(tried) && is_free(&glance(scope, &[other])))
     };
     let bounded = Vec::from_iter(scope.waits.iter().filter(stays).flat_map(queues));
     let is_bounded = |queue: &_| bounded.contains(queue) && !model.queues[*queue].out_of_order;
@@ -231,7 +237,7 @@ fn delivers(model: &Model, line: &WaitLine) -> bool {
 fn advice(
     scope: &Scope,
     trial: Trial,
-    may_go: &[&WaitLine],
+    tried: &[&WaitLine],
     needless: &mut Vec<WaitId>,
 ) -> Option<Advice> {
     let Trial { mut lines, saving } = trial;
@@ -243,7 +249,7 @@ fn advice(
     gain.most =
         (gain.most + gain.most / (rounds - 1)).min(blocked).min(scope.steady).max(gain.most);
     let holds_host_back = blocked - saving > (scope.steady - saving) / 5
-        && !lines.iter().all(|line| is_backed_up(scope, line, &[&lines, may_go].concat()));
+        && !lines.iter().all(|line| is_backed_up(scope, line, &lines, tried));
     let frame = || lines.iter().find_map(|line| bound_backlog::frame_around(scope, line));
     let pile = || frame().or_else(|| reuse_objects::passing_memory(scope).map(Pile::Memory));
     let mut stall = Stall {
@@ -261,12 +267,21 @@ fn advice(
     };
     stall.leave_out_implied_lines();
     // What a few of the waits deliver can show that the search for races is not worth making.
+    let glance = glance(scope, &lines);
+    scope.is_worth_saying(&named(scope, stall.clone(), glance, gain).gain).then_some(())?;
+    Some(named(scope, stall, needs(scope, &lines, needless), gain))
+}
+
+/// What the host needs of the first few waits of some lines, races aside.
+fn glance(scope: &Scope, lines: &[&WaitLine]) -> Needs {
     let few = lines.iter().flat_map(|line| line.waits.iter().take(FEW_WAITS).copied());
     let mut few = Vec::from_iter(few);
     few.sort_unstable();
-    let glance = Needs::of(scope.model, &scope.explain.analysis().graph, &few, Races::KeptApart);
-    scope.is_worth_saying(&named(scope, stall.clone(), glance, gain).gain).then_some(())?;
-    Some(named(scope, stall, needs(scope, &lines, needless), gain))
+    Needs::of(scope.model, &scope.explain.analysis().graph, &few, Races::KeptApart)
+}
+
+fn is_free(needs: &Needs) -> bool {
+    needs.races.is_empty() && needs.reliances.iter().all(|it| it.0 == Reliance::LastWait)
 }
 
 /// The cure for a stall whose waits have these needs.
@@ -309,9 +324,6 @@ fn needs(scope: &Scope, lines: &[&WaitLine], needless: &mut Vec<WaitId>) -> Need
     let mut all = [&waits[..], needless].concat();
     all.sort_unstable();
     all.dedup();
-    let is_free = |needs: &Needs| {
-        needs.races.is_empty() && needs.reliances.iter().all(|it| it.0 == Reliance::LastWait)
-    };
     if is_free(&needs) && all.len() > waits.len() {
         needs = Needs::of(model, graph, &all, Races::Search);
     }

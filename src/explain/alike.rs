@@ -35,6 +35,8 @@ pub(super) struct LoopTimes {
     is_steady: bool,
     is_marked: bool,
     loads: bool,
+    is_outdone: bool,
+    bytes: u64,
     /// How many commands of each name it has.
     names: BTreeMap<Name, usize>,
     /// Those of the median iteration.
@@ -46,7 +48,7 @@ pub(super) struct LoopTimes {
 pub(super) struct Compared {
     /// The steady work, and its commands.
     pub steady: (Ns, usize),
-    /// The part of that which lies between loops, and which the run's report sets apart.
+    /// The part of that which lies between or beside loops, and which the run's report sets apart.
     pub between: Ns,
     /// What it sets apart, compilation aside.
     pub apart: Ns,
@@ -81,7 +83,7 @@ impl Phases {
     }
 
     /// With all that is steady in any of the runs: its steady work, the commands of that, and the
-    /// time that is left between its loops.
+    /// time that is left between its loops or in one that they outdo.
     fn steady(&self, runs: &[&Self]) -> (Ns, usize, Ns) {
         let mut colds = Vec::from_iter(self.loops.iter().map(|it| it.is_steady.then_some(it.cold)));
         let others = runs.iter().flat_map(|run| run.loops.iter().take(MOST_LOOPS));
@@ -98,14 +100,20 @@ impl Phases {
             end: it.start + it.work,
         };
         let whole = Span { start: 0, end: self.work };
-        let outline = Outline::new(whole, loops.clone().map(warm).collect(), Span::length);
+        let spans = Vec::from_iter(loops.clone().map(warm));
+        let outdone = self.loops.iter().filter(|it| it.is_outdone).map(|it| warm((it, it.cold)));
+        let wider = Vec::from_iter(outdone.chain(spans.iter().copied()));
         let kept = std::array::from_fn(|side| runs.iter().any(|run| run.kept[side]));
         let commands = match kept.contains(&true) {
             true => self.commands,
             false => loops.flat_map(|(it, _)| it.names.values()).sum(),
         };
-        let length = |kept| outline.parts(kept).into_iter().map(Span::length).sum::<Ns>();
-        (length(kept), commands, length([kept[0], true, kept[2]]) - length(kept))
+        let length = |spans, kept| {
+            let parts = Outline::new(whole, spans, Span::length).parts(kept);
+            parts.into_iter().map(Span::length).sum::<Ns>()
+        };
+        let steady = length(spans, kept);
+        (steady, commands, length(wider, [kept[0], true, kept[2]]) - steady)
     }
 }
 
@@ -120,6 +128,8 @@ impl LoopTimes {
             is_steady,
             is_marked: found.range.is_some(),
             loads: found.loads,
+            is_outdone: found.is_outdone,
+            bytes: found.bytes,
             names: found.commands.iter().map(name).collect(),
             commands: median(found.iterations.iter().map(|it| it.commands)).unwrap_or(0),
         }
@@ -130,12 +140,11 @@ impl LoopTimes {
     }
 
     /// Whether both launch one kernel, or else have just the same transfers. Every loader of inputs
-    /// has those, so it needs about as many too.
+    /// has those, so it must move about as much too.
     fn shares_work(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|it| it.names.values().sum::<usize>());
-        let as_many = own.max(others) <= 2 * own.min(others);
+        let as_much = self.bytes.max(other.bytes) / 2 <= self.bytes.min(other.bytes);
         self.shared_names(other).any(|name| name.kind == Kind::Kernel)
-            || self.names.keys().eq(other.names.keys()) && (as_many || !(self.loads || other.loads))
+            || self.names.keys().eq(other.names.keys()) && (as_much || !(self.loads || other.loads))
     }
 
     /// Of a run's loops, the one most like this. Chance may decide which of two is the main one,

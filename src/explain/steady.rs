@@ -162,10 +162,11 @@ fn without_warm_up(span: Span, loops: &[Loop]) -> Span {
 fn by_size(model: &Model, mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loop>) {
     let has_kernel =
         |it: &Loop| it.commands.keys().any(|&name| model.names[name].kind == Kind::Kernel);
-    let is_on_first_thread = |it: &Loop| {
+    let may_be_main = |it: &Loop| {
         let process = |thread: ThreadId| model.threads[thread].process;
         let mut threads = model.calls.iter().map(|call| call.thread);
-        threads.find(|&thread| process(thread) == process(it.thread)) == Some(it.thread)
+        has_kernel(it)
+            && threads.find(|&thread| process(thread) == process(it.thread)) == Some(it.thread)
     };
     let mut idle = Vec::from_iter(loops.extract_if(.., |it| it.loads));
     if let Some((busiest, running)) =
@@ -176,11 +177,12 @@ fn by_size(model: &Model, mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loo
         let is_beside = |it: &Loop| {
             let shared = busiest.share(it.span.start, it.span.end);
             let outlasts = it.span.end - busiest.end > it.span.length() / 10;
-            shared > busiest.length() / 2 && !(outlasts && has_kernel(it) && is_on_first_thread(it))
+            shared > busiest.length() / 2 && !(outlasts && may_be_main(it))
         };
         // No time at all means that the times are unknown.
         let is_idle = |it: &Loop| (1..running / 50).contains(&it.running);
-        idle.extend(loops.extract_if(.., |it| it.range.is_none() && is_idle(it) && is_beside(it)));
+        let outdone = loops.extract_if(.., |it| it.range.is_none() && is_idle(it) && is_beside(it));
+        idle.extend(outdone.map(|it| Loop { is_outdone: may_be_main(&it), ..it }));
     }
     let matters = |it: &Loop| {
         it.range.is_some() || it.iterations.len() >= MANY_ITERATIONS || it.work() >= work / 4

@@ -73,7 +73,7 @@ fn cautions(diff: &Diff) -> Vec<String> {
     all.extend(diff.between.map(|gaps| {
         let [old, new] = gaps.map(duration);
         format!(
-            "The time between the loops grew from {old} to {new}, so the steady work counts it."
+            "The time between or beside the loops grew from {old} to {new}, so the steady work counts it."
         )
     }));
     let recording = "The steady work and the iteration leave out what recording added.";

@@ -43,6 +43,10 @@ pub struct Loop {
     pub(super) thread: ThreadId,
     /// Whether it only loads inputs or saves results, and so is no steady work.
     pub(super) loads: bool,
+    /// Whether it is set apart for a far busier loop beside it, and may yet be the program's own.
+    pub(super) is_outdone: bool,
+    /// How much it transfers.
+    pub(super) bytes: u64,
 }
 
 /// One round of a loop. It begins when the host has begun it and the round before is done, so it
@@ -136,10 +140,11 @@ impl<'a> Explain<'a> {
         let Found { rounds, mut begins, range, loads } = found;
         let commands = |steps: &[Step]| steps.iter().filter(|it| it.command.is_some()).count();
         let mut all = rounds.steps.iter().filter_map(|step| step.command);
-        let (mut names, mut running) = (BTreeMap::new(), 0);
+        let (mut names, mut running, mut bytes) = (BTreeMap::new(), 0, 0);
         for id in all.clone() {
             *names.entry(self.model.commands[id].name).or_default() += 1;
             running = self.command_length(id).saturating_add(running);
+            bytes = self.model.commands[id].bytes.saturating_add(bytes);
         }
         let first = all.next()?;
         let last = all.next_back().unwrap_or(first);
@@ -193,6 +198,8 @@ impl<'a> Explain<'a> {
             range,
             thread: self.model.call_of(first).thread,
             loads,
+            is_outdone: false,
+            bytes,
         })
     }
 

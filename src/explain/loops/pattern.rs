@@ -129,24 +129,27 @@ impl Sequence<'_> {
             gaps(&parts).filter(|&gap| gap == period).count() * 5 >= (parts.len() - 1) * 4;
         let is_batch =
             those(&in_body).len() == 1 && extras.iter().all(|&it| self.tokens[it] != Sort::Kernel);
+        // Diagnostics may launch as much as stages do. But they come in few rounds, of a loop that
+        // waits in each or goes on after them.
+        let stages = self.stages(anchors, &presence, in_body);
+        let waits = those(&in_body).iter().any(|&it| self.tokens[it] == Sort::Wait);
         let encloses = match (head, tail) {
-            _ if regular && period <= 3 || self.are_stages(anchors, &presence, in_body) => true,
+            _ if regular && period <= 3 || stages * 5 > rounds => true,
             (Some(_), Some(_)) => true,
             (None, None) => false,
-            _ => is_batch || self.outweighs(&cuts, &parts, period),
+            _ => is_batch || stages > 0 && !waits || self.outweighs(&cuts, &parts, period),
         };
         encloses.then_some(found)
     }
 
-    /// Whether the rounds of these anchors are stages of something larger, which share a helper:
-    /// most launches are of kernels that recur but not in every round. Diagnostics may have as many,
-    /// but come in few of the rounds.
-    fn are_stages(
+    /// How many rounds launch kernels that recur but not in every round, if those make most of the
+    /// launches. The anchor may then be only a helper of the stages of something larger.
+    fn stages(
         &self,
         anchors: &[usize],
         all: &[Presence],
         in_body: impl Fn(&Presence) -> bool,
-    ) -> bool {
+    ) -> usize {
         let recurs = |&token: &usize| {
             self.tokens[token] == Sort::Kernel && all[token].count >= FEWEST_ITERATIONS
         };
@@ -158,7 +161,7 @@ impl Sequence<'_> {
             own += count;
             launches += kernels.count();
         }
-        stages * 5 > anchors.len() && own * 2 > launches
+        if own * 2 > launches { stages } else { 0 }
     }
 
     /// Whether what some parts have beyond the others takes far longer than the rounds between.
@@ -305,8 +308,9 @@ mod tests {
 
     #[test]
     fn a_helper_may_run_several_times_for_each_stage() {
-        let round = "FG".repeat(4) + &"PQRSTUVW".repeat(2);
-        assert_eq!(iterations(&format!("u{}", round.repeat(12))), [&*round; 12]);
+        for round in ["FG.FG.FG.FG.PQRSTUVWPQRSTUVW", "FFFFFFPQRSTUVW."] {
+            assert_eq!(iterations(&format!("u{}", round.repeat(12))), [round; 12]);
+        }
     }
 
     #[test]

@@ -384,3 +384,19 @@ fn two_waits_that_may_both_go_do_not_back_each_other_up() {
     let advice = assert_first(&trace, "remove-wait", &[2]);
     assert!(words(&advice).contains("pile up"), "{advice}");
 }
+
+#[test]
+fn the_wait_for_a_non_blocking_read_stays_and_bounds_the_queue() {
+    let trace = run("
+        repeat 40
+            clEnqueueNDRangeKernel first on_a runs=30ms @app.c:1
+            clFinish first @app.c:2
+            work 10ms
+            clEnqueueNDRangeKernel first on_a runs=2ms @app.c:3
+            clEnqueueReadBuffer first a ptr=left @app.c:4
+            clFinish first @app.c:5
+            work 2ms
+        ");
+    let advice = assert_first(&trace, "remove-wait", &[2]);
+    assert!(!words(&advice).contains("pile up"), "{advice}");
+}

@@ -307,11 +307,7 @@ fn a_pause_between_two_loops_does_not_thin_out_a_change() {
     }
     let longer = diff(&old, &run("10ms", "7s"), "--fail-over 5");
     assert_eq!(longer.result(), json!([1, "failed"]));
-    assert!(
-        longer.said.contains("between the loops grew from 5.00 s to 7.00 s"),
-        "{}",
-        longer.said
-    );
+    assert!(longer.said.contains("beside the loops grew from 5.00 s to 7.00 s"), "{}", longer.said);
 }
 
 #[test]
@@ -397,4 +393,38 @@ repeat {rows}
     let growth = diff(&rows, &merged, "--fail-over 5").growth("steady");
     assert!((-30.0..=-25.0).contains(&growth), "{growth}");
     assert_eq!(diff(&merged, &rows, "--fail-over 5").result(), json!([1, "failed"]));
+}
+
+#[test]
+fn an_upload_in_fewer_and_slower_pieces_is_still_that_upload() {
+    let run = |pieces: u32, packing| {
+        let upload = format!(
+            "repeat {pieces}
+    work {packing}
+    piece = clCreateBuffer
+    clEnqueueWriteBuffer first piece blocking size={} runs=50us @app.c:5
+",
+            8_000_000 / pieces
+        );
+        [planted(&(upload + &rounds(30, "slow", "5ms", 11)))]
+    };
+    let compared = diff(&run(2000, "1us"), &run(40, "8ms"), "--fail-over 5");
+    assert_eq!(compared.result(), json!([1, "failed"]));
+}
+
+#[test]
+fn the_first_threads_loop_is_gated_though_a_late_worker_outdoes_it() {
+    let run = |step: u32| {
+        let worker = format!(
+            "thread background
+    sleep {}ms
+    repeat 70
+        clEnqueueNDRangeKernel second slow runs=10ms @app.c:7
+        clFinish second @app.c:8
+",
+            160 * step
+        );
+        [planted(&format!("{worker}{}    work {step}ms\n", rounds(200, "quick", "10us", 11)))]
+    };
+    assert_eq!(diff(&run(10), &run(15), "--fail-over 5").result(), json!([1, "failed"]));
 }
