@@ -209,7 +209,7 @@ fn the_trace_knows_what_timing_added_even_if_every_command_is_timed() {
         let first_wait = model.waits.first().unwrap().call;
         assert!(model.added(first_wait).after > 1000, "{:?}", model.added(first_wait));
         let stderr = recording.stderr();
-        assert!(stderr.contains("recording added about") && stderr.contains(says), "{stderr}");
+        assert!(stderr.contains("recording added roughly") && stderr.contains(says), "{stderr}");
     }
 }
 
