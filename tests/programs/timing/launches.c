@@ -9,7 +9,7 @@
  *   events     `tiny` 12,000 times, each with an event
  *   profiled   the same on a queue that the program profiles; it reads every end time
  *   late       the same, but it turns profiling on only after 6,000
- *   threads    the same from two threads; the second begins after 6,000
+ *   threads    6,000 with events from one thread, as many from each of two, and then from one again
  *
  * The rest launch `tiny` 6,000 times, give a sign of a failure, and launch it 3,000 times more:
  *
@@ -162,6 +162,7 @@ int main(int argc, char **argv)
         CHECK(pthread_create(&other, NULL, with_events, NULL));
         with_events(NULL);
         CHECK(pthread_join(other, NULL));
+        with_events(NULL);
     } else {
         with_events(NULL);
         give_sign(mode);

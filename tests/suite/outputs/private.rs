@@ -54,7 +54,7 @@ fn arguments_options_and_values_are_shared_only_when_asked() {
 #[test]
 fn a_drivers_message_may_quote_anything() {
     let fails = [("TEST_DRIVER_COMMANDS", "leaky=fail")];
-    let run = record_with(Driver::Test, &[], &fails, program(SECRETS), &[]).succeeded();
+    let run = record_with(Driver::Test, &[], &fails, program(SECRETS), &["listen"]).succeeded();
     let message = "test driver: a command failed";
     assert_shares(&run, &[], message, [false; 4]);
     assert_shares(&run, &["--with-arguments"], message, [true, true, true, false]);

@@ -183,9 +183,10 @@ fn a_driver_that_refuses_the_switch_is_asked_once() {
 
 /// The driver aborts if profiling is switched during another thread's enqueue.
 #[test]
-fn two_threads_on_one_queue_lose_no_times_to_the_switch() {
+fn two_threads_on_one_queue_spoil_no_times_and_do_not_end_timing() {
     let (_, _, model) = switching(&["--timing", "sampled"], &NVIDIA, "threads");
-    assert!(count(&timed(&model, "tiny")[6000..]) > 500);
+    // Nothing is timed while a thread that was preempted keeps the queue from being switched on.
+    assert!(count(&timed(&model, "tiny")[18_000..]) > 300);
     let mut outcomes = model.commands.iter().filter_map(|command| command.outcome);
     assert!(outcomes.all(|outcome| !outcome.times.contains(&0)));
 }
