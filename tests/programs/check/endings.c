@@ -115,7 +115,10 @@ int main(int argc, char **argv)
     }
     if (has_mode(argc, argv, "kernel")) {
         const char *source = "kernel void stray(global volatile int *v) { v[0] = 1; }";
-        enqueue_kernel(queue, build_kernel(context, source, "stray", NULL), NULL, NULL, NULL);
+        /* Or it might crash before its enqueue has returned. */
+        cl_event go = new_user_event(context);
+        enqueue_kernel(queue, build_kernel(context, source, "stray", NULL), NULL, go, NULL);
+        CHECK(clSetUserEventStatus(go, CL_COMPLETE));
         clFinish(queue);
     }
     if (has_mode(argc, argv, "callback")) {
