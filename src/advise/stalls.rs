@@ -212,13 +212,12 @@ fn is_backed_up(
             if let &Event::Command(id) = it { Some(model.commands[id].queue) } else { None }
         })),
     };
-    let thread = |line: &WaitLine| model.calls[model.waits[line.waits[0]].call].thread;
     let stays = |other: &&WaitLine| {
         let stretch = |wait: &WaitId| other.waits.partition_point(|it| it < wait);
         let mut stretches = line.waits.chunk_by(|one, next| stretch(one) == stretch(next));
         let is_in = |lines: &[&WaitLine]| lines.iter().any(|it| it.waits[0] == other.waits[0]);
         other.waits.len() > 1
-            && thread(other) == thread(line)
+            && other.thread(model) == line.thread(model)
             && !is_in(removed)
             && stretches.all(|waits| waits.len() <= MOST_AHEAD)
             && !(is_in(tried) && is_free(&glance(scope, &[other])))

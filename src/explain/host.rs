@@ -1,7 +1,7 @@
 //! Where the host blocked, and what each thread did.
 
 use super::{CpuUse, Explain, Span};
-use crate::model::{Function, Ns, SiteId, ThreadId, WaitId};
+use crate::model::{Function, Model, Ns, SiteId, ThreadId, WaitId};
 use index_vec::{IndexVec, index_vec};
 use std::collections::BTreeMap;
 
@@ -20,6 +20,13 @@ pub struct WaitLine {
     pub never_returned: usize,
     /// Whether they spun.
     pub cpu: CpuUse,
+}
+
+impl WaitLine {
+    /// The thread of its first wait.
+    pub(crate) fn thread(&self, model: &Model) -> ThreadId {
+        model.calls[model.waits[self.waits[0]].call].thread
+    }
 }
 
 /// What one thread did within a span.
@@ -110,9 +117,7 @@ impl Explain<'_> {
         span: Span,
         added: Ns,
     ) -> Vec<WaitLine> {
-        let thread =
-            |line: &WaitLine| self.model.calls[self.model.waits[line.waits[0]].call].thread;
-        let own = lines.first().map_or(0, |line| self.own_time(thread(line), span));
+        let own = lines.first().map_or(0, |line| self.own_time(line.thread(self.model), span));
         let blocked = lines.iter().map(|line| line.blocked as f64).sum::<f64>();
         let factor = 1.0 + (own - added).max(0) as f64 / blocked.max(1.0);
         let longer = |line: &WaitLine| WaitLine {

@@ -88,11 +88,12 @@ impl Explain<'_> {
     /// `steady` is the part of a report's span that it judges.
     pub(super) fn steady_work_of(&self, span: Span, steady: Span) -> SteadyWork {
         let [within, warm] = [span, steady].map(|span| part_of(self.main_loop()?, span));
-        let slow = warm.as_ref().map_or(Vec::new(), |(_, it)| self.slow_iterations(it));
+        let typical = warm.as_ref().map_or(Vec::new(), |(_, it)| typical_iterations(it));
+        let slow = warm.as_ref().map_or(Vec::new(), |(_, it)| self.slow_iterations(it, &typical));
         // Each sample's iterations, the one that it is named by first.
         let chosen = warm.iter().flat_map(|(skipped, it)| {
             let slowest = slow.iter().take(MOST_SLOW).map(|it| vec![it.0]);
-            let sets = [typical_iterations(it)].into_iter().chain(slowest);
+            let sets = [typical.clone()].into_iter().chain(slowest);
             sets.filter(|set| !set.is_empty()).map(move |set| {
                 (skipped + set[0], Vec::from_iter(set.into_iter().map(|at| it.iterations[at])))
             })
@@ -155,10 +156,9 @@ impl Explain<'_> {
 
     /// The index of each slow iteration and its excess, the greatest first. What recording added
     /// beyond its usual share, as by reading times after a rare wait, makes none slow.
-    fn slow_iterations(&self, all: &Loop) -> Vec<(usize, Ns)> {
+    fn slow_iterations(&self, all: &Loop, typical: &[usize]) -> Vec<(usize, Ns)> {
         let own = |index: usize| self.own_of_calls(all.iterations[index].span);
-        let (usual, median) =
-            (typical_iterations(all).first().copied().map_or(0, own), all.spread.median);
+        let (usual, median) = (typical.first().copied().map_or(0, own), all.spread.median);
         let excess = |(index, it): (usize, &Iteration)| {
             (index, it.work - median - (own(index) - usual).max(0))
         };

@@ -127,12 +127,12 @@ impl Sequence<'_> {
         let period = median(gaps(&parts))?;
         let regular =
             gaps(&parts).filter(|&gap| gap == period).count() * 5 >= (parts.len() - 1) * 4;
-        let is_batch =
-            those(&in_body).len() == 1 && extras.iter().all(|&it| self.tokens[it] != Sort::Kernel);
+        let body = those(&in_body);
+        let is_batch = body.len() == 1 && extras.iter().all(|&it| self.tokens[it] != Sort::Kernel);
         // Diagnostics may launch as much as stages do. But they come in few rounds, of a loop that
         // waits in each or goes on after them.
         let stages = self.stages(anchors, &presence, in_body);
-        let waits = those(&in_body).iter().any(|&it| self.tokens[it] == Sort::Wait);
+        let waits = body.iter().any(|&it| self.tokens[it] == Sort::Wait);
         let encloses = match (head, tail) {
             _ if regular && period <= 3 || stages * 5 > rounds => true,
             (Some(_), Some(_)) => true,

@@ -296,8 +296,7 @@ fn compiling_at_the_first_launch_is_no_sign_of_a_slow_device() {
         )
     };
     let rounds = launch("1s") + &launch("1us").repeat(20);
-    let advice = assert_first(&run(&(rounds + "clFinish first @app.c:3")), "remove-wait", &[2]);
-    assert!(!words(&advice).contains("pile up"), "{advice}");
+    assert_piles_up(&run(&(rounds + "clFinish first @app.c:3")), false);
 }
 
 #[test]
@@ -336,6 +335,13 @@ fn a_dropped_event_does_not_flush_another_queue() {
     assert_eq!(said, [true; 2], "{advice}");
 }
 
+/// The first advice is to remove the wait at line 2, with or without that warning.
+#[track_caller]
+fn assert_piles_up(trace: &TraceFile, expected: bool) {
+    let advice = assert_first(trace, "remove-wait", &[2]);
+    assert_eq!(words(&advice).contains("pile up"), expected, "{advice}");
+}
+
 #[test]
 fn nothing_piles_up_while_another_wait_for_the_queue_stays() {
     for (queue, piles_up) in [("first", false), ("second", true)] {
@@ -349,8 +355,7 @@ fn nothing_piles_up_while_another_wait_for_the_queue_stays() {
             clFinish first @app.c:4
             "
         ));
-        let advice = assert_first(&trace, "remove-wait", &[2]);
-        assert_eq!(words(&advice).contains("pile up"), piles_up, "{advice}");
+        assert_piles_up(&trace, piles_up);
     }
 }
 
@@ -365,8 +370,7 @@ fn the_waits_of_a_later_loop_keep_nothing_from_piling_up() {
             clEnqueueNDRangeKernel first on_a runs=5ms @app.c:3
             clEnqueueReadBuffer first a blocking @app.c:4
         ");
-    let advice = assert_first(&trace, "remove-wait", &[2]);
-    assert!(words(&advice).contains("pile up"), "{advice}");
+    assert_piles_up(&trace, true);
 }
 
 #[test]
@@ -381,8 +385,7 @@ fn two_waits_that_may_both_go_do_not_back_each_other_up() {
             work 2ms
         clFinish first @app.c:5
         ");
-    let advice = assert_first(&trace, "remove-wait", &[2]);
-    assert!(words(&advice).contains("pile up"), "{advice}");
+    assert_piles_up(&trace, true);
 }
 
 #[test]
@@ -397,6 +400,5 @@ fn the_wait_for_a_non_blocking_read_stays_and_bounds_the_queue() {
             clFinish first @app.c:5
             work 2ms
         ");
-    let advice = assert_first(&trace, "remove-wait", &[2]);
-    assert!(!words(&advice).contains("pile up"), "{advice}");
+    assert_piles_up(&trace, false);
 }

@@ -282,11 +282,7 @@ fn what_recording_added_does_not_thin_out_a_change() {
 #[test]
 fn new_work_between_two_loops_fails() {
     let run = |gap: &str| {
-        let steps = |line| {
-            format!(
-                "repeat 12\n    clEnqueueNDRangeKernel first slow runs=10ms @app.c:{line}\n    clFinish first @app.c:{line}\n"
-            )
-        };
+        let steps = |line| rounds(12, "slow", "10ms", line);
         [planted(&format!("{}work {gap}\n{}", steps(11), steps(21)))]
     };
     assert_eq!(diff(&run("1us"), &run("1s"), "--fail-over 10").result(), json!([1, "failed"]));
