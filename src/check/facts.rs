@@ -101,14 +101,6 @@ impl<'a> Facts<'a> {
     }
 }
 
-/// `CL_INVALID_VALUE (-30)`, or `status -1000` for a code without a name.
-pub fn error_name(code: i32) -> String {
-    match opencl3::error_codes::error_text(code) {
-        name if name.starts_with("CL_") => format!("{name} ({code})"),
-        _ => format!("status {code}"),
-    }
-}
-
 /// Gathers repeats into one finding, in the order in which each was first seen.
 pub struct Tally<K> {
     indices: FxHashMap<K, usize>,

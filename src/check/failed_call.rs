@@ -1,7 +1,8 @@
 //! `failed-call`: calls that returned an error, with the likely cause where the trace shows one.
 
-use super::facts::{Facts, Tally, error_name};
+use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind};
+use crate::model::decode::error_name;
 use crate::model::{CallId, Failure, FailureCause, Model, Ns, Object};
 use crate::place::MadeBy;
 use crate::wire::Action;

@@ -1,8 +1,9 @@
 //! `failed-command`: from the wait that reported an error back to what failed first.
 
-use super::facts::{Facts, Tally, error_name};
+use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
 use crate::graph::{EdgeKind, Node, NodeId, State};
+use crate::model::decode::error_name;
 use crate::model::{Call, CallId, CallbackKind, CommandId, Function, Kind, Ns, Timing, WaitId};
 use crate::wire::Action;
 use opencl_sys::{CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES};

@@ -20,7 +20,6 @@ mod waits;
 
 pub use coverage::Gap;
 pub(crate) use coverage::{failures, is_dismissal};
-pub(crate) use facts::error_name;
 pub use finding::{Checked, Finding, FindingKind, Severity};
 pub(crate) use finding::{Conclusion, LabelledCall};
 pub(crate) use hang::is_blocked;

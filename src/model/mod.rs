@@ -6,6 +6,7 @@
 mod added;
 mod build;
 mod commands;
+pub(crate) mod decode;
 mod facts;
 mod host;
 mod ids;

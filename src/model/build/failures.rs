@@ -4,10 +4,7 @@ use super::Builder;
 use super::handles::{Entry, Identity};
 use crate::model::*;
 use crate::trace::Arguments;
-use crate::wire::{Action, Coding, Role, Side};
-
-/// How many entries of a list are spelt out.
-const LISTED: usize = 8;
+use crate::wire::{Action, Role, Side};
 
 /// Each handle among the arguments, with its argument's name.
 fn handles(arguments: &Arguments) -> impl Iterator<Item = (&'static str, Object, u64)> {
@@ -27,57 +24,22 @@ fn handles(arguments: &Arguments) -> impl Iterator<Item = (&'static str, Object,
 
 impl Builder<'_> {
     pub fn fail(&mut self, process: usize, call: CallId, arguments: &Arguments) {
-        let signature = arguments.function.signature();
-        let recorded =
-            signature.roles.iter().enumerate().filter(|(_, role)| role.coding() != Coding::Nothing);
-        let shown = recorded.map(|(index, &role)| {
-            (signature.argument_names[index], self.show(process, arguments, index, role))
-        });
         let cause = self
             .bad_handle(process, arguments)
             .or_else(|| self.past_end(process, arguments))
             .or_else(|| self.unset_argument(process, arguments));
-        self.model.failures.push(Failure { call, arguments: shown.collect(), cause });
+        let arguments = self.show_arguments(process, arguments);
+        self.model.failures.push(Failure { call, arguments, cause });
     }
 
-    fn show(&self, process: usize, arguments: &Arguments, index: usize, role: Role) -> String {
-        let value = arguments.at(index);
-        let list = |show: &dyn Fn(u64) -> String| {
-            let items = arguments.list_at(index);
-            let more = (items.len() > LISTED).then(|| format!("and {} more", items.len() - LISTED));
-            format!(
-                "[{}]",
-                items
-                    .iter()
-                    .take(LISTED)
-                    .map(|&item| show(item))
-                    .chain(more)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            )
-        };
-        match (role, role.coding()) {
-            (Role::Flags | Role::Param, _) => format!("{value:#x}"),
-            (Role::Status, _) => (value as i32).to_string(),
-            (Role::Notify(_), _) | (_, Coding::Presence) if value != 0 => "given".into(),
-            (_, Coding::Narrow | Coding::Wide) if !matches!(role, Role::Notify(_)) => {
-                value.to_string()
-            }
-            _ if value == 0 => "NULL".into(),
-            (Role::Of(object), _) => self.show_handle(process, object, value),
-            (Role::Mem(_), _) => self.show_handle(process, Object::Memory, value),
-            (Role::List(object), _) => list(&|handle| self.show_handle(process, object, handle)),
-            (_, Coding::Numbers) => list(&|number| number.to_string()),
-            (_, Coding::Handles(_)) if arguments.list_at(index).is_empty() => "given".into(),
-            (_, Coding::Handles(_)) => list(&|word| format!("{word:#x}")),
-            (_, Coding::Text) => format!("\"{}\"", arguments.text),
-            _ => format!("{value:#x}"),
-        }
+    /// A call's recorded arguments by name, with each object as it is known now.
+    pub fn show_arguments(&self, process: usize, call: &Arguments) -> Vec<(&'static str, String)> {
+        decode::arguments(call, |object, handle| self.show_handle(process, object, handle))
     }
 
     fn show_handle(&self, process: usize, object: Object, handle: u64) -> String {
         let Some(entry) = self.states[process].handles.last(object, handle) else {
-            return if handle == 0 { "NULL".into() } else { format!("{handle:#x}") };
+            return format!("{handle:#x}");
         };
         let name = match entry.identity {
             Identity::Device(device) => format!("device {device}"),

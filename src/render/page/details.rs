@@ -2,9 +2,9 @@
 
 use super::columns::{Coding, Columns};
 use super::meta::{DetailTables, EdgeKind, OtherItem, Place};
-use crate::check::error_name;
 use crate::explain::Explain;
 use crate::graph::{Node, NodeId};
+use crate::model::decode::error_name;
 use crate::model::{CommandId, Model, Ns};
 use crate::render::timeline::{Item, Items, LinkKind, Shape, links};
 use indexmap::IndexMap;
