@@ -1,5 +1,8 @@
 //! Builds the shim from source with a nested cargo, so that the executable can carry it.
 
+#[path = "shim/old_glibc.rs"]
+mod old_glibc;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -48,8 +51,13 @@ fn build_shim(folder: &Path) -> Vec<u8> {
         other => panic!("clweave records programs on Linux and Windows, not on {other}"),
     };
     assert!(build.status().is_ok_and(|status| status.success()), "the shim did not build");
-    fs::read(folder.join("target").join(variable("TARGET")).join("release").join(library))
-        .expect("cargo built it")
+    let shim =
+        fs::read(folder.join("target").join(variable("TARGET")).join("release").join(library))
+            .expect("cargo built it");
+    match variable("TARGET").ends_with("linux-gnu") {
+        true => old_glibc::drop_new_versions(&shim).expect("the linker wrote sound ELF"),
+        false => shim,
+    }
 }
 
 /// Offline, since the outer cargo has downloaded each of the shim's dependencies for this crate.

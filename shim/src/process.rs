@@ -83,6 +83,14 @@ pub fn anchor_output() {
     }
 }
 
+/// Lets the launcher tell a program that makes no call from one that cannot load the shim.
+pub fn confirm_load() {
+    let _errno = os::Errno::keep();
+    if let Some(mark) = log_folder().map(|folder| folder.join(wire::NOT_LOADED_FILE)) {
+        let _ = std::fs::remove_file(mark);
+    }
+}
+
 /// In a forked child: abandons the parent's logs, locks and events.
 #[cfg(unix)]
 pub fn forget() {

@@ -71,7 +71,7 @@ impl Series {
             _ if was_interrupted() => (Step::Interrupted, "it was interrupted"),
             None => (Step::Failed, "it has no whole trace"),
             Some(it) if !it.status.success() => (Step::Failed, "the program failed"),
-            Some(it) if it.census.calls == 0 => (Step::Failed, "it made no OpenCL call"),
+            Some(it) if it.census.calls == 0 => (Step::Failed, "its trace holds no OpenCL call"),
             Some(_) if self.begun < self.count => return Step::Again,
             Some(_) => {
                 self.warn_of_other_work();

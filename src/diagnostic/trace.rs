@@ -34,6 +34,8 @@ pub enum TraceNote {
     ProgramKilled { signal: u32 },
     /// No process called OpenCL.
     NoCalls,
+    /// No process loaded the shim, so any call went unseen.
+    ShimNotLoaded,
     /// A module's file could not give source lines.
     NoSourceLines { module: String, fault: ModuleFault },
     /// The frames of this version or build of Python could not be read.
@@ -72,6 +74,7 @@ impl TraceNote {
             | Self::LogRuined { .. }
             | Self::LogsRemoved
             | Self::Stopped { .. }
+            | Self::ShimNotLoaded
             | Self::UserChanged { .. }
             | Self::RootChanged { .. }
             | Self::Outlived { .. }

@@ -2,6 +2,7 @@
 
 use super::system;
 use crate::trace::{LAUNCH_FILE, Launch, log_folder_prefix};
+use crate::wire::NOT_LOADED_FILE;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ impl Logs {
         // Some cluster file systems have no locks, and then `other_rank_runs` does without.
         let _ = file.as_file().try_lock_shared();
         let launch = file.persist(folder.path().join(LAUNCH_FILE))?;
+        File::create(folder.path().join(NOT_LOADED_FILE))?;
         Ok(Self { folder: folder.keep(), launch })
     }
 
@@ -46,6 +48,11 @@ impl Logs {
         let start = format!("{pid}-");
         self.files()
             .any(|it| it.file_name().is_some_and(|it| it.to_string_lossy().starts_with(&start)))
+    }
+
+    /// Whether any process has loaded the shim.
+    pub fn shim_was_loaded(&self) -> bool {
+        !self.folder.join(NOT_LOADED_FILE).exists()
     }
 
     /// Whether files have gone. The shim makes a process's log before its status, and that before

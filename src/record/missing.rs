@@ -14,6 +14,7 @@ const GRACE: Duration = Duration::from_secs(1);
 /// What is known when the program has ended, before its logs are read.
 pub struct Missing {
     pub logs_removed: bool,
+    shim_was_loaded: bool,
     survivors: BTreeMap<u32, Survivor>,
 }
 
@@ -35,7 +36,11 @@ impl Missing {
             std::thread::sleep(Duration::from_millis(20));
             survivors = system::survivors(logs.path());
         }
-        Self { logs_removed: logs.were_removed(), survivors }
+        Self {
+            logs_removed: logs.were_removed(),
+            shim_was_loaded: logs.shim_was_loaded(),
+            survivors,
+        }
     }
 
     pub fn add_to(mut self, manifest: &mut Manifest, pid: u32, status: ExitStatus) {
@@ -57,7 +62,9 @@ impl Missing {
             TraceNote::OutlivedWithoutCalls { pid, name, has_opencl }
         }));
         if manifest.processes.is_empty() && notes.iter().all(|it| it.effect() == Effect::Limit) {
-            notes.push(TraceNote::NoCalls);
+            // A signal may come before any library has started.
+            let could_record = self.shim_was_loaded || system::signal(status).is_some();
+            notes.push(if could_record { TraceNote::NoCalls } else { TraceNote::ShimNotLoaded });
         }
         if let Some(signal) = system::signal(status)
             .filter(|_| manifest.processes.iter().all(|process| process.pid != pid))

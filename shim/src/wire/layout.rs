@@ -196,3 +196,5 @@ pub const STOPPED_AT_HUGE_CALL: u64 = u64::MAX - 1;
 
 /// The file whose first eight bytes count the log bytes of every process in the folder.
 pub const SIZE_FILE: &str = "size";
+/// An empty file that the launcher makes, and the first process that loads the shim removes.
+pub const NOT_LOADED_FILE: &str = "not-loaded";

@@ -56,6 +56,13 @@ impl fmt::Display for TraceNote {
                 signal_name(*signal)
             )),
             Self::NoCalls => cause("No OpenCL call was recorded"),
+            Self::ShimNotLoaded => cause(
+                "The program did not load clweave's shim, so any OpenCL call that it made is missing",
+            )
+            .cure(
+                "record a 64-bit program that is neither static nor set-uid; on Linux it needs glibc \
+                 2.17 or later, and libgcc_s.so.1",
+            ),
             Self::NoSourceLines { module, fault } => no_source_lines(module, fault),
             Self::ProfilingRefused => cause(
                 "The driver refused profiling on a queue, so its commands have no measured times",

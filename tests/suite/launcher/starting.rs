@@ -92,3 +92,26 @@ fn a_helper_that_ends_with_the_program_is_no_loss() {
         [""; 0]
     );
 }
+
+#[test]
+fn a_program_that_did_not_load_the_shim_is_not_said_to_have_made_no_call() {
+    let source = "programs/launcher/libc_version.c";
+    let alone = compile(source, "static", &["-static"]);
+    let plain = compile(source, "libc_version", &[]);
+    // A library that only the shim needs, and that cannot be loaded.
+    let broken = tempfile::tempdir().unwrap();
+    std::fs::write(broken.path().join("libgcc_s.so.1"), "").unwrap();
+    let path = format!("-Wl,--disable-new-dtags,-rpath={}", broken.path().display());
+    let stopped = compile(source, "without_libgcc", &[&path]);
+    for (app, code, loaded) in [(alone, 0, false), (stopped, 127, false), (plain, 0, true)] {
+        let run = record_with(Driver::Test, &["--repeat", "2"], &[], &app, &[]);
+        assert_says(&run.output, code, "no OpenCL call was recorded");
+        assert!(!run.stderr().contains("made no OpenCL call"), "{}", run.stderr());
+        assert_eq!(run.stderr().contains("did not load clweave's shim"), !loaded, "{app:?}");
+        let checked = clweave_in(run.folder.path(), &["check", "trace.1.clweave"]);
+        let said = text(&checked.stdout) + &text(&checked.stderr);
+        assert_eq!(checked.status.code(), Some(2), "{said}");
+        assert_eq!(said.contains("did not load clweave's shim"), !loaded, "{said}");
+        assert_eq!(said.contains("back end"), loaded, "{said}");
+    }
+}

@@ -7,6 +7,7 @@ mod facts;
 pub mod files;
 mod host_data;
 mod lifecycle;
+mod old_glibc;
 
 use crate::support::Recording;
 

@@ -13,6 +13,7 @@ extern "C" fn at_load() {
     super::origin::note_beginning();
     watch_forks();
     process::anchor_output();
+    process::confirm_load();
     crate::sites::note_start_folder();
     super::ends::prepare();
 }

@@ -13,6 +13,7 @@ mod modules;
 mod origin;
 mod privilege;
 mod stack;
+mod stat;
 mod system;
 mod tables;
 mod tail;

@@ -21,6 +21,7 @@ unsafe extern "system" fn DllMain(shim: HMODULE, reason: u32, _: usize) -> i32 {
     if reason == PROCESS_ATTACH {
         os::keep_loaded([shim as usize].into_iter());
         process::anchor_output();
+        process::confirm_load();
         crate::sites::note_start_folder();
         // SAFETY: the system holds its loader's lock here.
         if let Err(error) = unsafe { open_doors() } {
