@@ -119,6 +119,12 @@ impl<'a> Arguments<'a> {
         self.text_at(self.function.position(Role::Text)?)
     }
 
+    /// The same text, however long it is; empty if there is none.
+    pub fn whole_text(&self) -> &'a [u8] {
+        // SAFETY: that is what the role means.
+        unsafe { memory::string(self.get(Role::Text)) }
+    }
+
     #[inline(always)]
     pub fn answer(&self) -> Answer<'a> {
         let (address, room) = (self.get(Role::Answer), self.get(Role::AnswerSize) as usize);
@@ -244,6 +250,21 @@ impl<'a> Arguments<'a> {
         self.with(Role::AnswerSize, 0)
             .with(Role::Answer, 0)
             .with(Role::SizeOut, size.as_ptr() as u64)
+    }
+
+    pub fn with_answer(self, room: &'a [Cell<u8>]) -> Self {
+        self.with(Role::AnswerSize, room.len() as u64).with(Role::Answer, room.as_ptr() as u64)
+    }
+
+    pub fn with_text(self, text: &'a std::ffi::CStr) -> Self {
+        self.with(Role::Text, text.as_ptr() as u64)
+    }
+
+    /// User data that came without a callback stays, for the driver to refuse.
+    pub fn without_callback(self) -> Self {
+        let has_one = self.function.callback().is_some_and(|(index, _)| self.values[index] != 0);
+        // SAFETY: the driver calls nothing.
+        if has_one { unsafe { self.with_callback(std::ptr::null(), 0) } } else { self }
     }
 
     /// # Safety

@@ -80,13 +80,19 @@ impl<'a, const INFO: usize> Handle<'a, INFO> {
         unsafe { self.ask(Self::INFO, name) }
     }
 
-    /// An answer that is a list; empty if there is none.
-    fn list<T: FromBytes + Copy>(self, name: u32) -> Vec<T> {
-        const LONGEST: usize = 1 << 16;
+    /// The bytes in an answer; 0 if there is none.
+    fn size_of(self, name: u32) -> usize {
         let mut size = 0_usize;
         // SAFETY: it is this type's own query, for the size alone.
         let known = unsafe { self.call(Self::INFO, &[name.into(), 0, 0, &raw mut size as u64]) };
-        if !known || !(size_of::<T>()..=LONGEST).contains(&size) {
+        if known { size } else { 0 }
+    }
+
+    /// An answer that is a list; empty if there is none.
+    fn list<T: FromBytes + Copy>(self, name: u32) -> Vec<T> {
+        const LONGEST: usize = 1 << 16;
+        let size = self.size_of(name);
+        if !(size_of::<T>()..=LONGEST).contains(&size) {
             return Vec::new();
         }
         let mut items = vec![T::new_zeroed(); size / size_of::<T>()];
@@ -177,6 +183,25 @@ impl Memory<'_> {
     pub fn image_info<T: FromBytes>(self, name: u32) -> Option<T> {
         // SAFETY: it takes any memory object, and refuses one that is no image.
         unsafe { self.ask(clGetImageInfo, name) }
+    }
+}
+
+impl<'a> Program<'a> {
+    pub fn context(self) -> Context<'a> {
+        // SAFETY: a program keeps its context alive.
+        unsafe { self.parent(CL_PROGRAM_CONTEXT) }
+    }
+
+    /// Whether it was made from source, and not from a binary or IL.
+    pub fn has_source(self) -> bool {
+        self.size_of(CL_PROGRAM_SOURCE) > 1
+    }
+
+    /// # Safety
+    /// One of its references is ours to give up, and no handle that relied on it is used again.
+    pub unsafe fn release(self) {
+        // SAFETY: it takes only a program.
+        unsafe { self.call(clReleaseProgram, &[]) };
     }
 }
 

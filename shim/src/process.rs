@@ -18,6 +18,7 @@ pub struct Settings {
     pub budget: f64,
     pub full_stacks: bool,
     pub watch_host_data: bool,
+    pub kernel_arg_info: bool,
     pub translate_legacy: bool,
     pub max_held_events: usize,
     pub counters: Vec<Counter>,
@@ -33,6 +34,7 @@ pub struct Process {
     pub sweeper: timing::Sweeper,
     pub references: timing::References,
     pub watches: host_data::Watches,
+    pub changed_builds: crate::wrap::ChangedBuilds,
     pub facts: crate::facts::Facts,
     /// Whether there has been any sign that a command or a user event has failed.
     pub saw_failure: AtomicBool,
@@ -196,6 +198,7 @@ impl Process {
                 / 100.0,
             full_stacks: either(wire::STACKS, "caller", "full"),
             watch_host_data: either(wire::WATCH_HOST_DATA, "0", "1"),
+            kernel_arg_info: either(wire::KERNEL_ARG_INFO, "0", "1"),
             translate_legacy: either(wire::TRANSLATE_LEGACY, "0", "1"),
             max_held_events: number(wire::MAX_HELD_EVENTS, wire::DEFAULT_MAX_HELD_EVENTS) as usize,
             counters: setting(wire::COUNTERS, "nothing, and use --cpu-metrics", Counter::list)
@@ -215,6 +218,7 @@ impl Process {
             sweeper: Default::default(),
             references: Default::default(),
             watches: Default::default(),
+            changed_builds: Default::default(),
             facts: Default::default(),
             saw_failure: false.into(),
             notices: Mutex::default(),

@@ -20,6 +20,8 @@ pub enum Gap {
     UnseenEnd,
     /// SIGKILL ended the program or a process that had called OpenCL, as when memory runs out.
     Killed,
+    /// The program of `check -- PROGRAM` did not exit with 0.
+    ProgramFailed,
 }
 
 impl Gap {

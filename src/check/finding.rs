@@ -54,7 +54,8 @@ impl FindingKind {
         }
     }
 
-    const fn severity(self) -> Severity {
+    /// How much it matters, unless a rule knows better.
+    pub(crate) const fn severity(self) -> Severity {
         match self {
             Self::Hang | Self::Crash | Self::FailedCommand | Self::Race | Self::HostDataChanged => {
                 Severity::Error
@@ -66,7 +67,9 @@ impl FindingKind {
 }
 
 /// How much a finding matters; the worst sorts first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 #[cfg_attr(test, derive(schemars::JsonSchema, ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -200,11 +203,6 @@ impl Checked {
     /// Whether `clweave check` would exit with 0: there is no error and no gap.
     pub fn passed(&self) -> bool {
         matches!(self.conclusion(), Conclusion::Passed | Conclusion::PassedWithLimits)
-    }
-
-    /// Hides the findings of these kinds.
-    pub(crate) fn allow(&mut self, kinds: &[FindingKind]) {
-        self.findings.retain(|finding| !kinds.contains(&finding.kind));
     }
 
     /// Makes the findings of these kinds errors.

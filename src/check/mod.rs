@@ -11,6 +11,7 @@ mod failed_command;
 mod finding;
 mod flush;
 mod hang;
+pub(crate) mod hide;
 mod host_data;
 mod leak;
 mod library;

@@ -16,7 +16,7 @@ const EXIT_STATUS: &str = "record exits as the program did. If SIGINT, SIGQUIT, 
     dies by that signal; for any other it exits with 128 plus the signal. It exits with 2 if the trace \
     cannot be written or its logs were removed. \
     check exits with 1 on an error-level finding, and diff when the run grew past the limit. \
-    Short of that, check exits with 2 if the trace is empty or incomplete, and diff --fail-over \
+    Short of that, check exits with 2 if the trace is empty or incomplete or its PROGRAM failed, and diff --fail-over \
     does if the runs are not comparable or too noisy to judge. \
     Wrong usage, a refused option and an unreadable trace give 2. Otherwise the status is 0.";
 

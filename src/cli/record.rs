@@ -15,6 +15,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::time::Duration;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,9 +28,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// The trace to write; {pid}, {host} and {rank} expand, and an earlier one is kept as TRACE.old
-    #[arg(short, long, value_name = "TRACE", default_value = DEFAULT_TRACE)]
-    output: PathBuf,
+    #[command(flatten)]
+    running: Running,
     /// Device times for as many commands as fit the budget, for all, for about one in 16, or for none
     #[arg(long, default_value = "auto", value_parser = timing_parser())]
     timing: Timing,
@@ -42,9 +42,6 @@ pub struct Arguments {
     /// How much of each call's stack to keep
     #[arg(long, value_enum, default_value_t)]
     stacks: Stacks,
-    /// When a call has blocked this long, such as 5s, say what it waits for; the program runs on
-    #[arg(long, value_name = "TIME", value_parser = super::time::limit)]
-    hang_after: Option<std::time::Duration>,
     /// Which number stands for a thread in what --hang-after says
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
@@ -54,18 +51,54 @@ pub struct Arguments {
     /// Look for changes under a pending write in every byte of its host memory, not in a sample
     #[arg(long)]
     watch_host_data: bool,
-    /// Run clEnqueueMarker, clEnqueueBarrier and clEnqueueWaitForEvents as their 1.2 forms
+    /// Build with -cl-kernel-arg-info, so that `check` knows which arguments a kernel only reads
     #[arg(long)]
-    translate_legacy: bool,
-    /// Stop recording when the logs reach this size, such as 500M or 2GiB [default: 16GiB]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    max_size: Option<u64>,
-    /// The most unfinished commands of a process to keep for their times [default: 65536]
-    #[arg(long, value_name = "COUNT")]
-    max_held_events: Option<u64>,
+    kernel_arg_info: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
     program: Vec<OsString>,
+}
+
+/// The flags of every command that runs a program.
+#[derive(clap::Args)]
+pub struct Running {
+    /// The trace to write; {pid}, {host} and {rank} expand, and an earlier one is kept as TRACE.old
+    #[arg(short, long, value_name = "TRACE", default_value = DEFAULT_TRACE, requires = "program")]
+    output: PathBuf,
+    /// When a call has blocked this long, such as 5s, say what it waits for; the program runs on
+    #[arg(long, value_name = "TIME", value_parser = super::time::limit, requires = "program")]
+    hang_after: Option<Duration>,
+    /// Run clEnqueueMarker, clEnqueueBarrier and clEnqueueWaitForEvents as their 1.2 forms
+    #[arg(long, requires = "program")]
+    translate_legacy: bool,
+    /// Stop recording when the logs reach this size, such as 500M or 2GiB [default: 16GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, requires = "program")]
+    max_size: Option<u64>,
+    /// The most unfinished commands of a process to keep for their times [default: 65536]
+    #[arg(long, value_name = "COUNT", requires = "program")]
+    max_held_events: Option<u64>,
+}
+
+/// What `--hang-after` and `--thread-id` say.
+type Watch = Option<(Duration, ThreadIds)>;
+
+impl Running {
+    pub fn options(&self) -> anyhow::Result<Options> {
+        anyhow::ensure!(
+            self.output != Path::new("-"),
+            "a trace cannot go to standard output, which is the program's; give -o a file's name"
+        );
+        let mut options = Options::new(&self.output);
+        options.translate_legacy = self.translate_legacy;
+        options.max_size = self.max_size.unwrap_or(options.max_size);
+        options.max_held_events = self.max_held_events.unwrap_or(options.max_held_events);
+        options.outlive_interrupts = true;
+        Ok(options)
+    }
+
+    pub fn watch(&self, thread_ids: ThreadIds) -> Watch {
+        self.hang_after.map(|limit| (limit, thread_ids))
+    }
 }
 
 fn timing_parser() -> impl TypedValueParser<Value = Timing> {
@@ -110,11 +143,7 @@ fn size(text: &str) -> Result<u64, String> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    anyhow::ensure!(
-        arguments.output != Path::new("-"),
-        "a trace cannot go to standard output, which is the program's; give -o a file's name"
-    );
-    let mut options = Options::new(arguments.output);
+    let mut options = arguments.running.options()?;
     options.timing = arguments.timing;
     anyhow::ensure!(
         arguments.budget.is_none() || arguments.timing == Timing::Auto,
@@ -125,13 +154,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     options.stacks = arguments.stacks;
     options.cpu_metrics = Selection::new(arguments.cpu_metrics)?;
     options.watch_host_data = arguments.watch_host_data;
-    options.translate_legacy = arguments.translate_legacy;
-    options.max_size = arguments.max_size.unwrap_or(options.max_size);
-    options.max_held_events = arguments.max_held_events.unwrap_or(options.max_held_events);
-    options.outlive_interrupts = true;
+    options.kernel_arg_info = arguments.kernel_arg_info;
     let series = arguments.repeat.map(|count| Series::new(options.output.clone(), count));
     let mut series = series.transpose()?;
-    let watch = arguments.hang_after.map(|limit| (limit, arguments.thread_id));
+    let watch = arguments.running.watch(arguments.thread_id);
     loop {
         if let Some(series) = &mut series {
             options.output = series.begin()?;
@@ -147,26 +173,17 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
 fn run_once(
     program: &[OsString],
     options: &Options,
-    watch: Option<(std::time::Duration, ThreadIds)>,
+    watch: Watch,
     series: Option<&mut Series>,
 ) -> anyhow::Result<Option<i32>> {
-    let mut command = Command::new(locate(&program[0]));
-    command.args(&program[1..]);
-    let mut recording = match Recording::start(command, options) {
-        Err(ref error @ Error::Start { ref cause, .. }) => {
-            say(&error.to_string());
-            // As a shell would.
-            return Ok(Some(if cause.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }));
-        }
-        started => started?,
+    let mut recording = match start(command(program), options)? {
+        Ok(recording) => recording,
+        Err(code) => return Ok(Some(code.into())),
     };
     series.iter().for_each(|series| series.started(&recording));
-    if let Some((limit, thread_ids)) = watch {
-        super::hang::watch(&mut recording, limit, thread_ids)?;
-    }
-    let status = recording.status()?;
+    let status = wait(&mut recording, watch)?;
     let recorded = finish(recording).inspect_err(|error| say(&error.to_string())).ok();
-    recorded.iter().for_each(|recorded| summarise(recorded, options.timing));
+    recorded.iter().for_each(|recorded| summarise(recorded, Some(options.timing)));
     let code = recorded.as_ref().map_or(2, Recorded::exit_code);
     let step = series.map(|series| series.after(recorded.as_ref()));
     match (step, &recorded) {
@@ -177,6 +194,47 @@ fn run_once(
     }
     die_if_interrupted(status);
     Ok(Some(code))
+}
+
+/// Records a run whose times do not matter. If the program cannot start, gives the status to exit
+/// with.
+pub fn record_once(
+    command: Command,
+    options: &Options,
+    watch: Watch,
+) -> anyhow::Result<Result<Recorded, u8>> {
+    let mut recording = match start(command, options)? {
+        Ok(recording) => recording,
+        Err(code) => return Ok(Err(code)),
+    };
+    wait(&mut recording, watch)?;
+    let recorded = finish(recording)?;
+    summarise(&recorded, None);
+    Ok(Ok(recorded))
+}
+
+pub fn command(program: &[OsString]) -> Command {
+    let mut command = Command::new(locate(&program[0]));
+    command.args(&program[1..]);
+    command
+}
+
+/// If the program cannot start, says why and gives the status that a shell would.
+fn start(command: Command, options: &Options) -> Result<Result<Recording, u8>, Error> {
+    match Recording::start(command, options) {
+        Err(ref error @ Error::Start { ref cause, .. }) => {
+            say(&error.to_string());
+            Ok(Err(if cause.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
+        }
+        started => started.map(Ok),
+    }
+}
+
+fn wait(recording: &mut Recording, watch: Watch) -> Result<std::process::ExitStatus, Error> {
+    if let Some((limit, thread_ids)) = watch {
+        super::hang::watch(recording, limit, thread_ids)?;
+    }
+    recording.status()
 }
 
 /// Windows looks for a program in the current folder first, and `Command` does not.
@@ -226,7 +284,8 @@ fn say_added([added, span]: [i64; 2], timing: Timing) {
     }
 }
 
-fn summarise(recorded: &Recorded, timing: Timing) {
+/// `timing` is given if the run's times matter.
+fn summarise(recorded: &Recorded, timing: Option<Timing>) {
     let (census, path) = (&recorded.census, recorded.path.display());
     if recorded.was_killed() {
         say(&format!("the program was ended by {}", recorded.status));
@@ -254,7 +313,7 @@ fn summarise(recorded: &Recorded, timing: Timing) {
             bytes(recorded.size),
         ));
     }
-    say_added(census.added, timing);
+    timing.into_iter().for_each(|timing| say_added(census.added, timing));
     if let Some(wanted) = &recorded.instead_of {
         say(&format!(
             "another rank, run or program is using the name {}, so this trace has one of its own",

@@ -2,7 +2,7 @@
 
 use super::{CallId, Event, Function, Kind, Model, Site, SiteId, WaitTarget};
 use crate::place::{self, Alike, Corrections};
-use crate::trace::{Manifest, StackId};
+use crate::trace::{Frame, Manifest, SourceState, StackId};
 use crate::wire::Action;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
@@ -11,6 +11,13 @@ impl Model {
     /// Where a call was made.
     pub fn site_of(&self, call: CallId) -> &Site {
         &self.sites[self.calls[call].site]
+    }
+
+    /// The lines of a frame's file as they were when it ran, or why those cannot be had.
+    pub(crate) fn source_of(&self, frame: &Frame) -> Result<Vec<String>, &'static str> {
+        let module = self.modules.get(frame.module.as_deref().unwrap_or_default());
+        let state = module.and_then(|module| module.sources.get(frame.file.as_deref()?));
+        state.unwrap_or(&SourceState::Unknown).lines()
     }
 
     /// The first site that prints as a call's does: with the user's line, the library function

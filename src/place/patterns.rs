@@ -1,7 +1,7 @@
 //! Patterns over paths, modules and functions, and the user's word on whose code those are.
 
 use super::folders::plain;
-use super::{Site, function};
+use super::{Place, Site, function, sites_at};
 use crate::trace::Frame;
 
 /// A part of a path, module or function, or a glob of its end. Case does not matter.
@@ -33,7 +33,8 @@ impl std::fmt::Display for Pattern {
 }
 
 impl Pattern {
-    fn fits(&self, text: &str) -> bool {
+    /// Whether it fits a path or a name.
+    pub fn fits(&self, text: &str) -> bool {
         let text = text.to_lowercase();
         let starts = [0].into_iter().chain(text.match_indices('/').map(|(at, _)| at + 1));
         let mut ends = starts.map(|at| &text[at..]).filter(|end| !end.is_empty());
@@ -45,6 +46,20 @@ impl Pattern {
     pub fn fits_frame(&self, frame: &Frame) -> bool {
         let paths = [&frame.file, &frame.module].into_iter().flatten().map(|path| plain(path));
         paths.chain(function::readable(frame)).any(|text| self.fits(&text))
+    }
+
+    /// Whether it fits any frame from a call out to `main`, or is that call's place as printed.
+    pub fn fits_site(&self, site: &Site) -> bool {
+        let frames = Vec::from_iter(site.frames());
+        let main = site.to_main().last().map(Place::frame);
+        let to_main = frames.iter().rposition(|&it| Some(it) == main).map_or(0, |last| last + 1);
+        // As a mere part, `main.c:1` would fit `main.c:12`.
+        let mut numbers = self.part.split([':', '+']).skip(1);
+        let has_line = numbers.any(|it| it.starts_with(|first: char| first.is_ascii_digit()));
+        let is_place = || sites_at(std::slice::from_ref(site), &[0].into(), &self.typed);
+        frames[..to_main].iter().any(|frame| self.fits_frame(frame))
+            || site.via().is_some_and(|via| self.fits(via))
+            || has_line && is_place().is_ok_and(|found| !found.is_empty())
     }
 }
 

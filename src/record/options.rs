@@ -35,6 +35,8 @@ pub struct Options {
     pub cpu_metrics: Selection,
     /// Whether to look for changes under a pending write in every byte, not in a sample.
     pub watch_host_data: bool,
+    /// Whether to add `-cl-kernel-arg-info` to builds, to learn which arguments a kernel only reads.
+    pub kernel_arg_info: bool,
     /// Whether to run the OpenCL 1.1 marker calls as their 1.2 forms.
     pub translate_legacy: bool,
     /// The most bytes of logs, for all processes together, before recording stops.
@@ -56,6 +58,7 @@ impl Options {
             stacks: Stacks::default(),
             cpu_metrics: Selection::default(),
             watch_host_data: false,
+            kernel_arg_info: false,
             translate_legacy: false,
             max_size: wire::DEFAULT_MAX_SIZE,
             max_held_events: wire::DEFAULT_MAX_HELD_EVENTS,
@@ -74,6 +77,7 @@ impl Options {
             .env(wire::STACKS, if self.stacks == Stacks::Full { "full" } else { "caller" })
             .env(wire::COUNTERS, launch.counters.join(","))
             .env(wire::WATCH_HOST_DATA, switch(self.watch_host_data))
+            .env(wire::KERNEL_ARG_INFO, switch(self.kernel_arg_info))
             .env(wire::TRANSLATE_LEGACY, switch(self.translate_legacy))
             .env(wire::MAX_SIZE, self.max_size.to_string())
             .env(wire::MAX_HELD_EVENTS, self.max_held_events.to_string());

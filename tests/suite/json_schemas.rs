@@ -6,14 +6,17 @@ use crate::tests::json_shapes::answers;
 use serde_json::Value;
 use std::process::Command;
 
-/// A line for each way in which the documents break a schema.
 fn faults(schema: &str, documents: &[Value]) -> String {
-    assert!(!documents.is_empty(), "{schema} gave no JSON");
+    faults_by(&repository(&format!("docs/schemas/{schema}.json")), documents)
+}
+
+/// A line for each way in which the documents break a schema.
+pub fn faults_by(schema: &std::path::Path, documents: &[Value]) -> String {
+    assert!(!documents.is_empty(), "there is no JSON for {}", schema.display());
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, serde_json::to_vec(documents).unwrap()).unwrap();
     let mut python = Command::new(tools().join("venv/bin/python"));
-    python.arg(repository("tests/programs/view/validate.py"));
-    succeed(python.arg(repository(&format!("docs/schemas/{schema}.json"))).arg(file.path()))
+    succeed(python.arg(repository("tests/programs/view/validate.py")).arg(schema).arg(file.path()))
 }
 
 #[test]
@@ -23,6 +26,15 @@ fn the_commands_that_read_a_trace_fit() {
     }
     let several = fixtures::ALL[0].open().json("report", &["other.clweave", "--json"]);
     assert_eq!(faults("report", &[several]), "");
+}
+
+#[test]
+fn a_check_that_hides_findings_fits() {
+    let (hang, crash) = (TraceFile::fixture("hang"), TraceFile::fixture("crash"));
+    let known = hang.folder.path().join("known.json");
+    std::fs::write(&known, hang.run("check", &["--json"]).stdout).unwrap();
+    let flags = ["--json", "--allow", "crash", "--baseline", known.to_str().unwrap()];
+    assert_eq!(faults("check", &[&hang, &crash].map(|it| it.json("check", &flags))), "");
 }
 
 #[test]

@@ -42,7 +42,7 @@ slot clReleaseProgram: Release (program: Of(Program));
 slot clBuildProgram: Other + Build (program: Of(Program), num_devices: Count, device_list: Skip, options: Text, pfn_notify: Notify(Build), user_data: UserData);
 slot clUnloadCompiler: Other ();
 slot clGetProgramInfo: Query (program: Of(Program), param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
-slot clGetProgramBuildInfo: Query (program: Of(Program), device: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
+slot clGetProgramBuildInfo: Query (program: Of(Program), device: Skip, param_name: Param, size: AnswerSize, value: Answer, size_ret: SizeOut);
 slot clCreateKernel: Create[Kernel] (program: Of(Program), kernel_name: Text, errcode_ret: ErrorOut);
 slot clCreateKernelsInProgram: CreateMany[Kernel] (program: Of(Program), num_kernels: Count, kernels: ListOut, num_kernels_ret: CountOut);
 slot clRetainKernel: Retain + Quick (kernel: Of(Kernel));

@@ -10,6 +10,8 @@ pub const BUDGET: &str = "CLWEAVE_BUDGET";
 pub const STACKS: &str = "CLWEAVE_STACKS";
 /// `1` to compare every byte of the host memory under pending writes, and not a sample.
 pub const WATCH_HOST_DATA: &str = "CLWEAVE_WATCH_HOST_DATA";
+/// `1` to add `-cl-kernel-arg-info` to builds.
+pub const KERNEL_ARG_INFO: &str = "CLWEAVE_KERNEL_ARG_INFO";
 /// `1` to run the legacy marker calls as their 1.2 forms.
 pub const TRANSLATE_LEGACY: &str = "CLWEAVE_TRANSLATE_LEGACY";
 /// The most bytes of logs that the folder may hold.

@@ -1,6 +1,6 @@
 //! Calls that make objects.
 
-use super::describe;
+use super::{describe, qualifiers};
 use crate::call::Call;
 use crate::driver::Device;
 use crate::timing::{self, Queue};
@@ -14,7 +14,7 @@ use std::cell::Cell;
 
 pub fn one(call: &mut Call, object: Object) {
     let held = process::get().queues.held_events();
-    call.forward();
+    qualifiers::forward(call.function(), call);
     if matches!(object, Object::Memory | Object::Shared) && held != 0 && frees_memory(call, held) {
         call.forward();
     }

@@ -6,8 +6,10 @@ mod describe;
 mod enqueue;
 mod hide;
 mod legacy;
+mod qualifiers;
 
 pub use callbacks::intercept as intercept_callback;
+pub use qualifiers::Changed as ChangedBuilds;
 
 use crate::call::Call;
 use crate::host_data::{self, Moment};
@@ -33,6 +35,9 @@ pub fn finish(function: Function, call: &mut Call) {
         }
         (clFlush | clRetainCommandQueue | clReleaseCommandQueue, _) => flush(function, call),
         (clGetEventProfilingInfo, _) if process::get().queues.any_forced() => hide::profiling(call),
+        (clGetProgramBuildInfo, _) if qualifiers::would_show(call) => {
+            qualifiers::answer_options(call)
+        }
         (clSetCommandQueueProperty, _) => hide::set_property(call),
         (_, Action::Query) if let Some(special) = hide::special_query(function, call) => {
             hide::query(call, special)
@@ -44,7 +49,7 @@ pub fn finish(function: Function, call: &mut Call) {
                 call.local.with(|thread| host_data::compare_recent(thread, Moment::BeforeDriver));
             }
             call.arguments.recall(function);
-            call.forward();
+            qualifiers::forward(function, call);
             call.exit_of(function);
             if function == clReleaseMemObject && process::get().queues.holds_events() {
                 process::get().sweeper.memory_released();

@@ -100,6 +100,7 @@ impl fmt::Display for Gap {
             Self::NoCalls => "the trace holds no OpenCL call",
             Self::UnseenEnd => "a process was not seen to end",
             Self::Killed => "a process was killed",
+            Self::ProgramFailed => "the program failed",
         })
     }
 }

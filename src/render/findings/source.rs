@@ -2,7 +2,6 @@
 
 use crate::model::{Frame, Model};
 use crate::render::words::printable;
-use crate::trace::SourceState;
 use std::collections::{HashMap, HashSet};
 
 type Lines = Result<Vec<String>, &'static str>;
@@ -23,11 +22,7 @@ impl<'a> Sources<'a> {
     /// or if that has been said of its file.
     pub fn line(&mut self, frame: &'a Frame) -> Option<Result<String, &'static str>> {
         let (module, (file, line)) = (frame.module.as_deref(), frame.source_line()?);
-        let lines = self.read.entry((module, file)).or_insert_with(|| {
-            let entry = self.model.modules.get(module.unwrap_or_default());
-            let state = entry.and_then(|entry| entry.sources.get(file));
-            state.unwrap_or(&SourceState::Unknown).lines()
-        });
+        let lines = self.read.entry((module, file)).or_insert_with(|| self.model.source_of(frame));
         match lines {
             Ok(lines) => {
                 let line = lines.get((line as usize).checked_sub(1)?)?.trim_end();

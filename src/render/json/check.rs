@@ -1,6 +1,7 @@
 //! `check --json`.
 
 use super::site::Site;
+use crate::check::hide::{self, Entry, Hidden, Identities, Identity};
 use crate::check::{self, Checked, Conclusion, FindingKind, Gap, Severity};
 use crate::model::{CallId, CommandLabel, Model, ThreadId};
 use serde::Serialize;
@@ -14,19 +15,79 @@ pub struct Check {
     /// Why the trace could hide an error; null if it is whole.
     gap: Option<Gap>,
     /// The findings, worst first.
-    findings: Vec<Finding>,
+    findings: Vec<CheckedFinding>,
+    /// The findings that `--baseline` or `--allow` hid.
+    hidden: Vec<HiddenFinding>,
+    /// Every entry of `--baseline`. As a baseline, this document hides those and its `findings`.
+    baseline: Vec<BaselineEntry>,
     /// What could not be checked.
     notes: Vec<String>,
     /// Damage to the trace, and lost records.
     warnings: Vec<String>,
 }
 
+/// A finding, with what a later `--baseline` needs of it.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct CheckedFinding {
+    #[serde(flatten)]
+    finding: Finding,
+    /// What it is known by.
+    identity: Identity,
+}
+
+/// A finding that does not count towards the result.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct HiddenFinding {
+    #[serde(flatten)]
+    finding: Finding,
+    /// The option that hid it.
+    hidden_by: HiddenBy,
+}
+
+/// An option that hides findings.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+enum HiddenBy {
+    /// `--baseline`.
+    Baseline,
+    /// `--allow`.
+    Allow,
+}
+
+/// A finding of an earlier check.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct BaselineEntry {
+    #[serde(flatten)]
+    entry: Entry,
+    /// Whether it hid a finding of this check.
+    matched: bool,
+}
+
 impl Check {
-    pub fn new(model: &Model, checked: &Checked) -> Self {
+    pub fn new(model: &Model, checked: &Checked, hidden: &Hidden) -> Self {
+        let mut identities = Identities::new(model);
+        let shown = checked.findings.iter().map(|it| CheckedFinding {
+            finding: Finding::new(model, it),
+            identity: identities.of(it),
+        });
+        let others = hidden.findings.iter().map(|(finding, by)| HiddenFinding {
+            finding: Finding::new(model, finding),
+            hidden_by: match by {
+                hide::HiddenBy::Baseline => HiddenBy::Baseline,
+                hide::HiddenBy::Allow(_) => HiddenBy::Allow,
+            },
+        });
+        let entries = hidden.baseline.iter().flatten().cloned();
         Self {
             conclusion: checked.conclusion(),
             gap: checked.gap,
-            findings: Finding::list(model, &checked.findings),
+            findings: shown.collect(),
+            hidden: others.collect(),
+            baseline: entries.map(|(entry, matched)| BaselineEntry { entry, matched }).collect(),
             notes: checked.notes.clone(),
             warnings: model.diagnostics.warnings(),
         }

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator
+from jsonschema.validators import validator_for
 
 
 def closed(schema: dict[str, Any]) -> dict[str, Any]:
@@ -20,8 +20,9 @@ def closed(schema: dict[str, Any]) -> dict[str, Any]:
 
 def main(schema_file: str, documents_file: str) -> None:
     schema = json.loads(Path(schema_file).read_bytes(), object_hook=closed)
-    Draft202012Validator.check_schema(schema)
-    validator = Draft202012Validator(schema)
+    draft = validator_for(schema)
+    draft.check_schema(schema)
+    validator = draft(schema)
     for document in json.loads(Path(documents_file).read_bytes()):
         for error in validator.iter_errors(document):
             for cause in error.context or [error]:

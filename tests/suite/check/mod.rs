@@ -1,6 +1,7 @@
 //! The graph's ordering rules, and `clweave check`.
 
 mod cases;
+mod ci;
 mod cures;
 mod faults;
 mod gates;
