@@ -7,11 +7,11 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
 
 macro_rules! slot {
-    (slot $name:ident) => {
-        Some(std::mem::offset_of!(cl_icd_dispatch, $name) / size_of::<usize>())
-    };
     (extension $name:ident) => {
         None
+    };
+    ($linkage:ident $name:ident) => {
+        Some(std::mem::offset_of!(cl_icd_dispatch, $name) / size_of::<usize>())
     };
 }
 
@@ -54,6 +54,14 @@ pub unsafe extern "system" fn clInitLayer(
     entries_ret: Out<u32>,
     ours_ret: Out<usize>,
 ) -> i32 {
+    // SAFETY: promised by the caller.
+    unsafe { start(entries, below, entries_ret, ours_ret) }
+}
+
+/// Private, so that no other library's definition can take its place.
+unsafe fn start(entries: u32, below: u64, entries_ret: Out<u32>, ours_ret: Out<usize>) -> i32 {
+    #[cfg(unix)]
+    crate::os::restore_layer_list();
     if below == 0 || entries_ret.is_null() || ours_ret.is_null() {
         return CL_INVALID_VALUE;
     }
@@ -86,5 +94,5 @@ pub unsafe extern "system" fn clInitLayerWithProperties(
     _properties: u64,
 ) -> i32 {
     // SAFETY: promised by the caller.
-    unsafe { clInitLayer(entries, below, entries_ret, ours_ret) }
+    unsafe { start(entries, below, entries_ret, ours_ret) }
 }

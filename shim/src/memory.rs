@@ -31,14 +31,21 @@ impl Words<'_> {
     /// A property list, with its closing 0.
     ///
     /// # Safety
-    /// For the lifetime, `address` is NULL or that of pairs of words that end in a 0.
+    /// For the lifetime, `address` is NULL or that of such a list.
     pub unsafe fn properties(address: u64) -> Self {
-        const MOST_PAIRS: usize = 64;
+        const MOST_WORDS: usize = 128;
         // SAFETY: promised by the caller, and nothing is read past the closing 0.
         unsafe {
-            let name = |pair: usize| (address as *const u64).add(pair * 2).read_unaligned();
-            let pairs = (0..MOST_PAIRS).take_while(|&pair| address != 0 && name(pair) != 0).count();
-            Self::new(address, pairs * 2 + 1)
+            let word = |index: usize| (address as *const u64).add(index).read_unaligned();
+            let mut at = 0;
+            while address != 0 && at < MOST_WORDS && word(at) != 0 {
+                let is_list = crate::wire::is_list_property(word(at));
+                at += 2;
+                while is_list && at < MOST_WORDS && word(at - 1) != 0 {
+                    at += 1;
+                }
+            }
+            Self::new(address, at + 1)
         }
     }
 }

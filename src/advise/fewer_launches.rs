@@ -30,7 +30,8 @@ pub fn is_launching(cost: &Cost) -> bool {
         Cause::Commands(_, kind) => !kind.is_work(),
         Cause::Calls(function, _) => {
             matches!(function.action(), Action::Enqueue(_))
-                || matches!(function, Function::clSetKernelArg | Function::clFlush)
+                || function.is_setter()
+                || function == Function::clFlush
         }
         _ => false,
     }

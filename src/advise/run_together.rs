@@ -61,8 +61,8 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             *time.or_default() += scope.length(id).min(scope.steady);
         }
         // Nothing says what such commands must follow.
-        if (command.out_of_order || !model.memory_is_known(id)) && !barred.contains(&command.queue)
-        {
+        let is_known = model.memory_is_known(id) && model.unseen.working().next().is_none();
+        if (command.out_of_order || !is_known) && !barred.contains(&command.queue) {
             barred.push(command.queue);
         }
     }

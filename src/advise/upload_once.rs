@@ -163,7 +163,9 @@ fn created(scope: &Scope) -> Vec<Series> {
 
 pub fn find(scope: &Scope) -> Vec<Advice> {
     let model = scope.model;
-    if model.facts.uploads.len() < LEAST_UPLOADS || model.lost_calls() {
+    // A call that is not in the trace may change a buffer between two uploads.
+    let is_whole = !model.lost_calls() && model.unseen.working().next().is_none();
+    if model.facts.uploads.len() < LEAST_UPLOADS || !is_whole {
         return Vec::new();
     }
     let all = written(scope).into_iter().chain(created(scope));

@@ -117,9 +117,9 @@ fn unknowns(facts: &Facts) -> Vec<CheckNote> {
             others: unknown.count(),
         });
     }
-    if !model.unrecorded_enqueues.is_empty() {
-        let names = model.unrecorded_enqueues.iter().map(|(_, name)| name.clone());
-        notes.push(CheckNote::UnrecordedEnqueues(names.collect()));
+    let names = Vec::from_iter(model.unseen.working().map(|it| it.name.clone()));
+    if !names.is_empty() {
+        notes.push(CheckNote::UnrecordedEnqueues(names));
     }
     if model.processes.iter().any(|process| process.timing != Timing::All) {
         notes.push(CheckNote::StatusesUnread);

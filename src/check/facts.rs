@@ -1,6 +1,7 @@
 //! What several rules share.
 
 use super::Finding;
+use super::unseen::Outside;
 use crate::graph::{Graph, Node};
 use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns};
 use rustc_hash::FxHashMap;
@@ -11,11 +12,17 @@ pub struct Facts<'a> {
     pub model: &'a Model,
     pub graph: &'a Graph,
     known_done: OnceLock<Vec<Ns>>,
+    outside: OnceLock<Outside>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(model: &'a Model, graph: &'a Graph) -> Self {
-        Self { model, graph, known_done: OnceLock::new() }
+        Self { model, graph, known_done: OnceLock::new(), outside: OnceLock::new() }
+    }
+
+    /// The order that may pass through another API.
+    pub fn outside(&self) -> &Outside {
+        self.outside.get_or_init(|| Outside::new(self.model, self.graph))
     }
 
     /// The call that enqueued a command.

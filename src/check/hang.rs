@@ -1,9 +1,10 @@
 //! `hang`: a blocking call that has not returned, the chain that it waits for, and the root.
 
 use super::facts::{Facts, Tally};
-use super::{Finding, FindingKind, Severity};
+use super::{Finding, FindingKind, Severity, unseen};
 use crate::graph::{EdgeKind, Node, NodeId, State};
-use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns, Timing};
+use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns, Object, Timing};
+use crate::wire::Role;
 use opencl3::event::{CL_QUEUED, CL_RUNNING};
 use rustc_hash::FxHashSet;
 
@@ -24,6 +25,7 @@ enum Reason {
     InFlight,
     KernelInFlight,
     UnknownEvent,
+    OutsideSignal,
     Unflushed,
     Running,
     Unsignalled,
@@ -117,8 +119,9 @@ fn holds(facts: &Facts) -> Vec<Option<Held>> {
             Node::Command(id) if matches!(graph.state(id), State::Unfinished | State::Unknown) => {
                 Some(match model.commands[id].outcome.map_or(CL_QUEUED, |outcome| outcome.status) {
                     _ if unsignalled.contains(&id) => Reason::Unsignalled,
-                    CL_RUNNING => Reason::Running,
                     CL_QUEUED if model.flush_of(id).is_none() => Reason::Unflushed,
+                    _ if awaits_outside_signal(model, id) => Reason::OutsideSignal,
+                    CL_RUNNING => Reason::Running,
                     _ if model.commands[id].kind == Kind::Kernel => Reason::KernelInFlight,
                     _ => Reason::InFlight,
                 })
@@ -137,6 +140,12 @@ fn unsignalled(facts: &Facts) -> FxHashSet<CommandId> {
     let signalled = |id| facts.graph.awaited(id).any(|edge| edge.kind == EdgeKind::Semaphore);
     let waits = facts.model.semaphore_uses.iter().filter(|used| !used.signal);
     waits.map(|used| used.command).filter(|&id| !signalled(facts.graph.command(id))).collect()
+}
+
+/// Acquiring shared memory may wait for another API too, but only for work that is under way.
+fn awaits_outside_signal(model: &Model, id: CommandId) -> bool {
+    model.unseen.waits.binary_search(&id).is_ok()
+        && model.call_of(id).function.position(Role::List(Object::Memory)).is_none()
 }
 
 /// The best explanation among all that a node waits for.
@@ -174,6 +183,17 @@ fn describe(
     let reason = hold.map(|hold| hold.reason);
     if !matches!(reason, Some(Reason::UnsetEvent | Reason::Unsignalled | Reason::Unflushed)) {
         finding.severity = Severity::Note;
+    }
+    // Only the program's own call sets a user event.
+    if reason != Some(Reason::UnsetEvent)
+        && let Some(function) = model.unseen.working().next()
+    {
+        let done = match reason {
+            Some(Reason::Unsignalled) => "signalled the semaphore",
+            Some(Reason::Unflushed) => "flushed the queue",
+            _ => "enqueued other work that it waits for",
+        };
+        unseen::doubt(&mut finding, unseen::may_have(function, done));
     }
     if let Some(&first) = chain.first().filter(|&&first| facts.call(first) != call)
         && hold.is_some_and(|hold| !graph.is_on_device(hold.root))
@@ -272,6 +292,11 @@ fn describe_root(facts: &Facts, program: Program, function: &str, hold: Held) ->
             "nothing in the trace holds it back; the program may only have been stopped here"
                 .into(),
             "enqueued here",
+        ),
+        Reason::OutsideSignal => (
+            format!("{name}, which possibly still waits for a signal from outside OpenCL"),
+            "look at the API or device that is to signal it".into(),
+            "waits for the signal",
         ),
         Reason::UnknownEvent => (
             "work behind an event from outside the trace".into(),

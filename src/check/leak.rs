@@ -61,7 +61,7 @@ fn launches(model: &Model) -> FxHashMap<ProcessId, Vec<(CallId, bool)>> {
 fn describe(facts: &Facts, leaked: &Unreleased, grows: Option<bool>) -> Finding {
     let Unreleased { object, created, references } = *leaked;
     let (command, library) = (facts.model.command_of(created), facts.library(created));
-    let article = if object == Object::Event { "an" } else { "a" };
+    let article = if matches!(object, Object::Event | Object::Accelerator) { "an" } else { "a" };
     let message =
         format!("{article} {} from {} is never released", object.name(), facts.function(created));
     let help = match (grows, library) {
@@ -114,5 +114,6 @@ fn releaser(object: Object) -> &'static str {
         Object::Event => "clReleaseEvent",
         Object::Semaphore => "clReleaseSemaphoreKHR",
         Object::CommandBuffer => "clReleaseCommandBufferKHR",
+        Object::Accelerator => "clReleaseAcceleratorINTEL",
     }
 }

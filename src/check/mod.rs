@@ -17,6 +17,7 @@ mod leak;
 mod library;
 mod race;
 mod unfinished;
+mod unseen;
 mod waits;
 
 pub use coverage::Gap;
@@ -48,6 +49,7 @@ pub(crate) fn check(model: &Model, graph: &Graph) -> Checked {
     let (others, mut checked) = both(others, || race::find(&facts));
     checked.findings.extend(others);
     checked.findings.extend(hang::find(&facts, hang::Program::Ended, |_| true));
+    unseen::doubt_absences(&facts, &mut checked.findings);
     checked.findings = library::gather(&facts, checked.findings);
     coverage::add(&facts, &mut checked);
     checked.sort();

@@ -27,7 +27,7 @@ pub enum CheckNote {
     NoCommands,
     /// A command, and so many others, touch memory that the trace does not show.
     UnknownMemory { command: String, place: String, others: usize },
-    /// The program asked for these enqueue functions, which are not recorded.
+    /// The program asked for these functions, which may enqueue and are not recorded.
     UnrecordedEnqueues(Vec<String>),
     /// Not every command's status was read.
     StatusesUnread,

@@ -16,6 +16,7 @@ mod nearby;
 mod objects;
 mod places;
 mod private;
+mod unseen;
 
 pub(crate) use added::Added;
 pub(crate) use build::MAX_CALLS;
@@ -25,6 +26,7 @@ pub(crate) use host::*;
 pub(crate) use ids::*;
 pub(crate) use names::{Matches, Name, Spellings, cut};
 pub(crate) use objects::*;
+pub(crate) use unseen::{Unrecorded, Unseen};
 
 pub use crate::wire::{Function, Kind};
 pub use commands::Command;
@@ -83,7 +85,7 @@ pub struct Model {
     pub(crate) host_transfers: Vec<HostTransfer>,
     /// Maps with their unmaps, in command order.
     pub(crate) mappings: Vec<Mapping>,
-    /// Semaphore signals and waits, in command order.
+    /// Signals and waits of the semaphores that only OpenCL uses, in command order.
     pub(crate) semaphore_uses: Vec<SemaphoreUse>,
     /// Calls that returned an error, in call order.
     pub(crate) failures: Vec<Failure>,
@@ -95,8 +97,8 @@ pub struct Model {
     pub(crate) facts: Facts,
     /// Annotated ranges, in the order in which they began.
     pub(crate) ranges: Vec<Range>,
-    /// For each enqueue function that clweave does not record, the program's first look-up of it.
-    pub(crate) unrecorded_enqueues: Vec<(CallId, String)>,
+    /// Where the program may order or do work that the trace does not show.
+    pub(crate) unseen: Unseen,
     /// Spans whose records are missing.
     pub(crate) losses: Vec<Loss>,
     /// Call stacks.

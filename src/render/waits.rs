@@ -153,6 +153,10 @@ fn fact_and_cure(model: &Model, reliance: Reliance, calls: &[CallId]) -> (String
         Reliance::Failure => {
             (format!("The wait at {at} reported an error or never returned"), "see `clweave check`")
         }
+        Reliance::Free => (
+            format!("The wait is part of {what}, which frees the memory"),
+            "keep the allocation and use it again, or free it after a later wait",
+        ),
         Reliance::LastWait => (
             format!("No later wait of that thread covers {what}"),
             "wait once, after the last command",
@@ -171,8 +175,8 @@ fn fact_and_cure(model: &Model, reliance: Reliance, calls: &[CallId]) -> (String
             unknown(format!("The wait covers an event from outside the trace, first seen at {at}"))
         }
         Reliance::UnrecordedCall => {
-            let name = model.unrecorded_enqueues.iter().find(|it| it.0 == calls[0]);
-            let name = brief(name.map_or("", |it| &it.1));
+            let name = model.unseen.functions.iter().find(|it| it.lookup == calls[0]);
+            let name = brief(name.map_or("", |it| &it.name));
             unknown(format!("The program may have called {name}, which clweave does not record"))
         }
         Reliance::LostRecords => (

@@ -1,7 +1,7 @@
 //! A call's arguments, decoded as the trace's function table says and found by their roles.
 
 use super::{Fields, Row};
-use crate::wire::{Coding, Function, MAX_ARGUMENTS, Role};
+use crate::wire::{Coding, Function, MAX_ARGUMENTS, Role, is_list_property};
 
 /// The arguments of one call. One value is filled again for each call, to spare allocations.
 pub struct Arguments {
@@ -109,6 +109,24 @@ impl Arguments {
     #[inline]
     pub fn list(&self, role: Role) -> &[u64] {
         self.function.position(role).map_or(&[], |index| self.list_at(index))
+    }
+
+    /// Each property's name with its value, or with the values of its list.
+    pub fn properties(&self) -> impl Iterator<Item = (u64, &[u64])> {
+        let mut rest = self.list(Role::Properties);
+        std::iter::from_fn(move || {
+            let (&name, values) = rest.split_first().filter(|it| *it.0 != 0)?;
+            let is_list = is_list_property(name);
+            let count = if is_list { values.iter().take_while(|&&it| it != 0).count() } else { 1 };
+            rest = values.get(count + usize::from(is_list)..).unwrap_or_default();
+            Some((name, values.get(..count)?))
+        })
+    }
+
+    /// A property's value.
+    pub fn property(&self, name: impl Into<u64>) -> Option<u64> {
+        let name = name.into();
+        self.properties().find(|it| it.0 == name)?.1.first().copied()
     }
 
     /// A list of up to three numbers, filled up with zeros.

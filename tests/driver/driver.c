@@ -43,10 +43,18 @@ static void fill_table(cl_icd_dispatch *table, int version)
     SINCE_1_0(FILL)
     FILL(clEnqueueAcquireEGLObjectsKHR) FILL(clEnqueueReleaseEGLObjectsKHR)
     FILL(clCreateEventFromGLsyncKHR)
+    table->clCreateFromD3D11BufferKHR = (void *)drv_clCreateFromD3D11BufferKHR;
     if (version >= 110) { SINCE_1_1(FILL) }
     if (version >= 120) { SINCE_1_2(FILL) }
     if (version >= 200) { SINCE_2_0(FILL) }
     if (version >= 210) { SINCE_2_1(FILL) }
+}
+
+static void *core_function(cl_platform_id platform, const char *name)
+{
+#define FIND(function) NEED(strcmp(name, #function), (void *)platform->functions.function);
+    SINCE_1_0(FIND) SINCE_1_1(FIND) SINCE_1_2(FIND) SINCE_2_0(FIND) SINCE_2_1(FIND)
+    return NULL;
 }
 
 /* Aliases, so that the driver's own use of a function is never interposed. */

@@ -33,6 +33,7 @@ typedef enum {
 /* The head of every handle. It lives while the program has references or the driver has holds. */
 typedef struct Object {
     cl_icd_dispatch *dispatch;
+    void *dispatch_data; /* The loader's, since cl_khr_icd 2.0. */
     Type type;
     cl_uint references, holds;
     cl_context context;
@@ -59,7 +60,7 @@ struct _cl_device_id { Object head; cl_platform_id platform; };
 
 struct _cl_platform_id {
     Object head;
-    cl_icd_dispatch table;
+    cl_icd_dispatch functions, table; /* What it has, and what its objects show. */
     char version[TEXT], device_version[TEXT];
     struct _cl_device_id devices[MAX_DEVICES];
 };
@@ -137,6 +138,7 @@ struct _cl_event {
 static cl_int enter(const char *function);
 static void leave(const cl_int *unused);
 static void fill_table(cl_icd_dispatch *table, int version);
+static void *core_function(cl_platform_id platform, const char *name);
 static void post(Notice *notice);
 
 /* Takes the lock until the function returns; a call that the script refuses returns at once. */

@@ -1,4 +1,5 @@
-/* Extensions: queue creation, GL and EGL sharing, semaphores, and one that no tracer knows. */
+/* Extensions: queue creation, sharing with other APIs, semaphores, some of vendors, and one that no
+ * tracer knows. */
 
 static cl_command_queue CL_API_CALL drv_clCreateCommandQueueWithPropertiesKHR(
     cl_context context, cl_device_id device, const cl_queue_properties *list, cl_int *error)
@@ -12,6 +13,28 @@ static cl_mem CL_API_CALL drv_clCreateFromGLBuffer(cl_context context, cl_mem_fl
 {
     ENTER_NEW;
     return new_buffer(context, flags, 1024, NULL, error);
+}
+
+static cl_mem CL_API_CALL drv_clCreateFromD3D11BufferKHR(cl_context context, cl_mem_flags flags,
+                                                         void *resource, cl_int *error)
+{
+    ENTER_NEW;
+    return new_buffer(context, flags, 1024, NULL, error);
+}
+
+static cl_mem CL_API_CALL drv_clCreateFromVA_APIMediaSurfaceINTEL(
+    cl_context context, cl_mem_flags flags, unsigned *surface, cl_uint plane, cl_int *error)
+{
+    ENTER_NEW;
+    return new_buffer(context, flags, 1024, NULL, error);
+}
+
+static cl_mem CL_API_CALL drv_clImportMemoryARM(cl_context context, cl_mem_flags flags,
+                                                const intptr_t *properties, void *memory,
+                                                size_t size, cl_int *error)
+{
+    ENTER_NEW;
+    return new_buffer(context, flags | CL_MEM_USE_HOST_PTR, size, memory, error);
 }
 
 static cl_event CL_API_CALL drv_clCreateEventFromGLsyncKHR(cl_context context, cl_GLsync sync,
@@ -32,13 +55,22 @@ SHARING(clEnqueueAcquireGLObjects, CL_COMMAND_ACQUIRE_GL_OBJECTS, "acquire")
 SHARING(clEnqueueReleaseGLObjects, CL_COMMAND_RELEASE_GL_OBJECTS, "release")
 SHARING(clEnqueueAcquireEGLObjectsKHR, CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR, "acquire")
 SHARING(clEnqueueReleaseEGLObjectsKHR, CL_COMMAND_RELEASE_EGL_OBJECTS_KHR, "release")
+SHARING(clEnqueueAcquireVA_APIMediaSurfacesINTEL, 0x409A, "acquire")
+SHARING(clEnqueueReleaseVA_APIMediaSurfacesINTEL, 0x409B, "release")
 
 static cl_semaphore_khr CL_API_CALL drv_clCreateSemaphoreWithPropertiesKHR(
     cl_context context, const cl_semaphore_properties_khr *properties, cl_int *error)
 {
     ENTER_NEW;
     NEED_NEW(is(context, T_CONTEXT), CL_INVALID_CONTEXT);
-    return new_object(T_SEMAPHORE, sizeof(struct _cl_semaphore_khr), context);
+    cl_semaphore_khr semaphore = new_object(T_SEMAPHORE, sizeof *semaphore, context);
+    /* The other API has already signalled an imported one. */
+    for (; properties && *properties; properties += 2) {
+        semaphore->signals += *properties == CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR;
+        for (bool is_devices = *properties == 0x2053; is_devices && properties[1];)
+            properties++;
+    }
+    return semaphore;
 }
 
 RETAIN_AND_RELEASE(SemaphoreKHR, cl_semaphore_khr, T_SEMAPHORE, CL_INVALID_SEMAPHORE_KHR)
@@ -100,6 +132,12 @@ static void *extension(cl_platform_id platform, const char *name)
     OFFER(clCreateSemaphoreWithPropertiesKHR) OFFER(clRetainSemaphoreKHR)
     OFFER(clReleaseSemaphoreKHR) OFFER(clEnqueueSignalSemaphoresKHR)
     OFFER(clEnqueueWaitSemaphoresKHR) OFFER(clCreateQueueTEST) OFFER(clEnqueueWorkTEST)
+    OFFER(clCreateFromVA_APIMediaSurfaceINTEL) OFFER(clImportMemoryARM)
+    OFFER(clEnqueueAcquireVA_APIMediaSurfacesINTEL) OFFER(clEnqueueReleaseVA_APIMediaSurfacesINTEL)
+    NEED(strcmp(name, "clEnqueueCopyBufferP2PAMD"), (void *)drv_clEnqueueCopyBuffer);
+    if (is_icd_2()) {
+        OFFER(clIcdGetFunctionAddressForPlatformKHR) OFFER(clIcdSetPlatformDispatchDataKHR)
+    }
     return NULL;
 }
 

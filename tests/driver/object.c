@@ -21,7 +21,7 @@ static void *new_object(Type type, size_t size, void *parent)
     if (object)
         free_objects[type] = object->parent;
     object = object ? memset(object, 0, size) : calloc(1, size);
-    *object = (Object){above->dispatch, type, 1, 0, above->context, above};
+    *object = (Object){above->dispatch, above->dispatch_data, type, 1, 0, above->context, above};
     if (++live[type] > most_live[type])
         most_live[type] = live[type];
     return object;

@@ -15,6 +15,37 @@ static int version_in(const char *text)
     return found ? major * 100 + minor * 10 : 300;
 }
 
+static bool is_icd_2(void)
+{
+    return variable("TEST_DRIVER_ICD", "1")[0] == '2';
+}
+
+/* Under cl_khr_icd 2.0 two entries hold a tag, and only older loaders need the others. */
+static void show_table(cl_platform_id platform)
+{
+    const intptr_t tag = (intptr_t)0x4F50454E434C3331;
+    if (strcmp(variable("TEST_DRIVER_ICD", "1"), "2-only") != 0)
+        platform->table = platform->functions;
+    if (is_icd_2()) {
+        memcpy(&platform->table.clGetPlatformIDs, &tag, sizeof tag);
+        memcpy(&platform->table.clUnloadCompiler, &tag, sizeof tag);
+    }
+}
+
+static cl_int CL_API_CALL drv_clIcdSetPlatformDispatchDataKHR(cl_platform_id platform, void *data)
+{
+    platform->head.dispatch_data = data;
+    for (int index = 0; index < MAX_DEVICES; index++)
+        platform->devices[index].head.dispatch_data = data;
+    return CL_SUCCESS;
+}
+
+static void *CL_API_CALL drv_clIcdGetFunctionAddressForPlatformKHR(cl_platform_id platform,
+                                                                   const char *name)
+{
+    return core_function(platform, name);
+}
+
 __attribute__((constructor)) static void make_platforms(void)
 {
     const char *versions = variable("TEST_DRIVER_PLATFORMS", "OpenCL 3.0 test");
@@ -30,11 +61,12 @@ __attribute__((constructor)) static void make_platforms(void)
             strcpy(platform->device_version, platform->version);
         if (!entry(getenv("TEST_DRIVER_ENTRIES"), at, entries))
             strcpy(entries, platform->version);
-        fill_table(&platform->table, version_in(entries));
-        platform->head = (Object){&platform->table, T_PLATFORM, 1, 0, NULL, NULL};
+        fill_table(&platform->functions, version_in(entries));
+        show_table(platform);
+        platform->head = (Object){&platform->table, NULL, T_PLATFORM, 1, 0, NULL, NULL};
         for (int index = 0; index < MAX_DEVICES; index++)
-            platform->devices[index] =
-                (struct _cl_device_id){{&platform->table, T_DEVICE, 1, 0, NULL, NULL}, platform};
+            platform->devices[index] = (struct _cl_device_id){
+                {&platform->table, NULL, T_DEVICE, 1, 0, NULL, NULL}, platform};
     }
 }
 

@@ -1,12 +1,46 @@
 //! The API table against Khronos's headers: one slip there would corrupt a program's arguments.
+//! The headers are generated from `cl.xml`, which itself is in no package.
 
-use crate::support::succeed;
-use clweave::wire::{Action, Coding, Function, Role};
+use crate::support::{recent_opencl, succeed};
+use clweave::wire::{Action, Coding, Function, Kind, Role};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::Command;
 
-/// Each function that the headers declare: whether it returns `void`, and its parameters.
-fn declared(headers: &[&str]) -> BTreeMap<String, (bool, Vec<String>)> {
+/// Rows that the packaged headers lack: vendors' own, and those of 2026.
+const UNDECLARED: [&str; 11] = [
+    "clCreateImageWithPropertiesINTEL",
+    "clEnqueueNDCountKernelINTEL",
+    "clEnqueueCopyBufferP2PAMD",
+    "clEnqueueWaitSignalAMD",
+    "clEnqueueWriteSignalAMD",
+    "clEnqueueMakeBuffersResidentAMD",
+    "clGetKernelSuggestedLocalWorkSize",
+    "clSVMAllocWithPropertiesKHR",
+    "clSVMFreeWithPropertiesKHR",
+    "clGetSVMPointerInfoKHR",
+    "clGetSVMSuggestedTypeIndexKHR",
+];
+
+/// How the names of the functions without a row begin. None makes an object or a queue's command.
+const UNRECORDED: [&str; 12] = [
+    "clCommand",
+    "clUpdateMutableCommands",
+    "clCancelCommands",
+    "clTerminateContext",
+    "clSetContentSizeBuffer",
+    "clSetPerfHint",
+    "clLogMessages",
+    "clIcd",
+    "clGetICDLoaderInfo",
+    "clGetLayerInfo",
+    "clInitLayer",
+    "clDeinitLayer",
+];
+
+/// Each function that the headers declare: what it returns, and its parameters. With no `folder`
+/// they are the system's `cl.h`, and otherwise all in that folder.
+fn declared(folder: Option<PathBuf>) -> BTreeMap<String, (String, Vec<String>)> {
     let mut preprocessor = Command::new("cc");
     preprocessor.args([
         "-E",
@@ -14,15 +48,27 @@ fn declared(headers: &[&str]) -> BTreeMap<String, (bool, Vec<String>)> {
         "-DCL_TARGET_OPENCL_VERSION=300",
         "-DCL_ENABLE_BETA_EXTENSIONS",
         "-DCL_USE_DEPRECATED_OPENCL_1_0_APIS",
+        "-includeCL/cl.h",
     ]);
-    preprocessor.args(headers.iter().flat_map(|header| ["-include", header]));
+    // Nothing is compiled, so other APIs' headers may be empty.
+    let others = tempfile::tempdir().unwrap();
+    std::fs::create_dir(others.path().join("va")).unwrap();
+    for name in ["d3d9.h", "d3d10.h", "d3d11.h", "dxvahd.h", "wtypes.h", "d3d9types.h", "va/va.h"] {
+        std::fs::write(others.path().join(name), "").unwrap();
+    }
+    if let Some(folder) = folder {
+        preprocessor.arg("-I").arg(&folder).arg("-I").arg(others.path());
+        for header in std::fs::read_dir(folder.join("CL")).unwrap() {
+            preprocessor.arg("-include").arg(header.unwrap().path());
+        }
+    }
     let source = succeed(preprocessor.args(["-xc", "/dev/null"]));
     let prototype = |statement: &str| {
         let (head, rest) = statement.trim().strip_prefix("extern")?.split_once('(')?;
         let name = head.trim().rsplit([' ', '\n', '*']).next()?;
-        let is_void = head.split_whitespace().eq(["void", name]);
+        let result = head.trim().strip_suffix(name)?.replace([' ', '\n'], "");
         (name.starts_with("cl") && name.contains(char::is_uppercase))
-            .then(|| (name.into(), (is_void, parameters(rest))))
+            .then(|| (name.into(), (result, parameters(rest))))
     };
     // The marks of deprecation would pass for the start of a parameter list.
     source.replace("__attribute__((deprecated))", "").split(';').filter_map(prototype).collect()
@@ -46,12 +92,22 @@ fn parameters(rest: &str) -> Vec<String> {
 
 #[test]
 fn every_core_function_is_in_the_table() {
-    let core = declared(&["CL/cl.h"]);
+    let core = declared(None);
     assert!(core.len() >= 114, "{}", core.len());
     for name in core.keys() {
         let function =
             Function::named(name.as_bytes()).unwrap_or_else(|| panic!("{name} is missing"));
         assert!(function.signature().in_dispatch_table, "{name}");
+    }
+}
+
+#[test]
+fn every_enqueue_and_creator_is_in_the_table_with_recent_opencl() {
+    let all = declared(Some(recent_opencl().join("include")));
+    assert!(all.len() > 240, "{}", all.len());
+    for name in all.keys() {
+        let is_excused = UNRECORDED.iter().any(|start| name.starts_with(start));
+        assert_ne!(Function::named(name.as_bytes()).is_some(), is_excused, "{name}");
     }
 }
 
@@ -61,7 +117,8 @@ fn fits(role: Role, parameter: &str) -> bool {
     };
     let pointer = parameter.contains(['*', '[']);
     let wide = starts(&["size_t", "cl_device_type", "cl_command_queue_properties"])
-        || parameter.contains("_flags ");
+        || starts(&["cl_ulong", "cl_mem_device_address_ext"])
+        || parameter.split(' ').next().is_some_and(|it| it.contains("_flags"));
     let handle = |object| {
         use clweave::wire::Object::*;
         starts(&[match object {
@@ -76,6 +133,7 @@ fn fits(role: Role, parameter: &str) -> bool {
             Event => "cl_event",
             Semaphore => "cl_semaphore_khr",
             CommandBuffer => "cl_command_buffer_khr",
+            Accelerator => "cl_accelerator_intel",
         }])
     };
     match (role, role.coding()) {
@@ -98,16 +156,21 @@ fn fits(role: Role, parameter: &str) -> bool {
 }
 
 #[test]
-fn each_role_fits_its_parameter() {
-    let all = declared(&["CL/cl.h", "CL/cl_gl.h", "CL/cl_egl.h", "CL/cl_ext.h"]);
-    // Direct3D's headers need Windows.
-    let portable =
-        |function: &&Function| !function.name().contains("D3D") && !function.name().contains("DX9");
-    for function in Function::ALL.iter().filter(portable) {
+fn each_role_fits_its_parameter_with_recent_opencl() {
+    let all = declared(Some(recent_opencl().join("include")));
+    for function in Function::ALL {
         let (name, roles) = (function.name(), function.signature().roles);
-        let (is_void, parameters) =
-            all.get(name).unwrap_or_else(|| panic!("no header declares {name}"));
-        assert_eq!(function.signature().returns_void, *is_void, "{name}");
+        let Some((result, parameters)) = all.get(name) else {
+            assert!(UNDECLARED.contains(&name), "no header declares {name}");
+            continue;
+        };
+        assert_eq!(function.signature().returns_void, result == "void", "{name}");
+        let gives_pointer = match function.action() {
+            Action::Create(object) => fits(Role::Of(object), &result.replace('*', " *")),
+            Action::Lookup | Action::Enqueue(Kind::Map) => true,
+            _ => false,
+        };
+        assert!(gives_pointer || ["cl_int", "void"].contains(&&**result), "{name} gives {result}");
         assert_eq!(roles.len(), parameters.len(), "{name}");
         for (place, (&role, parameter)) in roles.iter().zip(parameters).enumerate() {
             assert!(fits(role, parameter), "{name}: {role:?} for `{parameter}`");

@@ -245,6 +245,58 @@ fn the_users_own_preload_and_layer_keep_working() {
 }
 
 #[test]
+fn a_layer_that_ends_in_a_jump_to_its_own_export_keeps_working() {
+    let flags = ["-DLAYER", "-O2", "-fno-plt", "-Wl,-z,now"];
+    let layer = library("programs/doors/users_own.c", "door_jumping_layer.so", &flags);
+    let printed = seen(&[("OPENCL_LAYERS", &layer)], &linked(), &[], 1);
+    assert!(printed.contains("layer saw a flush"), "{printed}");
+}
+
+#[test]
+fn a_child_keeps_the_whole_list_of_layers() {
+    let layer = library("programs/doors/users_own.c", "door_layer.so", &["-DLAYER"]);
+    // With no preload, only its layer shows the child's calls.
+    let child = format!("env -u LD_PRELOAD {}", linked().display());
+    let parent = program("programs/doors/parent.c");
+    let run = record_unchanged(Driver::Test, &[("OPENCL_LAYERS", &layer)], parent, &[&child]);
+    assert!(run.stdout().contains("layer saw a flush"));
+    assert_eq!(counts(&run.succeeded().model()), [1, 2, 2, 1]);
+}
+
+#[test]
+fn a_loader_that_is_called_directly_under_icd_2() {
+    let loader = utf8(repository("tests/programs/doors/loader.c"));
+    let old = [&loader, "-DNAME=\"a static loader\""];
+    let new = compile(WORK, "door_static_2", &[&old[..], &["-DICD_2"]].concat());
+    let old = compile(WORK, "door_static", &old);
+    for (program, version) in [(&new, "2"), (&new, "2-only"), (&old, "2")] {
+        let run = record_unchanged(Driver::Test, &[("TEST_DRIVER_ICD", version)], program, &[]);
+        let model = run.succeeded().model();
+        assert_calls(&model, &CALLS[1..]);
+        assert_eq!((counts(&model), timed(&model)), ([1, 2, 2, 1], 2));
+    }
+}
+
+#[test]
+fn a_loader_and_a_driver_of_icd_2_with_recent_opencl() {
+    let folder = utf8(recent_opencl().join("lib"));
+    let environment = [("LD_LIBRARY_PATH", &*folder), ("TEST_DRIVER_ICD", "2-only")];
+    for (program, arguments) in [(linked(), &[][..]), (by_dlsym(), &["libOpenCL.so.1"])] {
+        let run = record_unchanged(Driver::Test, &environment, program, arguments);
+        assert_whole(&run.succeeded().model(), 1);
+    }
+}
+
+#[test]
+fn direct3d_is_seen_in_the_dispatch_table() {
+    let program = compile("programs/doors/direct3d.c", "door_direct3d", &["-DNAME=\"\""]);
+    let model = record_unchanged(Driver::Test, &[], program, &[]).succeeded().model();
+    let [buffer] = &model.memories.raw[..] else { panic!("{:?}", model.memories) };
+    let function = model.calls[buffer.created.unwrap()].function;
+    assert_eq!((function.name(), buffer.size), ("clCreateFromD3D11BufferKHR", 1024));
+}
+
+#[test]
 fn without_the_launcher() {
     let shim = succeed(Command::new(CLWEAVE).arg("shim-path"));
     for doors in [&["LD_PRELOAD"][..], &["OPENCL_LAYERS"], &["LD_PRELOAD", "OPENCL_LAYERS"]] {

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use crate::tests::counts::{counts, timed};
+use crate::tests::unseen::findings;
 use clweave::graph::Graph;
 use clweave::model::{CommandId, Event, Kind, MemoryKind, Model};
 
@@ -92,4 +93,40 @@ fn a_command_buffers_enqueue_is_one_command(driver: Driver) {
     assert_eq!(functions(&model), ["clEnqueueCommandBufferKHR", "clEnqueueReadBuffer"].repeat(3));
     assert_eq!(counts(&model), [1, 2, 6, 2], "{driver:?}");
     assert!(model.commands.iter().all(|command| command.outcome.is_some()), "{driver:?}");
+}
+
+#[test]
+fn vendors_functions_make_objects_and_commands() {
+    let run = run(Driver::Test, &[], "vendors");
+    assert_eq!(run.stdout(), "read 5\n");
+    let model = run.model();
+    assert_eq!((counts(&model), timed(&model)), ([1, 2, 4, 1], 4));
+    let memories = model.memories.iter().map(|it| (it.size, it.uses_host_pointer));
+    assert_eq!(Vec::from_iter(memories), [(1024, true), (1024, false)]);
+    assert_eq!((model.commands.raw[1].kind, model.commands.raw[1].bytes), (Kind::Copy, 64));
+    assert_eq!(model.diagnostics.sentences(), [""; 0]);
+    assert_eq!(findings(&run), [""; 0]);
+}
+
+#[test]
+fn an_imported_semaphore_is_signalled_by_the_other_api() {
+    let run = run(Driver::Test, &[], "imported-semaphore");
+    assert_eq!(Graph::new(&run.model()).diagnostics().sentences(), [""; 0]);
+    assert_eq!(findings(&run), [""; 0]);
+}
+
+#[test]
+fn order_through_an_unknown_enqueue_is_no_error() {
+    let run = run(Driver::Test, &[], "unknown-orders");
+    assert_eq!(run.stdout(), "read 7\n");
+    assert!(findings(&run).contains(&"warning possible-race".into()), "{:?}", findings(&run));
+    assert_eq!(run.run("check", &[]).status.code(), Some(0));
+}
+
+test_on!(a_blocking_free_orders_what_follows_it: Intel);
+fn a_blocking_free_orders_what_follows_it(driver: Driver) {
+    let run = run(driver, &[], "blocking-free");
+    assert_eq!(run.stdout(), "read 7\n");
+    assert!(Graph::new(&run.model()).is_before(CommandId::new(0), CommandId::new(1)));
+    assert_eq!(findings(&run), [""; 0]);
 }

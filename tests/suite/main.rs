@@ -47,5 +47,7 @@ mod tests {
     pub mod sync_library;
     pub mod translate_legacy;
     pub mod typed;
+    pub mod unseen;
+    pub mod vendors;
     pub mod waits;
 }

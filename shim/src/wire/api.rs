@@ -1,10 +1,9 @@
 //! The OpenCL API, declared once: each function, what it does, and the role of each argument.
 //!
 //! Each trace holds the table that wrote it, so rows may be added or moved freely. Every
-//! argument is an integer or a pointer. `slot` marks the functions of the loader's dispatch table.
-//! `+ Build` marks those in which a driver may compile or load a program's code, and `+ Void`
-//! those that return nothing. `+ Quick` marks those that never compile, block, poll or free: they
-//! are recorded as taking no time, which saves a reading of the counter.
+//! argument is an integer or a pointer. `slot` marks the functions of the loader's dispatch table,
+//! and `windows` those of them that no loader on Linux exports. A row may have one
+//! [`Mark`](super::function::Mark), after a `+`.
 
 /// Hands the table to another macro.
 macro_rules! api {
@@ -81,8 +80,8 @@ slot clCreateFromGLTexture3D: Create[Memory] (context: Of(Context), flags: Flags
 slot clCreateFromGLRenderbuffer: Create[Memory] (context: Of(Context), flags: Flags, renderbuffer: U32, errcode_ret: ErrorOut);
 slot clGetGLObjectInfo: Query (memobj: Of(Memory), gl_object_type: Skip, gl_object_name: Skip);
 slot clGetGLTextureInfo: Query (memobj: Of(Memory), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
-slot clEnqueueAcquireGLObjects: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-slot clEnqueueReleaseGLObjects: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+slot clEnqueueAcquireGLObjects: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+slot clEnqueueReleaseGLObjects: Enqueue[Other] + Signals (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 slot clGetGLContextInfoKHR: Query (properties: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 slot clSetEventCallback: Other (event: Of(Event), command_exec_callback_type: U32, pfn_notify: Notify(EventStatus), user_data: UserData);
 slot clCreateSubBuffer: Create[Memory] (buffer: Of(Memory), flags: Flags, buffer_create_type: U32, buffer_create_info: SubRange, errcode_ret: ErrorOut);
@@ -113,8 +112,8 @@ slot clEnqueueBarrierWithWaitList: Enqueue[Barrier] (command_queue: Of(Queue), n
 slot clGetExtensionFunctionAddressForPlatform: Lookup (platform: Skip, func_name: Text);
 slot clCreateFromGLTexture: Create[Memory] (context: Of(Context), flags: Flags, target: U32, miplevel: U32, texture: U32, errcode_ret: ErrorOut);
 slot clCreateFromEGLImageKHR: Create[Memory] (context: Of(Context), display: Skip, image: Pointer, flags: Flags, properties: Skip, errcode_ret: ErrorOut);
-slot clEnqueueAcquireEGLObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-slot clEnqueueReleaseEGLObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+slot clEnqueueAcquireEGLObjectsKHR: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+slot clEnqueueReleaseEGLObjectsKHR: Enqueue[Other] + Signals (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 slot clCreateEventFromEGLSyncKHR: Create[Event] (context: Of(Context), sync: Pointer, display: Skip, errcode_ret: ErrorOut);
 slot clCreateCommandQueueWithProperties: Create[Queue] (context: Of(Context), device: Of(Device), properties: Properties, errcode_ret: ErrorOut);
 slot clCreatePipe: Create[Memory] (context: Of(Context), flags: Flags, pipe_packet_size: U32, pipe_max_packets: U32, properties: Skip, errcode_ret: ErrorOut);
@@ -142,13 +141,14 @@ slot clSetProgramSpecializationConstant: Other (program: Of(Program), spec_id: U
 slot clCreateBufferWithProperties: Create[Memory] (context: Of(Context), properties: Skip, flags: Flags, size: Bytes, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clCreateImageWithProperties: Create[Memory] (context: Of(Context), properties: Skip, flags: Flags, image_format: Skip, image_desc: ImageDescription, host_ptr: Pointer, errcode_ret: ErrorOut);
 slot clSetContextDestructorCallback: Other (context: Of(Context), pfn_notify: Notify(Destructor), user_data: UserData);
+slot clGetKernelSuggestedLocalWorkSize: Query (command_queue: Of(Queue), kernel: Of(Kernel), work_dim: U32, global_work_offset: Skip, global_work_size: Skip, suggested_local_work_size: Skip);
 extension clCreateCommandQueueWithPropertiesKHR: Create[Queue] (context: Of(Context), device: Of(Device), properties: Properties, errcode_ret: ErrorOut);
 extension clCreateProgramWithILKHR: Create[Program] + Build (context: Of(Context), il: Skip, length: Bytes, errcode_ret: ErrorOut);
 extension clHostMemAllocINTEL: Create[Shared] (context: Of(Context), properties: Skip, size: Bytes, alignment: U32, errcode_ret: ErrorOut);
 extension clDeviceMemAllocINTEL: Create[Shared] (context: Of(Context), device: Of(Device), properties: Skip, size: Bytes, alignment: U32, errcode_ret: ErrorOut);
 extension clSharedMemAllocINTEL: Create[Shared] (context: Of(Context), device: Of(Device), properties: Skip, size: Bytes, alignment: U32, errcode_ret: ErrorOut);
 extension clMemFreeINTEL: Free (context: Of(Context), ptr: Of(Shared));
-extension clMemBlockingFreeINTEL: Free (context: Of(Context), ptr: Of(Shared));
+extension clMemBlockingFreeINTEL: Free + Blocks (context: Of(Context), ptr: Of(Shared));
 extension clGetMemAllocInfoINTEL: Query (context: Of(Context), ptr: Pointer, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 extension clSetKernelArgMemPointerINTEL: Other + Quick (kernel: Of(Kernel), arg_index: Index, arg_value: Pointer);
 extension clEnqueueMemFillINTEL: Enqueue[Fill] (command_queue: Of(Queue), dst_ptr: Ptr(Dst), pattern: Skip, pattern_size: U64, size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
@@ -161,20 +161,84 @@ extension clFinalizeCommandBufferKHR: Other (command_buffer: Of(CommandBuffer));
 extension clRetainCommandBufferKHR: Retain + Quick (command_buffer: Of(CommandBuffer));
 extension clReleaseCommandBufferKHR: Release (command_buffer: Of(CommandBuffer));
 extension clEnqueueCommandBufferKHR: Enqueue[Other] (num_queues: Count, queues: List(Queue), command_buffer: Of(CommandBuffer), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-extension clCreateSemaphoreWithPropertiesKHR: Create[Semaphore] (context: Of(Context), sema_props: Skip, errcode_ret: ErrorOut);
-extension clEnqueueWaitSemaphoresKHR: Enqueue[Other] (command_queue: Of(Queue), num_sema_objects: Count, sema_objects: List(Semaphore), sema_payload_list: Skip, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-extension clEnqueueSignalSemaphoresKHR: Enqueue[Other] (command_queue: Of(Queue), num_sema_objects: Count, sema_objects: List(Semaphore), sema_payload_list: Skip, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clCreateSemaphoreWithPropertiesKHR: Create[Semaphore] (context: Of(Context), sema_props: Properties, errcode_ret: ErrorOut);
+extension clEnqueueWaitSemaphoresKHR: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_sema_objects: Count, sema_objects: List(Semaphore), sema_payload_list: Skip, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueSignalSemaphoresKHR: Enqueue[Other] + Signals (command_queue: Of(Queue), num_sema_objects: Count, sema_objects: List(Semaphore), sema_payload_list: Skip, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
 extension clGetSemaphoreInfoKHR: Query (sema_object: Of(Semaphore), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
 extension clRetainSemaphoreKHR: Retain + Quick (sema_object: Of(Semaphore));
 extension clReleaseSemaphoreKHR: Release (sema_object: Of(Semaphore));
-extension clEnqueueAcquireExternalMemObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_mem_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-extension clEnqueueReleaseExternalMemObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_mem_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-extension clEnqueueAcquireD3D10ObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-extension clEnqueueReleaseD3D10ObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-extension clEnqueueAcquireD3D11ObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-extension clEnqueueReleaseD3D11ObjectsKHR: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-extension clEnqueueAcquireDX9MediaSurfacesKHR: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
-extension clEnqueueReleaseDX9MediaSurfacesKHR: Enqueue[Other] (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueAcquireExternalMemObjectsKHR: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_mem_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueReleaseExternalMemObjectsKHR: Enqueue[Other] + Signals (command_queue: Of(Queue), num_mem_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+windows clEnqueueAcquireD3D10ObjectsKHR: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+windows clEnqueueReleaseD3D10ObjectsKHR: Enqueue[Other] + Signals (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+windows clEnqueueAcquireD3D11ObjectsKHR: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+windows clEnqueueReleaseD3D11ObjectsKHR: Enqueue[Other] + Signals (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+windows clEnqueueAcquireDX9MediaSurfacesKHR: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+windows clEnqueueReleaseDX9MediaSurfacesKHR: Enqueue[Other] + Signals (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clGetDeviceIDsFromD3D10KHR: Query (platform: Skip, d3d_device_source: U32, d3d_object: Skip, d3d_device_set: U32, num_entries: U32, devices: Skip, num_devices: Skip);
+windows clCreateFromD3D10BufferKHR: Create[Memory] (context: Of(Context), flags: Flags, resource: Skip, errcode_ret: ErrorOut);
+windows clCreateFromD3D10Texture2DKHR: Create[Memory] (context: Of(Context), flags: Flags, resource: Skip, subresource: U32, errcode_ret: ErrorOut);
+windows clCreateFromD3D10Texture3DKHR: Create[Memory] (context: Of(Context), flags: Flags, resource: Skip, subresource: U32, errcode_ret: ErrorOut);
+extension clGetDeviceIDsFromD3D11KHR: Query (platform: Skip, d3d_device_source: U32, d3d_object: Skip, d3d_device_set: U32, num_entries: U32, devices: Skip, num_devices: Skip);
+windows clCreateFromD3D11BufferKHR: Create[Memory] (context: Of(Context), flags: Flags, resource: Skip, errcode_ret: ErrorOut);
+windows clCreateFromD3D11Texture2DKHR: Create[Memory] (context: Of(Context), flags: Flags, resource: Skip, subresource: U32, errcode_ret: ErrorOut);
+windows clCreateFromD3D11Texture3DKHR: Create[Memory] (context: Of(Context), flags: Flags, resource: Skip, subresource: U32, errcode_ret: ErrorOut);
+extension clGetDeviceIDsFromDX9MediaAdapterKHR: Query (platform: Skip, num_media_adapters: U32, media_adapter_type: Skip, media_adapters: Skip, media_adapter_set: U32, num_entries: U32, devices: Skip, num_devices: Skip);
+windows clCreateFromDX9MediaSurfaceKHR: Create[Memory] (context: Of(Context), flags: Flags, adapter_type: U32, surface_info: Skip, plane: U32, errcode_ret: ErrorOut);
+extension clGetDeviceIDsFromDX9INTEL: Query (platform: Skip, dx9_device_source: U32, dx9_object: Skip, dx9_device_set: U32, num_entries: U32, devices: Skip, num_devices: Skip);
+extension clCreateFromDX9MediaSurfaceINTEL: Create[Memory] (context: Of(Context), flags: Flags, resource: Skip, shared_handle: Skip, plane: U32, errcode_ret: ErrorOut);
+extension clGetDeviceIDsFromVA_APIMediaAdapterINTEL: Query (platform: Skip, media_adapter_type: U32, media_adapter: Skip, media_adapter_set: U32, num_entries: U32, devices: Skip, num_devices: Skip);
+extension clCreateFromVA_APIMediaSurfaceINTEL: Create[Memory] (context: Of(Context), flags: Flags, surface: Skip, plane: U32, errcode_ret: ErrorOut);
+extension clEnqueueAcquireDX9ObjectsINTEL: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueReleaseDX9ObjectsINTEL: Enqueue[Other] + Signals (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueAcquireVA_APIMediaSurfacesINTEL: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueReleaseVA_APIMediaSurfacesINTEL: Enqueue[Other] + Signals (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueAcquireGrallocObjectsIMG: Enqueue[Other] + Awaits (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueReleaseGrallocObjectsIMG: Enqueue[Other] + Signals (command_queue: Of(Queue), num_objects: Count, mem_objects: List(Memory), num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clGetSupportedGLTextureFormatsINTEL: Query (context: Of(Context), flags: Flags, image_type: U32, num_entries: U32, formats: Skip, num_formats: Skip);
+extension clGetSupportedD3D10TextureFormatsINTEL: Query (context: Of(Context), flags: Flags, image_type: U32, num_entries: U32, formats: Skip, num_formats: Skip);
+extension clGetSupportedD3D11TextureFormatsINTEL: Query (context: Of(Context), flags: Flags, image_type: U32, plane: U32, num_entries: U32, formats: Skip, num_formats: Skip);
+extension clGetSupportedDX9MediaSurfaceFormatsINTEL: Query (context: Of(Context), flags: Flags, image_type: U32, plane: U32, num_entries: U32, formats: Skip, num_formats: Skip);
+extension clGetSupportedVA_APIMediaSurfaceFormatsINTEL: Query (context: Of(Context), flags: Flags, image_type: U32, plane: U32, num_entries: U32, formats: Skip, num_formats: Skip);
+extension clGetSemaphoreHandleForTypeKHR: Query (sema_object: Of(Semaphore), device: Skip, handle_type: U32, size: Skip, value: Skip, size_ret: Skip);
+extension clReImportSemaphoreSyncFdKHR: Other (sema_object: Of(Semaphore), reimport_props: Skip, fd: U32);
+extension clRemapCommandBufferKHR: Create[CommandBuffer] (command_buffer: Of(CommandBuffer), automatic: U32, num_queues: Count, queues: List(Queue), num_handles: U32, handles: Skip, handles_ret: Skip, errcode_ret: ErrorOut);
+extension clGetCommandBufferInfoKHR: Query (command_buffer: Of(CommandBuffer), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
+extension clGetMutableCommandInfoKHR: Query (command: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
+extension clGetKernelSuggestedLocalWorkSizeKHR: Query (command_queue: Of(Queue), kernel: Of(Kernel), work_dim: U32, global_work_offset: Skip, global_work_size: Skip, suggested_local_work_size: Skip);
+extension clSVMAllocWithPropertiesKHR: Create[Shared] (context: Of(Context), properties: Skip, svm_type_index: U32, size: Bytes, errcode_ret: ErrorOut);
+extension clSVMFreeWithPropertiesKHR: Free (context: Of(Context), properties: Skip, flags: Flags, ptr: Of(Shared));
+extension clGetSVMPointerInfoKHR: Query (context: Of(Context), device: Skip, ptr: Pointer, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
+extension clGetSVMSuggestedTypeIndexKHR: Query (context: Of(Context), required_capabilities: Skip, desired_capabilities: Skip, properties: Skip, size: Skip, suggested_svm_type_index: Skip);
+extension clEnqueueMigrateMemObjectEXT: Enqueue[Migrate] (command_queue: Of(Queue), num_mem_objects: Count, mem_objects: List(Memory), flags: Flags, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clSetKernelArgDevicePointerEXT: Other + Quick (kernel: Of(Kernel), arg_index: Index, arg_value: Pointer);
+extension clGetImageRequirementsInfoEXT: Query (context: Of(Context), properties: Skip, flags: Flags, image_format: Skip, image_desc: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
+extension clCreateBufferWithPropertiesINTEL: Create[Memory] (context: Of(Context), properties: Properties, flags: Flags, size: Bytes, host_ptr: Pointer, errcode_ret: ErrorOut);
+extension clCreateImageWithPropertiesINTEL: Create[Memory] (context: Of(Context), properties: Properties, flags: Flags, image_format: Skip, image_desc: ImageDescription, host_ptr: Pointer, errcode_ret: ErrorOut);
+extension clEnqueueNDCountKernelINTEL: Enqueue[Kernel] (command_queue: Of(Queue), kernel: Of(Kernel), work_dim: Count, global_work_offset: WorkOffset, workgroup_count: GlobalSize, local_work_size: LocalSize, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueReadHostPipeINTEL: Enqueue[Other] (command_queue: Of(Queue), program: Of(Program), pipe_symbol: Text, blocking_read: Blocking, ptr: Ptr(Dst), size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueWriteHostPipeINTEL: Enqueue[Other] (command_queue: Of(Queue), program: Of(Program), pipe_symbol: Text, blocking_write: Blocking, ptr: Ptr(Src), size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clCreateAcceleratorINTEL: Create[Accelerator] (context: Of(Context), accelerator_type: U32, descriptor_size: U64, descriptor: Skip, errcode_ret: ErrorOut);
+extension clGetAcceleratorInfoINTEL: Query (accelerator: Of(Accelerator), param_name: Param, size: Skip, value: Skip, size_ret: Skip);
+extension clRetainAcceleratorINTEL: Retain + Quick (accelerator: Of(Accelerator));
+extension clReleaseAcceleratorINTEL: Release (accelerator: Of(Accelerator));
+extension clEnqueueCopyBufferP2PAMD: Enqueue[Copy] (command_queue: Of(Queue), src_buffer: Mem(Src), dst_buffer: Mem(Dst), src_offset: At(Src), dst_offset: At(Dst), size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueWaitSignalAMD: Enqueue[Other] + Awaits (command_queue: Of(Queue), mem_object: Of(Memory), value: U32, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueWriteSignalAMD: Enqueue[Other] + Signals (command_queue: Of(Queue), mem_object: Of(Memory), value: U32, offset: U64, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueMakeBuffersResidentAMD: Enqueue[Other] (command_queue: Of(Queue), num_mem_objects: Count, mem_objects: List(Memory), blocking_make_resident: Blocking, bus_addresses: Skip, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clImportMemoryARM: Create[Memory] (context: Of(Context), flags: Flags, properties: Properties, memory: Pointer, size: U64, errcode_ret: ErrorOut);
+extension clSVMAllocARM: Create[Shared] (context: Of(Context), flags: Flags, size: Bytes, alignment: U32);
+extension clSVMFreeARM: Free + Void (context: Of(Context), svm_pointer: Of(Shared));
+extension clEnqueueSVMFreeARM: Enqueue[Other] (command_queue: Of(Queue), num_svm_pointers: Count, svm_pointers: List(Shared), pfn_free_func: Notify(SvmFree), user_data: UserData, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueSVMMemcpyARM: Enqueue[Copy] (command_queue: Of(Queue), blocking_copy: Blocking, dst_ptr: Ptr(Dst), src_ptr: Ptr(Src), size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueSVMMemFillARM: Enqueue[Fill] (command_queue: Of(Queue), svm_ptr: Ptr(Dst), pattern: Skip, pattern_size: U64, size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueSVMMapARM: Enqueue[Map] (command_queue: Of(Queue), blocking_map: Blocking, flags: Flags, svm_ptr: Ptr(Src), size: Bytes, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clEnqueueSVMUnmapARM: Enqueue[Unmap] (command_queue: Of(Queue), svm_ptr: Pointer, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clSetKernelArgSVMPointerARM: Other + Quick (kernel: Of(Kernel), arg_index: Index, arg_value: Pointer);
+extension clSetKernelExecInfoARM: Other (kernel: Of(Kernel), param_name: Param, param_value_size: Bytes, param_value: Words);
+extension clEnqueueGenerateMipmapIMG: Enqueue[Other] (command_queue: Of(Queue), src_image: Mem(Src), dst_image: Mem(Dst), mipmap_filter_mode: U32, array_region: Skip, mip_region: Skip, num_events_in_wait_list: Count, event_wait_list: List(Event), event: EventOut);
+extension clGetDeviceImageInfoQCOM: Query (device: Skip, image_width: U64, image_height: U64, image_format: Skip, param_name: Param, size: Skip, value: Skip, size_ret: Skip);
+extension clSetMemObjectDestructorAPPLE: Other (memobj: Of(Memory), pfn_notify: Notify(Destructor), user_data: UserData);
     } };
 }
 

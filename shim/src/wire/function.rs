@@ -25,11 +25,13 @@ pub enum Object {
     Semaphore,
     /// `cl_command_buffer_khr`.
     CommandBuffer,
+    /// `cl_accelerator_intel`.
+    Accelerator,
 }
 
 impl Object {
     /// Every type.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Device,
         Self::Context,
         Self::Queue,
@@ -41,6 +43,7 @@ impl Object {
         Self::Event,
         Self::Semaphore,
         Self::CommandBuffer,
+        Self::Accelerator,
     ];
     /// How many types there are.
     pub const COUNT: usize = Self::ALL.len();
@@ -59,6 +62,7 @@ impl Object {
             Self::Event => "event",
             Self::Semaphore => "semaphore",
             Self::CommandBuffer => "command buffer",
+            Self::Accelerator => "accelerator",
         }
     }
 }
@@ -170,6 +174,34 @@ pub enum Action {
     Other,
 }
 
+/// What sets a function apart from others with its action.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    /// Nothing.
+    None,
+    /// A driver may compile or load a program's code in it.
+    Build,
+    /// It returns nothing.
+    Void,
+    /// It never compiles, blocks, polls or frees. It is recorded as taking no time, which saves a
+    /// reading of the counter.
+    Quick,
+    /// A free that first waits for the commands that use the memory.
+    Blocks,
+    /// Its command may wait for another API or device.
+    Awaits,
+    /// Another API or device may wait for its command.
+    Signals,
+}
+
+/// Whether a property's value is a list that ends in 0, and not one word.
+pub const fn is_list_property(name: u64) -> bool {
+    use opencl_sys::*;
+    name == CL_MEM_DEVICE_HANDLE_LIST_KHR
+        || name == CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR as u64
+        || name == CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR
+}
+
 /// The end of a transfer that an argument describes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -231,7 +263,7 @@ pub enum Role {
     LocalSize,
     /// A sub-buffer's offset and size.
     SubRange,
-    /// Pairs of name and value that end in 0.
+    /// Names, each with its value or [list](is_list_property), and then 0.
     Properties,
     /// As many 8-byte words as fit the last `Bytes`.
     Words,
@@ -270,8 +302,8 @@ pub struct Signature {
     name: &'static str,
     /// What it does.
     pub action: Action,
-    /// Whether a driver may compile or load a program's code in it.
-    pub builds: bool,
+    /// What sets it apart from others with that action.
+    pub mark: Mark,
     /// Whether it takes a driver only nanoseconds, so that its length is not worth measuring.
     pub is_quick: bool,
     /// Whether the loader's dispatch table has it.
@@ -346,19 +378,12 @@ macro_rules! action {
     };
 }
 
-/// Whether a row has the first mark.
-macro_rules! is_marked {
-    (Build, Build) => {
-        true
+macro_rules! mark {
+    () => {
+        Mark::None
     };
-    (Void, Void) => {
-        true
-    };
-    (Quick, Quick) => {
-        true
-    };
-    ($mark:ident, $(Build)? $(Void)? $(Quick)?) => {
-        false
+    ($mark:ident) => {
+        Mark::$mark
     };
 }
 
@@ -380,10 +405,10 @@ macro_rules! functions {
         const SIGNATURES: &[Signature] = &[$(Signature {
             name: concat!(stringify!($name), "\0"),
             action: action!($action $(($what))?),
-            builds: is_marked!(Build, $($mark)?),
-            is_quick: is_marked!(Quick, $($mark)?),
-            in_dispatch_table: stringify!($linkage).len() == "slot".len(),
-            returns_void: is_marked!(Void, $($mark)?),
+            mark: mark!($($mark)?),
+            is_quick: matches!(mark!($($mark)?), Mark::Quick),
+            in_dispatch_table: stringify!($linkage).len() != "extension".len(),
+            returns_void: matches!(mark!($($mark)?), Mark::Void),
             roles: &[$(role!($role $(($detail))?)),*],
             argument_names: &[$(stringify!($argument)),*],
         }),*];
@@ -415,7 +440,14 @@ impl Function {
 
     /// Whether its time counts as a program build.
     pub(crate) const fn is_build(self) -> bool {
-        self.signature().builds
+        matches!(self.signature().mark, Mark::Build)
+    }
+
+    /// Whether it sets a kernel's argument, or says what else the kernel uses.
+    #[inline(always)]
+    pub(crate) const fn is_setter(self) -> bool {
+        matches!(self.action(), Action::Other)
+            && (self.position(Role::Index).is_some() || self.position(Role::Words).is_some())
     }
 
     /// Whether its calls get their whole stacks even if they succeed. Queries, setters and counts
@@ -432,8 +464,7 @@ impl Function {
                     self,
                     clRetainDevice | clReleaseDevice | clRetainDeviceEXT | clReleaseDeviceEXT
                 );
-                let is_setter = self.position(Role::Index).is_some() || self == clSetKernelExecInfo;
-                !counts_device && !is_setter
+                !counts_device && !self.is_setter()
             }
             _ => true,
         }
@@ -494,23 +525,33 @@ impl Role {
     /// A distinct small number for each role.
     #[inline(always)]
     const fn number(self) -> usize {
-        let detail = match self {
-            Self::Of(object) | Self::List(object) => object as usize,
-            Self::Mem(side) | Self::Ptr(side) | Self::At(side) | Self::Origin(side) => {
-                side as usize
-            }
-            Self::RowPitch(side) | Self::SlicePitch(side) => side as usize,
-            _ => 0,
-        };
-        // SAFETY: an enum with `repr(u8)` begins with its discriminant.
-        let variant = unsafe { *(&raw const self).cast::<u8>() };
-        variant as usize * Object::COUNT + detail
+        const VARIANTS: usize = Role::ErrorOut.variant() + 1;
+        match self {
+            Self::Of(object) => 2 * VARIANTS + object as usize,
+            Self::List(object) => 2 * VARIANTS + Object::COUNT + object as usize,
+            Self::Mem(side)
+            | Self::Ptr(side)
+            | Self::At(side)
+            | Self::Origin(side)
+            | Self::RowPitch(side)
+            | Self::SlicePitch(side) => side as usize * VARIANTS + self.variant(),
+            _ => self.variant(),
+        }
     }
+
+    #[inline(always)]
+    const fn variant(self) -> usize {
+        // SAFETY: an enum with `repr(u8)` begins with its discriminant.
+        unsafe { *(&raw const self).cast::<u8>() as usize }
+    }
+
+    /// How many numbers there are.
+    const COUNT: usize = Self::List(Object::ALL[Object::COUNT - 1]).number() + 1;
 }
 
 /// For each function and role, one more than the index of the first such argument.
-static POSITIONS: [[u8; Role::ErrorOut.number() + 1]; Function::COUNT] = {
-    let mut table = [[0; Role::ErrorOut.number() + 1]; Function::COUNT];
+static POSITIONS: [[u8; Role::COUNT]; Function::COUNT] = {
+    let mut table = [[0; Role::COUNT]; Function::COUNT];
     let mut function = 0;
     while function < Function::COUNT {
         let mut index = SIGNATURES[function].roles.len();

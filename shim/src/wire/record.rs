@@ -216,6 +216,7 @@ impl HandleType {
             Object::Event => 8,
             Object::Semaphore => 9,
             Object::CommandBuffer => 10,
+            Object::Accelerator => 14,
         })
     }
 

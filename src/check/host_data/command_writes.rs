@@ -88,11 +88,10 @@ impl<'a> CommandWrites<'a> {
     fn of(&self, id: CommandId) -> Vec<Range<u64>> {
         let model = self.facts.model;
         let command = &model.commands[id];
+        let function = model.call_of(id).function;
         let runs_code = command.kind == Kind::Kernel
-            || matches!(
-                model.call_of(id).function,
-                Function::clEnqueueCommandBufferKHR | Function::clEnqueueSVMFree
-            );
+            || function == Function::clEnqueueCommandBufferKHR
+            || function.callback().is_some();
         if runs_code && !model.memory_is_known(id) {
             return vec![ANYWHERE];
         }

@@ -2,6 +2,7 @@
 
 use crate::check::facts::Facts;
 use crate::model::*;
+use crate::wire::Mark;
 use index_vec::{IndexVec, index_vec};
 
 struct Hint {
@@ -39,11 +40,11 @@ impl<'a> Hints<'a> {
         });
         let callbacks = callbacks.map(|it| hint(it.thread, it.start, it.start));
         let commands = model.commands.indices().filter(|&id| can_signal_host(model, id));
-        let frees = model.calls.iter().filter(|it| it.function == Function::clMemBlockingFreeINTEL);
+        let frees = model.calls.iter().filter(|it| it.function.signature().mark == Mark::Blocks);
         let calls = (commands.map(|id| model.call_of(id)).chain(frees))
             .chain(model.unknown_events.iter().map(|&call| &model.calls[call]))
             .map(|call| at(call, call.start));
-        let unrecorded = model.unrecorded_enqueues.iter().map(|it| at(&model.calls[it.0], Ns::MAX));
+        let unrecorded = model.unseen.working().map(|it| at(&model.calls[it.lookup], Ns::MAX));
 
         let mut later: Vec<_> = queries.chain(callbacks).chain(calls).chain(unrecorded).collect();
         later.sort_unstable_by_key(|hint| std::cmp::Reverse(hint.time));

@@ -5,6 +5,7 @@ use super::host::HostOrder;
 use super::overlap::{Overlap, covers, is_solid};
 use crate::check::facts::Facts;
 use crate::check::library::ONLY_ITS_AUTHORS;
+use crate::check::unseen::has_free_between;
 use crate::check::{Finding, FindingKind};
 use crate::model::{Access, CommandId, Kind, MemoryId, MemoryKind, Mode, Model, SiteId};
 
@@ -16,6 +17,9 @@ pub enum Doubt {
     Rows,
     FineGrained,
     Unseen,
+    Unrecorded,
+    Outside,
+    BlockingFree,
     BlockingWrite,
     OnlyBySpecification,
 }
@@ -62,7 +66,7 @@ impl<'a> Race<'a> {
         }
         let [first, second] = pair.commands;
         let unproven = matches!(write, Some((_, 0))).then_some(Doubt::BlockingWrite);
-        let doubt = doubt(facts.model, &pair, mapped_by.is_some()).or(unproven);
+        let doubt = doubt(facts, &pair, mapped_by.is_some()).or(unproven);
         let held = detector.reach.host_ready(first) > facts.model.call_of(second).start;
         Self { pair, doubt, mapped_by, write, held }
     }
@@ -192,7 +196,9 @@ impl<'a> Race<'a> {
     }
 }
 
-fn doubt(model: &Model, pair: &Pair, mapped: bool) -> Option<Doubt> {
+fn doubt(facts: &Facts, pair: &Pair, mapped: bool) -> Option<Doubt> {
+    let (model, [first, second]) = (facts.model, pair.commands);
+    let outside = |a, b| facts.outside().may_order(model, a, b);
     let [one, other] = pair.accesses;
     // A kernel touches some part of each argument, so it meets whatever covers one whole.
     let meets = |whole: &Access, part: &Access| {
@@ -205,6 +211,9 @@ fn doubt(model: &Model, pair: &Pair, mapped: bool) -> Option<Doubt> {
         (pair.overlap == Overlap::Possible, Doubt::Rows),
         (mapped && model.memories[one.memory].kind == MemoryKind::Shared, Doubt::FineGrained),
         (may_be_ordered_unseen(model, pair.commands), Doubt::Unseen),
+        (model.unseen.working_before(facts.call(second)).next().is_some(), Doubt::Unrecorded),
+        (outside(first, second) || outside(second, first), Doubt::Outside),
+        (has_free_between(model, facts.call(first), facts.call(second)), Doubt::BlockingFree),
     ];
     doubts.into_iter().find_map(|(applies, doubt)| applies.then_some(doubt))
 }
@@ -248,6 +257,17 @@ impl Doubt {
             Self::Unseen => {
                 ("an event from outside the trace, or a lost record, may order them", None)
             }
+            Self::Unrecorded => {
+                ("an extension function that clweave does not record may order them", None)
+            }
+            Self::Outside => {
+                ("another API may order them, through an external semaphore or shared memory", None)
+            }
+            Self::BlockingFree => (
+                "a blocking free lies between them, and may wait for commands that do not name \
+                 its memory",
+                None,
+            ),
         })
     }
 }

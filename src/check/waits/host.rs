@@ -7,6 +7,7 @@ use crate::model::{
     CallId, CommandId, Ending, Event, Function, Kind, MemoryId, MemoryKind, Model, Ns, SiteId,
     WaitId,
 };
+use crate::wire::Action;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -71,8 +72,11 @@ impl Reliances<'_> {
         if model.process_of(call).incomplete {
             self.add(Reliance::LostRecords, call);
         }
-        for &(lookup, _) in model.unrecorded_enqueues.iter().filter(|it| it.0 < call) {
-            self.add(Reliance::UnrecordedCall, lookup);
+        if model.calls[call].function.action() == Action::Free {
+            self.add(Reliance::Free, call);
+        }
+        for function in model.unseen.working_before(call) {
+            self.add(Reliance::UnrecordedCall, function.lookup);
         }
     }
 

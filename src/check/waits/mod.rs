@@ -55,6 +55,8 @@ pub enum Reliance {
     UserEvent,
     /// The wait reported a failure, or never returned.
     Failure,
+    /// The wait is a blocking free.
+    Free,
     /// No later wait covers a command.
     LastWait,
     /// A command's memory is not known.
@@ -63,7 +65,7 @@ pub enum Reliance {
     ProgramVariables,
     /// An event comes from outside the trace.
     UnknownEvent,
-    /// The program has an enqueue function that is not recorded.
+    /// The program has a function that may enqueue and is not recorded.
     UnrecordedCall,
     /// Records are missing.
     LostRecords,
@@ -74,7 +76,7 @@ impl Reliance {
         use Reliance::*;
         match self {
             Result | HostPointer | SharedMemory | MappedMemory => Purpose::Delivers,
-            WriteSource | Times | Status | Callback | UserEvent | Failure | LastWait => {
+            WriteSource | Times | Status | Callback | UserEvent | Failure | Free | LastWait => {
                 Purpose::Protects
             }
             UnknownMemory | ProgramVariables | UnknownEvent | UnrecordedCall | LostRecords => {

@@ -5,7 +5,7 @@ use super::objects::Creation;
 use super::{Builder, Cursor};
 use crate::model::*;
 use crate::trace::{Arguments, Fields, Stream};
-use crate::wire::{Action, HandleType, Role};
+use crate::wire::{Action, HandleType, Mark, Role};
 use Function::*;
 use opencl_sys::{
     CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
@@ -118,6 +118,9 @@ impl Builder<'_> {
     /// The effects of a call that makes neither an object nor a command.
     fn apply(&mut self, process: usize, call: CallId, arguments: &Arguments, result: Option<i32>) {
         let (function, handle) = (arguments.function, arguments.at(0));
+        if function.signature().mark == Mark::Blocks && result.unwrap_or(0) == 0 {
+            self.wait_for_users(process, call, arguments.get(Role::Of(Object::Shared)));
+        }
         let queue = || self.known_queue(process, handle);
         match function {
             clFinish if waited(result) => {
@@ -144,10 +147,7 @@ impl Builder<'_> {
             }
             clBuildProgram | clCompileProgram => self.build_program(process, call, arguments),
             clSetProgramSpecializationConstant => self.specialise(process, arguments),
-            clSetKernelArg
-            | clSetKernelArgSVMPointer
-            | clSetKernelArgMemPointerINTEL
-            | clSetKernelExecInfo => self.set_argument(process, arguments),
+            _ if function.is_setter() => self.set_argument(process, arguments),
             clSetCommandQueueProperty
                 if arguments.get(Role::Flags) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 =>
             {
@@ -222,9 +222,12 @@ impl Builder<'_> {
                 self.map(process, command, flags, memory, value)
             }
             (OnReturn::Extension(name), _) => {
-                let new = self.unknown_extensions.insert(name.clone());
-                let enqueue = (new && name.starts_with("clEnqueue")).then(|| (call, name.clone()));
-                self.model.unrecorded_enqueues.extend(enqueue);
+                if self.unknown_extensions.insert(name.clone()) {
+                    self.model
+                        .unseen
+                        .functions
+                        .push(Unrecorded { lookup: call, name: name.clone() });
+                }
             }
             (OnReturn::Nothing | OnReturn::Status(_), Some(object))
                 if self.model.calls[call].function.action() == Action::Query =>

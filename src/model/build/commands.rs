@@ -5,7 +5,7 @@ use super::handles::Identity;
 use super::{Builder, Cursor, intern};
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
-use crate::wire::{Role, Side};
+use crate::wire::{Mark, Role, Side};
 use Function::*;
 
 impl Builder<'_> {
@@ -76,30 +76,24 @@ impl Builder<'_> {
         if blocking {
             self.wait(call, WaitTarget::Command(id));
         }
-        match arguments.function {
-            clEnqueueMapBuffer | clEnqueueMapImage => {
-                return OnReturn::Map(
-                    id,
-                    arguments.get(Role::Mem(Side::Src)),
-                    arguments.get(Role::Flags),
-                );
+        match (kind, arguments.find(Role::Mem(Side::Src))) {
+            (Kind::Map, Some(memory)) => {
+                return OnReturn::Map(id, memory, arguments.get(Role::Flags));
             }
-            clEnqueueSVMMap => self.map(
+            (Kind::Map, None) => self.map(
                 process,
                 id,
                 arguments.get(Role::Flags),
                 0,
                 arguments.get(Role::Ptr(Side::Src)),
             ),
-            clEnqueueSignalSemaphoresKHR | clEnqueueWaitSemaphoresKHR => {
-                self.use_semaphores(process, id, arguments)
-            }
-            // With a function of the program's, that does the freeing.
-            clEnqueueSVMFree if arguments.get(Role::Notify(CallbackKind::SvmFree)) == 0 => {
-                arguments
-                    .list(Role::List(Object::Shared))
-                    .iter()
-                    .for_each(|&address| self.free(process, address, call));
+            (Kind::Other, _) => {
+                self.signal_or_wait(process, id, arguments);
+                // With a function of the program's, that does the freeing.
+                if arguments.get(Role::Notify(CallbackKind::SvmFree)) == 0 {
+                    let freed = arguments.list(Role::List(Object::Shared));
+                    freed.iter().for_each(|&address| self.free(process, address, call));
+                }
             }
             _ => {}
         }
@@ -141,12 +135,24 @@ impl Builder<'_> {
         self.wait(call, target);
     }
 
-    fn use_semaphores(&mut self, process: usize, command: CommandId, arguments: &Arguments) {
-        let signal = arguments.function == clEnqueueSignalSemaphoresKHR;
+    fn signal_or_wait(&mut self, process: usize, command: CommandId, arguments: &Arguments) {
+        let signal = match arguments.function.signature().mark {
+            Mark::Signals => true,
+            Mark::Awaits => false,
+            _ => return,
+        };
+        let mut is_outside = arguments.find(Role::List(Object::Semaphore)).is_none();
         for &handle in arguments.list(Role::List(Object::Semaphore)) {
-            let semaphore = self.semaphore(process, handle);
-            self.model.semaphore_uses.push(SemaphoreUse { command, semaphore, signal });
+            match self.semaphore(process, handle) {
+                Some(semaphore) => {
+                    self.model.semaphore_uses.push(SemaphoreUse { command, semaphore, signal })
+                }
+                None => is_outside = true,
+            }
         }
+        let unseen = &mut self.model.unseen;
+        let list = if signal { &mut unseen.signals } else { &mut unseen.waits };
+        list.extend(is_outside.then_some(command));
     }
 
     pub fn host_data_change(&mut self, cursor: &Cursor, fields: &mut Fields) {
@@ -179,10 +185,14 @@ impl Builder<'_> {
 fn work_size(arguments: &Arguments) -> WorkSize {
     match arguments.function {
         clEnqueueTask => WorkSize { dimensions: 1, global: [1, 0, 0], local: [1, 0, 0] },
-        _ => WorkSize {
-            dimensions: arguments.get(Role::Count).clamp(1, 3) as u8,
-            global: arguments.triple(Role::GlobalSize),
-            local: arguments.triple(Role::LocalSize),
-        },
+        function => {
+            let (mut global, local) =
+                (arguments.triple(Role::GlobalSize), arguments.triple(Role::LocalSize));
+            // It is given the number of groups.
+            if function == clEnqueueNDCountKernelINTEL {
+                global = std::array::from_fn(|at| global[at].saturating_mul(local[at].max(1)));
+            }
+            WorkSize { dimensions: arguments.get(Role::Count).clamp(1, 3) as u8, global, local }
+        }
     }
 }

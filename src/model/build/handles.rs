@@ -13,10 +13,11 @@ pub enum Identity {
     Program(super::programs::ProgramId),
     Kernel(KernelId),
     Event(Event),
-    Semaphore(SemaphoreId),
+    /// `None` for an external one.
+    Semaphore(Option<SemaphoreId>),
     /// With the queue that it was made for.
     CommandBuffer(Option<QueueId>),
-    /// A sampler: only its lifetime matters.
+    /// A sampler or an accelerator: only its lifetime matters.
     Plain,
 }
 

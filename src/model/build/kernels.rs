@@ -5,16 +5,26 @@ use super::{Builder, intern};
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{ArgumentUse, Role};
-use opencl_sys::{
-    CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_KERNEL_EXEC_INFO_SVM_PTRS, CL_MEM_READ_ONLY,
-    CL_MEM_WRITE_ONLY,
-};
+use opencl_sys::{self as cl, CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 use rustc_hash::FxHashSet;
 
 const MOST_ARGUMENTS: u64 = 4096;
-const CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: u32 = 0x4203;
-/// These let a kernel follow pointers into any host, device or shared USM allocation.
-const INDIRECT_ACCESS_INTEL: std::ops::RangeInclusive<u32> = 0x4200..=0x4202;
+/// These list the allocations into which a kernel follows pointers.
+const POINTER_LISTS: [u32; 3] = [
+    cl::CL_KERNEL_EXEC_INFO_SVM_PTRS,
+    cl::CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM,
+    cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+];
+/// These let it follow pointers into any allocation, or into buffers whose addresses we lack.
+const UNKNOWN_POINTERS: [u32; 7] = [
+    cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM,
+    cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM,
+    cl::CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR,
+    cl::CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+    cl::CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+    cl::CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+    cl::CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT,
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Argument {
@@ -87,17 +97,16 @@ impl Builder<'_> {
     pub fn set_argument(&mut self, process: usize, arguments: &Arguments) {
         let kernel = self.kernel(process, arguments.at(0));
         let shared = |address| self.states[process].memory.find(address).map(|(memory, _)| memory);
-        if arguments.function == Function::clSetKernelExecInfo {
+        if arguments.find(Role::Index).is_none() {
             let (name, state) = (arguments.get(Role::Param) as u32, &mut self.kernels[kernel]);
-            if matches!(name, CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL) {
+            if POINTER_LISTS.contains(&name) {
                 let addresses = arguments.list(Role::Words);
                 state.indirect = addresses.iter().filter_map(|&address| shared(address)).collect();
                 state.follows_any_pointer |= state.indirect.len() < addresses.len();
                 state.accesses = None;
             }
             // The value is not recorded, but programs set these only to switch them on.
-            state.follows_any_pointer |= name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
-                || INDIRECT_ACCESS_INTEL.contains(&name);
+            state.follows_any_pointer |= UNKNOWN_POINTERS.contains(&name);
             return;
         }
         let index = arguments.get(Role::Index).min(MOST_ARGUMENTS) as usize;

@@ -6,8 +6,9 @@ use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{Action, ArgumentUse, Role, Side, Tag};
 use opencl_sys::{
-    CL_MAP_READ, CL_MEM_COPY_HOST_PTR, CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_READ_ONLY,
-    CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, CL_MEM_WRITE_ONLY,
+    CL_IMPORT_TYPE_ARM, CL_IMPORT_TYPE_HOST_ARM, CL_MAP_READ, CL_MEM_COPY_HOST_PTR, CL_MEM_FLAGS,
+    CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR,
+    CL_MEM_WRITE_ONLY,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -66,9 +67,17 @@ impl Builder<'_> {
             Action::Create(Object::Memory) => (MemoryKind::Buffer, arguments.get(Role::Bytes)),
             _ => return None,
         };
-        let flags = arguments.get(Role::Flags);
-        let host_pointer =
-            arguments.find(Role::Pointer).filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
+        // Intel's calls take flags among their properties too.
+        let mut flags = arguments.get(Role::Flags) | arguments.property(CL_MEM_FLAGS).unwrap_or(0);
+        let mut pointer = arguments.find(Role::Pointer);
+        // Whoever made imported memory can still reach it. Only host memory is given by its address.
+        if arguments.function == Function::clImportMemoryARM {
+            flags |= CL_MEM_USE_HOST_PTR;
+            let source = arguments.property(CL_IMPORT_TYPE_ARM as u64);
+            pointer =
+                pointer.filter(|_| source.is_none_or(|it| it == CL_IMPORT_TYPE_HOST_ARM as u64));
+        }
+        let host_pointer = pointer.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
         Some(Box::new(NewMemory { kind, parent, offset, size, flags, host_pointer }))
     }
 
@@ -264,6 +273,22 @@ impl Builder<'_> {
                 for &handle in arguments.list(Role::List(Object::Memory)) {
                     let memory = self.memory(process, handle);
                     accesses.extend(self.kernel_access(memory, ArgumentUse::Unknown));
+                }
+            }
+            // A host pipe has one end in host memory, and a mipmap is some part of its images.
+            Kind::Other => {
+                let ends = [
+                    (Side::Src, Mode::Read, ArgumentUse::ReadOnly),
+                    (Side::Dst, Mode::Write, ArgumentUse::WriteOnly),
+                ];
+                for (side, mode, declared) in ends {
+                    accesses.extend(match arguments.find(Role::Mem(side)) {
+                        Some(handle) => {
+                            let memory = self.memory(process, handle);
+                            self.kernel_access(memory, declared)
+                        }
+                        None => self.access(process, command, arguments, side, mode),
+                    });
                 }
             }
             _ => {}

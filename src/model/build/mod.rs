@@ -10,6 +10,7 @@ mod calls;
 mod commands;
 mod facts;
 mod failures;
+mod frees;
 mod handles;
 mod kernels;
 mod memory;
@@ -87,6 +88,7 @@ struct Builder<'a> {
     undescribed: FxHashMap<QueueId, usize>,
     timing_costs: added::TimingCosts,
     semaphores: usize,
+    users: frees::Users,
     /// Each release of an event that comes straight after a `clWaitForEvents`, in order.
     releases_after_waits: Vec<(CallId, Event)>,
     any_abandoned: bool,
@@ -226,6 +228,7 @@ impl<'a> Builder<'a> {
             undescribed: Default::default(),
             timing_costs: Default::default(),
             semaphores: 0,
+            users: Default::default(),
             releases_after_waits: Vec::new(),
             any_abandoned: false,
             gaps: 0,

@@ -8,7 +8,10 @@ use crate::diagnostic::ModelNote;
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{HandleType, Role};
-use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES};
+use opencl_sys::{
+    CL_DEVICE_TYPE_CPU, CL_MEM_DEVICE_HANDLE_LIST_KHR, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+    CL_QUEUE_PROPERTIES, CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR, CL_SEMAPHORE_TYPE_KHR,
+};
 
 const UNKNOWN_DEVICE: &str = "unknown device";
 
@@ -25,6 +28,8 @@ pub struct Creation {
     linked: Option<super::programs::Code>,
     cloned: Option<KernelId>,
     memory: Option<Box<NewMemory>>,
+    /// Whether a semaphore is imported, or can be exported.
+    is_external: bool,
 }
 
 impl Builder<'_> {
@@ -44,9 +49,6 @@ impl Builder<'_> {
                 self.states[process].handles.live(object, handle)?.context
             }),
         };
-        let mut properties = arguments.list(Role::Properties).chunks_exact(2);
-        let listed =
-            properties.find(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES)).map(|pair| pair[1]);
         let queue = arguments
             .list(Role::List(Object::Queue))
             .first()
@@ -54,7 +56,7 @@ impl Builder<'_> {
         Creation {
             context,
             device: arguments.get(Role::Of(Object::Device)),
-            flags: listed.unwrap_or(arguments.get(Role::Flags)),
+            flags: arguments.property(CL_QUEUE_PROPERTIES).unwrap_or(arguments.get(Role::Flags)),
             queue,
             program: self.program_of(process, arguments),
             brings_variables: self.brings_variables(process, context, arguments),
@@ -64,6 +66,7 @@ impl Builder<'_> {
                 .filter(|_| succeeded)
                 .map(|handle| self.kernel(process, handle)),
             memory: succeeded.then(|| self.memory_to_create(process, arguments)).flatten(),
+            is_external: is_external_semaphore(arguments),
         }
     }
 
@@ -106,7 +109,9 @@ impl Builder<'_> {
             (Object::Event, ..) => {
                 Identity::Event(Event::Unknown(self.model.unknown_events.push(call)))
             }
-            (Object::Semaphore, ..) => Identity::Semaphore(self.new_semaphore()),
+            (Object::Semaphore, ..) => {
+                Identity::Semaphore((!creation.is_external).then(|| self.new_semaphore()))
+            }
             (Object::CommandBuffer, ..) => Identity::CommandBuffer(creation.queue),
             _ => Identity::Plain,
         };
@@ -231,15 +236,12 @@ impl Builder<'_> {
         event
     }
 
-    pub fn semaphore(&mut self, process: usize, handle: u64) -> SemaphoreId {
-        if let Some(Identity::Semaphore(semaphore)) =
-            self.states[process].handles.identity(Object::Semaphore, handle)
-        {
-            return semaphore;
+    /// `None` if something outside the trace may signal it, or take its signal.
+    pub fn semaphore(&self, process: usize, handle: u64) -> Option<SemaphoreId> {
+        match self.states[process].handles.identity(Object::Semaphore, handle)? {
+            Identity::Semaphore(semaphore) => semaphore,
+            _ => None,
         }
-        let semaphore = self.new_semaphore();
-        self.bind_unknown(process, Object::Semaphore, handle, Identity::Semaphore(semaphore));
-        semaphore
     }
 
     pub fn describe_device(&mut self, process: usize, fields: &mut Fields) {
@@ -303,4 +305,15 @@ impl Builder<'_> {
             _ => self.note(ModelNote::NamedUnknownObject),
         }
     }
+}
+
+/// Each type of handle is a property of its own, so any that is not known to be plain counts.
+fn is_external_semaphore(arguments: &Arguments) -> bool {
+    // Early versions of the extension listed a semaphore's devices as those of memory are.
+    let plain = [
+        u64::from(CL_SEMAPHORE_TYPE_KHR),
+        u64::from(CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR),
+        CL_MEM_DEVICE_HANDLE_LIST_KHR,
+    ];
+    arguments.properties().any(|(name, values)| !values.is_empty() && !plain.contains(&name))
 }

@@ -54,8 +54,13 @@ pub fn wording(note: &ModelNote) -> Wording {
             ))
         }
         ModelNote::UnrecordedFunctions(ref names) => cause(format!(
-            "The program asked for extension functions that clweave does not record: {}",
-            names.join(", ")
+            "The program asked for extension functions that clweave does not record: {}{}",
+            names.join(", "),
+            match names.iter().any(|name| name.starts_with("clEnqueue")) {
+                true =>
+                    ". The time of their commands shows as idle time or as the driver's latency",
+                false => "",
+            }
         )),
         ModelNote::MetricsCutShort => cause(
             "Where a process did not exit normally or its records stop, the CPU metrics of its \

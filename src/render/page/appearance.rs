@@ -81,10 +81,12 @@ fn call_style(items: Items, id: CallId) -> &'static str {
     match function.action() {
         _ if function.is_build() => "build",
         Action::Wait => "blocked",
-        Action::Enqueue(_) => match model.waits.binary_search_by_key(&id, |wait| wait.call) {
-            Ok(_) => "blocked",
-            Err(_) => "enqueue",
-        },
+        Action::Enqueue(_) | Action::Free
+            if model.waits.binary_search_by_key(&id, |wait| wait.call).is_ok() =>
+        {
+            "blocked"
+        }
+        Action::Enqueue(_) => "enqueue",
         _ => "call",
     }
 }

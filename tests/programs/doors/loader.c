@@ -1,8 +1,28 @@
 /* A loader with no layers, like the CUDA toolkit's, of the calls that work.c and a tracer need.
- * It opens the driver of $OCL_ICD_VENDORS/only.icd, and prints its NAME when it passes on a read. */
+ * It opens the driver of $OCL_ICD_VENDORS/only.icd, and prints its NAME when it passes on a read.
+ * With ICD_2 it keeps a table of its own for the driver's first platform, by cl_khr_icd 2.0. */
 #include "case.h"
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
+
+#ifdef ICD_2
+#define TABLE(object) (((cl_icd_dispatch **)(object))[1])
+
+static void fill_table(void *(*look_up)(const char *), cl_platform_id platform)
+{
+    static cl_icd_dispatch table;
+    void *(*find)(cl_platform_id, const char *) = look_up("clIcdGetFunctionAddressForPlatformKHR");
+    cl_int (*set)(cl_platform_id, void *) = look_up("clIcdSetPlatformDispatchDataKHR");
+#define FILL(name) table.name = find(platform, #name);
+    FILL(clGetDeviceIDs) FILL(clCreateContext) FILL(clCreateCommandQueue) FILL(clCreateBuffer)
+    FILL(clEnqueueWriteBuffer) FILL(clFlush) FILL(clEnqueueReadBuffer) FILL(clReleaseEvent)
+    FILL(clReleaseMemObject) FILL(clReleaseCommandQueue) FILL(clReleaseContext)
+    CHECK(set(platform, &table));
+}
+#else
+#define TABLE(object) (*(cl_icd_dispatch **)(object))
+#define fill_table(look_up, platform)
+#endif
 
 cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
 {
@@ -12,10 +32,11 @@ cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
     CHECK(!icd || fscanf(icd, "%4095[^\n]", path) != 1);
     fclose(icd);
     void *(*look_up)(const char *) = dlsym(dlopen(path, RTLD_NOW), "clGetExtensionFunctionAddress");
-    return ((clIcdGetPlatformIDsKHR_fn)look_up("clIcdGetPlatformIDsKHR"))(room, platforms, count);
+    CHECK(((clIcdGetPlatformIDsKHR_fn)look_up("clIcdGetPlatformIDsKHR"))(room, platforms, count));
+    fill_table(look_up, *platforms);
+    return CL_SUCCESS;
 }
 
-#define TABLE(object) (*(cl_icd_dispatch **)(object))
 #define FORWARD(result, name, object, parameters, ...)                                           \
     result name parameters { return TABLE(object)->name(__VA_ARGS__); }
 #define PLAIN(name, type) FORWARD(cl_int, name, a, (type a), a)

@@ -30,13 +30,21 @@ cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *size_ret)
     return CL_SUCCESS;
 }
 
-cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_ret,
-                   const cl_icd_dispatch **layer)
+cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_ret,
+                                 const cl_icd_dispatch **layer, const void *properties)
 {
+    (void)properties;
     below = ours = *target;
     ours.clFlush = flush;
     *layer = &ours;
     *count_ret = count;
     return CL_SUCCESS;
+}
+
+/* As in most layers, one of its exported names calls another. */
+cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_ret,
+                   const cl_icd_dispatch **layer)
+{
+    return clInitLayerWithProperties(count, target, count_ret, layer, NULL);
 }
 #endif

@@ -69,6 +69,45 @@ static void semaphores(void)
     RELEASE(buffer);
 }
 
+/* Each round waits for the other API and then signals it, by one semaphore. In the properties, the
+ * handle comes after a list. */
+static void imported_semaphore(void)
+{
+    cl_semaphore_properties_khr properties[] = {
+        CL_SEMAPHORE_TYPE_KHR, CL_SEMAPHORE_TYPE_BINARY_KHR, 0x2053 /* devices */,
+        (uintptr_t)device, 0, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR, 0, 0};
+    cl_semaphore_khr semaphore = EXT(clCreateSemaphoreWithPropertiesKHR)(context, properties, NULL);
+    for (int round = 0; round < 2; round++) {
+        CHECK(EXT(clEnqueueWaitSemaphoresKHR)(first, 1, &semaphore, NULL, 0, NULL, NULL));
+        CHECK(EXT(clEnqueueSignalSemaphoresKHR)(first, 1, &semaphore, NULL, 0, NULL, NULL));
+    }
+    CHECK(clFinish(first));
+    CHECK(EXT(clReleaseSemaphoreKHR)(semaphore));
+}
+
+cl_mem clCreateFromVA_APIMediaSurfaceINTEL(cl_context, cl_mem_flags, unsigned *, cl_uint, cl_int *);
+__typeof__(clEnqueueAcquireGLObjects) clEnqueueAcquireVA_APIMediaSurfacesINTEL,
+    clEnqueueReleaseVA_APIMediaSurfacesINTEL;
+__typeof__(clEnqueueCopyBuffer) clEnqueueCopyBufferP2PAMD;
+
+/* A number passes through three vendors' calls, and from one queue to the other. */
+static void vendors(void)
+{
+    unsigned name = 1;
+    static cl_int host[COUNT] = {5};
+    cl_mem imported = EXT(clImportMemoryARM)(context, CL_MEM_READ_WRITE, NULL, host, BYTES, NULL);
+    cl_mem surface = EXT(clCreateFromVA_APIMediaSurfaceINTEL)(context, 0, &name, 0, NULL);
+    cl_event released;
+    CHECK(EXT(clEnqueueAcquireVA_APIMediaSurfacesINTEL)(first, 1, &surface, 0, NULL, NULL));
+    CHECK(EXT(clEnqueueCopyBufferP2PAMD)(first, imported, surface, 0, 0, 64, 0, NULL, NULL));
+    CHECK(EXT(clEnqueueReleaseVA_APIMediaSurfacesINTEL)(first, 1, &surface, 0, NULL, &released));
+    CHECK(clFlush(first));
+    printf("read %d\n", read_first(second, surface, released));
+    RELEASE(released);
+    RELEASE(surface);
+    RELEASE(imported);
+}
+
 cl_command_queue clCreateQueueTEST(cl_context, cl_device_id, cl_int *);
 cl_int clEnqueueWorkTEST(cl_command_queue, cl_uint, const cl_event *, cl_event *);
 
@@ -89,6 +128,32 @@ static void unknown(void)
     RELEASE(event);
     RELEASE(queue);
     RELEASE(buffer);
+}
+
+/* Only the vendor's command, which waits for the fill, orders the read. */
+static void unknown_orders(void)
+{
+    cl_mem buffer = new_buffer(context);
+    cl_event filled;
+    enqueue_fill(first, buffer, 7, NULL, &filled);
+    CHECK(clFlush(first));
+    CHECK(EXT(clEnqueueWorkTEST)(second, 1, &filled, NULL));
+    printf("read %d\n", read_first(second, buffer, NULL));
+    RELEASE(filled);
+    RELEASE(buffer);
+}
+
+/* Only the free orders the two copies. */
+static void blocking_free(void)
+{
+    cl_int *from = EXT(clSharedMemAllocINTEL)(context, device, NULL, BYTES, 0, NULL);
+    cl_int *to = EXT(clSharedMemAllocINTEL)(context, device, NULL, BYTES, 0, NULL), copy[COUNT];
+    from[0] = 7;
+    CHECK(EXT(clEnqueueMemcpyINTEL)(first, CL_FALSE, to, from, BYTES, 0, NULL, NULL));
+    CHECK(EXT(clMemBlockingFreeINTEL)(context, from));
+    CHECK(EXT(clEnqueueMemcpyINTEL)(second, CL_TRUE, copy, to, BYTES, 0, NULL, NULL));
+    printf("read %d\n", copy[0]);
+    CHECK(EXT(clMemBlockingFreeINTEL)(context, to));
 }
 
 static void usm(void)
@@ -150,6 +215,14 @@ int main(int argc, char **argv)
         semaphores();
     if (has_mode(argc, argv, "unknown"))
         unknown();
+    if (has_mode(argc, argv, "unknown-orders"))
+        unknown_orders();
+    if (has_mode(argc, argv, "imported-semaphore"))
+        imported_semaphore();
+    if (has_mode(argc, argv, "vendors"))
+        vendors();
+    if (has_mode(argc, argv, "blocking-free"))
+        blocking_free();
     if (has_mode(argc, argv, "usm"))
         usm();
     if (has_mode(argc, argv, "command-buffers"))

@@ -176,6 +176,7 @@ fn an_upload_stays_if_anything_may_have_changed_either_end() {
         "clEnqueueMigrateMemObjects second data",
         "clEnqueueReadBuffer first b ptr=left",
         "lost",
+        "clGetExtensionFunctionAddressForPlatform func_name=clEnqueueWorkTEST",
     ] {
         assert_never(&uploads("reader", also, same), "upload-once");
     }

@@ -82,7 +82,7 @@ fn the_traces_own_table_says_whether_a_function_was_recorded() {
         let records = [&enter, name.as_bytes(), &exit].concat();
         let model = harness::open(harness::trace_with(&table, &records)).unwrap().model;
         let noted = model.diagnostics.sentences().iter().any(|it| it.contains(name));
-        (noted, model.unrecorded_enqueues.len())
+        (noted, model.unseen.working().count())
     };
     assert!(Function::named(b"clEnqueueMemcpyINTEL").is_some());
     assert_eq!(unrecorded("", "clEnqueueMemcpyINTEL"), (true, 1));

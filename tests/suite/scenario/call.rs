@@ -114,6 +114,10 @@ impl<'a> Scenario<'a> {
                 return self.create(object, arguments, target, words);
             }
             Action::Enqueue(kind) => return self.enqueue(kind, arguments, target, words),
+            Action::Lookup => {
+                let outputs = vec![Output::Pointer(self.process().make(None, None, 0))];
+                return Ok(Effects { outputs, ..Effects::default() });
+            }
             _ if target.is_some() => return Err(line.mistake("this call makes nothing to name")),
             _ => {}
         }
@@ -238,7 +242,10 @@ impl<'a> Scenario<'a> {
         };
         let signals = arguments.function == clEnqueueSignalSemaphoresKHR;
         let mut signalled = Vec::new();
-        for &semaphore in arguments.list(Role::List(Object::Semaphore)) {
+        let is_outside = words.flag("outside");
+        for &semaphore in
+            arguments.list(Role::List(Object::Semaphore)).iter().filter(|_| !is_outside)
+        {
             let (turns, counts) = process.semaphores.entry(semaphore).or_default();
             turns.push(schedule.pending());
             let list = if signals { &mut signalled } else { &mut request.after };

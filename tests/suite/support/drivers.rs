@@ -20,6 +20,15 @@ pub fn tools() -> PathBuf {
         .map_or_else(|| std::env::home_dir().unwrap().join(".cache/clweave-tools"), PathBuf::from)
 }
 
+/// Khronos's headers and an ocl-icd that are newer than the system's.
+pub fn recent_opencl() -> PathBuf {
+    let (folder, test) = (tools().join("recent-opencl"), std::thread::current());
+    let test = test.name().unwrap_or_default();
+    assert!(test == "main" || test.ends_with("_with_recent_opencl"), "rename {test}");
+    assert!(folder.exists(), "{} is missing; run scripts/setup", folder.display());
+    folder
+}
+
 /// Makes a test of a function for each driver, such as `NAME::Pocl`.
 macro_rules! test_on {
     ($name:ident: $($driver:ident),+) => {

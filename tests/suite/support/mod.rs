@@ -8,7 +8,7 @@ mod unchanged;
 #[allow(unused_imports)]
 pub(crate) use drivers::test_on;
 #[allow(unused_imports)]
-pub use drivers::{Driver, DriverLog, stand_in, tools};
+pub use drivers::{Driver, DriverLog, recent_opencl, stand_in, tools};
 #[allow(unused_imports)]
 pub use unchanged::record_unchanged;
 

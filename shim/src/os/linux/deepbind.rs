@@ -88,7 +88,7 @@ fn redirect(module: &LinkMap, scope: *mut c_void, done: &mut Vec<usize>) {
     }
     done.push(module.bias);
     let mut route = None;
-    let replacement = |(slot, name): (usize, &CStr)| {
+    let replacement = |Reference { slot, name, .. }| {
         if name == c"dlsym" {
             return Some((slot, own_dlsym()));
         }
@@ -99,7 +99,8 @@ fn redirect(module: &LinkMap, scope: *mut c_void, done: &mut Vec<usize>) {
         let route = *route.get_or_insert_with(|| Route::new(|function| find(scope, function)));
         Some((slot, bind(function, route.target(function)?, route)))
     };
-    overwrite(&module.imports().filter_map(replacement).collect::<Vec<_>>());
+    let imports = module.references().filter(|it| it.is_import);
+    overwrite(&imports.filter_map(replacement).collect::<Vec<_>>());
     for needed in
         module.values(elf::DT_NEEDED).filter_map(|name| Opened::named(module.text(name), 0))
     {
@@ -110,10 +111,18 @@ fn redirect(module: &LinkMap, scope: *mut c_void, done: &mut Vec<usize>) {
     }
 }
 
+/// A word of a module that the dynamic linker fills with the address of a name.
+pub(super) struct Reference<'a> {
+    pub slot: usize,
+    pub name: &'a CStr,
+    /// Whether the module has no definition of its own.
+    is_import: bool,
+}
+
 /// The public start of glibc's record of a loaded module. The dynamic linker has already used
 /// every table read here, and has made the addresses of the tables absolute.
 #[repr(C)]
-struct LinkMap {
+pub(super) struct LinkMap {
     bias: usize,
     name: *const c_char,
     dynamic: *const [usize; 2],
@@ -122,7 +131,7 @@ struct LinkMap {
 impl LinkMap {
     /// # Safety
     /// `handle` stays open while the result is used.
-    unsafe fn of<'a>(handle: *mut c_void) -> Option<&'a Self> {
+    pub unsafe fn of<'a>(handle: *mut c_void) -> Option<&'a Self> {
         let mut map: *const Self = std::ptr::null();
         // SAFETY: the request writes one pointer.
         unsafe {
@@ -147,8 +156,7 @@ impl LinkMap {
         unsafe { CStr::from_ptr((self.value(elf::DT_STRTAB) + offset) as _) }
     }
 
-    /// Each word that holds the address of a function from another module, with its name.
-    fn imports(&self) -> impl Iterator<Item = (usize, &CStr)> {
+    pub fn references(&self) -> impl Iterator<Item = Reference<'_>> {
         type Relocation = Rela64<NativeEndian>;
         let symbols = self.value(elf::DT_SYMTAB) as *const Sym64<NativeEndian>;
         let tables = [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)];
@@ -163,8 +171,9 @@ impl LinkMap {
             // SAFETY: the index is from the module's own tables.
             let symbol = unsafe { &*symbols.add(index as usize) };
             let slot = self.bias.wrapping_add(relocation.r_offset.get(NativeEndian) as usize);
-            let imported = symbol.st_shndx.get(NativeEndian) == elf::SHN_UNDEF;
-            imported.then(|| (slot, self.text(symbol.st_name.get(NativeEndian) as usize)))
+            let name = self.text(symbol.st_name.get(NativeEndian) as usize);
+            let is_import = symbol.st_shndx.get(NativeEndian) == elf::SHN_UNDEF;
+            Some(Reference { slot, name, is_import })
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::exports::without_us;
 use super::modules::{Opened, module_of};
-use super::{deepbind, tables};
+use super::{deepbind, layers, tables};
 use crate::os::is_ours;
 use crate::route::{Route, bind};
 use crate::wire::{self, Function};
@@ -104,6 +104,7 @@ unsafe extern "C" fn decide(handle: *mut c_void, name: *const c_char, caller: us
     deepbind::before_dlsym(handle);
     // SAFETY: `dlsym` takes a C string.
     let name = unsafe { CStr::from_ptr(name) }.to_bytes();
+    layers::before_dlsym(handle, name);
     let function = name.starts_with(b"cl").then(|| Function::named(name)).flatten();
     // During one of the program's calls it is the loader that asks, about its drivers.
     let function =
@@ -134,7 +135,7 @@ fn answer(handle: *mut c_void, function: Function, caller: usize) -> Option<usiz
             && is_driver(handle);
     if loader_asks && function == Function::clGetExtensionFunctionAddress {
         // SAFETY: a loader has found it in a driver.
-        unsafe { tables::driver_found(caller, found) };
+        return unsafe { tables::driver_found(caller, found) };
     }
     (!loader_asks && handle != libc::RTLD_DEFAULT).then(|| bind(function, found, route_of(handle)))
 }

@@ -16,7 +16,7 @@ macro_rules! export {
             arch::enter_binding!(Function::$name as usize)
         }
     };
-    (extension $name:ident) => {};
+    ($linkage:ident $name:ident) => {};
 }
 
 macro_rules! exports {

@@ -1,6 +1,7 @@
 //! The last door: the driver's own dispatch table, for a loader that is linked into its caller
 //! and has no layers. Nothing else stands between the two.
 
+use super::loader_tables::{self, TAG};
 use super::modules::module_of;
 use super::system::overwrite;
 use crate::driver::Platform;
@@ -27,25 +28,45 @@ pub(super) unsafe fn platform_lister(entry: usize) -> Option<ListPlatforms> {
 }
 
 /// Called when the loader at `caller`, in no call that we saw, has found a driver's entry point.
+/// Gives what the loader is to get in its place, if anything.
 ///
 /// # Safety
 /// `entry` is a driver's `clGetExtensionFunctionAddress`.
-pub(super) unsafe fn driver_found(caller: usize, entry: usize) {
+pub(super) unsafe fn driver_found(caller: usize, entry: usize) -> Option<usize> {
     if is_seen_otherwise(caller) {
-        return;
+        return None;
     }
     // SAFETY: promised by the caller.
-    let Some(list) = (unsafe { platform_lister(entry) }) else { return };
+    let list = unsafe { platform_lister(entry) }?;
+    let mut is_version_2 = false;
     thread::run_unrecorded(|_| {
         let (mut platforms, mut count) = ([std::ptr::null(); 16], 0);
         // SAFETY: the loader is about to make the same call.
         let listed =
             unsafe { list(platforms.len() as u32, platforms.as_mut_ptr(), &mut count) } == 0;
         for &platform in platforms.iter().take(if listed { count as usize } else { 0 }) {
-            // SAFETY: the driver has just listed it.
-            unsafe { redirect(platform) };
+            // SAFETY: the driver has just listed it. A loader of either version may be asking.
+            unsafe {
+                if platform.is_null() || (*platform).is_null() {
+                    continue;
+                }
+                if **platform == TAG {
+                    is_version_2 = true;
+                    loader_tables::add_platform(entry, platform as u64);
+                }
+                redirect(platform);
+            }
         }
     });
+    is_version_2.then(|| loader_tables::stand_in_for(entry)).flatten()
+}
+
+/// Whether a loader answers this itself, or calls it for its own ends.
+pub(super) fn is_the_loaders(function: Function) -> bool {
+    matches!(
+        function,
+        clGetPlatformIDs | clGetPlatformInfo | clUnloadCompiler | clGetExtensionFunctionAddress
+    )
 }
 
 /// A shared loader is reached through the other doors, and one that reads `OPENCL_LAYERS` is a door.
@@ -68,7 +89,9 @@ unsafe fn redirect(platform: *const *const usize) {
     let up_to = |last: Function| {
         Route::new(|function| match SLOTS[function as usize] {
             // SAFETY: the table reaches at least to `last`.
-            slot @ Some(index) if slot <= SLOTS[last as usize] => unsafe { *table.add(index) },
+            slot @ Some(index) if slot <= SLOTS[last as usize] => {
+                Some(unsafe { *table.add(index) }).filter(|&entry| entry != TAG).unwrap_or(0)
+            }
             _ => 0,
         })
     };
@@ -86,16 +109,13 @@ unsafe fn redirect(platform: *const *const usize) {
         20 => clSetKernelExecInfo,
         21 => clSetDefaultDeviceCommandQueue,
         22..30 => clSetProgramSpecializationConstant,
-        30.. => clSetContextDestructorCallback,
+        30 => clSetContextDestructorCallback,
+        31.. => clGetKernelSuggestedLocalWorkSize,
     });
-    // The loader answers these itself, or makes them for its own ends.
-    let left =
-        [clGetPlatformIDs, clGetPlatformInfo, clUnloadCompiler, clGetExtensionFunctionAddress];
-    let words =
-        Function::ALL.iter().filter(|function| !left.contains(function)).filter_map(|&function| {
-            let slot = table.wrapping_add(SLOTS[function as usize]?) as usize;
-            Some((slot, bind(function, route.target(function)?, route)))
-        });
+    let words = Function::ALL.iter().filter(|&&it| !is_the_loaders(it)).filter_map(|&function| {
+        let slot = table.wrapping_add(SLOTS[function as usize]?) as usize;
+        Some((slot, bind(function, route.target(function)?, route)))
+    });
     overwrite(&words.collect::<Vec<_>>());
     process::get().notice(Notice::OwnLoader, &[]);
 }
