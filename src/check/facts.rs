@@ -3,7 +3,7 @@
 use super::Finding;
 use super::unseen::Outside;
 use crate::graph::{Graph, Node};
-use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns};
+use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns, ProcessId, UserEvent};
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
 use std::sync::OnceLock;
@@ -13,11 +13,13 @@ pub struct Facts<'a> {
     pub graph: &'a Graph,
     known_done: OnceLock<Vec<Ns>>,
     outside: OnceLock<Outside>,
+    held_until: OnceLock<Vec<Ns>>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(model: &'a Model, graph: &'a Graph) -> Self {
-        Self { model, graph, known_done: OnceLock::new(), outside: OnceLock::new() }
+        let (known_done, outside, held_until) = Default::default();
+        Self { model, graph, known_done, outside, held_until }
     }
 
     /// The order that may pass through another API.
@@ -28,6 +30,11 @@ impl<'a> Facts<'a> {
     /// The call that enqueued a command.
     pub fn call(&self, command: CommandId) -> CallId {
         self.model.commands[command].call
+    }
+
+    /// The process that made a call.
+    pub fn process(&self, call: CallId) -> ProcessId {
+        self.model.threads[self.model.calls[call].thread].process
     }
 
     /// Whether a call's process ran its exit handlers and lost no records.
@@ -60,6 +67,18 @@ impl<'a> Facts<'a> {
             times[node.index()] = after.min().unwrap_or(Ns::MAX);
         }
         times
+    }
+
+    /// Whether a user event still held a command back at a time. A wait for it could then block
+    /// for good.
+    pub fn is_held_at(&self, command: CommandId, time: Ns) -> bool {
+        // The call that set a user event may be among lost records.
+        let unset = |event: &UserEvent| match self.model.process_of(event.created).incomplete {
+            true => 0,
+            false => Ns::MAX,
+        };
+        let until = self.held_until.get_or_init(|| self.graph.held_until(self.model, unset));
+        until[command.index()] > time
     }
 
     /// `write q0#3`, or ``kernel `blur` q1#0``.

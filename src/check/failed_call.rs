@@ -15,7 +15,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         let call = &model.calls[failure.call];
         // A wait that reports a failed command belongs to that command's finding.
         let is_wait = model.waits.binary_search_by_key(&failure.call, |wait| wait.call).is_ok();
-        if let Some(code) = call.result().filter(|_| !is_wait) {
+        let is_late = super::use_after_release::reports(facts, failure.call);
+        if let Some(code) = call.result().filter(|_| !is_wait && !is_late) {
             let key = (facts.model.stack_of(failure.call), call.function, code);
             tally.add(key, 1, || describe(facts, failure, code));
         }

@@ -16,16 +16,34 @@ pub enum FindingKind {
     Hang,
     /// The program died by a fault or an abort
     Crash,
+    /// An object was used after the program's last release of it
+    UseAfterRelease,
+    /// SVM or USM was freed while a command may have been using it
+    FreedInUse,
     /// A command ended with an error
     FailedCommand,
     /// Two unordered commands touch the same bytes, and one writes
     Race,
     /// Host memory changed under a pending write
     HostDataChanged,
+    /// A thread launched with an argument that another thread overwrote
+    ArgumentRace,
     /// A race, depending on what a kernel touches
     PossibleRace,
     /// The host waited for work on a queue that nobody flushed
     MissingFlush,
+    /// A callback made a blocking call
+    BlockingInCallback,
+    /// An argument's qualifier contradicts its object's flags
+    AccessMismatch,
+    /// A command read memory that nothing can have written
+    UninitializedRead,
+    /// Two memory objects were in use over the same host memory
+    SharedHostPointer,
+    /// Nothing brought back the results in a CL_MEM_USE_HOST_PTR buffer
+    MissingMap,
+    /// A map has no unmap
+    MissingUnmap,
     /// A call returned an error
     FailedCall,
     /// Commands were in flight at exit
@@ -42,11 +60,20 @@ impl FindingKind {
         match self {
             Self::Hang => "hang",
             Self::Crash => "crash",
+            Self::UseAfterRelease => "use-after-release",
+            Self::FreedInUse => "freed-in-use",
             Self::FailedCommand => "failed-command",
             Self::Race => "race",
             Self::HostDataChanged => "host-data-changed",
+            Self::ArgumentRace => "argument-race",
             Self::PossibleRace => "possible-race",
             Self::MissingFlush => "missing-flush",
+            Self::BlockingInCallback => "blocking-in-callback",
+            Self::AccessMismatch => "access-mismatch",
+            Self::UninitializedRead => "uninitialized-read",
+            Self::SharedHostPointer => "shared-host-pointer",
+            Self::MissingMap => "missing-map",
+            Self::MissingUnmap => "missing-unmap",
             Self::FailedCall => "failed-call",
             Self::Unfinished => "unfinished",
             Self::Leak => "leak",
@@ -60,6 +87,7 @@ impl FindingKind {
             Self::Hang | Self::Crash | Self::FailedCommand | Self::Race | Self::HostDataChanged => {
                 Severity::Error
             }
+            Self::UseAfterRelease | Self::FreedInUse => Severity::Error,
             Self::DeprecatedCall => Severity::Note,
             _ => Severity::Warning,
         }

@@ -23,6 +23,17 @@ impl<'a> Facts<'a> {
         self.library(self.model.queues[self.model.commands[command].queue].created?)?;
         self.library(self.call(command))
     }
+
+    /// A cure that changes a call, as it applies to whoever made that call.
+    pub fn cure_at(&self, call: CallId, cure: impl Into<String>) -> String {
+        match (self.library(call), cure.into()) {
+            (Some(via), cure) => format!(
+                "{via} makes this call; unless it follows from what you pass to it, the cure is \
+                 for the library's authors: {cure}"
+            ),
+            (None, cure) => cure,
+        }
+    }
 }
 
 /// The help for a fault that is wholly a library's.

@@ -2,22 +2,35 @@
 //!
 //! A false alarm costs more than a miss, so what the trace does not prove says "possible".
 
+mod access_mismatch;
+mod argument_race;
+mod blocking_in_callback;
+mod callbacks;
 mod coverage;
 mod crash;
 mod deprecated;
+mod early_times;
 mod facts;
 mod failed_call;
 mod failed_command;
 mod finding;
 mod flush;
+mod freed_in_use;
 mod hang;
 pub(crate) mod hide;
+mod hints;
 mod host_data;
 mod leak;
 mod library;
+mod memory;
+mod missing_map;
+mod missing_unmap;
 mod race;
+mod shared_host_pointer;
 mod unfinished;
+mod uninitialized_read;
 mod unseen;
+mod use_after_release;
 mod waits;
 
 pub use coverage::Gap;
@@ -41,6 +54,16 @@ pub(crate) fn check(model: &Model, graph: &Graph) -> Checked {
         host_data::find,
         flush::find,
         failed_call::find,
+        use_after_release::find,
+        freed_in_use::find,
+        argument_race::find,
+        blocking_in_callback::find,
+        access_mismatch::find,
+        uninitialized_read::find,
+        shared_host_pointer::find,
+        missing_map::find,
+        missing_unmap::find,
+        early_times::find,
         unfinished::find,
         leak::find,
         deprecated::find,

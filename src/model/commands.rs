@@ -102,6 +102,8 @@ pub struct Access {
     pub mode: Mode,
     /// Whether every byte of `region` is touched. A kernel may touch any part of an argument.
     pub exact: bool,
+    /// Whether only `CL_MEM_READ_ONLY` says that a kernel does not write.
+    pub by_flag: bool,
 }
 
 /// How a command uses memory.

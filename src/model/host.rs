@@ -78,11 +78,13 @@ pub struct Poll {
     pub status: i32,
 }
 
-/// A query of a command's times. Of a thread's run of them about one command, only the first.
+/// A thread's run of queries of one command's times.
 #[derive(Debug, Clone, Copy)]
 pub struct TimeQuery {
-    /// The `clGetEventProfilingInfo`.
+    /// The first `clGetEventProfilingInfo`.
     pub call: CallId,
+    /// The last.
+    pub last: CallId,
     /// The command asked about.
     pub command: CommandId,
 }

@@ -10,6 +10,7 @@ pub(crate) mod decode;
 mod facts;
 mod host;
 mod ids;
+mod misuse;
 mod names;
 mod namesakes;
 mod nearby;
@@ -24,6 +25,7 @@ pub(crate) use commands::*;
 pub(crate) use facts::*;
 pub(crate) use host::*;
 pub(crate) use ids::*;
+pub(crate) use misuse::*;
 pub(crate) use names::{Matches, Name, Spellings, cut};
 pub(crate) use objects::*;
 pub(crate) use unseen::{Unrecorded, Unseen};
@@ -93,6 +95,8 @@ pub struct Model {
     pub(crate) unreleased: Vec<Unreleased>,
     /// Changes to the host memory under non-blocking writes, in the order in which they were seen.
     pub(crate) host_data_changes: Vec<HostDataChange>,
+    /// Objects and kernel arguments that the program handled wrongly.
+    pub(crate) misuses: Misuses,
     /// What advice needs beyond calls and times.
     pub(crate) facts: Facts,
     /// Annotated ranges, in the order in which they began.
@@ -132,6 +136,8 @@ pub struct Model {
     /// Read it with [`added`](Self::added). It may be shorter than `calls`.
     added: Vec<[u32; 2]>,
     listed_events: Vec<Event>,
+    /// The host ends of transfers that have gaps between their rows.
+    host_rectangles: rustc_hash::FxHashMap<CommandId, Region>,
     spellings: Spellings,
     alike: crate::place::Alike<SiteId>,
     /// The recorded site behind each of the last sites, which are shown by what lies near them.
@@ -187,6 +193,12 @@ impl Model {
     pub(crate) fn host_ends(&self, command: CommandId) -> &[HostTransfer] {
         let from = &self.host_transfers[self.commands[command].host_transfers_before as usize..];
         &from[..from.iter().take_while(|transfer| transfer.command == command).count()]
+    }
+
+    /// The bytes of the program's own memory that one end of a transfer covers, by address.
+    pub(crate) fn host_region(&self, end: &HostTransfer) -> Region {
+        let rectangle = self.host_rectangles.get(&end.command).copied();
+        rectangle.unwrap_or(Region::linear(end.address, end.end - end.address))
     }
 
     /// Whether a wait is a blocking write, from which a driver may return before it is done.

@@ -109,6 +109,8 @@ pub struct Queue {
     /// Whether it was created out of order. OpenCL 1.0 can switch a live queue, so the
     /// ordering rules read [`Command::out_of_order`](super::Command::out_of_order).
     pub(crate) out_of_order: bool,
+    /// Whether the program created it with profiling.
+    pub(crate) profiles: bool,
     /// The creating call; `None` for an unknown object, whose creation was not seen.
     pub(crate) created: Option<CallId>,
     /// The name that the program gave it by annotation.
@@ -128,6 +130,8 @@ pub struct Memory {
     pub offset: u64,
     /// Its size in bytes; 0 where that is unknown.
     pub size: u64,
+    /// Its `CL_MEM_*` flags, with its parent's for kernels unless it has its own.
+    pub flags: u64,
     /// Whether it was created with `CL_MEM_USE_HOST_PTR`, and so lives in the program's memory.
     pub uses_host_pointer: bool,
     /// Whether it was created with `CL_MEM_COPY_HOST_PTR`.
@@ -136,6 +140,8 @@ pub struct Memory {
     pub address: Option<u64>,
     /// The creating call; `None` for an unknown object, whose creation was not seen.
     pub created: Option<CallId>,
+    /// The program's last release of it, or the call that freed it or enqueued that.
+    pub released: Option<CallId>,
     /// The name that the program gave it by annotation.
     pub label: Option<String>,
 }

@@ -1,6 +1,7 @@
 /* Releases a pending fill's event twice; mode `use` releases it once and then puts it in a wait
  * list. Some drivers crash on either, and Intel's CPU runtime returns an error.
- * Truth: under clweave the program gets the same error. */
+ * Truth: under clweave the program gets the same error, and `check` gives one error at the second
+ * use, naming the release that gave up the program's last reference. */
 #include "case.h"
 
 int main(int argc, char **argv)

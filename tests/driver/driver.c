@@ -11,6 +11,7 @@
 #include "event.c"
 #include "memory.c"
 #include "kernel.c"
+#include "svm.c"
 #include "extension.c"
 
 #define SINCE_1_0(X)                                                                             \
@@ -34,7 +35,9 @@
     X(clRetainDevice) X(clReleaseDevice) X(clGetKernelArgInfo) X(clEnqueueFillBuffer)            \
     X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList)                               \
     X(clGetExtensionFunctionAddressForPlatform)
-#define SINCE_2_0(X) X(clCreateCommandQueueWithProperties)
+#define SINCE_2_0(X)                                                                             \
+    X(clCreateCommandQueueWithProperties) X(clSVMAlloc) X(clSVMFree) X(clEnqueueSVMMap)          \
+    X(clEnqueueSVMUnmap) X(clSetKernelArgSVMPointer)
 #define SINCE_2_1(X) X(clGetDeviceAndHostTimer) X(clGetHostTimer)
 
 static void fill_table(cl_icd_dispatch *table, int version)

@@ -37,7 +37,7 @@ items: Array<number>, };
 /**
  * The kinds of finding; `docs/findings.md` describes each.
  */
-export type FindingKind = "hang" | "crash" | "failed-command" | "race" | "host-data-changed" | "possible-race" | "missing-flush" | "failed-call" | "unfinished" | "leak" | "deprecated-call";
+export type FindingKind = "hang" | "crash" | "use-after-release" | "freed-in-use" | "failed-command" | "race" | "host-data-changed" | "argument-race" | "possible-race" | "missing-flush" | "blocking-in-callback" | "access-mismatch" | "uninitialized-read" | "shared-host-pointer" | "missing-map" | "missing-unmap" | "failed-call" | "unfinished" | "leak" | "deprecated-call";
 
 export type FindingPlace = { item: number, site: string, label: string, };
 

@@ -2,14 +2,13 @@
 //! that the write was done, and no command can have changed it.
 
 mod command_writes;
-mod hints;
 
 use super::facts::{Facts, Tally};
+use super::hints::Hints;
 use super::{Finding, FindingKind, Severity};
 use crate::graph::State;
-use crate::model::{CommandId, HostDataChange, Ns, UserEvent};
+use crate::model::*;
 use command_writes::CommandWrites;
-use hints::Hints;
 
 /// What is known of the write at the moment when the change was seen.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,18 +30,14 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     if changes.peek().is_none() {
         return Vec::new();
     }
-    let (mut command_writes, mut hints) = (CommandWrites::new(facts), Hints::new(facts));
-    // The call that set a user event may be among lost records.
-    let unset = |event: &UserEvent| match facts.model.process_of(event.created).incomplete {
-        true => 0,
-        false => Ns::MAX,
-    };
-    let (held_until, mut tally) = (facts.graph.held_until(facts.model, unset), Tally::new());
+    let mut command_writes = CommandWrites::new(facts);
+    let mut hints = Hints::new(facts, |command| can_signal_host(facts.model, command));
+    let mut tally = Tally::new();
     for change in changes.filter(|change| !command_writes.explain(change)) {
         let write = match () {
-            _ if held_until[change.command.index()] > change.seen => WriteState::HeldByUserEvent,
+            _ if facts.is_held_at(change.command, change.seen) => WriteState::HeldByUserEvent,
             _ if change.pending => WriteState::Pending,
-            _ if hints.may_have_told(change) => WriteState::PerhapsKnownDone,
+            _ if hints.may_have_told(change.command, change.seen) => WriteState::PerhapsKnownDone,
             _ if earliest_end(facts, change.command) > Some(change.seen) => WriteState::Pending,
             _ => WriteState::PerhapsDone,
         };
@@ -53,6 +48,14 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         tally.add(key, 1, || describe(facts, change, write));
     }
     tally.findings
+}
+
+/// A kernel can, by atomics in shared memory.
+fn can_signal_host(model: &Model, command: &Command) -> bool {
+    let is_shared = |access: &Access| {
+        model.memories[access.memory].kind == MemoryKind::Shared && access.mode != Mode::Read
+    };
+    command.kind == Kind::Kernel && model.access_sets[command.accesses].iter().any(is_shared)
 }
 
 /// A command is queued during its call, so the driver's own interval bounds its end with no need

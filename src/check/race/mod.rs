@@ -3,6 +3,7 @@
 
 mod detect;
 mod host;
+mod host_memory;
 mod live;
 mod mapped;
 mod overlap;
@@ -21,6 +22,7 @@ use host::HostOrder;
 use index_vec::{IndexVec, index_vec};
 use mapped::PartlyMapped;
 use overlap::Overlap;
+pub(super) use reach::Reach;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use verdict::Race;
@@ -48,6 +50,7 @@ pub fn find(facts: &Facts) -> Checked {
             found.unchecked = found.unchecked.max(more.unchecked);
         }
     }
+    found.findings.extend(host_memory::find(facts, |read| unawaited.contains_key(&read)));
     found.findings.extend(unawaited::findings(facts, &unawaited));
     Checked { diagnostics: diagnostics(&found), findings: found.findings, ..Checked::default() }
 }
@@ -132,6 +135,9 @@ fn search(
         }
         if !detector.pairs.is_empty() {
             let mut pairs = std::mem::take(&mut detector.pairs);
+            pairs.retain(|pair| {
+                !super::argument_race::explains(model, pair.commands, pair.accesses)
+            });
             pairs.retain(|&Pair { commands: [first, second], .. }| {
                 let last = detector.end_of(first).filter(|&last| last != second);
                 wanted(last.unwrap_or(first), detector.reach.host_ready(second))

@@ -13,6 +13,8 @@ use rustc_hash::FxHashMap;
 const NEARBY: usize = 12;
 /// How many answers are remembered before all are forgotten.
 const REMEMBERED: usize = 400_000;
+const FIRST_STEPS: u64 = 1_000_000;
+const STEPS_PER_QUESTION: u64 = 100;
 
 /// Nodes that are ordered among themselves, so that reaching one means reaching all before it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,6 +58,17 @@ impl<'a> Reach<'a> {
         }
         let (known, nearby) = Default::default();
         Self { facts, sure, host_ready, known, nearby, steps: 0, budget }
+    }
+
+    /// For a rule that takes every wait at its word, and puts its questions by [`ask`](Self::ask).
+    pub fn by_what_is_known(facts: &'a Facts<'a>) -> Self {
+        Self::new(facts, facts.all_known_done(), FIRST_STEPS)
+    }
+
+    /// [`is_before`](Self::is_before), with a budget that grows with each question.
+    pub fn ask(&mut self, first: CommandId, second: CommandId) -> Option<bool> {
+        self.budget = self.budget.max(self.steps) + STEPS_PER_QUESTION;
+        self.is_before(first, second)
     }
 
     /// The latest moment of the host's that a command waits for.

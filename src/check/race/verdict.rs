@@ -5,9 +5,10 @@ use super::host::HostOrder;
 use super::overlap::{Overlap, covers, is_solid};
 use crate::check::facts::Facts;
 use crate::check::library::ONLY_ITS_AUTHORS;
+use crate::check::memory::object;
 use crate::check::unseen::has_free_between;
 use crate::check::{Finding, FindingKind};
-use crate::model::{Access, CommandId, Kind, MemoryId, MemoryKind, Mode, Model, SiteId};
+use crate::model::{Access, CommandId, Kind, MemoryKind, Mode, Model, SiteId};
 
 /// What the trace leaves open.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -197,8 +198,7 @@ impl<'a> Race<'a> {
 }
 
 fn doubt(facts: &Facts, pair: &Pair, mapped: bool) -> Option<Doubt> {
-    let (model, [first, second]) = (facts.model, pair.commands);
-    let outside = |a, b| facts.outside().may_order(model, a, b);
+    let model = facts.model;
     let [one, other] = pair.accesses;
     // A kernel touches some part of each argument, so it meets whatever covers one whole.
     let meets = |whole: &Access, part: &Access| {
@@ -210,7 +210,17 @@ fn doubt(facts: &Facts, pair: &Pair, mapped: bool) -> Option<Doubt> {
         (!meets(one, other) && !meets(other, one), Doubt::Bytes),
         (pair.overlap == Overlap::Possible, Doubt::Rows),
         (mapped && model.memories[one.memory].kind == MemoryKind::Shared, Doubt::FineGrained),
-        (may_be_ordered_unseen(model, pair.commands), Doubt::Unseen),
+    ];
+    let doubt = doubts.into_iter().find_map(|(applies, doubt)| applies.then_some(doubt));
+    doubt.or_else(|| unseen_order(facts, pair.commands))
+}
+
+/// A way in which two commands may be ordered that the trace does not show.
+pub fn unseen_order(facts: &Facts, commands @ [first, second]: [CommandId; 2]) -> Option<Doubt> {
+    let model = facts.model;
+    let outside = |a, b| facts.outside().may_order(model, a, b);
+    let doubts = [
+        (may_be_ordered_unseen(model, commands), Doubt::Unseen),
         (model.unseen.working_before(facts.call(second)).next().is_some(), Doubt::Unrecorded),
         (outside(first, second) || outside(second, first), Doubt::Outside),
         (has_free_between(model, facts.call(first), facts.call(second)), Doubt::BlockingFree),
@@ -234,7 +244,7 @@ fn may_be_ordered_unseen(model: &Model, commands: [CommandId; 2]) -> bool {
 
 impl Doubt {
     /// What is open, and how the author of the calls can settle it.
-    fn note(self) -> Option<(&'static str, Option<&'static str>)> {
+    pub fn note(self) -> Option<(&'static str, Option<&'static str>)> {
         Some(match self {
             Self::BlockingWrite => return None,
             Self::Writes => (
@@ -269,16 +279,6 @@ impl Doubt {
                 None,
             ),
         })
-    }
-}
-
-/// `buffer 3`, with the program's own name for it if it has one.
-fn object(model: &Model, id: MemoryId) -> String {
-    let memory = &model.memories[id];
-    let kind = memory.kind.name();
-    match &memory.label {
-        Some(label) => format!("{kind} {id} `{label}`"),
-        None => format!("{kind} {id}"),
     }
 }
 

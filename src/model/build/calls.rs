@@ -71,6 +71,7 @@ impl Builder<'_> {
         if !succeeded && result.is_some() && action != Action::Query {
             self.fail(process, call, arguments);
         }
+        self.find_late_uses(process, call, arguments, result);
         if let Some((index, _)) = function.callback().filter(|&(index, _)| arguments.at(index) != 0)
         {
             let handle =
@@ -147,7 +148,11 @@ impl Builder<'_> {
             }
             clBuildProgram | clCompileProgram => self.build_program(process, call, arguments),
             clSetProgramSpecializationConstant => self.specialise(process, arguments),
-            _ if function.is_setter() => self.set_argument(process, arguments),
+            _ if function.is_setter() => self.set_argument(process, call, arguments),
+            clRetainDevice | clRetainDeviceEXT | clReleaseDevice | clReleaseDeviceEXT => {
+                let retains = matches!(function, clRetainDevice | clRetainDeviceEXT);
+                self.states[process].handles.count_device(handle, retains, call)
+            }
             clSetCommandQueueProperty
                 if arguments.get(Role::Flags) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 =>
             {
@@ -232,7 +237,7 @@ impl Builder<'_> {
             (OnReturn::Nothing | OnReturn::Status(_), Some(object))
                 if self.model.calls[call].function.action() == Action::Query =>
             {
-                self.states[process].handles.hand_back(object, value)
+                self.states[process].handles.query(object, value)
             }
             _ => {}
         }
@@ -259,8 +264,9 @@ impl Builder<'_> {
             let repeats = |last: &TimeQuery| {
                 last.command == command && calls[last.call].thread == calls[call].thread
             };
-            if !self.model.time_queries.last().is_some_and(repeats) {
-                self.model.time_queries.push(TimeQuery { call, command });
+            match self.model.time_queries.last_mut().filter(|last| repeats(last)) {
+                Some(run) => run.last = call,
+                None => self.model.time_queries.push(TimeQuery { call, last: call, command }),
             }
         }
     }

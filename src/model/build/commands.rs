@@ -71,7 +71,10 @@ impl Builder<'_> {
             outcome: None,
         });
         self.model.queues[queue].commands.push(id);
-        kernel.inspect(|&kernel| self.launch(kernel, id));
+        if let Some(kernel) = kernel {
+            self.launch(kernel, id);
+            self.launch_with_settings(kernel, id);
+        }
         self.states[process].threads.entry(cursor.thread).or_default().commands.push((enqueue, id));
         if blocking {
             self.wait(call, WaitTarget::Command(id));

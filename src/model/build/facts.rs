@@ -1,6 +1,7 @@
 //! Reads the records that exist for the sake of advice.
 
 use super::calls::Open;
+use super::handles::Identity;
 use super::{Builder, Cursor};
 use crate::model::*;
 use crate::trace::Fields;
@@ -57,6 +58,9 @@ impl Builder<'_> {
             && let Some(created) = entry.created.filter(|_| entry.released == Some(released))
         {
             self.model.facts.lifetimes.push(Lifetime { object, created, released });
+            if let Identity::Memory(memory) = entry.identity {
+                self.model.memories[memory].released = entry.given_up;
+            }
         }
     }
 }

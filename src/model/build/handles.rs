@@ -17,7 +17,7 @@ pub enum Identity {
     Semaphore(Option<SemaphoreId>),
     /// With the queue that it was made for.
     CommandBuffer(Option<QueueId>),
-    /// A sampler or an accelerator: only its lifetime matters.
+    /// A sampler, an accelerator, or a sub-device that is not in use yet: only its lifetime matters.
     Plain,
 }
 
@@ -30,6 +30,10 @@ pub struct Entry {
     references: u32,
     /// The program's last release, unless the driver has handed the object back since.
     pub released: Option<CallId>,
+    /// The release that left the program without a reference, until it retains the object again.
+    pub given_up: Option<CallId>,
+    /// Whether a query has given the program its handle. Another object then keeps it alive.
+    pub queried: bool,
 }
 
 #[derive(Default)]
@@ -45,8 +49,16 @@ impl Handles {
         context: Option<ContextId>,
         created: Option<CallId>,
     ) {
-        self.0[object as usize]
-            .insert(handle, Entry { identity, context, created, references: 1, released: None });
+        let (references, released, given_up, queried) = (1, None, None, false);
+        let entry = Entry { identity, context, created, references, released, given_up, queried };
+        self.0[object as usize].insert(handle, entry);
+    }
+
+    /// Gives an identity to a live object that had none. False if there is no such object.
+    pub fn identify(&mut self, object: Object, handle: u64, identity: Identity) -> bool {
+        let entry = self.0[object as usize].get_mut(&handle);
+        let plain = entry.filter(|entry| entry.identity == Identity::Plain);
+        plain.map(|entry| entry.identity = identity).is_some()
     }
 
     /// The last object at an address, released or not.
@@ -68,6 +80,7 @@ impl Handles {
     pub fn retain(&mut self, object: Object, handle: u64) {
         if let Some(entry) = self.0[object as usize].get_mut(&handle) {
             (entry.references, entry.released) = (entry.references.saturating_add(1), None);
+            entry.given_up = None;
         }
     }
 
@@ -76,6 +89,7 @@ impl Handles {
             entry.references = entry.references.saturating_sub(1);
             if entry.references == 0 {
                 entry.released = Some(call);
+                entry.given_up.get_or_insert(call);
             }
         }
     }
@@ -84,6 +98,25 @@ impl Handles {
     pub fn hand_back(&mut self, object: Object, handle: u64) {
         if let Some(entry) = self.0[object as usize].get_mut(&handle) {
             entry.released = None;
+        }
+    }
+
+    /// A query has given the program the handle, or may have.
+    pub fn query(&mut self, object: Object, handle: u64) {
+        if let Some(entry) = self.0[object as usize].get_mut(&handle) {
+            (entry.released, entry.queried) = (None, true);
+        }
+    }
+
+    /// Retains or releases a device. Only a sub-device counts, and queries that are not recorded
+    /// hand it back.
+    pub fn count_device(&mut self, handle: u64, retains: bool, call: CallId) {
+        if self.last(Object::Device, handle).is_some_and(|entry| entry.created.is_some()) {
+            match retains {
+                true => self.retain(Object::Device, handle),
+                false => self.release(Object::Device, handle, call),
+            }
+            self.query(Object::Device, handle);
         }
     }
 

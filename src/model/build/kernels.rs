@@ -39,6 +39,7 @@ enum Argument {
 pub struct KernelState {
     pub program: Option<super::programs::ProgramId>,
     arguments: Vec<Argument>,
+    pub settings: Vec<Option<super::settings::Setting>>,
     uses: Vec<ArgumentUse>,
     /// Allocations that it reaches through pointers, as the program declared.
     indirect: Vec<MemoryId>,
@@ -53,7 +54,7 @@ impl KernelState {
         self.arguments.iter().position(|&argument| argument == Argument::Unset)
     }
 
-    fn use_of(&self, index: usize) -> ArgumentUse {
+    pub fn use_of(&self, index: usize) -> ArgumentUse {
         self.uses.get(index).copied().unwrap_or(ArgumentUse::Unknown)
     }
 }
@@ -94,7 +95,7 @@ impl Builder<'_> {
             fields.rest().into_iter().map(|number| known(number).unwrap_or(Unknown)).collect();
     }
 
-    pub fn set_argument(&mut self, process: usize, arguments: &Arguments) {
+    pub fn set_argument(&mut self, process: usize, call: CallId, arguments: &Arguments) {
         let kernel = self.kernel(process, arguments.at(0));
         let shared = |address| self.states[process].memory.find(address).map(|(memory, _)| memory);
         if arguments.find(Role::Index).is_none() {
@@ -122,6 +123,7 @@ impl Builder<'_> {
             None if arguments.get(Role::Pointer) != 0 => Argument::Pointer,
             None => Argument::Value,
         };
+        self.note_setting(process, call, arguments, (kernel, index), memory);
         // A NULL buffer may be given in the same way.
         self.model.kernels[kernel].has_local_argument |= arguments.find(Role::ArgValue) == Some(0);
         let state = &mut self.kernels[kernel];
@@ -176,17 +178,17 @@ impl Builder<'_> {
         let read_back: FxHashSet<_> = read.map(|access| memories[access.memory].root).collect();
         for access in access_sets.iter_mut().flatten() {
             if access.mode == Mode::MaybeWrite
-                && self.layouts[access.memory].flags & CL_MEM_READ_ONLY != 0
+                && memories[access.memory].flags & CL_MEM_READ_ONLY != 0
                 && !read_back.contains(&memories[access.memory].root)
             {
-                access.mode = Mode::Read;
+                (access.mode, access.by_flag) = (Mode::Read, true);
             }
         }
     }
 
     /// `None` for a pipe, which kernels are meant to share.
     pub fn kernel_access(&self, memory: MemoryId, declared: ArgumentUse) -> Option<Access> {
-        let flags = self.layouts[memory].flags;
+        let flags = self.model.memories[memory].flags;
         let mode = match declared {
             ArgumentUse::ReadOnly => Mode::Read,
             ArgumentUse::WriteOnly => Mode::Write,
@@ -196,6 +198,12 @@ impl Builder<'_> {
         let Memory { kind, offset, size, .. } = self.model.memories[memory];
         // An object of unknown size may be any size.
         let region = Region::linear(offset, if size == 0 { u64::MAX } else { size });
-        (kind != MemoryKind::Pipe).then_some(Access { memory, region, mode, exact: false })
+        (kind != MemoryKind::Pipe).then_some(Access {
+            memory,
+            region,
+            mode,
+            exact: false,
+            by_flag: false,
+        })
     }
 }

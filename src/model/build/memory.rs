@@ -18,7 +18,6 @@ const KERNEL_FLAGS: u64 = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ON
 /// What the replay needs of a memory object beyond what the model keeps.
 #[derive(Clone, Copy, Default)]
 pub struct Layout {
-    pub flags: u64,
     /// For an image: the bytes in an element, a row and a slice.
     pitches: Option<[u64; 3]>,
 }
@@ -94,13 +93,15 @@ impl Builder<'_> {
             root,
             offset: 0,
             size: new.size,
+            flags: new.flags,
             uses_host_pointer: new.flags & CL_MEM_USE_HOST_PTR != 0,
             copies_host_data: new.flags & CL_MEM_COPY_HOST_PTR != 0,
             address: (new.kind == MemoryKind::Shared).then_some(handle).or(new.host_pointer),
             created,
+            released: None,
             label: None,
         });
-        self.layouts.push(Layout { flags: new.flags, pitches: None });
+        self.layouts.push(Layout::default());
         if let Some(parent) = new.parent {
             self.alias(id, parent, new.offset);
         }
@@ -112,11 +113,11 @@ impl Builder<'_> {
 
     /// Makes `child` a view of `parent`'s bytes, with its access flags unless it has its own.
     fn alias(&mut self, child: MemoryId, parent: MemoryId, offset: u64) {
-        let Memory { root, offset: base, .. } = self.model.memories[parent];
+        let Memory { root, offset: base, flags, .. } = self.model.memories[parent];
         let memory = &mut self.model.memories[child];
         (memory.root, memory.offset) = (root, base.saturating_add(offset));
-        if self.layouts[child].flags & KERNEL_FLAGS == 0 {
-            self.layouts[child].flags |= self.layouts[parent].flags & KERNEL_FLAGS;
+        if memory.flags & KERNEL_FLAGS == 0 {
+            memory.flags |= flags & KERNEL_FLAGS;
         }
     }
 
@@ -235,13 +236,16 @@ impl Builder<'_> {
                     let (address, end) = (region.offset, region.end());
                     let to_host = mode == Mode::Write;
                     self.model.host_transfers.push(HostTransfer { command, address, end, to_host });
+                    if region.rows > 1 || region.slices > 1 {
+                        self.model.host_rectangles.insert(command, region);
+                    }
                 }
                 shared?
             }
         };
         let mut region = self.region(process, arguments, side, Some(memory), start);
         region.offset = region.offset.saturating_add(self.model.memories[memory].offset);
-        Some(Access { memory, region, mode, exact: true })
+        Some(Access { memory, region, mode, exact: true, by_flag: false })
     }
 
     /// What a command other than a launch touches, and how many bytes it covers.

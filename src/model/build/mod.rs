@@ -13,10 +13,12 @@ mod failures;
 mod frees;
 mod handles;
 mod kernels;
+mod late_uses;
 mod memory;
 mod notes;
 mod objects;
 mod programs;
+mod settings;
 mod unknown_calls;
 mod waits;
 
@@ -43,6 +45,7 @@ struct ProcessState<'a> {
     /// Its first tick, the time then, and the nanoseconds in a tick.
     clock: (u64, Ns, f64),
     handles: handles::Handles,
+    unseen_objects: late_uses::UnseenObjects,
     memory: memory::Allocations,
     sites: FxHashMap<u64, SiteId>,
     threads: FxHashMap<u32, ThreadState>,
@@ -81,6 +84,7 @@ struct Builder<'a> {
     states: Vec<ProcessState<'a>>,
     programs: Vec<programs::Program>,
     kernels: IndexVec<KernelId, kernels::KernelState>,
+    replaced: settings::Replaced,
     layouts: IndexVec<MemoryId, memory::Layout>,
     /// Whether each queue is out of order now.
     out_of_order: IndexVec<QueueId, bool>,
@@ -212,6 +216,7 @@ impl<'a> Builder<'a> {
                 entry.rate(),
             ),
             handles: Default::default(),
+            unseen_objects: Default::default(),
             memory: Default::default(),
             sites: Default::default(),
             threads: Default::default(),
@@ -223,6 +228,7 @@ impl<'a> Builder<'a> {
             states: entries.iter().map(state).collect(),
             programs: Vec::new(),
             kernels: Default::default(),
+            replaced: Default::default(),
             layouts: Default::default(),
             out_of_order: Default::default(),
             undescribed: Default::default(),

@@ -29,6 +29,8 @@ impl Builder<'_> {
         }
         (0..self.states.len()).for_each(|process| self.finish_process(process));
         self.mark_driver_threads();
+        self.drop_unproven_late_uses();
+        self.drop_intended_overwrites();
         self.apply_read_only_flags();
         self.mark_shared_variables();
         let model = &mut self.model;

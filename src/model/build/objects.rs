@@ -10,7 +10,8 @@ use crate::trace::{Arguments, Fields};
 use crate::wire::{HandleType, Role};
 use opencl_sys::{
     CL_DEVICE_TYPE_CPU, CL_MEM_DEVICE_HANDLE_LIST_KHR, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-    CL_QUEUE_PROPERTIES, CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR, CL_SEMAPHORE_TYPE_KHR,
+    CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR,
+    CL_SEMAPHORE_TYPE_KHR,
 };
 
 const UNKNOWN_DEVICE: &str = "unknown device";
@@ -166,6 +167,7 @@ impl Builder<'_> {
             context,
             device,
             out_of_order,
+            profiles: flags & CL_QUEUE_PROFILING_ENABLE != 0,
             created,
             label: None,
             commands: Vec::new(),
@@ -197,7 +199,10 @@ impl Builder<'_> {
         let unknown =
             self.new_device(process, [UNKNOWN_DEVICE, "", "", "", ""].map(Into::into), false);
         let device = self.model.devices.push(unknown);
-        self.bind_unknown(process, Object::Device, handle, Identity::Device(device));
+        let identity = Identity::Device(device);
+        if !self.states[process].handles.identify(Object::Device, handle, identity) {
+            self.bind_unknown(process, Object::Device, handle, identity);
+        }
         device
     }
 

@@ -17,7 +17,7 @@ static void disjoint(void)
     WRITE(q0, buffer, 0, 64);
     WRITE(q1, buffer, 64, 64);
     READ(q0, buffer, 128, 64);
-    READ(q1, buffer, 128, 64);
+    CHECK(clEnqueueReadBuffer(q1, buffer, CL_FALSE, 128, 64, other_host + 16, 0, NULL, NULL));
     finish();
 }
 
@@ -160,7 +160,7 @@ static void two_kernels(void)
 static void sound_kernels(void)
 {
     cl_mem low = part_of(buffer, 0, 512), high = part_of(buffer, 512, 512);
-    cl_mem fixed = clCreateBuffer(context, CL_MEM_READ_ONLY, BYTES, NULL, &err);
+    cl_mem fixed = clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, BYTES, host, &err);
     launch_twice("global const int *v", buffer, buffer);
     launch_twice("constant int *v", buffer, buffer);
     launch_twice("global int *v", fixed, fixed);

@@ -70,7 +70,7 @@ fn a_read_only_flag_is_no_cure_and_hides_nothing() {
     assert_eq!(outlines(&run("kernel_output", "read-only")), race);
 
     let case = |mode| outlines(&record(Driver::Pocl, "cases/swapped_flags.c", &[mode]).succeeded());
-    assert_eq!(case("racy"), race);
+    assert_eq!(case("racy"), [race[0], "warning access-mismatch x1 q0#0"]);
     assert_eq!(case("mended"), [""; 0]);
 }
 

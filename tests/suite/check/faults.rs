@@ -1,11 +1,10 @@
 //! Every kind of finding but the races.
 
-use super::{assert_says, findings, marked_line, outlines, scene, scene_with, words};
+use super::{assert_says, findings, lines, marked_line, outlines, scene, scene_with, words};
 use crate::support::{Driver, Recording, test_on};
 use clweave::check::{Severity, check};
 use clweave::graph::Graph;
 use clweave::model::Ending;
-use serde_json::Value;
 
 const UNTIMED: &[&str] = &["--timing", "off"];
 
@@ -14,16 +13,12 @@ fn scripted(options: &[&str], variable: &str, value: &str, name: &str) -> Record
     scene_with(Driver::Test, options, &[(&variable, value)], "faults.c", name)
 }
 
-fn lines(finding: &Value) -> Vec<usize> {
-    let sites = finding["sites"].as_array().unwrap().iter();
-    sites.map(|site| site[0]["line"].as_u64().unwrap() as usize).collect()
-}
-
 #[test]
 fn a_failed_call_has_its_error_arguments_cause_and_whole_stack() {
     let found = findings(&scene(Driver::Test, "faults.c", "failed_calls").succeeded());
+    let (late, found) = found.split_first().unwrap();
+    assert_eq!(late["kind"], "use-after-release");
     let expected = [
-        ["CL_INVALID_MEM_OBJECT", "had been released"],
         ["CL_INVALID_CONTEXT", "event belongs to context 1, not context 0"],
         ["CL_INVALID_KERNEL_ARGS", "argument 1 of kernel `pair` was never set"],
         ["CL_INVALID_VALUE", "ends at byte 1028, past the end of an object of 1024 bytes"],
@@ -33,10 +28,10 @@ fn a_failed_call_has_its_error_arguments_cause_and_whole_stack() {
         assert_eq!(finding["kind"], "failed-call");
         assert_says(words(&finding["message"]), &parts);
     }
-    assert_eq!(found[3]["count"], 3);
-    assert_says(words(&found[3]["notes"][0]), &["offset = 1024", "size = 4"]);
-    assert_eq!(found[3]["sites"][0][0]["line"], marked_line("faults.c", "past-end"));
-    assert_eq!(found[3]["sites"][0][1]["line"], marked_line("faults.c", "past-end-caller"));
+    assert_eq!(found[2]["count"], 3);
+    assert_says(words(&found[2]["notes"][0]), &["offset = 1024", "size = 4"]);
+    assert_eq!(found[2]["sites"][0][0]["line"], marked_line("faults.c", "past-end"));
+    assert_eq!(found[2]["sites"][0][1]["line"], marked_line("faults.c", "past-end-caller"));
 }
 
 #[test]

@@ -151,7 +151,7 @@ fn a_release_inside_a_library_is_shown_after_the_users_line() {
         ",
     );
     let said = text(&trace.run("check", &[]).stdout);
-    assert!(said.contains("--> app.c:4 via sim::step or later"), "{said}");
+    assert!(said.contains("::: app.c:4 via sim::step or later"), "{said}");
 }
 
 #[test]

@@ -1,19 +1,25 @@
 //! The graph's ordering rules, and `clweave check`.
 
+mod callbacks;
 mod cases;
 mod ci;
 mod cures;
 mod faults;
 mod gates;
 mod hang_after;
+mod host_memory;
 mod libraries;
+mod lifetimes;
+mod memory;
 mod order;
 mod output;
 mod races;
 mod random;
+mod reported;
 mod scale;
+mod shared_kernels;
 
-use crate::support::{Driver, Recording, program, record_with, repository};
+use crate::support::{Driver, Recording, TraceFile, program, record_with, repository};
 use serde_json::Value;
 
 /// Records one scene of a program in `tests/programs/check`.
@@ -32,19 +38,33 @@ fn scene_with(
 }
 
 #[track_caller]
-fn findings(recording: &Recording) -> Vec<Value> {
+fn findings(recording: &TraceFile) -> Vec<Value> {
     recording.json("check", &["--json"])["findings"].as_array().unwrap().clone()
 }
 
 /// Each finding as `error race x1 q0#0 q1#0`.
 #[track_caller]
-fn outlines(recording: &Recording) -> Vec<String> {
+fn outlines(recording: &TraceFile) -> Vec<String> {
     let outline = |finding: &Value| {
         let head = [&finding["severity"], &finding["kind"]].map(words).join(" ");
         let commands = finding["commands"].as_array().unwrap().iter().map(words);
         commands.fold(format!("{head} x{}", finding["count"]), |line, it| format!("{line} {it}"))
     };
     findings(recording).iter().map(outline).collect()
+}
+
+/// Checks the outlines of a scenario's findings, and gives the findings.
+#[track_caller]
+fn expect(parts: &[&str], expected: &[&str]) -> Vec<Value> {
+    let trace = crate::tests::scenario::scenario(parts);
+    assert_eq!(outlines(&trace), expected, "{}", parts.join("\n"));
+    findings(&trace)
+}
+
+/// The line of each of a finding's places.
+fn lines(finding: &Value) -> Vec<usize> {
+    let sites = finding["sites"].as_array().unwrap().iter();
+    sites.map(|site| site[0]["line"].as_u64().unwrap() as usize).collect()
 }
 
 #[track_caller]

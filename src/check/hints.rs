@@ -1,6 +1,6 @@
-//! What may tell a program that a write is done, besides the waits, polls and callbacks in the graph.
+//! What may tell a program that a command is done, besides the waits, polls and callbacks in the graph.
 
-use crate::check::facts::Facts;
+use super::facts::Facts;
 use crate::model::*;
 use crate::wire::Mark;
 use index_vec::{IndexVec, index_vec};
@@ -8,7 +8,7 @@ use index_vec::{IndexVec, index_vec};
 struct Hint {
     time: Ns,
     process: ProcessId,
-    /// It can vouch for writes that were enqueued until then.
+    /// It can vouch for commands that were enqueued until then.
     covers_until: Ns,
 }
 
@@ -21,7 +21,8 @@ pub struct Hints<'a> {
 }
 
 impl<'a> Hints<'a> {
-    pub fn new(facts: &Facts<'a>) -> Self {
+    /// `also` picks further commands that can signal the host.
+    pub fn new(facts: &Facts<'a>, also: impl Fn(&Command) -> bool) -> Self {
         let model = facts.model;
         let hint = |thread: ThreadId, time, covers_until| Hint {
             time,
@@ -39,9 +40,10 @@ impl<'a> Hints<'a> {
             kind => matches!(kind, CallbackKind::Destructor | CallbackKind::SvmFree),
         });
         let callbacks = callbacks.map(|it| hint(it.thread, it.start, it.start));
-        let commands = model.commands.indices().filter(|&id| can_signal_host(model, id));
+        // A semaphore or a graphics API can signal the host.
+        let commands = model.commands.iter().filter(|it| it.kind == Kind::Other || also(it));
         let frees = model.calls.iter().filter(|it| it.function.signature().mark == Mark::Blocks);
-        let calls = (commands.map(|id| model.call_of(id)).chain(frees))
+        let calls = (commands.map(|it| &model.calls[it.call]).chain(frees))
             .chain(model.unknown_events.iter().map(|&call| &model.calls[call]))
             .map(|call| at(call, call.start));
         let unrecorded = model.unseen.working().map(|it| at(&model.calls[it.lookup], Ns::MAX));
@@ -51,32 +53,20 @@ impl<'a> Hints<'a> {
         Self { model, later, covers_until: index_vec![Ns::MIN; model.processes.len()] }
     }
 
-    /// Changes must come in the order in which they were seen.
-    pub fn may_have_told(&mut self, change: &HostDataChange) -> bool {
-        while let Some(hint) = self.later.pop_if(|hint| hint.time <= change.seen) {
+    /// Whether the program may have known by a time that a command was done. Times must not fall.
+    pub fn may_have_told(&mut self, command: CommandId, by: Ns) -> bool {
+        while let Some(hint) = self.later.pop_if(|hint| hint.time <= by) {
             self.covers_until[hint.process] =
                 self.covers_until[hint.process].max(hint.covers_until);
         }
-        let write = self.model.call_of(change.command);
-        let process = self.model.threads[write.thread].process;
+        let enqueue = self.model.call_of(command);
+        let process = self.model.threads[enqueue.thread].process;
         // A wait may be among the records that are missing.
         let is_lost = |loss: &Loss| {
             loss.process == process
-                && loss.start < change.seen
-                && loss.end.is_none_or(|end| end > write.start)
+                && loss.start < by
+                && loss.end.is_none_or(|end| end > enqueue.start)
         };
-        self.covers_until[process] >= write.start || self.model.losses.iter().any(is_lost)
-    }
-}
-
-/// A semaphore or a graphics API can, and so can a kernel by atomics in shared memory.
-fn can_signal_host(model: &Model, id: CommandId) -> bool {
-    let command = &model.commands[id];
-    let is_shared = |access: &Access| {
-        model.memories[access.memory].kind == MemoryKind::Shared && access.mode != Mode::Read
-    };
-    match command.kind {
-        Kind::Kernel => model.access_sets[command.accesses].iter().any(is_shared),
-        kind => kind == Kind::Other,
+        self.covers_until[process] >= enqueue.start || self.model.losses.iter().any(is_lost)
     }
 }
