@@ -164,6 +164,10 @@ impl Builder<'_> {
         }
         match (function.action(), function.signature().roles) {
             (Action::Retain, &[Role::Of(object)]) => {
+                // An unseen call may have made another event at a released one's address.
+                if object == Object::Event && !self.sees_all(process, object) {
+                    self.event(process, handle, call);
+                }
                 self.states[process].handles.retain(object, handle)
             }
             (Action::Release, &[Role::Of(object)]) => {

@@ -199,7 +199,7 @@ impl Builder<'_> {
         })
     }
 
-    fn sees_all(&self, process: usize, object: Object) -> bool {
+    pub fn sees_all(&self, process: usize, object: Object) -> bool {
         let state = &self.states[process];
         // A forked child keeps the addresses of functions that its parent looked up.
         !state.unseen_objects[object as usize]

@@ -122,9 +122,12 @@ static void unknown(void)
     cl_command_queue queue = EXT(clCreateQueueTEST)(context, device, NULL);
     CHECK(EXT(clEnqueueWorkTEST)(queue, 0, NULL, &event));
     CHECK(queue != known || event != gate);
+    /* A retain does not bring the old event back. */
+    CHECK(clRetainEvent(event));
     enqueue_fill(queue, buffer, 7, event, NULL);
     CHECK(clFinish(queue));
     printf("read %d\n", read_first(first, buffer, event));
+    RELEASE(event);
     RELEASE(event);
     RELEASE(queue);
     RELEASE(buffer);

@@ -45,6 +45,7 @@ fn every_function_of_the_table_can_be_called() {
         Event = clCreateEventFromGLsyncKHR
         Semaphore = clCreateSemaphoreWithPropertiesKHR
         CommandBuffer = clCreateCommandBufferKHR Queue
+        Accelerator = clCreateAcceleratorINTEL
     ";
     for &function in Function::ALL {
         let argument = |role: &Role| match *role {
