@@ -203,7 +203,7 @@ impl Recording {
         let signal = system::signal(status);
         let exit = trace::Exit { pid, signal, code: status.code().filter(|_| signal.is_none()) };
         self.launch.end = Some(ProgramEnd { exit, monotonic });
-        let Self { mut output, launch, .. } = self;
+        let Self { mut output, launch, program, .. } = self;
         let (wanted, logs) = (output.path.clone(), output.logs.path().to_owned());
         let unwritten = |cause| Error::Pack { path: wanted.clone(), logs: logs.clone(), cause };
         let missing = Missing::find(&output.logs);
@@ -213,6 +213,7 @@ impl Recording {
                 .map_err(|cause| Error::Output { path: wanted.clone(), cause })?;
         }
         let mut trace = Trace::of_launch(&logs, launch)?;
+        trace.manifest.diagnostics.extend(program.notes());
         missing.add_to(&mut trace.manifest, pid, status);
         let (packed, census) = std::thread::scope(|scope| {
             let census = scope.spawn(|| trace.census());

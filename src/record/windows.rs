@@ -1,5 +1,7 @@
 //! Starting a program with the shim injected, on Windows.
 
+#[path = "../../shim/src/os/windows/debugger.rs"]
+mod debugger;
 #[path = "../../shim/src/os/windows/inject.rs"]
 mod inject;
 #[path = "../../shim/src/os/windows/machine.rs"]
@@ -8,19 +10,25 @@ mod machine;
 pub use machine::{host_name, monotonic};
 
 use super::options::extend;
+use crate::diagnostic::TraceNote;
+use debugger::Debugger;
+use inject::Injection;
+use object::Object;
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::io;
+use std::os::windows::ffi::OsStringExt;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use windows_sys::Win32::Foundation::{HANDLE, WAIT_TIMEOUT};
-use windows_sys::Win32::Storage::FileSystem::GetBinaryTypeW;
-use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 use windows_sys::Win32::System::Threading::{
-    CREATE_SUSPENDED, OpenProcess, PROCESS_SYNCHRONIZE, WaitForSingleObject,
+    CREATE_SUSPENDED, DEBUG_PROCESS, OpenProcess, PROCESS_SYNCHRONIZE, QueryFullProcessImageNameW,
+    WaitForSingleObject,
 };
 
 /// `include/clweave.h` finds the shim by this name.
@@ -33,65 +41,97 @@ unsafe extern "system" {
     fn NtResumeProcess(process: HANDLE) -> i32;
 }
 
-pub struct Program(Child);
+pub struct Program {
+    child: Child,
+    /// That of a 32-bit program, and what it has noticed.
+    debugger: Option<Debugger>,
+    notes: Arc<Mutex<Vec<TraceNote>>>,
+}
 
 impl Program {
     pub fn start(mut command: Command, shim: &Path, outlive_interrupts: bool) -> io::Result<Self> {
         // For a loader that is linked statically, and so has nothing to hook.
         extend(&mut command, "OPENCL_LAYERS", shim.as_os_str(), false);
-        let mut child = command.creation_flags(CREATE_SUSPENDED).spawn().map_err(|error| {
-            if is_32_bit(command.get_program()) {
-                io::Error::other(inject::ONLY_64_BITS)
-            } else {
-                error
-            }
-        })?;
-        // SAFETY: the child has not run.
-        if let Err(error) = unsafe { inject::inject(child.as_raw_handle(), shim) } {
-            let _ = child.kill();
+        let child = command.creation_flags(CREATE_SUSPENDED).spawn()?;
+        let mut program = Self { child, debugger: None, notes: Arc::default() };
+        if let Err(error) = program.follow(&mut command, shim) {
+            let _ = program.kill();
             return Err(error);
         }
-        let program = Self(child);
         if outlive_interrupts {
-            program.outlive_interrupts();
+            // SAFETY: the handler has the right type.
+            unsafe { SetConsoleCtrlHandler(Some(outlive), true.into()) };
         }
         // SAFETY: the handle is open.
-        unsafe { NtResumeProcess(program.0.as_raw_handle()) };
+        unsafe { NtResumeProcess(program.child.as_raw_handle()) };
         Ok(program)
     }
 
+    /// Puts the shim into the suspended program, or else into the 64-bit ones that it starts.
+    fn follow(&mut self, command: &mut Command, shim: &Path) -> io::Result<()> {
+        let settings = command.get_envs().filter_map(|(name, value)| Some((name, value?)));
+        let injection = Injection::new(shim, settings);
+        if !inject::is_32_bit(self.child.as_raw_handle()) {
+            // SAFETY: the child has not run.
+            return unsafe { injection.put_into(self.child.as_raw_handle()) };
+        }
+        if imports_opencl(&self.child) {
+            return Err(inject::only_64_bits());
+        }
+        let notes = self.notes.clone();
+        let debugger = self.debugger.insert(Debugger::new(injection, move |pid, error| {
+            let note = TraceNote::ChildUnrecorded { pid, error: error.to_string() };
+            notes.lock().expect("nothing panics with it").push(note);
+        })?);
+        // Only a debugger that starts a process hears of its children.
+        self.child.kill()?;
+        command.creation_flags(CREATE_SUSPENDED | DEBUG_PROCESS);
+        self.child = debugger.adopt(|| command.spawn())?;
+        Ok(())
+    }
+
     pub fn pid(&self) -> u32 {
-        self.0.id()
+        self.child.id()
     }
 
     pub fn wait(&mut self, block: bool) -> io::Result<Option<ExitStatus>> {
-        if block { self.0.wait().map(Some) } else { self.0.try_wait() }
+        if block { self.child.wait().map(Some) } else { self.child.try_wait() }
     }
 
     pub fn kill(&mut self) -> io::Result<()> {
-        self.0.kill()
+        self.child.kill()
     }
 
-    /// The console sends Ctrl-C and Ctrl-Break to the program too, so there is nothing to pass on.
-    fn outlive_interrupts(&self) {
-        extern "system" fn handled(_: u32) -> i32 {
-            INTERRUPTED.store(true, Relaxed);
-            true.into()
-        }
-        // SAFETY: the handler has the right type.
-        unsafe { SetConsoleCtrlHandler(Some(handled), true.into()) };
+    /// Which processes were seen to run without the shim.
+    pub fn notes(&self) -> Vec<TraceNote> {
+        self.notes.lock().expect("nothing panics with it").clone()
     }
 }
 
-/// A system without 32-bit support does not start such a program at all.
-fn is_32_bit(program: &OsStr) -> bool {
-    const SCS_32BIT_BINARY: u32 = 0;
-    [program.into(), Path::new(program).with_added_extension("exe")].iter().any(|path: &PathBuf| {
-        let mut kind = u32::MAX;
-        // SAFETY: the path ends in NUL, and `kind` is a place for the answer.
-        unsafe { GetBinaryTypeW(inject::nul_terminated(path).as_ptr(), &mut kind) };
-        kind == SCS_32BIT_BINARY
-    })
+/// The console sends each event to the program too, so there is nothing to pass on.
+extern "system" fn outlive(event: u32) -> i32 {
+    INTERRUPTED.store(true, Relaxed);
+    if matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT) {
+        return true.into();
+    }
+    // The console is closing, and Windows ends this process as soon as its handler returns.
+    loop {
+        std::thread::park();
+    }
+}
+
+/// Whether it is plain before a program runs that it calls OpenCL itself.
+fn imports_opencl(program: &Child) -> bool {
+    let mut path = vec![0; inject::LONGEST_PATH];
+    let mut length = path.len() as u32;
+    // SAFETY: `path` has room for `length` units.
+    unsafe {
+        QueryFullProcessImageNameW(program.as_raw_handle(), 0, path.as_mut_ptr(), &mut length)
+    };
+    let bytes = std::fs::read(OsString::from_wide(&path[..length as usize])).unwrap_or_default();
+    let Ok(file) = object::File::parse(&*bytes) else { return false };
+    let mut imports = file.imports().into_iter().flatten().map_while(Result::ok);
+    imports.any(|import| crate::wire::is_loader(&String::from_utf8_lossy(import.library())))
 }
 
 pub fn signal(status: ExitStatus) -> Option<u32> {

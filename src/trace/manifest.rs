@@ -172,6 +172,9 @@ impl ProcessEntry {
 pub(crate) fn signal_name(signal: u32) -> String {
     match signal {
         WINDOWS_CTRL_C => "Ctrl-C".into(),
+        code if let Some(kind) = crate::wire::windows_fault_kind(code) => {
+            format!("exception {code:#010X} ({kind})")
+        }
         code if crate::wire::is_windows_fault(code) => format!("exception {code:#010X}"),
         _ => format!("signal {signal}"),
     }

@@ -1,12 +1,12 @@
 //! What passes between `clweave.exe record`, the program and its children.
 
-use crate::support::{Driver, Recording, repository, succeed};
+use crate::support::{Driver, Recording, succeed};
 use crate::wine::{GCC, Sandbox, built, counts, stdout};
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Output};
 
-fn with_parent(source: &str) -> Sandbox {
+pub fn with_parent(source: &str) -> Sandbox {
     let sandbox = Sandbox::with_app(Driver::Test, source);
     sandbox.compile(GCC, "programs/windows/parent.c", "parent.exe", &[]);
     sandbox
@@ -105,20 +105,28 @@ fn a_blocked_call_is_reported_while_the_program_runs() {
 }
 
 #[test]
-fn a_32_bit_program_is_refused() {
-    let sandbox = Sandbox::new(Driver::Test);
-    let mut clang = Command::new("clang");
-    clang.args(["--target=i686-w64-windows-gnu", "-nostdlib", "-fuse-ld=lld", "-Wl,-e,_start"]);
-    succeed(
-        clang
-            .arg(repository("tests/programs/windows/bits32.c"))
-            .arg("-o")
-            .arg(sandbox.path("old.exe")),
-    );
-    let recording = sandbox.record(&["old.exe"]);
-    assert_eq!(recording.output.status.code(), Some(126));
-    assert!(recording.stderr().contains("it is a 32-bit program"), "{}", recording.stderr());
-    assert!(!recording.trace.exists());
+fn the_trace_is_written_when_the_console_is_closed() {
+    let recording =
+        Sandbox::with_app(Driver::Test, "programs/windows/closed.c").record(&["app.exe"]);
+    assert!(recording.trace.is_file(), "{}", recording.stderr());
+    assert!(recording.stderr().contains("ended by"), "{}", recording.stderr());
+    assert_eq!(counts(&recording), [1, 1, 1, 0]);
+}
+
+#[test]
+fn memory_that_only_looks_like_a_library_is_passed_over() {
+    let recording = with_parent("cases/founding.c").record(&["parent.exe", "littered", "app.exe"]);
+    assert_eq!(stdout(&recording), "exit code 0\n");
+    assert_eq!(counts(&recording), [1, 3, 24, 12]);
+}
+
+#[test]
+fn a_loader_is_hooked_after_the_systems_notice_and_before_its_first_call() {
+    let sandbox = Sandbox::with_app(Driver::Test, "programs/windows/notified.c");
+    sandbox.compile(GCC, "programs/windows/early.c", "early.dll", &["-shared", "-DLIBRARY"]);
+    let recording = sandbox.record(&["app.exe"]).succeeded();
+    assert_eq!(stdout(&recording), "changed after the notice\n");
+    assert_eq!(recording.json("report", &["--json"])["counts"]["calls"], 2);
 }
 
 #[test]

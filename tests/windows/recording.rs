@@ -122,6 +122,28 @@ fn a_crash_is_named() {
 }
 
 #[test]
+fn breakpoints_and_the_runtimes_exceptions_are_crashes_and_a_failure_status_is_not() {
+    for (arguments, crash) in [
+        (&[][..], Some("exception 0x80000003 (a breakpoint)")),
+        (&["E0434352"], Some("exception 0xE0434352 (thrown in .NET)")),
+        (&["E06D7363"], Some("exception 0xE06D7363 (thrown in C++)")),
+        (&["80131623", "exit"], Some("exception 0x80131623 (a fatal error in .NET)")),
+        (&["80004005", "exit"], None),
+        (&["FFFFFFFF", "exit"], None),
+    ] {
+        let sandbox = Sandbox::with_app(Driver::Test, "programs/windows/raises.c");
+        let recording = sandbox.record(&[&["app.exe"], arguments].concat());
+        let notes = recording.export()["notes"].to_string();
+        assert_eq!(notes.contains(crash.unwrap_or("exception")), crash.is_some(), "{notes}");
+        assert_eq!(
+            findings(&recording).contains(&json!("crash")),
+            crash.is_some(),
+            "{arguments:?}"
+        );
+    }
+}
+
+#[test]
 fn callbacks_run_and_order_what_they_enqueue() {
     let recording = as_on_linux(Driver::Test, "programs/windows/callbacks.c", &[]).succeeded();
     assert_eq!(stdout(&recording), "called back with status 0\n");

@@ -41,10 +41,12 @@ pub fn is_wrapper_symbol(symbol: &str) -> bool {
 }
 
 /// Whether a module's path names an OpenCL loader.
+/// It allocates nothing, since Windows asks in the middle of a load.
 pub fn is_loader(path: &str) -> bool {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
     // Python wheels put a hash in the name of the one that they bundle.
-    let windows = name.split_once(['.', '-']).filter(|_| name.to_lowercase().ends_with(".dll"));
+    let is_dll = name.rsplit(['.']).next().is_some_and(|ending| ending.eq_ignore_ascii_case("dll"));
+    let windows = name.split_once(['.', '-']).filter(|_| is_dll);
     name.starts_with("libOpenCL")
         || windows.is_some_and(|(stem, _)| stem.eq_ignore_ascii_case("opencl"))
 }

@@ -63,6 +63,11 @@ impl Program {
     pub fn kill(&mut self) -> io::Result<()> {
         self.child.kill()
     }
+
+    /// Every process inherits the shim, so the launcher follows none itself.
+    pub fn notes(&self) -> Vec<crate::diagnostic::TraceNote> {
+        Vec::new()
+    }
 }
 
 /// Whether the program is neither text nor ELF for this processor.

@@ -1,28 +1,22 @@
 //! Carries the shim into the program's child processes.
 
+use super::debugger::Debugger;
 use super::hook::hook_system;
-use super::inject::inject;
+use super::inject::{Injection, is_32_bit, only_64_bits};
 use super::modules::module_of;
 use crate::wire::Notice;
 use crate::{os, process};
-use detours_sys2::DetourCopyPayloadToProcess;
-use std::ffi::OsString;
 use std::io;
-use std::os::windows::ffi::{OsStrExt, OsStringExt};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use windows_sys::Win32::Foundation::HANDLE;
-use windows_sys::Win32::System::Threading::{CREATE_SUSPENDED, PROCESS_INFORMATION, ResumeThread};
-use windows_sys::core::GUID;
-
-/// Marks the copy of our variables that a child gets, in case its environment has none.
-const SETTINGS: GUID = GUID::from_u128(0x6c1d_77e5_a0b4_4f0e_9a53_c18e_27d9_4b60);
+use windows_sys::Win32::Foundation::CloseHandle;
+use windows_sys::Win32::System::Threading::*;
 
 static REAL: AtomicUsize = AtomicUsize::new(0);
 
 /// # Safety
 /// The thread holds the system loader's lock, and the program has not started.
 pub unsafe fn watch() -> io::Result<()> {
-    adopt_settings();
     // SAFETY: every way of starting a process goes through this function, which has that type.
     unsafe {
         hook_system(
@@ -53,7 +47,7 @@ unsafe extern "system" fn create_process(
     new_token: W,
 ) -> i32 {
     // SAFETY: the program's own call, but that the child waits for us.
-    let created = unsafe {
+    let create = |more_flags: u32, child: *mut PROCESS_INFORMATION| unsafe {
         std::mem::transmute::<usize, Create>(REAL.load(Relaxed))(
             token,
             program,
@@ -61,7 +55,7 @@ unsafe extern "system" fn create_process(
             process_security,
             thread_security,
             inherit,
-            flags | CREATE_SUSPENDED,
+            flags | CREATE_SUSPENDED | more_flags,
             environment,
             folder,
             startup,
@@ -69,61 +63,55 @@ unsafe extern "system" fn create_process(
             new_token,
         )
     };
+    let created = create(0, child);
     if created != 0 {
         let _errno = os::Errno::keep();
         // SAFETY: the call filled it in.
-        let child = unsafe { *child };
-        // SAFETY: the handle is the new child's.
-        if let Err(error) = unsafe { follow(child.hProcess) } {
-            process::get().notice(Notice::ChildUnrecorded, &[&child.dwProcessId, &error]);
+        let child = unsafe { &mut *child };
+        let followed = match is_32_bit(child.hProcess) {
+            // SAFETY: the child has not run.
+            false => injection().and_then(|it| unsafe { it.put_into(child.hProcess) }),
+            // A process has one debugger.
+            true if flags & (DEBUG_PROCESS | DEBUG_ONLY_THIS_PROCESS) != 0 => Err(only_64_bits()),
+            true => restart_debugged(child, |again| create(DEBUG_PROCESS, again)),
+        };
+        if let Err(error) = followed {
+            unrecorded(child.dwProcessId, error);
         }
         if flags & CREATE_SUSPENDED == 0 {
-            // SAFETY: as above.
+            // SAFETY: the handle is the new child's.
             unsafe { ResumeThread(child.hThread) };
         }
     }
     created
 }
 
-unsafe fn follow(child: HANDLE) -> io::Result<()> {
-    let shim = module_of(follow as *const () as usize).ok_or(io::ErrorKind::NotFound)?;
-    // SAFETY: the child has not run.
-    unsafe { inject(child, &shim.path) }?;
-    let ours =
-        std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"CLWEAVE_"));
-    let mut words = Vec::new();
-    for word in ours.flat_map(<[OsString; 2]>::from) {
-        words.extend(word.encode_wide().chain([0]));
-    }
-    // SAFETY: that many bytes are there.
-    unsafe {
-        DetourCopyPayloadToProcess(
-            child,
-            &SETTINGS,
-            words.as_ptr().cast(),
-            size_of_val(&words[..]) as u32,
-        )
-    };
-    Ok(())
+fn unrecorded(pid: u32, error: io::Error) {
+    process::get().notice(Notice::ChildUnrecorded, &[&pid, &error]);
 }
 
-fn adopt_settings() {
-    unsafe extern "system" {
-        fn DetourFindPayloadEx(mark: &GUID, bytes: &mut u32) -> *const u16;
+fn injection() -> io::Result<Injection> {
+    let shim = module_of(injection as *const () as usize).ok_or(io::ErrorKind::NotFound)?;
+    Ok(Injection::new(&shim.path, std::env::vars_os()))
+}
+
+/// Replaces a child that has not run by one that `create` starts under our debugger.
+fn restart_debugged(
+    child: &mut PROCESS_INFORMATION,
+    create: impl FnOnce(*mut PROCESS_INFORMATION) -> i32,
+) -> io::Result<()> {
+    static DEBUGGER: LazyLock<io::Result<Debugger>> =
+        LazyLock::new(|| Debugger::new(injection()?, unrecorded));
+    let mut again = *child;
+    if !DEBUGGER.as_ref().is_ok_and(|debugger| debugger.adopt(|| create(&mut again)) != 0) {
+        return Err(only_64_bits());
     }
-    let mut bytes = 0;
-    // SAFETY: no precondition.
-    let copy = unsafe { DetourFindPayloadEx(&SETTINGS, &mut bytes) };
-    if copy.is_null() {
-        return;
+    let first = std::mem::replace(child, again);
+    // SAFETY: the program never saw these handles.
+    unsafe {
+        TerminateProcess(first.hProcess, 0);
+        CloseHandle(first.hThread);
+        CloseHandle(first.hProcess);
     }
-    // SAFETY: `follow` wrote these bytes.
-    let copy = unsafe { std::slice::from_raw_parts(copy, bytes as usize / 2) };
-    let mut words = copy.split(|&unit| unit == 0).map(OsString::from_wide);
-    while let Some((name, value)) = words.next().zip(words.next()) {
-        if std::env::var_os(&name).is_none() {
-            // SAFETY: Windows locks the environment.
-            unsafe { std::env::set_var(name, value) }
-        }
-    }
+    Ok(())
 }

@@ -1,10 +1,10 @@
 //! Load, thread exit and process exit.
 
 use super::hook::hook_system;
-use super::{children, loaders};
+use super::libraries::PROCESS_ATTACH;
+use super::{children, loaders, payload};
 use crate::wire::Notice;
 use crate::{os, process, thread};
-use detours_sys2::DetourRestoreAfterWith;
 use std::ffi::c_void;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
@@ -17,9 +17,9 @@ static EXITING: AtomicBool = AtomicBool::new(false);
 
 #[unsafe(no_mangle)]
 unsafe extern "system" fn DllMain(shim: HMODULE, reason: u32, _: usize) -> i32 {
-    const PROCESS_ATTACH: u32 = 1;
     if reason == PROCESS_ATTACH {
         os::keep_loaded([shim as usize].into_iter());
+        payload::adopt_settings();
         process::anchor_output();
         process::confirm_load();
         crate::sites::note_start_folder();
@@ -32,10 +32,10 @@ unsafe extern "system" fn DllMain(shim: HMODULE, reason: u32, _: usize) -> i32 {
 }
 
 unsafe fn open_doors() -> io::Result<()> {
-    // SAFETY: this undoes the launcher's edit of the import table, if there was one. Without one
-    // we are a layer, and OpenCL is already running.
-    unsafe {
-        if DetourRestoreAfterWith() != 0 {
+    // Otherwise we are a layer, and OpenCL is already running.
+    if payload::restore_imports() {
+        // SAFETY: the shim is the first import, so no library has called OpenCL yet.
+        unsafe {
             loaders::watch()?;
             children::watch()?;
         }

@@ -1,58 +1,62 @@
 //! The door of every program that uses an `OpenCL.dll`. A hook in the function itself sees import
 //! tables, delay loading and `GetProcAddress` alike.
 
-use super::hook::{hook, system_function};
+use super::hook::hook;
+use super::libraries::{self, LOADED, LoadEvent, PROCESS_ATTACH, UNLOADED, add_listener};
 use super::modules::path_of;
 use crate::route::{Binding, Route};
-use crate::wire::{self, Function, Notice};
+use crate::wire::{Function, Notice};
 use crate::{arch, lock, os, process, route, sites};
-use detours_sys2::{DetourCodeFromPointer, DetourEnumerateExports, DetourEnumerateModules};
+use detours_sys2::{DetourCodeFromPointer, DetourEnumerateExports};
 use std::ffi::{CStr, c_void};
 use std::io;
 use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
-use windows_sys::Win32::Foundation::{HMODULE, UNICODE_STRING};
-
-/// What the system says of a library that it has mapped and not yet started, or is unloading.
-#[repr(C)]
-struct LoadEvent {
-    flags: u32,
-    path: *const UNICODE_STRING,
-    name: *const UNICODE_STRING,
-    module: HMODULE,
-}
-
-type Listener = unsafe extern "system" fn(u32, &LoadEvent, usize);
+use windows_sys::Win32::Foundation::HMODULE;
 
 /// Hooks the loaders that are in the process, and each that comes later.
 ///
 /// # Safety
 /// The thread holds the system loader's lock, and no library has called OpenCL yet.
 pub unsafe fn watch() -> io::Result<()> {
-    unsafe extern "system" fn listen(reason: u32, event: &LoadEvent, _: usize) {
-        const LOADED: u32 = 1;
-        let _errno = os::Errno::keep();
-        if reason == LOADED {
-            // SAFETY: the system holds its lock, and has run none of the library's code.
-            unsafe { hook_if_loader(event.module) }
+    // SAFETY: promised by the caller.
+    unsafe {
+        for library in libraries::all().filter(|&library| (*library).is_loader()) {
+            hook_once((*library).module);
         }
     }
-    let after = |module: &HMODULE| {
-        // SAFETY: Detours takes NULL for the first, and any module that it gave.
-        Some(unsafe { DetourEnumerateModules(*module) }).filter(|next| !next.is_null())
-    };
-    for module in std::iter::successors(after(&null_mut()), after) {
-        // SAFETY: promised by the caller.
-        unsafe { hook_if_loader(module) }
+    add_listener(on_notice)
+}
+
+/// Hooking takes calls that a notice forbids, so it is put off to the loader's entry point. That
+/// still comes before any library that imports the loader.
+unsafe extern "system" fn on_notice(reason: u32, event: &LoadEvent, _: usize) {
+    // SAFETY: the system holds its lock, and has not yet read the entry point.
+    unsafe {
+        if reason == LOADED
+            && let Some(library) = libraries::all().find(|&it| (*it).module == event.module)
+            && (*library).is_loader()
+        {
+            (*library).entry_point = Some(enter_loader);
+        }
     }
-    add_listener(listen)
+}
+
+unsafe extern "system" fn enter_loader(module: HMODULE, reason: u32, reserved: usize) -> i32 {
+    // SAFETY: the system holds its lock, and calls this in place of the library's own.
+    unsafe {
+        if reason == PROCESS_ATTACH {
+            let _errno = os::Errno::keep();
+            hook_once(module);
+        }
+        libraries::own_entry_point(module).map_or(true.into(), |own| own(module, reason, reserved))
+    }
 }
 
 /// Has call sites looked up afresh after a library is unloaded.
 pub fn watch_unloads() -> io::Result<()> {
     extern "system" fn listen(reason: u32, _: &LoadEvent, _: usize) {
-        const UNLOADED: u32 = 2;
         if reason == UNLOADED {
             sites::library_unloaded();
         }
@@ -60,21 +64,10 @@ pub fn watch_unloads() -> io::Result<()> {
     add_listener(listen)
 }
 
-fn add_listener(listener: Listener) -> io::Result<()> {
-    type Register = unsafe extern "system" fn(u32, Listener, usize, &mut usize) -> i32;
-    let register = system_function(c"ntdll.dll", c"LdrRegisterDllNotification")?;
-    // SAFETY: that is its type, and the shim is never unloaded.
-    match unsafe { std::mem::transmute::<usize, Register>(register)(0, listener, 0, &mut 0) } {
-        0 => Ok(()),
-        _ => Err(io::ErrorKind::OutOfMemory.into()),
-    }
-}
-
-unsafe fn hook_if_loader(module: HMODULE) {
+unsafe fn hook_once(module: HMODULE) {
     static HOOKED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
-    let is_loader = wire::is_loader(&path_of(module).to_string_lossy());
     // Wine gives notice of the program's own imports too, after they were found in place.
-    if is_loader && !lock(&HOOKED).contains(&(module as usize)) {
+    if !lock(&HOOKED).contains(&(module as usize)) {
         lock(&HOOKED).push(module as usize);
         os::keep_loaded([module as usize].into_iter());
         // SAFETY: as for `watch`.

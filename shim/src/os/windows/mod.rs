@@ -2,13 +2,16 @@
 //! library, and hooks the functions of each `OpenCL.dll` in place as that is loaded.
 
 mod children;
+mod debugger;
 mod files;
 mod hook;
 mod inject;
+mod libraries;
 mod lifecycle;
 mod loaders;
 mod machine;
 mod modules;
+mod payload;
 mod stack;
 mod system;
 
