@@ -106,7 +106,7 @@ fn an_accelerator_can_leak() {
 }
 
 const USM: &str = "
-    from = clDeviceMemAllocINTEL
+    from = clSharedMemAllocINTEL
     to = clDeviceMemAllocINTEL
     spare = clDeviceMemAllocINTEL
 ";
