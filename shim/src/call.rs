@@ -95,15 +95,19 @@ impl Call<'_> {
                     if self.function().may_report_failed_command(self.result) {
                         thread.process.saw_failure.store(true, Relaxed);
                     }
-                    let site = thread.whole_site(self.frame);
-                    thread.chunk.write(Tag::Stack, Fields::bound(1, 0), |fields| {
-                        fields.number(site.into())
-                    });
+                    self.record_stack(thread);
                 }
                 thread.follow_chunks();
                 thread.sample();
             },
         );
+    }
+
+    /// Gives the call its whole stack, once its return is recorded.
+    #[inline(always)]
+    pub fn record_stack(&self, thread: &mut thread::Thread) {
+        let site = thread.whole_site(self.frame);
+        thread.chunk.write(Tag::Stack, Fields::bound(1, 0), |fields| fields.number(site.into()));
     }
 
     /// The same as [`exit`](Self::exit) with nothing handed back, for a function that the compiler

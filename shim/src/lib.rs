@@ -25,6 +25,7 @@ mod memory;
 mod meter;
 mod nesting;
 mod os;
+mod polls;
 mod process;
 mod route;
 mod sites;

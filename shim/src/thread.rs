@@ -26,6 +26,7 @@ pub struct Thread {
     pub callbacks: Vec<OpenCallback>,
     pub memory: os::Memory,
     pub recent_events: host_data::RecentEvents,
+    pub polls: crate::polls::Polls,
     pub counter_state: Option<cpu::CounterState>,
     /// The chunk's sequence number when the thread's name was last read.
     named_at: u32,
@@ -124,6 +125,7 @@ impl Local {
             callbacks: Vec::new(),
             memory: os::Memory::new(),
             recent_events: Default::default(),
+            polls: Default::default(),
             counter_state,
             named_at: sequence,
         });

@@ -19,7 +19,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         (matches!(cause.category(), Category::Host | Category::BetweenProcesses)
             || matches!(cause, Cause::Unflushed(_))
             || matches!(cause, Cause::Rebuild(line) if build_once::is_mostly_new(scope.model, line)))
-            && cause != Cause::Recording
+            && !matches!(cause, Cause::Recording | Cause::PollingInVain(_))
             && !is_displaced
             // Anything shorter is the gap between two calls, and goes only with them.
             && !(matches!(cause, Cause::Code { .. }) && cost.time < LEAST_CODE * cost.count as Ns)

@@ -6,7 +6,7 @@ use super::{Advice, Cure, Evidence, Gain, Scope};
 use super::{bound_backlog, double_buffer, keep_event, remove_wait, run_together};
 use super::{reuse_objects, use_events, wait_later};
 use crate::check::{Needs, Purpose, Races, Reliance};
-use crate::explain::{Changes, Chief, Order, WaitLine};
+use crate::explain::{Cause, Changes, Chief, Order, WaitLine};
 use crate::model::{CommandId, Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget};
 use crate::place::MadeBy;
 
@@ -160,6 +160,10 @@ fn trials<'a>(scope: &Scope<'a>) -> Vec<Trial<'a>> {
     let lines = scope.waits.iter().take(4 * MOST_TOGETHER);
     let lines =
         lines.filter(|line| scope.is_in_reach(line.site) && !is_used_at_once(scope.model, line));
+    // Something that the trace does not show ends such a loop, such as a time limit.
+    let is_vain = |&wait: &WaitId| scope.model.polls_in_vain(scope.model.waits[wait].call);
+    let lines = lines.filter(|line| !line.waits.iter().any(is_vain));
+    let lines = lines.filter(|line| !oversleeps(scope, line));
     let lines = Vec::from_iter(lines.filter(|line| !bound_backlog::paces(scope, line)));
     let long = lines.iter().filter(|line| line.blocked >= scope.least).take(MOST_ALONE);
     let mut trials = Vec::from_iter(long.map(|&line| trial(vec![line])));
@@ -185,6 +189,12 @@ fn trials<'a>(scope: &Scope<'a>) -> Vec<Trial<'a>> {
     trials.retain(|it| it.saving >= scope.least);
     trials.sort_by_key(|it| -it.saving);
     trials
+}
+
+/// Whether a loop that polls spends most of its time after its events are done. Shorter pauses cure that.
+fn oversleeps(scope: &Scope, line: &WaitLine) -> bool {
+    let late = scope.path.costs.iter().find(|it| it.cause == Cause::LatePoll(line.site));
+    late.is_some_and(|it| it.time > line.blocked / 2)
 }
 
 /// Whether a line is a blocking map that is unmapped before anything else is enqueued: all that

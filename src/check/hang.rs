@@ -1,9 +1,11 @@
-//! `hang`: a blocking call that has not returned, the chain that it waits for, and the root.
+//! `hang`: a blocking call or a loop of polls that has not ended, what it waits for, and the root.
 
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity, unseen};
 use crate::graph::{EdgeKind, Node, NodeId, State};
-use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns, Object, Timing};
+use crate::model::{
+    Call, CallId, CommandId, Ending, Kind, Model, Ns, Object, PollLoop, Timing, wait_name,
+};
 use crate::wire::Role;
 use opencl3::event::{CL_QUEUED, CL_RUNNING};
 use rustc_hash::FxHashSet;
@@ -50,7 +52,11 @@ pub fn find(facts: &Facts, program: Program, wanted: impl Fn(CallId) -> bool) ->
     let held = holds(facts);
     let mut tally = Tally::new();
     for (id, wait) in waits {
-        let hold = strongest(facts, &held, graph.id(Node::WaitReturn(id)));
+        let hold = match model.poll_loop(wait.call).map(|it| weakest(facts, &held, it)) {
+            Some(None) => continue,
+            Some(hold) => hold,
+            None => strongest(facts, &held, graph.id(Node::WaitReturn(id))),
+        };
         let root = hold.and_then(|hold| graph.node(hold.root).call(model));
         let crashed = is_cut_short(model, wait.call);
         let sites = (facts.model.stack_of(wait.call), root.map(|it| facts.model.stack_of(it)));
@@ -74,6 +80,15 @@ pub fn never_unblocked(facts: &Facts) -> FxHashSet<CommandId> {
     model.commands.indices().filter(is_held).collect()
 }
 
+/// Whether a loop's process enqueued a command during it, and shortly before its last poll.
+fn others_got_on(model: &Model, polling: CallId) -> bool {
+    let process = |call: &Call| model.threads[call.thread].process;
+    let polling = &model.calls[polling];
+    let since = polling.start.max(polling.end().unwrap_or(0) - LONG_BLOCK);
+    let enqueues = model.commands.iter().rev().map(|command| &model.calls[command.call]);
+    enqueues.take_while(|call| call.start > since).any(|call| process(call) == process(polling))
+}
+
 /// Whether the process crashed soon after the call began.
 fn is_cut_short(model: &Model, call: CallId) -> bool {
     let process = model.process_of(call);
@@ -82,7 +97,7 @@ fn is_cut_short(model: &Model, call: CallId) -> bool {
 }
 
 fn downgrade_for_crash(facts: &Facts, call: CallId, mut finding: Finding) -> Finding {
-    let function = facts.function(call);
+    let function = wait_name(facts.model.calls[call].function);
     let message = format!("{function} had only just blocked when the program crashed");
     finding.notes.insert(0, std::mem::replace(&mut finding.message, message));
     finding.help = "look for the cause of the crash; so short a block shows no hang".into();
@@ -93,7 +108,7 @@ fn downgrade_for_crash(facts: &Facts, call: CallId, mut finding: Finding) -> Fin
 /// A thread may idle in a wait while its program exits, and a return may be among lost records.
 pub(crate) fn is_blocked(model: &Model, call: CallId) -> bool {
     let process = model.process_of(call);
-    model.calls[call].end().is_none() && process.ending != Ending::Exited && !process.incomplete
+    model.never_returned(call) && process.ending != Ending::Exited && !process.incomplete
 }
 
 /// For each node that is not known to be done, the best explanation.
@@ -154,6 +169,18 @@ fn strongest(facts: &Facts, held: &[Option<Held>], node: NodeId) -> Option<Held>
     holds.filter_map(|via| Some(Held { via, ..held[via.index()]? })).max_by_key(|hold| hold.reason)
 }
 
+/// What holds a loop of polls. It may end once any of its events is done, so the one that is held
+/// least decides. `None` if the next poll would have found that one done.
+fn weakest(facts: &Facts, held: &[Option<Held>], polling: &PollLoop) -> Option<Held> {
+    let holds = polling.pending.iter().map(|&(event, status)| {
+        let via = facts.graph.id(event.into());
+        let hold = Held { via, ..held[via.index()]? };
+        let is_running = status == CL_RUNNING && facts.graph.is_on_device(via);
+        Some(if is_running { Held { reason: Reason::Running, root: via, via } } else { hold })
+    });
+    holds.min_by_key(|hold| hold.map(|it| it.reason))?
+}
+
 fn describe(
     facts: &Facts,
     program: Program,
@@ -171,7 +198,8 @@ fn describe(
     let mut chain: Vec<_> = path.iter().filter_map(|&node| graph.node(node).command()).collect();
     chain.reverse();
 
-    let function = facts.function(call);
+    let (function, polls) =
+        (wait_name(model.calls[call].function), model.poll_loop(call).is_some());
     let mut finding = match hold {
         Some(hold) => describe_root(facts, program, function, hold),
         None => {
@@ -212,11 +240,15 @@ fn describe(
         let doubt = "not every status was read, so it may be a later one of these that is not done";
         finding.notes.push(format!("{doubt}; --timing all tells which"));
     }
-    if model.calls[call].depth > 0 {
+    if polls && others_got_on(model, call) {
+        finding.severity = Severity::Note;
+        finding.notes.push("other threads were still enqueuing, so it may only be watching".into());
+    }
+    if model.calls[call].depth > 0 && !polls {
         finding.notes.push("it blocks inside a callback, which OpenCL leaves undefined".into());
     }
     finding.thread = Some(model.calls[call].thread);
-    finding.at(call, "blocked here").about(chain)
+    finding.at(call, if polls { "polls here" } else { "blocked here" }).about(chain)
 }
 
 /// A callback that an unflushed queue keeps from running may be what should set the user event.

@@ -148,7 +148,7 @@ fn print(
     };
     let last = format!(
         "Checked {} and {}: {}{}.",
-        counted(model.calls.len(), "call"),
+        counted(model.call_count(), "call"),
         counted(model.commands.len(), "command"),
         findings::summary(checked),
         findings::count_hidden(hidden),

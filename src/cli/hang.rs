@@ -1,9 +1,9 @@
-//! `record --hang-after`: says what a blocked call waits for, while the program runs on.
+//! `record --hang-after`: says what a blocked call or a loop of polls waits for, while the program runs on.
 
 use super::record::say;
 use crate::check::blocked_on;
 use crate::graph::Graph;
-use crate::model::{CallId, Ending, Model, Ns};
+use crate::model::{CallId, Ending, Model, Ns, wait_name};
 use crate::record::{Error, Recording, monotonic};
 use crate::render::findings;
 use crate::render::width::Width;
@@ -17,7 +17,7 @@ pub fn watch(recording: &mut Recording, limit: Duration, threads: ThreadIds) -> 
     let mut reported = HashSet::new();
     while recording.wait_for_blocked_call(limit)? {
         let now = monotonic();
-        match Model::open(recording.logs()) {
+        match read(recording) {
             Ok(model) => {
                 let now = now.saturating_sub(model.origin) as Ns;
                 let mut calls = overdue(&model, now, limit);
@@ -30,10 +30,17 @@ pub fn watch(recording: &mut Recording, limit: Duration, threads: ThreadIds) -> 
     Ok(())
 }
 
+/// A thread that spins writes to its log all the time, and a block that is half written looks lost.
+fn read(recording: &Recording) -> Result<Model, crate::trace::Error> {
+    let open = || Model::open(recording.logs());
+    let is_torn = |model: &Model| model.lost_calls() && !model.poll_loops.is_empty();
+    (0..2).try_fold(open()?, |model, _| if is_torn(&model) { open() } else { Ok(model) })
+}
+
 fn overdue(model: &Model, now: Ns, limit: Duration) -> Vec<CallId> {
     // The slack allows for the conversion of the program's cycle counter.
     let latest_start = now.saturating_sub(limit.mul_f64(0.9).as_nanos() as Ns);
-    let open = model.calls.iter_enumerated().filter(|(_, call)| call.end().is_none());
+    let open = model.calls.iter_enumerated().filter(|&(id, _)| model.never_returned(id));
     open.filter(|&(id, call)| {
         call.start <= latest_start && model.process_of(id).ending != Ending::Exited
     })
@@ -47,7 +54,11 @@ fn describe_blocked(model: &Model, calls: &[CallId], now: Ns, threads: ThreadIds
         say(&format!(
             "thread {} has been in {} at {} for {}; the program runs on",
             threads.label(model, call.thread),
-            call.function.name(),
+            if model.poll_loop(id).is_some() {
+                wait_name(call.function)
+            } else {
+                call.function.name()
+            },
             model.site_of(id),
             duration(now.saturating_sub(call.start))
         ));

@@ -98,9 +98,10 @@ fn by_id(explain: &Explain, id: &str) -> Result<Option<Chosen>> {
     if call.is_none() && !id.contains(':') {
         return Ok(None);
     }
+    let row = call.and_then(|number| model.numbered_call(number));
     let is_meant = |node: &Node| match (call, node) {
-        (Some(call), Node::Command(_) | Node::WaitReturn(_) | Node::Poll(_)) => {
-            node.call(model).is_some_and(|it| it.index() == call)
+        (Some(_), Node::Command(_) | Node::WaitReturn(_) | Node::Poll(_)) => {
+            node.call(model) == row
         }
         (None, Node::Command(_)) | (Some(_), _) => false,
         (None, _) => node.label(model).to_string() == id,
@@ -126,6 +127,8 @@ fn awaited(explain: &Explain, node: Node, what: &str) -> Result<Chosen> {
     let done = |node| explain.analysis().clock.done(model, node);
     let named =
         graph.incoming(graph.id(node)).map(|edge| graph.last_of(graph.node(edge.from), done));
+    let polling = node.call(model).and_then(|call| model.poll_loop(call));
+    let named = named.chain(polling.into_iter().flat_map(|it| &it.pending).map(|it| it.0.into()));
     let last =
         named.filter(|it| it.command().is_some()).max_by_key(|&it| done(it).unwrap_or(Ns::MAX));
     let command = std::iter::successors(last.or(Some(node)), earlier).find_map(Node::command);

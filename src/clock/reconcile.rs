@@ -72,8 +72,9 @@ impl Reconciler<'_> {
                     match host {
                         _ if late <= self.tolerance() => overshoots |= late > 0,
                         Node::WaitReturn(wait)
-                            if self.model.calls[self.model.waits[wait].call].result()
-                                == Some(0) =>
+                            if let call = self.model.waits[wait].call
+                                && self.model.calls[call].result() == Some(0)
+                                && self.model.poll_loop(call).is_none() =>
                         {
                             self.clock.disproved.push(wait)
                         }

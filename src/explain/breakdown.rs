@@ -3,7 +3,7 @@
 use super::statistics::Spread;
 use super::{Explain, Span};
 use crate::clock::Quality;
-use crate::model::{CallId, CommandId, Function, NameId, Ns, SiteId, WorkSizeId};
+use crate::model::{CallId, CommandId, Function, NameId, Ns, RecordedCall, SiteId, WorkSizeId};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cmp::Reverse;
@@ -64,7 +64,8 @@ struct Sums {
     count: usize,
     failed: usize,
     total: Ns,
-    lengths: Vec<Ns>,
+    /// How often each length occurs.
+    lengths: FxHashMap<Ns, usize>,
     /// How much each line weighs.
     lines: FxHashMap<SiteId, i64>,
 }
@@ -73,7 +74,7 @@ impl Sums {
     fn add(&mut self, time: Ns, length: Option<Ns>, line: SiteId, weight: i64) {
         self.count += 1;
         self.total = self.total.saturating_add(time);
-        self.lengths.extend(length);
+        length.into_iter().for_each(|length| *self.lengths.entry(length).or_default() += 1);
         let sum = self.lines.entry(line).or_default();
         *sum = sum.saturating_add(weight);
     }
@@ -103,15 +104,15 @@ impl Explain<'_> {
                 1,
             );
         }
-        let mut rows = Vec::from_iter(groups.into_iter().map(|(key, mut sums)| KernelCost {
+        let mut rows = Vec::from_iter(groups.into_iter().map(|(key, sums)| KernelCost {
             name: key.0,
             program: key.1,
             work_size: key.2,
             sites: sums.heaviest_first(),
             count: sums.count,
-            measured: sums.lengths.len(),
+            measured: sums.lengths.values().sum(),
             total: sums.total,
-            spread: Spread::of(&mut sums.lengths),
+            spread: Spread::of_counts(sums.lengths),
         }));
         rows.sort_by_key(|row| Reverse((row.total, row.count)));
         rows
@@ -150,7 +151,7 @@ impl Explain<'_> {
     pub(crate) fn call_costs(&self, span: Span) -> Vec<CallCost> {
         let whole = span == self.span;
         let mut groups = IndexMap::<_, Sums, FxBuildHasher>::default();
-        for (id, call) in self.model.calls.iter_enumerated() {
+        for RecordedCall { row, call, .. } in self.model.recorded_calls() {
             if whole || span.contains(call.start) {
                 let length = call.end().map(|end| end - call.start);
                 let time = match length {
@@ -158,17 +159,17 @@ impl Explain<'_> {
                     _ => span.share(call.start, call.end().unwrap_or(Ns::MAX)),
                 };
                 let sums = groups.entry(call.function).or_default();
-                sums.add(time, length, self.model.line_of(id), time);
+                sums.add(time, length, self.model.line_of(row), time);
                 sums.failed += usize::from(call.result().is_some_and(|code| code < 0));
             }
         }
-        let mut rows = Vec::from_iter(groups.into_iter().map(|(function, mut sums)| CallCost {
+        let mut rows = Vec::from_iter(groups.into_iter().map(|(function, sums)| CallCost {
             function,
             count: sums.count,
             failed: sums.failed,
             total: sums.total,
-            spread: Spread::of(&mut sums.lengths),
             site: sums.heaviest_first()[0],
+            spread: Spread::of_counts(sums.lengths),
         }));
         rows.sort_by_key(|row| Reverse((row.total, row.count)));
         rows

@@ -29,6 +29,10 @@ pub enum Cause {
     Callback(SiteId),
     /// Calls that do not wait for commands.
     Calls(Function, SiteId),
+    /// The pauses of a loop that polls, from when its event was done.
+    LatePoll(SiteId),
+    /// The loops of one line that polled, and never found an event done.
+    PollingInVain(SiteId),
     /// clweave's own time, and the driver's over timing commands.
     Recording,
     /// The driver's latency in starting commands and in waking the host.
@@ -68,6 +72,8 @@ impl Cause {
             | Self::UserEvent(_)
             | Self::Callback(_)
             | Self::Calls(..)
+            | Self::LatePoll(_)
+            | Self::PollingInVain(_)
             | Self::Recording => Category::Host,
             Self::DeviceBusy(..) => Category::DeviceBusy,
             Self::Build(_) | Self::Rebuild(_) => Category::Build,
@@ -289,6 +295,15 @@ impl<'a> PathSums<'a> {
                 self.waiting_since = Some(model.calls[call].start);
                 return self.add_call(Cause::Latency, call, span, None);
             }
+            Part::Polling(wait) => {
+                let call = model.waits[wait].call;
+                self.waiting_since = Some(model.calls[call].start);
+                *self.path.threads.entry(model.calls[call].thread).or_default() += span.length();
+                match model.polls_in_vain(call) {
+                    true => (Cause::PollingInVain(model.line_of(call)), call),
+                    false => (Cause::LatePoll(model.line_of(call)), call),
+                }
+            }
             Part::Notify(callback) => {
                 (Cause::Latency, model.callbacks[callback].registered.unwrap_or(CallId::new(0)))
             }
@@ -308,8 +323,9 @@ impl<'a> PathSums<'a> {
             let (cost, last) = self.sums.entry((cause, site)).or_insert_with(|| (empty(), None));
             let is_piece = last.replace(call) == Some(call)
                 && matches!(cause, Cause::Calls(..) | Cause::Code { .. });
-            (cost.time, cost.count) =
-                (cost.time + span.length(), cost.count + usize::from(!is_piece));
+            let fold = self.explain.model.fold(call).filter(|_| matches!(cause, Cause::Calls(..)));
+            let count = if is_piece { 0 } else { 1 + fold.map_or(0, |it| it.folded as usize) };
+            (cost.time, cost.count) = (cost.time + span.length(), cost.count + count);
             thread.inspect(|&thread| cost.cpu.add(self.explain, thread, span));
         }
     }

@@ -3,7 +3,7 @@
 use super::Explain;
 use super::processes::Transition;
 use crate::graph::{Edge, EdgeKind, Node, NodeId};
-use crate::model::{CommandId, Function, Ns, UserEventId};
+use crate::model::{CommandId, Ns, UserEventId};
 
 /// Something that a node waited for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -177,9 +177,7 @@ impl Explain<'_> {
         }
         let waiters = self.graph.outgoing(to).filter_map(|edge| match self.graph.node(edge.to) {
             Node::Command(id) => Some(Node::Enqueue(id)),
-            Node::WaitReturn(wait) if edge.kind == EdgeKind::HostWait => {
-                Some(Node::WaitEntry(wait))
-            }
+            Node::WaitReturn(wait) if edge.kind.ends_wait() => Some(Node::WaitEntry(wait)),
             _ => None,
         });
         let timed = waiters.filter_map(|it| Some((it.host_time(self.model)?, self.graph.id(it))));
@@ -198,13 +196,6 @@ impl Explain<'_> {
             Node::Callback(callback) => {
                 let registered = self.model.callbacks[callback].registered;
                 registered.is_none_or(|call| self.model.calls[call].start <= at)
-            }
-            // One look at an event is no wait; a run of them is.
-            Node::Poll(poll) => {
-                let call = self.model.polls[poll].call;
-                let earlier = self.model.calls.raw[..call.index()].iter().rev().take(256);
-                let mut own = earlier.filter(|other| other.thread == self.model.calls[call].thread);
-                own.next().is_some_and(|other| other.function == Function::clGetEventInfo)
             }
             _ => false,
         }

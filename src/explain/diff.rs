@@ -149,7 +149,7 @@ impl Explain<'_> {
             span: self.span.length(),
             phases: Phases::new(self),
             basis: self.basis,
-            counts: self.counts(self.span, model.calls.len(), self.graph.cross_queue_edges()),
+            counts: self.counts(self.span, model.call_count(), self.graph.cross_queue_edges()),
             path: Category::ALL.map(|category| path.total(category)),
             overlap: self.overlap(self.span),
             devices: DeviceModel::used_in(model),

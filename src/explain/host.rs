@@ -46,7 +46,7 @@ impl Explain<'_> {
             let call = &self.model.calls[wait.call];
             let end = call.end().unwrap_or(Ns::MAX);
             // A wait that hangs may begin after all that ends the trace's span.
-            let hangs = call.end().is_none() && span.end == self.span.end;
+            let hangs = self.model.never_returned(wait.call) && span.end == self.span.end;
             ((call.start <= span.end || hangs) && end >= span.start)
                 .then(|| (id, span.clip(call.start, end)))
         })
@@ -100,7 +100,7 @@ impl Explain<'_> {
             };
             let line = lines.entry((site, function)).or_insert_with(empty);
             line.waits.push(id);
-            line.never_returned += usize::from(self.model.calls[call].end().is_none());
+            line.never_returned += usize::from(self.model.never_returned(call));
             line.blocked = line.blocked.saturating_add(length(blocked));
             line.cpu.add(self, self.model.calls[call].thread, blocked);
         }
@@ -132,13 +132,14 @@ impl Explain<'_> {
         let mut threads: IndexVec<ThreadId, _> =
             index_vec![ThreadTime::default(); self.model.threads.len()];
         let whole = span == self.span;
-        for call in self.model.calls.iter().filter(|call| whole || span.contains(call.start)) {
+        let calls = self.model.recorded_calls().map(|it| it.call);
+        for call in calls.filter(|call| whole || span.contains(call.start)) {
             threads[call.thread].calls += 1;
         }
         for (id, blocked) in self.waits_in(span) {
-            let call = &self.model.calls[self.model.waits[id].call];
-            let thread = &mut threads[call.thread];
-            thread.never_returned += usize::from(call.end().is_none());
+            let call = self.model.waits[id].call;
+            let thread = &mut threads[self.model.calls[call].thread];
+            thread.never_returned += usize::from(self.model.never_returned(call));
             thread.blocked = thread.blocked.saturating_add(blocked.length());
         }
         threads

@@ -53,6 +53,8 @@ pub enum Part {
     Launch(CommandId),
     /// A wait's commands were done, and it had not yet returned.
     Wake(WaitId),
+    /// A loop that polls was in a pause although its event was done, or never found one done.
+    Polling(WaitId),
     /// A callback's event was done, and the driver had not yet called it.
     Notify(CallbackId),
     /// A wait blocked on commands that have no lengths.
@@ -125,7 +127,7 @@ impl Part {
         match self {
             Self::Command(id) if model.commands[id].kind.is_transfer() => Category::Transfer,
             Self::Command(id) if model.commands[id].kind.is_work() => Category::Kernel,
-            Self::Host { .. } | Self::After(_) => Category::Host,
+            Self::Host { .. } | Self::After(_) | Self::Polling(_) => Category::Host,
             Self::BetweenProcesses(_) => Category::BetweenProcesses,
             Self::Build(_) => Category::Build,
             Self::Load(_) => Category::DriverLoading,
@@ -179,13 +181,20 @@ impl Explain<'_> {
 
     /// What holds a wait up once its commands seem to be done.
     pub(super) fn waking(&self, wait: WaitId) -> Part {
-        if self.is_untimed(wait) { Part::Untimed(wait) } else { Part::Wake(wait) }
+        let call = self.model.waits[wait].call;
+        match self.model.poll_loop(call) {
+            _ if self.is_untimed(wait) => Part::Untimed(wait),
+            Some(polling) if !polling.spins || self.model.polls_in_vain(call) => {
+                Part::Polling(wait)
+            }
+            _ => Part::Wake(wait),
+        }
     }
 
     /// Whether the lengths of the commands behind a wait are unknown.
     fn is_untimed(&self, wait: WaitId) -> bool {
         let edges = self.graph.incoming(self.graph.id(Node::WaitReturn(wait)));
-        let mut awaited = edges.filter(|edge| edge.kind == EdgeKind::HostWait);
+        let mut awaited = edges.filter(|edge| edge.kind.ends_wait());
         awaited.any(|edge| match self.graph.node(edge.from) {
             Node::Command(id) if self.clock.quality(id) == Quality::Measured => false,
             Node::Command(id) => self.clock.device(self.device_of(id)).measured == 0,

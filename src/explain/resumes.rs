@@ -114,7 +114,9 @@ fn pauses(analysis: &Analysis) -> FxHashMap<SiteId, Vec<Pause>> {
             }
         }
         let thread = call.thread;
-        let Some(start) = std::mem::replace(&mut silent_since[thread], call.end()) else {
+        // The row of a loop that polls outlasts those of the other calls in it.
+        let end = call.end().map(|end| silent_since[thread].map_or(end, |since| end.max(since)));
+        let Some(start) = std::mem::replace(&mut silent_since[thread], end) else {
             continue;
         };
         // A worker's end is bound to fall in one short pause or another.

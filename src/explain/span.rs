@@ -2,7 +2,7 @@
 
 use crate::Analysis;
 use crate::graph::{Node, NodeId};
-use crate::model::Ns;
+use crate::model::{Ns, Wait};
 
 /// A stretch of the host's time axis.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -77,7 +77,14 @@ pub(super) fn of(Analysis { model, graph, clock }: &Analysis) -> (Span, Option<N
     let Some(first) = model.commands.indices().next() else { return (Span::default(), None) };
     let start = model.call_of(first).start;
     let nodes = model.commands.indices().map(Node::Command);
-    let nodes = nodes.chain(model.waits.indices().map(Node::WaitReturn));
+    // A loop that polls in vain while other threads get on holds nothing up.
+    let is_vain = |wait: &Wait| model.polls_in_vain(wait.call);
+    let enqueued = model.commands.last().map(|it| model.calls[it.call].start);
+    let returns = model.waits.iter().filter(|it| !is_vain(it)).map(|it| model.calls[it.call].end());
+    let progress = returns.max().flatten().max(enqueued);
+    let counts = |it: &Wait| !is_vain(it) || Some(model.calls[it.call].start) >= progress;
+    let waits = model.waits.iter_enumerated().filter(|it| counts(it.1));
+    let nodes = nodes.chain(waits.map(|it| Node::WaitReturn(it.0)));
     let last =
         nodes.filter_map(|node| Some((clock.done(model, node)?, node))).max_by_key(|it| it.0);
     let end = last.map_or(start, |(time, _)| time.max(start));

@@ -21,6 +21,18 @@ impl Spread {
             |percent: usize| *lengths.select_nth_unstable((count * percent).div_ceil(100) - 1).1;
         Some(Self { median: rank(50), p99: rank(99) })
     }
+
+    /// The same, given how often each length occurs.
+    pub(super) fn of_counts(counts: impl IntoIterator<Item = (Ns, usize)>) -> Option<Self> {
+        let mut counts = Vec::from_iter(counts);
+        counts.sort_unstable();
+        (1..counts.len()).for_each(|index| counts[index].1 += counts[index - 1].1);
+        let count = counts.last()?.1;
+        let rank = |percent: usize| {
+            counts[counts.partition_point(|it| it.1 < (count * percent).div_ceil(100))].0
+        };
+        Some(Self { median: rank(50), p99: rank(99) })
+    }
 }
 
 /// The lower of the two middle values, if there is no single one.

@@ -31,7 +31,7 @@ pub enum Bottleneck {
     Host,
     /// A user event that is set late.
     UserEvent,
-    /// A host wait that keeps work from overlapping.
+    /// A host wait that keeps work from overlapping, or a loop that polls in vain.
     Wait,
     /// The driver's latency.
     Driver,
@@ -61,6 +61,7 @@ impl Bottleneck {
         Some(match (cause, cause.category()) {
             _ if cause.is_set_up() => return None,
             (Cause::Recording, _) => return None,
+            (Cause::PollingInVain(_), _) => Self::Wait,
             (Cause::UserEvent(_), _) => Self::UserEvent,
             (Cause::DeviceBusy(_, kind), _) if kind.is_transfer() => Self::Transfer,
             (_, Category::Kernel | Category::DeviceBusy) => Self::Kernel,
@@ -87,7 +88,7 @@ impl Verdict {
         let total = |sort| steady().filter(|it| it.0 == sort).map(|it| it.1.time).sum::<Ns>();
         use Bottleneck::*;
         let sorts =
-            [Kernel, Transfer, Host, UserEvent, Driver, BetweenProcesses, Build, NeedsTimes];
+            [Kernel, Transfer, Wait, Host, UserEvent, Driver, BetweenProcesses, Build, NeedsTimes];
         let (time, bottleneck) = sorts
             .map(|sort| (total(sort), sort))
             .into_iter()

@@ -22,8 +22,9 @@ pub(super) fn link(builder: &mut Builder) {
             WaitTarget::Command(command) => &[Event::Command(command)],
             WaitTarget::Queue(_) => &[],
         };
+        let kind = model.poll_loop(wait.call).map_or(EdgeKind::HostWait, |_| EdgeKind::Polled);
         for &event in events {
-            builder.link(event.into(), Node::WaitReturn(id), EdgeKind::HostWait);
+            builder.link(event.into(), Node::WaitReturn(id), kind);
         }
     }
     for (id, callback) in model.callbacks.iter_enumerated() {

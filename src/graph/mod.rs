@@ -1,6 +1,6 @@
 //! The ordering rules, stated once: a DAG in which an edge means "ends before the other starts".
 //!
-//! Leaving out [`EdgeKind::Observed`], a path leads from command A to command B exactly when
+//! Leaving out the edges that are only observed, a path leads from command A to command B exactly when
 //! OpenCL's rules and each thread's own order guarantee that A ends before B starts. Device
 //! times never make a guaranteed edge. `docs/ordering.md` lists the rules.
 
@@ -135,7 +135,7 @@ impl Graph {
         self.adjacent(id, Incoming)
     }
 
-    /// The guaranteed edges into a node from commands, hubs and events.
+    /// The edges into a node from the commands, hubs and events that it waits for.
     #[inline]
     pub(crate) fn awaited(&self, id: NodeId) -> impl Iterator<Item = Edge> + '_ {
         use EdgeKind::{Enqueue, Observed, Thread};

@@ -13,7 +13,7 @@ pub enum Node {
     Command(CommandId),
     /// The start of the call that enqueued a command.
     Enqueue(CommandId),
-    /// The start of a blocking call. For a blocking transfer it follows the `Enqueue`.
+    /// The start of a blocking call, or of a loop that polls. For a blocking transfer it follows the `Enqueue`.
     WaitEntry(WaitId),
     /// The return of a blocking call. One that never returned has the node, but no time.
     WaitReturn(WaitId),
@@ -21,7 +21,7 @@ pub enum Node {
     UserEvent(UserEventId),
     /// An event from outside the trace. It has no time and no incoming edge.
     UnknownEvent(UnknownEventId),
-    /// The return of a status query that found an event done: polls are numbered in order.
+    /// The return of a single status query that found an event done: polls are numbered in order.
     Poll(usize),
     /// The start of a callback.
     Callback(CallbackId),
@@ -84,14 +84,15 @@ pub struct NodeLabel<'a> {
 impl std::fmt::Display for NodeLabel<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let model = self.model;
+        let call = self.node.call(model).map_or(0, |call| model.call_number(call));
         match self.node {
             Node::Command(command) => model.label(command).fmt(out),
-            Node::Enqueue(command) => write!(out, "enqueue:{}", model.commands[command].call),
-            Node::WaitEntry(wait) => write!(out, "wait:{}", model.waits[wait].call),
-            Node::WaitReturn(wait) => write!(out, "return:{}", model.waits[wait].call),
+            Node::Enqueue(_) => write!(out, "enqueue:{call}"),
+            Node::WaitEntry(_) => write!(out, "wait:{call}"),
+            Node::WaitReturn(_) => write!(out, "return:{call}"),
             Node::UserEvent(event) => write!(out, "user_event:{event}"),
             Node::UnknownEvent(event) => write!(out, "unknown_event:{event}"),
-            Node::Poll(poll) => write!(out, "poll:{}", model.polls[poll].call),
+            Node::Poll(_) => write!(out, "poll:{call}"),
             Node::Callback(callback) => write!(out, "callback:{callback}"),
             Node::Hub(hub) => write!(out, "hub:{hub}"),
         }
@@ -131,6 +132,8 @@ pub enum EdgeKind {
     Callback,
     /// True of this run, but not promised: a poll, or the order of two threads.
     Observed,
+    /// To the end of a loop that polls, from the event that it found done. It too is only observed.
+    Polled,
 }
 
 impl EdgeKind {
@@ -147,13 +150,18 @@ impl EdgeKind {
             Self::Thread => "thread",
             Self::HostWait => "host_wait",
             Self::Callback => "callback",
-            Self::Observed => "observed",
+            Self::Observed | Self::Polled => "observed",
         }
     }
 
     /// Whether OpenCL's rules or a thread's own order promise it.
     pub fn is_guaranteed(self) -> bool {
-        self != Self::Observed
+        !matches!(self, Self::Observed | Self::Polled)
+    }
+
+    /// Whether it leads to the end of a wait, from what that waited for.
+    pub(crate) fn ends_wait(self) -> bool {
+        matches!(self, Self::HostWait | Self::Polled)
     }
 }
 

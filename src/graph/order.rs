@@ -24,7 +24,7 @@ impl Order {
             return order;
         }
         // A guess goes before a promise.
-        cut_cycles(dag, |_, _, kind| kind == EdgeKind::Observed);
+        cut_cycles(dag, |_, _, kind| !kind.is_guaranteed());
         // Only these can lead from a later call to an earlier one in an undamaged trace.
         let mut cut = cut_cycles(dag, |from, to, kind| match numbering.node(from) {
             Node::UserEvent(_) => kind == EdgeKind::UserEvent,

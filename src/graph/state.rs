@@ -29,12 +29,13 @@ impl State {
 
 pub(super) const NO_WAIT: u32 = u32::MAX;
 
-/// For each command, the first successful wait to return that it leads to.
+/// For each command, the first successful blocking call to return that it leads to.
 pub(super) fn covering_waits(model: &Model, graph: &Graph) -> Vec<u32> {
     // Returns are compared by their rank in time, so that the sweep reads no calls.
     let call = |wait: WaitId| &model.calls[model.waits[wait].call];
-    let mut returned: Vec<_> =
-        model.waits.indices().filter(|&wait| call(wait).result() == Some(0)).collect();
+    let blocks = |wait: WaitId| model.poll_loop(model.waits[wait].call).is_none();
+    let succeeded = |&wait: &WaitId| call(wait).result() == Some(0) && blocks(wait);
+    let mut returned: Vec<_> = model.waits.indices().filter(succeeded).collect();
     returned.sort_by_key(|&wait| call(wait).end());
     let mut first = vec![NO_WAIT; graph.node_count()];
     for (rank, &wait) in returned.iter().enumerate() {
@@ -91,7 +92,7 @@ fn reported(model: &Model, graph: &Graph) -> Vec<Option<State>> {
     for (id, command) in model.commands.iter_enumerated() {
         command.outcome.inspect(|outcome| report(Event::Command(id), outcome.status));
     }
-    model.polls.iter().for_each(|poll| report(poll.event, poll.status));
+    model.done_polls().for_each(|poll| report(poll.event, poll.status));
     for callback in &model.callbacks {
         callback.event.inspect(|&event| report(event, callback.status));
     }

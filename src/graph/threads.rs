@@ -133,6 +133,7 @@ impl Sweep {
         let (may_follow_others, sees_completion) = match node {
             Node::WaitEntry(_) => (false, false),
             Node::WaitReturn(_) if model.calls[call].end().is_none() => (false, false),
+            Node::WaitReturn(_) if model.polls_in_vain(call) => (false, false),
             Node::WaitReturn(_) | Node::Poll(_) | Node::Callback(_) => (true, true),
             _ => (true, false),
         };

@@ -46,7 +46,7 @@ impl Call {
 }
 
 /// A call that blocks until commands are done. It succeeded, reported a failed command (-14),
-/// or never returned. Waits are in the order in which they began.
+/// or never returned. A [loop that polls](super::PollLoop) is one too. Waits are in the order in which they began.
 #[derive(Debug, Clone, Copy)]
 pub struct Wait {
     /// The blocking call.
@@ -61,7 +61,7 @@ pub enum WaitTarget {
     /// `clFinish`: all earlier commands of the queue.
     Queue(QueueId),
     /// `clWaitForEvents`: its list. Also the wait list of a blocking enqueue that returned -14,
-    /// which is no command.
+    /// which is no command, and the event that a loop of polls found done, if it found one.
     Events(EventList),
     /// A blocking transfer or map: itself.
     Command(CommandId),

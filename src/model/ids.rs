@@ -31,7 +31,7 @@ ids! {
     UnknownEventId "{}";
     /// A semaphore.
     SemaphoreId "{}";
-    /// One OpenCL call by the program; the correlation id.
+    /// A row of the model's calls. Outputs give its [number](super::Model::call_number) instead.
     CallId "{}";
     /// A command. Commands are in the order in which their calls began.
     CommandId "{}";

@@ -8,6 +8,7 @@ mod build;
 mod commands;
 pub(crate) mod decode;
 mod facts;
+mod folded;
 mod host;
 mod ids;
 mod misuse;
@@ -16,6 +17,7 @@ mod namesakes;
 mod nearby;
 mod objects;
 mod places;
+mod polling;
 mod private;
 mod unseen;
 
@@ -23,11 +25,13 @@ pub(crate) use added::Added;
 pub(crate) use build::MAX_CALLS;
 pub(crate) use commands::*;
 pub(crate) use facts::*;
+pub(crate) use folded::{Fold, RecordedCall};
 pub(crate) use host::*;
 pub(crate) use ids::*;
 pub(crate) use misuse::*;
 pub(crate) use names::{Matches, Name, Spellings, cut};
 pub(crate) use objects::*;
+pub(crate) use polling::{LoopEnd, PollLoop, wait_name};
 pub(crate) use unseen::{Unrecorded, Unseen};
 
 pub use crate::wire::{Function, Kind};
@@ -69,18 +73,24 @@ pub struct Model {
     pub(crate) user_events: IndexVec<UserEventId, UserEvent>,
     /// For each event of unseen origin, the call that first named it.
     pub(crate) unknown_events: IndexVec<UnknownEventId, CallId>,
-    /// Every call.
+    /// Every call, but for the repeats in a loop that polls. Those are folded into the row of the
+    /// loop's first poll, which lasts as long as the loop.
     pub calls: IndexVec<CallId, Call>,
     /// Every command.
     pub commands: IndexVec<CommandId, Command>,
-    /// Every blocking call.
+    /// Every blocking call, and every loop that polls.
     pub(crate) waits: IndexVec<WaitId, Wait>,
     /// Every run of a callback.
     pub(crate) callbacks: IndexVec<CallbackId, Callback>,
     /// Event callbacks that never ran, each with the call that registered it, in call order.
     pub(crate) pending_callbacks: Vec<(CallId, Event)>,
-    /// Status queries that found an event done, in the order in which they returned.
+    /// Single status queries that found an event done, in the order in which they returned.
+    /// [`done_polls`](Self::done_polls) has the loops' too.
     pub(crate) polls: Vec<Poll>,
+    /// Those of them from a place where the program also went on although the event was not done.
+    pub(crate) glances: Vec<CallId>,
+    /// The loops that wait by polling, in call order.
+    pub(crate) poll_loops: Vec<PollLoop>,
     /// The program's own queries of commands' times, in call order.
     pub(crate) time_queries: Vec<TimeQuery>,
     /// Transfers from or to the program's own memory, in command order.
@@ -135,6 +145,7 @@ pub struct Model {
     pub(crate) modules: std::collections::BTreeMap<String, crate::trace::ModuleEntry>,
     /// Read it with [`added`](Self::added). It may be shorter than `calls`.
     added: Vec<[u32; 2]>,
+    folded: folded::Folded,
     listed_events: Vec<Event>,
     /// The host ends of transfers that have gaps between their rows.
     host_rectangles: rustc_hash::FxHashMap<CommandId, Region>,

@@ -15,6 +15,7 @@ mod missing;
 mod options;
 mod output;
 mod shim;
+mod stalls;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -35,7 +36,6 @@ use crate::model::MAX_CALLS;
 use crate::trace::{self, Census, Launch, ProgramEnd, Progress, Trace};
 use missing::Missing;
 use output::Output;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -73,7 +73,7 @@ pub struct Recording {
     launch: Launch,
     ended: Option<(ExitStatus, u64)>,
     /// When each thread that is in a call was first seen there, and whether that was reported.
-    open_calls: BTreeMap<trace::OpenCall, (Instant, bool)>,
+    stalls: stalls::Stalls,
 }
 
 /// A finished recording.
@@ -108,7 +108,7 @@ impl Recording {
         match system::Program::start(command, &shim, options.outlive_interrupts) {
             Ok(program) => {
                 output.claim(program.pid());
-                Ok(Self { program, output, launch, ended: None, open_calls: BTreeMap::new() })
+                Ok(Self { program, output, launch, ended: None, stalls: Default::default() })
             }
             Err(cause) => {
                 output.logs.discard();
@@ -134,19 +134,11 @@ impl Recording {
     }
 
     /// Waits until the program ends (false), or until a call that was not reported before has
-    /// blocked for `limit` (true).
+    /// blocked for `limit`, or a thread may have polled for as long (true).
     pub fn wait_for_blocked_call(&mut self, limit: Duration) -> Result<bool, Error> {
         let period = (limit / 10).clamp(Duration::from_millis(10), Duration::from_millis(100));
         while !self.wait(false)? {
-            let (mut before, now) = (std::mem::take(&mut self.open_calls), Instant::now());
-            let mut blocked = false;
-            for call in trace::open_calls(self.logs()) {
-                let (since, reported) = before.remove(&call).unwrap_or((now, false));
-                let overdue = now - since >= limit;
-                blocked |= overdue && !reported;
-                self.open_calls.insert(call, (since, overdue));
-            }
-            if blocked {
+            if self.stalls.any_overdue(self.output.logs.path(), limit) {
                 return Ok(true);
             }
             std::thread::sleep(period);

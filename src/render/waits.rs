@@ -150,6 +150,9 @@ fn fact_and_cure(model: &Model, reliance: Reliance, calls: &[CallId]) -> (String
             format!("The wait covers the user event at {at}"),
             "it may be what keeps this thread behind the one that sets the event",
         ),
+        Reliance::Failure if model.polls_in_vain(calls[0]) => {
+            unknown(format!("The loop at {at} ended before its event was done"))
+        }
         Reliance::Failure => {
             (format!("The wait at {at} reported an error or never returned"), "see `clweave check`")
         }

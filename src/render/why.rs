@@ -5,7 +5,7 @@ use super::words::{ThreadIds, counted, duration};
 use crate::clock::Quality;
 use crate::explain::{Basis, Dependency, Explain, Part, Step};
 use crate::graph::{EdgeKind, Node, State};
-use crate::model::{CommandId, Model, Ns};
+use crate::model::{CommandId, LoopEnd, Model, Ns};
 
 /// The steps that one screen shows from each end of a chain.
 const FIRST_STEPS: usize = 14;
@@ -149,9 +149,15 @@ impl Why<'_> {
     pub(super) fn what(&self, node: Node) -> String {
         let model = self.model();
         let function = node.call(model).map_or("", |call| model.calls[call].function.name());
+        let polling = node.call(model).and_then(|call| model.poll_loop(call));
         match node {
             Node::Command(id) => model.shown_name_of(id).into(),
             Node::Enqueue(id) => format!("host enqueues {}", model.label(id)),
+            Node::WaitEntry(_) if polling.is_some() => "host begins to poll".into(),
+            Node::WaitReturn(_) if let Some(polling) = polling => match polling.end {
+                LoopEnd::Done(..) => "polling finds an event done".into(),
+                LoopEnd::GaveUp | LoopEnd::Never => "host polls for the last time, in vain".into(),
+            },
             Node::WaitEntry(_) => format!("host enters {function}"),
             Node::WaitReturn(_) => format!("{function} returns"),
             Node::UserEvent(id) if model.user_events[id].set.is_none() => {
@@ -242,12 +248,11 @@ fn reason(explain: &Explain, node: Node, last: Dependency) -> &'static str {
         EdgeKind::Semaphore => "its semaphore",
         EdgeKind::Enqueue => "its enqueue",
         EdgeKind::Thread => "the thread's last step",
-        EdgeKind::HostWait | EdgeKind::Callback => "what it waited for",
+        EdgeKind::HostWait | EdgeKind::Polled | EdgeKind::Callback => "what it waited for",
         EdgeKind::Observed => match (node, last.node) {
             (Node::UserEvent(_), Node::Enqueue(_) | Node::WaitEntry(_)) => {
                 "it was first waited for"
             }
-            (Node::Poll(_), Node::Command(_) | Node::UserEvent(_)) => "the event was done",
             _ if across() => "the step below, in a process that it seems to have waited for",
             _ => "the step below, which it seems to have waited for",
         },

@@ -105,7 +105,11 @@ impl ThreadIds {
     /// Who made a call, with what the program's annotations add:
     /// `call 9 by app (4242), in "frame" > "draw", on queue "upload", using "image"`. Not yet escaped.
     pub fn origin(self, model: &Model, call: CallId) -> String {
-        let mut text = format!("call {call} by {}", self.label(model, model.calls[call].thread));
+        let mut text = format!(
+            "call {} by {}",
+            model.call_number(call),
+            self.label(model, model.calls[call].thread)
+        );
         let mut add = |lead: &str, joint: &str, names: Vec<&String>| {
             let quoted: Vec<_> =
                 names.iter().take(4).map(|name| format!("\"{name:.60}\"")).collect();

@@ -2,7 +2,6 @@
 
 use super::status::{self, StatusFile};
 use crate::wire::{BlockHeader, LIVE_RECORDS, LiveHeader};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use zerocopy::FromBytes;
 
@@ -17,20 +16,32 @@ pub fn chunk(bytes: &[u8]) -> Option<(BlockHeader, &[u8])> {
     Some((BlockHeader::chunk(thread, sequence), records))
 }
 
-/// Stands for a thread inside a call, and stays the same while that thread records nothing more.
-pub type OpenCall = (PathBuf, Vec<u8>);
+/// A sign that a thread may be stuck. It stays the same for as long as the thread gets no further.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stall {
+    /// It is inside a call, with this header.
+    Call(PathBuf, Vec<u8>),
+    /// The thread of this number has polled in its loop of that number.
+    Polling(PathBuf, u32, u32),
+}
 
-pub fn open_calls(folder: &Path) -> BTreeSet<OpenCall> {
+/// Each with its thread's count of polls, which shows whether a loop goes on.
+pub fn stalls(folder: &Path) -> Vec<(Stall, u32)> {
     const SIZE: usize = size_of::<LiveHeader>();
-    let mut open = BTreeSet::new();
+    let mut stalls = Vec::new();
     for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
         let headers = match path.extension().and_then(|ending| ending.to_str()) {
             Some("live") => vec![status::part(&path, 0, SIZE)],
             Some("status") => StatusFile::read(&path).lives(SIZE),
             _ => continue,
         };
-        let is_open = |bytes: &Vec<u8>| header(bytes).is_some_and(|it| it.depth != 0);
-        open.extend(headers.into_iter().filter(is_open).map(|bytes| (path.clone(), bytes)));
+        for bytes in headers {
+            let Some(LiveHeader { thread, depth, polls, poll_loop, .. }) = header(&bytes) else {
+                continue;
+            };
+            stalls.push((Stall::Polling(path.clone(), thread, poll_loop), polls));
+            stalls.extend((depth != 0).then(|| (Stall::Call(path.clone(), bytes), polls)));
+        }
     }
-    open
+    stalls
 }

@@ -45,8 +45,9 @@ pub(crate) use arguments::Arguments;
 pub(crate) use ends::crash_name;
 pub(crate) use error::log_folder_prefix;
 pub(crate) use fields::Fields;
+pub(crate) use fields::take_number;
 pub(crate) use functions::{FunctionTable, Row};
-pub(crate) use live::{OpenCall, open_calls};
+pub(crate) use live::{Stall, stalls};
 pub(crate) use logs::{LAUNCH_FILE, Launch, ProgramEnd};
 pub(crate) use manifest::{Manifest, ProcessEntry, signal_name};
 pub(crate) use module::ModuleEntry;
@@ -55,6 +56,7 @@ pub(crate) use packed::MAGIC;
 pub(crate) use path::{components, is_relative};
 pub(crate) use source::SourceState;
 pub(crate) use stacks::StacksBuilder;
+pub(crate) use stream::Return;
 pub(crate) use stream::{Item, MAX_DEPTH, Stream};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Effect};

@@ -58,6 +58,8 @@ pub(super) struct Delay {
     call: Option<(Function, Option<u64>)>,
     /// The enqueues since the last wait.
     enqueues: usize,
+    /// The queries of events since the last call that a loop of polls does not make.
+    polls: usize,
     certain: f64,
     /// Added since the first of those, and of that the driver's part.
     in_flight: [f64; 2],
@@ -79,6 +81,12 @@ impl Delay {
         let waits = blocks || function.action() == Action::Wait;
         self.enqueues += usize::from(matches!(function.action(), Action::Enqueue(_)));
         self.call = Some((function, waits.then_some(tick)));
+        self.polls = match function.action() {
+            _ if function == Function::clGetEventInfo => self.polls + 1,
+            Action::Query | Action::Retain | Action::Release => self.polls,
+            _ if function == Function::clFlush => self.polls,
+            _ => 0,
+        };
         self.spend(sum(self.own.typical(function)));
     }
 
@@ -120,6 +128,10 @@ impl Delay {
 
     #[inline]
     fn spend(&mut self, ticks: f64) {
+        // Without clweave, a loop that waits would only have polled more often.
+        if self.polls > 1 {
+            return;
+        }
         *if self.enqueues > 1 { &mut self.in_flight[0] } else { &mut self.certain } += ticks;
     }
 

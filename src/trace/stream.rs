@@ -19,6 +19,16 @@ pub enum Item<'a> {
     Gap,
 }
 
+/// How a call that has just begun will end.
+pub struct Return {
+    pub result: i32,
+    pub tick: u64,
+    /// Whether a callback runs inside it.
+    pub is_nested: bool,
+    /// For some status queries, the thread's CPU time at their start.
+    pub cpu_time: Option<u64>,
+}
+
 struct Loaded<'a> {
     bytes: Cow<'a, [u8]>,
     after_gap: bool,
@@ -171,6 +181,13 @@ impl<'a> Stream<'a> {
     /// The result of the call whose `Enter` was just taken; `None` if it is not seen to return.
     #[inline]
     pub fn coming_result(&mut self) -> Option<i32> {
+        self.coming_return().map(|it| it.result)
+    }
+
+    /// The same with all that is known of the return.
+    #[inline]
+    pub fn coming_return(&mut self) -> Option<Return> {
+        let (mut is_nested, mut cpu_time) = (false, None);
         let (mut chunk, mut at, mut tick, mut depth) = (0_usize, self.at, self.tick, 0);
         loop {
             let bytes =
@@ -188,8 +205,12 @@ impl<'a> Stream<'a> {
             tick = take_tick(tick, tag, &mut fields);
             match Tag::numbered(tag) {
                 _ if tick > self.stop_tick || depth >= MAX_DEPTH => return None,
-                Some(Tag::Exit) if depth == 0 => return Some(take_signed(&mut fields) as i32),
-                Some(Tag::Enter | Tag::CallbackEnter) => depth += 1,
+                Some(Tag::Exit) if depth == 0 => {
+                    let result = take_signed(&mut fields) as i32;
+                    return Some(Return { result, tick, is_nested, cpu_time });
+                }
+                Some(Tag::PollCpuTime) if depth == 0 => cpu_time = Some(take_number(&mut fields)),
+                Some(Tag::Enter | Tag::CallbackEnter) => (depth, is_nested) = (depth + 1, true),
                 Some(Tag::Exit | Tag::CallbackExit | Tag::Abandoned) => {
                     depth = depth.checked_sub(1)?
                 }

@@ -285,3 +285,16 @@ fn wrong_usage_is_refused_and_costs_nothing() {
     }
     assert_eq!(list(&run.export()["commands"]).len(), 3);
 }
+
+#[test]
+fn perfetto_has_every_poll_inside_its_loop() {
+    let polls = program("programs/check/polls.c");
+    let run = record_with(Driver::Test, &[], &[], polls, &["spin", "200"]).succeeded();
+    let (export, trace) = (run.export(), perfetto(&run, &[]));
+    let times = |it: &&Value| [&it["start"], &it["end"]].map(|time| time.as_i64().unwrap());
+    let listed = with(&export["calls"], "function", "clGetEventInfo");
+    let slices = with(&trace["slices"], "name", "clGetEventInfo");
+    assert_eq!(listed.len(), 200);
+    assert!(slices.iter().map(times).eq(listed.iter().map(times)));
+    assert_eq!(times(&with(&trace["slices"], "name", "polling")[0])[0], times(&listed[0])[0]);
+}

@@ -38,6 +38,7 @@ mod tests {
     pub mod lines;
     pub mod outputs;
     pub mod places;
+    pub mod polling;
     pub mod record;
     pub mod scenario;
     pub mod shim;

@@ -110,9 +110,11 @@ function hostFacts(app, item) {
   const isCall = item < trace.firstOther;
   const result = !isCall || open ? undefined : trace.columns.integers("calls.result")[call];
   const command = isCall ? trace.commandOf(call) : -1;
+  const folded = isCall ? trace.columns.integers("calls.folded")[call] : 0;
   return [
     ["Id", trace.id(item)],
     ["About", isCall ? undefined : (trace.other(item).about ?? undefined)],
+    ["Loop", folded > 0 ? `${number(folded + 1)} calls, drawn as one` : undefined],
     ["Made by", isCall || call < 0 ? undefined : itemLink(app, trace.firstCall + call)],
     ["Lane", laneName(lane)],
     ["Took", `${open ? "at least " : ""}${duration(end - start)}`],

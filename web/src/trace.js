@@ -1,7 +1,7 @@
 // The trace as the library analysed it. This only looks things up.
 
 import { Layout } from "#page/layout";
-import { find } from "#page/sorted";
+import { find, firstAtLeast } from "#page/sorted";
 
 /** @import { Columns } from "#page/columns" */
 /** @import { Meta, ViewName } from "./types.d.ts" */
@@ -58,7 +58,7 @@ export class Trace {
   /** `q2#41`, `call 9` or `user event 0`. @param {number} item */
   id(item) {
     if (this.isCommand(item)) return `q${this.queue[item]}#${this.indexInQueue[item]}`;
-    if (item < this.firstOther) return `call ${item - this.firstCall}`;
+    if (item < this.firstOther) return `call ${this.columns.integers("calls.number")[item - this.firstCall]}`;
     return this.other(item).id;
   }
 
@@ -68,9 +68,21 @@ export class Trace {
     if (queue >= 0)
       return this.queue.findIndex((q, at) => q === queue && this.indexInQueue[at] === index);
     const call = Number(/^call (\d+)$/i.exec(id)?.[1]);
-    if (call < this.site.length) return this.firstCall + call;
+    if (call >= 0) return this.findCall(call);
     const other = this.meta.others.findIndex((candidate) => candidate.id === id.toLowerCase());
     return other < 0 ? -1 : this.firstOther + other;
+  }
+
+  /** The item of a call, or of the loop that it is folded into, or -1. @param {number} id */
+  findCall(id) {
+    const ids = this.columns.integers("calls.number");
+    const folded = this.columns.integers("calls.folded");
+    let row = find(ids, id);
+    if (row < 0 && id < folded.reduce((sum, count) => sum + count, ids.length)) {
+      row = firstAtLeast(ids, id) - 1;
+      while (row >= 0 && folded[row] === 0) row--;
+    }
+    return row < 0 ? -1 : this.firstCall + row;
   }
 
   /** Where an item lies in time, and how it looks there. @param {number} item */

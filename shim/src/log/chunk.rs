@@ -108,6 +108,13 @@ impl Chunk {
         self.live.header().depth.store(self.depth, Relaxed);
     }
 
+    /// Counts a status query that found its event not done, in the thread's loop of this number.
+    pub fn count_poll(&mut self, poll_loop: u32) {
+        let header = self.live.header();
+        header.poll_loop.store(poll_loop, Relaxed);
+        header.polls.store(header.polls.load(Relaxed).wrapping_add(1), Relaxed);
+    }
+
     /// The time of the last record.
     #[inline(always)]
     pub fn tick(&self) -> u64 {

@@ -128,6 +128,10 @@ pub struct LiveHeader<Word = AtomicU32> {
     pub committed: Word,
     /// How many calls and callbacks are open on the thread.
     pub depth: Word,
+    /// Counts the thread's status queries that found their event not done.
+    pub polls: Word,
+    /// Stays the same from one of those to the next, unless the thread got on in between.
+    pub poll_loop: Word,
 }
 
 /// The start of a `.status` file. A reader copies it into plain words.

@@ -98,6 +98,9 @@ numbered! {
     TimingCost = 58,
     /// No fields: the process has left a command untimed.
     Sampling = 59,
+    /// The thread's CPU time in ns, at the start of the open status query. A thread's first has it,
+    /// and then each that comes [`POLL_PERIOD_NS`] after the last such record.
+    PollCpuTime = 72,
     /// pid, timing, whether legacy calls are translated, host name, then the command line.
     Process = 32,
     /// thread, system id, pthread id, name. A later one replaces the name.
@@ -171,6 +174,9 @@ numbered! {
     /// The frames of this Python cannot be read: version.
     PythonUnread = 42,
 }
+
+/// The least time between two [`Tag::PollCpuTime`] records of a thread.
+pub const POLL_PERIOD_NS: u64 = 250_000;
 
 /// What the driver says of a kernel's argument.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use super::enqueue::queue_of_event;
 use crate::call::Call;
 use crate::driver::{self, Event};
 use crate::wire::{Function, Function::*, HandleType, Object, Role};
-use crate::{host_data, os, process, timing};
+use crate::{host_data, os, polls, process, timing};
 use opencl_sys::*;
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -73,6 +73,7 @@ pub fn query(call: &mut Call, special: SpecialQuery) {
         }
         SpecialQuery::QueueList => replay_list(call),
         SpecialQuery::Status => {
+            polls::before(call);
             host_data::before_poll(process, call);
             call.forward();
         }
@@ -81,6 +82,7 @@ pub fn query(call: &mut Call, special: SpecialQuery) {
     match special {
         SpecialQuery::Status if let Some(status @ ..=CL_COMPLETE) = answered::<i32>(call) => {
             call.exit(&[(HandleType::STATUS, i64::from(status) as u64)]);
+            polls::after(call, status);
             let _errno = os::Errno::keep();
             if status < 0 {
                 process.saw_failure.store(true, Relaxed);
@@ -88,9 +90,12 @@ pub fn query(call: &mut Call, special: SpecialQuery) {
             host_data::after_poll(process, call, true);
             timing::after_wait(process, call.local, &[]);
         }
-        SpecialQuery::Status if answered(call) == Some(CL_RUNNING) => {
-            call.exit(&[]);
-            host_data::after_poll(process, call, false);
+        SpecialQuery::Status if let Some(status) = answered::<i32>(call) => {
+            call.exit(&[(HandleType::STATUS, status as u64)]);
+            polls::after(call, status);
+            if status == CL_RUNNING {
+                host_data::after_poll(process, call, false);
+            }
         }
         SpecialQuery::ReturnsHandle(kind) if let Some(handle) = answered(call) => {
             call.exit(&[(HandleType::of(kind), handle)]);

@@ -1,7 +1,7 @@
 //! What some waits tell their own threads. Each thread is taken by itself: that another had
 //! already waited for a command helps only if something unseen, such as a mutex, joins the two.
 
-use crate::graph::{EdgeKind, Graph, Node, NodeId};
+use crate::graph::{Graph, Node, NodeId};
 use crate::model::{Model, WaitId};
 use index_vec::{IndexVec, index_vec};
 use std::collections::BTreeMap;
@@ -101,13 +101,16 @@ impl Walk<'_> {
             let node = graph.node(id);
             let waits = match node {
                 Node::WaitReturn(wait) if self.removed[wait] => with_removed,
-                Node::WaitReturn(wait) => !model.is_blocking_write(wait),
+                // A loop that polls tells its thread as much as a wait, but guarantees nothing.
+                Node::WaitReturn(wait) => {
+                    !model.is_blocking_write(wait)
+                        && model.poll_loop(model.waits[wait].call).is_none()
+                }
                 _ => true,
             };
             found(node);
             for edge in graph.incoming(id) {
-                let follows =
-                    edge.kind.is_guaranteed() && (waits || edge.kind != EdgeKind::HostWait);
+                let follows = if edge.kind.ends_wait() { waits } else { edge.kind.is_guaranteed() };
                 if follows && self.is_new(edge.from) {
                     stack.push(edge.from);
                 }

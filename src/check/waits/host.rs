@@ -4,8 +4,8 @@ use super::{Covered, Reliance};
 use crate::check::facts::Facts;
 use crate::graph::Node;
 use crate::model::{
-    CallId, CommandId, Ending, Event, Function, Kind, MemoryId, MemoryKind, Model, Ns, SiteId,
-    WaitId,
+    CallId, CommandId, Ending, Event, Function, Kind, LoopEnd, MemoryId, MemoryKind, Model, Ns,
+    PollLoop, SiteId, WaitId,
 };
 use crate::wire::Action;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -66,7 +66,10 @@ impl Reliances<'_> {
 
     fn wait(&mut self, call: CallId) {
         let model = self.facts.model;
-        if model.calls[call].result() != Some(0) {
+        let found_no_success = |it: &PollLoop| !matches!(it.end, LoopEnd::Done(_, 0));
+        if model.calls[call].result() != Some(0)
+            || model.poll_loop(call).is_some_and(found_no_success)
+        {
             self.add(Reliance::Failure, call);
         }
         if model.process_of(call).incomplete {
@@ -150,7 +153,7 @@ fn watchers(model: &Model) -> Vec<(CommandId, Reliance, CallId)> {
     let callbacks = model.callbacks.iter().filter_map(|it| it.registered.zip(it.event));
     let callbacks = callbacks.chain(model.pending_callbacks.iter().copied());
     let callbacks = callbacks.map(|(call, event)| (event, Reliance::Callback, call));
-    let polls = model.polls.iter().map(|it| (it.event, Reliance::Status, it.call));
+    let polls = model.done_polls().map(|it| (it.event, Reliance::Status, it.call));
     let times =
         model.time_queries.iter().map(|it| (Event::Command(it.command), Reliance::Times, it.call));
     let mut watchers = Vec::from_iter(

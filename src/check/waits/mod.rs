@@ -136,7 +136,17 @@ impl Needs {
             Races::Search => race::prevented_by(&facts, waits, &covered),
         };
         let is_flushed_by_its_wait = |it: &Covered| {
-            it.node.command().and_then(|id| model.flush_of(id)) == Some(model.waits[it.wait].call)
+            let wait = model.waits[it.wait].call;
+            // A loop that polls may have a flush in it.
+            let is_part = |flush: CallId| {
+                let [call, whole] = [flush, wait].map(|it| &model.calls[it]);
+                flush == wait
+                    || flush > wait
+                        && call.thread == whole.thread
+                        && call.depth == whole.depth
+                        && Some(call.start) < whole.end()
+            };
+            it.node.command().and_then(|id| model.flush_of(id)).is_some_and(is_part)
         };
         let (reliances, covered_again) = host::reliances(&facts, waits, &covered);
         Self {

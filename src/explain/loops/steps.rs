@@ -41,7 +41,10 @@ pub(super) fn of(explain: &Explain, compiling: &Stretches) -> (Vec<Step>, Vec<So
     let Explain { model, clock, .. } = *explain;
     let commands = model.commands.iter_enumerated().map(|(id, it)| (it.call, Some(id)));
     let waits = model.waits.iter().map(|wait| wait.call);
-    let waits = waits.filter(|&call| model.calls[call].function.action() == Action::Wait);
+    let only_waits = |call: CallId| {
+        model.calls[call].function.action() == Action::Wait || model.poll_loop(call).is_some()
+    };
+    let waits = waits.filter(|&call| only_waits(call));
     let builds = explain.builds();
     let mut calls = Vec::from_iter(commands.chain(waits.chain(builds).map(|call| (call, None))));
     calls.sort_by_key(|it| it.0);
@@ -55,7 +58,7 @@ pub(super) fn of(explain: &Explain, compiling: &Stretches) -> (Vec<Step>, Vec<So
                 Some(kind) if kind.is_transfer() => Sort::Transfer,
                 Some(kind) if kind.is_work() => Sort::Kernel,
                 Some(_) => Sort::Marker,
-                None if call.function.action() == Action::Wait => Sort::Wait,
+                None if only_waits(id) => Sort::Wait,
                 None => Sort::Build,
             };
             tokens.push(sort);

@@ -180,7 +180,10 @@ impl<'a> Plan<'a> {
         }
         let ends_span = match node {
             Node::Command(_) => done <= span.end || began < span.end,
-            Node::WaitReturn(_) => done <= span.end,
+            Node::WaitReturn(wait) => {
+                let is_vain = self.explain.model.polls_in_vain(self.explain.model.waits[wait].call);
+                done <= span.end && (!is_vain || self.explain.last == Some(id))
+            }
             _ => false,
         };
         task.ends_span = ends_span;
@@ -200,7 +203,9 @@ impl<'a> Plan<'a> {
         let to = self.tasks.len() - 1;
         match (self.explain.done(edge.from), self.task(edge.from)) {
             (Some(_), Some(from)) => {
-                self.links.push(Link { from, to: to as u32, delay, kind: edge.kind })
+                // A loop that polls holds its thread up just as a blocking call does.
+                let kind = if edge.kind.ends_wait() { EdgeKind::HostWait } else { edge.kind };
+                self.links.push(Link { from, to: to as u32, delay, kind })
             }
             (Some(done), None) => {
                 self.tasks[to].earliest = self.tasks[to].earliest.max(done + delay)
@@ -300,7 +305,9 @@ impl<'a> Plan<'a> {
             match edge.kind {
                 _ if Some(edge) == last => self.link(edge, self.host_time(id, time - gap, time)),
                 EdgeKind::HostWait if disproved => {}
-                EdgeKind::HostWait | EdgeKind::Callback => self.link(edge, gap.min(usual.wake)),
+                EdgeKind::HostWait | EdgeKind::Polled | EdgeKind::Callback => {
+                    self.link(edge, gap.min(usual.wake))
+                }
                 EdgeKind::Thread if !handed_over => self.link(edge, 0),
                 _ => {}
             }
@@ -358,7 +365,7 @@ fn usual_latency(explain: &Explain, nodes: &[NodeId]) -> Latency {
             (Node::Command(command), _) if explain.clock.quality(command) != Quality::Measured => {}
             (Node::Command(command), EdgeKind::Enqueue) => launches.push(own(command)),
             (Node::Command(command), _) => follows.push(own(command)),
-            (Node::WaitReturn(_), EdgeKind::HostWait) => {
+            (Node::WaitReturn(_), kind) if kind.ends_wait() => {
                 wakes.extend(
                     explain.done(id).zip(explain.done(last.from)).map(|(to, from)| to - from),
                 );

@@ -10,6 +10,7 @@ impl Builder<'_> {
     pub fn abandon(&mut self, cursor: &mut Cursor) {
         cursor.last_returned = None;
         let seen = self.seen_to_leave(cursor);
+        self.stop_polling_from(cursor, cursor.open.len().saturating_sub(1), LoopEnd::GaveUp);
         match cursor.open.pop_back() {
             Some(Open::Call(call, _)) => {
                 let call = &mut self.model.calls[call];
@@ -18,7 +19,7 @@ impl Builder<'_> {
             }
             Some(Open::Callback(callback)) => self.model.callbacks[callback].end = Some(cursor.now),
             Some(Open::UnknownCall(loss)) => self.model.losses[loss].end = Some(cursor.now),
-            None => {}
+            Some(Open::Folded(..)) | None => {}
         }
     }
 

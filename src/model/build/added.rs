@@ -70,10 +70,26 @@ impl Builder<'_> {
         }
     }
 
+    /// The same for a call that is folded into a row. What came after the last is now inside.
+    pub fn fold_own_time(&mut self, cursor: &mut Cursor, row: CallId, function: Function) {
+        self.assume_own_time(cursor, row, function);
+        if let Some([inside, after]) = self.model.added.get_mut(row.index()) {
+            *inside = inside.saturating_add(std::mem::take(after));
+        }
+    }
+
+    /// A loop that waits would only have polled more often.
+    pub fn forget_own_time_inside(&mut self, row: CallId) {
+        if let Some(added) = self.model.added.get_mut(row.index()) {
+            added[INSIDE] = 0;
+        }
+    }
+
     pub fn own_time(&mut self, cursor: &mut Cursor, fields: &mut Fields) {
         let Some(call) = cursor.last_returned else { return };
         let measured = fields.numbers();
-        let assumed = cursor.costs.own.replace(self.model.calls[call].function, measured);
+        let function = cursor.last_folded.unwrap_or(self.model.calls[call].function);
+        let assumed = cursor.costs.own.replace(function, measured);
         self.add_own_time(cursor, call, assumed, -1);
         self.add_own_time(cursor, call, measured, 1);
     }

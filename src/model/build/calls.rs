@@ -14,6 +14,8 @@ use opencl_sys::{
 /// Something that has begun on a thread and not yet returned.
 pub enum Open {
     Call(CallId, OnReturn),
+    /// A call that is folded into this row, with the event if it is a poll.
+    Folded(CallId, Function, Option<Event>),
     Callback(CallbackId),
     /// With the index of the loss that covers it.
     UnknownCall(usize),
@@ -28,7 +30,7 @@ pub enum OnReturn {
     Command(CommandId),
     /// A map, with the object that it maps and its flags.
     Map(CommandId, u64, u64),
-    Status(u64),
+    Status(Event),
     Extension(String),
 }
 
@@ -96,7 +98,7 @@ impl Builder<'_> {
                 stream.enqueues = enqueue.wrapping_add(1);
                 self.enqueue(cursor, call, kind, arguments, result, enqueue)
             }
-            Action::Query if function == clGetEventInfo => OnReturn::Status(arguments.at(0)),
+            Action::Query if function == clGetEventInfo => self.on_poll(process, arguments),
             Action::Query if function == clGetEventProfilingInfo => {
                 self.time_query(process, call, arguments.at(0));
                 OnReturn::Nothing
@@ -117,7 +119,13 @@ impl Builder<'_> {
     }
 
     /// The effects of a call that makes neither an object nor a command.
-    fn apply(&mut self, process: usize, call: CallId, arguments: &Arguments, result: Option<i32>) {
+    pub fn apply(
+        &mut self,
+        process: usize,
+        call: CallId,
+        arguments: &Arguments,
+        result: Option<i32>,
+    ) {
         let (function, handle) = (arguments.function, arguments.at(0));
         if function.signature().mark == Mark::Blocks && result.unwrap_or(0) == 0 {
             self.wait_for_users(process, call, arguments.get(Role::Of(Object::Shared)));
@@ -184,19 +192,30 @@ impl Builder<'_> {
         let result = fields.signed() as i32;
         // Its start may be lost, but the outputs are still what later handles count from.
         let open = cursor.open.pop_back_if(|open| !matches!(open, Open::Callback(_)));
-        cursor.last_returned = None;
+        (cursor.last_returned, cursor.last_folded) = (None, None);
         if let Some(Open::Call(call, _)) = open {
             let record = &mut self.model.calls[call];
             (record.end, record.result, cursor.last_returned) = (cursor.now, result, Some(call));
+        } else if let Some(Open::Folded(call, function, _)) = open {
+            (cursor.last_returned, cursor.last_folded) = (Some(call), Some(function));
         } else if let Some(Open::UnknownCall(loss)) = open {
             self.model.losses[loss].end = Some(cursor.now);
         }
+        let mut status = None;
         while !fields.is_empty() {
             let kind = HandleType(fields.byte());
             let value = fields.handle(kind);
-            if let Some(Open::Call(call, on_return)) = &open {
+            if kind == HandleType::STATUS {
+                status = Some(value as i32);
+            } else if let Some(Open::Call(call, on_return)) = &open {
                 self.output(cursor.process, *call, on_return, kind, value);
             }
+        }
+        if let Some(Open::Call(call, OnReturn::Status(event)) | Open::Folded(call, _, Some(event))) =
+            open
+            && result == 0
+        {
+            self.answer(cursor, call, event, status);
         }
     }
 
@@ -209,9 +228,6 @@ impl Builder<'_> {
         value: u64,
     ) {
         match (on_return, kind.object()) {
-            (&OnReturn::Status(handle), _) if kind == HandleType::STATUS => {
-                self.poll(process, call, handle, value as i32)
-            }
             _ if value == 0 => {}
             (OnReturn::Creation(creation), Some(object)) => {
                 self.create(process, call, creation, object, value)
@@ -238,25 +254,12 @@ impl Builder<'_> {
                         .push(Unrecorded { lookup: call, name: name.clone() });
                 }
             }
-            (OnReturn::Nothing | OnReturn::Status(_), Some(object))
+            (OnReturn::Nothing, Some(object))
                 if self.model.calls[call].function.action() == Action::Query =>
             {
                 self.states[process].handles.query(object, value)
             }
             _ => {}
-        }
-    }
-
-    fn poll(&mut self, process: usize, call: CallId, handle: u64, status: i32) {
-        if let Some(Identity::Event(event)) =
-            self.states[process].handles.identity(Object::Event, handle)
-        {
-            let calls = &self.model.calls;
-            let repeats =
-                |last: &Poll| last.event == event && calls[last.call].thread == calls[call].thread;
-            if !self.model.polls.last().is_some_and(repeats) {
-                self.model.polls.push(Poll { call, event, status });
-            }
         }
     }
 
@@ -318,6 +321,7 @@ impl Builder<'_> {
             cursor.open.pop_back_if(|open| matches!(open, Open::Callback(_)))
         {
             self.model.callbacks[callback].end = Some(cursor.now);
+            self.stop_polling_from(cursor, cursor.open.len() + 1, LoopEnd::GaveUp);
         }
     }
 }

@@ -27,7 +27,7 @@ pub struct Entry {
     pub context: Option<ContextId>,
     /// `None` for an unknown object.
     pub created: Option<CallId>,
-    references: u32,
+    pub references: u32,
     /// The program's last release, unless the driver has handed the object back since.
     pub released: Option<CallId>,
     /// The release that left the program without a reference, until it retains the object again.

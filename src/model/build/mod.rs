@@ -17,6 +17,7 @@ mod late_uses;
 mod memory;
 mod notes;
 mod objects;
+mod polling;
 mod programs;
 mod settings;
 mod unknown_calls;
@@ -71,6 +72,10 @@ struct Cursor {
     now: Ns,
     open: VecDeque<calls::Open>,
     last_returned: Option<CallId>,
+    /// The function of that call, if it was folded into that row.
+    last_folded: Option<Function>,
+    /// For each depth of its calls and callbacks.
+    polling: Vec<polling::Polling>,
     costs: added::ThreadCosts,
     ranges: Vec<usize>,
     /// A loss that the thread's next record ends.
@@ -96,6 +101,7 @@ struct Builder<'a> {
     /// Each release of an event that comes straight after a `clWaitForEvents`, in order.
     releases_after_waits: Vec<(CallId, Event)>,
     any_abandoned: bool,
+    unsettled: polling::Unsettled,
     /// How many of the losses are breaks in a thread's records. The others have their own warnings.
     gaps: usize,
     unknown_extensions: BTreeSet<String>,
@@ -146,7 +152,10 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
             }
         }
     }
-    threads.iter_mut().for_each(|(cursor, _)| builder.abandon_last(cursor));
+    for (cursor, _) in &mut threads {
+        builder.abandon_last(cursor);
+        builder.stop_polling_from(cursor, 0, LoopEnd::Never);
+    }
     builder.drop_abandoned_waits();
     builder.finish_added();
     let model = &mut builder.model;
@@ -188,6 +197,8 @@ impl Cursor {
             now: 0,
             open: VecDeque::new(),
             last_returned: None,
+            last_folded: None,
+            polling: Vec::new(),
             costs: Default::default(),
             ranges: Vec::new(),
             open_loss: None,
@@ -237,6 +248,7 @@ impl<'a> Builder<'a> {
             users: Default::default(),
             releases_after_waits: Vec::new(),
             any_abandoned: false,
+            unsettled: Default::default(),
             gaps: 0,
             unknown_extensions: Default::default(),
             unknown_functions: Default::default(),
@@ -271,7 +283,9 @@ impl<'a> Builder<'a> {
         match tag {
             Tag::Enter => match functions.row(fields.function()) {
                 Some(row) if arguments.read(row, &mut fields) => {
-                    self.enter(cursor, arguments, stream)
+                    if !self.fold(cursor, arguments, stream) {
+                        self.enter(cursor, arguments, stream)
+                    }
                 }
                 Some(row) => self.enter_unknown(cursor, row, &mut stream.enqueues),
                 None => self.lose(cursor),
@@ -303,7 +317,7 @@ impl<'a> Builder<'a> {
                     .seen_to_leave = Some(now);
             }
             Tag::Stack => {
-                if let Some(call) = cursor.last_returned {
+                if let (Some(call), None) = (cursor.last_returned, cursor.last_folded) {
                     self.model.calls[call].site = self.site(process, fields.number());
                 }
             }
@@ -344,6 +358,7 @@ impl<'a> Builder<'a> {
 
     fn lose(&mut self, cursor: &mut Cursor) {
         cursor.open.clear();
+        self.stop_polling_from(cursor, 0, LoopEnd::GaveUp);
         let process = self.process(cursor.process);
         self.model.processes[process].incomplete = true;
         // A missing release and creation would make an old object pass for a new one, but

@@ -28,6 +28,7 @@ impl Builder<'_> {
             self.complete_queue(process, queue, [0; 3]);
         }
         (0..self.states.len()).for_each(|process| self.finish_process(process));
+        self.finish_polling();
         self.mark_driver_threads();
         self.drop_unproven_late_uses();
         self.drop_intended_overwrites();

@@ -5,12 +5,13 @@
 
 use super::calls::Open;
 use super::{Builder, Cursor};
-use crate::model::Loss;
+use crate::model::{LoopEnd, Loss};
 use crate::trace::Row;
 
 impl Builder<'_> {
     #[cold]
     pub fn enter_unknown(&mut self, cursor: &mut Cursor, row: &Row, enqueues: &mut u64) {
+        self.stop_polling_from(cursor, cursor.open.len(), LoopEnd::GaveUp);
         // Later commands' times are found by this count.
         *enqueues = enqueues.wrapping_add(row.enqueues.into());
         if !self.unknown_functions.contains(&*row.name) {

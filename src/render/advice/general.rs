@@ -102,6 +102,10 @@ pub fn cost(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         Cause::Calls(function, _) => {
             format!("call {} less often at {site} ({each}).", function.name())
         }
+        Cause::LatePoll(_) => format!(
+            "pause for less between the polls at {site}, or block in clWaitForEvents instead: the \
+             event is done well before the next poll ({each})."
+        ),
         Cause::Unflushed(_) => format!(
             "shorten the host code between the enqueue at {site} and the call that flushes it ({each})."
         ),

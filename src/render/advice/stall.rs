@@ -2,7 +2,7 @@
 
 use crate::advise::{Cure, Line, Maker, Pile, Stall};
 use crate::check::{Needs, Purpose, Reliance, Search};
-use crate::model::{CallId, Model};
+use crate::model::{CallId, Model, wait_name};
 use crate::render::terminal::place;
 use crate::render::waits;
 use crate::render::words::{counted, listed};
@@ -44,7 +44,7 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
         sentences.push(match pile {
             Pile::Before(function, site) => format!(
                 "With no wait at all, commands would pile up before {} at {}.",
-                function.name(),
+                wait_name(function),
                 place(&model.sites[site])
             ),
             Pile::Memory(site) => format!(
@@ -114,7 +114,7 @@ fn lone_transfer<'a>(model: &Model, stall: &'a Stall) -> Option<&'a Line> {
     let is_own = |&call: &CallId| model.line_of(call) == line.site;
     let only_data =
         matches!(&needs.reliances[..], [(Reliance::Result, calls)] if calls.iter().all(is_own));
-    let is_transfer = line.function.action() != Action::Wait;
+    let is_transfer = matches!(line.function.action(), Action::Enqueue(_));
     (is_transfer && only_data && needs.races.is_empty() && needs.search == Search::Whole)
         .then_some(line)
 }
@@ -124,10 +124,10 @@ fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
     let calls = listed(
         lines
             .iter()
-            .map(|it| format!("{} at {}", it.function.name(), place(&model.sites[it.site]))),
+            .map(|it| format!("{} at {}", wait_name(it.function), place(&model.sites[it.site]))),
     );
     let calls = format!("{calls} ({})", counted(lines.iter().map(|it| it.count).sum(), "wait"));
-    let only_waits = |it: &&Line| it.function.action() == Action::Wait;
+    let only_waits = |it: &&Line| !matches!(it.function.action(), Action::Enqueue(_));
     let removable = lines.iter().all(|it| only_waits(it) && it.maker == Maker::User);
     match cure {
         Cure::WaitLater if stall.needs.purpose() == Purpose::Needless => {

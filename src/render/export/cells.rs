@@ -5,8 +5,8 @@ use crate::clock::{Health, Quality};
 use crate::graph::{NodeLabel, State};
 use crate::metrics::Value;
 use crate::model::{
-    CallId, CallbackId, CommandLabel, ContextId, DeviceId, MemoryId, ProcessId, QueueId, SiteId,
-    ThreadId, UserEventId,
+    CallbackId, CommandLabel, ContextId, DeviceId, MemoryId, ProcessId, QueueId, SiteId, ThreadId,
+    UserEventId,
 };
 use crate::render::json::MetricTotals;
 
@@ -44,7 +44,7 @@ cells!(Health, Quality, State => |value| Self::Text(value.name()));
 cells!(CommandLabel => |value| Self::Command(value));
 cells!(NodeLabel<'a> => |value| Self::Node(value));
 cells!(Site<'a> => |value| Self::Site(value.id));
-cells!(ProcessId, ThreadId, DeviceId, ContextId, QueueId, MemoryId, UserEventId, CallId, CallbackId
+cells!(ProcessId, ThreadId, DeviceId, ContextId, QueueId, MemoryId, UserEventId, CallbackId
     => |id| id.raw().into());
 cells!(&'a [String], &'a [u64], &'a [DeviceId], Vec<MemoryId>, Vec<u32>, MetricTotals, Value
     => |value| Self::Json(serde_json::to_string(&value).expect("every key is a string")));

@@ -1,6 +1,6 @@
 //! Chrome's trace event format.
 
-use super::tracks::{self, Track, TrackKind};
+use super::tracks::{self, LoopedCall, Track, TrackKind};
 use crate::Analysis;
 use crate::model::Ns;
 use crate::render::timeline::{Item, Items};
@@ -51,6 +51,7 @@ pub fn chrome(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::R
     let mut events = Events { out, separator: "\n" };
     let tracks = tracks::tracks(items, ids);
     let mut owners = vec![Owner::default(); items.count()];
+    let mut track_owners = Vec::new();
     for (index, track) in tracks.iter().enumerate() {
         let tid = match track.kind {
             TrackKind::Thread(tid) => tid,
@@ -62,6 +63,22 @@ pub fn chrome(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::R
             owners[items.number(item)] = owner;
         }
         events.slices(items, track, owner)?;
+        track_owners.push(owner);
+    }
+    for LoopedCall { track, name, shape, arguments } in tracks::looped_calls(items, &tracks) {
+        let (ts, dur) = (micros(shape.start), Some(micros(shape.end - shape.start)));
+        let (owner, args) = (track_owners[track], arguments.into_iter().collect());
+        events.write(Event {
+            ph: "X",
+            name,
+            cat: "call",
+            owner,
+            ts,
+            dur,
+            id: None,
+            bp: None,
+            args,
+        })?;
     }
     for (id, flow) in tracks::flows(items).enumerate() {
         let end = |ph, item: Item, time: Ns| {

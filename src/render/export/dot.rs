@@ -131,7 +131,7 @@ fn write_node(items: Items, item: Item, ids: ThreadIds, out: &mut impl Write) ->
     let (origin, form) = match item {
         Item::Command(id) => {
             let kernel = model.commands[id].kind == crate::model::Kind::Kernel;
-            let call = model.commands[id].call;
+            let call = model.call_number(model.commands[id].call);
             (format!("{site}, call {call}"), if kernel { "fillcolor=\"#cde6f5\"" } else { "" })
         }
         Item::Call(id) => {

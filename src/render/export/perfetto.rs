@@ -29,7 +29,13 @@ pub fn perfetto(analysis: &Analysis, ids: ThreadIds, out: impl Write) -> io::Res
         }
     }
     write_notes(analysis, tracks.len(), &mut packets)?;
-    write_slices(items, &tracks, &mut packets)
+    write_slices(items, &tracks, &mut packets)?;
+    // Perfetto sorts the packets by time, which puts these inside their loops.
+    tracks::looped_calls(items, &tracks).try_for_each(|call| {
+        let begin = named(call.name, "call", call.arguments);
+        packets.event(call.track, call.shape.start, EventType::SliceBegin, begin)?;
+        packets.event(call.track, call.shape.end, EventType::SliceEnd, TrackEvent::default())
+    })
 }
 
 /// Ours begin by describing track 0, a process or the notes, in no field that we do not know.
@@ -143,7 +149,12 @@ fn boundaries(slices: &[(Item, Shape)]) -> impl Iterator<Item = Boundary> + '_ {
 }
 
 fn slice_begin(items: Items, item: Item, shape: Shape) -> TrackEvent {
-    let annotations = tracks::arguments(items, item).into_iter().map(|(name, value)| {
+    let name = tracks::name(items, item, shape.state);
+    named(&name, tracks::category(items, item), tracks::arguments(items, item))
+}
+
+fn named(name: &str, category: &str, arguments: Vec<(&str, Argument)>) -> TrackEvent {
+    let annotations = arguments.into_iter().map(|(name, value)| {
         let (int_value, string_value) = match value {
             Argument::Number(number) => (Some(number), None),
             Argument::Text(text) => (None, Some(text)),
@@ -151,8 +162,8 @@ fn slice_begin(items: Items, item: Item, shape: Shape) -> TrackEvent {
         DebugAnnotation { name: name.into(), int_value, string_value }
     });
     TrackEvent {
-        name: tracks::name(items, item, shape.state).into(),
-        categories: vec![tracks::category(items, item).into()],
+        name: name.into(),
+        categories: vec![category.into()],
         debug_annotations: annotations.collect(),
         ..TrackEvent::default()
     }

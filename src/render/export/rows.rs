@@ -7,8 +7,8 @@ use crate::clock::{Health, Quality};
 use crate::graph::{NodeLabel, State};
 use crate::metrics::Value;
 use crate::model::{
-    CallId, CallbackId, CommandLabel, ContextId, DeviceId, MemoryId, Ns, ProcessId, QueueId,
-    ThreadId, UserEventId,
+    CallbackId, CommandLabel, ContextId, DeviceId, MemoryId, Ns, ProcessId, QueueId, ThreadId,
+    UserEventId,
 };
 use crate::render::json::{MetricTotals, Stream};
 use serde::Serialize;
@@ -167,7 +167,7 @@ tables! {
         /// The name that the program gave it by annotation.
         label: Option<&'a str>,
         /// The id of the call that created it.
-        created: Option<CallId>,
+        created: Option<u64>,
         /// Whether its creation is missing from the trace.
         unknown: bool,
     }
@@ -177,9 +177,9 @@ tables! {
         /// Its index in the list.
         id: UserEventId,
         /// The id of the call that created it.
-        created: CallId,
+        created: u64,
         /// The id of the call that set it; null if none did.
-        set: Option<CallId>,
+        set: Option<u64>,
         /// The status that it was set to.
         status: Option<i32>,
     }
@@ -187,7 +187,7 @@ tables! {
     /// Every OpenCL call of the program.
     calls: Call<'a> {
         /// Its index in the list, which joins it to its command in every format.
-        id: CallId,
+        id: u64,
         /// The function, such as `clFinish`.
         function: &'static str,
         /// The id of the calling thread.
@@ -244,7 +244,7 @@ tables! {
         /// When it returned; null if it never did.
         end: Option<Ns>,
         /// The id of the call that registered it; null if that was lost.
-        registered: Option<CallId>,
+        registered: Option<u64>,
         /// For an event callback, the event: a node, as in `edges`.
         event: Option<NodeLabel<'a>>,
         /// For an event callback, the status that it was given.
@@ -286,7 +286,7 @@ tables! {
         /// The id of its queue.
         queue: QueueId,
         /// The id of the call that enqueued it.
-        call: CallId,
+        call: u64,
         /// `kernel`, `read`, `write`, `copy`, `fill`, `map`, `unmap`, `migrate`, `marker`, `barrier`,
         /// `wait` or `other`.
         kind: &'static str,

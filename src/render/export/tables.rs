@@ -4,7 +4,7 @@ use super::rows::*;
 use super::stacks::Stacks;
 use crate::Analysis;
 use crate::graph::Node;
-use crate::model::{CommandId, Ending, WorkSize};
+use crate::model::{CommandId, Ending, RecordedCall, WorkSize};
 use crate::render::json::{Stream, metric_totals};
 
 pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> {
@@ -70,28 +70,30 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> 
             offset: memory.offset,
             size: memory.size,
             label: memory.label.as_deref(),
-            created: memory.created,
+            created: memory.created.map(|call| model.call_number(call)),
             unknown: memory.created.is_none(),
         })),
         user_events: Stream::new(model.user_events.iter_enumerated().map(|(id, event)| {
             UserEvent {
                 id,
-                created: event.created,
-                set: event.set.map(|(call, _)| call),
+                created: model.call_number(event.created),
+                set: event.set.map(|(call, _)| model.call_number(call)),
                 status: event.set.map(|(_, status)| status),
             }
         })),
-        calls: Stream::new(model.calls.iter_enumerated().map(|(id, call)| Call {
-            id,
-            function: call.function.name(),
-            thread: call.thread,
-            start: call.start,
-            end: call.end(),
-            result: call.result(),
-            depth: call.depth,
-            site: stacks.site(id),
-            stack: call.site.raw(),
-        })),
+        calls: Stream::new(model.recorded_calls().map(
+            |RecordedCall { number, row, call, .. }| Call {
+                id: number,
+                function: call.function.name(),
+                thread: call.thread,
+                start: call.start,
+                end: call.end(),
+                result: call.result(),
+                depth: call.depth,
+                site: stacks.site(row),
+                stack: call.site.raw(),
+            },
+        )),
         stacks: Stream::new(
             model.sites.indices().map(|id| Stack { id: id.raw(), frames: stacks.frame_ids(id) }),
         ),
@@ -109,7 +111,7 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> 
             thread: callback.thread,
             start: callback.start,
             end: callback.end,
-            registered: callback.registered,
+            registered: callback.registered.map(|call| model.call_number(call)),
             event: callback.event.map(|event| Node::from(event).label(model)),
             status: callback.event.map(|_| callback.status),
             message: callback.message.as_deref(),
@@ -147,7 +149,7 @@ fn command(analysis: &Analysis, id: CommandId) -> Command<'_> {
     Command {
         id: model.label(id),
         queue: command.queue,
-        call: command.call,
+        call: model.call_number(command.call),
         kind: command.kind.name(),
         name: model.name_of(id),
         state: graph.state(id),

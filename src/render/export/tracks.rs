@@ -2,7 +2,7 @@
 
 use crate::graph::Node;
 use crate::metrics::Recorded;
-use crate::model::{Ns, ProcessId, ThreadId};
+use crate::model::{Ns, ProcessId, RecordedCall, ThreadId};
 use crate::render::timeline::{
     Item, ItemState, Items, LaneKind, Link, LinkKind, Shape, assign_rows, lanes, links,
 };
@@ -120,21 +120,65 @@ pub(super) struct Flow {
     pub arrives: Ns,
 }
 
+/// Whether an item stands for several calls, which the viewers get as [slices inside it](looped_calls).
+fn is_loop(items: Items, item: Item) -> bool {
+    matches!(item, Item::Call(id) if items.model.fold(id).is_some())
+}
+
+/// A call that has no item of its own.
+pub(super) struct LoopedCall {
+    /// The index of its thread's track.
+    pub track: usize,
+    pub name: &'static str,
+    pub shape: Shape,
+    pub arguments: Vec<(&'static str, Argument)>,
+}
+
+/// The calls that loops of polls stand for, in order. None is made until it is written.
+pub(super) fn looped_calls<'a>(
+    items: Items<'a>,
+    tracks: &[Track],
+) -> impl Iterator<Item = LoopedCall> + use<'a> {
+    let model = items.model;
+    let mut track_of = vec![0; model.threads.len()];
+    for (index, track) in tracks.iter().enumerate() {
+        if let Some((Item::Call(id), _)) =
+            track.slices.iter().find(|it| matches!(it.0, Item::Call(_)))
+        {
+            track_of[model.calls[*id].thread.index()] = index;
+        }
+    }
+    let looped =
+        model.recorded_calls().filter(move |it| it.is_folded || model.fold(it.row).is_some());
+    looped.map(move |RecordedCall { number, row, call, .. }| LoopedCall {
+        track: track_of[call.thread.index()],
+        name: call.function.name(),
+        shape: Shape::new(call.start, call.end().unwrap_or(call.start), ItemState::Plain),
+        arguments: vec![
+            ("call", Argument::Number(number as i64)),
+            ("site", Argument::Text(model.site_of(row).to_string())),
+            ("result", Argument::Number(0)),
+        ],
+    })
+}
+
 /// A slice's name, which admits any doubt about it.
 pub(super) fn name<'a>(items: Items<'a>, item: Item, state: ItemState) -> Cow<'a, str> {
+    let name = if is_loop(items, item) { "polling" } else { items.name(item) };
     let doubt = match state {
-        ItemState::Plain => return items.name(item).into(),
+        ItemState::Plain => return name.into(),
         ItemState::Inferred => "inferred",
         ItemState::Untimed => "no time",
         ItemState::Unfinished => "unfinished",
         ItemState::Failed => "failed",
     };
-    format!("{} ({doubt})", items.name(item)).into()
+    format!("{name} ({doubt})").into()
 }
 
 pub(super) fn category(items: Items, item: Item) -> &'static str {
     match item {
         Item::Command(id) => items.model.commands[id].kind.name(),
+        Item::Call(_) if is_loop(items, item) => "loop",
         Item::Call(_) => "call",
         Item::Callback(_) => "callback",
         Item::UserEvent(_) | Item::UnknownEvent(_) => "event",
@@ -156,7 +200,7 @@ pub(super) fn arguments(items: Items, item: Item) -> Vec<(&'static str, Argument
     let text = |name, value: Option<String>| value.map(|value| (name, Argument::Text(value)));
     let call = items.call(item);
     let mut all = vec![
-        number("call", call.map(|call| call.raw().into())),
+        number("call", call.map(|call| model.call_number(call) as i64)),
         text("site", call.map(|call| model.site_of(call).to_string())),
     ];
     match item {
@@ -177,6 +221,10 @@ pub(super) fn arguments(items: Items, item: Item) -> Vec<(&'static str, Argument
                 ),
                 text("memory", Some(memory).filter(|memory| !memory.is_empty())),
             ]);
+        }
+        Item::Call(id) if let Some(fold) = model.fold(id) => {
+            // The first poll has a slice too, and that is the one with the id.
+            all[0] = number("calls", Some(fold.folded as i64 + 1));
         }
         Item::Call(id) => all.extend([
             number("result", model.calls[id].result().map(i64::from)),

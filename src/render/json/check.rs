@@ -3,7 +3,7 @@
 use super::site::Site;
 use crate::check::hide::{self, Entry, Hidden, Identities, Identity};
 use crate::check::{self, Checked, Conclusion, FindingKind, Gap, Severity};
-use crate::model::{CallId, CommandLabel, Model, ThreadId};
+use crate::model::{CommandLabel, Model, ThreadId};
 use serde::Serialize;
 
 /// Whether a program's synchronisation is right.
@@ -114,7 +114,7 @@ pub struct Finding {
     /// A stack for each call that takes part. Empty for a crash before any call.
     sites: Vec<Site>,
     /// For each of `sites`, the call's id.
-    calls: Vec<CallId>,
+    calls: Vec<u64>,
     /// For each of `sites`, the call's part in the finding.
     labels: Vec<String>,
     /// Further facts, such as a failed call's arguments.
@@ -138,7 +138,7 @@ impl Finding {
             count: finding.count,
             commands: finding.commands.iter().map(|&id| model.label(id)).collect(),
             sites: places().map(|place| Site::of_call(model, place.call)).collect(),
-            calls: places().map(|place| place.call).collect(),
+            calls: places().map(|place| model.call_number(place.call)).collect(),
             labels: places().map(|place| place.label.clone()).collect(),
             notes: finding.notes.clone(),
             thread: finding.thread,

@@ -5,7 +5,7 @@ use super::site::Site;
 use crate::clock::Quality;
 use crate::explain::{Basis, Step};
 use crate::graph::NodeLabel;
-use crate::model::{CallId, Ns, ThreadId};
+use crate::model::{Ns, ThreadId};
 use crate::render::why::Why;
 use serde::Serialize;
 
@@ -37,7 +37,7 @@ struct ChainStep<'a> {
     /// Where a command's times come from; null for the host's steps.
     timing: Option<Quality>,
     /// The id of the call that it belongs to, if there is one.
-    call: Option<CallId>,
+    call: Option<u64>,
     /// The id of its thread, if it has one.
     thread: Option<ThreadId>,
     /// Where `call` was made; empty if there is no call.
@@ -86,7 +86,7 @@ impl<'a> ChainStep<'a> {
             start: times.map(|(start, _)| start),
             end: times.map(|(_, end)| end),
             timing: command.map(|id| why.explain.analysis().clock.quality(id)),
-            call,
+            call: call.map(|call| model.call_number(call)),
             thread: why.explain.thread_of(node),
             site: call.map(|call| Site::of_call(model, call)).unwrap_or_default(),
             edge: step.last.map(|last| last.kind.name()),

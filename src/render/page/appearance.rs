@@ -61,6 +61,7 @@ impl<'a> Appearance<'a> {
             Part::DeviceBusy { command, .. } => ("device busy", "queue", Item::Command(command)),
             Part::Launch(id) => ("driver latency", "driver", Item::Command(id)),
             Part::Wake(wait) => ("driver latency", "driver", waiting(wait)),
+            Part::Polling(wait) => ("polling", "blocked", waiting(wait)),
             Part::Notify(id) => ("driver latency", "driver", Item::Callback(id)),
             Part::Untimed(wait) => ("commands without times", "blocked", waiting(wait)),
         };
@@ -81,7 +82,7 @@ fn call_style(items: Items, id: CallId) -> &'static str {
     match function.action() {
         _ if function.is_build() => "build",
         Action::Wait => "blocked",
-        Action::Enqueue(_) | Action::Free
+        Action::Enqueue(_) | Action::Free | Action::Query
             if model.waits.binary_search_by_key(&id, |wait| wait.call).is_ok() =>
         {
             "blocked"

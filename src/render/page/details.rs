@@ -26,6 +26,10 @@ pub fn write<'a>(
         Coding::Plain,
         calls().map(|it| it.result().unwrap_or(0).into()),
     )?;
+    let numbers = model.calls.indices().map(|id| model.call_number(id) as i64);
+    columns.column("calls.number", Coding::Delta, numbers)?;
+    let folded = model.calls.indices().map(|id| model.fold(id).map_or(0, |it| it.folded as i64));
+    columns.column("calls.folded", Coding::Plain, folded)?;
     write_links(items, columns)?;
     write_why(items, explain, columns)?;
 

@@ -6,7 +6,6 @@ use super::meta::{
 };
 use crate::check;
 use crate::explain::{Basis, Explain, LineCost, Report, Statistics};
-use crate::graph::EdgeKind;
 use crate::model::{Model, Ns, QueueId};
 use crate::render::advice;
 use crate::render::report::Results;
@@ -111,13 +110,13 @@ fn title(items: Items) -> String {
 }
 
 fn counts(items: Items) -> String {
-    let Model { contexts, queues, commands, calls, .. } = items.model;
+    let Model { contexts, queues, commands, .. } = items.model;
     let counts = [
         counted(contexts.len(), "context"),
         counted(queues.len(), "queue"),
         counted(commands.len(), "command"),
         counted(items.analysis.graph.cross_queue_edges(), "cross-queue edge"),
-        counted(calls.len(), "call"),
+        counted(items.model.call_count(), "call"),
     ];
     counts.join(" · ")
 }
@@ -148,11 +147,10 @@ fn shares<'a>(items: Items<'a>, explain: &Explain, report: &Report) -> Vec<Share
 /// Which queue waits on which, and how many waits of the host each queue holds up.
 fn queue_waits(items: Items) -> Vec<QueueWait> {
     let (model, graph) = (items.model, &items.analysis.graph);
-    let blocking =
-        graph.edges().filter(|edge| edge.kind == EdgeKind::HostWait).filter_map(|edge| {
-            let Item::Command(id) = items.of_node(graph.node(edge.from))? else { return None };
-            Some((model.commands[id].queue, edge.to))
-        });
+    let blocking = graph.edges().filter(|edge| edge.kind.ends_wait()).filter_map(|edge| {
+        let Item::Command(id) = items.of_node(graph.node(edge.from))? else { return None };
+        Some((model.commands[id].queue, edge.to))
+    });
     let blocking = Vec::from_iter(BTreeSet::from_iter(blocking));
     let host =
         blocking.chunk_by(|one, other| one.0 == other.0).map(|all| (all[0].0, None, all.len()));

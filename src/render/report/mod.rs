@@ -17,7 +17,7 @@ use super::{advice, findings};
 use crate::Analysis;
 use crate::check::{Checked, Severity};
 use crate::clock::DeviceClock;
-use crate::explain::{Basis, Category, Report};
+use crate::explain::{Basis, Bottleneck, Category, Report};
 use crate::model::Model;
 
 /// The lines of one screen.
@@ -91,10 +91,11 @@ impl Results<'_> {
         let error = self.checked.findings.iter().find(|it| it.severity == Severity::Error);
         match (&self.report.hang, error) {
             (Some(hang), _) => {
-                text = format!(
-                    "The run ended in a hang: {}. Up to its last enqueue: {text}",
-                    hang.message
-                )
+                // A loop that polls has an end in time, and the span reaches that far.
+                let is_in_span = self.report.verdict.bottleneck == Bottleneck::Wait
+                    && hang.places.iter().any(|it| self.model().polls_in_vain(it.call));
+                let until = if is_in_span { "" } else { "Up to its last enqueue: " };
+                text = format!("The run ended in a hang: {}. {until}{text}", hang.message)
             }
             (None, Some(error)) => {
                 text += &format!(" But first mend the {} below.", error.kind.name())

@@ -2,7 +2,7 @@
 
 use super::phases;
 use crate::explain::{Bottleneck, Category, Cause, Chief, Cost, CpuUse, Report, WaitLine};
-use crate::model::{Function, Kind, Model, NameId, SiteId};
+use crate::model::{Function, Kind, Model, NameId, SiteId, wait_name};
 use crate::place::MadeBy;
 use crate::render::terminal::{percent, place};
 use crate::render::words::{ThreadIds, counted, duration, listed};
@@ -116,6 +116,8 @@ pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         },
         Cause::Callback(_) => format!("host code{state} in the callback"),
         Cause::Calls(function, _) => format!("time in {}", function.name()),
+        Cause::LatePoll(_) => "pauses before the next poll".into(),
+        Cause::PollingInVain(_) => "polling for work that was not done".into(),
         Cause::Recording => "clweave's own time".into(),
         Cause::Latency => "driver latency".into(),
         Cause::Unflushed(_) => "commands held until a flush".into(),
@@ -125,7 +127,7 @@ pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         Cause::RebuiltLaunch(name) => format!("recompiling kernel {}", model.shown_name(name)),
         Cause::Load(_) => "loading the driver".into(),
         Cause::FirstLaunch(name) => format!("first launch of {}", model.shown_name(name)),
-        Cause::Untimed(function, _) => format!("blocked in {}", function.name()),
+        Cause::Untimed(function, _) => format!("blocked in {}", wait_name(function)),
     }
 }
 
@@ -187,7 +189,7 @@ pub(super) fn wait_state(line: &WaitLine) -> Option<String> {
 
 fn calls_at(model: &Model, lines: &[(Function, SiteId)]) -> String {
     let call = |&(function, site): &(Function, SiteId)| {
-        format!("{} at {}", function.name(), place(&model.sites[site]))
+        format!("{} at {}", wait_name(function), place(&model.sites[site]))
     };
     let lead = if lines.len() > 1 { "blocking in " } else { "" };
     format!("{lead}{}", listed(lines.iter().map(call)))

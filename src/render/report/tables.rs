@@ -128,10 +128,11 @@ impl Results<'_> {
     pub(super) fn waits(&self, out: &mut Printout, rows: usize) {
         let row = |it: &WaitLine| {
             let (site, state) = (place(&self.model().sites[it.site]), sentences::wait_state(it));
+            let polls = it.function == crate::model::Function::clGetEventInfo;
             vec![
-                it.function.name().into(),
+                format!("{}{}", it.function.name(), if polls { " loop" } else { "" }),
                 number(it.waits.len()),
-                blocked(it.blocked, it.never_returned, it.waits.len() > it.never_returned),
+                blocked(it.blocked, it.never_returned, polls || it.waits.len() > it.never_returned),
                 site,
                 state.unwrap_or_default(),
             ]

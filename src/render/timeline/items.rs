@@ -116,7 +116,7 @@ impl<'a> Items<'a> {
     pub fn id(self, item: Item) -> String {
         match item {
             Item::Command(id) => self.model.label(id).to_string(),
-            Item::Call(id) => format!("call {id}"),
+            Item::Call(id) => format!("call {}", self.model.call_number(id)),
             Item::Callback(id) => format!("callback {id}"),
             Item::UserEvent(id) => format!("user event {id}"),
             Item::UnknownEvent(id) => format!("unknown event {id}"),
@@ -152,7 +152,11 @@ impl<'a> Items<'a> {
                 let call = &model.calls[id];
                 let failed = call.result().is_some_and(|result| result != 0)
                     && model.failures.binary_search_by_key(&id, |failure| failure.call).is_ok();
-                failed_if(failed, on(call.thread, call.start, call.end()))
+                let end = model.fold(id).map(|fold| fold.end).or(call.end());
+                failed_if(
+                    failed,
+                    on(call.thread, call.start, end.filter(|_| !model.never_returned(id))),
+                )
             }
             Item::Callback(id) => {
                 let callback = &model.callbacks[id];

@@ -88,6 +88,7 @@ impl LinkKind {
             EdgeKind::QueueOrder => Self::QueueOrder,
             EdgeKind::Enqueue => Self::Enqueue,
             EdgeKind::HostWait => Self::HostWait,
+            EdgeKind::Polled => Self::Poll,
             EdgeKind::Callback => Self::Callback,
             EdgeKind::Observed if matches!(to, Node::Poll(_)) => Self::Poll,
             EdgeKind::Observed => Self::Observed,

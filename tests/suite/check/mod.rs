@@ -13,6 +13,7 @@ mod lifetimes;
 mod memory;
 mod order;
 mod output;
+mod polling;
 mod races;
 mod random;
 mod reported;

@@ -10,7 +10,8 @@ use super::state::{Callback, Command, Event, STEP, Scenario};
 use clweave::trace::{Frame, Language};
 use clweave::wire::{Action, ArgumentUse, Function, Function::*, Kind, Object, Role, Timing};
 use opencl_sys::{
-    CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+    CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
 };
 
 /// What a call has done by the time it returns.
@@ -40,6 +41,9 @@ impl<'a> Scenario<'a> {
         self.register(&mut arguments, words);
         if let Some(place) = function.position(Role::EventOut) {
             arguments.values[place].numbers = vec![target.is_some().into()];
+        }
+        if function == clGetEventInfo && arguments.get(Role::Param) == 0 {
+            arguments.values[1].numbers = vec![CL_EVENT_COMMAND_EXECUTION_STATUS.into()];
         }
         self.record(Record::Enter { function, site, arguments: arguments.values.clone() });
         facts::within(words)?.into_iter().for_each(|record| self.record(record));

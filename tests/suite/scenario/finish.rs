@@ -5,6 +5,7 @@ use super::run::{self, Output, Record};
 use super::schedule::{NEVER, Times};
 use super::state::{Command, Process, Scenario, Thread};
 use clweave::trace::Ending;
+use clweave::wire::{Function, POLL_PERIOD_NS, Tag};
 use opencl_sys::CL_QUEUED;
 
 /// How long after its end the recorder reads a command that no wait follows.
@@ -105,17 +106,21 @@ impl Thread<'_> {
                 }));
             }
         }
-        let mut records = Vec::new();
+        let (mut records, mut cpu_time_due) = (Vec::new(), 0);
         for (moment, record) in self.records {
             let now = times[moment];
+            let busy = self.busy.iter();
+            let busy = busy.map(|&[from, to]| times[to].min(now).saturating_sub(times[from]));
             if let (Some(thread), Record::Enter { .. } | Record::Exit { .. }) = (sampled, &record) {
-                let busy = self
-                    .busy
-                    .iter()
-                    .map(|&[from, to]| times[to].min(now).saturating_sub(times[from]));
-                records.push((now, Record::Sample { thread, cpu_time: busy.sum() }));
+                records.push((now, Record::Sample { thread, cpu_time: busy.clone().sum() }));
             }
+            let is_poll =
+                matches!(record, Record::Enter { function: Function::clGetEventInfo, .. });
             records.push((now, record));
+            if is_poll && now >= cpu_time_due {
+                cpu_time_due = now.saturating_add(POLL_PERIOD_NS);
+                records.push((now, Record::Fact(Tag::PollCpuTime, vec![busy.sum()])));
+            }
         }
         run::Thread { name: self.name, records }
     }

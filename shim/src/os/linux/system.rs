@@ -97,3 +97,8 @@ pub(super) fn overwrite(words: &[(usize, usize)]) {
         }
     }
 }
+
+/// The nanoseconds for which this thread has run.
+pub fn thread_cpu_time() -> u64 {
+    super::machine::read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}

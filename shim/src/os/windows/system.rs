@@ -2,7 +2,7 @@
 
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::ptr::null_mut;
-use windows_sys::Win32::Foundation::{GetLastError, HANDLE, LocalFree, SetLastError};
+use windows_sys::Win32::Foundation::{FILETIME, GetLastError, HANDLE, LocalFree, SetLastError};
 use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
 use windows_sys::Win32::System::SystemInformation::GetTickCount64;
 use windows_sys::Win32::System::Threading::*;
@@ -36,6 +36,17 @@ pub fn thread_ids() -> (u64, u64) {
     // SAFETY: no precondition.
     let id = unsafe { GetCurrentThreadId() }.into();
     (id, id)
+}
+
+/// The nanoseconds for which this thread has run, in steps of the scheduler's tick.
+pub fn thread_cpu_time() -> u64 {
+    let mut times = [FILETIME { dwLowDateTime: 0, dwHighDateTime: 0 }; 4];
+    let [created, exited, kernel, user] = &mut times;
+    // SAFETY: each is a place for an answer.
+    unsafe { GetThreadTimes(GetCurrentThread(), created, exited, kernel, user) };
+    let steps =
+        |time: &FILETIME| u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime);
+    (steps(kernel) + steps(user)) * 100
 }
 
 /// What `SetThreadDescription` last set; else the program's name, as on Linux.

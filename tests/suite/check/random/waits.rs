@@ -38,10 +38,13 @@ fn taking_out_needless_waits_adds_no_hazard() {
     let model = record(Driver::Test, "off", &programs, seeds.start).succeeded().model();
     let graph = Graph::new(&model);
 
+    let blocks = |&wait: &WaitId| model.poll_loop(model.waits[wait].call).is_none();
+    let blocking = Vec::from_iter(model.waits.indices().filter(blocks));
+
     let (mut first, mut purposes, mut busy) = (0, BTreeMap::<_, usize>::new(), 0);
     for (seed, program) in seeds.zip(&programs) {
         let steps = (0..program.steps.len()).filter(|&at| program.steps[at].action.blocks());
-        let waits: Vec<_> = steps.zip((first..).map(WaitId::new)).collect();
+        let waits: Vec<_> = steps.zip(blocking[first..].iter().copied()).collect();
         first += waits.len() + CLOSING_WAITS;
         let judge = |chosen: &[(usize, WaitId)]| {
             let (steps, ids): (Vec<_>, Vec<_>) = chosen.iter().copied().unzip();
@@ -75,7 +78,7 @@ fn taking_out_needless_waits_adds_no_hazard() {
         }
         judge(&needless);
     }
-    assert_eq!(model.waits.len(), first);
+    assert_eq!(blocking.len(), first);
     for purpose in [Purpose::Needless, Purpose::Orders, Purpose::Protects, Purpose::Delivers] {
         assert!(purposes[&purpose] >= 10, "{purposes:?}");
     }

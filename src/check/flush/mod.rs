@@ -1,21 +1,27 @@
 //! `missing-flush`: the host blocked on work that depends on a queue nobody flushed.
 
+mod polls;
+
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind};
 use crate::graph::{EdgeKind, Node, NodeId};
-use crate::model::{CallId, CommandId, Event, Function, Model, Ns};
+use crate::model::{CallId, CommandId, Event, Function, Model, Ns, wait_name};
 use rustc_hash::FxHashSet;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
+    let mut counted = FxHashSet::default();
+    let mut findings = across_queues(facts, &mut counted);
+    findings.extend(polls::find(facts, &mut counted));
+    findings.extend(behind_callbacks(facts, counted));
+    findings
+}
+
+fn across_queues(facts: &Facts, counted: &mut FxHashSet<CommandId>) -> Vec<Finding> {
     let (model, graph) = (facts.model, facts.graph);
-    if graph.cross_queue_edges() == 0
-        && model.semaphore_uses.is_empty()
-        && model.user_events.is_empty()
-    {
+    if graph.cross_queue_edges() == 0 && model.semaphore_uses.is_empty() {
         return Vec::new();
     }
     let mut tally = Tally::new();
-    let mut counted = FxHashSet::default();
     for (waiter, command) in model.commands.iter_enumerated() {
         let Some(wait) = graph.covering_wait(waiter).map(|wait| model.waits[wait].call) else {
             continue;
@@ -34,9 +40,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             }
         }
     }
-    let mut findings = tally.findings;
-    findings.extend(behind_callbacks(facts, counted));
-    findings
+    tally.findings
 }
 
 /// The host blocked on a user event that a callback sets, and the callback's command is unflushed.
@@ -75,7 +79,7 @@ fn first_wait_released(facts: &Facts, callback: NodeId) -> Option<(CallId, CallI
     let waits = sets.flat_map(|set| graph.outgoing(set)).filter_map(|edge| {
         let wait = match (edge.kind, graph.node(edge.to)) {
             (EdgeKind::UserEvent, Node::Command(waiter)) => graph.covering_wait(waiter)?,
-            (EdgeKind::HostWait, Node::WaitReturn(wait)) => wait,
+            (kind, Node::WaitReturn(wait)) if kind.ends_wait() => wait,
             _ => return None,
         };
         Some((model.waits[wait].call, graph.node(edge.from).call(model)?))
@@ -86,16 +90,28 @@ fn first_wait_released(facts: &Facts, callback: NodeId) -> Option<(CallId, CallI
 fn is_polled_before(facts: &Facts, command: CommandId, wait: CallId) -> bool {
     let (model, graph) = (facts.model, facts.graph);
     let mut after = graph.outgoing(graph.command(command)).map(|edge| graph.node(edge.to));
-    after.any(|node| matches!(node, Node::Poll(poll) if model.polls[poll].call < wait))
+    after.any(|node| match node {
+        Node::Poll(poll) => model.polls[poll].call < wait,
+        Node::WaitReturn(id) => {
+            model.waits[id].call < wait && model.poll_loop(model.waits[id].call).is_some()
+        }
+        _ => false,
+    })
 }
 
 /// Whether a command was flushed in time for a wait. Another thread's `clFlush` counts even if the
-/// driver was quicker, because a lazier driver would have waited for it.
+/// driver was quicker, because a lazier driver would have waited for it. A thread that polls
+/// may be only watching, so for that the other's waits count too.
 fn is_flushed_for(model: &Model, command: CommandId, wait: CallId) -> bool {
     let wait = &model.calls[wait];
+    let is_poll = wait.function == Function::clGetEventInfo;
+    let may_come_later = |function| match function {
+        Function::clFlush => true,
+        other => is_poll && other != Function::clReleaseCommandQueue,
+    };
     model.flush_of(command).map(|flush| &model.calls[flush]).is_some_and(|flush| {
         flush.start < wait.end().unwrap_or(Ns::MAX)
-            || flush.thread != wait.thread && flush.function == Function::clFlush
+            || flush.thread != wait.thread && may_come_later(flush.function)
     })
 }
 
@@ -103,20 +119,25 @@ fn unflushed(facts: &Facts, producer: CommandId, wait: CallId) -> Finding {
     let queue = facts.model.commands[producer].queue;
     let message = format!(
         "{} blocks on work that needs {}, but nothing flushed {queue}",
-        facts.function(wait),
+        wait_name(facts.model.calls[wait].function),
         facts.describe(producer)
     );
-    let cure = match facts.library_with_queue(producer) {
+    let help =
+        cure(facts, producer, "blocking") + "; a driver that submits only when flushed hangs here";
+    Finding::new(FindingKind::MissingFlush, message, help)
+        .at(facts.call(producer), format!("enqueued on {queue} and not flushed"))
+        .about([producer])
+}
+
+fn cure(facts: &Facts, producer: CommandId, waiting: &str) -> String {
+    let queue = facts.model.commands[producer].queue;
+    match facts.library_with_queue(producer) {
         Some(via) => format!(
             "{via} leaves a library's queue unflushed: flush it if the library offers a way, or \
              else tell its authors"
         ),
-        None => format!("call clFlush on {queue} before blocking"),
-    };
-    let help = cure + "; a driver that submits only when flushed hangs here";
-    Finding::new(FindingKind::MissingFlush, message, help)
-        .at(facts.call(producer), format!("enqueued on {queue} and not flushed"))
-        .about([producer])
+        None => format!("call clFlush on {queue} before {waiting}"),
+    }
 }
 
 fn describe(facts: &Facts, producer: CommandId, waiter: CommandId, wait: CallId) -> Finding {
