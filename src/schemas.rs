@@ -4,7 +4,7 @@ use crate::doctor::Diagnosis;
 use crate::graph::NodeLabel;
 use crate::model::*;
 use crate::render::export::Export;
-use crate::render::json::{Chain, Check, Comparison, Report, Reports, WhatIf};
+use crate::render::json::{Calls, Chain, Check, Comparison, Report, Reports, WhatIf};
 use crate::render::page::Meta;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -96,6 +96,7 @@ fn the_published_schemas_are_up_to_date() {
         ("whatif", schema::<WhatIf>("whatif --json")),
         ("diff", schema::<Comparison>("diff --json")),
         ("check", schema::<Check>("check --json")),
+        ("calls", schema::<Calls>("calls --json")),
         ("doctor", schema::<Diagnosis>("doctor --json")),
         ("export", schema::<Export>("export --format json")),
     ];

@@ -4,6 +4,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod arguments;
+mod calls;
 mod check;
 mod demo;
 mod diff;
@@ -57,6 +58,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Find races, crashes, hangs, missing flushes, errors and leaks, each with its source line
     Check(check::Arguments),
+    /// List the OpenCL calls, with their arguments, results, objects and lines
+    Calls(calls::Arguments),
     /// Write the timeline as one HTML file, and open it
     View(view::Arguments),
     /// Write a trace as JSON or CSV, or for Perfetto, Chrome or Graphviz
@@ -88,6 +91,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Whatif(arguments) => whatif::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Calls(arguments) => calls::run(arguments),
         Command::View(arguments) => view::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Record(arguments) => record::run(arguments),

@@ -7,6 +7,7 @@ use crate::model::Model;
 use crate::place::{Corrections, Pattern};
 use crate::render::width::Width;
 use crate::render::words::printable;
+use crate::trace::Trace;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -63,24 +64,42 @@ fn for_sharing(mut model: Model, with_arguments: bool) -> Model {
     model
 }
 
+/// Reads a trace for a command that goes through its records again, and needs no analysis.
+pub fn open_records(path: &Path, owners: &Owners) -> anyhow::Result<(Trace, Model)> {
+    let (trace, model) = read(path, owners)?;
+    warn(path, model.diagnostics.warnings());
+    Ok((trace, model))
+}
+
 fn open_with<T>(
     path: &Path,
     owners: &Owners,
     analyse: impl FnOnce(Model) -> (Analysis, T),
 ) -> anyhow::Result<(Analysis, T)> {
+    let (_, model) = read(path, owners)?;
+    let (analysis, more) = with_spinner("ordering commands and fitting clocks", || analyse(model));
+    warn(path, analysis.warnings());
+    Ok((analysis, more))
+}
+
+fn read(path: &Path, owners: &Owners) -> anyhow::Result<(Trace, Model)> {
     let name = printable(&path.to_string_lossy());
-    let mut model = with_spinner(&format!("reading {name}"), || Model::open(path))?;
+    let (trace, mut model) = with_spinner(&format!("reading {name}"), || {
+        let trace = Trace::open(path)?;
+        Model::build(&trace, &|_, _| {}).map(|model| (trace, model))
+    })?;
     let corrections = Corrections { library: owners.library.clone(), mine: owners.mine.clone() };
     model.correct_places(&corrections);
-    for (flag, pattern) in corrections.unmatched(&model.sites.raw) {
-        let pattern = printable(&pattern.to_string());
-        say(&format!("warning: {name}: {flag} '{pattern}' matches no file, module or function"));
-    }
-    let (analysis, more) = with_spinner("ordering commands and fitting clocks", || analyse(model));
-    for warning in analysis.warnings() {
-        say(&format!("warning: {name}: {warning}"));
-    }
-    Ok((analysis, more))
+    let unmatched = corrections.unmatched(&model.sites.raw).into_iter();
+    warn(
+        path,
+        unmatched.map(|(flag, it)| format!("{flag} '{it}' matches no file, module or function")),
+    );
+    Ok((trace, model))
+}
+
+fn warn(path: &Path, warnings: impl IntoIterator<Item = String>) {
+    warnings.into_iter().for_each(|it| say(&format!("warning: {}: {it}", path.display())));
 }
 
 /// Does some work that prints nothing. If it takes long, a terminal shows that it goes on.

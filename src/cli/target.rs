@@ -252,7 +252,7 @@ fn id_ranges(model: &Model) -> String {
     }))
 }
 
-fn listed(choices: impl IntoIterator<Item: ToString>) -> String {
+pub fn listed(choices: impl IntoIterator<Item: ToString>) -> String {
     let mut choices = choices.into_iter();
     let few = Vec::from_iter(choices.by_ref().take(CHOICES).map(|it| it.to_string())).join(", ");
     match choices.count() {

@@ -11,6 +11,7 @@ mod facts;
 mod folded;
 mod host;
 mod ids;
+pub(crate) mod log;
 mod misuse;
 mod names;
 mod namesakes;
@@ -164,7 +165,7 @@ impl Model {
 
     /// Works out the objects of a trace that is already open.
     pub(crate) fn build(trace: &Trace, progress: Progress) -> Result<Self, crate::trace::Error> {
-        build::build(trace, progress)
+        build::replay(trace, progress, &mut ())
     }
 
     /// Whether calls are missing, or may be. The `diagnostics` say why.

@@ -1,6 +1,7 @@
 //! Turns results into text, JSON and files. It never knows how a result was found.
 
 mod advice;
+pub mod calls;
 pub mod change;
 mod destination;
 mod diagnostic;

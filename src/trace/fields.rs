@@ -14,7 +14,7 @@ pub fn split_record(bytes: &[u8]) -> Option<(u8, &[u8], usize)> {
 }
 
 /// What a chunk's fields are relative to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Bases {
     handles: [u64; HandleType::COUNT],
     device_time: u64,
@@ -61,6 +61,11 @@ pub fn take_time(bytes: &mut &[u8]) -> u64 {
 impl<'a> Fields<'a> {
     pub fn new(bytes: &'a [u8], bases: &'a mut Bases) -> Self {
         Self { bytes, bases }
+    }
+
+    /// Reads a copy, and leaves these fields and what later ones count from as they are.
+    pub fn peek(&self, read: impl FnOnce(&mut Fields)) {
+        read(&mut Fields::new(self.bytes, &mut self.bases.clone()))
     }
 
     pub fn is_empty(&self) -> bool {

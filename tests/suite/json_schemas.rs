@@ -6,7 +6,7 @@ use crate::tests::json_shapes::answers;
 use serde_json::Value;
 use std::process::Command;
 
-fn faults(schema: &str, documents: &[Value]) -> String {
+pub fn faults(schema: &str, documents: &[Value]) -> String {
     faults_by(&repository(&format!("docs/schemas/{schema}.json")), documents)
 }
 

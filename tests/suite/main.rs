@@ -20,6 +20,7 @@ mod tests {
     pub mod api_table;
     pub mod apps;
     pub mod callbacks;
+    pub mod calls;
     pub mod check;
     pub mod children;
     pub mod clocks;

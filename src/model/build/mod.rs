@@ -22,6 +22,9 @@ mod programs;
 mod settings;
 mod unknown_calls;
 mod waits;
+mod watch;
+
+pub use watch::{Meanings, ThreadKey, Watcher};
 
 use super::*;
 use crate::diagnostic::ModelNote;
@@ -126,7 +129,12 @@ where
         .unwrap_or_else(|| *ids.entry(value.to_owned()).or_insert(table.push(value.to_owned())))
 }
 
-pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
+/// If the watcher has seen enough, it stops and the model is empty.
+pub fn replay(
+    trace: &Trace,
+    progress: Progress,
+    watcher: &mut impl Watcher,
+) -> Result<Model, Error> {
     let mut builder = Builder::new(trace);
     let mut threads: Vec<_> =
         trace.streams().map(|stream| (Cursor::new(&stream), stream)).collect();
@@ -142,7 +150,10 @@ pub fn build(trace: &Trace, progress: Progress) -> Result<Model, Error> {
                 waiting.push(Reverse((now, index)));
                 break;
             }
-            builder.take_record(cursor, stream, now, &mut arguments);
+            builder.take_record(cursor, stream, now, &mut arguments, watcher);
+            if watcher.has_seen_enough() {
+                return Ok(Model::default());
+            }
             if stream.chunks_read > 0 {
                 done += std::mem::take(&mut stream.chunks_read);
                 progress(done, total);
@@ -268,8 +279,9 @@ impl<'a> Builder<'a> {
         stream: &mut Stream,
         now: Ns,
         arguments: &mut Arguments,
+        watcher: &mut impl Watcher,
     ) {
-        let functions = stream.functions;
+        let (functions, thread) = (stream.functions, (cursor.process, cursor.thread));
         let (tag, mut fields) = match stream.take() {
             Some(Item::Record(tag, fields)) => (tag, fields),
             Some(Item::Gap) => return self.lose(cursor),
@@ -283,6 +295,7 @@ impl<'a> Builder<'a> {
         match tag {
             Tag::Enter => match functions.row(fields.function()) {
                 Some(row) if arguments.read(row, &mut fields) => {
+                    watcher.begins(thread, arguments, Meanings(self, cursor.process));
                     if !self.fold(cursor, arguments, stream) {
                         self.enter(cursor, arguments, stream)
                     }
@@ -290,7 +303,10 @@ impl<'a> Builder<'a> {
                 Some(row) => self.enter_unknown(cursor, row, &mut stream.enqueues),
                 None => self.lose(cursor),
             },
-            Tag::Exit => self.exit(cursor, &mut fields),
+            Tag::Exit => {
+                watcher.returns(thread, &fields, Meanings(self, cursor.process));
+                self.exit(cursor, &mut fields)
+            }
             Tag::Outcome => self.outcome(cursor, &mut fields),
             _ => self.rare_record(cursor, tag, &mut fields),
         }

@@ -4,6 +4,7 @@
 //! The schemas in `docs/schemas` derive from these types, and their descriptions from the doc
 //! comments. So write those for a user of the JSON.
 
+mod calls;
 mod check;
 mod diff;
 mod report;
@@ -14,6 +15,9 @@ mod waits;
 mod whatif;
 mod why;
 
+pub(crate) use calls::Call;
+#[cfg(test)]
+pub(crate) use calls::Calls;
 pub(crate) use check::Check;
 pub(crate) use diff::Comparison;
 pub(crate) use report::{Report, Reports, TraceReport};

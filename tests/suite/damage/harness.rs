@@ -67,11 +67,25 @@ pub fn repack(opened: Result<Trace, Error>, with_outputs: bool) {
     let (Ok(trace), mut packed) = (opened, Vec::new()) else { return };
     let model = Model::build(&trace, &|_, _| {}).unwrap();
     if with_outputs {
+        list_calls(&trace, &model);
         exercise(&Analysis::new(model));
     }
     trace.pack(&mut packed, &|_, _| {}).unwrap();
     let again = Trace::from_bytes(packed).expect("the reader takes what the writer wrote");
     assert_eq!(again.census().calls, trace.census().calls);
+}
+
+/// The log stands for every call once.
+fn list_calls(trace: &Trace, model: &Model) {
+    use clweave::model::log::{Objects, Selection, for_each};
+    let (lines, mut count) = (clweave::render::calls::Lines::new(model, ThreadIds::Os), 0);
+    let all = Selection { accepts: &|_| true, objects: &[], until: i64::MAX, folds_polls: true };
+    let listed = for_each(trace, &Objects::new(model), all, |line| {
+        lines.of(&line);
+        count += line.count as usize;
+        Ok(())
+    });
+    assert_eq!(listed.ok().map(|()| count), Some(model.call_count()));
 }
 
 /// Runs every analysis and writes every output.

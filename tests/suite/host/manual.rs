@@ -4,12 +4,13 @@ use super::assert_has;
 use crate::support::{CLWEAVE, succeed};
 use std::process::Command;
 
-const COMMANDS: [&str; 13] = [
+const COMMANDS: [&str; 14] = [
     "record",
     "report",
     "why",
     "whatif",
     "check",
+    "calls",
     "diff",
     "view",
     "export",
