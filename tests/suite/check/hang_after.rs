@@ -5,12 +5,12 @@ use crate::support::{CLWEAVE, Driver, program};
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-#[test]
-fn a_blocked_call_is_explained_once_while_the_program_runs_on() {
+/// What `record` says of a program that waits for a user event until its input is closed.
+pub fn said_while_blocked(driver: Driver, source: &str, mode: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
-    let mut command = Driver::Pocl.command(CLWEAVE);
+    let mut command = driver.command(CLWEAVE);
     command.current_dir(&folder).args(["record", "--hang-after", "0.2", "--"]);
-    command.arg(program("programs/check/faults.c")).arg("blocked_until_input");
+    command.arg(program(source)).arg(mode);
     let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
 
     // The program stays blocked until the explanation has been read.
@@ -22,6 +22,12 @@ fn a_blocked_call_is_explained_once_while_the_program_runs_on() {
         }
     }
     assert!(child.wait().unwrap().success(), "{said}");
+    said
+}
+
+#[test]
+fn a_blocked_call_is_explained_once_while_the_program_runs_on() {
+    let said = said_while_blocked(Driver::Pocl, "programs/check/faults.c", "blocked_until_input");
     let gate = format!("faults.c:{}", marked_line("faults.c", "gate"));
     assert_says(&said, &["has been in clFinish", "is not set yet", &gate, "fill q0#0", "recorded"]);
     assert_eq!(said.matches("error[hang]").count(), 1, "{said}");

@@ -1,12 +1,9 @@
 //! Loops that poll an event's status, in real processes. `tests/suite/polling.rs` has the scenarios.
 
+use super::hang_after::said_while_blocked;
 use super::{assert_says, findings, outlines, scene, words};
-use crate::support::{
-    CLWEAVE, Driver, Recording, marked, program, record_with, repository, test_on, tools,
-};
+use crate::support::{Driver, Recording, marked, program, record_with, repository, test_on, tools};
 use serde_json::Value;
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 
 const CASE: &str = "cases/poll_unflushed.c";
 const POLLS: &str = "programs/check/polls.c";
@@ -77,21 +74,7 @@ fn pyopencl_polls_at_its_own_line() {
 
 #[test]
 fn hang_after_notices_a_program_that_only_polls() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut command = Driver::Test.command(CLWEAVE);
-    command.current_dir(&folder).args(["record", "--hang-after", "0.2", "--"]);
-    command.arg(program(POLLS)).arg("input");
-    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-
-    // The program polls until the explanation has been read.
-    let mut said = String::new();
-    for line in BufReader::new(child.stderr.take().unwrap()).lines() {
-        said = format!("{said}{}\n", line.unwrap());
-        if said.contains("help: call clSetUserEventStatus") {
-            child.stdin.take();
-        }
-    }
-    assert!(child.wait().unwrap().success(), "{said}");
+    let said = said_while_blocked(Driver::Test, POLLS, "input");
     let [gate, poll] = ["gate", "poll"].map(|mark| marked(POLLS, mark));
     assert_says(&said, &["has been in the clGetEventInfo loop", "is not set yet", &gate, &poll]);
     assert_eq!(said.matches("error[hang]").count(), 1, "{said}");
