@@ -58,7 +58,8 @@ export class Trace {
   /** `q2#41`, `call 9` or `user event 0`. @param {number} item */
   id(item) {
     if (this.isCommand(item)) return `q${this.queue[item]}#${this.indexInQueue[item]}`;
-    if (item < this.firstOther) return `call ${this.columns.integers("calls.number")[item - this.firstCall]}`;
+    if (item < this.firstOther)
+      return `call ${this.columns.integers("calls.number")[item - this.firstCall]}`;
     return this.other(item).id;
   }
 
