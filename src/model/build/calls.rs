@@ -246,13 +246,8 @@ impl Builder<'_> {
             (&OnReturn::Map(command, memory, flags), _) if kind == HandleType::POINTER => {
                 self.map(process, command, flags, memory, value)
             }
-            (OnReturn::Extension(name), _) => {
-                if self.unknown_extensions.insert(name.clone()) {
-                    self.model
-                        .unseen
-                        .functions
-                        .push(Unrecorded { lookup: call, name: name.clone() });
-                }
+            (OnReturn::Extension(name), _) if self.unknown_extensions.insert(name.clone()) => {
+                self.model.unseen.functions.push(Unrecorded { lookup: call, name: name.clone() });
             }
             (OnReturn::Nothing, Some(object))
                 if self.model.calls[call].function.action() == Action::Query =>

@@ -88,8 +88,8 @@ unsafe fn redirect(platform: *const *const usize) {
     let table = unsafe { *platform };
     let up_to = |last: Function| {
         Route::new(|function| match SLOTS[function as usize] {
-            // SAFETY: the table reaches at least to `last`.
             slot @ Some(index) if slot <= SLOTS[last as usize] => {
+                // SAFETY: the table reaches at least to `last`.
                 Some(unsafe { *table.add(index) }).filter(|&entry| entry != TAG).unwrap_or(0)
             }
             _ => 0,
