@@ -4,8 +4,10 @@
 //! A change is only written down. Whether the program had the right to make it is for `check` to
 //! judge, so a watch that outlives its write costs time and raises no alarm.
 
+mod pending;
 mod source;
 
+pub use pending::Command;
 pub use source::{Contents, Source};
 
 use crate::call::Call;
@@ -14,14 +16,10 @@ use crate::process::Process;
 use crate::thread::Thread;
 use crate::wire::{Action, Kind, Notice, Object, Role, Side, Tag};
 use crate::{clock, lock, os, process};
-use std::collections::VecDeque;
+use pending::{Done, Pending, Write};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-/// The most writes that are watched at once.
-const MOST_WATCHED: usize = 1024;
-/// A write is compared at this many waits, polls and callbacks that may be about other commands.
-const COMPARISONS: u64 = 4;
 /// Among how many of the newest writes a transfer looks for one with its own host pointer.
 const NEWEST: usize = 16;
 
@@ -33,36 +31,18 @@ pub enum Moment {
     Other,
 }
 
-struct Watch {
+struct HostMemory {
     source: Source,
     contents: Contents,
     /// The pointer that the program passed.
     pointer: u64,
-    command: Command,
-    in_order: bool,
-    /// `List::observations` at its enqueue.
-    since: u64,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Command {
-    pub queue: u64,
-    /// With `enqueue`, names it in the log.
-    pub thread: u32,
-    pub enqueue: u64,
-}
-
-#[derive(Default)]
-struct List {
-    /// Oldest first.
-    watches: VecDeque<Watch>,
-    /// Counts the waits, polls and callbacks, from which the program can learn that a write is done.
-    observations: u64,
-}
+type Watch = Write<HostMemory>;
 
 #[derive(Default)]
 pub struct Watches {
-    list: Mutex<List>,
+    list: Mutex<Pending<HostMemory>>,
     any: AtomicBool,
     last_polled: AtomicU64,
 }
@@ -88,22 +68,10 @@ impl RecentEvents {
 }
 
 impl Watch {
-    fn precedes(&self, later: Command) -> bool {
-        let own = self.command;
-        self.in_order
-            && (own.queue, own.thread) == (later.queue, later.thread)
-            && own.enqueue < later.enqueue
-    }
-
-    fn ends_by(&self, other: Command) -> bool {
-        self.precedes(other)
-            || (self.command.thread, self.command.enqueue) == (other.thread, other.enqueue)
-    }
-
     /// Records a change, and gives whether there was one.
     fn compare(&self, thread: &mut Thread, moment: Moment) -> bool {
-        let Some(now) = self.source.contents(thread.memory).filter(|&now| now != self.contents)
-        else {
+        let HostMemory { source, contents, .. } = self.data;
+        let Some(now) = source.contents(thread.memory).filter(|&now| now != contents) else {
             return false;
         };
         // Read after the memory, so that whatever let another thread change it comes earlier.
@@ -112,8 +80,8 @@ impl Watch {
             fields.time(seen);
             fields.command(self.command.thread, self.command.enqueue);
             fields.byte(false.into());
-            fields.number(self.source.start);
-            fields.number(self.source.length());
+            fields.number(source.start);
+            fields.number(source.length());
             fields.byte((now == Contents::Gone).into());
             fields.byte((moment == Moment::BeforeDriver).into());
         });
@@ -127,23 +95,20 @@ impl Watches {
         self.any.load(Relaxed)
     }
 
-    fn edit(&self, change: impl FnOnce(&mut List)) {
+    fn edit(&self, change: impl FnOnce(&mut Pending<HostMemory>)) {
         let _errno = os::Errno::keep();
         let mut list = lock(&self.list);
         change(&mut list);
-        self.any.store(!list.watches.is_empty(), Relaxed);
+        self.any.store(!list.is_empty(), Relaxed);
     }
 
     /// Compares the recent writes, and for the last time those that are `ending`.
-    fn compare(&self, thread: &mut Thread, moment: Moment, ending: impl Fn(&Watch) -> bool) {
-        self.edit(|List { watches, observations }| {
-            *observations += 1;
-            watches.retain(|watch| {
-                let last = ending(watch);
-                let changed = (last || *observations - watch.since <= COMPARISONS)
-                    && watch.compare(thread, moment);
-                !last && !changed
-            });
+    fn compare(&self, thread: &mut Thread, moment: Moment, ending: &[Done]) {
+        self.edit(|list| {
+            for &done in ending {
+                list.take(done, |watch| _ = watch.compare(thread, moment));
+            }
+            list.observe(|watch| watch.compare(thread, moment));
         });
     }
 }
@@ -151,7 +116,7 @@ impl Watches {
 /// Before a callback or a user event's new status, which may show that any command is done.
 pub fn compare_recent(thread: &mut Thread, moment: Moment) {
     if thread.process.watches.any() {
-        thread.process.watches.compare(thread, moment, |_| false);
+        thread.process.watches.compare(thread, moment, &[]);
     }
 }
 
@@ -162,16 +127,12 @@ pub fn before_wait(process: &Process, call: &Call) {
     }
     call.local.with(|thread| {
         if let Some(queue) = call.arguments.find(Role::Of(Object::Queue)) {
-            return process
-                .watches
-                .compare(thread, Moment::BeforeDriver, |watch| watch.command.queue == queue);
+            return process.watches.compare(thread, Moment::BeforeDriver, &[Done::Queue(queue)]);
         }
         let events = call.arguments.words(Role::List(Object::Event));
         let known = events.filter_map(|event| thread.recent_events.find(event));
-        let commands: Vec<_> = known.take(NEWEST).collect();
-        process.watches.compare(thread, Moment::BeforeDriver, |watch| {
-            commands.iter().any(|&it| watch.ends_by(it))
-        });
+        let done = Vec::from_iter(known.take(NEWEST).map(Done::Through));
+        process.watches.compare(thread, Moment::BeforeDriver, &done);
     });
 }
 
@@ -191,8 +152,8 @@ pub fn after_poll(process: &Process, call: &Call, complete: bool) {
         && let Some(command) =
             call.local.with(|it| it.recent_events.find(call.handle(Object::Event)))
     {
-        let done = |it: &Watch| if complete { it.ends_by(command) } else { it.precedes(command) };
-        process.watches.edit(|list| list.watches.retain(|watch| !done(watch)));
+        let done = if complete { Done::Through(command) } else { Done::Before(command) };
+        process.watches.edit(|list| list.take(done, drop));
     }
 }
 
@@ -205,26 +166,21 @@ pub fn before_enqueue(call: &Call) {
 }
 
 fn before_transfer(call: &Call, thread: &mut Thread) {
-    let watches = &thread.process.watches;
-    let follows =
-        |watch: &Watch| watch.in_order && watch.command.queue == call.handle(Object::Queue);
+    let (watches, queue) = (&thread.process.watches, call.handle(Object::Queue));
     if call.arguments.is_blocking() {
-        return watches.compare(thread, Moment::BeforeDriver, follows);
+        return watches.compare(thread, Moment::BeforeDriver, &[Done::InOrder(queue)]);
     }
     let [source, target] = [Side::Src, Side::Dst].map(|side| call.arguments.get(Role::Ptr(side)));
     let bytes = call.arguments.get(Role::Bytes);
     // A read overwrites the memory, and a later write of it is watched in this one's stead.
-    let is_replaced = |watch: &Watch| {
-        watch.pointer == target
-            || watch.pointer == source && follows(watch) && watch.source.length() <= bytes
+    let is_replaced = |Watch { data, in_order, command, .. }: &Watch| {
+        let follows = *in_order && command.queue == queue;
+        data.pointer == target || data.pointer == source && follows && data.source.length() <= bytes
     };
-    watches.edit(|List { watches, .. }| {
-        for index in (watches.len().saturating_sub(NEWEST)..watches.len()).rev() {
-            if is_replaced(&watches[index]) {
-                watches[index].compare(thread, Moment::BeforeDriver);
-                watches.remove(index);
-            }
-        }
+    watches.edit(|list| {
+        list.end_among_newest(NEWEST, |watch| {
+            is_replaced(watch).then(|| watch.compare(thread, Moment::BeforeDriver)).is_some()
+        });
     });
 }
 
@@ -252,21 +208,11 @@ fn watch(process: &Process, call: &Call, command: Command) {
             return process.notice(Notice::HostDataUnreadable, &[]);
         };
         let pointer = call.arguments.get(Role::Ptr(Side::Src));
-        process.watches.edit(|List { watches, observations }| {
-            if watches.len() == MOST_WATCHED
-                && let Some(oldest) =
-                    watches.pop_front().filter(|it| *observations - it.since < COMPARISONS)
-            {
+        let memory = HostMemory { source, contents, pointer };
+        process.watches.edit(|list| {
+            if let Some(oldest) = list.add(command, in_order, memory) {
                 oldest.compare(thread, Moment::Other);
             }
-            watches.push_back(Watch {
-                source,
-                contents,
-                pointer,
-                command,
-                in_order,
-                since: *observations,
-            });
         });
         process.watches.last_polled.store(0, Relaxed);
     });

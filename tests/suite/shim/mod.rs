@@ -8,6 +8,7 @@ pub mod files;
 mod host_data;
 mod lifecycle;
 mod old_glibc;
+mod pending;
 
 use crate::support::Recording;
 
