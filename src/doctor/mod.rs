@@ -144,7 +144,7 @@ fn check_metric(metric: &Metric) -> MetricCheck {
     let counters = metric.counters().into_iter().map(|counter| match counter.source() {
         CounterSource::Clock => "CLOCK_THREAD_CPUTIME_ID".into(),
         CounterSource::Usage => "getrusage".into(),
-        CounterSource::Hardware(_) | CounterSource::Software(_) => {
+        CounterSource::Hardware(_) | CounterSource::Cache(_) | CounterSource::Software(_) => {
             format!("perf:{}", counter.name())
         }
     });

@@ -116,10 +116,15 @@ fn unavailable(metric: &'static Metric, fault: Fault) -> Refusal {
     let needs = |wanted: fn(CounterSource) -> bool| {
         metric.counters().iter().any(|counter| wanted(counter.source()))
     };
+    let is_hardware = |it| matches!(it, CounterSource::Hardware(_) | CounterSource::Cache(_));
     let kind = |code| std::io::Error::from_raw_os_error(code).kind();
     let (cause, cure) = match fault {
         Fault::Refused(code) if kind(code) == ErrorKind::PermissionDenied => forbidden(),
-        Fault::Refused(_) if needs(|source| matches!(source, CounterSource::Hardware(_))) => (
+        Fault::Refused(_) if needs(is_hardware) && try_reading(&[Counter::Cycles]).is_ok() => (
+            "this processor has hardware counters, but none for that".into(),
+            "`clweave doctor` lists the metrics that it has".into(),
+        ),
+        Fault::Refused(_) if needs(is_hardware) => (
             "this machine has no hardware counter for it, as is usual in a virtual machine".into(),
             format!("run on real hardware or turn on the virtual PMU; {INSTEAD}"),
         ),

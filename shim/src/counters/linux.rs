@@ -1,7 +1,7 @@
 //! One thread's counters, from its clock, its resource usage and perf events.
 
 use super::Fault;
-use super::perf::Group;
+use super::perf::Events;
 use crate::wire::{Counter, CounterSource};
 
 /// The counters of the thread that opened it. Any thread may read them.
@@ -10,7 +10,7 @@ pub struct Reader {
     owner: libc::pthread_t,
     tid: libc::c_long,
     clock: libc::clockid_t,
-    perf: Option<Result<Group, Fault>>,
+    perf: Option<Result<Events, Fault>>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,13 +28,13 @@ impl Reader {
             libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock);
             (libc::pthread_self(), libc::syscall(libc::SYS_gettid))
         };
-        let perf = Group::open(counters.iter().map(|counter| counter.source()));
+        let perf = Events::open(counters.iter().map(|counter| counter.source()));
         Self { counters: counters.into(), owner, tid, clock, perf }
     }
 
     /// Gives each counter's running total, in order, with one system call for each source.
     pub fn read(&self, mut each: impl FnMut(Result<u64, Fault>)) {
-        let perf = self.perf.as_ref().map(|group| group.as_ref().map_err(|fault| *fault)?.read());
+        let perf = self.perf.as_ref().map(|events| events.as_ref().map_err(|fault| *fault)?.read());
         let (mut usage, mut member) = (None, 0);
         for counter in &self.counters {
             each(match counter.source() {
@@ -45,7 +45,9 @@ impl Reader {
                         _ => usage.faults,
                     })
                 }
-                CounterSource::Hardware(_) | CounterSource::Software(_) => {
+                CounterSource::Hardware(_)
+                | CounterSource::Cache(_)
+                | CounterSource::Software(_) => {
                     member += 1;
                     perf.unwrap_or(Err(Fault::Closed)).map(|values| values[member - 1])
                 }

@@ -1,4 +1,7 @@
-//! A thread's perf events, as one group: they count together, and one call reads them all.
+//! A thread's perf events, in groups: those of a group count together, and one call reads them all.
+//!
+//! A hybrid processor has a PMU for each kind of core, and an event counts on one kind only. There
+//! each PMU gets a group, and the groups are summed.
 
 use super::Fault;
 use crate::wire::{Counter, CounterSource};
@@ -8,31 +11,106 @@ use perf_event_open_sys::{ioctls, perf_event_open};
 
 const MOST: usize = Counter::ALL.len();
 
-pub struct Group(Vec<Event>);
+/// How much of a thread's time its groups may miss together, since they start one after another.
+const START_UP_NS: u64 = 1_000_000;
 
-impl Group {
+/// An event that is asked for.
+#[derive(Clone, Copy)]
+struct Wanted {
+    /// Where its count goes among those that are read.
+    index: usize,
+    kind: u32,
+    config: u64,
+}
+
+pub struct Events {
+    /// One for each kind of core. The only one, on most processors, holds the software events too.
+    of_cores: Vec<Group>,
+    software: Option<Group>,
+}
+
+impl Events {
     /// Starts counting on the calling thread. `None` if no source is a perf event.
     pub fn open(sources: impl Iterator<Item = CounterSource>) -> Option<Result<Self, Fault>> {
-        let mut events: Vec<Event> = Vec::new();
-        for source in sources.take(MOST) {
-            let (kind, config) = match source {
-                CounterSource::Hardware(config) => (PERF_TYPE_HARDWARE, config),
-                CounterSource::Software(config) => (PERF_TYPE_SOFTWARE, config),
-                CounterSource::Clock | CounterSource::Usage => continue,
-            };
-            match Event::open(kind, config, events.first()) {
-                Ok(event) => events.push(event),
-                Err(fault) => return Some(Err(fault)),
-            }
-        }
-        // SAFETY: the descriptor is the group's leader, and this request takes no pointer.
-        let status = unsafe { ioctls::ENABLE(events.first()?.descriptor, 0) };
-        Some(if status == 0 { Ok(Self(events)) } else { Err(Fault::last()) })
+        let events = sources.take(MOST).filter_map(|source| match source {
+            CounterSource::Hardware(config) => Some((PERF_TYPE_HARDWARE, config.into())),
+            CounterSource::Cache(config) => Some((PERF_TYPE_HW_CACHE, config.into())),
+            CounterSource::Software(config) => Some((PERF_TYPE_SOFTWARE, config.into())),
+            CounterSource::Clock | CounterSource::Usage => None,
+        });
+        let wanted =
+            events.enumerate().map(|(index, (kind, config))| Wanted { index, kind, config });
+        let wanted = Vec::from_iter(wanted);
+        (!wanted.is_empty()).then(|| Self::open_groups(&wanted))
+    }
+
+    fn open_groups(wanted: &[Wanted]) -> Result<Self, Fault> {
+        let (software, hardware): (Vec<Wanted>, Vec<Wanted>) =
+            wanted.iter().partition(|it| it.kind == PERF_TYPE_SOFTWARE);
+        let pmus = if hardware.is_empty() { Vec::new() } else { hybrid_pmus() };
+        let (of_cores, software) = if pmus.is_empty() {
+            (vec![Group::open(wanted, 0)?], None)
+        } else {
+            let of_cores = pmus.into_iter().map(|pmu| Group::open(&hardware, pmu));
+            let software = (!software.is_empty()).then(|| Group::open(&software, 0));
+            (of_cores.collect::<Result<_, _>>()?, software.transpose()?)
+        };
+        of_cores.iter().chain(&software).try_for_each(Group::enable)?;
+        Ok(Self { of_cores, software })
     }
 
     /// Exact counts or none: a count scaled up from part of the time would be a guess.
     pub fn read(&self) -> Result<[u64; MOST], Fault> {
-        let leader = &self.0[0];
+        let (mut totals, mut enabled, mut running) = ([0; MOST], u64::MAX, 0);
+        for group in &self.of_cores {
+            let times = group.add_to(&mut totals)?;
+            (enabled, running) = (enabled.min(times[0]), running + times[1]);
+        }
+        self.software.as_ref().map(|group| group.add_to(&mut totals)).transpose()?;
+        let slack = if self.of_cores.len() > 1 { START_UP_NS } else { 0 };
+        if running + slack < enabled { Err(Fault::Displaced) } else { Ok(totals) }
+    }
+}
+
+/// The numbers of the PMUs, if the processor has several kinds of core and the kernel lets an event
+/// name its PMU: from Linux 5.13 on Intel, and 6.6 on Arm.
+fn hybrid_pmus() -> Vec<u64> {
+    let devices = std::fs::read_dir("/sys/bus/event_source/devices").into_iter().flatten();
+    let pmus = Vec::from_iter(devices.flatten().filter_map(|device| {
+        let read = |name| std::fs::read_to_string(device.path().join(name)).ok();
+        // Only a PMU of cores has this list. It is empty if they are all switched off.
+        read("cpus").filter(|list| !list.trim().is_empty())?;
+        read("type")?.trim().parse::<u64>().ok()
+    }));
+    let cycles =
+        Wanted { index: 0, kind: PERF_TYPE_HARDWARE, config: PERF_COUNT_HW_CPU_CYCLES.into() };
+    let is_hybrid = pmus.len() > 1 && Group::open(&[cycles], pmus[0]).is_ok();
+    if is_hybrid { pmus } else { Vec::new() }
+}
+
+/// The leader comes first. Each event has its [`Wanted::index`].
+struct Group(Vec<(Event, usize)>);
+
+impl Group {
+    /// A `pmu` of 0 leaves the choice to the kernel.
+    fn open(wanted: &[Wanted], pmu: u64) -> Result<Self, Fault> {
+        let mut events: Vec<(Event, usize)> = Vec::new();
+        for &Wanted { index, kind, config } in wanted {
+            let leader = events.first().map(|it| &it.0);
+            events.push((Event::open(kind, config | pmu << 32, leader)?, index));
+        }
+        Ok(Self(events))
+    }
+
+    fn enable(&self) -> Result<(), Fault> {
+        // SAFETY: the descriptor is the group's leader, and this request takes no pointer.
+        let status = unsafe { ioctls::ENABLE(self.0[0].0.descriptor, 0) };
+        if status == 0 { Ok(()) } else { Err(Fault::last()) }
+    }
+
+    /// Adds its counts. Gives how long the thread has run since it began, and how long it counted.
+    fn add_to(&self, totals: &mut [u64; MOST]) -> Result<[u64; 2], Fault> {
+        let (leader, _) = &self.0[0];
         if !leader.is_ours() {
             return Err(Fault::Closed);
         }
@@ -46,9 +124,11 @@ impl Group {
             ..0 => Err(Fault::last()),
             // A pinned group that lost its place reads as empty.
             0 => Err(Fault::Displaced),
-            _ if running < enabled => Err(Fault::Displaced),
             _ if count != self.0.len() as u64 => Err(Fault::Closed),
-            _ => Ok(values),
+            _ => {
+                self.0.iter().zip(values).for_each(|((_, index), value)| totals[*index] += value);
+                Ok([enabled, running])
+            }
         }
     }
 }
@@ -59,14 +139,14 @@ struct Event {
 }
 
 impl Event {
-    fn open(kind: u32, config: u32, leader: Option<&Self>) -> Result<Self, Fault> {
+    fn open(kind: u32, config: u64, leader: Option<&Self>) -> Result<Self, Fault> {
         let read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         let mut attributes = perf_event_attr {
             type_: kind,
             // The first published size, which every kernel takes.
             size: PERF_ATTR_SIZE_VER0,
-            config: config.into(),
+            config,
             read_format: read_format.into(),
             ..Default::default()
         };

@@ -24,6 +24,10 @@ macro_rules! counters {
 
             /// Where it is read from.
             pub fn source(self) -> CounterSource {
+                self.source_on(std::env::consts::ARCH)
+            }
+
+            fn generic_source(self) -> CounterSource {
                 use CounterSource::*;
                 use perf_event_open_sys::bindings::*;
                 match self {
@@ -45,9 +49,9 @@ counters! {
     Cycles "cycles" Hardware(PERF_COUNT_HW_CPU_CYCLES);
     /// Instructions retired in user code.
     Instructions "instructions" Hardware(PERF_COUNT_HW_INSTRUCTIONS);
-    /// Accesses to the last-level cache.
+    /// Accesses to the last-level cache; on AMD, to the second level.
     CacheReferences "cache-references" Hardware(PERF_COUNT_HW_CACHE_REFERENCES);
-    /// Misses in the last-level cache.
+    /// Misses in that cache.
     CacheMisses "cache-misses" Hardware(PERF_COUNT_HW_CACHE_MISSES);
     /// Branches retired.
     Branches "branches" Hardware(PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
@@ -60,6 +64,20 @@ counters! {
 }
 
 impl Counter {
+    /// Where it is read from on an architecture. On Arm the kernel's generic cache events count the
+    /// first level, and all that it has of the last is reads.
+    pub fn source_on(self, architecture: &str) -> CounterSource {
+        use perf_event_open_sys::bindings::*;
+        let result = match (architecture, self) {
+            ("aarch64", Self::CacheReferences) => PERF_COUNT_HW_CACHE_RESULT_ACCESS,
+            ("aarch64", Self::CacheMisses) => PERF_COUNT_HW_CACHE_RESULT_MISS,
+            _ => return self.generic_source(),
+        };
+        CounterSource::Cache(
+            PERF_COUNT_HW_CACHE_LL | PERF_COUNT_HW_CACHE_OP_READ << 8 | result << 16,
+        )
+    }
+
     /// The counters in a list such as `cycles,instructions`, unless one is unknown or there are
     /// too many.
     pub fn list(names: &str) -> Option<Vec<Self>> {
@@ -78,6 +96,8 @@ pub enum CounterSource {
     Usage,
     /// The `PERF_TYPE_HARDWARE` event with this number.
     Hardware(u32),
+    /// The `PERF_TYPE_HW_CACHE` event with this number.
+    Cache(u32),
     /// The `PERF_TYPE_SOFTWARE` event with this number.
     Software(u32),
 }

@@ -156,6 +156,56 @@ fn hardware_metrics_take_the_same_path() {
     assert!((of("ipc") * of("cycles") - of("instructions")).abs() < 0.01);
 }
 
+/// `migrating.c`, on the processors of a hybrid machine.
+fn migrate_on(machine: &str, metrics: &str) -> Recording {
+    let devices = tempfile::tempdir().unwrap();
+    for (pmu, number, list) in
+        [("cpu_core", "4", "cpus"), ("cpu_atom", "10", "cpus"), ("uncore_imc", "11", "cpumask")]
+    {
+        let folder = devices.path().join(pmu);
+        std::fs::create_dir(&folder).unwrap();
+        std::fs::write(folder.join("type"), format!("{number}\n")).unwrap();
+        std::fs::write(folder.join(list), "0\n").unwrap();
+    }
+    let library = compile("programs/host/fake_pmu.c", "libfakepmu.so", &["-shared", "-fPIC"]);
+    let environment = [
+        ("LD_PRELOAD", library.to_str().unwrap()),
+        ("FAKE_PMU", machine),
+        ("FAKE_DEVICES", devices.path().to_str().unwrap()),
+    ];
+    let (options, program) = (["--cpu-metrics", metrics], program("programs/host/migrating.c"));
+    record_with(Driver::Test, &options, &environment, program, &[])
+}
+
+#[test]
+fn every_kind_of_core_counts() {
+    let export = migrate_on("hybrid", "minor-faults,ipc,instructions").succeeded().export();
+    let of = |metric| export["threads"][0]["metrics"][metric].as_f64().unwrap_or(0.0);
+    assert!((3000.0..3900.0).contains(&of("instructions")), "{export}");
+    assert!((of("minor-faults") - of("instructions")).abs() < 10.0, "{export}");
+}
+
+#[test]
+fn a_kind_of_core_that_cannot_count_gives_no_figure() {
+    let run = migrate_on("old-hybrid", "instructions");
+    // The trial before the start may itself have run on that kind.
+    let said = match run.output.status.success() {
+        true => run.export()["notes"].to_string(),
+        false => run.stderr(),
+    };
+    assert_has(&said, &["did not count all the time", "taskset"]);
+}
+
+#[test]
+fn on_arm_the_cache_metrics_ask_for_the_last_level() {
+    use clweave::wire::{Counter, CounterSource};
+    let on = |name| [Counter::CacheReferences, Counter::CacheMisses].map(|it| it.source_on(name));
+    // The last level is cache 2, a read is operation 0, and a miss is result 1.
+    assert_eq!(on("aarch64"), [0x2, 0x1_0002].map(CounterSource::Cache));
+    assert_eq!(on("x86_64"), [2, 3].map(CounterSource::Hardware));
+    assert_refused(burn_on("no-cache", "2", "cache-misses"), &["counters, but none for that"]);
+}
+
 #[test]
 fn an_unknown_metric_is_refused_with_the_nearest() {
     for (typed, nearest) in
