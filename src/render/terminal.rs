@@ -92,13 +92,19 @@ impl Printout {
         let (beside, below): (Vec<_>, Vec<_>) = columns.iter().partition(|it| it.width.is_some());
         let mut table = Table::new();
         table.load_preset(presets::NOTHING);
+        // The table would pad every row to the longest text of a last column, which may list all
+        // the other rows. So it gets a mark for each line of that text.
+        let is_ragged = beside.last().is_some_and(|column| !column.is_right);
         let mut heights = Vec::new();
         for row in std::iter::once(None).chain((0..columns[0].cells.len()).map(Some)) {
-            let cells = Vec::from_iter(beside.iter().map(|column| {
+            let mut cells = Vec::from_iter(beside.iter().map(|column| {
                 let text = row.map_or(&column.heading, |row| &column.cells[row]);
                 textwrap::fill(text, self.width.wrapping(column.width.unwrap_or_default()))
             }));
-            heights.push((row, cells.iter().map(|it| it.split('\n').count()).max().unwrap_or(1)));
+            let height = cells.iter().map(|it| it.split('\n').count()).max().unwrap_or(1);
+            let last = cells.last_mut().filter(|_| is_ragged);
+            let text = last.map(|cell| std::mem::replace(cell, vec!["|"; height].join("\n")));
+            heights.push((row, height, text.unwrap_or_default()));
             table.add_row(cells);
         }
         for (column, own) in table.column_iter_mut().zip(&beside) {
@@ -108,8 +114,11 @@ impl Printout {
             }
         }
         let mut lines = table.lines();
-        for (row, height) in heights {
+        for (row, height, last_text) in heights {
+            let mut last_lines = last_text.split('\n');
             for line in lines.by_ref().take(height) {
+                let start = line.trim_end().strip_suffix('|').filter(|_| is_ragged);
+                let line = [start.unwrap_or(&line), last_lines.next().unwrap_or_default()].concat();
                 let line = line.trim_end();
                 let fits = |remark: &mut String| {
                     let end = display_width(line) + COLUMN_GAP + remark.len();

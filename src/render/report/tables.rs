@@ -11,6 +11,7 @@ use crate::metrics::recorded;
 use crate::model::{Ns, QueueId, ThreadId};
 use crate::render::terminal::{Printout, brief, percent, place};
 use crate::render::words::{bytes, counted, duration, metric_value, number};
+use index_vec::{IndexVec, index_vec};
 use std::collections::BTreeSet;
 
 impl Results<'_> {
@@ -47,6 +48,8 @@ impl Results<'_> {
         if used.len() > rows {
             used.sort_by_key(|&id| -report.steady_queues[id].busy);
         }
+        let mut waits: IndexVec<QueueId, _> = index_vec![Vec::new(); model.queues.len()];
+        report.queue_waits.iter().for_each(|wait| waits[wait.waiter].push(wait));
         let row = |&id: &QueueId| {
             let time = &report.steady_queues[id];
             let time_in_all = time.busy + time.idle.iter().sum::<crate::model::Ns>();
@@ -63,7 +66,7 @@ impl Results<'_> {
             );
             let compiling = time.compiling.iter().sum();
             row.push(if compiling > 0 { share(compiling) } else { String::new() });
-            row.push(self.producers(id, rows));
+            row.push(producers(&waits[id], rows));
             row
         };
         let queue = subject(report).map_or("Queue".into(), |it| format!("Queue, in {it}"));
@@ -82,16 +85,6 @@ impl Results<'_> {
         if let Some(overlap) = overlap(&report.steady_overlap) {
             out.paragraph("Overlap: ", &overlap);
         }
-    }
-
-    fn producers(&self, waiter: QueueId, rows: usize) -> String {
-        let waits: Vec<_> =
-            self.report.queue_waits.iter().filter(|it| it.waiter == waiter).collect();
-        let shown = if rows == usize::MAX { rows } else { 2 };
-        let named = |it: &&QueueWait| format!("{} ({})", it.producer, counted(it.edges, "edge"));
-        let more =
-            waits.len().checked_sub(shown).filter(|&more| more > 0).map(|more| format!("+{more}"));
-        Vec::from_iter(waits.iter().take(shown).map(named).chain(more)).join(", ")
     }
 
     /// The heading of a table that also covers what the verdict leaves out.
@@ -180,6 +173,15 @@ impl Results<'_> {
         let headings = ["Range", ">count", ">total", ">median", ">p99", "the slowest"];
         out.table(&headings, self.report.ranges.iter().map(row), minor_rows(rows));
     }
+}
+
+/// The queues that one queue waits on.
+fn producers(waits: &[&QueueWait], rows: usize) -> String {
+    let shown = if rows == usize::MAX { rows } else { 2 };
+    let named = |it: &&QueueWait| format!("{} ({})", it.producer, counted(it.edges, "edge"));
+    let more =
+        waits.len().checked_sub(shown).filter(|&more| more > 0).map(|more| format!("+{more}"));
+    Vec::from_iter(waits.iter().take(shown).map(named).chain(more)).join(", ")
 }
 
 /// The time of some commands: marked if some is inferred or it is only an upper limit, and empty
