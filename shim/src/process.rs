@@ -144,6 +144,7 @@ pub fn exiting() {
     }
     crate::thread::run_unrecorded(|local| {
         if may_allocate {
+            clock::note_any_break(&process.sink);
             cpu::sample_all(process, local);
             process.threads.refresh_names(&process.sink);
         }
@@ -272,9 +273,7 @@ fn describe(sink: &Sink, settings: &Settings) {
     sink.note(Tag::Functions, Fields::bound(1, functions.len()), |fields| {
         fields.text(Some(functions.as_bytes()));
     });
-    sink.note(Tag::Clocks, Fields::bound(3, 0), |fields| {
-        clock::anchor().into_iter().for_each(|number| fields.number(number));
-    });
+    clock::note(sink);
     #[cfg(target_os = "linux")]
     if let Some(origin) = os::origin() {
         sink.note(Tag::Origin, Fields::bound(origin.len(), 0), |fields| {

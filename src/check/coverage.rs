@@ -52,7 +52,10 @@ fn unseen_ends(model: &Model) -> impl Iterator<Item = &Process> {
     let unknown =
         |process: &&Process| process.ending == Ending::Unknown && process.exit_code.is_none();
     model.processes.iter().filter(unknown).filter(|process| {
-        !model.processes.iter().any(|it| it.pid == process.pid && it.last_seen > process.last_seen)
+        !model
+            .processes
+            .iter()
+            .any(|it| it.full_pid() == process.full_pid() && it.last_seen > process.last_seen)
     })
 }
 

@@ -295,7 +295,7 @@ fn summarise(recorded: &Recorded, timing: Option<Timing>) {
         if recorded.warnings.is_empty() {
             say(
                 "if the program should have made some: check that it chose an OpenCL back end, that `clweave doctor` finds a device, \
-                 and that it is not static, set-uid, built for musl, or started through sudo, in a container or with a cleared environment",
+                 and that it is not static, set-uid, built for musl, or started through sudo, in a container, on another host or with a cleared environment",
             );
         }
     } else {

@@ -58,6 +58,14 @@ pub enum TraceNote {
     FunctionUnhooked { function: String, module: String, error: String },
     /// Some readings of a CPU counter are missing.
     CounterUnread { counter: String, fault: CounterFault },
+    /// The machine was suspended for this long during the run.
+    Slept { ns: i64 },
+    /// The processes ran on several hosts.
+    SeveralHosts { names: Vec<String> },
+    /// By a host's wall clock its processes ran at least this far outside the run.
+    WallClockOff { host: String, ns: i64 },
+    /// Of an MPI job's `size` ranks, `count` never loaded the shim. `ranks` has the first few.
+    RanksUnreached { ranks: Vec<u32>, count: u32, size: u32 },
     /// A sentence that an earlier version stored.
     Sentence { text: String, effect: Effect },
     /// A note or a value that a later version stored.
@@ -81,6 +89,7 @@ impl TraceNote {
             | Self::OutlivedWithoutCalls { has_opencl: true, .. }
             | Self::TooManyEntryPoints { .. }
             | Self::ChildUnrecorded { .. }
+            | Self::RanksUnreached { .. }
             | Self::HookFailed { .. }
             | Self::FunctionUnhooked { .. }
             | Self::Unknown => Effect::CallsLost,
@@ -95,6 +104,9 @@ impl TraceNote {
             | Self::OwnLoader
             | Self::PythonUnread { .. }
             | Self::CounterUnread { .. }
+            | Self::Slept { .. }
+            | Self::SeveralHosts { .. }
+            | Self::WallClockOff { .. }
             | Self::NoSourceLines { .. } => Effect::Limit,
             Self::Sentence { effect, .. } => *effect,
         }

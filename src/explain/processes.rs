@@ -111,7 +111,7 @@ fn lifetimes(Analysis { model, graph, clock }: &Analysis) -> IndexVec<ProcessId,
     // A process has ended when the next one under its pid begins.
     let mut next_under_pid = FxHashMap::default();
     for (lifetime, process) in lifetimes.iter_mut().zip(&model.processes).rev() {
-        let next = next_under_pid.insert(process.pid, process.began).unwrap_or(Ns::MAX);
+        let next = next_under_pid.insert(process.full_pid(), process.began).unwrap_or(Ns::MAX);
         lifetime.span = Span { start: process.began, end: process.last_seen.min(next) };
     }
     for (id, call) in model.calls.iter_enumerated() {
@@ -161,14 +161,15 @@ impl Builder<'_> {
                     earlier.find(|&other| self.await_child(other, id))
                 }
                 pids => {
-                    let parent = pids.iter().find_map(|pid| by_pid.get(pid).copied());
+                    let parent =
+                        pids.iter().find_map(|&pid| by_pid.get(&(process.pid_space, pid)).copied());
                     parent.inspect(|&parent| _ = self.await_child(parent, id))
                 }
             };
             let ended =
                 &by_end[..by_end.partition_point(|&it| self.lifetimes[it].span.end <= began)];
             self.start(id, parent, ended, &mut followed);
-            by_pid.insert(process.pid, id);
+            by_pid.insert(process.full_pid(), id);
         }
     }
 

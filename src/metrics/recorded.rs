@@ -146,7 +146,15 @@ mod tests {
         model.counters = counters.iter().map(|name| name.to_string()).collect();
         let samples = samples.iter().map(|&(time, values)| Sample { time, values: values.into() });
         let (process, name, samples) = (0.into(), String::new(), samples.collect());
-        model.threads.push(Thread { process, tid: 1, pthread: 1, name, driver: false, samples });
+        model.threads.push(Thread {
+            process,
+            tid: 1,
+            pthread: 1,
+            name,
+            driver: false,
+            samples,
+            ranges_by_depth: Vec::new(),
+        });
         model
     }
 

@@ -134,6 +134,8 @@ pub struct Model {
     pub(crate) anchor: Option<Anchor>,
     /// The name of the machine that ran the program.
     pub(crate) host: String,
+    /// Whether its processes differ in their hosts' names.
+    pub(crate) has_several_hosts: bool,
     /// The MPI rank of the launcher, if it had one.
     pub(crate) rank: Option<u32>,
     /// How the program that `record` started ended, be it a script; `None` if that was not seen.
@@ -225,13 +227,13 @@ impl Model {
     }
 
     /// The annotated ranges that were open on a call's thread when it began, outermost first.
-    pub(crate) fn ranges_around(&self, call: CallId) -> Vec<&Range> {
+    pub(crate) fn ranges_around(&self, call: CallId) -> impl Iterator<Item = &Range> {
         let Call { thread, start, .. } = self.calls[call];
-        let begun = &self.ranges[..self.ranges.partition_point(|range| range.start <= start)];
-        let outermost = begun.iter().rposition(|range| range.thread == thread && range.depth == 0);
-        let open =
-            |range: &&Range| range.thread == thread && range.end.is_none_or(|end| end > start);
-        begun[outermost.unwrap_or(begun.len())..].iter().filter(open).collect()
+        self.threads[thread].ranges_by_depth.iter().map_while(move |peers| {
+            let begun = peers.partition_point(|&index| self.ranges[index].start <= start);
+            let last = &self.ranges[*peers[..begun].last()?];
+            last.end.is_none_or(|end| end > start).then_some(last)
+        })
     }
 
     /// A command's public id, such as `q2#41`.

@@ -8,6 +8,10 @@ use super::{Ending, Ns};
 pub struct Process {
     /// The system's process id.
     pub pid: u32,
+    /// Pids repeat between hosts and containers: two are the same only if this is equal too.
+    pub(crate) pid_space: u64,
+    /// The name of the host that it ran on.
+    pub(crate) host: String,
     /// The command line.
     pub argv: Vec<String>,
     /// How it ended, as far as the trace knows.
@@ -37,6 +41,13 @@ pub struct Process {
     pub incomplete: bool,
 }
 
+impl Process {
+    /// Its pid, in a form that no process of another host has.
+    pub(crate) fn full_pid(&self) -> (u64, u32) {
+        (self.pid_space, self.pid)
+    }
+}
+
 pub use crate::wire::Timing;
 
 /// A host thread that called OpenCL or ran a callback. A reused system id is a new thread.
@@ -54,6 +65,8 @@ pub struct Thread {
     pub(crate) driver: bool,
     /// Readings of [`Model::counters`](super::Model::counters), in time order.
     pub(crate) samples: Vec<Sample>,
+    /// For each depth, the indices of its annotated ranges, which follow one another.
+    pub(crate) ranges_by_depth: Vec<Vec<usize>>,
 }
 
 /// One reading of a thread's CPU counters.

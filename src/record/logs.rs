@@ -43,11 +43,14 @@ impl Logs {
         self.folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
     }
 
+    pub fn file_names(&self) -> impl Iterator<Item = String> {
+        self.files().filter_map(|path| Some(path.file_name()?.to_string_lossy().into()))
+    }
+
     /// Whether a process has begun to record.
     pub fn has_process(&self, pid: u32) -> bool {
         let start = format!("{pid}-");
-        self.files()
-            .any(|it| it.file_name().is_some_and(|it| it.to_string_lossy().starts_with(&start)))
+        self.file_names().any(|name| name.starts_with(&start))
     }
 
     /// Whether any process has loaded the shim.

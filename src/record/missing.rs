@@ -1,7 +1,7 @@
 //! What a trace lacks, as far as only the launcher can see it.
 
 use super::logs::Logs;
-use super::system;
+use super::{ranks, system};
 use crate::diagnostic::{Effect, TraceNote};
 use crate::trace::{self, Manifest};
 use std::collections::BTreeMap;
@@ -16,6 +16,7 @@ pub struct Missing {
     pub logs_removed: bool,
     shim_was_loaded: bool,
     survivors: BTreeMap<u32, Survivor>,
+    unreached_ranks: Vec<TraceNote>,
 }
 
 /// A process that the program has left running.
@@ -40,6 +41,7 @@ impl Missing {
             logs_removed: logs.were_removed(),
             shim_was_loaded: logs.shim_was_loaded(),
             survivors,
+            unreached_ranks: ranks::unreached(logs.file_names()),
         }
     }
 
@@ -48,7 +50,10 @@ impl Missing {
         if self.logs_removed {
             notes.insert(0, TraceNote::LogsRemoved);
         }
-        for process in &manifest.processes {
+        notes.append(&mut self.unreached_ranks);
+        let space = super::host().pid_space();
+        let local = || manifest.processes.iter().filter(|process| process.host.is_in(space));
+        for process in local() {
             if self.survivors.remove(&process.pid).is_some()
                 || (process.pid != pid
                     && process.ending == trace::Ending::Unknown
@@ -66,8 +71,8 @@ impl Missing {
             let could_record = self.shim_was_loaded || system::signal(status).is_some();
             notes.push(if could_record { TraceNote::NoCalls } else { TraceNote::ShimNotLoaded });
         }
-        if let Some(signal) = system::signal(status)
-            .filter(|_| manifest.processes.iter().all(|process| process.pid != pid))
+        if let Some(signal) =
+            system::signal(status).filter(|_| local().all(|process| process.pid != pid))
         {
             notes.push(TraceNote::ProgramKilled { signal });
         }

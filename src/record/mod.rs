@@ -14,6 +14,7 @@ mod logs;
 mod missing;
 mod options;
 mod output;
+mod ranks;
 mod shim;
 mod stalls;
 #[cfg(unix)]
@@ -33,12 +34,12 @@ pub(crate) use output::{check_name, numbered};
 pub(crate) use shim::shim_path;
 
 use crate::model::MAX_CALLS;
-use crate::trace::{self, Census, Launch, ProgramEnd, Progress, Trace};
+use crate::trace::{self, Census, Host, Launch, ProgramEnd, ProgramStart, Progress, Trace};
 use missing::Missing;
 use output::Output;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 /// Runs a program to its end and writes its trace.
 pub fn record(command: Command, options: &Options) -> Result<Recorded, Error> {
@@ -48,6 +49,11 @@ pub fn record(command: Command, options: &Options) -> Result<Recorded, Error> {
 /// The system's monotonic clock in ns, on which a trace's origin is given.
 pub(crate) fn monotonic() -> u64 {
     system::monotonic()
+}
+
+/// Where this process runs.
+fn host() -> Host {
+    Host { name: system::host_name(), ids: system::host_ids().words() }
 }
 
 /// Ends this process by the signal, if SIGINT, SIGQUIT, SIGTERM or SIGHUP ended the program or was
@@ -99,11 +105,17 @@ pub struct Recorded {
 impl Recording {
     /// Starts the program. Its stdin, stdout and stderr are as `command` has them.
     pub fn start(mut command: Command, options: &Options) -> Result<Self, Error> {
-        let shim = shim_path()?;
-        let mut launch = Launch { rank: output::rank(), ..Launch::default() };
+        let mut shim = shim_path()?;
+        let wall = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let start = Some(ProgramStart { monotonic: monotonic(), wall, host: host() });
+        let mut launch = Launch { rank: ranks::rank(), start, ..Launch::default() };
         options.apply(&mut command, &mut launch);
         let mut output = Output::prepare(&options.output, &launch)?;
         command.env(crate::wire::OUTPUT, output.logs.path());
+        if cfg!(unix) && ranks::may_reach_other_hosts(&command) {
+            // A host that can write its logs sees this folder, though perhaps not the user's cache.
+            shim = shim::unpack(output.logs.path()).unwrap_or(shim);
+        }
         let name = command.get_program().into();
         match system::Program::start(command, &shim, options.outlive_interrupts) {
             Ok(program) => {

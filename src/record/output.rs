@@ -3,25 +3,13 @@
 
 use super::earlier::{self, folder_of};
 use super::logs::Logs;
+use super::ranks::rank;
 use super::{Error, system};
 use crate::trace::{Launch, Progress, Trace};
 use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use tempfile::{NamedTempFile, TempPath};
-
-/// The rank that an MPI launcher gave this process.
-pub fn rank() -> Option<u32> {
-    const NAMES: [&str; 6] = [
-        "OMPI_COMM_WORLD_RANK",
-        "PMIX_RANK",
-        "PMI_RANK",
-        "MV2_COMM_WORLD_RANK",
-        "PALS_RANKID",
-        "SLURM_PROCID",
-    ];
-    NAMES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
-}
 
 fn expand(path: &Path, name: &str, value: &str) -> PathBuf {
     path.to_str().map_or_else(|| path.into(), |text| text.replace(name, value).into())

@@ -20,7 +20,7 @@ pub fn shim_path() -> Result<PathBuf, Error> {
     Err(refusal.expect("there is always a temporary folder"))
 }
 
-fn unpack(base: &Path) -> io::Result<PathBuf> {
+pub(super) fn unpack(base: &Path) -> io::Result<PathBuf> {
     // Named by content, so that two versions of clweave can run side by side.
     let folder = base.join(format!("{:08x}", crc32fast::hash(SHIM)));
     system::create_shim_folder(base)?;

@@ -7,7 +7,7 @@ mod inject;
 #[path = "../../shim/src/os/windows/machine.rs"]
 mod machine;
 
-pub use machine::{host_name, monotonic};
+pub use machine::{host_ids, host_name, monotonic};
 
 use super::options::extend;
 use crate::diagnostic::TraceNote;

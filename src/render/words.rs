@@ -105,6 +105,7 @@ impl ThreadIds {
     /// Who made a call, with what the program's annotations add:
     /// `call 9 by app (4242), in "frame" > "draw", on queue "upload", using "image"`. Not yet escaped.
     pub fn origin(self, model: &Model, call: CallId) -> String {
+        const SHOWN: usize = 4;
         let mut text = format!(
             "call {} by {}",
             model.call_number(call),
@@ -112,14 +113,18 @@ impl ThreadIds {
         );
         let mut add = |lead: &str, joint: &str, names: Vec<&String>| {
             let quoted: Vec<_> =
-                names.iter().take(4).map(|name| format!("\"{name:.60}\"")).collect();
+                names.iter().take(SHOWN).map(|name| format!("\"{name:.60}\"")).collect();
             let more =
                 if names.len() > quoted.len() { format!("{joint}...") } else { String::new() };
             text.extend(
                 (!names.is_empty()).then(|| format!(", {lead} {}{more}", quoted.join(joint))),
             );
         };
-        add("in", " > ", model.ranges_around(call).into_iter().map(|range| &range.name).collect());
+        add(
+            "in",
+            " > ",
+            model.ranges_around(call).take(SHOWN + 1).map(|range| &range.name).collect(),
+        );
         if let Some(command) = model.command_of(call).map(|id| &model.commands[id]) {
             add("on queue", "", model.queues[command.queue].label.iter().collect());
             let used = model.access_sets[command.accesses].iter();

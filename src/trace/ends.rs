@@ -1,7 +1,8 @@
 //! How processes ended, as the launcher and their parents saw it.
 
+use super::hosts::{Axis, pid_space};
 use super::manifest::{Ending, Manifest};
-use crate::wire::{self, SeenEnd, Witness};
+use crate::wire::{self, HostIds, SeenEnd, Witness};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use zerocopy::FromBytes;
@@ -42,8 +43,17 @@ pub(super) const WINDOWS_CTRL_C: u32 = 0xC000_013A;
 
 impl Manifest {
     /// Adds the ends that the shim noted in a folder of logs.
-    pub(super) fn read_ends(&mut self, folder: &Path) {
-        let bytes = std::fs::read(folder.join(wire::ENDS_FILE)).unwrap_or_default();
+    pub(super) fn read_ends(&mut self, folder: &Path, axis: &Axis) {
+        let mut files = Vec::from_iter(folder.read_dir().into_iter().flatten().flatten());
+        files.sort_by_cached_key(|file| file.file_name());
+        for file in files {
+            if let Some(host) = wire::host_of_ends_file(&file.file_name().to_string_lossy()) {
+                self.add_ends(&std::fs::read(file.path()).unwrap_or_default(), host, axis);
+            }
+        }
+    }
+
+    fn add_ends(&mut self, bytes: &[u8], host: HostIds, axis: &Axis) {
         for end in bytes.chunks_exact(size_of::<SeenEnd>()).flat_map(SeenEnd::read_from_bytes) {
             let (pid, status) = (end.pid.get(), end.status.get());
             let signal = (status < 0).then(|| status.unsigned_abs());
@@ -51,14 +61,15 @@ impl Manifest {
             let witness = [Witness::Itself, Witness::ParentOfNoOther]
                 .into_iter()
                 .find(|&it| end.witness == it as u32);
-            self.add_end(exit, end.monotonic.get(), witness.unwrap_or(Witness::Parent));
+            let seen = axis.place(host, end.monotonic.get(), end.wall.get());
+            self.add_end(exit, pid_space(host), seen, witness.unwrap_or(Witness::Parent));
         }
     }
 
-    /// Gives an end to the last entry with its pid. The system reuses ids, so an entry that began
-    /// later, or has been reaped already, is another process.
-    pub(super) fn add_end(&mut self, exit: Exit, seen: u64, witness: Witness) {
-        let mut newest_first = self.processes.iter_mut().rev();
+    /// Gives an end to the last entry with its pid in that space. The system reuses ids, so an
+    /// entry that began later, or has been reaped already, is another process.
+    pub(super) fn add_end(&mut self, exit: Exit, space: u64, seen: u64, witness: Witness) {
+        let mut newest_first = self.processes.iter_mut().rev().filter(|it| it.host.is_in(space));
         match newest_first.find(|process| process.pid == exit.pid && process.clock[0].1 <= seen) {
             Some(process) if process.reaped.is_none() => {
                 process.ending = exit.signal.map_or(process.ending, Ending::Signal);

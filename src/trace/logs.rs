@@ -2,12 +2,13 @@
 
 use super::blocks::{Block, FRAMING, Scan};
 use super::file::FileBytes;
+use super::hosts::{Axis, ProgramStart};
 use super::manifest::Manifest;
 use super::notes::Notes;
 use super::stacks::StacksBuilder;
 use super::status::StatusFile;
 use super::symbols::Symbols;
-use super::{Error, Exit, Trace, format1, live};
+use super::{Error, Exit, Trace, format1, live, ticks};
 use crate::diagnostic::TraceNote;
 use crate::wire::{self, BlockKind, Status};
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,7 @@ pub struct Launch {
     pub rank: Option<u32>,
     pub metrics: Vec<String>,
     pub counters: Vec<String>,
+    pub start: Option<ProgramStart>,
     #[serde(skip)]
     pub end: Option<ProgramEnd>,
 }
@@ -61,7 +63,7 @@ fn list(folder: &Path) -> Result<BTreeMap<(u64, u32), Paths>, Error> {
 
 pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
     let left = || serde_json::from_slice(&std::fs::read(folder.join(LAUNCH_FILE)).ok()?).ok();
-    let Launch { rank, metrics, counters, end } = launch.or_else(left).unwrap_or_default();
+    let Launch { rank, metrics, counters, start, end } = launch.or_else(left).unwrap_or_default();
     let manifest = Manifest { rank, metrics, counters, ..Manifest::default() };
     let mut reader = Reader { manifest, ..Reader::default() };
     for ((_, pid), paths) in list(folder)? {
@@ -74,12 +76,16 @@ pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
         Some(TraceNote::NoSourceLines { module: module.clone(), fault: entry.fault.clone()? })
     }));
 
-    manifest.read_ends(folder);
+    manifest.host = manifest.processes.first().map(|it| it.host.name.clone()).unwrap_or_default();
+    let axis = Axis::align(&mut manifest, start.as_ref(), end.as_ref().map(|it| it.monotonic));
+    manifest.read_ends(folder, &axis);
     if let Some(ProgramEnd { exit, monotonic }) = end {
-        manifest.add_end(exit, monotonic, crate::wire::Witness::ParentOfNoOther);
+        let space = start.map_or(0, |start| start.host.pid_space());
+        manifest.add_end(exit, space, monotonic, crate::wire::Witness::ParentOfNoOther);
         manifest.program_exit = Some(exit);
         // The launcher sees the end at once; another parent may reap its child much later.
-        if let Some(process) = manifest.processes.iter_mut().rfind(|it| it.pid == exit.pid) {
+        let mut processes = manifest.processes.iter_mut();
+        if let Some(process) = processes.rfind(|it| it.pid == exit.pid && it.host.is_in(space)) {
             process.last_seen = process.last_seen.max(monotonic);
         }
     }
@@ -143,8 +149,8 @@ impl Reader {
         let log = log.unwrap_or(Log::new(Scan::default()));
         scan.append(log.scan);
         self.manifest.diagnostics.extend(log.diagnostics);
-        let pairs = || scan.blocks.iter().map(|block| block.header.clock.into());
-        let (Some(first), Some(last)) = (pairs().min(), pairs().max()) else {
+        let corners = ticks::corners(scan.blocks.iter().map(|it| it.header.clock.into()).collect());
+        let [first, ref bends @ .., last] = corners[..] else {
             self.manifest.diagnostics.push(TraceNote::LogRuined { pid });
             return Ok(());
         };
@@ -156,7 +162,7 @@ impl Reader {
             || (notes.len() as u64) < status.words.notes
             || status.size < log.status_size;
         let Notes { mut process, functions, .. } = self.read_notes(notes);
-        (process.pid, process.clock) = (pid, [first, last]);
+        (process.pid, process.clock, process.bends) = (pid, [first, last], bends.into());
         process.function_table =
             self.manifest.add_function_table(functions.unwrap_or_else(log.functions));
         for bytes in lives {

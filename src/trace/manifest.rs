@@ -1,7 +1,9 @@
 //! Everything about a run that is not in its threads' records. A trace file holds it as JSON.
 
 use super::ends::WINDOWS_CTRL_C;
+use super::hosts::Host;
 use super::stacks::{StackId, Stacks};
+use super::ticks::Pair;
 use super::{Exit, ModuleEntry};
 use crate::diagnostic::TraceNote;
 use crate::wire::Timing;
@@ -39,7 +41,7 @@ pub struct Manifest {
     pub counters: Vec<String>,
     #[serde(deserialize_with = "read_notes")]
     pub diagnostics: Vec<TraceNote>,
-    /// In the order of their first calls.
+    /// Those of one host are in the order of their first calls.
     pub processes: Vec<ProcessEntry>,
     /// Each distinct [`function_table`](crate::wire::function_table) of those processes.
     pub function_tables: Vec<String>,
@@ -79,8 +81,15 @@ pub struct ProcessEntry {
     pub(crate) stored_ending: Option<Stored<Ending>>,
     pub exit_code: Option<i32>,
     /// Its earliest and latest readings of the counter and of the monotonic clock.
-    pub clock: [(u64, u64); 2],
+    pub clock: [Pair; 2],
+    /// The readings between those two that lie off a straight line.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bends: Vec<Pair>,
     pub anchor: Option<Anchor>,
+    /// How far the boot gap grew after that, in ns.
+    #[serde(skip)]
+    pub slept: i64,
+    pub host: Host,
     /// The monotonic time at which it was forked or loaded.
     pub began: Option<u64>,
     /// The pid that leads the job in which a shell ran it with `&`, if one did.
@@ -138,6 +147,9 @@ impl Manifest {
                 Some(Stored::Known(ending)) => process.ending = ending,
                 stored => any_unknown |= stored.is_some(),
             }
+            if !process.bends_rise() {
+                process.bends.clear();
+            }
             any_unknown |= !process.timing.is_empty() && Timing::named(&process.timing).is_none();
         }
         manifest.diagnostics.extend(any_unknown.then_some(TraceNote::Unknown));
@@ -150,21 +162,6 @@ impl Manifest {
             self.function_tables.push(table);
             self.function_tables.len() - 1
         })
-    }
-}
-
-impl ProcessEntry {
-    /// Nanoseconds for each tick.
-    pub fn rate(&self) -> f64 {
-        let [(first_tick, first), (last_tick, last)] = self.clock;
-        let rate = last.saturating_sub(first) as f64 / last_tick.saturating_sub(first_tick) as f64;
-        if rate.is_normal() { rate } else { 1.0 }
-    }
-
-    /// A tick on the monotonic clock.
-    pub fn monotonic(&self, tick: u64) -> u64 {
-        let (first_tick, first) = self.clock[0];
-        first.saturating_add((tick.saturating_sub(first_tick) as f64 * self.rate()) as u64)
     }
 }
 

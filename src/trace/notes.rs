@@ -39,14 +39,16 @@ impl Notes {
                 let timing = Timing::MODES.into_iter().find(|&mode| mode as u64 == timing);
                 process.timing = timing.unwrap_or(Timing::All).name().into();
                 process.translated_legacy = translated != 0;
-                manifest.host = fields.text().unwrap_or_default();
+                process.host.name = fields.text().unwrap_or_default();
                 process.argv = std::iter::from_fn(|| fields.text()).collect();
             }
             Some(Tag::Functions) => self.functions = fields.text(),
             Some(Tag::Clocks) => {
                 let [monotonic, wall, boot] = fields.numbers();
                 let boot_gap = boot.wrapping_sub(monotonic) as i64;
-                process.anchor = Some(Anchor { monotonic, wall, boot_gap });
+                let first = process.anchor.get_or_insert(Anchor { monotonic, wall, boot_gap });
+                process.slept = boot_gap.saturating_sub(first.boot_gap);
+                process.host.ids = fields.numbers().map(|id| id as u32);
             }
             Some(Tag::Origin) => {
                 process.began = Some(fields.number());

@@ -19,7 +19,7 @@ pub const MPIRUN: [&str; 9] = [
 
 /// How many commands each process made; all must have their times.
 #[track_caller]
-fn commands_by_process(model: &Model) -> Vec<usize> {
+pub fn commands_by_process(model: &Model) -> Vec<usize> {
     let mut made = vec![0; model.processes.len()];
     for command in &model.commands {
         made[model.threads[model.calls[command.call].thread].process.index()] += 1;

@@ -1,6 +1,7 @@
-//! `export` in each format, read back by Perfetto's protos, Graphviz and DuckDB.
+//! `export` in each format, read back by Perfetto's trace processor, Graphviz and DuckDB.
 
 use crate::support::*;
+use crate::tests::scenario::scenario;
 use serde_json::{Value, json};
 use std::io::Read;
 use std::process::{Command, Stdio};
@@ -23,27 +24,46 @@ fn with<'a>(entries: &'a Value, key: &str, value: &str) -> Vec<&'a Value> {
 
 /// Exports to `out` in the recording's folder, and gives what was said on stderr.
 #[track_caller]
-fn export(run: &Recording, format: &str, options: &[&str]) -> String {
+fn export(run: &TraceFile, format: &str, options: &[&str]) -> String {
     let output = run.run("export", &[&["--format", format, "-o", "out"], options].concat());
     assert!(output.status.success(), "{}", text(&output.stderr));
     text(&output.stderr)
 }
 
 #[track_caller]
-fn read_with(run: &Recording, reader: &mut Command) -> Value {
+fn read_with(run: &TraceFile, reader: &mut Command) -> Value {
     serde_json::from_str(&succeed(reader.current_dir(run.folder.path()))).unwrap()
 }
 
 #[track_caller]
-fn python(run: &Recording, mode: &str, argument: &str) -> Value {
+fn python(run: &TraceFile, mode: &str, argument: &str) -> Value {
     let script = repository("tests/programs/view/read_back.py");
     read_with(run, Command::new(tools().join("venv/bin/python")).arg(script).args([mode, argument]))
 }
 
 #[track_caller]
-fn perfetto(run: &Recording, options: &[&str]) -> Value {
-    export(run, "perfetto", options);
+pub fn in_trace_processor(run: &TraceFile, format: &str, options: &[&str]) -> Value {
+    export(run, format, options);
     python(run, "perfetto", "out")
+}
+
+#[track_caller]
+fn perfetto(run: &TraceFile, options: &[&str]) -> Value {
+    in_trace_processor(run, "perfetto", options)
+}
+
+/// Each arrow that Perfetto draws, with the `label` of its two slices. Both formats must agree.
+#[track_caller]
+fn arrows(run: &TraceFile, label: impl Fn(&Value) -> String) -> Vec<String> {
+    let [perfetto, chrome] = ["perfetto", "chrome"].map(|format| {
+        let trace = in_trace_processor(run, format, &[]);
+        let arrow = |flow: &Value| format!("{} > {}", label(&flow["from"]), label(&flow["to"]));
+        let mut arrows = Vec::from_iter(list(&trace["flows"]).iter().map(arrow));
+        arrows.sort();
+        arrows
+    });
+    assert_eq!(perfetto, chrome);
+    perfetto
 }
 
 #[track_caller]
@@ -132,7 +152,7 @@ fn perfetto_has_tracks_slices_flows_arguments_and_counters() {
         list(&trace["flows"]).iter().filter(joins).count()
     };
     assert_eq!([flows("write", "add_one"), flows("clEnqueueNDRangeKernel", "add_one")], [3, 3]);
-    assert_eq!([flows("read", "clEnqueueReadBuffer"), flows("user event", "fill")], [3, 2]);
+    assert_eq!([flows("read", "clEnqueueReadBuffer returns"), flows("user event", "fill")], [3, 2]);
     assert_eq!(flows("marker", "event callback"), 1);
 
     let callback = with(&trace["slices"], "name", "event callback")[0];
@@ -143,17 +163,59 @@ fn perfetto_has_tracks_slices_flows_arguments_and_counters() {
 
     let pthread = format!("{:#x}", json["threads"][0]["pthread"].as_u64().unwrap());
     assert!(!trace.to_string().contains(&pthread));
-    assert!(perfetto(&run, &["--thread-id", "pthread"]).to_string().contains(&pthread));
+    export(&run, "perfetto", &["--thread-id", "pthread"]);
+    assert!(text(&std::fs::read(run.folder.path().join("out")).unwrap()).contains(&pthread));
+}
+
+#[test]
+fn every_arrow_points_from_cause_to_effect() {
+    let trace = scenario(&["
+        first = clCreateCommandQueue
+        second = clCreateCommandQueue
+        data = clCreateBuffer size=4096
+        blur = clCreateKernel arguments=global
+        clSetKernelArg blur data
+        gate = clCreateUserEvent
+        filled = clEnqueueFillBuffer first data gate runs=1ms delay=1ms
+        marked = clEnqueueMarkerWithWaitList second filled runs=0ms
+        blurred = clEnqueueNDRangeKernel second blur marked runs=2ms
+        clSetUserEventStatus gate
+        clWaitForEvents blurred
+        clEnqueueReadBuffer second data blocking runs=1ms delay=1ms
+        clFinish first
+    "]);
+    let found = arrows(&trace, |slice| slice["name"].as_str().unwrap().into());
+    let expected = [
+        "blur > clWaitForEvents returns",
+        "clEnqueueFillBuffer > fill",
+        "clEnqueueMarkerWithWaitList > marker",
+        "clEnqueueNDRangeKernel > blur",
+        "clEnqueueReadBuffer > read",
+        "clSetUserEventStatus > user event is set",
+        "fill > clFinish returns",
+        "fill > marker",
+        "marker > blur",
+        "read > clEnqueueReadBuffer returns",
+        "user event > fill",
+    ];
+    assert_eq!(found, expected);
 }
 
 #[test]
 fn every_wait_between_markers_is_a_flow_whatever_their_times() {
-    for driver in [Driver::Pocl, Driver::Rusticl, Driver::Test] {
-        let trace = perfetto(&record(driver, RELAY, &["300", "markers"]).succeeded(), &[]);
-        let on_queue = |slice: &Value| slice["args"]["state"] == "complete";
-        let between =
-            list(&trace["flows"]).iter().filter(|it| on_queue(&it["from"]) && on_queue(&it["to"]));
-        assert_eq!(between.count(), 299, "{driver:?}");
+    for driver in [Driver::Pocl, Driver::Rusticl] {
+        let run = record(driver, RELAY, &["300", "markers"]).succeeded();
+        let found = arrows(&run, |slice| match slice["args"]["state"].is_null() {
+            true => slice["name"].as_str().unwrap().into(),
+            false => slice["args"]["command"].as_str().unwrap().into(),
+        });
+        let id = |index: usize| format!("q{}#{}", index % 3, index / 3);
+        let hops = (1..300).map(|index| format!("{} > {}", id(index - 1), id(index)));
+        let enqueues = (0..300).map(|index| format!("clEnqueueMarkerWithWaitList > {}", id(index)));
+        let wait = format!("{} > clWaitForEvents returns", id(299));
+        let mut expected = Vec::from_iter(hops.chain(enqueues).chain([wait]));
+        expected.sort();
+        assert_eq!(found, expected, "{driver:?}");
     }
 }
 

@@ -41,6 +41,7 @@ mod tests {
     pub mod places;
     pub mod polling;
     pub mod record;
+    pub mod scaling;
     pub mod scenario;
     pub mod shim;
     pub mod sound;

@@ -112,6 +112,9 @@ impl Sweeper {
                 continue;
             }
             process.sink.status.alive_tick.store(clock::tick(), Relaxed);
+            if !self.is_paused() {
+                clock::note_any_break(&process.sink);
+            }
             let progress = process.threads.progress_of_others();
             if progress.is_none() {
                 // This thread must not be what keeps the process alive.

@@ -117,6 +117,7 @@ numbered! {
     /// The process's [`function_table`], as a text.
     Functions = 39,
     /// At one moment, in ns: the monotonic clock, the wall clock since 1970, and the boot clock.
+    /// Then the [`HostIds`](super::HostIds). It comes again after a suspend.
     Clocks = 40,
     /// A [`Notice`] (one byte), then its texts.
     Notice = 41,

@@ -46,7 +46,7 @@ impl Builder<'_> {
 
     #[inline]
     fn ns(&self, cursor: &Cursor, ticks: u64) -> Ns {
-        (ticks as f64 * self.states[cursor.process].clock.2) as Ns
+        (ticks as f64 * self.states[cursor.process].rate) as Ns
     }
 
     /// With a `sign` of -1, takes it back.

@@ -29,7 +29,8 @@ pub use watch::{Meanings, ThreadKey, Watcher};
 use super::*;
 use crate::diagnostic::ModelNote;
 use crate::trace::{
-    Arguments, Error, Fields, Item, MAX_DEPTH, ProcessEntry, Progress, StackId, Stream, Trace,
+    Arguments, Error, Fields, Item, MAX_DEPTH, ProcessEntry, Progress, StackId, Stream, Ticks,
+    Trace,
 };
 use crate::wire::Tag;
 use rustc_hash::FxHashMap;
@@ -46,8 +47,11 @@ const MAX_TIME: Ns = 1 << 60;
 struct ProcessState<'a> {
     entry: &'a ProcessEntry,
     id: Option<ProcessId>,
-    /// Its first tick, the time then, and the nanoseconds in a tick.
-    clock: (u64, Ns, f64),
+    ticks: Ticks<'a>,
+    /// The time of its first tick.
+    start: Ns,
+    /// The mean nanoseconds in a tick.
+    rate: f64,
     handles: handles::Handles,
     unseen_objects: late_uses::UnseenObjects,
     memory: memory::Allocations,
@@ -181,10 +185,9 @@ pub fn replay(
 
 impl ProcessState<'_> {
     #[inline]
-    fn time(&self, tick: u64) -> Ns {
-        let (first_tick, start, rate) = self.clock;
-        let ticks = tick.saturating_sub(first_tick).min(i64::MAX as u64) as i64;
-        start.saturating_add((ticks as f64 * rate) as Ns).min(MAX_TIME)
+    fn time(&mut self, tick: u64) -> Ns {
+        let since = self.ticks.monotonic(tick).saturating_sub(self.entry.clock[0].1);
+        (self.start + since.min(MAX_TIME as u64) as Ns).min(MAX_TIME)
     }
 
     fn command(&self, (thread, enqueue): (u32, u64)) -> Option<CommandId> {
@@ -232,11 +235,9 @@ impl<'a> Builder<'a> {
         let state = |entry: &'a ProcessEntry| ProcessState {
             entry,
             id: None,
-            clock: (
-                entry.clock[0].0,
-                (entry.clock[0].1 - origin).min(MAX_TIME as u64) as Ns,
-                entry.rate(),
-            ),
+            ticks: entry.ticks_from(0),
+            start: (entry.clock[0].1 - origin).min(MAX_TIME as u64) as Ns,
+            rate: entry.rate(),
             handles: Default::default(),
             unseen_objects: Default::default(),
             memory: Default::default(),
@@ -349,6 +350,9 @@ impl<'a> Builder<'a> {
             }
             Tag::RangeBegin => {
                 let (thread, depth) = (self.thread(cursor), cursor.ranges.len() as u32);
+                let by_depth = &mut self.model.threads[thread].ranges_by_depth;
+                by_depth.resize(by_depth.len().max(depth as usize + 1), Vec::new());
+                by_depth[depth as usize].push(self.model.ranges.len());
                 cursor.ranges.push(self.model.ranges.len());
                 self.model.ranges.push(Range {
                     thread,
@@ -392,17 +396,19 @@ impl<'a> Builder<'a> {
     }
 
     fn process(&mut self, process: usize) -> ProcessId {
-        let ProcessState { entry, id, clock, .. } = &mut self.states[process];
+        let ProcessState { entry, id, start, .. } = &mut self.states[process];
         let origin = self.model.origin;
         let time =
             |monotonic: u64| (monotonic.wrapping_sub(origin) as Ns).clamp(-MAX_TIME, MAX_TIME);
         *id.get_or_insert_with(|| {
             self.model.processes.push(Process {
                 pid: entry.pid,
+                pid_space: entry.host.pid_space(),
+                host: entry.host.name.clone(),
                 argv: entry.argv.clone(),
                 ending: entry.ending,
                 exit_code: entry.exit_code,
-                began: entry.began.map_or(clock.1, time).min(clock.1),
+                began: entry.began.map_or(*start, time).min(*start),
                 ancestors: entry.ancestors.clone(),
                 job: entry.job,
                 reaped_last: entry.reaped_last,
@@ -433,6 +439,7 @@ impl<'a> Builder<'a> {
                 name,
                 driver: false,
                 samples: Vec::new(),
+                ranges_by_depth: Vec::new(),
             });
             state.threads.entry(cursor.thread).or_default().id = Some(id);
             id

@@ -49,6 +49,10 @@ impl Builder<'_> {
         model.anchor = manifest.processes.iter().find_map(|process| process.anchor);
         (model.host, model.rank, model.metrics) =
             (manifest.host.clone(), manifest.rank, manifest.metrics.clone());
+        for process in model.processes.iter_mut().filter(|it| it.host.is_empty()) {
+            process.host.clone_from(&manifest.host);
+        }
+        model.has_several_hosts = model.processes.raw.windows(2).any(|it| it[0].host != it[1].host);
         model.program_exit = manifest.program_exit;
         model.crashes_without_calls.extend(&manifest.other_crashes);
         model.modules.clone_from(&manifest.modules);
@@ -76,7 +80,7 @@ impl Builder<'_> {
         let alive =
             state.entry.last_seen.saturating_sub(state.entry.clock[0].1).min(MAX_TIME as u64) as Ns;
         self.model.processes[id].last_seen =
-            (state.clock.1 + alive).clamp(state.last_record, MAX_TIME);
+            (state.start + alive).clamp(state.last_record, MAX_TIME);
         self.model.unreleased.extend(state.handles.unreleased());
         let pending = state.registrations.values().filter_map(|it| it.on_event());
         self.model.pending_callbacks.extend(pending);

@@ -6,7 +6,7 @@ mod machine;
 mod relay;
 mod survivors;
 
-pub use machine::{host_name, monotonic};
+pub use machine::{host_ids, host_name, monotonic};
 pub use relay::{die_by_interrupt, die_if_interrupted, was_interrupted};
 pub use survivors::survivors;
 

@@ -2,6 +2,7 @@
 
 use super::{Wording, cause};
 use crate::diagnostic::{CounterFault, ModuleFault, StopCause, TraceNote};
+use crate::render::words::duration;
 use crate::trace::signal_name;
 use std::fmt;
 
@@ -101,6 +102,29 @@ impl fmt::Display for TraceNote {
             Self::CounterUnread { counter, fault } => {
                 cause(format!("Readings of the CPU counter {counter} are missing: {fault}"))
             }
+            Self::Slept { ns } => cause(format!(
+                "The machine slept for {} during the run. The host's times leave that out, but \
+                 work may have been slow just after it",
+                duration(*ns)
+            )),
+            Self::SeveralHosts { names } => cause(format!(
+                "The processes ran on {} hosts ({}), each timed by its own clock. A time from one \
+                 host to another is only as exact as their wall clocks agree",
+                names.len(),
+                first_few(names, names.len())
+            )),
+            Self::WallClockOff { host, ns } => cause(format!(
+                "The wall clock of {host} is off by {} or more, so its processes are placed as if \
+                 they began with the others. Times within them hold",
+                duration(*ns)
+            ))
+            .cure("set that clock, as with NTP, to compare it with other hosts"),
+            Self::RanksUnreached { ranks, count, size } => cause(format!(
+                "Of {size} MPI ranks, {count} ({}) did not start or ran unrecorded, as on a host \
+                 that does not get clweave's variables or cannot see its files",
+                first_few(ranks, *count as usize)
+            ))
+            .cure("record each rank, as in `mpirun clweave record -o '{rank}.clweave' -- PROGRAM`"),
             Self::Unknown => cause(
                 "The trace holds something that this clweave does not know, so calls may be missing",
             )
@@ -140,6 +164,12 @@ impl fmt::Display for CounterFault {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.wording().fmt(out)
     }
+}
+
+/// The start of a list that has `count` entries in all.
+fn first_few(list: &[impl ToString], count: usize) -> String {
+    let shown = list.iter().take(4).map(ToString::to_string);
+    Vec::from_iter(shown.chain((count > 4).then(|| "...".into()))).join(", ")
 }
 
 fn stop(why: &StopCause) -> Wording {

@@ -1,18 +1,18 @@
 //! Chrome's trace event format.
 
-use super::tracks::{self, LoopedCall, Track, TrackKind};
+use super::boundaries::{Boundary, boundaries};
+use super::flows::Flows;
+use super::protos::EventType;
+use super::tracks::{self, FIRST_MADE_UP_ID, LoopedCall, Slice, Track, TrackKind};
 use crate::Analysis;
 use crate::model::Ns;
-use crate::render::timeline::{Item, Items};
+use crate::render::timeline::Items;
 use crate::render::words::ThreadIds;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 pub(super) const FIRST_BYTES: &str = r#"{"displayTimeUnit":"ns","otherData":{"notes":"#;
-
-/// Tracks that are not threads take numbers from here, which no system gives to a thread.
-const FIRST_MADE_UP_TID: u64 = 2_000_000_000;
 
 /// The process and thread under which an event shows.
 #[derive(Clone, Copy, Default, Serialize)]
@@ -32,7 +32,7 @@ struct Event<'a, A> {
     #[serde(skip_serializing_if = "Option::is_none")]
     dur: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<usize>,
+    id: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bp: Option<&'a str>,
     args: BTreeMap<&'a str, A>,
@@ -49,25 +49,31 @@ pub fn chrome(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::R
     let notes = serde_json::to_string(&analysis.notes())?;
     write!(out, r#"{FIRST_BYTES}{notes}}},"traceEvents":["#)?;
     let mut events = Events { out, separator: "\n" };
-    let tracks = tracks::tracks(items, ids);
-    let mut owners = vec![Owner::default(); items.count()];
-    let mut track_owners = Vec::new();
-    for (index, track) in tracks.iter().enumerate() {
-        let tid = match track.kind {
+    let flows = Flows::new(items);
+    let tracks = tracks::tracks(items, &flows, ids);
+    let owner = |index: usize| {
+        let tid = match tracks[index].kind {
             TrackKind::Thread(tid) => tid,
-            _ => FIRST_MADE_UP_TID + index as u64,
+            _ => u64::from(FIRST_MADE_UP_ID) + index as u64,
         };
-        let owner = Owner { pid: analysis.model.processes[track.process].pid, tid };
-        events.describe(track, owner, index)?;
-        for &(item, _) in &track.slices {
-            owners[items.number(item)] = owner;
+        Owner { pid: tracks[index].pid, tid }
+    };
+    for (index, track) in tracks.iter().enumerate() {
+        events.describe(track, owner(index), index)?;
+    }
+    let mut last_instants = vec![None; tracks.len()];
+    for Boundary { track, time, kind, mut slice } in boundaries(items, &tracks) {
+        match kind {
+            EventType::SliceEnd => continue,
+            EventType::Instant => last_instants[track] = Some(time),
+            // Perfetto would put the instant inside the slice, and give it the slice's flows.
+            _ => slice.shape.start += Ns::from(last_instants[track] == Some(time)),
         }
-        events.slices(items, track, owner)?;
-        track_owners.push(owner);
+        events.slice(items, &flows, slice, owner(track))?;
     }
     for LoopedCall { track, name, shape, arguments } in tracks::looped_calls(items, &tracks) {
         let (ts, dur) = (micros(shape.start), Some(micros(shape.end - shape.start)));
-        let (owner, args) = (track_owners[track], arguments.into_iter().collect());
+        let (owner, args) = (owner(track), arguments.into_iter().collect());
         events.write(Event {
             ph: "X",
             name,
@@ -79,18 +85,6 @@ pub fn chrome(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::R
             bp: None,
             args,
         })?;
-    }
-    for (id, flow) in tracks::flows(items).enumerate() {
-        let end = |ph, item: Item, time: Ns| {
-            // A viewer gives a flow to the slice around its time, and a slice's end is outside it.
-            let shape = tracks::shape(items, item);
-            let ts = micros(time.min(shape.end - 1).max(shape.start));
-            let (name, owner) = (flow.link.kind.name(), owners[items.number(item)]);
-            let (id, bp) = (Some(id), Some("e"));
-            Event::<()> { ph, name, cat: "dependency", owner, ts, id, bp, ..Event::default() }
-        };
-        events.write(end("s", flow.link.from, flow.leaves))?;
-        events.write(end("f", flow.link.to, flow.arrives))?;
     }
     writeln!(events.out, "]}}")
 }
@@ -135,19 +129,24 @@ impl<W: Write> Events<W> {
         }
     }
 
-    fn slices(&mut self, items: Items, track: &Track, owner: Owner) -> io::Result<()> {
-        track.slices.iter().try_for_each(|&(item, shape)| {
-            self.write(Event {
-                ph: "X",
-                name: &tracks::name(items, item, shape.state),
-                cat: tracks::category(items, item),
-                owner,
-                ts: micros(shape.start),
-                dur: Some(micros(shape.end - shape.start)),
-                id: None,
-                bp: None,
-                args: tracks::arguments(items, item).into_iter().collect(),
-            })
+    /// Writes a slice, and the ends of its flows.
+    fn slice(&mut self, items: Items, flows: &Flows, slice: Slice, owner: Owner) -> io::Result<()> {
+        let ts = micros(slice.shape.start);
+        self.write(Event {
+            ph: "X",
+            name: &tracks::name(items, slice),
+            cat: tracks::category(items, slice),
+            owner,
+            ts,
+            dur: Some(micros(slice.shape.end - slice.shape.start)),
+            id: None,
+            bp: None,
+            args: tracks::arguments(items, slice.item).into_iter().collect(),
+        })?;
+        let arriving = flows.arriving(slice).map(|flow| ("f", flow));
+        arriving.chain(flows.leaving(slice).map(|flow| ("s", flow))).try_for_each(|(ph, flow)| {
+            let (name, cat, id, bp) = (flow.kind.name(), "dependency", Some(flow.id), Some("e"));
+            self.write(Event::<()> { ph, name, cat, owner, ts, id, bp, ..Event::default() })
         })
     }
 }

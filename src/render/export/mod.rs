@@ -4,10 +4,12 @@
 //! Perfetto and Chrome hold the program's arguments or the driver's messages unless the model has
 //! [forgotten them](crate::model::Model::forget_arguments).
 
+mod boundaries;
 mod cells;
 mod chrome;
 mod csv;
 mod dot;
+mod flows;
 mod json;
 mod perfetto;
 mod protos;

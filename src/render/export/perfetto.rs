@@ -1,14 +1,14 @@
 //! Perfetto's own format: a stream of protobuf packets.
 
+use super::boundaries::{Boundary, boundaries};
+use super::flows::Flows;
 use super::protos::*;
-use super::tracks::{self, Argument, Track, TrackKind};
+use super::tracks::{self, Argument, Slice, Track, TrackKind};
 use crate::Analysis;
 use crate::model::{Model, Ns};
-use crate::render::timeline::{Item, Items, Shape};
+use crate::render::timeline::Items;
 use crate::render::words::ThreadIds;
 use prost::Message;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::io::{self, Write};
 
 const NOTES: &str = "Notes on this trace";
@@ -16,7 +16,8 @@ const NOTES: &str = "Notes on this trace";
 /// Writes tracks, slices, flows and counters for Perfetto's viewer and trace processor.
 pub fn perfetto(analysis: &Analysis, ids: ThreadIds, out: impl Write) -> io::Result<()> {
     let items = Items::new(analysis);
-    let tracks = tracks::tracks(items, ids);
+    let flows = Flows::new(items);
+    let tracks = tracks::tracks(items, &flows, ids);
     let mut packets = Packets { out, buffer: Vec::new() };
     for (index, track) in tracks.iter().enumerate() {
         packets.describe(descriptor(&analysis.model, track, index))?;
@@ -29,7 +30,13 @@ pub fn perfetto(analysis: &Analysis, ids: ThreadIds, out: impl Write) -> io::Res
         }
     }
     write_notes(analysis, tracks.len(), &mut packets)?;
-    write_slices(items, &tracks, &mut packets)?;
+    boundaries(items, &tracks).try_for_each(|Boundary { track, time, kind, slice }| {
+        let event = match kind {
+            EventType::SliceEnd => TrackEvent::default(),
+            _ => slice_begin(items, &flows, slice),
+        };
+        packets.event(track, time, kind, event)
+    })?;
     // Perfetto sorts the packets by time, which puts these inside their loops.
     tracks::looped_calls(items, &tracks).try_for_each(|call| {
         let begin = named(call.name, "call", call.arguments);
@@ -57,7 +64,7 @@ fn uuid(track: usize) -> u64 {
 
 fn descriptor(model: &Model, track: &Track, index: usize) -> TrackDescriptor {
     let process = &model.processes[track.process];
-    let (pid, name) = (Some(process.pid), track.name.clone());
+    let (pid, name) = (Some(track.pid), track.name.clone());
     let mut made = TrackDescriptor { uuid: uuid(index), ..TrackDescriptor::default() };
     match track.kind {
         TrackKind::Process => {
@@ -90,67 +97,13 @@ fn write_notes(
     })
 }
 
-/// Merges the tracks by time, and equal times by the graph's order: Perfetto drops a flow whose
-/// end it reads before its start.
-fn write_slices(
-    items: Items,
-    tracks: &[Track],
-    packets: &mut Packets<impl Write>,
-) -> io::Result<()> {
-    let graph = &items.analysis.graph;
-    let flows = FlowEnds::new(items);
-    let mut sources: Vec<_> =
-        tracks.iter().map(|track| boundaries(&track.slices).peekable()).collect();
-    let turn = |track: usize, &(time, kind, item, _): &Boundary| {
-        let rank = match item {
-            Item::Command(id) => graph.rank(graph.command(id)).saturating_add(2),
-            Item::Call(_) if kind == EventType::SliceEnd => u32::MAX,
-            Item::Call(_) => 0,
-            Item::UserEvent(_) | Item::UnknownEvent(_) => 1,
-            _ => u32::MAX,
-        };
-        Reverse((time, rank, track))
-    };
-    let firsts = sources.iter_mut().enumerate();
-    let mut next: BinaryHeap<_> =
-        firsts.filter_map(|(track, it)| Some(turn(track, it.peek()?))).collect();
-    while let Some(Reverse((.., track))) = next.pop() {
-        let Some((time, kind, item, shape)) = sources[track].next() else { continue };
-        let mut event = match kind {
-            EventType::SliceEnd => TrackEvent::default(),
-            _ => slice_begin(items, item, shape),
-        };
-        event.flow_ids = FlowEnds::at(&flows.leaving, items.number(item), time);
-        event.terminating_flow_ids = FlowEnds::at(&flows.arriving, items.number(item), time);
-        packets.event(track, time, kind, event)?;
-        next.extend(sources[track].peek().map(|boundary| turn(track, boundary)));
+fn slice_begin(items: Items, flows: &Flows, slice: Slice) -> TrackEvent {
+    let (name, arguments) = (tracks::name(items, slice), tracks::arguments(items, slice.item));
+    TrackEvent {
+        flow_ids: flows.leaving(slice).map(|flow| flow.id).collect(),
+        terminating_flow_ids: flows.arriving(slice).map(|flow| flow.id).collect(),
+        ..named(&name, tracks::category(items, slice), arguments)
     }
-    Ok(())
-}
-
-type Boundary = (Ns, EventType, Item, Shape);
-
-/// The beginnings and ends of nested slices, in order.
-fn boundaries(slices: &[(Item, Shape)]) -> impl Iterator<Item = Boundary> + '_ {
-    let mut slices = slices.iter().copied().peekable();
-    let mut open: Vec<(Item, Shape)> = Vec::new();
-    std::iter::from_fn(move || {
-        let next = slices.peek().map_or(Ns::MAX, |(_, shape)| shape.start);
-        if let Some((item, shape)) = open.pop_if(|(_, shape)| shape.end <= next) {
-            return Some((shape.end, EventType::SliceEnd, item, shape));
-        }
-        let (item, shape) = slices.next()?;
-        if shape.start == shape.end {
-            return Some((shape.start, EventType::Instant, item, shape));
-        }
-        open.push((item, shape));
-        Some((shape.start, EventType::SliceBegin, item, shape))
-    })
-}
-
-fn slice_begin(items: Items, item: Item, shape: Shape) -> TrackEvent {
-    let name = tracks::name(items, item, shape.state);
-    named(&name, tracks::category(items, item), tracks::arguments(items, item))
 }
 
 fn named(name: &str, category: &str, arguments: Vec<(&str, Argument)>) -> TrackEvent {
@@ -166,34 +119,6 @@ fn named(name: &str, category: &str, arguments: Vec<(&str, Argument)>) -> TrackE
         categories: vec![category.into()],
         debug_annotations: annotations.collect(),
         ..TrackEvent::default()
-    }
-}
-
-/// Each end of each flow: its item's number, its time and the flow's id, sorted.
-struct FlowEnds {
-    leaving: Vec<(usize, Ns, u64)>,
-    arriving: Vec<(usize, Ns, u64)>,
-}
-
-impl FlowEnds {
-    fn new(items: Items) -> Self {
-        let ends = tracks::flows(items).zip(1..).map(|(flow, id)| {
-            let (from, to) = (items.number(flow.link.from), items.number(flow.link.to));
-            ((from, flow.leaves, id), (to, flow.arrives, id))
-        });
-        let (mut leaving, mut arriving): (Vec<_>, Vec<_>) = ends.unzip();
-        leaving.sort_unstable();
-        arriving.sort_unstable();
-        Self { leaving, arriving }
-    }
-
-    fn at(ends: &[(usize, Ns, u64)], item: usize, time: Ns) -> Vec<u64> {
-        let first = ends.partition_point(|end| (end.0, end.1) < (item, time));
-        ends[first..]
-            .iter()
-            .take_while(|end| (end.0, end.1) == (item, time))
-            .map(|end| end.2)
-            .collect()
     }
 }
 

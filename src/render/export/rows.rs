@@ -74,6 +74,8 @@ tables! {
         signal: Option<u32>,
         /// Whether some of its records are missing.
         incomplete: bool,
+        /// The name of the host that it ran on.
+        host: &'a str,
     }
 
     /// The threads that called OpenCL or ran a callback.

@@ -13,6 +13,7 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> 
         processes: Stream::new(model.processes.iter_enumerated().map(|(id, process)| Process {
             id,
             pid: process.pid,
+            host: &process.host,
             argv: &process.argv,
             ending: match process.ending {
                 Ending::Exited => "exited",

@@ -1,23 +1,35 @@
-//! The timeline as trace viewers take it: tracks of properly nested slices, and flows.
+//! The timeline as trace viewers take it: tracks of properly nested slices.
 
+use super::flows::Flows;
 use crate::graph::Node;
 use crate::metrics::Recorded;
 use crate::model::{Ns, ProcessId, RecordedCall, ThreadId};
-use crate::render::timeline::{
-    Item, ItemState, Items, LaneKind, Link, LinkKind, Shape, assign_rows, lanes, links,
-};
+use crate::render::timeline::{Item, ItemState, Items, LaneKind, Shape, assign_rows, lanes};
 use crate::render::words::ThreadIds;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
+
+/// No system gives an id as high as this to a process or a thread.
+pub(super) const FIRST_MADE_UP_ID: u32 = 2_000_000_000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Slice {
+    pub item: Item,
+    /// Whether it is not the item itself, but an instant at its end, for flows to arrive at.
+    pub is_end: bool,
+    pub shape: Shape,
+}
 
 pub(super) struct Track<'a> {
     pub name: String,
     pub process: ProcessId,
+    /// The process's own, unless one on another host has that too. Viewers would merge the two.
+    pub pid: u32,
     /// The index of the track that holds it; a process has none.
     pub parent: Option<usize>,
     pub kind: TrackKind<'a>,
     /// In order of start. One that starts inside another also ends inside it.
-    pub slices: Vec<(Item, Shape)>,
+    pub slices: Vec<Slice>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,18 +44,23 @@ pub(super) enum TrackKind<'a> {
     Counter(ThreadId, Recorded<'a>),
 }
 
-pub(super) fn tracks(items: Items<'_>, ids: ThreadIds) -> Vec<Track<'_>> {
+pub(super) fn tracks<'a>(items: Items<'a>, flows: &Flows, ids: ThreadIds) -> Vec<Track<'a>> {
     let model = items.model;
     let mut tracks = Vec::new();
-    let mut tids = FxHashSet::default();
-    let (mut process, mut root, mut group) = (ProcessId::new(0), 0, 0);
+    let (mut pids, mut tids) = (FxHashMap::default(), FxHashSet::default());
+    let (mut process, mut pid, mut root, mut group) = (ProcessId::new(0), 0, 0, 0);
     for lane in lanes(model) {
         let (title, detail) = lane.kind.names(items, ids);
         let slices: Vec<_> = lane.items.iter().map(|&item| (item, shape(items, item))).collect();
         let (name, parent, kind) = match lane.kind {
             LaneKind::Process(id) => {
+                let own = &model.processes[id];
+                let is_own = *pids.entry(own.pid).or_insert(own.pid_space) == own.pid_space;
+                pid = if is_own { own.pid } else { FIRST_MADE_UP_ID + id.raw() };
                 (process, root) = (id, tracks.len());
-                (title, None, TrackKind::Process)
+                let is_plain = is_own && !model.has_several_hosts;
+                let name = if is_plain { title } else { format!("{title} ({detail})") };
+                (name, None, TrackKind::Process)
             }
             LaneKind::Context(..) => {
                 group = tracks.len();
@@ -51,7 +68,7 @@ pub(super) fn tracks(items: Items<'_>, ids: ThreadIds) -> Vec<Track<'_>> {
             }
             LaneKind::Thread(id) => {
                 let tid = model.threads[id].tid;
-                let fresh = tids.insert((model.processes[process].pid, tid));
+                let fresh = tids.insert(tid) && pid < FIRST_MADE_UP_ID;
                 (
                     ids.label(model, id),
                     Some(root),
@@ -70,10 +87,22 @@ pub(super) fn tracks(items: Items<'_>, ids: ThreadIds) -> Vec<Track<'_>> {
             LaneKind::Thread(_) | LaneKind::Ranges(_) => vec![nest(slices)],
             _ => assign_rows(slices, usize::MAX),
         };
-        let track = |slices| Track { name: name.clone(), process, parent, kind, slices };
-        tracks.extend(rows.into_iter().map(track));
+        let track = |slices| Track { name: name.clone(), process, pid, parent, kind, slices };
+        tracks.extend(rows.into_iter().map(|row| track(with_ends(row, flows))));
     }
     tracks
+}
+
+/// A row's slices, and an instant at the end of each whose end a flow holds up.
+fn with_ends(row: Vec<(Item, Shape)>, flows: &Flows) -> Vec<Slice> {
+    let mut slices = Vec::with_capacity(row.len());
+    for (item, shape) in row {
+        let end = Slice { item, is_end: true, shape: Shape { start: shape.end, ..shape } };
+        slices.push(Slice { item, is_end: false, shape });
+        slices.extend(flows.arriving(end).next().map(|_| end));
+    }
+    slices.sort_by_key(|slice| slice.shape.start);
+    slices
 }
 
 /// A viewer would add up an unfinished command's bar as work, so it becomes an instant.
@@ -98,28 +127,6 @@ fn nest(mut slices: Vec<(Item, Shape)>) -> Vec<(Item, Shape)> {
     slices
 }
 
-/// The links worth an arrow. Viewers cannot draw one that runs backwards, as that to a wait
-/// which returned too early would.
-pub(super) fn flows(items: Items<'_>) -> impl Iterator<Item = Flow> + '_ {
-    use LinkKind::*;
-    let drawn = links(items).filter(|link| !matches!(link.kind, QueueOrder | Resume | Observed));
-    drawn.filter_map(move |link| {
-        let (from, to) = (shape(items, link.from), shape(items, link.to));
-        let leaves_end =
-            matches!(link.from, Item::UserEvent(_)) && from.state != ItemState::Unfinished;
-        let leaves = if leaves_end { from.end } else { from.start };
-        let arrives = if link.kind.reaches_end() { to.end } else { to.start };
-        (leaves <= arrives).then_some(Flow { link, leaves, arrives })
-    })
-}
-
-/// A link, with a moment in each of its slices.
-pub(super) struct Flow {
-    pub link: Link,
-    pub leaves: Ns,
-    pub arrives: Ns,
-}
-
 /// Whether an item stands for several calls, which the viewers get as [slices inside it](looped_calls).
 fn is_loop(items: Items, item: Item) -> bool {
     matches!(item, Item::Call(id) if items.model.fold(id).is_some())
@@ -142,10 +149,9 @@ pub(super) fn looped_calls<'a>(
     let model = items.model;
     let mut track_of = vec![0; model.threads.len()];
     for (index, track) in tracks.iter().enumerate() {
-        if let Some((Item::Call(id), _)) =
-            track.slices.iter().find(|it| matches!(it.0, Item::Call(_)))
-        {
-            track_of[model.calls[*id].thread.index()] = index;
+        let call = |slice: &Slice| if let Item::Call(id) = slice.item { Some(id) } else { None };
+        if let Some(id) = track.slices.iter().find_map(call) {
+            track_of[model.calls[id].thread.index()] = index;
         }
     }
     let looped =
@@ -163,9 +169,17 @@ pub(super) fn looped_calls<'a>(
 }
 
 /// A slice's name, which admits any doubt about it.
-pub(super) fn name<'a>(items: Items<'a>, item: Item, state: ItemState) -> Cow<'a, str> {
+pub(super) fn name<'a>(items: Items<'a>, Slice { item, is_end, shape }: Slice) -> Cow<'a, str> {
     let name = if is_loop(items, item) { "polling" } else { items.name(item) };
-    let doubt = match state {
+    if is_end {
+        let end = match (item, shape.state) {
+            (Item::UserEvent(_), _) => "is set",
+            (_, ItemState::Unfinished) => "never returns",
+            _ => "returns",
+        };
+        return format!("{name} {end}").into();
+    }
+    let doubt = match shape.state {
         ItemState::Plain => return name.into(),
         ItemState::Inferred => "inferred",
         ItemState::Untimed => "no time",
@@ -175,10 +189,11 @@ pub(super) fn name<'a>(items: Items<'a>, item: Item, state: ItemState) -> Cow<'a
     format!("{name} ({doubt})").into()
 }
 
-pub(super) fn category(items: Items, item: Item) -> &'static str {
-    match item {
+pub(super) fn category(items: Items, slice: Slice) -> &'static str {
+    match slice.item {
+        _ if slice.is_end => "end",
         Item::Command(id) => items.model.commands[id].kind.name(),
-        Item::Call(_) if is_loop(items, item) => "loop",
+        Item::Call(_) if is_loop(items, slice.item) => "loop",
         Item::Call(_) => "call",
         Item::Callback(_) => "callback",
         Item::UserEvent(_) | Item::UnknownEvent(_) => "event",

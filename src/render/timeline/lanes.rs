@@ -95,7 +95,9 @@ impl LaneKind<'_> {
         let model = items.model;
         match self {
             Self::Process(id) => {
-                (items.program(id).into(), format!("process {}", model.processes[id].pid))
+                let Process { pid, host, .. } = &model.processes[id];
+                let place = model.has_several_hosts.then(|| format!(" on {host}"));
+                (items.program(id).into(), format!("process {pid}{}", place.unwrap_or_default()))
             }
             Self::Losses => ("Lost records".into(), String::new()),
             Self::Ranges(thread) => ("Ranges".into(), ids.label(model, thread)),

@@ -13,7 +13,7 @@ use std::path::Path;
 /// Ends one thread's records, or one file, in an input that holds several.
 pub const NEXT_PART: &[u8] = b"\xfe\xfdNEXT";
 /// The files that an input's parts become.
-pub const LOG_FILES: [&str; 4] = ["7-1.log", "7-1.status", "7-1.0.live", "ends"];
+pub const LOG_FILES: [&str; 4] = ["7-1.log", "7-1.status", "7-1.0.live", "ends-0-0-0"];
 
 /// Up to four parts.
 pub fn parts(input: &[u8]) -> impl Iterator<Item = &[u8]> {

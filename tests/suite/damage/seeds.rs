@@ -43,7 +43,10 @@ fn each_seed_holds_a_whole_run() {
     let logs = logs_of("cases/handle_reuse.c");
     let paths = Vec::from_iter(logs.path().read_dir().unwrap().map(|it| it.unwrap().path()));
     let files = harness::LOG_FILES.map(|name| {
-        let alike = paths.iter().find(|path| path.extension() == Path::new(name).extension());
+        let alike = paths.iter().find(|path| match Path::new(name).extension() {
+            None => path.file_name().unwrap().as_encoded_bytes().starts_with(b"ends-"),
+            ending => path.extension() == ending,
+        });
         let mut bytes = alike.map_or(Vec::new(), |path| std::fs::read(path).unwrap());
         // Most of a live file is unused.
         bytes.truncate(if name.ends_with("live") { 1024 } else { usize::MAX });

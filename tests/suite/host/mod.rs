@@ -5,6 +5,7 @@ mod doctor;
 mod examples;
 mod manual;
 mod metrics;
+mod suspend;
 mod threads;
 
 use crate::support::{Recording, text};

@@ -1,6 +1,7 @@
 //! `clweave record` loses no data, and starts and ends a program as a shell would.
 
 mod files;
+mod hosts;
 mod repeat;
 mod sharing;
 mod signals;

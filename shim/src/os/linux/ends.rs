@@ -45,7 +45,7 @@ pub(super) fn prepare() {
     }
     if let Some(folder) = crate::process::log_folder() {
         let mut path = [0; _];
-        let named = folder.join(wire::ENDS_FILE);
+        let named = folder.join(wire::ends_file(super::host_ids()));
         if (&mut path[..]).write_all(named.as_os_str().as_bytes()).is_ok() {
             PATH.get_or_init(|| path);
         }
@@ -75,6 +75,7 @@ fn note(pid: pid_t, status: c_int) {
         pid: (pid as u32).into(),
         status: status.into(),
         monotonic: monotonic().into(),
+        wall: super::machine::read_clock(libc::CLOCK_REALTIME).into(),
         witness: (witness(pid) as u32).into(),
     };
     uninterrupted(|| {

@@ -16,6 +16,7 @@ extern "C" fn at_load() {
     process::confirm_load();
     crate::sites::note_start_folder();
     super::ends::prepare();
+    super::origin::note_rank();
 }
 
 static THREAD_KEY: AtomicU32 = AtomicU32::new(u32::MAX);

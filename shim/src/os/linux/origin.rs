@@ -11,6 +11,14 @@ pub fn note_beginning() {
     BEGAN.store(super::monotonic(), Relaxed);
 }
 
+/// To be called at load: tells the launcher that the shim has reached this rank.
+pub fn note_rank() {
+    let Some(folder) = crate::process::log_folder() else { return };
+    for rank in crate::wire::Rank::own() {
+        let _ = super::private_file().append(true).create(true).open(folder.join(rank.file_name()));
+    }
+}
+
 /// What `/proc` says of a process.
 struct Status {
     pid: u64,

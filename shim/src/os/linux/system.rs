@@ -26,10 +26,20 @@ pub fn since_boot() -> u64 {
     super::machine::read_clock(libc::CLOCK_BOOTTIME)
 }
 
-/// Yes if the kernel itself keeps time by the counter; it has checked that the cores agree.
+/// Whether the kernel vouches for the cycle counter. It checks that the cores agree and that the
+/// rate holds, and keeps time by something slower if not, whatever the processor promises.
 pub fn trusts_counter() -> Option<bool> {
-    let source = std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-    source.is_ok_and(|name| name == b"tsc\n").then_some(true)
+    let read = |name| {
+        let path = format!("/sys/devices/system/clocksource/clocksource0/{name}_clocksource");
+        std::fs::read_to_string(path).unwrap_or_default()
+    };
+    let is_listed = || read("available").split_whitespace().any(|name| name == "tsc");
+    match read("current").trim() {
+        "tsc" | "arch_sys_counter" => Some(true),
+        // A guest may prefer its hypervisor's clock to a counter that it has no quarrel with.
+        "kvm-clock" | "xen" | "hyperv_clocksource_tsc_page" if is_listed() => None,
+        _ => Some(false),
+    }
 }
 
 /// The system's id for this thread, and its pthread id.

@@ -21,3 +21,8 @@ pub fn host_name() -> String {
     unsafe { GetComputerNameExW(ComputerNameDnsHostname, name.as_mut_ptr(), &mut length) };
     String::from_utf16_lossy(name.get(..length as usize).unwrap_or_default())
 }
+
+/// Here only their names tell hosts apart.
+pub fn host_ids() -> crate::wire::HostIds {
+    Default::default()
+}
