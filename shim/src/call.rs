@@ -10,7 +10,7 @@ use crate::nesting::Inside;
 use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
 use crate::wire::{self, Action, Function, HandleType, Object, Role, Tag};
-use crate::{clock, os, wrap};
+use crate::{clock, failure, os, wrap};
 use opencl_sys::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS};
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -91,7 +91,7 @@ impl Call<'_> {
                     },
                 );
                 thread.chunk.nest(-1);
-                if self.result != CL_SUCCESS && self.function().action() != Action::Query {
+                if self.result != CL_SUCCESS && !self.function().is_probe() {
                     if self.function().may_report_failed_command(self.result) {
                         thread.process.saw_failure.store(true, Relaxed);
                     }
@@ -247,6 +247,10 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
     wrap::finish(function, &mut call);
     if let Some(callback) = callback {
         callback.free_if_refused(&call);
+    }
+    if failure::is_explained(function) && !call.succeeded() {
+        // SAFETY: as for `entry`.
+        unsafe { failure::after_call(binding, frame, call.result, call.value) };
     }
     if call.meter.is_on() {
         call.meter.end(local);

@@ -88,24 +88,61 @@ impl<'a, const INFO: usize> Handle<'a, INFO> {
         if known { size } else { 0 }
     }
 
-    /// An answer that is a list; empty if there is none.
-    fn list<T: FromBytes + Copy>(self, name: u32) -> Vec<T> {
-        const LONGEST: usize = 1 << 16;
-        let size = self.size_of(name);
-        if !(size_of::<T>()..=LONGEST).contains(&size) {
+    /// An answer that is a list of at most `longest` bytes; empty if there is none.
+    ///
+    /// # Safety
+    /// `query` takes this object, `first`, a size, room for an answer and room for its size.
+    unsafe fn ask_list<T: FromBytes + Copy>(
+        self,
+        query: Function,
+        first: &[u64],
+        longest: usize,
+    ) -> Vec<T> {
+        let mut size = 0_usize;
+        // SAFETY: promised by the caller; this asks for the size alone.
+        let known = unsafe { self.call(query, &[first, &[0, 0, &raw mut size as u64]].concat()) };
+        if !known || !(size_of::<T>()..=longest).contains(&size) {
             return Vec::new();
         }
         let mut items = vec![T::new_zeroed(); size / size_of::<T>()];
-        let rest = [name.into(), size_of_val(&items[..]) as u64, items.as_mut_ptr() as u64];
+        let room = [size_of_val(&items[..]) as u64, items.as_mut_ptr() as u64];
         // SAFETY: the same query; the room is as large as we say.
-        if unsafe { self.call(Self::INFO, &rest) } { items } else { Vec::new() }
+        if unsafe { self.call(query, &[first, &room].concat()) } { items } else { Vec::new() }
+    }
+
+    /// An answer that is a list; empty if there is none.
+    pub fn list<T: FromBytes + Copy>(self, name: u32) -> Vec<T> {
+        // SAFETY: it is this type's own query.
+        unsafe { self.ask_list(Self::INFO, &[name.into()], LONGEST_ANSWER) }
     }
 
     /// An answer that is a string; empty if there is none.
     pub fn text(self, name: u32) -> Vec<u8> {
-        let mut text = self.list::<u8>(name);
-        text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
-        text
+        before_nul(self.list(name))
+    }
+
+    /// What a function such as `clGetDeviceIDs` lists.
+    ///
+    /// # Safety
+    /// `query` takes this object, `first`, a count, room for so many items and room for a count.
+    unsafe fn ask_items<T: FromBytes + Copy>(
+        self,
+        query: Function,
+        first: &[u64],
+    ) -> Option<Vec<T>> {
+        let mut items = vec![T::new_zeroed(); LONGEST_ANSWER / size_of::<T>()];
+        let mut count = 0_u32;
+        let room = [items.len() as u64, items.as_mut_ptr() as u64, &raw mut count as u64];
+        // SAFETY: promised by the caller; the room is as large as we say.
+        unsafe { self.call(query, &[first, &room].concat()) }.then_some(())?;
+        items.truncate(count as usize);
+        Some(items)
+    }
+
+    /// # Safety
+    /// The values are devices that live as long as this object.
+    unsafe fn as_devices(self, values: Vec<u64>) -> Vec<Device<'a>> {
+        values.into_iter().map(|value| Handle { route: self.route, value }).collect()
     }
 
     /// # Safety
@@ -115,7 +152,23 @@ impl<'a, const INFO: usize> Handle<'a, INFO> {
     }
 }
 
-impl Platform<'_> {
+const LONGEST_ANSWER: usize = 1 << 16;
+
+fn before_nul(mut text: Vec<u8>) -> Vec<u8> {
+    text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
+    text
+}
+
+impl<'a> Platform<'a> {
+    pub fn devices(self) -> Vec<Device<'a>> {
+        // SAFETY: those are its arguments, and a platform's own devices are never freed.
+        unsafe {
+            self.as_devices(
+                self.ask_items(clGetDeviceIDs, &[CL_DEVICE_TYPE_ALL]).unwrap_or_default(),
+            )
+        }
+    }
+
     /// 12 for OpenCL 1.2; 0 if it does not say.
     pub fn version(self) -> u8 {
         match self.text(CL_PLATFORM_VERSION).strip_prefix(b"OpenCL ") {
@@ -142,8 +195,13 @@ impl<'a> Device<'a> {
 impl<'a> Context<'a> {
     pub fn devices(self) -> Vec<Device<'a>> {
         // SAFETY: a context keeps its devices alive.
-        let device = |value| unsafe { Device::new(self.route, value) };
-        self.list(CL_CONTEXT_DEVICES).into_iter().map(device).collect()
+        unsafe { self.as_devices(self.list(CL_CONTEXT_DEVICES)) }
+    }
+
+    /// The channel orders and types that an image of this type may have.
+    pub fn image_formats(self, flags: u64, kind: u32) -> Option<Vec<[u32; 2]>> {
+        // SAFETY: those are its arguments.
+        unsafe { self.ask_items(clGetSupportedImageFormats, &[flags, kind.into()]) }
     }
 }
 
@@ -179,7 +237,31 @@ impl<'a> Queue<'a> {
     }
 }
 
-impl Memory<'_> {
+impl<'a> Program<'a> {
+    pub fn devices(self) -> Vec<Device<'a>> {
+        // SAFETY: a program keeps its devices alive.
+        unsafe { self.as_devices(self.list(CL_PROGRAM_DEVICES)) }
+    }
+
+    pub fn build_status(self, device: Device) -> Option<i32> {
+        // SAFETY: it is a query about a program on a device.
+        unsafe { self.ask_on(clGetProgramBuildInfo, device, CL_PROGRAM_BUILD_STATUS) }
+    }
+
+    pub fn build_log(self, device: Device) -> Vec<u8> {
+        const LONGEST: usize = 64 << 20;
+        let first = [device.value, CL_PROGRAM_BUILD_LOG.into()];
+        // SAFETY: it is a query about a program on a device.
+        before_nul(unsafe { self.ask_list(clGetProgramBuildInfo, &first, LONGEST) })
+    }
+}
+
+impl<'a> Memory<'a> {
+    pub fn context(self) -> Context<'a> {
+        // SAFETY: a memory object keeps its context alive.
+        unsafe { self.parent(CL_MEM_CONTEXT) }
+    }
+
     pub fn image_info<T: FromBytes>(self, name: u32) -> Option<T> {
         // SAFETY: it takes any memory object, and refuses one that is no image.
         unsafe { self.ask(clGetImageInfo, name) }
@@ -220,10 +302,8 @@ impl<'a> Kernel<'a> {
             let program: Program = unsafe { self.parent(CL_KERNEL_PROGRAM) };
             let own = program.list::<u64>(CL_PROGRAM_DEVICES);
             devices.retain(|device| {
-                let (query, name) = (clGetProgramBuildInfo, CL_PROGRAM_BUILD_STATUS);
                 own.contains(&device.value)
-                    // SAFETY: it is a query about a program on a device.
-                    && unsafe { program.ask_on(query, *device, name) } == Some(CL_BUILD_SUCCESS)
+                    && program.build_status(*device) == Some(CL_BUILD_SUCCESS)
             });
         }
         devices
@@ -250,6 +330,12 @@ impl KernelArguments<'_> {
         let rest = [index.into(), name.into(), size_of::<T>() as u64, &raw mut value as u64];
         // SAFETY: those are its arguments; the room is as large as we say.
         unsafe { self.0.call(clGetKernelArgInfo, &rest) }.then_some(value)
+    }
+
+    pub fn text(self, index: u32, name: u32) -> Vec<u8> {
+        let first = [index.into(), name.into()];
+        // SAFETY: those are its arguments.
+        before_nul(unsafe { self.0.ask_list(clGetKernelArgInfo, &first, LONGEST_ANSWER) })
     }
 }
 

@@ -18,6 +18,7 @@ mod counters;
 mod cpu;
 mod driver;
 mod facts;
+mod failure;
 mod host_data;
 mod layer;
 mod log;

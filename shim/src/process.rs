@@ -36,6 +36,7 @@ pub struct Process {
     pub watches: host_data::Watches,
     pub changed_builds: crate::wrap::ChangedBuilds,
     pub facts: crate::facts::Facts,
+    pub asked: crate::failure::Asked,
     /// Whether there has been any sign that a command or a user event has failed.
     pub saw_failure: AtomicBool,
     notices: Mutex<Vec<(Notice, Vec<String>)>>,
@@ -221,6 +222,7 @@ impl Process {
             watches: Default::default(),
             changed_builds: Default::default(),
             facts: Default::default(),
+            asked: Default::default(),
             saw_failure: false.into(),
             notices: Mutex::default(),
         }

@@ -12,6 +12,8 @@ const SHOWN: usize = 4;
 
 const HELP: &str = "run it in a debugger, or build it with -fsanitize=address, to see the line";
 
+const ON_CPU: &str = "on a CPU device, a kernel's bad access crashes the process";
+
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let model = facts.model;
     let crash = |(id, process): (_, &Process)| Some((id, crash_name(process.ending.signal()?)?));
@@ -101,9 +103,13 @@ fn describe(facts: &Facts, id: ProcessId, name: &str, last: &LastActivity) -> Fi
         finding = finding.at(registered, "the callback registered here had not returned");
     }
     if let Some(kernel) = last.kernel {
+        finding.notes.push(format!("{} may have been running; {ON_CPU}", facts.describe(kernel)));
+    }
+    let mut launches = model.open_launches.iter().filter(|it| last.open.contains(&it.call));
+    if let Some(launch) = launches.find(|it| model.devices[model.queues[it.queue].device].cpu) {
         finding.notes.push(format!(
-            "{} may have been running; on a CPU device, a kernel's bad access crashes the process",
-            facts.describe(kernel)
+            "kernel `{}` may have begun before its enqueue returned; {ON_CPU}",
+            model.names[model.kernels[launch.kernel].name].shown_alone()
         ));
     }
     if model.threads.iter().filter(|thread| thread.process == id).count() > 1 {

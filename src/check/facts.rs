@@ -1,7 +1,7 @@
 //! What several rules share.
 
-use super::Finding;
 use super::unseen::Outside;
+use super::{Finding, Likelihood};
 use crate::graph::{Graph, Node};
 use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns, ProcessId, UserEvent};
 use rustc_hash::FxHashMap;
@@ -145,5 +145,20 @@ impl<K: Hash + Eq> Tally<K> {
             self.findings.len() - 1
         });
         self.findings[index].count += count;
+    }
+
+    /// Counts one instance, and describes it if it is likelier than those before.
+    pub fn add_likeliest(
+        &mut self,
+        key: K,
+        likelihood: Likelihood,
+        describe: impl FnOnce() -> Finding,
+    ) {
+        match self.indices.get(&key).map(|&index| &mut self.findings[index]) {
+            Some(kept) if likelihood < kept.likelihood => {
+                *kept = Finding { count: kept.count + 1, ..describe() }
+            }
+            _ => self.add(key, 1, describe),
+        }
     }
 }

@@ -116,7 +116,7 @@ impl Severity {
     }
 }
 
-/// One fault. Repeats from the same sites are one finding, which describes the first of them.
+/// One fault. Repeats at the same lines are one finding, which describes the first of the worst.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
@@ -141,6 +141,46 @@ pub struct Finding {
     pub(crate) thread: Option<ThreadId>,
     /// For a library's own fault, what its instances share at all of the user's lines.
     pub(crate) inside: Option<String>,
+    /// For a failed build, what the compiler said.
+    pub(crate) logs: Vec<BuildLog>,
+    /// What ranks it among those of its kind.
+    pub(crate) likelihood: Likelihood,
+    /// If it stands for several that differ in their callers, each of those.
+    pub(crate) parts: Vec<Finding>,
+}
+
+/// What a compiler said of a build that failed. It may quote the source.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema, ts_rs::TS))]
+pub struct BuildLog {
+    /// The names of the devices for which it said this.
+    pub devices: Vec<String>,
+    /// The log, of several lines.
+    pub text: String,
+    /// How much of a very long log was not recorded.
+    #[cfg_attr(test, ts(type = "number"))]
+    pub bytes_left_out: u64,
+}
+
+impl BuildLog {
+    /// How many different logs one finding keeps.
+    pub(super) const MOST: usize = 4;
+
+    /// Whether it says the same but for places, which differ from one build of a source to the
+    /// next: a driver names a temporary file, or counts its programs.
+    pub(super) fn says(&self, text: &str) -> bool {
+        let tells = |word: &&str| !(word.contains(':') && word.contains(char::is_numeric));
+        self.text.split_whitespace().filter(tells).eq(text.split_whitespace().filter(tells))
+    }
+}
+
+/// What the rest of the trace suggests of a fault that it does not prove; the likeliest sorts first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Likelihood {
+    Higher,
+    #[default]
+    Unknown,
+    Lower,
 }
 
 /// A call that takes part in a finding.
@@ -165,7 +205,15 @@ impl Finding {
             notes: Vec::new(),
             thread: None,
             inside: None,
+            logs: Vec::new(),
+            likelihood: Likelihood::default(),
+            parts: Vec::new(),
         }
+    }
+
+    /// The worst sorts first.
+    pub(super) fn rank(&self) -> (Severity, FindingKind, Likelihood) {
+        (self.severity, self.kind, self.likelihood)
     }
 
     pub(super) fn at(mut self, call: CallId, label: impl Into<String>) -> Self {
@@ -247,6 +295,6 @@ impl Checked {
     }
 
     pub(super) fn sort(&mut self) {
-        self.findings.sort_by_key(|finding| (finding.severity, finding.kind));
+        self.findings.sort_by_key(Finding::rank);
     }
 }

@@ -3,7 +3,9 @@
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
 use crate::model::{CallId, Model, Object, ProcessId, Unreleased};
+use crate::place::MadeBy;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let model = facts.model;
@@ -23,9 +25,23 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     for ((key, _), quarters) in quarters {
         *growing.entry(key).or_default() |= quarters.count_ones() >= 3;
     }
-    let mut tally = Tally::new();
+    let (mut tally, mut kept) = (Tally::new(), BTreeMap::<_, BTreeMap<_, usize>>::new());
     for leaked in leaks {
-        tally.add(key(leaked), 1, || describe(facts, leaked, growing.get(&key(leaked)).copied()));
+        let grows = growing.get(&key(leaked)).copied();
+        tally.add(key(leaked), 1, || describe(facts, leaked, grows));
+        if grows == Some(false) {
+            let counts = kept.entry(keeper(facts, leaked.created)).or_default();
+            *counts.entry(leaked.object.name()).or_default() += 1;
+        }
+    }
+    for finding in tally.findings.iter_mut().filter(|finding| finding.inside.is_some()) {
+        let keeper = keeper(facts, finding.places[0].call);
+        if let Some(counts) = kept.get(keeper).filter(|counts| counts.len() > 1) {
+            let counts =
+                Vec::from_iter(counts.iter().map(|(object, count)| format!("{object} x {count}")));
+            finding.message = format!("objects that {keeper} keeps until exit are never released");
+            finding.notes.push(format!("they are: {}", counts.join(", ")));
+        }
     }
     // One object is usually a global that lives as long as the program.
     for finding in tally.findings.iter_mut().filter(|finding| finding.count == 1) {
@@ -36,7 +52,17 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
 
 /// Whether it is for a library or for PyOpenCL to release what a call made.
 fn is_managed(facts: &Facts, call: CallId) -> bool {
-    facts.library(call).is_some() || facts.model.site_of(call).is_in_pyopencl()
+    let site = facts.model.site_of(call);
+    let is_installed = site.made_by() == MadeBy::Unknown && site.place().is_some();
+    facts.library(call).is_some() || site.is_in_pyopencl() || is_installed
+}
+
+const PYTHON: &str = "Python";
+
+/// Who keeps a [managed](is_managed) object. All that each keeps is one note.
+fn keeper(facts: &Facts, call: CallId) -> &'static str {
+    let is_pythons = facts.library(call).is_none() && facts.model.site_of(call).is_in_pyopencl();
+    if is_pythons { PYTHON } else { "a library" }
 }
 
 fn process_of(model: &Model, call: CallId) -> ProcessId {
@@ -64,11 +90,19 @@ fn describe(facts: &Facts, leaked: &Unreleased, grows: Option<bool>) -> Finding 
     let article = if matches!(object, Object::Event | Object::Accelerator) { "an" } else { "a" };
     let message =
         format!("{article} {} from {} is never released", object.name(), facts.function(created));
+    let keeper = keeper(facts, created);
     let help = match (grows, library) {
         (Some(true), Some(via)) => format!(
             "{via} leaves more of these all through the run: free any result or event that it \
              gives you; if there is none, the library keeps them, so tell its authors"
         ),
+        (Some(true), None) if keeper != PYTHON => {
+            "installed code leaves more of these all through the run: tell its authors".into()
+        }
+        (Some(false), None) if keeper != PYTHON => {
+            "installed code keeps such objects until exit; if it is yours, name it with --mine"
+                .into()
+        }
         (Some(true), None) => "more of these are left all through the run: look for a list or \
                                another object that keeps them alive"
             .into(),
@@ -94,9 +128,7 @@ fn describe(facts: &Facts, leaked: &Unreleased, grows: Option<bool>) -> Finding 
         .noting(retained);
     if grows == Some(false) {
         finding.severity = Severity::Note;
-        if let Some(via) = library {
-            return finding.inside(via, object.name());
-        }
+        return finding.inside(keeper, "keeps");
     }
     finding
 }

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 /// How many further places a finding names.
-const MORE_PLACES: usize = 3;
+pub const MORE_PLACES: usize = 3;
 
 impl<'a> Facts<'a> {
     /// The function that the user's line called, if its library chose to make the call.
@@ -50,7 +50,7 @@ impl Finding {
 
 /// Makes one finding of each such fault.
 pub fn gather(facts: &Facts, findings: Vec<Finding>) -> Vec<Finding> {
-    let key = |it: &Finding| Some((it.kind, it.severity, it.inside.clone()?));
+    let key = |it: &Finding| Some((it.kind, it.severity, it.likelihood, it.inside.clone()?));
     let (mut tally, mut lines) = (Tally::new(), FxHashMap::<_, IndexSet<_>>::default());
     for (index, finding) in findings.into_iter().enumerate() {
         if let Some((key, place)) = key(&finding).zip(finding.places.first()) {

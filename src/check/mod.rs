@@ -26,6 +26,7 @@ mod memory;
 mod missing_map;
 mod missing_unmap;
 mod race;
+mod repeats;
 mod shared_host_pointer;
 mod unfinished;
 mod uninitialized_read;
@@ -35,8 +36,8 @@ mod waits;
 
 pub use coverage::Gap;
 pub(crate) use coverage::{failures, is_dismissal};
+pub(crate) use finding::{BuildLog, Conclusion, LabelledCall, Likelihood};
 pub use finding::{Checked, Finding, FindingKind, Severity};
-pub(crate) use finding::{Conclusion, LabelledCall};
 pub(crate) use hang::is_blocked;
 pub(crate) use waits::{Needs, Purpose, Races, Reliance, Search};
 
@@ -73,7 +74,7 @@ pub(crate) fn check(model: &Model, graph: &Graph) -> Checked {
     checked.findings.extend(others);
     checked.findings.extend(hang::find(&facts, hang::Program::Ended, |_| true));
     unseen::doubt_absences(&facts, &mut checked.findings);
-    checked.findings = library::gather(&facts, checked.findings);
+    checked.findings = repeats::fold(model, library::gather(&facts, checked.findings));
     coverage::add(&facts, &mut checked);
     checked.sort();
     checked

@@ -1,7 +1,7 @@
 //! What the program's threads did.
 
 use super::ids::*;
-use super::{Event, EventList, Ns, Object};
+use super::{Event, EventList, Ns};
 
 pub use crate::wire::{CallbackKind, Function};
 
@@ -110,59 +110,6 @@ pub struct Callback {
     pub status: i32,
     /// For a context's error callback, what the driver said.
     pub message: Option<String>,
-}
-
-/// A call that returned an error. Failed queries (`clGet...`) are left out: they are probes.
-#[derive(Debug, Clone)]
-pub struct Failure {
-    /// The call.
-    pub call: CallId,
-    /// The recorded arguments, by name, with objects shown by identity.
-    pub arguments: Vec<(&'static str, String)>,
-    /// The likely cause, where the trace shows one.
-    pub cause: Option<FailureCause>,
-}
-
-/// Why a call failed.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum FailureCause {
-    /// An argument had been released for the last time.
-    Released {
-        /// Its type.
-        object: Object,
-        /// The last release.
-        by: CallId,
-    },
-    /// An argument was NULL.
-    Null {
-        /// Its name.
-        argument: &'static str,
-        /// Its type.
-        object: Object,
-    },
-    /// An argument belongs to another context than the queue or the first event.
-    OtherContext {
-        /// Its type.
-        object: Object,
-        /// Its context.
-        has: ContextId,
-        /// The context that the call needs.
-        needs: ContextId,
-    },
-    /// A kernel argument was never set.
-    UnsetArgument {
-        /// The kernel.
-        kernel: KernelId,
-        /// The first such argument.
-        index: u32,
-    },
-    /// A range reaches past the end of its object.
-    PastEnd {
-        /// The object.
-        memory: MemoryId,
-        /// One past the last byte asked for, counted within the object.
-        end: u64,
-    },
 }
 
 /// A span that the program marked by annotation, such as a frame.

@@ -8,6 +8,7 @@ mod build;
 mod commands;
 pub(crate) mod decode;
 mod facts;
+mod failures;
 mod folded;
 mod host;
 mod ids;
@@ -26,6 +27,7 @@ pub(crate) use added::Added;
 pub(crate) use build::MAX_CALLS;
 pub(crate) use commands::*;
 pub(crate) use facts::*;
+pub(crate) use failures::*;
 pub(crate) use folded::{Fold, RecordedCall};
 pub(crate) use host::*;
 pub(crate) use ids::*;
@@ -100,8 +102,10 @@ pub struct Model {
     pub(crate) mappings: Vec<Mapping>,
     /// Signals and waits of the semaphores that only OpenCL uses, in command order.
     pub(crate) semaphore_uses: Vec<SemaphoreUse>,
-    /// Calls that returned an error, in call order.
+    /// Calls that failed, in call order.
     pub(crate) failures: Vec<Failure>,
+    /// Launches that do not block and never returned, in call order.
+    pub(crate) open_launches: Vec<OpenLaunch>,
     /// Objects still held at the end, in order of creation.
     pub(crate) unreleased: Vec<Unreleased>,
     /// Changes to the host memory under non-blocking writes, in the order in which they were seen.
@@ -188,6 +192,11 @@ impl Model {
     /// The command that a call enqueued, if any.
     pub(crate) fn command_of(&self, call: CallId) -> Option<CommandId> {
         self.commands.binary_search_by_key(&call, |command| command.call).ok()
+    }
+
+    /// How a call failed, if it did.
+    pub(crate) fn failure_of(&self, call: CallId) -> Option<&Failure> {
+        self.failures.get(self.failures.binary_search_by_key(&call, |it| it.call).ok()?)
     }
 
     /// The first call that flushed a command: a `clFlush`, `clFinish` or release of its queue, or

@@ -10,7 +10,7 @@ const DATA: [&str; 3] = ["options", "arg_value", "param_value"];
 
 impl Model {
     /// Drops command lines but for the program's name, build options, the values of kernel
-    /// arguments, and the driver's messages, which may quote those. Whatever is then made from the
+    /// arguments, and the driver's messages and build logs, which may quote those or a source. Whatever is then made from the
     /// model cannot hold them, so call this before writing a page or an export for others.
     pub(crate) fn forget_arguments(&mut self) {
         for process in &mut self.processes {
@@ -21,6 +21,11 @@ impl Model {
         for (name, value) in self.failures.iter_mut().flat_map(|failure| &mut failure.arguments) {
             if DATA.contains(name) && value != "NULL" {
                 *value = LEFT_OUT.into();
+            }
+        }
+        for answer in self.failures.iter_mut().flat_map(|failure| &mut failure.answers) {
+            if answer.name == opencl_sys::CL_PROGRAM_BUILD_LOG {
+                (answer.text, answer.numbers) = (LEFT_OUT.into(), Vec::new());
             }
         }
         for message in self.callbacks.iter_mut().filter_map(|callback| callback.message.as_mut()) {

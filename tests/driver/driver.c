@@ -23,6 +23,7 @@
     X(clCreateProgramWithSource) X(clBuildProgram) X(clGetProgramInfo) X(clRetainProgram)        \
     X(clReleaseProgram) X(clCreateKernel) X(clRetainKernel) X(clReleaseKernel) X(clSetKernelArg) \
     X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clWaitForEvents) X(clGetEventInfo) X(clRetainEvent) X(clReleaseEvent)   \
+    X(clGetProgramBuildInfo)                                                                     \
     X(clGetEventProfilingInfo) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer)                    \
     X(clEnqueueCopyBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)                      \
     X(clEnqueueNDRangeKernel) X(clEnqueueTask) X(clEnqueueMarker) X(clEnqueueWaitForEvents)      \

@@ -93,13 +93,13 @@ struct _cl_mem {
     Notice *on_destroy;
 };
 
-struct _cl_program { Object head; char *source; };
+struct _cl_program { Object head; char *source; cl_build_status status[MAX_DEVICES]; };
 
 struct _cl_kernel {
     Object head;
     char name[TEXT];
     cl_uint argument_count;
-    struct { bool pointer, constant, local, set; cl_mem memory; } arguments[MAX_ARGUMENTS];
+    struct { bool pointer, constant, local, set; char type[32]; cl_mem memory; } arguments[MAX_ARGUMENTS];
 };
 
 struct _cl_semaphore_khr { Object head; cl_uint signals; Waiter *waiters; };

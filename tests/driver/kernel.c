@@ -8,6 +8,8 @@ static cl_program CL_API_CALL drv_clCreateProgramWithSource(cl_context context, 
     NEED_NEW(is(context, T_CONTEXT), CL_INVALID_CONTEXT);
     NEED_NEW(count && parts, CL_INVALID_VALUE);
     cl_program program = new_object(T_PROGRAM, sizeof *program, context);
+    for (int at = 0; at < MAX_DEVICES; at++)
+        program->status[at] = CL_BUILD_NONE;
     for (size_t at = 0, used = 0; at < count; at++) {
         size_t length = lengths && lengths[at] ? lengths[at] : strlen(parts[at]);
         program->source = realloc(program->source, used + length + 1);
@@ -24,9 +26,41 @@ static cl_int CL_API_CALL drv_clBuildProgram(cl_program program, cl_uint count,
 {
     ENTER;
     NEED(is(program, T_PROGRAM), CL_INVALID_PROGRAM);
+    cl_context context = program->head.context;
+    bool fails = strstr(program->source, "#error");
+    for (cl_uint at = 0; at < context->device_count; at++) {
+        bool named = !count;
+        for (cl_uint given = 0; given < count; given++)
+            named |= devices[given] == context->devices[at];
+        if (named)
+            program->status[at] = fails ? CL_BUILD_ERROR : CL_BUILD_SUCCESS;
+    }
     if (function)
         post(new_notice(ON_BUILD, (void (*)(void))function, hold(program), data));
-    return CL_SUCCESS;
+    return fails && !function ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
+}
+
+static cl_int CL_API_CALL drv_clGetProgramBuildInfo(cl_program program, cl_device_id device,
+                                                    cl_program_build_info name, ASKED)
+{
+    ENTER;
+    NEED(is(program, T_PROGRAM), CL_INVALID_PROGRAM);
+    cl_context context = program->head.context;
+    cl_uint at = 0;
+    while (at < context->device_count && context->devices[at] != device)
+        at++;
+    NEED(at < context->device_count, CL_INVALID_DEVICE);
+    if (name == CL_PROGRAM_BUILD_STATUS)
+        ANSWER(cl_build_status, program->status[at]);
+    NEED(name == CL_PROGRAM_BUILD_LOG, CL_INVALID_VALUE);
+    if (program->status[at] != CL_BUILD_ERROR)
+        ANSWER_TEXT("");
+    size_t room = strlen(program->source) + TEXT;
+    char *log = malloc(room);
+    snprintf(log, room, "device %u: %s", at, program->source);
+    cl_int result = answer(log, strlen(log) + 1, size, value, size_ret);
+    free(log);
+    return result;
 }
 
 static cl_int CL_API_CALL drv_clGetProgramInfo(cl_program program, cl_program_info name, ASKED)
@@ -36,6 +70,10 @@ static cl_int CL_API_CALL drv_clGetProgramInfo(cl_program program, cl_program_in
     switch (name) {
     case CL_PROGRAM_REFERENCE_COUNT: ANSWER(cl_uint, program->head.references);
     case CL_PROGRAM_CONTEXT: ANSWER(cl_context, program->head.context);
+    case CL_PROGRAM_DEVICES:
+        return answer(program->head.context->devices,
+                      program->head.context->device_count * sizeof(cl_device_id), size, value,
+                      size_ret);
     case CL_PROGRAM_SOURCE: ANSWER_TEXT(program->source);
     default: return CL_INVALID_VALUE;
     }
@@ -57,6 +95,12 @@ static void read_parameters(cl_kernel kernel, const char *text)
         kernel->arguments[index].pointer = strchr(parameter, '*');
         kernel->arguments[index].constant = strstr(parameter, "const");
         kernel->arguments[index].local = strstr(parameter, "local ");
+        char *name = strrchr(parameter, ' ');
+        if (name && !kernel->arguments[index].pointer) {
+            *name = 0;
+            char *type = strrchr(parameter, ' ');
+            snprintf(kernel->arguments[index].type, 32, "%.31s", type ? type + 1 : parameter);
+        }
         end = text[length];
         text += length + 1;
     }
@@ -67,6 +111,7 @@ static cl_kernel CL_API_CALL drv_clCreateKernel(cl_program program, const char *
     ENTER_NEW;
     NEED_NEW(is(program, T_PROGRAM), CL_INVALID_PROGRAM);
     NEED_NEW(name, CL_INVALID_VALUE);
+    NEED_NEW(!strstr(program->source, "#error"), CL_INVALID_PROGRAM_EXECUTABLE);
     char heading[TEXT + 8];
     snprintf(heading, sizeof heading, "void %s(", name);
     const char *found = strstr(program->source, heading);
@@ -89,6 +134,9 @@ static cl_int CL_API_CALL drv_clSetKernelArg(cl_kernel kernel, cl_uint index, si
         NEED(!memory || is(memory, T_MEMORY), CL_INVALID_MEM_OBJECT);
         kernel->arguments[index].memory = memory;
     }
+    const char *type = kernel->arguments[index].type;
+    if (!strcmp(type, "int") || !strcmp(type, "uint") || !strcmp(type, "float"))
+        NEED(size == sizeof(cl_int), CL_INVALID_ARG_SIZE);
     kernel->arguments[index].set = true;
     return CL_SUCCESS;
 }
@@ -136,9 +184,13 @@ static cl_int CL_API_CALL drv_clGetKernelArgInfo(cl_kernel kernel, cl_uint index
     case CL_KERNEL_ARG_ACCESS_QUALIFIER: ANSWER(cl_uint, CL_KERNEL_ARG_ACCESS_NONE);
     case CL_KERNEL_ARG_TYPE_QUALIFIER:
         ANSWER(cl_bitfield, pointer && constant ? CL_KERNEL_ARG_TYPE_CONST : 0);
-    case CL_KERNEL_ARG_TYPE_NAME: ANSWER_TEXT(pointer ? "int*" : "int");
-    default: return CL_INVALID_VALUE;
+    case CL_KERNEL_ARG_TYPE_NAME: ANSWER_TEXT(pointer ? "int*" : kernel->arguments[index].type);
     }
+    /* At once, as Oclgrind does for every error. */
+    cl_context context = kernel->head.context;
+    if (context->on_error)
+        ((OnError)context->on_error)("test driver: no such query", NULL, 0, context->data);
+    return CL_INVALID_VALUE;
 }
 
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_command_type type, size_t items,

@@ -84,7 +84,7 @@ function lines(app) {
 /** @param {App} app */
 function findings(app) {
   const entry = (/** @type {Finding} */ finding) => {
-    const { kind, severity, message, help, count, places, notes } = finding;
+    const { kind, severity, message, help, count, places, notes, logs } = finding;
     const lines = places.map(({ item, site, label }) =>
       element(
         "li",
@@ -100,6 +100,10 @@ function findings(app) {
       element("p", {}, badge(count > 1 ? `${kind} × ${number(count)}` : kind, severity), title),
       element("ul", { className: "links" }, ...lines),
       ...notes.map((note) => element("p", { className: "muted" }, `Note: ${note}`)),
+      ...logs.flatMap(({ devices, text }) => [
+        element("p", { className: "muted" }, `Build log for ${devices.join(" and ")}:`),
+        element("pre", {}, text),
+      ]),
       element("p", {}, muted("Help: "), help),
     );
   };

@@ -10,6 +10,23 @@ export type Appearance = { name: string,
 style: string, state: ItemState, };
 
 /**
+ * What a compiler said of a build that failed. It may quote the source.
+ */
+export type BuildLog = {
+/**
+ * The names of the devices for which it said this.
+ */
+devices: Array<string>,
+/**
+ * The log, of several lines.
+ */
+text: string,
+/**
+ * How much of a very long log was not recorded.
+ */
+bytes_left_out: number, };
+
+/**
  * What a check comes to.
  */
 export type Conclusion = "passed" | "passed-with-limits" | "incomplete" | "failed";
@@ -28,7 +45,7 @@ fromStart: boolean,
  */
 toEnd: boolean, };
 
-export type Finding = { kind: FindingKind, severity: Severity, message: string, help: string, count: number, notes: Array<string>, places: Array<FindingPlace>,
+export type Finding = { kind: FindingKind, severity: Severity, message: string, help: string, count: number, notes: Array<string>, logs: Array<BuildLog>, places: Array<FindingPlace>,
 /**
  * All that takes part, cause first.
  */

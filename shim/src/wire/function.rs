@@ -470,6 +470,14 @@ impl Function {
         }
     }
 
+    /// Whether it is a query whose failure only tells the program what a driver supports. A search
+    /// for platforms or devices is none: the program may go on without what it needs.
+    #[inline(always)]
+    pub(crate) fn is_probe(self) -> bool {
+        self.action() == Action::Query
+            && !matches!(self, Self::clGetPlatformIDs | Self::clGetDeviceIDs)
+    }
+
     /// Whether this error may come from a command that has failed, and not from the call's own
     /// arguments. After a kernel's fault NVIDIA calls the queue invalid, or gives a code of its own.
     pub(crate) fn may_report_failed_command(self, error: i32) -> bool {

@@ -1,6 +1,7 @@
 //! What the shim and the reader agree on: the API table, the record layout and the settings.
 //! Both compile this module; it depends on neither. docs/trace-format.md has the grammar.
 
+pub mod answer;
 mod api;
 mod counter;
 mod ends;

@@ -88,6 +88,9 @@ numbered! {
     Kernel = 21,
     /// address, size: a buffer whose size its creating call does not give.
     Buffer = 22,
+    /// What the driver said after a failure: the registration of a build's callback, or 0 for the
+    /// call that just returned; a device or 0; the [question](super::answer); a text; numbers.
+    Answer = 28,
     /// The ticks that the shim took in the call that just returned: before the time of its `Enter`,
     /// from then until the driver had it, and after the driver had returned.
     OwnTime = 56,

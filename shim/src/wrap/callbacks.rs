@@ -3,8 +3,9 @@
 
 use crate::call::Call;
 use crate::log::Fields;
+use crate::route::Route;
 use crate::wire::{CallbackKind, Role, Tag};
-use crate::{clock, host_data, memory, thread};
+use crate::{clock, failure, host_data, memory, thread};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Clone, Copy)]
@@ -13,6 +14,7 @@ struct Registration {
     user_data: u64,
     kind: CallbackKind,
     number: u64,
+    route: &'static Route,
 }
 
 /// A registration that the driver has yet to accept.
@@ -37,6 +39,7 @@ pub fn intercept(call: &mut Call, kind: CallbackKind) -> Option<PendingRegistrat
         user_data: call.arguments.get(Role::UserData),
         kind,
         number: call.registration,
+        route: call.route,
     };
     let registration = if kind.runs_once() {
         Box::into_raw(Box::new(registration))
@@ -72,6 +75,12 @@ unsafe extern "system" fn with_user_data_at<const INDEX: usize>(a: u64, b: u64, 
         // SAFETY: this is its one run.
         drop(unsafe { Box::from_raw(pointer) });
     }
+    let answers = match registration.kind {
+        CallbackKind::ContextError if failure::is_asking() => return,
+        // SAFETY: a build callback's first argument is its program.
+        CallbackKind::Build => unsafe { failure::after_build(registration.route, a) },
+        _ => Vec::new(),
+    };
     words[INDEX] = registration.user_data;
     let status = if registration.kind == CallbackKind::EventStatus { b as i32 } else { 0 };
     // SAFETY: an error callback's first argument is its message.
@@ -100,6 +109,7 @@ unsafe extern "system" fn with_user_data_at<const INDEX: usize>(a: u64, b: u64, 
                 fields.signed(status.into());
                 fields.text(message);
             });
+            failure::record(thread, registration.number, &{ answers });
         },
         || callback(words[0], words[1], words[2], words[3]),
         |thread| {

@@ -64,7 +64,13 @@ impl Baseline {
         let Saved { mut findings, mut baseline } = serde_json::from_str(&text)
             .map_err(|cause| Error::Foreign { path: path.into(), cause })?;
         baseline.append(&mut findings);
-        Ok(Self { entries: baseline })
+        let mut entries = Vec::new();
+        for mut entry in baseline {
+            let repeats = std::mem::take(&mut entry.identity.repeats);
+            entries.push(entry.clone());
+            entries.extend(repeats.into_iter().map(|identity| Entry { identity, ..entry.clone() }));
+        }
+        Ok(Self { entries })
     }
 
     /// For each entry, the index of the finding that it hides. The likest pairs are made first. A

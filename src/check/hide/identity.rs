@@ -20,6 +20,9 @@ pub struct Identity {
     subject: Option<String>,
     /// Otherwise, the calls that take part.
     calls: Vec<KnownCall>,
+    /// The same for each of its repeats that has other callers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) repeats: Vec<Identity>,
 }
 
 /// A call that takes part in a finding.
@@ -69,7 +72,9 @@ impl<'a> Identities<'a> {
         let placeless = || finding.places.is_empty().then(|| without_numbers(&finding.message));
         let subject = finding.inside.clone().or_else(placeless);
         let places = finding.places.iter().filter(|_| subject.is_none());
-        Identity { calls: places.map(|place| self.call(place.call)).collect(), subject }
+        let calls = places.map(|place| self.call(place.call)).collect();
+        let repeats = finding.parts.iter().skip(1).map(|part| self.of(part)).collect();
+        Identity { calls, subject, repeats }
     }
 
     fn call(&mut self, call: CallId) -> KnownCall {

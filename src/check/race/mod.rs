@@ -1,6 +1,7 @@
 //! `race` and `possible-race`: two commands touch the same bytes, one writes, and nothing orders
 //! them, whether or not they overlapped in this run.
 
+mod contents;
 mod detect;
 mod host;
 mod host_memory;
@@ -17,6 +18,7 @@ use super::{Checked, Finding};
 use crate::diagnostic::{CheckNote, Diagnostic, Diagnostics};
 use crate::graph::Node;
 use crate::model::{Access, CommandId, MemoryId, MemoryKind, Mode, Model, Ns, QueueId, WaitId};
+use contents::Contents;
 use detect::{Detector, Pair};
 use host::HostOrder;
 use index_vec::{IndexVec, index_vec};
@@ -24,8 +26,9 @@ use mapped::PartlyMapped;
 use overlap::Overlap;
 pub(super) use reach::Reach;
 use rustc_hash::FxHashMap;
+use std::cell::LazyCell;
 use std::cmp::Reverse;
-use verdict::Race;
+use verdict::{Doubt, Race};
 
 pub fn find(facts: &Facts) -> Checked {
     let unawaited = unawaited::find(facts);
@@ -103,6 +106,7 @@ fn search(
     let mut partly_mapped = PartlyMapped::new(facts, sure);
     // Whoever would have released these might have ordered them too.
     let held = super::hang::never_unblocked(facts);
+    let contents = LazyCell::new(|| Contents::new(model));
     let mut tally = Tally::new();
     let mut waiting = CommandId::new(0);
     for command in graph.topological().iter().filter_map(|&node| graph.node(node).command()) {
@@ -142,9 +146,15 @@ fn search(
                 let last = detector.end_of(first).filter(|&last| last != second);
                 wanted(last.unwrap_or(first), detector.reach.host_ready(second))
             });
-            let judged = pairs.into_iter().map(|it| Race::judge(facts, host, &mut detector, it));
+            let judged = pairs.into_iter().map(|it| {
+                let mut race = Race::judge(facts, host, &mut detector, it);
+                if race.doubt == Some(Doubt::Writes) {
+                    race.hint = contents.hint(facts, &race.pair);
+                }
+                race
+            });
             for race in distinct(facts, judged.collect()) {
-                tally.add(race.key(facts), 1, || describe(&race));
+                tally.add_likeliest(race.key(facts), race.likelihood(), || describe(&race));
             }
         }
     }
@@ -201,9 +211,11 @@ fn unmap<'a>(detector: &mut Detector<'a>, map: CommandId, unmap: CommandId, acce
 
 /// The present command's races: the worst with each command, and the latest from each site.
 fn distinct<'a>(facts: &Facts, mut races: Vec<Race<'a>>) -> Vec<Race<'a>> {
-    races.sort_by_key(|race| (Reverse(race.pair.commands), race.doubt));
+    races.sort_by_key(|race| {
+        (Reverse(race.pair.commands), race.doubt.is_some(), race.likelihood(), race.doubt)
+    });
     races.dedup_by_key(|race| race.pair.commands);
-    races.sort_by_key(|race| race.key(facts));
+    races.sort_by_key(|race| (race.key(facts), race.likelihood()));
     races.dedup_by_key(|race| race.key(facts));
     races
 }

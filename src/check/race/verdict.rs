@@ -1,5 +1,6 @@
 //! Whether an unordered pair is certainly a race, and how to say it.
 
+use super::contents::Hint;
 use super::detect::{Detector, Pair};
 use super::host::HostOrder;
 use super::overlap::{Overlap, covers, is_solid};
@@ -7,7 +8,7 @@ use crate::check::facts::Facts;
 use crate::check::library::ONLY_ITS_AUTHORS;
 use crate::check::memory::object;
 use crate::check::unseen::has_free_between;
-use crate::check::{Finding, FindingKind};
+use crate::check::{Finding, FindingKind, Likelihood};
 use crate::model::{Access, CommandId, Kind, MemoryKind, Mode, Model, SiteId};
 
 /// What the trace leaves open.
@@ -29,6 +30,8 @@ pub struct Race<'a> {
     /// The earlier-enqueued command is first.
     pub pair: Pair<'a>,
     pub doubt: Option<Doubt>,
+    /// What suggests that a kernel writes, or does not, if that is the doubt.
+    pub hint: Option<Hint>,
     /// The map, if the other command was enqueued to run while the memory is mapped.
     mapped_by: Option<CommandId>,
     /// The blocking write whose return is all that lies between the two, and how many from its
@@ -69,7 +72,11 @@ impl<'a> Race<'a> {
         let unproven = matches!(write, Some((_, 0))).then_some(Doubt::BlockingWrite);
         let doubt = doubt(facts, &pair, mapped_by.is_some()).or(unproven);
         let held = detector.reach.host_ready(first) > facts.model.call_of(second).start;
-        Self { pair, doubt, mapped_by, write, held }
+        Self { pair, doubt, hint: None, mapped_by, write, held }
+    }
+
+    pub fn likelihood(&self) -> Likelihood {
+        self.hint.map_or(Likelihood::Unknown, Hint::likelihood)
     }
 
     /// A loop without any wait races in both directions, which is one fault.
@@ -99,8 +106,10 @@ impl<'a> Race<'a> {
             Overlap::Disjoint => format!("{object}, although their bytes are disjoint"),
             _ => format!("{} of {object}", self.shared_bytes()),
         };
-        let message = format!("{first} and {second} {verb} on {bytes}: {why}");
+        let clause = self.hint.map_or("", Hint::clause);
+        let message = format!("{first} and {second} {verb} on {bytes}: {why}{clause}");
         let mut finding = Finding::new(kind, message, self.cure(facts)).about(commands);
+        finding.likelihood = self.likelihood();
         if let Some(via) = self.inside(facts) {
             let mut names = commands.map(|command| model.name_of(command));
             names.sort();
@@ -124,6 +133,7 @@ impl<'a> Race<'a> {
         finding
             .noting(created.map(|site| format!("{object} was created at {site}")))
             .noting(written)
+            .noting(self.hint.map(|hint| hint.note(facts, &object)))
             .noting(self.doubt.and_then(Doubt::note).map(|(fact, cure)| match cure {
                 Some(cure) if is_users || self.library(facts).is_none() => {
                     format!("{fact}; {cure}")

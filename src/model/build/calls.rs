@@ -70,8 +70,11 @@ impl Builder<'_> {
         });
         self.assume_own_time(cursor, call, function);
         let (action, succeeded) = (function.action(), result == Some(0));
-        if !succeeded && result.is_some() && action != Action::Query {
-            self.fail(process, call, arguments);
+        if let Some(error) = result.filter(|_| !succeeded && !function.is_probe()) {
+            self.fail(process, call, arguments, error);
+        }
+        if matches!(function, clBuildProgram | clCompileProgram | clLinkProgram) {
+            self.begin_build(process, call, arguments);
         }
         self.find_late_uses(process, call, arguments, result);
         if let Some((index, _)) = function.callback().filter(|&(index, _)| arguments.at(index) != 0)
@@ -101,6 +104,10 @@ impl Builder<'_> {
             Action::Query if function == clGetEventInfo => self.on_poll(process, arguments),
             Action::Query if function == clGetEventProfilingInfo => {
                 self.time_query(process, call, arguments.at(0));
+                OnReturn::Nothing
+            }
+            Action::Query if succeeded && !function.is_probe() => {
+                self.states[process].earlier.found(function);
                 OnReturn::Nothing
             }
             Action::Query => OnReturn::Nothing,

@@ -23,6 +23,8 @@ impl Builder<'_> {
         if result != Some(0) && !(blocking && result.is_none()) {
             if blocking && waited(result) {
                 self.wait_for_list(process, call, arguments);
+            } else if result.is_none() {
+                self.open_launch(process, call, arguments);
             }
             return OnReturn::Nothing;
         }

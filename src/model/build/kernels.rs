@@ -50,8 +50,8 @@ pub struct KernelState {
 }
 
 impl KernelState {
-    pub fn first_unset(&self) -> Option<usize> {
-        self.arguments.iter().position(|&argument| argument == Argument::Unset)
+    pub fn unset(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.arguments).filter(|(_, it)| **it == Argument::Unset).map(|it| it.0)
     }
 
     pub fn use_of(&self, index: usize) -> ArgumentUse {

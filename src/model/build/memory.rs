@@ -20,6 +20,8 @@ const KERNEL_FLAGS: u64 = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ON
 pub struct Layout {
     /// For an image: the bytes in an element, a row and a slice.
     pitches: Option<[u64; 3]>,
+    /// For an image: its elements along each axis.
+    pub image_size: Option<[u64; 3]>,
 }
 
 /// A memory object whose creating call has begun.
@@ -42,6 +44,11 @@ pub struct Allocations {
 }
 
 impl Allocations {
+    /// Whether the object with this handle is mapped at this pointer.
+    pub fn is_mapped(&self, key: (u64, u64)) -> bool {
+        self.mapped.get(&key).is_some_and(|maps| !maps.is_empty())
+    }
+
     /// The allocation that holds an address, and the offset in it.
     pub fn find(&self, address: u64) -> Option<(MemoryId, u64)> {
         let (&start, &(size, memory)) = self.shared.range(..=address).next_back()?;
@@ -172,6 +179,7 @@ impl Builder<'_> {
         );
         let slice = pitch(slice_pitch, row.saturating_mul(height.max(1)));
         self.layouts[id].pitches = Some([element, row, slice]);
+        self.layouts[id].image_size = (width != 0).then(|| [width, height.max(1), depth.max(1)]);
         let memory = &mut self.model.memories[id];
         (memory.kind, memory.size) = (MemoryKind::Image, slice.saturating_mul(depth.max(1)));
         if let Some(parent) = parent {

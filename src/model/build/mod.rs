@@ -58,6 +58,7 @@ struct ProcessState<'a> {
     sites: FxHashMap<u64, SiteId>,
     threads: FxHashMap<u32, ThreadState>,
     registrations: FxHashMap<u64, calls::Registration>,
+    earlier: failures::Earlier,
     last_record: Ns,
 }
 
@@ -244,6 +245,7 @@ impl<'a> Builder<'a> {
             sites: Default::default(),
             threads: Default::default(),
             registrations: Default::default(),
+            earlier: Default::default(),
             last_record: 0,
         };
         Self {
@@ -366,6 +368,7 @@ impl<'a> Builder<'a> {
                 Some(range) => self.model.ranges[range].end = Some(now),
                 None => self.note(ModelNote::UnopenedRange),
             },
+            Tag::Answer => self.answer_to_failure(cursor, fields),
             Tag::Label => self.label(process, fields),
             Tag::Device => self.describe_device(process, fields),
             Tag::Context => self.describe_context(process, fields),

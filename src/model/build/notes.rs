@@ -29,6 +29,7 @@ impl Builder<'_> {
         }
         (0..self.states.len()).for_each(|process| self.finish_process(process));
         self.finish_polling();
+        self.link_failures();
         self.mark_driver_threads();
         self.drop_unproven_late_uses();
         self.drop_intended_overwrites();

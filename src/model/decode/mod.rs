@@ -59,8 +59,8 @@ pub fn number(function: Function, index: usize, value: u64) -> String {
         (Role::Param, _) => parameter(value),
         (Role::Status, _) | (_, "command_exec_callback_type") => status(value as i32),
         (Role::Blocking, _) | (_, "enable" | "normalized_coords") => constant(BOOLEANS, value),
-        (Role::Flags, "device_type") => flags(DEVICE_TYPES, value),
-        (Role::Flags, "properties") => flags(QUEUE_FLAGS, value),
+        (Role::Flags, "device_type") => device_types(value),
+        (Role::Flags, "properties") => queue_flags(value),
         (Role::Flags, _) => match signature.action {
             Action::Enqueue(Kind::Map) => map_flags(value),
             Action::Enqueue(Kind::Migrate) => flags(MIGRATION_FLAGS, value),
@@ -104,20 +104,29 @@ pub fn map_flags(value: u64) -> String {
     flags(MAP_FLAGS, value)
 }
 
+/// `CL_QUEUE_PROFILING_ENABLE`.
+pub fn queue_flags(value: u64) -> String {
+    flags(QUEUE_FLAGS, value)
+}
+
+/// `CL_DEVICE_TYPE_GPU`.
+pub fn device_types(value: u64) -> String {
+    flags(DEVICE_TYPES, value)
+}
+
 /// `CL_MEM_OBJECT_IMAGE2D`.
 pub fn memory_type(value: u64) -> String {
     constant(MEMORY_TYPES, value)
 }
 
 /// One half of an image's format: `CL_RGBA`, or `CL_FLOAT`.
-#[allow(dead_code)]
 pub fn channel(value: u64) -> String {
     constant(CHANNELS, value)
 }
 
 fn queue_property(name: u64, value: u64) -> String {
     let value = match name {
-        _ if name == u64::from(CL_QUEUE_PROPERTIES) => flags(QUEUE_FLAGS, value),
+        _ if name == u64::from(CL_QUEUE_PROPERTIES) => queue_flags(value),
         CL_QUEUE_PRIORITY_KHR => constant(QUEUE_PRIORITIES, value),
         CL_QUEUE_THROTTLE_KHR => constant(QUEUE_THROTTLES, value),
         _ => value.to_string(),

@@ -113,6 +113,9 @@ impl Writer<'_> {
             lines.push(format!("[{site}]({id}): {}", plain(&place.label)));
         }
         lines.extend(finding.notes.iter().map(|note| format!("note: {}", plain(note))));
+        for log in finding.logs.iter().map(super::text::build_log) {
+            lines.extend(log.lines().map(plain));
+        }
         lines.push(format!("help: {}", plain(&finding.help)));
         let mut stacks = Vec::from_iter(finding.places.iter().filter_map(|it| self.stack(it)));
         // The schema allows no two that are equal.

@@ -1,7 +1,7 @@
 //! Findings for a terminal: message, source snippets and a `help:` line.
 
 use super::source::Sources;
-use crate::check::{Checked, Finding, FindingKind, LabelledCall, Severity};
+use crate::check::{BuildLog, Checked, Finding, FindingKind, LabelledCall, Severity};
 use crate::model::Model;
 use crate::place::Place;
 use crate::render::no_lines::why_no_lines;
@@ -12,6 +12,8 @@ use textwrap::core::display_width;
 
 /// How many callers are shown, except for a failed call, which shows all.
 const CALLERS: usize = 5;
+/// How many lines of a build log are shown.
+const LOG_LINES: usize = 40;
 /// The columns round a quoted line that its number and the renderer's signs take.
 const GUTTER: usize = 12;
 
@@ -36,6 +38,7 @@ pub fn text(model: &Model, findings: &[Finding], threads: ThreadIds) -> String {
         let notes =
             notes.chain(origins).chain(finding.notes.iter().cloned()).chain(repeats(finding));
         elements.extend(notes.map(|text| note(printable(&text))));
+        elements.extend(finding.logs.iter().map(build_log).map(note));
         elements.push(Level::HELP.message(printable(&finding.help)).into());
         let title = level(finding.severity).primary_title(printable(&finding.message));
         text += &renderer.render(&[title.id(finding.kind.name()).elements(elements)]);
@@ -79,6 +82,24 @@ fn level(severity: Severity) -> Level<'static> {
 
 fn note(text: String) -> Element<'static> {
     Level::NOTE.message(text).into()
+}
+
+/// Its lines, from a little before its first error if that would not be among them.
+pub(super) fn build_log(log: &BuildLog) -> String {
+    let lines = Vec::from_iter(log.text.lines());
+    let error = lines.iter().position(|it| it.to_lowercase().contains("error:")).unwrap_or(0);
+    let first = if error < LOG_LINES / 2 || lines.len() <= LOG_LINES { 0 } else { error - 2 };
+    let shown = lines[first..].iter().take(LOG_LINES);
+    let hidden = lines.len() - shown.len();
+    let mut text = printable(&format!("the build log for {}:", log.devices.join(" and ")));
+    // The bar keeps a line of the log from passing for one of ours.
+    text.extend(shown.map(|it| format!("\n| {}", printable(&it.replace('\t', "    ")))));
+    text.extend(
+        (hidden > 0).then(|| format!("\nand {} that --json has", counted(hidden, "more line"))),
+    );
+    let cut = log.bytes_left_out as usize;
+    text.extend((cut > 0).then(|| format!("\nand {} not recorded", counted(cut, "byte"))));
+    text
 }
 
 fn repeats(finding: &Finding) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use super::site::Site;
 use crate::check::hide::{self, Entry, Hidden, Identities, Identity};
-use crate::check::{self, Checked, Conclusion, FindingKind, Gap, Severity};
+use crate::check::{self, BuildLog, Checked, Conclusion, FindingKind, Gap, Severity};
 use crate::model::{CommandLabel, Model, ThreadId};
 use serde::Serialize;
 
@@ -119,6 +119,9 @@ pub struct Finding {
     labels: Vec<String>,
     /// Further facts, such as a failed call's arguments.
     notes: Vec<String>,
+    /// For a failed build, the compiler's logs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    logs: Vec<BuildLog>,
     /// For a hang, the blocked thread's id; otherwise null.
     thread: Option<ThreadId>,
 }
@@ -141,6 +144,7 @@ impl Finding {
             calls: places().map(|place| model.call_number(place.call)).collect(),
             labels: places().map(|place| place.label.clone()).collect(),
             notes: finding.notes.clone(),
+            logs: finding.logs.clone(),
             thread: finding.thread,
         }
     }

@@ -1,7 +1,7 @@
 //! All of the page's data that is not a column of numbers. `web/src/types.d.ts` derives from it.
 
 use super::appearance::Appearance;
-use crate::check::{Conclusion, FindingKind, Severity};
+use crate::check::{BuildLog, Conclusion, FindingKind, Severity};
 use crate::model::Ns;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -230,6 +230,7 @@ pub struct Finding<'a> {
     pub help: &'a str,
     pub count: usize,
     pub notes: &'a [String],
+    pub logs: &'a [BuildLog],
     pub places: Vec<FindingPlace<'a>>,
     /// All that takes part, cause first.
     pub items: Vec<usize>,

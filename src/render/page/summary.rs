@@ -184,6 +184,7 @@ fn finding<'a>(items: Items, finding: &'a check::Finding) -> Finding<'a> {
         help: &finding.help,
         count: finding.count,
         notes: &finding.notes,
+        logs: &finding.logs,
         places: described.collect(),
         items: places.map(|(item, _)| item).chain(commands).collect(),
     }

@@ -150,8 +150,7 @@ impl<'a> Items<'a> {
             Item::Command(id) => self.command_shape(id),
             Item::Call(id) => {
                 let call = &model.calls[id];
-                let failed = call.result().is_some_and(|result| result != 0)
-                    && model.failures.binary_search_by_key(&id, |failure| failure.call).is_ok();
+                let failed = call.result() != Some(0) && model.failure_of(id).is_some();
                 let end = model.fold(id).map(|fold| fold.end).or(call.end());
                 failed_if(
                     failed,

@@ -113,6 +113,10 @@ int main(int argc, char **argv)
         CHECK(clEnqueueNativeKernel(queue, idles, NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
         CHECK(clFinish(queue));
     }
+    if (has_mode(argc, argv, "launch")) {
+        const char *source = "kernel void stray(global volatile int *v) { v[0] = 1; }";
+        enqueue_kernel(queue, build_kernel(context, source, "stray", NULL), NULL, NULL, NULL);
+    }
     if (has_mode(argc, argv, "kernel")) {
         const char *source = "kernel void stray(global volatile int *v) { v[0] = 1; }";
         /* Or it might crash before its enqueue has returned. */

@@ -76,7 +76,7 @@ fn missing_flush_with_the_legacy_wait() {
 
 #[test]
 fn self_inspect() {
-    case(Driver::Pocl, "self_inspect", [1, 3, 3, 0], &["warning failed-call x1"; 3]);
+    case(Driver::Pocl, "self_inspect", [1, 3, 3, 0], &["warning failed-call x3"]);
 }
 
 #[test]

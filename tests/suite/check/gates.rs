@@ -58,6 +58,17 @@ fn a_crash_names_the_call_that_it_was_in_or_its_last() {
 }
 
 #[test]
+fn a_crash_inside_a_launch_points_at_its_kernel_only_on_a_cpu() {
+    let run = |driver, setting| record_with(driver, &[], &[setting], program(ENDINGS), &["launch"]);
+    // That device runs a command inside its enqueue.
+    let on_cpu = run(Driver::Pocl, ("POCL_DEVICES", "basic"));
+    assert_crash(&on_cpu, &["while in clEnqueueNDRangeKernel", "`stray` may have begun before"]);
+    let on_gpu = run(Driver::Test, ("TEST_DRIVER_REFUSE", "clEnqueueNDRangeKernel=crash"));
+    assert_crash(&on_gpu, &["while in clEnqueueNDRangeKernel"]);
+    assert!(!on_gpu.json("check", &["--json"]).to_string().contains("may have begun"));
+}
+
+#[test]
 fn a_crash_points_at_a_running_kernel_or_callback() {
     assert_crash(
         &record(Driver::Pocl, ENDINGS, &["kernel"]),

@@ -58,6 +58,22 @@ fn a_librarys_cache_is_one_note_and_its_leak_a_warning() {
 }
 
 #[test]
+fn all_that_libraries_keep_is_one_note() {
+    let trace = trace(
+        "
+        clCreateContext SIM @app.c:1
+        clCreateProgramWithSource @/usr/lib/libfft.so+0x10:fft_plan @app.c:2
+        repeat 3
+            clCreateKernel @/usr/lib/libphoto.so+0x20:photo_init @/usr/bin/photo+0x30
+        exit 0 leaking
+        ",
+    );
+    let [leak] = &findings(&trace, "leak")[..] else { panic!("{:#?}", findings(&trace, "leak")) };
+    assert_eq!(outline(leak), "note x5 app.c:1 via sim::step");
+    assert_eq!(leak["notes"][0], "they are: context x 1, kernel x 3, program x 1");
+}
+
+#[test]
 fn what_a_library_makes_for_each_new_kernel_is_no_growth() {
     let step = |it| {
         format!(
@@ -163,11 +179,15 @@ fn a_creation_is_blamed_for_a_null_only_if_one_failed() {
         clRetainMemObject memobj=0 result=-38 @app.c:3
         clCreateBuffer result=-61 @app.c:4
         clRetainMemObject memobj=0 result=-38 @app.c:5
+        clCreateBuffer @app.c:4
+        clRetainMemObject memobj=0 result=-38 @app.c:6
         ",
     );
     let failed = findings(&trace, "failed-call");
     assert_help(&failed[1], "skip the release when `memobj` is NULL");
     assert_help(&failed[2], "`memobj` is never set");
+    assert_eq!(failed[3]["sites"][1][0]["line"], 5);
+    // A second try has succeeded, so this one may have nothing to do with the first.
     assert_help(&failed[4], "clCreateBuffer failed earlier, at app.c:4");
     let said = text(&trace.run("check", &[]).stdout);
     assert_eq!(said.matches("not quoted").count(), 1, "{said}");

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
 
 /// The next `dlsym`. Allocators call it while they start up, so this must not allocate.
-fn real_dlsym() -> Dlsym {
+pub(super) fn real_dlsym() -> Dlsym {
     static REAL: AtomicUsize = AtomicUsize::new(0);
     if REAL.load(Relaxed) == 0 {
         // The oldest version of each architecture, which every glibc has.
@@ -105,6 +105,9 @@ unsafe extern "C" fn decide(handle: *mut c_void, name: *const c_char, caller: us
     // SAFETY: `dlsym` takes a C string.
     let name = unsafe { CStr::from_ptr(name) }.to_bytes();
     layers::before_dlsym(handle, name);
+    if name == Function::clGetExtensionFunctionAddress.c_name().to_bytes() {
+        super::drivers::note_opened(handle);
+    }
     let function = name.starts_with(b"cl").then(|| Function::named(name)).flatten();
     // During one of the program's calls it is the loader that asks, about its drivers.
     let function =

@@ -2,6 +2,7 @@
 
 mod deepbind;
 mod dlsym;
+mod drivers;
 mod ends;
 mod exports;
 mod files;
@@ -23,6 +24,7 @@ mod transfers;
 mod unfollowed;
 mod unwind;
 
+pub use drivers::load_errors;
 pub use exports::export_binding;
 pub use files::*;
 pub use frame_rule::function_at;

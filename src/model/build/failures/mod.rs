@@ -1,0 +1,142 @@
+//! What the trace shows about a call that failed.
+
+mod causes;
+mod chains;
+
+pub use chains::Earlier;
+
+use super::handles::Identity;
+use super::{Builder, Cursor};
+use crate::model::*;
+use crate::trace::{Arguments, Fields};
+use crate::wire::{Action, Role, Side};
+use opencl_sys::*;
+
+impl Builder<'_> {
+    pub fn fail(&mut self, process: usize, call: CallId, arguments: &Arguments, error: i32) {
+        let mut failure = self.failure(process, call, arguments, error);
+        failure.cause = self.cause(process, arguments, &failure);
+        failure.follows = self.failure_before(process, arguments, &failure);
+        self.note_failure(process, arguments, &failure);
+        self.model.failures.push(failure);
+    }
+
+    fn failure(&self, process: usize, call: CallId, arguments: &Arguments, error: i32) -> Failure {
+        Failure {
+            call,
+            error,
+            arguments: self.show_arguments(process, arguments),
+            request: self.request(process, arguments),
+            cause: None,
+            follows: None,
+            answers: Vec::new(),
+        }
+    }
+
+    /// A build with a callback may succeed in beginning, and fail later.
+    pub fn begin_build(&mut self, process: usize, call: CallId, arguments: &Arguments) {
+        let error = match arguments.function {
+            Function::clCompileProgram => CL_COMPILE_PROGRAM_FAILURE,
+            Function::clLinkProgram => CL_LINK_PROGRAM_FAILURE,
+            _ => CL_BUILD_PROGRAM_FAILURE,
+        };
+        let has_failed = self.model.failures.last().is_some_and(|it| it.call == call);
+        let registration = arguments.get(Role::Notify(CallbackKind::Build));
+        if registration != 0 {
+            let unsettled = (!has_failed).then(|| self.failure(process, call, arguments, error));
+            self.states[process].earlier.callbacks.insert(registration, (call, unsettled));
+        }
+        self.note_build_of_program(process, call, arguments);
+    }
+
+    pub fn answer_to_failure(&mut self, cursor: &Cursor, fields: &mut Fields) {
+        let [registration, device, name] = fields.numbers();
+        let (state, failures) = (&mut self.states[cursor.process], &mut self.model.failures);
+        let device = match state.handles.identity(Object::Device, device) {
+            Some(Identity::Device(device)) => Some(device),
+            _ => None,
+        };
+        let text = fields.text().unwrap_or_default();
+        let answer = Answer { device, name: name as u32, text, numbers: fields.rest() };
+        let (call, unsettled) = match state.earlier.callbacks.get_mut(&registration) {
+            Some((call, unsettled)) => (Some(*call), unsettled.take()),
+            None => (cursor.last_returned.filter(|_| registration == 0), None),
+        };
+        let Some(call) = call else { return };
+        let index = failures.partition_point(|it| it.call < call);
+        unsettled.into_iter().for_each(|failure| failures.insert(index, failure));
+        if let Some(failure) = failures.get_mut(index).filter(|it| it.call == call) {
+            // A log is read in the callback, and again when the call returns.
+            if answer.name == CL_PROGRAM_BUILD_LOG {
+                failure.answers.retain(|it| (it.name, it.device) != (answer.name, device));
+            }
+            failure.answers.push(answer);
+        }
+    }
+
+    /// Takes note of a launch that never returned.
+    pub fn open_launch(&mut self, process: usize, call: CallId, arguments: &Arguments) {
+        let queue = self.known_queue(process, arguments.get(Role::Of(Object::Queue)));
+        let launch = self.request(process, arguments).kernel.zip(queue);
+        let launch = launch.map(|(kernel, queue)| OpenLaunch { call, kernel, queue });
+        self.model.open_launches.extend(launch);
+    }
+
+    fn request(&self, process: usize, arguments: &Arguments) -> Request {
+        let function = arguments.function;
+        let kernel = arguments.get(Role::Of(Object::Kernel));
+        let sizes = |role| (arguments.get(role) != 0).then(|| arguments.triple(role));
+        let part = arguments.list(Role::SubRange);
+        let mut properties = arguments.list(Role::Properties).chunks_exact(2);
+        let listed = properties.find(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES));
+        let pointers = [Role::Pointer, Role::ArgValue, Role::Ptr(Side::Src), Role::Ptr(Side::Dst)];
+        let pointers = pointers.into_iter().filter_map(|role| arguments.find(role));
+        let is_fill = function.action() == Action::Enqueue(Kind::Fill);
+        Request {
+            kernel: match self.states[process].handles.identity(Object::Kernel, kernel) {
+                Some(Identity::Kernel(kernel)) => Some(kernel),
+                _ => None,
+            },
+            index: arguments.get(Role::Index) as u32,
+            flags: listed.map_or(arguments.get(Role::Flags), |pair| pair[1]),
+            bytes: part.get(1).copied().or(arguments.find(Role::Bytes)),
+            offset: part.first().copied().unwrap_or(arguments.get(Role::At(Side::Dst))),
+            pattern_bytes: arguments.find(Role::U64).filter(|_| is_fill),
+            has_pointer: pointers.min().map(|pointer| pointer != 0),
+            dimensions: arguments.get(Role::Count) as u32,
+            global: sizes(Role::GlobalSize),
+            local: sizes(Role::LocalSize),
+            kernel_name: (function == Function::clCreateKernel)
+                .then(|| arguments.text.as_str().into()),
+        }
+    }
+
+    /// A call's recorded arguments by name, with each object as it is known now.
+    pub fn show_arguments(&self, process: usize, call: &Arguments) -> Vec<(&'static str, String)> {
+        decode::arguments(call, |object, handle| self.show_handle(process, object, handle))
+    }
+
+    fn show_handle(&self, process: usize, object: Object, handle: u64) -> String {
+        let Some(entry) = self.states[process].handles.last(object, handle) else {
+            return format!("{handle:#x}");
+        };
+        let name = match entry.identity {
+            Identity::Device(device) => format!("device {device}"),
+            Identity::Context(context) => format!("context {context}"),
+            Identity::Queue(queue) => queue.to_string(),
+            Identity::Memory(memory) => format!("{} {memory}", object.name()),
+            Identity::Kernel(kernel) => {
+                format!(
+                    "kernel {}",
+                    self.model.names[self.model.kernels[kernel].name].shown_alone()
+                )
+            }
+            Identity::Event(Event::Command(command)) => {
+                format!("event of {}", self.model.label(command))
+            }
+            Identity::Event(Event::User(event)) => format!("user event {event}"),
+            _ => format!("{} {handle:#x}", object.name()),
+        };
+        if entry.released.is_some() { format!("{name} (released)") } else { name }
+    }
+}
