@@ -1,21 +1,35 @@
 //! Takes each device's readings through judging, unwrapping and fitting, onto the host's axis.
 
-use super::fit::{Fit, Limit, SLACK};
 use super::held::Holds;
-use super::readings::{self, ABSENT, Readings};
+use super::origins::{Fitter, Origin};
+use super::readings::{self, Readings};
 use super::wrap::HiddenWraps;
-use super::{Clock, Fault, TimeStatus, Times, device_of};
-use crate::graph::{Graph, Node};
-use crate::model::{CommandId, DeviceId, Model, Ns};
+use super::{Clock, Fault, Lengths, TimeStatus, device_of, raw, seen, surely_runs};
+use crate::graph::Graph;
+use crate::model::{CommandId, DeviceId, Kind, Model, Ns};
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
 
-/// One device's clock.
+/// One device's clocks, taken together.
+#[derive(Default)]
 pub(super) struct Fitted {
-    pub fit: Option<Fit>,
+    /// `None` with no fit.
+    pub uncertainty: Option<Ns>,
+    pub drift_ppm: f64,
+    pub steps: usize,
+    /// How many clocks its times come from.
+    pub clocks: usize,
     pub resolution: Ns,
     pub wrapped_bits: Option<u32>,
     /// How many kernels were lengthened by whole turns of the counter.
     pub lengthened: usize,
+}
+
+impl Fitted {
+    /// How far two of its times may conflict by rounding and by the fit's error alone.
+    pub fn tolerance(&self) -> Ns {
+        self.resolution + self.uncertainty.unwrap_or(0) + 2_000
+    }
 }
 
 /// Leaves every command that is still `Measured` with its times on the host's axis.
@@ -23,7 +37,7 @@ pub(super) fn fit_all(
     model: &Model,
     graph: &Graph,
     clock: &mut Clock,
-) -> IndexVec<DeviceId, Fitted> {
+) -> (IndexVec<DeviceId, Fitted>, Lengths) {
     let mut answered: IndexVec<DeviceId, _> = index_vec![Vec::new(); model.devices.len()];
     for (id, command) in model.commands.iter_enumerated() {
         let complete = command.outcome.is_some_and(|outcome| outcome.status == 0);
@@ -31,15 +45,19 @@ pub(super) fn fit_all(
             answered[device_of(model, id)].push(id);
         }
     }
-    let judge = |commands| readings::judge(model, commands, &mut clock.times, &mut clock.statuses);
-    let readings: IndexVec<DeviceId, Readings> = answered.into_iter().map(judge).collect();
+    let judge = |commands: &Vec<_>| {
+        readings::judge(model, commands.clone(), &mut clock.times, &mut clock.statuses)
+    };
+    let readings: IndexVec<DeviceId, Readings> = answered.iter().map(judge).collect();
     let holds = Holds::new(model, graph);
     // A counter that wraps can hide any length of wait.
     for readings in readings.iter().filter(|readings| !may_hide_wraps(model, readings)) {
         holds.drop_late_stamps(model, &readings.usable, &mut clock.times);
     }
-    let fit_each = |clock: &Clock| -> IndexVec<DeviceId, Option<Fit>> {
-        readings.iter().map(|readings| fit(model, graph, readings, &holds, clock)).collect()
+    let fit_each = |clock: &Clock| -> IndexVec<DeviceId, Option<Origin>> {
+        let fitter =
+            |readings| Fitter { model, graph, holds: &holds, readings, times: &clock.times };
+        readings.iter().map(|readings| fitter(readings).fit(&readings.usable, true)).collect()
     };
 
     let mut fits = fit_each(clock);
@@ -47,42 +65,104 @@ pub(super) fn fit_all(
     if readings.iter().any(|readings| may_hide_wraps(model, readings)) {
         let clock_of = |id| {
             let device = device_of(model, id);
-            Some((fits[device].as_ref()?, readings[device].counter.map(|it| it.period())))
+            Some((&fits[device].as_ref()?.fit, readings[device].counter.map(|it| it.period())))
         };
         let (times, statuses) = (&mut clock.times, &clock.statuses);
         lengthened = HiddenWraps { model, graph, times, statuses, clock_of }.restore();
         fits = fit_each(clock);
     }
 
-    let finish = |((device, readings), fit): ((DeviceId, &Readings), Option<Fit>)| {
-        let cut_short = |&id: &CommandId| {
-            model.commands[id]
-                .outcome
-                .is_some_and(|it| it.times[3] as u32 as i64 != clock.times[id].end)
-        };
+    let mut lengths = index_vec![0; model.commands.len()];
+    let finish = |((device, readings), single): ((DeviceId, &Readings), Option<Origin>)| {
+        let fitter = Fitter { model, graph, holds: &holds, readings, times: &clock.times };
+        let parts = fitter.split(single);
+        let cut_short = |&id: &CommandId| raw(model, id)[3] as u32 as i64 != clock.times[id].end;
         let wrapped =
-            readings.counter.filter(|_| fit.is_some() && readings.usable.iter().any(cut_short));
-        for &id in &readings.usable {
-            let converted = fit.as_ref().ok_or(Fault::Impossible);
-            match converted
-                .and_then(|fit| convert(model, id, clock.times[id], fit, readings.resolution))
-            {
-                Ok(times) => clock.times[id] = times,
-                Err(fault) => clock.statuses[id] = TimeStatus::Faulty(fault),
-            }
-        }
+            readings.counter.filter(|_| !parts.is_empty() && readings.usable.iter().any(cut_short));
+        place(model, readings, &parts, &mut lengths, clock);
+        keep_lengths(model, &readings.usable, &lengths, clock);
+        give_up_without_kernels(model, &answered[device], clock);
+        let main = parts.iter().max_by_key(|part| part.1.len());
         Fitted {
-            fit,
+            uncertainty: parts.iter().map(|part| part.0.fit.uncertainty).max(),
+            drift_ppm: main.map_or(0.0, |part| part.0.fit.drift_ppm()),
+            steps: parts.iter().map(|part| part.0.fit.steps).max().unwrap_or(0),
+            clocks: parts.len() + usize::from(parts.iter().all(|part| !part.0.stamps_queued)),
             resolution: readings.resolution,
             wrapped_bits: wrapped.map(|counter| counter.bits),
             lengthened: lengthened.iter().filter(|&&id| device_of(model, id) == device).count(),
         }
     };
-    readings.iter_enumerated().zip(fits).map(finish).collect()
+    let fitted = readings.iter_enumerated().zip(fits).map(finish).collect();
+    (fitted, lengths)
 }
 
-fn seen(model: &Model, id: CommandId) -> Ns {
-    model.commands[id].outcome.map_or(0, |outcome| outcome.seen)
+/// Moves the times of each clock's commands to the host's axis, or sets them aside.
+fn place(
+    model: &Model,
+    readings: &Readings,
+    parts: &[(Origin, Vec<CommandId>)],
+    lengths: &mut Lengths,
+    clock: &mut Clock,
+) {
+    for &id in &readings.usable {
+        lengths[id] = clock.times[id].end - clock.times[id].start;
+        clock.statuses[id] = TimeStatus::Faulty(Fault::Impossible);
+    }
+    for (origin, commands) in parts {
+        for &id in commands {
+            lengths[id] = origin.fit.scaled(lengths[id]);
+            match origin.convert(model, id, clock.times[id], readings.resolution) {
+                Ok(times) => (clock.times[id], clock.statuses[id]) = (times, TimeStatus::Measured),
+                Err(fault) => clock.statuses[id] = TimeStatus::Faulty(fault),
+            }
+        }
+    }
+}
+
+/// Work that no clock places keeps its length, if there was time for it and it is not another's.
+fn keep_lengths(model: &Model, commands: &[CommandId], lengths: &Lengths, clock: &mut Clock) {
+    let span = |id| (raw(model, id)[2], raw(model, id)[3]);
+    let is_plausible = |&id: &CommandId| {
+        clock.statuses[id] != TimeStatus::Measured
+            && surely_runs(model, id)
+            && raw(model, id)[0] != 0
+            && (1..=seen(model, id) - model.call_of(id).start).contains(&lengths[id])
+    };
+    let plausible = Vec::from_iter(commands.iter().copied().filter(is_plausible));
+    if plausible.is_empty() {
+        return;
+    }
+    let measured = commands.iter().filter(|&&id| clock.statuses[id] == TimeStatus::Measured);
+    let taken = FxHashSet::from_iter(measured.map(|&id| span(id)));
+    for id in plausible.into_iter().filter(|&id| !taken.contains(&span(id))) {
+        if let TimeStatus::Faulty(fault) = clock.statuses[id] {
+            clock.statuses[id] = TimeStatus::Unplaced(fault);
+        }
+    }
+}
+
+/// If no kernel has a length, or most lengths are whole batches', what is left would only mislead: the
+/// kernels' time would pass for the driver's or the host's.
+fn give_up_without_kernels(model: &Model, commands: &[CommandId], clock: &mut Clock) {
+    let (mut known, mut lost, mut shared) = (0, 0, 0);
+    let (mut has_known_kernel, mut has_kernel) = (false, false);
+    for &id in commands.iter().filter(|&&id| surely_runs(model, id)) {
+        let is_kernel = model.commands[id].kind == Kind::Kernel;
+        has_kernel |= is_kernel;
+        if let TimeStatus::Faulty(fault) = clock.statuses[id] {
+            (lost, shared) = (lost + 1, shared + usize::from(fault == Fault::Shared));
+        } else {
+            (known, has_known_kernel) = (known + 1, has_known_kernel || is_kernel);
+        }
+    }
+    if has_kernel && !has_known_kernel && lost > 1 || shared > known {
+        for &id in commands {
+            if !matches!(clock.statuses[id], TimeStatus::Faulty(_)) {
+                clock.statuses[id] = TimeStatus::NotCollected;
+            }
+        }
+    }
 }
 
 /// Whether a command may have been in flight for a whole turn of a narrow counter.
@@ -91,50 +171,4 @@ fn may_hide_wraps(model: &Model, readings: &Readings) -> bool {
         let in_flight = |&id: &CommandId| seen(model, id) - model.call_of(id).start;
         readings.usable.iter().map(in_flight).any(|time| time > counter.period() / 2)
     })
-}
-
-fn fit(
-    model: &Model,
-    graph: &Graph,
-    readings: &Readings,
-    holds: &Holds,
-    clock: &Clock,
-) -> Option<Fit> {
-    let limits = readings.usable.iter().flat_map(|&id| {
-        let limit = |by, certain| Limit { by, device: clock.times[id].end, certain };
-        let wait = graph.covering_wait(id).and_then(|wait| Node::WaitReturn(wait).host_time(model));
-        [Some(limit(seen(model, id), true)), wait.map(|by| limit(by, false))]
-    });
-    let anchors = readings::anchors(model, &readings.usable, holds, &clock.times);
-    let horizon = model.process_of(model.commands[*readings.usable.first()?].call).last_seen;
-    Fit::new(&anchors, limits.flatten(), horizon.max(anchors.last()?.from), readings.resolution)
-}
-
-/// Moves a command's times to the host's axis, if they then lie where they must.
-fn convert(
-    model: &Model,
-    id: CommandId,
-    times: Times,
-    fit: &Fit,
-    resolution: Ns,
-) -> Result<Times, Fault> {
-    let (call, seen) = (model.call_of(id), seen(model, id));
-    let host = |time| (time != ABSENT).then(|| fit.host(time, call.start));
-    let (queued, start) = (host(times.queued), fit.host(times.start, call.start));
-    let end = fit.host(times.end, start.max(call.start));
-    // Without a `QUEUED`, nothing vouches for the other times.
-    let slack =
-        resolution + if queued.is_some() { SLACK } else { fit.uncertainty.min(SLACK) + 1_000 };
-    if start < call.start - slack {
-        return Err(Fault::Stale);
-    }
-    if end > seen + resolution + SLACK {
-        return Err(Fault::Impossible);
-    }
-    let end = end.min(seen).max(call.start);
-    let start = start.clamp(call.start, end);
-    let returned = call.end().unwrap_or(start).clamp(call.start, start);
-    let queued = queued.unwrap_or(call.start).clamp(call.start, returned);
-    let submitted = host(times.submitted).unwrap_or(queued).clamp(queued, start);
-    Ok(Times { queued, submitted, start, end })
 }

@@ -1,6 +1,6 @@
 //! The likely length of a command that has no measured times, from those like it that have.
 
-use super::{Clock, Quality, device_of};
+use super::{Clock, Lengths, Quality, device_of};
 use crate::model::{CommandId, DeviceId, Model, NameId, Ns, WorkSizeId};
 use crate::wire::size_class;
 use rustc_hash::FxHashMap;
@@ -41,15 +41,16 @@ pub(super) struct Estimates(FxHashMap<Class, Measured>);
 
 impl Estimates {
     /// Gives nothing if no command needs an estimate or none can be made.
-    pub fn new(model: &Model, clock: &Clock) -> Option<Self> {
-        let having = |quality| {
-            let work = |&id: &CommandId| model.commands[id].kind.is_work();
-            model.commands.indices().filter(move |&id| clock.quality(id) == quality).filter(work)
-        };
-        having(Quality::Inferred).next()?;
+    pub fn new(model: &Model, clock: &Clock, given: &Lengths) -> Option<Self> {
+        let work = || model.commands.indices().filter(|&id| model.commands[id].kind.is_work());
+        work().find(|&id| clock.quality(id) == Quality::Inferred)?;
         let mut known = FxHashMap::<Class, Measured>::default();
-        for id in having(Quality::Measured) {
-            let length = clock.times[id].end - clock.times[id].start;
+        for id in work() {
+            let length = match clock.quality(id) {
+                Quality::Measured => clock.times[id].end - clock.times[id].start,
+                _ if clock.is_unplaced(id) => given[id],
+                _ => continue,
+            };
             for class in classes(model, id) {
                 let Measured { sums, squares, longest } = known.entry(class).or_default();
                 if !sums.is_empty() {

@@ -66,7 +66,7 @@ impl Fit {
         horizon: Ns,
         resolution: Ns,
     ) -> Option<Self> {
-        let mut fit = Self { skew: skew(anchors), ..Self::default() };
+        let mut fit = Self { skew: skew(anchors, resolution), ..Self::default() };
         let origin = anchors.first()?.from;
         let width = WINDOW.max((horizon - origin) / MOST_WINDOWS);
         let window = |time: Ns| ((time - origin).max(0) / width).min(MOST_WINDOWS) as usize;
@@ -237,7 +237,7 @@ fn without_outliers(bands: Vec<OffsetBand>) -> Vec<OffsetBand> {
 }
 
 /// The median slope between anchors far apart, if the anchors call for one.
-fn skew(anchors: &[Anchor]) -> f64 {
+fn skew(anchors: &[Anchor], resolution: Ns) -> f64 {
     let tightest = |group: &[Anchor]| group.iter().min_by_key(|a| a.until - a.from).copied();
     let picks: Vec<Anchor> =
         anchors.chunks(anchors.len().div_ceil(64).max(1)).filter_map(tightest).collect();
@@ -256,7 +256,7 @@ fn skew(anchors: &[Anchor]) -> f64 {
         low.zip(high).map_or(0, |(low, high)| (low - high).max(0))
     };
     let (skew, long) = (slope - 1.0, picks[picks.len() - 1].from - picks[0].from > 1_000_000_000);
-    let needed = conflict(skew) < conflict(0.0) / 4;
+    let needed = conflict(0.0) > resolution && conflict(skew) < conflict(0.0) / 4;
     let harmless = long && skew.abs() < WILD_DRIFT / 2.0 && conflict(skew) <= conflict(0.0);
     if (1e-4..1e4).contains(&slope) && (needed || harmless) { skew } else { 0.0 }
 }

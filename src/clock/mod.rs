@@ -10,14 +10,17 @@ mod fit;
 mod floor;
 mod held;
 mod notes;
+mod origins;
+mod precedence;
 mod readings;
 mod reconcile;
 mod runs;
+mod shapes;
 mod wrap;
 
 use crate::diagnostic::{DeviceNote, Diagnostics};
 use crate::graph::{Graph, Node, NodeId, State};
-use crate::model::{CommandId, DeviceId, Model, Ns, Timing, WaitId};
+use crate::model::{CommandId, DeviceId, Function, Kind, Model, Ns, Timing, WaitId};
 pub(crate) use floor::Floor;
 use index_vec::{IndexVec, index_vec};
 use serde::Serialize;
@@ -40,6 +43,14 @@ pub struct Times {
     pub end: Ns,
 }
 
+impl Times {
+    fn end_by(&mut self, latest: Ns) {
+        for time in [&mut self.queued, &mut self.submitted, &mut self.start, &mut self.end] {
+            *time = latest.min(*time);
+        }
+    }
+}
+
 /// Where a command's times come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -48,8 +59,8 @@ pub struct Times {
 pub enum Quality {
     /// The driver measured them.
     Measured,
-    /// It is placed as early as the graph allows, and lasts as long as measured commands like
-    /// it, or no time if there are none.
+    /// It is placed as early as the graph allows. It lasts as long as the driver said, if only its
+    /// place was wrong; else as long as measured commands like it, or no time if there are none.
     Inferred,
     /// It has no times: it is not known to have completed, or timing was off.
     None,
@@ -69,22 +80,33 @@ pub(crate) enum Fault {
     Zero,
     /// They never change.
     Constant,
-    /// They are those of some earlier command.
+    /// They are those of some other command.
     Stale,
-    /// It ends before it starts, or before what it waits for.
+    /// They are those of its whole batch.
+    Shared,
+    /// It ends before it starts, or runs before what it waits for.
     Backward,
+    /// It may need no work, and its end was stamped after work or a wait that followed it.
+    Late,
     /// They fit no clock, or lie after the command was seen complete.
     Impossible,
 }
 
 impl Fault {
     /// Every fault.
-    pub const ALL: [Self; 5] =
-        [Self::Zero, Self::Constant, Self::Stale, Self::Backward, Self::Impossible];
+    pub const ALL: [Self; 7] = [
+        Self::Zero,
+        Self::Constant,
+        Self::Stale,
+        Self::Shared,
+        Self::Backward,
+        Self::Late,
+        Self::Impossible,
+    ];
 
     /// The name that outputs use.
     pub const fn name(self) -> &'static str {
-        ["zero", "constant", "stale", "backward", "impossible"][self as usize]
+        ["zero", "constant", "stale", "shared", "backward", "late", "impossible"][self as usize]
     }
 }
 
@@ -92,7 +114,9 @@ impl Fault {
 enum TimeStatus {
     Measured,
     Faulty(Fault),
-    /// Complete, but the driver was never asked for its times.
+    /// Its length may be true, but not its place.
+    Unplaced(Fault),
+    /// Complete, but the driver was never asked for its times, or they are of no use alone.
     NotCollected,
     NoTimes,
 }
@@ -138,11 +162,23 @@ pub(crate) struct DeviceClock {
     pub measured: usize,
     /// How many have inferred ones.
     pub inferred: usize,
+    /// How many of those keep the length that the driver gave.
+    pub unplaced: usize,
     /// How many commands had each fault that occurred.
     pub faults: Vec<(Fault, usize)>,
     /// What was repaired or unusable.
     pub notes: Vec<DeviceNote>,
 }
+
+impl DeviceClock {
+    /// Whether anything is known of how long its commands ran.
+    pub fn has_lengths(&self) -> bool {
+        self.measured + self.unplaced > 0
+    }
+}
+
+/// `END` less `START` as the driver gave them, at the host's rate; 0 where they were of no use.
+type Lengths = IndexVec<CommandId, Ns>;
 
 /// Every command's times, and what is known of each device's clock.
 #[derive(Debug)]
@@ -170,10 +206,11 @@ impl Clock {
             disproved: Vec::new(),
             diagnostics: Diagnostics::default(),
         };
-        let fits = device::fit_all(model, graph, &mut clock);
+        let (fits, lengths) = device::fit_all(model, graph, &mut clock);
         floor::find(model, &mut clock);
-        reconcile::reconcile(model, graph, &fits, &mut clock);
-        notes::write(model, &fits, &mut clock);
+        precedence::trust_work(model, graph, &fits, &mut clock);
+        reconcile::reconcile(model, graph, &fits, &lengths, &mut clock);
+        notes::write(model, &fits, &lengths, &mut clock);
         clock
     }
 
@@ -194,7 +231,9 @@ impl Clock {
     pub fn quality(&self, command: CommandId) -> Quality {
         match self.statuses[command] {
             TimeStatus::Measured => Quality::Measured,
-            TimeStatus::Faulty(_) | TimeStatus::NotCollected => Quality::Inferred,
+            TimeStatus::Faulty(_) | TimeStatus::Unplaced(_) | TimeStatus::NotCollected => {
+                Quality::Inferred
+            }
             TimeStatus::NoTimes => Quality::None,
         }
     }
@@ -202,9 +241,13 @@ impl Clock {
     /// Why the driver's times for a command were set aside, if they were.
     pub(crate) fn fault(&self, command: CommandId) -> Option<Fault> {
         match self.statuses[command] {
-            TimeStatus::Faulty(fault) => Some(fault),
+            TimeStatus::Faulty(fault) | TimeStatus::Unplaced(fault) => Some(fault),
             _ => None,
         }
+    }
+
+    fn is_unplaced(&self, command: CommandId) -> bool {
+        matches!(self.statuses[command], TimeStatus::Unplaced(_))
     }
 
     /// When a node was done, with commands as [`placed`](Self::placed). `None` for a wait that
@@ -248,6 +291,26 @@ impl Clock {
 fn timing_of(model: &Model, command: CommandId) -> Timing {
     let context = model.queues[model.commands[command].queue].context;
     model.processes[model.contexts[context].process].timing
+}
+
+/// Whether a command is sure to run on the device, which then stamps it. Markers do not, and a map,
+/// an unmap or a migration may have nothing to move; drivers make their times up.
+fn surely_runs(model: &Model, command: CommandId) -> bool {
+    match model.commands[command].kind {
+        Kind::Kernel | Kind::Read | Kind::Write | Kind::Copy | Kind::Fill => true,
+        Kind::Other => model.call_of(command).function == Function::clEnqueueCommandBufferKHR,
+        _ => false,
+    }
+}
+
+/// When a command's status was read.
+fn seen(model: &Model, command: CommandId) -> Ns {
+    model.commands[command].outcome.map_or(0, |outcome| outcome.seen)
+}
+
+/// A command's four times as the driver gave them.
+fn raw(model: &Model, command: CommandId) -> [u64; 4] {
+    model.commands[command].outcome.map_or([0; 4], |outcome| outcome.times)
 }
 
 fn device_of(model: &Model, command: CommandId) -> DeviceId {

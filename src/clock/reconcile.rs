@@ -5,7 +5,7 @@ use super::device::Fitted;
 use super::estimate::Estimates;
 use super::fit::SLACK;
 use super::runs::Trial;
-use super::{Clock, Fault, Quality, TimeStatus, Times};
+use super::{Clock, Fault, Lengths, Quality, TimeStatus, Times, surely_runs};
 use crate::graph::{Edge, EdgeKind, Graph, Node, NodeId, State};
 use crate::model::{CommandId, DeviceId, Model, Ns};
 use index_vec::IndexVec;
@@ -22,19 +22,26 @@ pub(super) fn reconcile(
     model: &Model,
     graph: &Graph,
     fits: &IndexVec<DeviceId, Fitted>,
+    given: &Lengths,
     clock: &mut Clock,
 ) {
     let resolution = fits.iter().map(|fitted| fitted.resolution).max().unwrap_or(0);
     let mut reconciler = Reconciler { model, graph, clock, resolution };
     let overshoots = reconciler.push_forward();
-    let estimates = Estimates::new(model, reconciler.clock);
+    let estimates = Estimates::new(model, reconciler.clock, given);
     if overshoots || estimates.is_some() {
         reconciler.pull_back();
-        reconciler.fill_in(estimates.as_ref());
+        reconciler.fill_in(estimates.as_ref(), given);
     }
     reconciler.disprove_by_status();
     clock.disproved.sort_unstable();
     clock.disproved.dedup();
+}
+
+/// Whether an edge says that a command or hub is done before something else.
+pub(super) fn is_device_edge(graph: &Graph, edge: Edge) -> bool {
+    graph.is_on_device(edge.from)
+        && (edge.kind != EdgeKind::Observed || matches!(graph.node(edge.to), Node::Poll(_)))
 }
 
 impl Reconciler<'_> {
@@ -65,7 +72,7 @@ impl Reconciler<'_> {
                 host @ (Node::WaitReturn(_) | Node::Poll(_) | Node::Callback(_)) => {
                     let Some(time) = host.host_time(self.model) else { continue };
                     let awaited =
-                        self.graph.incoming(node).filter(|&edge| self.is_device_edge(edge));
+                        self.graph.incoming(node).filter(|&edge| is_device_edge(self.graph, edge));
                     let done = awaited
                         .filter_map(|edge| self.clock.done(self.model, self.graph.node(edge.from)));
                     let late = done.max().map_or(0, |done| done - time);
@@ -96,20 +103,16 @@ impl Reconciler<'_> {
     fn push_command(&mut self, id: CommandId, ready: Ns) {
         let (status, times) = (&mut self.clock.statuses[id], &mut self.clock.times[id]);
         if *status == TimeStatus::Measured && times.end < ready - SLACK - self.resolution {
-            *status = TimeStatus::Faulty(Fault::Backward);
+            *status = match surely_runs(self.model, id) && times.start < times.end {
+                true => TimeStatus::Unplaced(Fault::Backward),
+                false => TimeStatus::Faulty(Fault::Backward),
+            };
         }
         if *status == TimeStatus::Measured {
             (times.start, times.end) = (times.start.max(ready), times.end.max(ready));
         } else {
             self.clock.times[id] = self.instant(id, ready);
         }
-    }
-
-    /// Whether an edge says that a command or hub is done before something else.
-    fn is_device_edge(&self, edge: Edge) -> bool {
-        self.graph.is_on_device(edge.from)
-            && (edge.kind != EdgeKind::Observed
-                || matches!(self.graph.node(edge.to), Node::Poll(_)))
     }
 
     /// Ends nothing after what waits for it begins. A command without measured times is left at
@@ -119,7 +122,7 @@ impl Reconciler<'_> {
             let subject = self.graph.node(node);
             let (Node::Command(_) | Node::Hub(_)) = subject else { continue };
             let earliest = self.clock.done(self.model, subject).unwrap_or(0);
-            let edges = self.graph.outgoing(node).filter(|&edge| self.is_device_edge(edge));
+            let edges = self.graph.outgoing(node).filter(|&edge| is_device_edge(self.graph, edge));
             let limits = edges.filter_map(|edge| match self.graph.node(edge.to) {
                 Node::Command(id) => Some(self.clock.times[id].start),
                 Node::WaitReturn(wait) if self.clock.is_disproved(wait) => None,
@@ -128,11 +131,7 @@ impl Reconciler<'_> {
             let latest = limits.filter(|&limit| limit >= earliest - SLACK).min().unwrap_or(Ns::MAX);
             match subject {
                 Node::Command(id) if self.clock.statuses[id] == TimeStatus::Measured => {
-                    let latest = latest.max(self.model.call_of(id).start);
-                    let Times { queued, submitted, start, end } = &mut self.clock.times[id];
-                    [queued, submitted, start, end]
-                        .into_iter()
-                        .for_each(|time| *time = latest.min(*time));
+                    self.clock.times[id].end_by(latest.max(self.model.call_of(id).start));
                 }
                 Node::Command(id) => {
                     let complete = self.model.commands[id].outcome.filter(|it| it.status == 0);
@@ -146,10 +145,11 @@ impl Reconciler<'_> {
     }
 
     /// Gives each command without measured times its likely length, as far as there is room.
-    fn fill_in(&mut self, estimates: Option<&Estimates>) {
+    fn fill_in(&mut self, estimates: Option<&Estimates>, given: &Lengths) {
         let (model, graph) = (self.model, self.graph);
         let latest = self.clock.times.iter().map(|times| times.end).collect();
         let likely = |id| match estimates.filter(|_| self.clock.quality(id) == Quality::Inferred) {
+            _ if self.clock.is_unplaced(id) => given[id],
             Some(it) => self.clock.floor(model, id).untimed(it.length(model, id)),
             None => 0,
         };
@@ -157,12 +157,14 @@ impl Reconciler<'_> {
         self.place(&lengths, &latest);
         if let Some(estimates) = estimates {
             Trial { model, graph, clock: self.clock, estimates }.correct(&mut lengths);
+            let unplaced = model.commands.indices().filter(|&id| self.clock.is_unplaced(id));
+            unplaced.for_each(|id| lengths[id] = given[id]);
             self.place(&lengths, &latest);
         }
     }
 
     /// Starts each of those commands when it is ready.
-    fn place(&mut self, lengths: &IndexVec<CommandId, Ns>, latest: &IndexVec<CommandId, Ns>) {
+    fn place(&mut self, lengths: &Lengths, latest: &IndexVec<CommandId, Ns>) {
         for &node in self.graph.topological() {
             match self.graph.node(node) {
                 Node::Command(id) if self.clock.statuses[id] != TimeStatus::Measured => {

@@ -23,8 +23,12 @@ pub enum ClockNote {
 pub enum DeviceNote {
     /// None of its times could be used.
     Unusable { faults: Vec<(&'static str, usize)> },
-    /// Some of its times were set aside.
-    FalseTimes { faults: Vec<(&'static str, usize)>, only_markers: bool },
+    /// Some of its times were set aside. The `unplaced` commands keep their lengths.
+    FalseTimes { faults: Vec<(&'static str, usize)>, only_markers: bool, unplaced: usize },
+    /// Its times come from clocks with different origins.
+    SeveralClocks { clocks: usize },
+    /// Measured lengths were cut to fit the order, by so many nanoseconds in all.
+    Shortened { commands: usize, by: i64 },
     /// Its counter wrapped.
     Wrapped { bits: u32 },
     /// Kernels were given whole turns of the counter that only a wait showed.

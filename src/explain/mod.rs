@@ -159,15 +159,12 @@ impl<'a> Explain<'a> {
 }
 
 fn basis(Analysis { model, clock, .. }: &Analysis) -> Basis {
-    let (mut measured, mut inferred, mut guessed_work) = (false, false, false);
+    let measured = model.devices.indices().any(|id| clock.device(id).has_lengths());
+    let (mut inferred, mut guessed_work) = (false, false);
     for (id, command) in model.commands.iter_enumerated() {
-        match clock.quality(id) {
-            Quality::Measured => measured = true,
-            Quality::Inferred => {
-                inferred = true;
-                guessed_work |= command.kind.is_work();
-            }
-            Quality::None => {}
+        if clock.quality(id) == Quality::Inferred {
+            inferred = true;
+            guessed_work |= command.kind.is_work();
         }
     }
     let timed = |timing| model.processes.iter().any(|process| process.timing == timing);

@@ -197,7 +197,7 @@ impl Explain<'_> {
         let mut awaited = edges.filter(|edge| edge.kind.ends_wait());
         awaited.any(|edge| match self.graph.node(edge.from) {
             Node::Command(id) if self.clock.quality(id) == Quality::Measured => false,
-            Node::Command(id) => self.clock.device(self.device_of(id)).measured == 0,
+            Node::Command(id) => !self.clock.device(self.device_of(id)).has_lengths(),
             Node::Hub(_) => self.basis == super::Basis::NeedsTimes,
             _ => false,
         })

@@ -2,6 +2,7 @@
 
 use super::{Wording, cause};
 use crate::diagnostic::{ClockNote, DeviceNote};
+use crate::render::words::{counted, duration, number};
 use std::fmt;
 
 pub fn wording(note: &ClockNote) -> Wording {
@@ -15,8 +16,8 @@ pub fn wording(note: &ClockNote) -> Wording {
         ClockNote::TimingOverBudget { timed, commands } => cause(format!(
             "timing every command would have slowed the program, so {} of {} were timed, and the \
              others' times are inferred from those",
-            crate::render::words::number(*timed),
-            crate::render::words::number(*commands),
+            number(*timed),
+            number(*commands),
         ))
         .cure("for more, record with a larger --budget or with --timing all"),
         ClockNote::TimingSampled => cause(
@@ -40,12 +41,29 @@ impl fmt::Display for DeviceNote {
                 listed(faults)
             ))
             .cure("record on a driver with a working profiling clock"),
-            Self::FalseTimes { faults, only_markers } => cause(format!(
+            Self::FalseTimes { faults, only_markers, unplaced } => cause(format!(
                 "the driver gave false times for some {} ({})",
                 if *only_markers { "markers and barriers" } else { "commands" },
                 listed(faults)
             ))
-            .cure("they are placed from the graph and shown as inferred"),
+            .cure(match unplaced {
+                0 => "they are placed from the graph and shown as inferred".into(),
+                _ => format!(
+                    "they are placed from the graph and shown as inferred, {} with the length \
+                     that the driver gave",
+                    number(*unplaced)
+                ),
+            }),
+            Self::SeveralClocks { clocks } => cause(format!(
+                "its times come from {clocks} clocks that differ, as AMD's do once the machine has \
+                 slept"
+            ))
+            .cure("each is fitted apart, and lengths are not affected"),
+            Self::Shortened { commands, by } => cause(format!(
+                "the driver's times for {} reach into what must come before or after",
+                counted(*commands, "command")
+            ))
+            .cure(format!("{} in all was cut from those lengths", duration(*by))),
             Self::Wrapped { bits } => {
                 cause(format!("its counter is cut to {bits} bits and wrapped"))
                     .cure("the high bits were restored")

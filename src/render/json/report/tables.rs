@@ -262,7 +262,8 @@ pub struct Device {
     measured: usize,
     /// How many have inferred ones.
     inferred: usize,
-    /// How many commands had times that were `zero`, `constant`, `stale`, `backward` or `impossible`.
+    /// How many commands had times that were `zero`, `constant`, `stale`, `shared`, `backward`, `late` or
+    /// `impossible`.
     faults: BTreeMap<&'static str, usize>,
 }
 
