@@ -4,7 +4,7 @@
 
 use crate::arguments::invoke;
 use crate::route::Route;
-use crate::wire::{Function, MAX_ARGUMENTS};
+use crate::wire::{Family, Function, MAX_ARGUMENTS};
 use Function::*;
 use opencl_sys::*;
 use zerocopy::FromBytes;
@@ -186,6 +186,11 @@ impl<'a> Device<'a> {
         unsafe { self.parent(CL_DEVICE_PLATFORM) }
     }
 
+    pub fn family(self) -> Family {
+        let is_cpu = self.info::<u64>(CL_DEVICE_TYPE).unwrap_or(0) & CL_DEVICE_TYPE_CPU != 0;
+        Family::of(&String::from_utf8_lossy(&self.platform().text(CL_PLATFORM_NAME)), is_cpu)
+    }
+
     /// Whether its platform has the 1.2 calls. An older one has no entries for them.
     pub fn has_1_2(self) -> bool {
         self.platform().version() >= 12
@@ -350,7 +355,11 @@ impl Event<'_> {
         unsafe { self.ask(clGetEventProfilingInfo, name) }
     }
 
-    /// Fails for a command that is not complete, and never flushes.
+    pub fn queued(self) -> Option<u64> {
+        self.time(CL_PROFILING_COMMAND_QUEUED)
+    }
+
+    /// Fails for a command that is not over, and never flushes.
     pub fn end(self) -> Option<u64> {
         self.time(CL_PROFILING_COMMAND_END)
     }

@@ -33,6 +33,9 @@ pub struct Process {
     pub sampler: timing::Sampler,
     pub sweeper: timing::Sweeper,
     pub references: timing::References,
+    pub positions: timing::Positions,
+    pub deferred: timing::Deferred,
+    pub callbacks: timing::Callbacks,
     pub watches: host_data::Watches,
     pub changed_builds: crate::wrap::ChangedBuilds,
     pub facts: crate::facts::Facts,
@@ -131,7 +134,7 @@ pub fn exiting() {
     // This runs twice, and the first time counts.
     let first = status.exited.compare_exchange(0, wire::EXITED_ABRUPTLY, Relaxed, Relaxed).is_ok();
     status.alive_tick.store(clock::tick(), Relaxed);
-    process.sweeper.stop();
+    process.sweeper.pause();
     local.close_call_at_exit();
     // The driver has called `exit`, or a signal has interrupted it or us: any lock may be held.
     if !local.inside.get().is_nothing() {
@@ -141,8 +144,9 @@ pub fn exiting() {
     let may_allocate = !os::is_in_signal_handler();
     if may_allocate {
         local.close_callbacks_at_exit();
-        process.sweeper.join();
     }
+    // Inside a callback the driver may hold a lock that a query needs.
+    let may_ask = !may_allocate || local.callbacks.get() == 0 && process.sweeper.finish();
     crate::thread::run_unrecorded(|local| {
         if may_allocate {
             clock::note_any_break(&process.sink);
@@ -150,7 +154,9 @@ pub fn exiting() {
             process.threads.refresh_names(&process.sink);
         }
         if may_allocate || local.is_attached() {
-            timing::query_all(process, local);
+            if may_ask {
+                timing::last_look(process, local);
+            }
             local.seal();
         }
     });
@@ -219,6 +225,9 @@ impl Process {
             sampler: Default::default(),
             sweeper: Default::default(),
             references: Default::default(),
+            positions: Default::default(),
+            deferred: Default::default(),
+            callbacks: Default::default(),
             watches: Default::default(),
             changed_builds: Default::default(),
             facts: Default::default(),

@@ -21,7 +21,8 @@ impl Doctor {
         facts: &DeviceFacts,
     ) -> Device {
         let old = is_before_1_2(platform_version) || is_before_1_2(&facts.version);
-        let mut checks = vec![self.check(place, Trial::Transfer, "commands", UPDATE)];
+        let transfer = || self.check(place, Trial::Transfer, "commands", UPDATE);
+        let mut checks = vec![no_hardware(facts).unwrap_or_else(transfer)];
         // Every other probe would fail in the same way, and blame a call that is not at fault.
         if checks[0].ok {
             checks.extend(Call::ALL.map(|call| self.call(place, call, old)));
@@ -119,6 +120,26 @@ impl Doctor {
             Err(failure) => Check::failed("recording", failure, RECORDING),
         }
     }
+}
+
+/// Intel's GPU runtime can write its commands to a file or a simulator, and then offers a device that
+/// the machine need not have.
+fn no_hardware(facts: &DeviceFacts) -> Option<Check> {
+    /// The kinds of receiver that use the GPU.
+    const HARDWARE: [i64; 3] = [-1, 0, 3];
+    let setting = |name| std::env::var(name).ok()?.trim().parse::<i64>().ok();
+    let receiver = setting("SetCommandStreamReceiver").filter(|it| !HARDWARE.contains(it))?;
+    (facts.version.contains(" NEO") && setting("NEOReadDebugKeys")? != 0).then(|| {
+        Check::failed(
+            "commands",
+            format!(
+                "Intel's runtime is in its no-hardware mode (SetCommandStreamReceiver={receiver}): \
+                 it takes commands, but no GPU runs them"
+            ),
+            "to use a GPU, unset NEOReadDebugKeys and SetCommandStreamReceiver. As it is, the graph \
+             and `check` work, but kernels' results and times mean nothing",
+        )
+    })
 }
 
 /// What is wrong with a clock, and for which calls.

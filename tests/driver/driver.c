@@ -6,6 +6,7 @@
 #include "clock.c"
 #include "object.c"
 #include "schedule.c"
+#include "personality.c"
 #include "platform.c"
 #include "queue.c"
 #include "event.c"

@@ -56,6 +56,13 @@ typedef struct Waiter {
     bool shares_failure;
 } Waiter;
 
+/* Commands that AMD's driver tells of together. */
+typedef struct {
+    bool ended;
+    int unfinished;
+    Time first_end, last_end; /* Of those that ran on the GPU. */
+} Batch;
+
 struct _cl_device_id { Object head; cl_platform_id platform; };
 
 struct _cl_platform_id {
@@ -82,6 +89,7 @@ struct _cl_command_queue {
     int enqueuers; /* Threads that are paying for profiling, without the lock. */
     cl_event first, last, first_unflushed, barrier; /* Unfinished commands only. */
     Time stale_start, stale_end;                    /* Of the last command that did work. */
+    Batch *batch;
 };
 
 struct _cl_mem {
@@ -127,6 +135,9 @@ struct _cl_event {
     Waiter *waiters;
     Notice *notices;
     cl_event earlier, later, next_running;
+    Batch *batch;
+    bool is_told; /* A callback has asked for its status ahead of its batch. */
+    Time borrowed_end, first_asked;
 };
 
 /* The last three parameters of an enqueue. */
@@ -140,6 +151,10 @@ static void leave(const cl_int *unused);
 static void fill_table(cl_icd_dispatch *table, int version);
 static void *core_function(cl_platform_id platform, const char *name);
 static void post(Notice *notice);
+static void on_finish(cl_event command);
+static cl_int shown_status(cl_event event);
+static void end_batch(Batch *batch);
+static void before_release(cl_command_queue queue);
 
 /* Takes the lock until the function returns; a call that the script refuses returns at once. */
 #define ENTER_ONLY __attribute__((cleanup(leave))) const cl_int refusal = enter(__func__ + 4)
@@ -170,7 +185,7 @@ static void post(Notice *notice);
     {                                                                                            \
         ENTER;                                                                                   \
         NEED(is(object, type) && object->head.references, invalid);                              \
-        if (type == T_QUEUE) flush((cl_command_queue)object);                                    \
+        if (type == T_QUEUE) before_release((cl_command_queue)object);                           \
         object->head.references--;                                                               \
         collect(&object->head);                                                                  \
         return CL_SUCCESS;                                                                       \

@@ -12,9 +12,13 @@ static cl_int CL_API_CALL drv_clWaitForEvents(cl_uint count, const cl_event *lis
     for (cl_uint at = 0; at < count; at++)
         if (list[at]->queue)
             flush(list[at]->queue);
-    for (cl_uint at = 0; at < count; at++)
+    for (cl_uint at = 0; at < count; at++) {
         if (await(list[at]))
             error = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        on_interest(list[at]);
+        if (script.intel)
+            run_own_callbacks(list[at]);
+    }
     return error;
 }
 
@@ -30,7 +34,8 @@ static cl_int CL_API_CALL drv_clGetEventInfo(cl_event event, cl_event_info name,
     case CL_EVENT_COMMAND_EXECUTION_STATUS:
         if (script.query_flushes && event->status == CL_QUEUED)
             flush(event->queue);
-        ANSWER(cl_int, event->status);
+        on_query(event, true);
+        ANSWER(cl_int, shown_status(event));
     default: return CL_INVALID_VALUE;
     }
 }
@@ -39,10 +44,13 @@ static cl_int CL_API_CALL drv_clGetEventProfilingInfo(cl_event event, cl_profili
 {
     ENTER;
     NEED(is(event, T_EVENT), CL_INVALID_EVENT);
-    bool answers = event->status == CL_COMPLETE || setting(script.clock, "stale");
+    on_query(event, false);
+    cl_int status = shown_status(event);
+    bool answers = status == CL_COMPLETE || (status < 0 && (script.amd || script.intel)) ||
+                   setting(script.clock, "stale");
     NEED(event->profiled && answers, CL_PROFILING_INFO_NOT_AVAILABLE);
     NEED(name >= CL_PROFILING_COMMAND_QUEUED && name <= CL_PROFILING_COMMAND_END, CL_INVALID_VALUE);
-    ANSWER(cl_ulong, reported_time(event, (int)(name - CL_PROFILING_COMMAND_QUEUED)));
+    ANSWER(cl_ulong, personal_time(event, (int)(name - CL_PROFILING_COMMAND_QUEUED)));
 }
 
 static cl_event new_host_event(cl_context context, cl_command_type type, cl_int status,
@@ -84,6 +92,9 @@ static cl_int CL_API_CALL drv_clSetEventCallback(
     notice->status = status;
     notice->next = event->notices;
     event->notices = notice;
+    event->is_told = true;
+    end_batch(event->batch);
+    on_interest(event);
     set_status(event, event->status);
     return CL_SUCCESS;
 }

@@ -86,6 +86,14 @@ static cl_int CL_API_CALL drv_clGetPlatformIDs(cl_uint room, cl_platform_id *fou
     return drv_clIcdGetPlatformIDsKHR(room, found, count);
 }
 
+static const char *platform_name(void)
+{
+    return variable("TEST_DRIVER_NAME",
+                    script.amd     ? "Imitation of AMD Accelerated Parallel Processing"
+                    : script.intel ? "Imitation of Intel(R) OpenCL Graphics"
+                                   : "Test platform");
+}
+
 static cl_int CL_API_CALL drv_clGetPlatformInfo(cl_platform_id platform, cl_platform_info name,
                                                 ASKED)
 {
@@ -93,7 +101,7 @@ static cl_int CL_API_CALL drv_clGetPlatformInfo(cl_platform_id platform, cl_plat
     NEED(is(platform, T_PLATFORM), CL_INVALID_PLATFORM);
     switch (name) {
     case CL_PLATFORM_VERSION: ANSWER_TEXT(platform->version);
-    case CL_PLATFORM_NAME: ANSWER_TEXT(getenv("TEST_DRIVER_NAME") ? getenv("TEST_DRIVER_NAME") : "Test platform");
+    case CL_PLATFORM_NAME: ANSWER_TEXT(platform_name());
     case CL_PLATFORM_VENDOR: ANSWER_TEXT("clweave");
     case CL_PLATFORM_PROFILE: ANSWER_TEXT("FULL_PROFILE");
     case CL_PLATFORM_EXTENSIONS: ANSWER_TEXT(EXTENSIONS);

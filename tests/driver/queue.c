@@ -8,7 +8,7 @@ static cl_command_queue new_queue(cl_context context, cl_device_id device,
     NEED_NEW(!(flags & ~supported_queue_flags()), CL_INVALID_QUEUE_PROPERTIES);
     cl_command_queue queue = new_object(T_QUEUE, sizeof *queue, context);
     queue->device = device;
-    queue->flags = flags;
+    queue->flags = script.amd ? flags & ~CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : flags;
     return queue;
 }
 
@@ -31,7 +31,9 @@ static cl_command_queue CL_API_CALL drv_clCreateCommandQueue(cl_context context,
                                                              cl_int *error)
 {
     ENTER_NEW;
-    return new_queue(context, device, flags, error);
+    cl_queue_properties made_up[] = {CL_QUEUE_PROPERTIES, flags, 0};
+    return script.intel ? new_queue_from_list(context, device, made_up, error)
+                        : new_queue(context, device, flags, error);
 }
 
 static cl_command_queue CL_API_CALL drv_clCreateCommandQueueWithProperties(
@@ -63,9 +65,15 @@ static cl_int CL_API_CALL drv_clGetCommandQueueInfo(cl_command_queue queue,
 static void drain(cl_command_queue queue)
 {
     flush(queue);
+    end_batch(queue->batch);
     /* Another thread may enqueue meanwhile, and its commands are not waited for. */
     for (Time asked = now(); queue->first && queue->first->queued <= asked;)
         await(queue->first);
+}
+
+static void before_release(cl_command_queue queue)
+{
+    script.amd && queue->head.references == 1 ? drain(queue) : flush(queue);
 }
 
 static cl_int CL_API_CALL drv_clSetCommandQueueProperty(cl_command_queue queue,
@@ -121,11 +129,6 @@ static cl_int check_wait_list(cl_context context, cl_uint count, const cl_event 
         NEED(list[at]->head.context == context, CL_INVALID_CONTEXT);
     }
     return CL_SUCCESS;
-}
-
-static bool only_orders(cl_command_type type)
-{
-    return type == CL_COMMAND_MARKER || type == CL_COMMAND_BARRIER;
 }
 
 static void order(cl_event command, cl_uint count, const cl_event *list)
@@ -186,7 +189,8 @@ static cl_int enqueue(cl_command_queue queue, Command what, WAITS)
     cl_int error = check_wait_list(queue->head.context, count, list);
     NEED(!error, error);
     pay_for_profiling(queue, event);
-    cl_event command = hold(new_object(T_EVENT, sizeof *command, queue));
+    void *keeps_alive = script.amd ? (void *)queue->head.context : queue;
+    cl_event command = hold(new_object(T_EVENT, sizeof *command, keeps_alive));
     command->queue = queue;
     command->type = what.type;
     command->status = CL_QUEUED;
@@ -199,13 +203,14 @@ static cl_int enqueue(cl_command_queue queue, Command what, WAITS)
     hold(what.work.held[0]);
     hold(what.work.held[1]);
     script_command(command, what.name, !only_orders(what.type));
+    on_enqueue(command, event, count, list);
     order(command, count, list);
     if (what.waits_for)
         wait_for_signal(command, what.waits_for);
     if (!script.lazy || what.blocking)
         flush(queue);
     if (what.blocking)
-        error = await(command);
+        error = await(command), on_interest(command);
     else if (script.inline_kernels && what.type == CL_COMMAND_NDRANGE_KERNEL)
         await(command);
     if (event && !error)

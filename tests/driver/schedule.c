@@ -28,10 +28,8 @@ __attribute__((destructor)) static void let_callbacks_return(void)
 #endif
 
 /* Calls the program's functions, without the lock. */
-static void deliver(void)
+static void deliver(Notice *notice)
 {
-    Notice *notice = notices;
-    notices = NULL, last_notice = &notices;
     while (notice) {
         Notice call = *notice;
         free(notice);
@@ -53,6 +51,13 @@ static void deliver(void)
             let_go(call.subject);
         notice = call.next;
     }
+}
+
+static void deliver_all(void)
+{
+    Notice *all = notices;
+    notices = NULL, last_notice = &notices;
+    deliver(all);
 }
 
 /* Moves an event on, and posts the callbacks that have come due. */
@@ -152,6 +157,7 @@ static void finish(cl_event command)
     if (command->duration)
         queue->stale_start = command->start, queue->stale_end = command->end;
     command->stale_start = queue->stale_start, command->stale_end = queue->stale_end;
+    on_finish(command);
     settle(command);
     let_go(command->work.held[0]);
     let_go(command->work.held[1]);
@@ -205,7 +211,13 @@ static void *driver_thread(void *unused)
     pthread_mutex_lock(&lock);
     for (;;) {
         advance();
-        notices ? deliver() : sleep_a_while();
+        /* Intel's thread is slow enough for a query to get to a callback first. */
+        if (notices && script.intel) {
+            pthread_mutex_unlock(&lock);
+            nanosleep(&(struct timespec){0, 30000000}, NULL);
+            pthread_mutex_lock(&lock);
+        }
+        notices ? deliver_all() : sleep_a_while();
     }
     return NULL;
 }
@@ -215,7 +227,7 @@ static void catch_up(void)
 {
     advance();
     while (notices && script.inline_callbacks)
-        deliver();
+        deliver_all();
     if (!notices && !has_deadline())
         return;
     pthread_t thread;
@@ -228,7 +240,8 @@ static void catch_up(void)
 static cl_int await(cl_event event)
 {
     hold(event);
-    for (catch_up(); event->status > CL_COMPLETE;) {
+    end_batch(event->batch);
+    for (catch_up(); shown_status(event) > CL_COMPLETE;) {
         sleep_a_while();
         advance();
         if (notices)

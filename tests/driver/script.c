@@ -3,7 +3,7 @@
 static struct {
     const char *commands, *refuse, *clock;
     bool lazy, query_flushes, inline_callbacks, inline_kernels, early_finish, sets_errno, no_profiling,
-        no_arg_info, in_order_only, ignores_wait_lists;
+        no_arg_info, in_order_only, ignores_wait_lists, query_blocks, amd, intel;
     Time event_cost, profiling_cost;
     FILE *log;
 } script;
@@ -77,7 +77,13 @@ static void read_script(void)
     script.event_cost = number(variable("TEST_DRIVER_EVENT_COST", "0"));
     script.profiling_cost = number(variable("TEST_DRIVER_PROFILING_COST", "0"));
     script.lazy = setting(quirks, "lazy");
-    script.query_flushes = setting(quirks, "query-flushes");
+    const char *personality = variable("TEST_DRIVER_PERSONALITY", "");
+    script.amd = strcmp(personality, "amd") == 0;
+    script.intel = strcmp(personality, "intel") == 0;
+    if (*personality && !script.amd && !script.intel)
+        bad_script(personality);
+    script.query_flushes = script.intel || setting(quirks, "query-flushes");
+    script.query_blocks = setting(quirks, "query-blocks");
     script.inline_callbacks = setting(quirks, "inline-callbacks");
     script.inline_kernels = setting(quirks, "inline-kernels");
     script.early_finish = setting(quirks, "early-finish");

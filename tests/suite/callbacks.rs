@@ -33,7 +33,7 @@ fn check_event_callback(model: &Model) -> bool {
     model.threads[callback.thread].driver
 }
 
-test_on!(on_real_drivers: Pocl, Intel, Rusticl);
+test_on!(on_real_drivers: Pocl, Intel, Neo, Rusticl);
 fn on_real_drivers(driver: Driver) {
     check_event_callback(&run(driver, &[], "any").model());
 }

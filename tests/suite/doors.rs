@@ -127,6 +127,20 @@ fn a_linked_program() {
     assert!(seen(&[no_layers], &linked(), &[], 1).contains("through a loader without layers"));
 }
 
+test_on!(the_usual_doors_on_another_driver: Neo);
+fn the_usual_doors_on_another_driver(driver: Driver) {
+    let plug_in = linked_plug_in();
+    for loader in each_loader() {
+        for (program, arguments) in
+            [(linked(), &[][..]), (by_dlsym(), &["libOpenCL.so.1"]), (host(), &["deep", &plug_in])]
+        {
+            let run = record_unchanged(driver, &[loader], program, arguments).succeeded();
+            assert_calls(&run.model(), &CALLS);
+            assert_eq!(counts(&run.model()), [1, 2, 2, 1]);
+        }
+    }
+}
+
 #[test]
 fn dlopen_by_each_name() {
     let paths = [SYSTEM_LOADER.clone(), format!("{}/libOpenCL.so.1", *NO_LAYERS)];
@@ -210,7 +224,7 @@ fn a_static_loader() {
     assert!(seen(&[], &host(), &["local", &exported], 1).contains("through a static loader"));
 }
 
-test_on!(a_loader_that_is_called_directly: Pocl, Intel, Rusticl, Oclgrind, Test);
+test_on!(a_loader_that_is_called_directly: Pocl, Intel, Neo, Rusticl, Oclgrind, Test);
 /// Only the driver's own table shows these calls.
 fn a_loader_that_is_called_directly(driver: Driver) {
     let loader = utf8(repository("tests/programs/doors/loader.c"));
@@ -221,7 +235,10 @@ fn a_loader_that_is_called_directly(driver: Driver) {
     for (program, arguments) in [(&host(), &["local", &hidden][..]), (&inside, &[])] {
         let model = record_unchanged(driver, &old, program, arguments).succeeded().model();
         assert_calls(&model, &CALLS[1..]);
-        assert_eq!((counts(&model), timed(&model)), ([1, 2, 2, 1], 2));
+        assert_eq!(counts(&model), [1, 2, 2, 1]);
+        assert!(model.commands.iter().all(|command| command.outcome.is_some()));
+        // With no GPU, an end is whatever the memory held.
+        assert!(timed(&model) == 2 || driver == Driver::Neo);
         assert!(
             model.diagnostics.sentences()[0].contains("clGetPlatformIDs"),
             "{:?}",

@@ -37,10 +37,11 @@ fn every_case_prints_and_exits_the_same_and_has_its_stated_counts() {
     }
 }
 
-test_on!(a_program_that_inspects_itself_sees_no_change: Pocl, Intel, Test);
+test_on!(a_program_that_inspects_itself_sees_no_change: Pocl, Intel, Neo, Test);
 fn a_program_that_inspects_itself_sees_no_change(driver: Driver) {
     let run = record_unchanged(driver, &[], program("cases/self_inspect.c"), &[""]);
-    assert_eq!(counts(&run.model()), [1, 3, 3, 0]);
+    // Intel's GPU runtime takes the three reads past the end of a buffer.
+    assert_eq!(counts(&run.model()), [1, 3, if driver == Driver::Neo { 6 } else { 3 }, 0]);
 }
 
 #[test]

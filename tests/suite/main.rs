@@ -31,6 +31,7 @@ mod tests {
     pub mod exports;
     pub mod extensions;
     pub mod fixtures;
+    pub mod gpus;
     pub mod host;
     pub mod invisibility;
     pub mod json_schemas;

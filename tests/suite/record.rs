@@ -28,7 +28,7 @@ fn count(model: &Model, function: Function) -> usize {
     model.calls.iter().filter(|call| call.function == function).count()
 }
 
-test_on!(reused_addresses_are_new_objects: Pocl, Intel, Test);
+test_on!(reused_addresses_are_new_objects: Pocl, Intel, Neo, Test);
 fn reused_addresses_are_new_objects(driver: Driver) {
     let recording = record(driver, "cases/handle_reuse.c", &[]).succeeded();
     let model = recording.model();

@@ -1,58 +1,37 @@
 //! The program's queues, and the events that we hold on each.
 
-use super::Class;
 use super::cost::DeviceCost;
-use super::references::Count;
 use super::switch::Switch;
-use crate::driver::{Device, Event};
+use super::{Held, Position};
+use crate::driver::Device;
 use crate::lock;
 use crate::route::Route;
+use crate::wire::Family;
 use opencl_sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
-/// A command's event, with one reference that is ours.
-pub struct Held {
-    event: u64,
-    /// With `enqueue`, names the command in the log.
-    pub thread: u32,
-    pub enqueue: u64,
-    /// The program's references, if it has the event too.
-    count: Option<Count>,
-    pub(super) class: Option<&'static Class>,
-    serial: u64,
-}
+/// Past this many the oldest go, which later ones mostly include.
+const MOST_LINKS: usize = 4096;
 
-impl Held {
-    /// # Safety
-    /// It takes over a reference of ours, and is given only to the event's own queue.
-    pub unsafe fn new(
-        event: Event,
-        thread: u32,
-        enqueue: u64,
-        count: Option<Count>,
-        class: Option<&'static Class>,
-    ) -> Self {
-        Self { event: event.value(), thread, enqueue, count, class, serial: 0 }
-    }
-
-    /// False once our reference has been given up, and the event must be left alone.
-    pub(super) fn is_ours(&self) -> bool {
-        !self.count.is_some_and(Count::is_released)
-    }
-}
-
+/// A command gets a ticket if we hold its event, or if its wait list leads to one that we may hold.
 #[derive(Default)]
-pub(super) struct Pending {
-    pub held: VecDeque<Held>,
+struct Pending {
+    /// By ticket.
+    held: BTreeMap<u64, Held>,
+    /// A ticket, and a command in its wait list; in order.
+    links: VecDeque<(u64, Position)>,
     /// Whether the queue is in `Queues::active`.
     listed: bool,
 }
 
 pub struct Queue {
-    route: &'static Route,
+    pub handle: u64,
+    pub(super) route: &'static Route,
+    pub family: Family,
     /// The program's property list, if the driver was given another.
     pub own_list: Option<Vec<u64>>,
     device: Device<'static>,
@@ -66,16 +45,14 @@ pub struct Queue {
     out_of_order: AtomicBool,
     references: AtomicI32,
     seen_alive: AtomicBool,
-    serials: AtomicU64,
-    /// Commands with lower serials have been flushed by the program.
+    /// Commands with lower tickets have been flushed by the program.
     flushed: AtomicU64,
-    /// Events with lower serials may keep released memory alive.
-    marked: AtomicU64,
-    pub(super) pending: Mutex<Pending>,
+    pending: Mutex<Pending>,
 }
 
 impl Queue {
     pub fn new(
+        handle: u64,
         route: &'static Route,
         device: Device<'static>,
         flags: u64,
@@ -86,7 +63,9 @@ impl Queue {
         Self {
             cost: process.sampler.cost_on(device.value()),
             switch: (forced && Switch::works_on(device)).then(Switch::default),
+            handle,
             route,
+            family: device.family(),
             own_list,
             device,
             has_1_2: OnceLock::new(),
@@ -95,9 +74,7 @@ impl Queue {
             out_of_order: (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0).into(),
             references: 1.into(),
             seen_alive: false.into(),
-            serials: 0.into(),
             flushed: 0.into(),
-            marked: 0.into(),
             pending: Mutex::default(),
         }
     }
@@ -107,19 +84,6 @@ impl Queue {
             let answer = self.device.has_1_2();
             *self.has_1_2.get_or_init(|| answer)
         })
-    }
-
-    /// NULL once our reference has been given up.
-    pub(super) fn event<'a>(&self, held: &'a Held) -> Event<'a> {
-        // SAFETY: our reference keeps it alive.
-        unsafe { Event::new(self.route, if held.is_ours() { held.event } else { 0 }) }
-    }
-
-    pub(super) fn release(&self, held: Held) {
-        if held.count.is_none_or(Count::end) {
-            // SAFETY: the reference is still ours, and handles from `event` end with `held`.
-            unsafe { Event::new(self.route, held.event).release() };
-        }
     }
 
     pub fn is_forced(&self) -> bool {
@@ -163,32 +127,35 @@ impl Queue {
         self.references.load(Relaxed) > 0 || self.seen_alive.load(Relaxed)
     }
 
-    /// How many events have been held on it.
-    pub fn enqueued(&self) -> u64 {
-        self.serials.load(Relaxed)
-    }
-
     /// The count is from before the flush began: what other threads add meanwhile may have missed it.
-    pub fn mark_flushed(&self, enqueued: u64) {
-        if self.flushed.load(Relaxed) < enqueued {
-            self.flushed.fetch_max(enqueued, Relaxed);
+    pub fn mark_flushed(&self, tickets: u64) {
+        if self.flushed.load(Relaxed) < tickets {
+            self.flushed.fetch_max(tickets, Relaxed);
         }
     }
 
-    pub(super) fn mark_flushed_through(&self, held: &Held) {
-        self.mark_flushed(held.serial + 1);
+    pub(super) fn is_flushed(&self, ticket: u64) -> bool {
+        ticket < self.flushed.load(Relaxed)
     }
 
-    pub(super) fn mark_for_reclaim(&self) {
-        self.marked.store(self.enqueued(), Relaxed);
+    /// Takes out the oldest event with one of these tickets.
+    pub(super) fn take(&self, tickets: Range<u64>) -> Option<(u64, Held)> {
+        if tickets.is_empty() {
+            return None;
+        }
+        lock(&self.pending).held.extract_if(tickets, |_, _| true).next()
     }
 
-    pub(super) fn is_marked(&self, held: &Held) -> bool {
-        held.serial < self.marked.load(Relaxed)
+    /// Takes out what the commands with these tickets waited for.
+    pub(super) fn take_links(&self, tickets: Range<u64>, into: &mut Vec<Position>) {
+        let links = &mut lock(&self.pending).links;
+        let [first, end] =
+            [tickets.start, tickets.end].map(|bound| links.partition_point(|it| it.0 < bound));
+        into.extend(links.drain(first..end).map(|(_, position)| position));
     }
 
-    pub(super) fn is_flushed(&self, held: &Held) -> bool {
-        held.serial < self.flushed.load(Relaxed)
+    pub(super) fn holds_any_before(&self, ticket: u64) -> bool {
+        lock(&self.pending).held.range(..ticket).next().is_some()
     }
 }
 
@@ -203,8 +170,8 @@ pub struct Queues {
     pub(super) held: AtomicUsize,
     /// Whether any event came since all were last asked about.
     pub(super) has_new_events: AtomicBool,
-    /// Visits begun and ended. During one, an event that we hold may be in no list.
-    visits: [AtomicU64; 2],
+    /// How many have been given out. The first is 1.
+    tickets: AtomicU64,
 }
 
 impl Queues {
@@ -212,13 +179,13 @@ impl Queues {
         self.by_handle.read().unwrap_or_else(PoisonError::into_inner).get(&handle).cloned()
     }
 
-    pub fn add(&self, handle: u64, queue: Queue) -> Arc<Queue> {
+    pub fn add(&self, queue: Queue) -> Arc<Queue> {
         self.any_forced.fetch_or(queue.is_forced(), Relaxed);
         let queue = Arc::new(queue);
         self.by_handle
             .write()
             .unwrap_or_else(PoisonError::into_inner)
-            .insert(handle, queue.clone());
+            .insert(queue.handle, queue.clone());
         super::forget_recent();
         queue
     }
@@ -240,31 +207,54 @@ impl Queues {
         self.held_events() != 0
     }
 
-    /// Takes on an event, and gives how many are now held.
-    pub(super) fn push(&self, queue: &Arc<Queue>, mut held: Held) -> usize {
-        let total = self.held.fetch_add(1, Relaxed) + 1;
-        self.has_new_events.store(true, Relaxed);
-        self.edit(queue, |list| {
-            // The list's lock makes this exact.
-            held.serial = super::cost::bump(&queue.serials, 1);
-            list.push_back(held);
-        });
-        total
+    /// Above every ticket so far.
+    #[inline(always)]
+    pub fn tickets(&self) -> u64 {
+        self.tickets.load(Relaxed) + 1
     }
 
-    /// Changes a queue's list, and keeps the queue among the active ones.
-    pub(super) fn edit(&self, queue: &Arc<Queue>, change: impl FnOnce(&mut VecDeque<Held>)) {
+    /// Takes on a command's event and the commands that it waits for, and gives its ticket.
+    #[inline]
+    pub(super) fn push(
+        &self,
+        queue: &Arc<Queue>,
+        earlier: u64,
+        held: Option<Held>,
+        links: impl Iterator<Item = Position>,
+    ) -> u64 {
+        self.edit(queue, |pending| {
+            let ticket = self.tickets.fetch_add(1, Relaxed) + 1;
+            if let Some(mut held) = held {
+                self.held.fetch_add(1, Relaxed);
+                self.has_new_events.store(true, Relaxed);
+                held.earlier = earlier;
+                pending.held.insert(ticket, held);
+            }
+            pending.links.extend(links.map(|position| (ticket, position)));
+            pending.links.drain(..pending.links.len().saturating_sub(MOST_LINKS));
+            ticket
+        })
+    }
+
+    pub(super) fn put_back(&self, queue: &Arc<Queue>, ticket: u64, held: Held) {
+        self.edit(queue, |pending| pending.held.insert(ticket, held));
+    }
+
+    /// Changes a queue's lists, and keeps the queue among the active ones.
+    #[inline]
+    fn edit<T>(&self, queue: &Arc<Queue>, change: impl FnOnce(&mut Pending) -> T) -> T {
         let mut pending = lock(&queue.pending);
-        change(&mut pending.held);
-        if !std::mem::replace(&mut pending.listed, true) {
+        let result = change(&mut pending);
+        if !pending.held.is_empty() && !std::mem::replace(&mut pending.listed, true) {
             drop(pending);
             lock(&self.active).push_back(queue.clone());
         }
+        result
     }
 
-    /// Hands `visit` up to `most` queues that hold events, going on where the last visit stopped.
-    pub(super) fn visit(&self, most: usize, mut visit: impl FnMut(&Arc<Queue>)) {
-        let count = lock(&self.active).len().min(most);
+    /// Hands `visit` each queue that holds events, and drops the others from the active ones.
+    pub(super) fn visit(&self, mut visit: impl FnMut(&Arc<Queue>)) {
+        let count = lock(&self.active).len();
         for _ in 0..count {
             let mut active = lock(&self.active);
             let Some(queue) = active.pop_front() else { break };
@@ -278,47 +268,11 @@ impl Queues {
         }
     }
 
-    /// Brackets work that takes events out of their lists.
-    pub(super) fn while_events_unlisted<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.visits[0].fetch_add(1, SeqCst);
-        let result = work();
-        self.visits[1].fetch_add(1, SeqCst);
-        result
-    }
-
-    /// Hands `visit` a queue's events, with no lock held.
-    pub(super) fn with_list(&self, queue: &Arc<Queue>, visit: impl FnOnce(&VecDeque<Held>)) {
-        self.while_events_unlisted(|| {
-            let mut older = std::mem::take(&mut lock(&queue.pending).held);
-            visit(&older);
-            self.edit(queue, |newer| {
-                older.append(newer);
-                *newer = older;
-            });
-        });
-    }
-
-    /// Runs `ask`, and gives how many references to `event` we held meanwhile.
-    pub fn references_while(&self, event: u64, mut ask: impl FnMut()) -> u32 {
-        // Bounded, because the other visit may be below us on this very thread.
-        const TRIES: usize = 1000;
-        let mut ours = 0;
-        for _ in 0..TRIES {
-            let ended = self.visits[1].load(SeqCst);
-            ask();
-            let holds = |queue: &Arc<Queue>| {
-                lock(&queue.pending)
-                    .held
-                    .iter()
-                    .rev()
-                    .any(|held| held.event == event && held.is_ours())
-            };
-            ours = lock(&self.active).iter().any(holds).into();
-            if self.visits[0].load(SeqCst) == ended {
-                break;
-            }
-            std::thread::yield_now();
-        }
-        ours
+    /// Hands `visit` a queue's events and their tickets, with no lock held. It allocates only if
+    /// another thread enqueues meanwhile.
+    pub(super) fn with_all_held(&self, queue: &Arc<Queue>, mut visit: impl FnMut(u64, &Held)) {
+        let mut older = std::mem::take(&mut lock(&queue.pending).held);
+        older.iter().for_each(|(&ticket, held)| visit(ticket, held));
+        self.edit(queue, |pending| pending.held.append(&mut older));
     }
 }

@@ -4,9 +4,11 @@
 use crate::call::Call;
 use crate::driver::Event;
 use crate::wire::{Action, Function, Object, Role};
-use crate::{os, process};
+use crate::{lock, os, process};
+use std::collections::BTreeSet;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, SeqCst};
 
 const COUNT_BITS: u32 = 16;
 /// A count that reaches this stays there.
@@ -17,41 +19,87 @@ const RELEASED: u64 = 1;
 const BUCKETS: usize = 1 << 14;
 const BUCKET_SIZE: usize = 8;
 
-/// A table without locks, since retains and releases are cheap calls. An entry is an address above
-/// a count. Neighbouring events share its pages, and the rest are never touched.
-pub struct References(Box<[AtomicU64]>);
+/// The events that both we and the program have.
+pub struct References {
+    /// Without locks, since retains and releases are cheap calls. An entry is an address above a
+    /// count. Neighbouring events share its pages, and the rest are never touched.
+    table: Box<[AtomicU64]>,
+    /// Those whose bucket was full. They have no count.
+    crowded_out: Mutex<BTreeSet<u64>>,
+    /// How many of our releases have begun, and ended.
+    releases: [AtomicU64; 2],
+}
 
-/// The count of one event.
+/// The count of one event, unless it was crowded out.
 #[derive(Clone, Copy)]
-pub struct Count(&'static AtomicU64);
+pub struct Count(Option<&'static AtomicU64>);
 
 impl Default for References {
     fn default() -> Self {
         // SAFETY: they are integers.
-        Self(unsafe { Box::new_zeroed_slice(BUCKETS * BUCKET_SIZE).assume_init() })
+        let table = unsafe { Box::new_zeroed_slice(BUCKETS * BUCKET_SIZE).assume_init() };
+        Self { table, crowded_out: Mutex::default(), releases: Default::default() }
     }
 }
 
 impl References {
     #[inline(always)]
     fn bucket(&self, event: u64) -> &[AtomicU64] {
-        &self.0[(event >> 8) as usize % BUCKETS * BUCKET_SIZE..][..BUCKET_SIZE]
+        &self.table[(event >> 8) as usize % BUCKETS * BUCKET_SIZE..][..BUCKET_SIZE]
     }
 
-    /// Counts from the reference that an enqueue hands out; `None` if the table is too crowded.
-    pub fn add(&'static self, event: u64) -> Option<Count> {
+    #[inline(always)]
+    fn entry(&self, event: u64) -> Option<&AtomicU64> {
+        let key = Some(event << COUNT_BITS).filter(|&key| key != 0)?;
+        self.bucket(event).iter().find(|it| it.load(Acquire) & !MANY == key)
+    }
+
+    /// Counts from the reference that an enqueue hands out.
+    pub fn add(&'static self, event: u64) -> Count {
         let take = |entry: &&AtomicU64| {
             entry.load(Acquire) == FREE
                 && entry.compare_exchange(FREE, event << COUNT_BITS | 1, AcqRel, Acquire).is_ok()
         };
-        self.bucket(event).iter().find(take).map(Count)
+        let entry = self.bucket(event).iter().find(take);
+        if entry.is_none() {
+            lock(&self.crowded_out).insert(event);
+        }
+        Count(entry)
+    }
+
+    /// Stops counting, and has our reference released if it is still ours.
+    pub(super) fn end(&self, count: Count, event: u64, release: impl FnOnce()) {
+        self.releases[0].fetch_add(1, SeqCst);
+        let is_ours = match count.0 {
+            Some(entry) => entry.swap(FREE, AcqRel) != RELEASED,
+            None => lock(&self.crowded_out).remove(&event),
+        };
+        is_ours.then(release);
+        self.releases[1].fetch_add(1, SeqCst);
+    }
+
+    /// Runs `ask`, and gives how many references to `event` we held meanwhile.
+    pub fn ours_while(&self, event: u64, mut ask: impl FnMut()) -> u32 {
+        // Bounded, because the release may be below us on this very thread.
+        const TRIES: usize = 1000;
+        let mut holds = false;
+        for _ in 0..TRIES {
+            let ended = self.releases[1].load(SeqCst);
+            ask();
+            holds = self.entry(event).is_some() || lock(&self.crowded_out).contains(&event);
+            // Otherwise a release that overlapped the question may have been this event's.
+            if holds || self.releases[0].load(SeqCst) == ended {
+                break;
+            }
+            std::thread::yield_now();
+        }
+        holds.into()
     }
 
     /// Changes the count of an event that we hold. Gives the entry if the count was 0 and still is.
     #[inline(always)]
     fn step(&self, event: u64, step: i64) -> Option<&AtomicU64> {
-        let key = Some(event << COUNT_BITS).filter(|&key| key != 0)?;
-        let entry = self.bucket(event).iter().find(|it| it.load(Acquire) & !MANY == key)?;
+        let (key, entry) = (event << COUNT_BITS, self.entry(event)?);
         let change = |old: u64| {
             let count = (old & MANY).checked_add_signed(step)?;
             (step != 0 && old & !MANY == key && old & MANY != MANY).then_some(key | count)
@@ -62,12 +110,7 @@ impl References {
 
 impl Count {
     pub(super) fn is_released(self) -> bool {
-        self.0.load(Acquire) == RELEASED
-    }
-
-    /// Stops counting, and gives whether our reference is still ours to release.
-    pub(super) fn end(self) -> bool {
-        self.0.swap(FREE, AcqRel) != RELEASED
+        self.0.is_some_and(|entry| entry.load(Acquire) == RELEASED)
     }
 }
 

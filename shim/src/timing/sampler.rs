@@ -151,7 +151,7 @@ impl Sampler {
         drop(table);
         // The first commands are timed whatever their lengths.
         if lacks_lengths && self.commands.load(Relaxed) + STRETCH > wire::ALWAYS_TIMED {
-            process.sweeper.ask_for_lengths();
+            process.sweeper.look_soon();
         }
     }
 

@@ -1,39 +1,53 @@
-//! A thread that collects while the program is quiet or long blocked, so that a later `kill -9`
-//! loses no times. It keeps off a busy program, since queries from a second thread slow launches
-//! down, unless that has released memory which our events may keep alive, or never waits and so
-//! leaves the budget without lengths to go by.
+//! The shim's own thread, which makes the queries that the program's threads must not.
+//!
+//! It searches while the program is quiet or long blocked, so that a later `kill -9` loses no times.
+//! It keeps off a busy program, since queries from a second thread slow launches down, unless that
+//! has released memory which our events may keep alive, or it is asked.
 
-use super::collect::{Effort, collect};
-use super::reclaim;
+use super::proofs::on_programs_time;
+use super::search::{Effort, last_look, search};
 use crate::process::Process;
 use crate::thread::{self, Local};
 use crate::wire::Notice;
 use crate::{clock, lock, os};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 const PERIOD: Duration = Duration::from_millis(50);
 /// How long a program has, after a release, to collect the events by a wait of its own.
 const GRACE: Duration = Duration::from_millis(2);
-/// How long the program waits for a sweep that may be stuck in the driver.
+/// How long a fork or an exit waits for the thread to leave the driver.
 const PATIENCE: Duration = Duration::from_millis(200);
+/// After this long over one event, the thread counts as stuck and nothing waits for it.
+const STUCK: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Sweeper {
     started: AtomicBool,
     /// Whether the thread may hold a lock of the driver's or the allocator's: it starts or sweeps.
     sweeping: AtomicBool,
-    stopped: AtomicBool,
+    /// Whether it is to take its last look and end.
+    ending: AtomicBool,
     pauses: AtomicU32,
     /// Whether the program has released memory since the thread last looked.
     released: AtomicBool,
-    /// Whether the budget has asked for lengths since then.
+    /// Whether a search has been asked for since then.
     asked: AtomicBool,
+    /// Whether a wait has left it proofs since then.
+    proved: AtomicBool,
+    /// How many searches the program has waited for, and how many of those are over.
+    searches: [AtomicU64; 2],
+    /// Counts the events that it has come to.
+    progress: AtomicU64,
+    /// One more than that count when it was last found stuck.
+    stuck_at: AtomicU64,
     thread: Mutex<Option<os::OwnThread>>,
-    /// With `thread`'s lock, announces `released`, `asked` and `stopped`.
+    /// With `thread`'s lock, announces `released`, `asked`, `proved` and `ending`.
     wake: Condvar,
+    /// With the same lock, announces the end of a search or of the thread.
+    done: Condvar,
 }
 
 impl Sweeper {
@@ -46,7 +60,7 @@ impl Sweeper {
 
     #[cold]
     fn spawn(&self, process: &'static Process) {
-        if !self.started.swap(true, SeqCst) {
+        if !self.ending.load(SeqCst) && !self.started.swap(true, SeqCst) {
             let _errno = os::Errno::keep();
             // Registered again now, so that it runs before the exit handlers of the loaded driver.
             os::run_at_exit();
@@ -55,6 +69,7 @@ impl Sweeper {
                 Ok(thread) => *lock(&self.thread) = Some(thread),
                 Err(error) => {
                     self.sweeping.store(false, SeqCst);
+                    self.stuck_at.store(self.progress.load(Relaxed) + 1, Relaxed);
                     process.notice(Notice::NoSweepThread, &[&error]);
                 }
             }
@@ -67,46 +82,107 @@ impl Sweeper {
         self.announce(&self.released);
     }
 
-    /// Commands are being timed because too few like them have been collected.
-    pub fn ask_for_lengths(&self) {
+    /// Asks for a search, and does not wait for it.
+    pub fn look_soon(&self) {
         self.announce(&self.asked);
+    }
+
+    pub(super) fn wake_for_proofs(&self) {
+        self.announce(&self.proved);
+    }
+
+    /// Has every command collected that can be seen to have finished, and waits for that. Not inside
+    /// a callback, where the driver may hold a lock that the search needs.
+    pub fn look_now(&self, process: &Process, local: &Local) {
+        if local.callbacks.get() != 0 || !process.queues.holds_events() {
+            return;
+        }
+        let _errno = os::Errno::keep();
+        on_programs_time(process, local, || {
+            let wanted = self.searches[0].fetch_add(1, SeqCst) + 1;
+            self.look_soon();
+            self.wait_while(|| self.searches[1].load(SeqCst) < wanted);
+        });
+    }
+
+    /// Waits for as long as the thread runs and gets on. False if it is stuck.
+    fn wait_while(&self, is_open: impl Fn() -> bool) -> bool {
+        let is_open = || self.started.load(SeqCst) && is_open();
+        while is_open() {
+            let progress = self.progress.load(Relaxed);
+            if self.stuck_at.load(Relaxed) == progress + 1 {
+                return false;
+            }
+            drop(self.done.wait_timeout_while(lock(&self.thread), STUCK, |_| is_open()));
+            if is_open() && self.progress.load(Relaxed) == progress {
+                self.stuck_at.store(progress + 1, Relaxed);
+            }
+        }
+        true
+    }
+
+    fn announce_done(&self) {
+        drop(lock(&self.thread));
+        self.done.notify_all();
     }
 
     #[inline]
     fn announce(&self, news: &AtomicBool) {
-        if !news.load(Relaxed) {
+        if !news.load(SeqCst) {
             let _errno = os::Errno::keep();
-            news.store(true, Relaxed);
+            news.store(true, SeqCst);
             drop(lock(&self.thread));
             self.wake.notify_one();
         }
     }
 
     fn run(&self, process: &Process) {
-        let (mut last, mut named, mut reclaiming) = (None, None, false);
+        self.sweep_until_the_end(process);
+        self.sweeping.store(false, SeqCst);
+        self.started.store(false, SeqCst);
+        self.announce_done();
+    }
+
+    fn sweep_until_the_end(&self, process: &Process) {
+        let (mut last, mut named) = (None, None);
+        // Events with lower tickets may keep released memory alive, as on Intel's CPU runtime.
+        let mut reclaim_before = 0;
         let mut due = Instant::now() + PERIOD;
         loop {
             self.sweeping.store(false, SeqCst);
-            let news = [&self.released, &self.asked, &self.stopped];
+            let news = [&self.released, &self.asked, &self.proved, &self.ending];
             let idle = |_: &mut _| !news.iter().any(|it| it.load(SeqCst));
             let left = due.saturating_duration_since(Instant::now());
             drop(self.wake.wait_timeout_while(lock(&self.thread), left, idle));
-            if self.released.swap(false, Relaxed) {
-                reclaim::mark(process);
-                reclaiming = true;
+            if self.released.swap(false, SeqCst) {
+                reclaim_before = process.queues.tickets();
                 std::thread::sleep(GRACE);
             }
             self.sweeping.store(true, SeqCst);
-            if self.stopped.load(SeqCst) {
-                return self.sweeping.store(false, SeqCst);
-            }
-            if reclaiming && !self.is_paused() {
-                thread::run_unrecorded(|local| {
-                    reclaiming = reclaim::collect_marked(process, local, || !self.is_paused());
+            self.note_progress();
+            if self.ending.load(SeqCst) {
+                return thread::run_unrecorded(|local| {
+                    last_look(process, local);
+                    local.seal();
                 });
             }
-            if self.asked.swap(false, Relaxed) {
-                thread::run_unrecorded(|local| self.sweep(process, local, Effort::Passive));
+            self.proved.store(false, SeqCst);
+            let is_asked = self.asked.swap(false, SeqCst);
+            let awaited = self.searches[0].load(SeqCst);
+            if !self.is_paused() {
+                thread::run_unrecorded(|local| {
+                    process.deferred.collect(process, local);
+                    let mut has_marked = false;
+                    process.queues.visit(|it| has_marked |= it.holds_any_before(reclaim_before));
+                    if awaited > self.searches[1].load(SeqCst) {
+                        search(process, local, Effort::Thorough);
+                    } else if is_asked || has_marked {
+                        search(process, local, Effort::Quick);
+                    }
+                });
+            }
+            if self.searches[1].swap(awaited, SeqCst) != awaited {
+                self.announce_done();
             }
             if Instant::now() < due {
                 continue;
@@ -118,15 +194,14 @@ impl Sweeper {
             let progress = process.threads.progress_of_others();
             if progress.is_none() {
                 // This thread must not be what keeps the process alive.
-                self.sweeping.store(false, SeqCst);
-                return self.started.store(false, SeqCst);
+                return;
             }
             let is_quiet = std::mem::replace(&mut last, progress) == progress;
             if !self.is_paused() {
                 thread::run_unrecorded(|local| {
                     process.threads.note_abandoned_calls(local);
                     if is_quiet {
-                        self.sweep(process, local, Effort::Thorough);
+                        search(process, local, Effort::Thorough);
                     }
                 });
                 if is_quiet && std::mem::replace(&mut named, progress) != progress {
@@ -137,31 +212,30 @@ impl Sweeper {
         }
     }
 
-    fn sweep(&self, process: &Process, local: &Local, effort: Effort) {
-        process.queues.visit(usize::MAX, |queue| {
-            if !self.is_paused() {
-                collect(process, local, queue, effort);
-            }
-        });
+    pub(super) fn note_progress(&self) {
+        self.progress.fetch_add(1, Relaxed);
+    }
+
+    /// Before each event.
+    pub(super) fn may_go_on(&self) -> bool {
+        self.note_progress();
+        !self.is_paused()
     }
 
     fn is_paused(&self) -> bool {
         self.pauses.load(SeqCst) > 0
     }
 
-    /// Takes no lock.
-    pub fn stop(&self) {
-        self.stopped.store(true, SeqCst);
-        self.pause();
-    }
-
-    /// After `stop`: waits for the thread to end, unless it is stuck.
-    pub fn join(&self) {
+    /// After [`pause`](Self::pause): has the thread take the last look, and waits for it to end.
+    /// False if it is stuck in the driver, as any other thread would then be.
+    pub fn finish(&self) -> bool {
+        self.announce(&self.ending);
+        let has_ended = self.wait_while(|| true);
         let thread = lock(&self.thread).take();
-        self.wake.notify_one();
-        if let Some(thread) = thread {
+        if let Some(thread) = thread.filter(|_| has_ended) {
             thread.join(PATIENCE);
         }
+        has_ended || !self.sweeping.load(SeqCst)
     }
 
     /// Waits for a sweep under way to leave the driver, but not for one that is stuck there. A

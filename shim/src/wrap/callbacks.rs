@@ -4,8 +4,9 @@
 use crate::call::Call;
 use crate::log::Fields;
 use crate::route::Route;
-use crate::wire::{CallbackKind, Role, Tag};
-use crate::{clock, failure, host_data, memory, thread};
+use crate::wire::{CallbackKind, Object, Role, Tag};
+use crate::{clock, failure, host_data, memory, process, thread};
+use opencl_sys::CL_COMPLETE;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Clone, Copy)]
@@ -46,6 +47,9 @@ pub fn intercept(call: &mut Call, kind: CallbackKind) -> Option<PendingRegistrat
     } else {
         crate::leak_reachable(registration)
     };
+    if kind == CallbackKind::EventStatus {
+        process::get().callbacks.expect(call.handle(Object::Event));
+    }
     let ours = match kind {
         CallbackKind::Build | CallbackKind::Destructor => with_user_data_at::<1> as *const (),
         CallbackKind::EventStatus => with_user_data_at::<2> as *const (),
@@ -61,6 +65,9 @@ impl PendingRegistration {
         if !call.succeeded() && self.1.runs_once() {
             // SAFETY: the driver refused it, so nothing else has the pointer.
             drop(unsafe { Box::from_raw(self.0) });
+            if self.1 == CallbackKind::EventStatus {
+                process::get().callbacks.settle(process::get(), call.handle(Object::Event), false);
+            }
         }
     }
 }
@@ -99,6 +106,11 @@ unsafe extern "system" fn with_user_data_at<const INDEX: usize>(a: u64, b: u64, 
             }
             if registration.kind == CallbackKind::EventStatus {
                 host_data::compare_recent(thread, host_data::Moment::Other);
+                let process = thread.process;
+                process.callbacks.settle(process, a, status <= CL_COMPLETE);
+                if status == CL_COMPLETE && process.queues.holds_events() {
+                    process.deferred.extend(process.positions.find(a));
+                }
             }
             let bound = Fields::bound(5, message.map_or(0, <[u8]>::len));
             thread.sample();

@@ -3,7 +3,7 @@
 use super::{describe, qualifiers};
 use crate::call::Call;
 use crate::driver::Device;
-use crate::timing::{self, Queue};
+use crate::timing::Queue;
 use crate::wire::{HandleType, Notice, Object, Role, Timing};
 use crate::{os, process};
 use opencl_sys::{
@@ -32,7 +32,7 @@ fn frees_memory(call: &Call, held: usize) -> bool {
     let _errno = os::Errno::keep();
     let lacks = [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_OUT_OF_HOST_MEMORY];
     lacks.contains(&call.result) && {
-        timing::reclaim::collect_all(process::get(), call.local);
+        process::get().sweeper.look_now(process::get(), call.local);
         process::get().queues.held_events() < held
     }
 }
@@ -87,10 +87,8 @@ pub fn queue(call: &mut Call) {
         // SAFETY: the new queue keeps it alive, and it is asked only during calls on that queue.
         let device = unsafe { Device::new(call.route, call.handle(Object::Device)) };
         describe::device(call, device);
-        process.queues.add(
-            call.value,
-            Queue::new(call.route, device, flags, forced, list.filter(|_| forced)),
-        );
+        let own_list = list.filter(|_| forced);
+        process.queues.add(Queue::new(call.value, call.route, device, flags, forced, own_list));
     }
 }
 

@@ -67,7 +67,7 @@ pub fn unknown_queue(call: &Call, queue: driver::Queue<'static>) -> Arc<Queue> {
         device(call, handle);
     }
     record(call, Tag::Queue, &[queue.value(), context, handle.value(), flags], &[], &[]);
-    process::get().queues.add(queue.value(), Queue::new(call.route, handle, flags, false, None))
+    process::get().queues.add(Queue::new(queue.value(), call.route, handle, flags, false, None))
 }
 
 fn memory(call: &Call, memory: Memory) {

@@ -8,8 +8,8 @@ use crate::log::Fields;
 use crate::os::Errno;
 use crate::process::{self, Process};
 use crate::thread::Thread;
-use crate::timing::{self, Class, Entry, Held, Queue};
-use crate::wire::{Function, HandleType, Object, Role, Tag, Timing};
+use crate::timing::{self, Class, Entry, Held, Position, Queue};
+use crate::wire::{Action, Function, HandleType, Object, Role, Tag, Timing};
 use crate::{clock, meter};
 use opencl_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_VALUE};
 use std::cell::Cell;
@@ -23,6 +23,8 @@ struct Plan {
     timed: bool,
     /// The tick from which the driver's time over it is measured.
     began: u64,
+    /// Above the ticket of every earlier command.
+    tickets: u64,
 }
 
 /// The queue with this handle, if it is known and the program still holds it.
@@ -51,6 +53,7 @@ pub fn enqueue(function: Function, call: &mut Call) {
             call.arguments.recall(function);
             let (class, timed) = match (process.settings.timing, &known) {
                 (Timing::Off, _) => (None, false),
+                (_, Some(queue)) if would_stall(call, &queue.value) => (None, false),
                 (Timing::All, _) | (_, None) => (None, true),
                 // Two old calls give no event.
                 _ if !call.arguments.has(Role::EventOut) && !process.settings.translate_legacy => {
@@ -64,7 +67,8 @@ pub fn enqueue(function: Function, call: &mut Call) {
             let (queue, enqueue) = (handle.unwrap_or(0), thread.chunk.enqueues);
             thread.chunk.enqueues += 1;
             let command = Command { queue, thread: thread.chunk.thread, enqueue };
-            (known, Plan { command, class, timed, began: thread.chunk.tick() })
+            let tickets = process.queues.tickets();
+            (known, Plan { command, class, timed, began: thread.chunk.tick(), tickets })
         },
     );
     call.arguments.recall(function);
@@ -91,14 +95,24 @@ pub fn enqueue(function: Function, call: &mut Call) {
         enqueue_and_hold(process, function, call, queue, plan);
     } else {
         call.forward();
-        exit(function, call, plan.command);
-        if call.succeeded() {
+        let event = exit(function, call, plan.command);
+        if let Some(queue) = queue.filter(|_| call.succeeded()) {
+            call.arguments.recall(function);
+            timing::follow(process, call, queue, plan.tickets, event, None);
             note_untimed(call, plan);
             process.sweeper.start(process);
         }
     }
     drop(in_use);
     put_back(call, known);
+}
+
+/// Whether an event of ours would turn a command that only orders others into work for the device.
+#[inline(always)]
+fn would_stall(call: &Call, queue: &Queue) -> bool {
+    matches!(call.function().action(), Action::Enqueue(kind) if !kind.is_work())
+        && queue.family.timed_marker_stalls()
+        && call.arguments.event_out().is_null()
 }
 
 #[inline(always)]
@@ -142,6 +156,7 @@ fn probe_if_due(call: &Call, queue: &Queue, handle: u64) -> bool {
     let is_due = queue.cost.wants_probe()
         && call.local.callbacks.get() == 0
         && !queue.is_out_of_order()
+        && !queue.family.marker_disturbs()
         && queue.has_1_2();
     if is_due {
         let route = call.route;
@@ -182,9 +197,8 @@ fn enqueue_and_hold(
     call.arguments.recall(function);
     let (handle, Plan { command, class, timed, .. }) = (queue_handle(call), plan);
     let blocking = call.arguments.is_blocking();
-    let earlier = known.map_or(0, |queue| queue.enqueued());
     if blocking && let Some(queue) = known {
-        queue.mark_flushed(earlier);
+        queue.mark_flushed(plan.tickets);
     }
     let wanted = timed && !process.sink.is_stopped();
 
@@ -218,8 +232,8 @@ fn enqueue_and_hold(
     if modern.is_some() {
         legacy::translate_result(call);
     }
-    let event =
-        exit(function, call, command).unwrap_or(if call.succeeded() { own_event.get() } else { 0 });
+    let handed_out = exit(function, call, command);
+    let event = handed_out.unwrap_or(if call.succeeded() { own_event.get() } else { 0 });
     // SAFETY: it is NULL, or the driver has just made it.
     let event = unsafe { Event::new(call.route, event) };
 
@@ -242,28 +256,33 @@ fn enqueue_and_hold(
     }
     let keeps = || wanted && event.value() != 0 && (!asked || event.retain());
     let holder = queue.filter(|_| keeps());
-    match holder {
-        Some(queue) => {
-            note_timed(call, queue, plan, asked);
-            let count = asked.then(|| process.references.add(event.value())).flatten();
-            // SAFETY: we asked for the event, or have retained it.
-            let held = unsafe { Held::new(event, command.thread, command.enqueue, count, class) };
-            let returned = call.local.with(|thread| thread.chunk.tick());
-            timing::hold(process, call.local, queue, held);
-            if class.is_some() {
-                process.sampler.note_holding(clock::tick().saturating_sub(returned));
-            }
-        }
+    let held = holder.map(|queue| {
+        note_timed(call, queue, plan, asked);
+        let count = asked.then(|| process.references.add(event.value()));
+        // SAFETY: we asked for the event, or have retained it.
+        unsafe { Held::new(event, command.thread, command.enqueue, count, class) }
+    });
+    if holder.is_none() && !asked {
         // SAFETY: the program did not ask for it, so its one reference is ours.
-        None if !asked => unsafe { event.release() },
-        None => {}
+        unsafe { event.release() };
     }
-    if blocking && let Some(queue) = queue {
-        // If another thread got in between, this command waits for the next flush to be collected.
-        if queue.enqueued() == earlier + 1 && holder.is_some() {
-            queue.mark_flushed(earlier + 1);
-        }
-        timing::after_wait(process, call.local, std::slice::from_ref(queue));
+    let Some(queue) = queue.filter(|_| call.succeeded()) else {
+        return look_if_failed(process, call);
+    };
+    let returned = call.local.with(|thread| thread.chunk.tick());
+    let position = timing::follow(process, call, queue, plan.tickets, handed_out, held);
+    if holder.is_some() && class.is_some() {
+        process.sampler.note_holding(clock::tick().saturating_sub(returned));
+    }
+    if blocking {
+        timing::after_wait(process, call.local, [position]);
+    }
+    timing::keep_to_cap(process, call.local);
+}
+
+fn look_if_failed(process: &Process, call: &Call) {
+    if call.function().may_report_failed_command(call.result) {
+        timing::after_failure(process, call.local);
     }
 }
 
@@ -283,23 +302,29 @@ pub fn wait(call: &mut Call) {
     let before = Errno::keep();
     let process = process::get();
     host_data::before_wait(process, call);
-    let mut queues = Vec::new();
-    if !process.queues.holds_events() {
-        // Nothing to collect, and nothing to mark.
-    } else if let Some(queue) = call.arguments.find(Role::Of(Object::Queue)) {
-        queues.extend(process.queues.get(queue));
-    } else {
-        let events = call.arguments.words(Role::List(Object::Event));
-        // SAFETY: the call is about to give them to the driver.
-        let events = events.map(|event| unsafe { Event::new(call.route, event) });
-        queues.extend(events.filter_map(queue_of_event));
-        queues.sort_unstable_by_key(Arc::as_ptr);
-        queues.dedup_by_key(|queue| Arc::as_ptr(queue));
+    let tickets = process.queues.tickets();
+    let finished = call.arguments.find(Role::Of(Object::Queue));
+    let flush = |queue: Arc<Queue>| queue.mark_flushed(tickets);
+    // Found first: once the wait is over, another thread's event may take an address.
+    let mut proved = Vec::new();
+    if process.queues.holds_events() {
+        proved.extend(finished.map(|queue| Position { queue, earlier: tickets, ticket: 0 }));
+        for event in call.arguments.words(Role::List(Object::Event)) {
+            match process.positions.find(event) {
+                Some(position) => proved.push(position),
+                // SAFETY: the call is about to give it to the driver.
+                None => drop(queue_of_event(unsafe { Event::new(call.route, event) }).map(flush)),
+            }
+        }
+        let queues = proved.chunk_by(|a, b| a.queue == b.queue).map(|alike| alike[0].queue);
+        queues.filter_map(|queue| process.queues.get(queue)).for_each(flush);
     }
-    queues.iter().for_each(|queue| queue.mark_flushed(queue.enqueued()));
     drop(before);
     call.forward();
     call.exit(&[]);
     let _after = Errno::keep();
-    timing::after_wait(process, call.local, &queues);
+    match call.succeeded() {
+        true => timing::after_wait(process, call.local, proved),
+        false => look_if_failed(process, call),
+    }
 }

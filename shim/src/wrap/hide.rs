@@ -59,16 +59,18 @@ pub fn query(call: &mut Call, special: SpecialQuery) {
     let process = process::get();
     match special {
         SpecialQuery::EventReferences => {
-            let ours =
-                process.queues.references_while(call.handle(Object::Event), || call.forward());
+            let ours = process.references.ours_while(call.handle(Object::Event), || call.forward());
             if let Some(count) = answered::<u32>(call) {
                 call.arguments.answer().value().set(count.saturating_sub(ours));
             }
         }
         SpecialQuery::OtherReferences => {
-            let errno = os::Errno::keep();
-            timing::collect_finished(process, call.local);
-            drop(errno);
+            // Only what the program has proved complete can it expect to be gone from a count.
+            if !process.deferred.is_empty() {
+                process.sweeper.look_now(process, call.local);
+            } else if process.queues.holds_events() {
+                process.sweeper.look_soon();
+            }
             call.forward();
         }
         SpecialQuery::QueueList => replay_list(call),
@@ -88,7 +90,13 @@ pub fn query(call: &mut Call, special: SpecialQuery) {
                 process.saw_failure.store(true, Relaxed);
             }
             host_data::after_poll(process, call, true);
-            timing::after_wait(process, call.local, &[]);
+            match status {
+                CL_COMPLETE => {
+                    let position = process.positions.find(call.handle(Object::Event));
+                    timing::after_wait(process, call.local, position);
+                }
+                _ => timing::after_failure(process, call.local),
+            }
         }
         SpecialQuery::Status if let Some(status) = answered::<i32>(call) => {
             call.exit(&[(HandleType::STATUS, status as u64)]);
@@ -120,7 +128,11 @@ pub fn query(call: &mut Call, special: SpecialQuery) {
 fn replay_list(call: &mut Call) {
     let queue = process::get().queues.get(call.handle(Object::Queue));
     let Some(list) = queue.as_ref().and_then(|queue| queue.own_list.as_ref()) else {
-        return call.forward();
+        call.forward();
+        if queue.is_some_and(|queue| queue.is_forced()) {
+            hide_in_made_up_list(call);
+        }
+        return;
     };
     let size = Cell::new(0);
     call.forward_with(call.arguments.for_size_only(&size));
@@ -131,11 +143,33 @@ fn replay_list(call: &mut Call) {
     }
 }
 
+/// Intel's GPU driver makes up a list from the flags of `clCreateCommandQueue`.
+fn hide_in_made_up_list(call: &mut Call) {
+    let (_errno, size) = (os::Errno::keep(), Cell::new(0));
+    // With no list the program's memory is untouched, whatever it holds.
+    let has_list = || {
+        call.arguments.for_size_only(&size).invoke();
+        size.get() >= size_of::<[u64; 2]>()
+    };
+    if let Some([name, flags]) = answered::<[u64; 2]>(call)
+        && name == CL_QUEUE_PROPERTIES.into()
+        && has_list()
+    {
+        call.arguments.answer().value().set([name, flags & !CL_QUEUE_PROFILING_ENABLE]);
+    }
+}
+
 /// `clGetEventProfilingInfo`: a queue without profiling has no times.
 pub fn profiling(call: &mut Call) {
     // SAFETY: the program is asking the driver about it too.
     let event = unsafe { Event::new(call.route, call.handle(Object::Event)) };
-    if queue_of_event(event).is_some_and(|queue| queue.is_forced()) {
+    // On AMD an event outlives its queue, whose address may then be another's.
+    let is_hidden = match process::get().positions.hides_times(event.value()) {
+        // One that is no event any more must get the driver's own error.
+        Some(hides) => hides && event.info::<u32>(CL_EVENT_COMMAND_TYPE).is_some(),
+        None => queue_of_event(event).is_some_and(|queue| queue.is_forced()),
+    };
+    if is_hidden {
         call.answer(CL_PROFILING_INFO_NOT_AVAILABLE);
     } else {
         call.forward();

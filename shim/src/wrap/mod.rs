@@ -69,7 +69,7 @@ fn flush(function: Function, call: &mut Call) {
     });
     let queue =
         known.as_ref().map(|entry| &entry.value).or(other.as_ref().and_then(Option::as_ref));
-    let enqueued = queue.map_or(0, |queue| queue.enqueued());
+    let tickets = process::get().queues.tickets();
     call.arguments.recall(function);
     call.forward();
     call.exit_of(function);
@@ -80,7 +80,7 @@ fn flush(function: Function, call: &mut Call) {
             _ => {}
         }
         if function != clRetainCommandQueue {
-            queue.mark_flushed(enqueued);
+            queue.mark_flushed(tickets);
         }
     }
     enqueue::put_back(call, known);

@@ -86,6 +86,14 @@ fn oclgrind_and_intel_have_every_call(driver: Driver) {
     assert_fails(device(&on(driver, &[])), &[]);
 }
 
+test_on!(intels_no_hardware_mode_is_recognised: Neo);
+fn intels_no_hardware_mode_is_recognised(driver: Driver) {
+    let diagnosis = on(driver, &[]);
+    assert_has(&line(&diagnosis, "commands"), &["no-hardware mode", "unset NEOReadDebugKeys"]);
+    let settings = [("NEOReadDebugKeys", "1"), ("SetCommandStreamReceiver", "1")];
+    assert_fails(device(&on(Driver::Test, &settings)), &[]);
+}
+
 #[test]
 fn each_way_of_failing_is_told_apart() {
     let mut doctor = Driver::Test.command(CLWEAVE);

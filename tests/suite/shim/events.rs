@@ -22,8 +22,7 @@ fn a_release_asks_no_unfinished_command_for_its_status() {
     let log = DriverLog::new();
     record_with(Driver::Test, &[], &[log.variable()], held_memory(), &["unfinished"]).succeeded();
     let [statuses, times] = ["clGetEventInfo", "clGetEventProfilingInfo"].map(|it| log.count(it));
-    // A thread that is starved of time may pass for a quiet one, whose statuses the sweep does ask.
-    assert!(statuses * 4 < times, "{statuses} status queries, {times} profiling queries");
+    assert!(statuses == 0 && times > 0, "{statuses} status queries, {times} profiling queries");
 }
 
 #[test]

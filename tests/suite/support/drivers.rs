@@ -10,6 +10,8 @@ pub enum Driver {
     Oclgrind,
     Rusticl,
     Intel,
+    /// Intel's GPU runtime, in its no-hardware mode.
+    Neo,
     /// The scriptable driver in `tests/driver`.
     Test,
 }
@@ -43,11 +45,12 @@ macro_rules! test_on {
 }
 pub(crate) use test_on;
 
-fn intel_icd() -> PathBuf {
-    // Not every machine can have this driver, and `scripts/test` then leaves out its tests by name.
+/// Not every machine can have this driver, and `scripts/test` then leaves out its tests by name.
+fn optional(driver: Driver, icd: PathBuf) -> PathBuf {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    assert!(test == "main" || test.ends_with("::Intel"), "declare {test} with `test_on!`");
-    tools().join("intel/etc/OpenCL/vendors/intel-ocl-cpu.icd")
+    let is_declared = test == "main" || test.ends_with(&format!("::{driver:?}"));
+    assert!(is_declared, "declare {test} with `test_on!`");
+    icd
 }
 
 impl Driver {
@@ -62,7 +65,10 @@ impl Driver {
         match self {
             Self::Pocl => named_in("/etc/OpenCL/vendors/pocl.icd".into()),
             Self::Rusticl => named_in("/etc/OpenCL/vendors/rusticl.icd".into()),
-            Self::Intel => named_in(intel_icd()),
+            Self::Intel => {
+                named_in(optional(self, tools().join("intel/etc/OpenCL/vendors/intel-ocl-cpu.icd")))
+            }
+            Self::Neo => named_in(optional(self, "/etc/OpenCL/vendors/intel.icd".into())),
             Self::Oclgrind => "/usr/lib/oclgrind/liboclgrind-rt-icd.so".into(),
             Self::Test => {
                 super::compile("driver/driver.c", "libtestdriver.so", &["-shared", "-fPIC"])
@@ -85,6 +91,15 @@ impl Driver {
         let mut command = Command::new(program);
         command.env("OCL_ICD_VENDORS", self.vendors()).env("RUSTICL_ENABLE", "llvmpipe");
         command.env_remove("OCL_ICD_FILENAMES");
+        if self == Self::Neo {
+            // It writes what it would have sent to a Tiger Lake GPU to that file.
+            command.envs([
+                ("NEOReadDebugKeys", "1"),
+                ("SetCommandStreamReceiver", "1"),
+                ("ProductFamilyOverride", "tgllp"),
+                ("AUBDumpCaptureFileName", "/dev/null"),
+            ]);
+        }
         command
     }
 }
