@@ -8,6 +8,7 @@ mod callbacks;
 mod class;
 mod cost;
 mod held;
+mod line;
 mod positions;
 mod proofs;
 mod queues;

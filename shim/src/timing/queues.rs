@@ -1,6 +1,7 @@
 //! The program's queues, and the events that we hold on each.
 
 use super::cost::DeviceCost;
+use super::line::Line;
 use super::switch::Switch;
 use super::{Held, Position};
 use crate::driver::Device;
@@ -20,8 +21,7 @@ const MOST_LINKS: usize = 4096;
 /// A command gets a ticket if we hold its event, or if its wait list leads to one that we may hold.
 #[derive(Default)]
 struct Pending {
-    /// By ticket.
-    held: BTreeMap<u64, Held>,
+    held: Line,
     /// A ticket, and a command in its wait list; in order.
     links: VecDeque<(u64, Position)>,
     /// Whether the queue is in `Queues::active`.
@@ -140,10 +140,7 @@ impl Queue {
 
     /// Takes out the oldest event with one of these tickets.
     pub(super) fn take(&self, tickets: Range<u64>) -> Option<(u64, Held)> {
-        if tickets.is_empty() {
-            return None;
-        }
-        lock(&self.pending).held.extract_if(tickets, |_, _| true).next()
+        lock(&self.pending).held.take(tickets)
     }
 
     /// Takes out what the commands with these tickets waited for.
@@ -155,7 +152,7 @@ impl Queue {
     }
 
     pub(super) fn holds_any_before(&self, ticket: u64) -> bool {
-        lock(&self.pending).held.range(..ticket).next().is_some()
+        lock(&self.pending).held.first_ticket().is_some_and(|first| first < ticket)
     }
 }
 
@@ -228,16 +225,18 @@ impl Queues {
                 self.held.fetch_add(1, Relaxed);
                 self.has_new_events.store(true, Relaxed);
                 held.earlier = earlier;
-                pending.held.insert(ticket, held);
+                pending.held.put(ticket, held);
             }
             pending.links.extend(links.map(|position| (ticket, position)));
-            pending.links.drain(..pending.links.len().saturating_sub(MOST_LINKS));
+            while pending.links.len() > MOST_LINKS {
+                pending.links.pop_front();
+            }
             ticket
         })
     }
 
     pub(super) fn put_back(&self, queue: &Arc<Queue>, ticket: u64, held: Held) {
-        self.edit(queue, |pending| pending.held.insert(ticket, held));
+        self.edit(queue, |pending| pending.held.put(ticket, held));
     }
 
     /// Changes a queue's lists, and keeps the queue among the active ones.
@@ -245,7 +244,7 @@ impl Queues {
     fn edit<T>(&self, queue: &Arc<Queue>, change: impl FnOnce(&mut Pending) -> T) -> T {
         let mut pending = lock(&queue.pending);
         let result = change(&mut pending);
-        if !pending.held.is_empty() && !std::mem::replace(&mut pending.listed, true) {
+        if pending.held.first_ticket().is_some() && !std::mem::replace(&mut pending.listed, true) {
             drop(pending);
             lock(&self.active).push_back(queue.clone());
         }
@@ -259,7 +258,7 @@ impl Queues {
             let mut active = lock(&self.active);
             let Some(queue) = active.pop_front() else { break };
             let mut pending = lock(&queue.pending);
-            pending.listed = !pending.held.is_empty();
+            pending.listed = pending.held.first_ticket().is_some();
             if pending.listed {
                 active.push_back(queue.clone());
                 drop((pending, active));
@@ -271,8 +270,8 @@ impl Queues {
     /// Hands `visit` a queue's events and their tickets, with no lock held. It allocates only if
     /// another thread enqueues meanwhile.
     pub(super) fn with_all_held(&self, queue: &Arc<Queue>, mut visit: impl FnMut(u64, &Held)) {
-        let mut older = std::mem::take(&mut lock(&queue.pending).held);
-        older.iter().for_each(|(&ticket, held)| visit(ticket, held));
-        self.edit(queue, |pending| pending.held.append(&mut older));
+        let older = std::mem::take(&mut lock(&queue.pending).held);
+        older.iter().for_each(|(ticket, held)| visit(ticket, held));
+        self.edit(queue, |pending| pending.held.merge(older));
     }
 }

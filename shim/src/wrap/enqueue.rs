@@ -98,7 +98,10 @@ pub fn enqueue(function: Function, call: &mut Call) {
         let event = exit(function, call, plan.command);
         if let Some(queue) = queue.filter(|_| call.succeeded()) {
             call.arguments.recall(function);
-            timing::follow(process, call, queue, plan.tickets, event, None);
+            // The driver has left none of our memory in the cache, so most launches touch no more.
+            if event.is_some() || call.arguments.words(Role::List(Object::Event)).next().is_some() {
+                timing::follow(process, call, queue, plan.tickets, event, None);
+            }
             note_untimed(call, plan);
             process.sweeper.start(process);
         }
