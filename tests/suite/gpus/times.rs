@@ -113,9 +113,7 @@ fn an_unmap_that_ends_at_our_query_neither_moves_a_kernel_nor_disproves_a_wait()
         };
         let both = with(|| rounds(kernel), intel);
         assert_work_is_true(&both, 500);
-        assert!(
-            of_kind(&both[0], Kind::Unmap).all(|id| both[0].clock.fault(id).is_some())
-        );
+        assert!(of_kind(&both[0], Kind::Unmap).all(|id| both[0].clock.fault(id).is_some()));
     }
 }
 
