@@ -25,21 +25,31 @@ pub struct Unrecorded {
 }
 
 impl Unrecorded {
-    /// Whether it may enqueue, flush, wait, or change what a launch touches.
-    fn may_do_work(&self) -> bool {
-        const HARMLESS: [&str; 9] = [
-            "clGet",
-            "clCreate",
-            "clRetain",
-            "clRelease",
-            "clIcd",
-            "clLog",
-            "clSetPerfHint",
+    /// Whether a function is known to give no order and no object. Khronos's extension loader and
+    /// LWJGL look all these up, whatever the program calls.
+    pub fn is_inert(name: &str) -> bool {
+        const STARTS: [&str; 12] = [
             // These only fill a command buffer, whose memory is never known.
             "clCommand",
             "clUpdateMutableCommands",
+            "clCancelCommands",
+            "clTerminateContext",
+            "clSetContentSizeBuffer",
+            "clSetPerfHint",
+            "clLogMessages",
+            "clIcd",
+            "clGetICDLoaderInfo",
+            "clGetLayerInfo",
+            "clInitLayer",
+            "clDeinitLayer",
         ];
-        !HARMLESS.iter().any(|start| self.name.starts_with(start))
+        STARTS.iter().any(|start| name.starts_with(start))
+    }
+
+    /// Whether it may enqueue, flush, wait, or change what a launch touches.
+    fn may_do_work(&self) -> bool {
+        const HARMLESS: [&str; 4] = ["clGet", "clCreate", "clRetain", "clRelease"];
+        !Self::is_inert(&self.name) && !HARMLESS.iter().any(|start| self.name.starts_with(start))
     }
 
     /// Whether it may end the life of an object.

@@ -23,7 +23,7 @@ const UNDECLARED: [&str; 11] = [
 ];
 
 /// How the names of the functions without a row begin. None makes an object or a queue's command.
-const UNRECORDED: [&str; 12] = [
+pub const UNRECORDED: [&str; 12] = [
     "clCommand",
     "clUpdateMutableCommands",
     "clCancelCommands",

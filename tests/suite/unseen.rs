@@ -62,6 +62,14 @@ fn an_unrecorded_function_may_order_two_commands() {
 }
 
 #[test]
+fn a_binding_that_looks_up_the_whole_registry_loses_no_finding() {
+    let all = crate::tests::api_table::UNRECORDED.map(look_up).join("\n");
+    assert_eq!(findings(&run(&[&all, WRITE, READ, FINISH])), ["error race"]);
+    let late = run(&[&all, "clReleaseCommandQueue first", "clFlush first"]);
+    assert_eq!(findings(&late), ["error use-after-release"]);
+}
+
+#[test]
 fn an_unrecorded_function_may_flush_wait_or_free() {
     let unflushed = ["filled = clEnqueueFillBuffer first data", &format!("{READ} filled")];
     let unawaited = ["clEnqueueFillBuffer first data untimed"];

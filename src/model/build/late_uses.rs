@@ -21,7 +21,7 @@ pub type UnseenObjects = [bool; Object::COUNT];
 fn may_give(function: &str, object: Object) -> bool {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|it| function.starts_with(it));
     match () {
-        () if starts(&["clIcd", "clCommand", "clRelease", "clTerminate"]) => false,
+        () if Unrecorded::is_inert(function) || starts(&["clRelease"]) => false,
         () if starts(&["clEnqueue"]) => object == Object::Event,
         () if starts(&["clGet"]) => matches!(object, Object::Context | Object::Queue),
         () => true,
