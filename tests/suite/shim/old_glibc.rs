@@ -64,6 +64,16 @@ fn the_shims_own_stat_functions_are_not_the_programs() {
     assert!(symbols(&shim()).iter().all(|it| !it.name.ends_with("stat64")));
 }
 
+/// An old kernel lacks a file that the shim reads as it loads. Here one cannot be written.
+#[test]
+fn a_failure_at_load_leaves_no_errno() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut app = Command::new(program("programs/launcher/libc_version.c"));
+    app.env("LD_PRELOAD", shim()).env("CLWEAVE_OUTPUT", folder.path().join("gone"));
+    let said = succeed(app.envs([("PMI_RANK", "0"), ("PMI_SIZE", "1")]));
+    assert!(said.trim_end().ends_with("errno 0"), "{said}");
+}
+
 #[test]
 fn every_import_is_there_in_an_old_glibc() {
     let exports_of = |library: &str| {

@@ -10,6 +10,8 @@ use std::time::{Duration, SystemTime};
 static AT_LOAD: extern "C" fn() = at_load;
 
 extern "C" fn at_load() {
+    // C promises that `main` begins with none.
+    let _errno = super::Errno::keep();
     super::origin::note_beginning();
     watch_forks();
     process::anchor_output();
