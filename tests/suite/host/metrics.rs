@@ -178,7 +178,7 @@ fn migrate_on(machine: &str, metrics: &str) -> Recording {
 }
 
 #[test]
-fn every_kind_of_core_counts() {
+fn every_kind_of_core_counts_on_two_processors() {
     let export = migrate_on("hybrid", "minor-faults,ipc,instructions").succeeded().export();
     let of = |metric| export["threads"][0]["metrics"][metric].as_f64().unwrap_or(0.0);
     assert!((3000.0..3900.0).contains(&of("instructions")), "{export}");
@@ -186,7 +186,7 @@ fn every_kind_of_core_counts() {
 }
 
 #[test]
-fn a_kind_of_core_that_cannot_count_gives_no_figure() {
+fn a_kind_of_core_that_cannot_count_gives_no_figure_on_two_processors() {
     let run = migrate_on("old-hybrid", "instructions");
     // The trial before the start may itself have run on that kind.
     let said = match run.output.status.success() {

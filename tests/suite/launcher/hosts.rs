@@ -50,7 +50,7 @@ fn notes(run: &TraceFile) -> String {
 }
 
 #[test]
-fn each_host_has_its_own_clock_and_pids_in_a_user_namespace() {
+fn each_host_has_its_own_clock_and_pids_in_a_time_namespace() {
     let (run, length) = job(&["work, 1", "on, b, machine, work, 2", "on, c, machine, work, 3"]);
     assert_eq!(hosts(&run, length)[1..], [(4, "b".into()), (6, "c".into())]);
     assert!(notes(&run).contains("ran on 3 hosts (b, c, ") && !notes(&run).contains("is off"));
@@ -92,7 +92,7 @@ fn a_host_lies_within_the_run_whatever_its_clocks_say() {
 }
 
 #[test]
-fn logs_without_a_launcher_are_lined_up_too_in_a_user_namespace() {
+fn logs_without_a_launcher_are_lined_up_too_in_a_time_namespace() {
     let (logs, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let shim = succeed(Command::new(CLWEAVE).arg("shim-path"));
     let mut shell = Driver::Test.command("sh");
