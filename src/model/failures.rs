@@ -12,7 +12,7 @@ pub struct Failure {
     pub call: CallId,
     /// Its error, or the one that the build would have returned without a callback.
     pub error: i32,
-    /// The recorded arguments, by name, with objects shown by identity.
+    /// The recorded arguments, by name, with objects shown by identity. Late repeats have none.
     pub arguments: Vec<(&'static str, String)>,
     /// Those that can be held against a limit or a rule.
     pub request: Request,
@@ -135,11 +135,16 @@ pub enum FailureCause {
     },
     /// No call had built the program.
     Unbuilt,
+    /// A region has a size of 0.
+    EmptyRegion {
+        /// 0 for x, 1 for y and 2 for z.
+        axis: usize,
+    },
     /// A range reaches past the end of its object.
     PastEnd {
         /// The object.
         memory: MemoryId,
-        /// One past the last byte asked for, counted within the object.
+        /// One past the last byte asked for, counted within the object; `u64::MAX` if that overflows.
         end: u64,
     },
     /// A region reaches past the edge of its image.

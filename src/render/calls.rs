@@ -47,7 +47,7 @@ impl<'a> Lines<'a> {
         let arguments = line.arguments.iter().map(|(name, value)| format!("{name} = {value}"));
         let result = match call.result() {
             Some(0) => "= CL_SUCCESS".into(),
-            Some(error) => format!("= {}", decode::error_name(error)),
+            Some(error) => format!("= {}", decode::failure(call.function, error)),
             None if call.is_abandoned() => "was left by a jump or an exception".into(),
             None => "was not seen to return".into(),
         };

@@ -28,6 +28,10 @@ pub(super) fn explain(model: &Model, failure: &Failure) -> Option<Explanation> {
                 }
             }
         }
+        CL_INVALID_OPERATION if call.function == Function::clBuildProgram => {
+            "a program cannot be built while a kernel made from it exists or an earlier build is \
+             under way, nor if clLinkProgram made it"
+        }
         _ => return None,
     };
     let late = (call.result() == Some(0)).then(|| {

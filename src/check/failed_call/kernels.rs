@@ -2,6 +2,7 @@
 
 use super::Explanation;
 use crate::model::{Failure, Function, Model};
+use crate::wire::Role;
 use crate::wire::answer::PARAMETER;
 use opencl_sys::*;
 
@@ -169,12 +170,30 @@ fn refused(kernel: &str, failure: &Failure) -> Option<Explanation> {
 }
 
 pub(super) fn unset(model: &Model, failure: &Failure, indices: &[u32]) -> Explanation {
-    let (kernel, list) =
-        (name(model, failure).unwrap_or_default(), listed(indices.iter().map(u32::to_string)));
-    let (noun, verb) = if indices.len() == 1 { ("argument", "was") } else { ("arguments", "were") };
-    Explanation::because(
-        format!("{noun} {list} of kernel `{kernel}` {verb} never set"),
-        format!("call clSetKernelArg for {noun} {list} before the launch"),
-    )
-    .noting(declaration(model, failure))
+    let earlier = model.failures.iter().take_while(|it| it.call < failure.call);
+    let setters = earlier.filter(|it| {
+        it.request.kernel == failure.request.kernel
+            && model.calls[it.call].function.position(Role::Index).is_some()
+    });
+    let tried = rustc_hash::FxHashSet::from_iter(setters.map(|it| it.request.index));
+    let (refused, never): (Vec<u32>, Vec<u32>) =
+        indices.iter().copied().partition(|index| tried.contains(index));
+    let named = |indices: &[u32]| {
+        let noun = if indices.len() == 1 { "argument" } else { "arguments" };
+        format!("{noun} {}", listed(indices.iter().map(u32::to_string)))
+    };
+    let kernel = name(model, failure).unwrap_or_default();
+    let refusal = format!("setting {} of kernel `{kernel}` had failed", named(&refused));
+    let explanation = match never.len() {
+        0 => Explanation::because(refusal, "mend that failure first"),
+        count => {
+            let (never, verb) = (named(&never), if count == 1 { "was" } else { "were" });
+            Explanation::because(
+                format!("{never} of kernel `{kernel}` {verb} never set"),
+                format!("call clSetKernelArg for {never} before the launch"),
+            )
+            .noting((!refused.is_empty()).then_some(refusal))
+        }
+    };
+    explanation.noting(declaration(model, failure))
 }

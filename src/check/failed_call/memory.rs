@@ -1,9 +1,9 @@
 //! Allocations, sub-buffers and transfers that break a rule or pass a limit.
 
 use super::{Explanation, limit_passed, limits};
-use crate::model::decode::{map_flags, memory_flags};
+use crate::model::decode::{has_no_error_code, map_flags, memory_flags};
 use crate::model::{CallId, Failure, Function, Kind, Model, Object, Request};
-use crate::wire::{Action, Role};
+use crate::wire::Action;
 use opencl_sys::*;
 use rustc_hash::FxHashSet;
 
@@ -40,8 +40,7 @@ fn allocation(model: &Model, failure: &Failure, function: Function) -> Option<Ex
     let with_pointer = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
     let of_parent = with_pointer | (flags & CL_MEM_ALLOC_HOST_PTR);
     let clash = EXCLUSIVE.into_iter().map(|set| set & flags).find(|it| it.count_ones() > 1);
-    // `clSVMAlloc` gives no error, and is recorded as having run out of memory.
-    let is = |error| failure.error == error || function.position(Role::ErrorOut).is_none();
+    let is = |error| failure.error == error || has_no_error_code(function);
     let lacks_memory =
         (CL_OUT_OF_HOST_MEMORY..=CL_MEM_OBJECT_ALLOCATION_FAILURE).contains(&failure.error);
     Some(match (clash, bytes) {
@@ -97,6 +96,11 @@ fn allocation(model: &Model, failure: &Failure, function: Function) -> Option<Ex
                     },
                 )
                 .noting(limits(model, failure, &[CL_DEVICE_MAX_MEM_ALLOC_SIZE])),
+                None if has_no_error_code(function) => Explanation::unproven(
+                    "it gives no error code: check that CL_DEVICE_SVM_CAPABILITIES allows these \
+                     flags, that the alignment is 0 or a power of two, and that memory is left",
+                )
+                .noting(held(model, failure)),
                 None if failure.error == CL_MEM_OBJECT_ALLOCATION_FAILURE => Explanation::unproven(
                     "release what is no longer needed, or work in smaller parts",
                 )

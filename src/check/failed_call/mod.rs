@@ -11,7 +11,7 @@ mod platforms;
 
 use super::facts::Facts;
 use super::{Finding, FindingKind, LabelledCall};
-use crate::model::decode::{error_name, parameter};
+use crate::model::decode::{self, error_name, has_no_error_code, parameter};
 use crate::model::{CallId, DeviceId, Failure, FailureCause, Function, Model, Ns, SiteId};
 use crate::place::MadeBy;
 use indexmap::{IndexMap, IndexSet};
@@ -102,6 +102,7 @@ fn describe(facts: &Facts, failure: &Failure) -> Finding {
         explained.unwrap_or_else(|| Explanation::unproven(general_help(function, *error)));
     let mut message = match call.result() {
         Some(0) | None => format!("the build that {function} began failed"),
+        _ if has_no_error_code(call.function) => format!("{function} returned NULL"),
         _ => format!("{function} failed with {}", error_name(*error)),
     };
     message.extend(cause.map(|cause| format!(": {cause}")));
@@ -150,7 +151,8 @@ fn add_consequences(facts: &Facts, finding: &mut Finding, consequences: &Consequ
         }
         _ => String::new(),
     };
-    let label = format!("then this failed with {}{}", error_name(first.error), what(first));
+    let result = |it: &Failure| decode::failure(facts.model.calls[it.call].function, it.error);
+    let label = format!("then this failed with {}{}", result(first), what(first));
     finding.places.push(LabelledCall { call: first.call, label });
     let total: usize = consequences.values().map(|it| it.1).sum();
     if total == 1 {
@@ -158,7 +160,7 @@ fn add_consequences(facts: &Facts, finding: &mut Finding, consequences: &Consequ
     }
     finding.notes.push(format!("{total} later failures lead back to this one"));
     for &(failure, count) in consequences.values().take(CONSEQUENCES) {
-        let (function, error) = (facts.function(failure.call), error_name(failure.error));
+        let (function, error) = (facts.function(failure.call), result(failure));
         let times = if count == 1 { String::new() } else { format!(", {count} times") };
         let site = facts.model.site_of(failure.call);
         finding.notes.push(format!("then {function} at {site}: {error}{times}"));

@@ -54,6 +54,15 @@ pub(super) fn cause(model: &Model, failure: &Failure, cause: &FailureCause) -> E
             "the program was never built".into(),
             "call clBuildProgram first; a program made from a binary needs it too".into(),
         ),
+        FailureCause::EmptyRegion { axis } => because(
+            format!("`region[{axis}]` is 0"),
+            "give each of the three sizes at least 1, also for an axis that is not used".into(),
+        ),
+        FailureCause::PastEnd { memory, end: u64::MAX } => because(
+            "the end of the range overflows".into(),
+            "look for a negative offset or size".into(),
+        )
+        .noting(origin(model, memory)),
         FailureCause::PastEnd { memory, end } => because(
             format!(
                 "the range ends at byte {end}, past the end of an object of {} bytes",

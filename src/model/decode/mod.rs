@@ -84,6 +84,16 @@ pub fn error_name(code: i32) -> String {
     error_constant(code).map_or_else(|| format!("status {code}"), |name| format!("{name} ({code})"))
 }
 
+/// Whether a function fails by NULL alone, as `clSVMAlloc` does. Traces give it a code all the same.
+pub fn has_no_error_code(function: Function) -> bool {
+    matches!(function.action(), Action::Create(_)) && function.position(Role::ErrorOut).is_none()
+}
+
+/// What a failed call gave: its error's name, or `NULL`.
+pub fn failure(function: Function, code: i32) -> String {
+    if has_no_error_code(function) { "NULL".into() } else { error_name(code) }
+}
+
 /// An event's execution status: `CL_RUNNING`, or the number of an error.
 pub fn status(value: i32) -> String {
     name(STATUSES, value as u64).map_or_else(|| value.to_string(), Into::into)

@@ -63,6 +63,20 @@ static void kernels(void)
     RELEASE(scale), RELEASE(fixed), RELEASE(plain), clReleaseProgram(program);
 }
 
+static void look_alikes(void)
+{
+    clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 3);
+    clEnqueueReadBufferRect(q0, buffer, CL_TRUE, XYZ(0, 0, 0), XYZ(0, 0, 0), XYZ(4, 4, 0), 0, 0, 0, 0, host, 0, NULL, NULL);
+    cl_program program = new_program("kernel void pair(int a, int b) {}");
+    CHECK(clBuildProgram(program, 0, NULL, "-cl-kernel-arg-info", NULL, NULL));
+    cl_kernel pair = clCreateKernel(program, "pair", NULL);
+    clSetKernelArg(pair, 0, 8, host);
+    LAUNCH(pair, 1, XYZ(64, 0, 0), NULL);
+    clBuildProgram(program, 0, NULL, NULL, NULL, NULL);
+    clCreateKernel(program, "piar", NULL);
+    RELEASE(pair), clReleaseProgram(program);
+}
+
 static void local_memory(void)
 {
     cl_kernel kernel = build_kernel(context, "kernel void tiled(local int *t) { t[0] = 1; }", "tiled", NULL);
@@ -160,7 +174,7 @@ int main(int argc, char **argv)
     const struct scene scenes[] = {
         SCENE(memory), SCENE(images), SCENE(kernels), SCENE(local_memory), SCENE(build),
         SCENE(build_with_callback), SCENE(compile_and_link), SCENE(build_on_two),
-        SCENE(again_and_again), {NULL, NULL},
+        SCENE(again_and_again), SCENE(look_alikes), {NULL, NULL},
     };
     return play(argc, argv, scenes);
 }

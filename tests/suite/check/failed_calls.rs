@@ -93,6 +93,31 @@ fn kernel_calls_show_names_parameters_and_limits(driver: Driver) {
     assert_each(&refusals(driver, "kernels"), expected);
 }
 
+test_on!(a_failure_is_not_taken_for_one_that_looks_like_it: Pocl, Intel);
+fn a_failure_is_not_taken_for_one_that_looks_like_it(driver: Driver) {
+    let run = scene(driver, "refusals.c", "look_alikes").succeeded();
+    let expected: &[&[&str]] = &[
+        &["clSVMAlloc returned NULL", "a power of two"],
+        &["`region[2]` is 0"],
+        &["argument 0 of `pair` got 8 bytes"],
+        &[": argument 1 of kernel `pair` was never set", "argument 0 of kernel `pair` had failed"],
+        &["clBuildProgram failed with CL_INVALID_OPERATION", "a kernel made from it"],
+        &["no kernel `piar`"],
+    ];
+    assert_each(&findings(&run), expected);
+    assert_says(&text(&run.run("calls", &["--failed"]).stdout), &["alignment = 3) = NULL"]);
+}
+
+#[test]
+fn a_range_that_overflows_is_given_no_end() {
+    let trace = scenario(&["
+        queue = clCreateCommandQueue
+        data = clCreateBuffer size=64
+        clEnqueueReadBuffer queue data offset=0xfffffffffffffffc size=16 result=-30"]);
+    let found = trace.json("check", &["--json"])["findings"].clone();
+    assert_each(found.as_array().unwrap(), &[&["the end of the range overflows", "negative"]]);
+}
+
 // PoCL takes the launch, and aborts.
 test_on!(local_memory_is_held_against_the_devices: Intel);
 fn local_memory_is_held_against_the_devices(driver: Driver) {
@@ -168,6 +193,9 @@ fn the_questions_are_few_and_the_program_sees_none() {
         log.count("clGetKernelArgInfo")
     );
     assert_eq!(outlines(&run), ["warning failed-call x2000"]);
+    assert_each(&findings(&run), &[&["argument 0 of `narrow`", "arg_size = 8"]]);
+    let kept = run.model().failures.iter().filter(|it| !it.arguments.is_empty()).count();
+    assert!(kept < 100, "{kept} failures keep their arguments");
 }
 
 /// Runs `no_device.c` with these libraries as its only drivers.

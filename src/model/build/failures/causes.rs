@@ -68,7 +68,8 @@ impl Builder<'_> {
                     .filter(|_| !is_mapped && self.is_whole(process))
                     .map(FailureCause::NotMapped)
             }
-            (CL_INVALID_VALUE | CL_INVALID_BUFFER_SIZE, _) => (self.past_end(process, arguments))
+            (CL_INVALID_VALUE | CL_INVALID_BUFFER_SIZE, _) => empty_region(arguments)
+                .or_else(|| self.past_end(process, arguments))
                 .or_else(|| self.wider_than_parent(memory()?, arguments)),
             (CL_INVALID_OPERATION, Function::clSetUserEventStatus) => {
                 match self.states[process].handles.identity(Object::Event, arguments.at(0))? {
@@ -183,6 +184,11 @@ impl Builder<'_> {
         let mut asked = narrower.into_iter().filter(|&(wanted, _)| flags & wanted != 0);
         asked.find_map(|(_, forbidding)| self.forbidden(parent, forbidding))
     }
+}
+
+fn empty_region(arguments: &Arguments) -> Option<FailureCause> {
+    let axis = arguments.list(Role::Extent).iter().position(|&size| size == 0)?;
+    Some(FailureCause::EmptyRegion { axis })
 }
 
 fn list_length(arguments: &Arguments) -> Option<FailureCause> {

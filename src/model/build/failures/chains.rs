@@ -22,6 +22,8 @@ pub struct Earlier {
     refused: FxHashMap<(KernelId, u32), CallId>,
     /// The last build or compilation of each program, by the call that made that.
     builds: FxHashMap<CallId, CallId>,
+    /// How many failures of each sort there were.
+    pub(super) counts: FxHashMap<super::Sort, usize>,
     /// By its callback's registration, each build, with the failure that it may turn out to be.
     pub(super) callbacks: FxHashMap<u64, (CallId, Option<Failure>)>,
 }
@@ -123,7 +125,11 @@ impl Builder<'_> {
                 no_platform
             }
             _ if lacks_device && makes_context => no_device,
-            (_, CL_INVALID_PROGRAM_EXECUTABLE | CL_INVALID_KERNEL_NAME) => builds.next(),
+            (_, CL_INVALID_PROGRAM_EXECUTABLE) => builds.next(),
+            // A build that was not allowed to begin left the program's kernels as they were.
+            (_, CL_INVALID_KERNEL_NAME) => builds.find(|&build| {
+                self.model.failure_of(build).is_none_or(|it| it.error != CL_INVALID_OPERATION)
+            }),
             _ if function == clLinkProgram => {
                 builds.find(|&it| self.model.failure_of(it).is_some())
             }

@@ -12,20 +12,41 @@ use crate::trace::{Arguments, Fields};
 use crate::wire::{Action, Role, Side};
 use opencl_sys::*;
 
+/// How many failures of one sort keep their arguments. The first few may follow from another.
+const WITH_ARGUMENTS: usize = 64;
+
+/// A failure's stack, function, error, kind of cause, kernel and argument.
+type Sort =
+    (SiteId, Function, i32, Option<std::mem::Discriminant<FailureCause>>, Option<NameId>, u32);
+
 impl Builder<'_> {
     pub fn fail(&mut self, process: usize, call: CallId, arguments: &Arguments, error: i32) {
         let mut failure = self.failure(process, call, arguments, error);
         failure.cause = self.cause(process, arguments, &failure);
         failure.follows = self.failure_before(process, arguments, &failure);
+        if self.is_among_first(process, &failure) {
+            failure.arguments = self.show_arguments(process, arguments);
+        }
         self.note_failure(process, arguments, &failure);
         self.model.failures.push(failure);
+    }
+
+    /// Counts a failure. A finding shows only the first of its sort, and there may be millions.
+    fn is_among_first(&mut self, process: usize, failure: &Failure) -> bool {
+        let Call { site, function, .. } = self.model.calls[failure.call];
+        let cause = failure.cause.as_ref().map(std::mem::discriminant);
+        let kernel = failure.request.kernel.map(|it| self.model.kernels[it].name);
+        let sort = (site, function, failure.error, cause, kernel, failure.request.index);
+        let count = self.states[process].earlier.counts.entry(sort).or_default();
+        *count += 1;
+        *count <= WITH_ARGUMENTS
     }
 
     fn failure(&self, process: usize, call: CallId, arguments: &Arguments, error: i32) -> Failure {
         Failure {
             call,
             error,
-            arguments: self.show_arguments(process, arguments),
+            arguments: Vec::new(),
             request: self.request(process, arguments),
             cause: None,
             follows: None,
@@ -43,7 +64,10 @@ impl Builder<'_> {
         let has_failed = self.model.failures.last().is_some_and(|it| it.call == call);
         let registration = arguments.get(Role::Notify(CallbackKind::Build));
         if registration != 0 {
-            let unsettled = (!has_failed).then(|| self.failure(process, call, arguments, error));
+            let unsettled = (!has_failed).then(|| Failure {
+                arguments: self.show_arguments(process, arguments),
+                ..self.failure(process, call, arguments, error)
+            });
             self.states[process].earlier.callbacks.insert(registration, (call, unsettled));
         }
         self.note_build_of_program(process, call, arguments);
