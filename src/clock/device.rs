@@ -81,7 +81,7 @@ pub(super) fn fit_all(
             readings.counter.filter(|_| !parts.is_empty() && readings.usable.iter().any(cut_short));
         place(model, readings, &parts, &mut lengths, clock);
         keep_lengths(model, &readings.usable, &lengths, clock);
-        give_up_without_kernels(model, &answered[device], clock);
+        give_up_if_misleading(model, &answered[device], &lengths, clock);
         let main = parts.iter().max_by_key(|part| part.1.len());
         Fitted {
             uncertainty: parts.iter().map(|part| part.0.fit.uncertainty).max(),
@@ -142,21 +142,29 @@ fn keep_lengths(model: &Model, commands: &[CommandId], lengths: &Lengths, clock:
     }
 }
 
-/// If no kernel has a length, or most lengths are whole batches', what is left would only mislead: the
-/// kernels' time would pass for the driver's or the host's.
-fn give_up_without_kernels(model: &Model, commands: &[CommandId], clock: &mut Clock) {
-    let (mut known, mut lost, mut shared) = (0, 0, 0);
+/// If false times leave no kernel or no work with a length, or most lengths are whole batches', what is
+/// left would only mislead: the work's time would pass for the driver's or the host's.
+fn give_up_if_misleading(
+    model: &Model,
+    commands: &[CommandId],
+    lengths: &Lengths,
+    clock: &mut Clock,
+) {
+    let (mut known, mut instant, mut lost, mut shared) = (0, 0, 0, 0);
     let (mut has_known_kernel, mut has_kernel) = (false, false);
     for &id in commands.iter().filter(|&&id| surely_runs(model, id)) {
         let is_kernel = model.commands[id].kind == Kind::Kernel;
         has_kernel |= is_kernel;
         if let TimeStatus::Faulty(fault) = clock.statuses[id] {
             (lost, shared) = (lost + 1, shared + usize::from(fault == Fault::Shared));
+        } else if lengths[id] == 0 {
+            instant += 1;
         } else {
             (known, has_known_kernel) = (known + 1, has_known_kernel || is_kernel);
         }
     }
-    if has_kernel && !has_known_kernel && lost > 1 || shared > known {
+    let has_no_length = known == 0 && lost > 0 && lost + instant > 1;
+    if has_no_length || has_kernel && !has_known_kernel && lost > 1 || shared > known + instant {
         for &id in commands {
             if !matches!(clock.statuses[id], TimeStatus::Faulty(_)) {
                 clock.statuses[id] = TimeStatus::NotCollected;

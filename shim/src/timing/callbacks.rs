@@ -7,7 +7,7 @@ use crate::process::Process;
 use crate::{lock, os};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -25,6 +25,8 @@ pub struct Callbacks {
     events: AtomicUsize,
     /// The event that the shim's thread is asking about.
     asked_about: AtomicU64,
+    /// Whether a context has a destructor callback, which our release of its last event would run.
+    pub on_a_context: AtomicBool,
 }
 
 impl Callbacks {

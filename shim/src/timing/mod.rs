@@ -23,7 +23,7 @@ pub use callbacks::Callbacks;
 pub use class::Class;
 pub use held::Held;
 pub use positions::{Position, Positions};
-pub use proofs::{Deferred, after_failure, after_wait, follow, keep_to_cap};
+pub use proofs::{Deferred, after_failure, after_wait, catch_up, follow, keep_to_cap};
 pub use queues::{Queue, Queues};
 pub use recent::{Entry, Recent, forget_recent};
 pub use references::{References, count_references};

@@ -50,6 +50,13 @@ impl Positions {
         }
     }
 
+    /// An event that is no command's has taken this address.
+    pub fn forget(&self, event: u64) {
+        if self.words(event).is_some() {
+            self.entry(event).iter().for_each(|word| word.store(0, Relaxed));
+        }
+    }
+
     #[inline(always)]
     fn words(&self, event: u64) -> Option<[u64; 3]> {
         let [sealed, words @ ..] = self.entry(event).each_ref().map(|word| word.load(Relaxed));

@@ -71,11 +71,10 @@ impl Deferred {
         self.count.load(Relaxed) == 0
     }
 
-    /// On the shim's thread.
-    pub(super) fn collect(&self, process: &Process, local: &Local) {
+    pub(super) fn collect(&self, process: &Process, local: &Local, asker: Asker) {
         let positions = Vec::from(std::mem::take(&mut *lock(&self.positions)));
         let count = positions.len();
-        collect(process, local, Asker::Shim, positions);
+        collect(process, local, asker, positions);
         self.count.fetch_sub(count, Relaxed);
     }
 }
@@ -98,6 +97,21 @@ pub fn after_wait(process: &Process, local: &Local, proved: impl IntoIterator<It
     }
     on_programs_time(process, local, || {
         collect(process, local, Asker::Program, Vec::from_iter(proved));
+    });
+}
+
+/// Lets go of the events of all that the program has proved complete, before a call whose effect
+/// depends on what they keep alive.
+pub fn catch_up(process: &Process, local: &Local) {
+    if local.callbacks.get() != 0 || process.deferred.is_empty() {
+        return;
+    }
+    let _errno = os::Errno::keep();
+    on_programs_time(process, local, || {
+        process.deferred.collect(process, local, Asker::Program);
+        if !process.deferred.is_empty() {
+            process.sweeper.await_round();
+        }
     });
 }
 

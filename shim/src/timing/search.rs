@@ -78,6 +78,7 @@ pub fn last_look(process: &Process, local: &Local) {
         process.queues.with_all_held(queue, |ticket, held| {
             process.sweeper.note_progress();
             if held.is_ours()
+                && !process.sweeper.is_left_behind()
                 && !process.callbacks.is_due(queue, held)
                 && let Some(status) = last_status(process, queue, ticket, held)
             {

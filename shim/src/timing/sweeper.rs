@@ -4,7 +4,7 @@
 //! It keeps off a busy program, since queries from a second thread slow launches down, unless that
 //! has released memory which our events may keep alive, or it is asked.
 
-use super::proofs::on_programs_time;
+use super::proofs::{Asker, on_programs_time};
 use super::search::{Effort, last_look, search};
 use crate::process::Process;
 use crate::thread::{self, Local};
@@ -20,8 +20,10 @@ const PERIOD: Duration = Duration::from_millis(50);
 const GRACE: Duration = Duration::from_millis(2);
 /// How long a fork or an exit waits for the thread to leave the driver.
 const PATIENCE: Duration = Duration::from_millis(200);
-/// After this long over one event, the thread counts as stuck and nothing waits for it.
+/// If it comes to fewer than [`FEWEST`] events in this time, the thread counts as stuck and nothing
+/// waits for it: its queries are waiting for kernels.
 const STUCK: Duration = Duration::from_secs(1);
+const FEWEST: u64 = 200;
 
 #[derive(Default)]
 pub struct Sweeper {
@@ -30,15 +32,19 @@ pub struct Sweeper {
     sweeping: AtomicBool,
     /// Whether it is to take its last look and end.
     ending: AtomicBool,
+    /// Whether the exit has gone on without it, so that the driver may be torn down.
+    left_behind: AtomicBool,
     pauses: AtomicU32,
     /// Whether the program has released memory since the thread last looked.
     released: AtomicBool,
     /// Whether a search has been asked for since then.
     asked: AtomicBool,
+    /// Whether the program waits for one.
+    needed: AtomicBool,
     /// Whether a wait has left it proofs since then.
     proved: AtomicBool,
-    /// How many searches the program has waited for, and how many of those are over.
-    searches: [AtomicU64; 2],
+    /// How many of its rounds the program has waited for, and how many of those are over.
+    rounds: [AtomicU64; 2],
     /// Counts the events that it has come to.
     progress: AtomicU64,
     /// One more than that count when it was last found stuck.
@@ -46,7 +52,7 @@ pub struct Sweeper {
     thread: Mutex<Option<os::OwnThread>>,
     /// With `thread`'s lock, announces `released`, `asked`, `proved` and `ending`.
     wake: Condvar,
-    /// With the same lock, announces the end of a search or of the thread.
+    /// With the same lock, announces the end of a round or of the thread.
     done: Condvar,
 }
 
@@ -99,10 +105,30 @@ impl Sweeper {
         }
         let _errno = os::Errno::keep();
         on_programs_time(process, local, || {
-            let wanted = self.searches[0].fetch_add(1, SeqCst) + 1;
-            self.look_soon();
-            self.wait_while(|| self.searches[1].load(SeqCst) < wanted);
+            self.needed.store(true, SeqCst);
+            self.await_round();
         });
+    }
+
+    /// Waits until the thread has dealt with all that it has been left so far.
+    pub(super) fn await_round(&self) {
+        let wanted = self.rounds[0].fetch_add(1, SeqCst) + 1;
+        self.wake_for_proofs();
+        self.wait_while(|| self.rounds[1].load(SeqCst) < wanted);
+    }
+
+    /// At an `_exit`: lets it finish the proofs that a wait has just left it. Safe in a signal handler.
+    #[cfg(unix)]
+    pub fn linger(&self, process: &Process) {
+        let is_at_work = || self.proved.load(SeqCst) || self.sweeping.load(SeqCst);
+        let deadline = Instant::now() + STUCK;
+        while !process.deferred.is_empty()
+            && self.started.load(SeqCst)
+            && is_at_work()
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_micros(200));
+        }
     }
 
     /// Waits for as long as the thread runs and gets on. False if it is stuck.
@@ -114,8 +140,10 @@ impl Sweeper {
                 return false;
             }
             drop(self.done.wait_timeout_while(lock(&self.thread), STUCK, |_| is_open()));
-            if is_open() && self.progress.load(Relaxed) == progress {
-                self.stuck_at.store(progress + 1, Relaxed);
+            let reached = self.progress.load(Relaxed);
+            if is_open() && reached - progress < FEWEST {
+                self.stuck_at.store(reached + 1, Relaxed);
+                return false;
             }
         }
         true
@@ -168,20 +196,21 @@ impl Sweeper {
             }
             self.proved.store(false, SeqCst);
             let is_asked = self.asked.swap(false, SeqCst);
-            let awaited = self.searches[0].load(SeqCst);
+            let awaited = self.rounds[0].load(SeqCst);
+            let is_needed = self.needed.swap(false, SeqCst);
             if !self.is_paused() {
                 thread::run_unrecorded(|local| {
-                    process.deferred.collect(process, local);
+                    process.deferred.collect(process, local, Asker::Shim);
                     let mut has_marked = false;
                     process.queues.visit(|it| has_marked |= it.holds_any_before(reclaim_before));
-                    if awaited > self.searches[1].load(SeqCst) {
+                    if is_needed {
                         search(process, local, Effort::Thorough);
                     } else if is_asked || has_marked {
                         search(process, local, Effort::Quick);
                     }
                 });
             }
-            if self.searches[1].swap(awaited, SeqCst) != awaited {
+            if self.rounds[1].swap(awaited, SeqCst) != awaited {
                 self.announce_done();
             }
             if Instant::now() < due {
@@ -235,7 +264,13 @@ impl Sweeper {
         if let Some(thread) = thread.filter(|_| has_ended) {
             thread.join(PATIENCE);
         }
-        has_ended || !self.sweeping.load(SeqCst)
+        let is_stuck = !has_ended && self.sweeping.load(SeqCst);
+        self.left_behind.store(is_stuck, SeqCst);
+        !is_stuck
+    }
+
+    pub(super) fn is_left_behind(&self) -> bool {
+        self.left_behind.load(SeqCst)
     }
 
     /// Waits for a sweep under way to leave the driver, but not for one that is stuck there. A

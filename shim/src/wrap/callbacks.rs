@@ -4,7 +4,7 @@
 use crate::call::Call;
 use crate::log::Fields;
 use crate::route::Route;
-use crate::wire::{CallbackKind, Object, Role, Tag};
+use crate::wire::{CallbackKind, Function, Object, Role, Tag};
 use crate::{clock, failure, host_data, memory, process, thread};
 use opencl_sys::CL_COMPLETE;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -49,6 +49,8 @@ pub fn intercept(call: &mut Call, kind: CallbackKind) -> Option<PendingRegistrat
     };
     if kind == CallbackKind::EventStatus {
         process::get().callbacks.expect(call.handle(Object::Event));
+    } else if call.function() == Function::clSetContextDestructorCallback {
+        process::get().callbacks.on_a_context.store(true, Relaxed);
     }
     let ours = match kind {
         CallbackKind::Build | CallbackKind::Destructor => with_user_data_at::<1> as *const (),

@@ -20,6 +20,9 @@ pub fn one(call: &mut Call, object: Object) {
     }
     call.exit(&[(HandleType::of(object), call.value)]);
     let _errno = os::Errno::keep();
+    if object == Object::Event {
+        process::get().positions.forget(call.value);
+    }
     if call.value != 0 {
         // SAFETY: the driver returned it.
         unsafe { describe::object(call, object, call.value) };

@@ -67,7 +67,7 @@ pub fn query(call: &mut Call, special: SpecialQuery) {
         SpecialQuery::OtherReferences => {
             // Only what the program has proved complete can it expect to be gone from a count.
             if !process.deferred.is_empty() {
-                process.sweeper.look_now(process, call.local);
+                timing::catch_up(process, call.local);
             } else if process.queues.holds_events() {
                 process.sweeper.look_soon();
             }

@@ -22,6 +22,11 @@ use std::sync::atomic::Ordering::Relaxed;
 #[inline(always)]
 pub fn finish(function: Function, call: &mut Call) {
     timing::count_references(function, call);
+    if matches!(function, clReleaseContext | clReleaseCommandQueue)
+        && process::get().callbacks.on_a_context.load(Relaxed)
+    {
+        timing::catch_up(process::get(), call.local);
+    }
     match (function, function.action()) {
         (_, Action::Enqueue(_)) => enqueue::enqueue(function, call),
         (_, Action::Wait) => enqueue::wait(call),

@@ -68,6 +68,60 @@ static void beside_a_kernel(void)
     exit(0);
 }
 
+/* Leaves minutes of work behind, in kernels that each end soon. */
+static void exit_before_a_backlog(void)
+{
+    cl_kernel kernel = named_kernel("work", "global int *v");
+    for (int round = 0; round < 1000; round++)
+        enqueue_kernel(q0, kernel, buffer, NULL, NULL);
+    CHECK(clFlush(q0));
+    exit(0);
+}
+
+/* Ends as a worker of Python's multiprocessing does. */
+static void abrupt_exit(void)
+{
+    for (int round = 0; round < 200; round++)
+        enqueue_fill(q0, buffer, round, NULL, NULL);
+    CHECK(clFinish(q0));
+    _exit(0);
+}
+
+/* The user event takes the address of the first fill's event. The second fill is never flushed. */
+static void user_event_at_an_old_address(void)
+{
+    cl_event filled;
+    enqueue_fill(q0, buffer, 1, NULL, &filled);
+    CHECK(clFinish(q0));
+    RELEASE(filled);
+    cl_event gate = new_user_event(context);
+    enqueue_fill(q0, buffer, 2, NULL, NULL);
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    CHECK(clWaitForEvents(1, &gate));
+    exit(0);
+}
+
+static void CL_CALLBACK say_gone(cl_context gone, void *unused)
+{
+    (void)gone, (void)unused;
+    puts("destroyed");
+}
+
+static void context_destructor(void)
+{
+    cl_context own = new_context();
+    cl_command_queue queue = new_queue(own, 0);
+    cl_mem data = new_buffer(own);
+    CHECK(clSetContextDestructorCallback(own, say_gone, NULL));
+    for (int round = 0; round < 200; round++)
+        enqueue_fill(queue, data, round, NULL, NULL);
+    CHECK(clFinish(queue));
+    RELEASE(data);
+    RELEASE(queue);
+    RELEASE(own);
+    puts("released");
+}
+
 static sem_t called;
 static pthread_t main_thread;
 
@@ -191,5 +245,7 @@ int main(int argc, char **argv)
     return play(argc, argv, (struct scene[]){
         SCENE(pipeline), SCENE(killed_after_a_chain), SCENE(beside_a_kernel), SCENE(callbacks),
         SCENE(late_callback), SCENE(unnoticed_failure), SCENE(property_list),
-        SCENE(outlived_queue), SCENE(many_launches), SCENE(reference_counts), {0}});
+        SCENE(outlived_queue), SCENE(many_launches), SCENE(reference_counts),
+        SCENE(exit_before_a_backlog), SCENE(abrupt_exit), SCENE(user_event_at_an_old_address),
+        SCENE(context_destructor), {0}});
 }

@@ -78,6 +78,24 @@ fn no_wait_and_no_exit_is_held_up_by_a_query() {
     }
 }
 
+/// Waiting for the kernels one by one would run into the program's alarm.
+#[test]
+fn an_exit_does_not_drain_a_backlog() {
+    let slow = ("TEST_DRIVER_COMMANDS", "work=300ms");
+    run(&[BLOCKING, slow], "exit_before_a_backlog").0.succeeded();
+}
+
+#[test]
+fn an_abrupt_exit_loses_no_times_that_a_wait_has_proved() {
+    assert_eq!(timed(&run(&[INTEL], "abrupt_exit").0.model()), 200);
+}
+
+#[test]
+fn a_wait_for_a_user_event_flushes_no_queue() {
+    let lazy = ("TEST_DRIVER_QUIRKS", "lazy,query-flushes");
+    assert_eq!(run(&[lazy], "user_event_at_an_old_address").1.count("flushed"), 1);
+}
+
 #[test]
 fn a_wait_proves_its_whole_chain_across_queues() {
     for driver in [AMD, BLOCKING] {

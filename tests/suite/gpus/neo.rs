@@ -28,6 +28,12 @@ fn forced_profiling_is_not_in_the_made_up_list(driver: Driver) {
     assert_eq!(run.stdout(), "24 bytes, flags 0\n");
 }
 
+test_on!(a_context_is_destroyed_by_its_last_release: Neo);
+fn a_context_is_destroyed_by_its_last_release(driver: Driver) {
+    let run = record_unchanged(driver, &[], habits(), &["context_destructor"]).succeeded();
+    assert_eq!(run.stdout(), "destroyed\nreleased\n");
+}
+
 test_on!(a_callback_runs_only_when_the_program_asks: Neo);
 fn a_callback_runs_only_when_the_program_asks(driver: Driver) {
     let batched = [("CsrDispatchMode", "3"), ("EnableAsyncEventsHandler", "0")];

@@ -237,6 +237,18 @@ fn a_batch_that_shares_one_time_is_not_measured() {
     );
 }
 
+/// As on Intel's runtime with no GPU, where the first answer is other garbage than the rest.
+#[test]
+fn an_instant_among_false_times_makes_no_clock() {
+    let text = "repeat 10\n    clEnqueueWriteBuffer first data runs=5ms\n    clFinish first";
+    let garbage = |model: &Model, id: CommandId, _| match raw(model, id) {
+        [queued, submitted, ..] if id == 0 => [queued, submitted, submitted, submitted],
+        [queued, submitted, ..] => [queued, submitted, 1 << 60, 1 << 60],
+    };
+    let [found, _] = with(|| model_of(text), garbage);
+    assert_eq!(device(&found).health, Health::Unusable, "{:?}", device(&found));
+}
+
 #[test]
 fn a_clock_that_stands_still_for_the_work_alone_is_unusable() {
     let stuck = |model: &Model, id, kind| match (kind, raw(model, id)) {

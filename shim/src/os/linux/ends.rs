@@ -187,8 +187,9 @@ pub(super) fn watch_exit() {
 #[unsafe(no_mangle)]
 extern "C" fn _exit(code: c_int) -> ! {
     super::unfollowed::at_exit();
-    if crate::process::existing().is_some() {
+    if let Some(process) = crate::process::existing() {
         crate::thread::local().close_call_at_exit();
+        process.sweeper.linger(process);
         note(std::process::id() as pid_t, code & 0xff);
     }
     // SAFETY: that is its type.
