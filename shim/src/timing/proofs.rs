@@ -151,7 +151,8 @@ fn collect(process: &Process, local: &Local, asker: Asker, mut proved: Vec<Posit
         last = last.filter(|it| it.handle == position.queue);
         last = last.or_else(|| process.queues.get(position.queue));
         let Some(queue) = &last else { continue };
-        if asker == Asker::Program && queue.family.query_may_wait() {
+        if asker == Asker::Program && queue.family.query_may_wait() && process.sweeper.is_running()
+        {
             process.deferred.extend([position]);
             process.sweeper.wake_for_proofs();
             continue;

@@ -269,6 +269,11 @@ impl Sweeper {
         !is_stuck
     }
 
+    /// False after its last look, which later exit handlers outlive.
+    pub(super) fn is_running(&self) -> bool {
+        self.started.load(SeqCst)
+    }
+
     pub(super) fn is_left_behind(&self) -> bool {
         self.left_behind.load(SeqCst)
     }

@@ -87,6 +87,24 @@ static void abrupt_exit(void)
     _exit(0);
 }
 
+static cl_event last_gate;
+
+static void open_and_wait(void)
+{
+    CHECK(clSetUserEventStatus(last_gate, CL_COMPLETE));
+    CHECK(clFinish(q0));
+}
+
+/* As a static object's destructor does, which runs after the tracer's exit handler. */
+static void wait_in_an_exit_handler(void)
+{
+    last_gate = new_user_event(context);
+    atexit(open_and_wait);
+    for (int round = 0; round < 3; round++)
+        enqueue_fill(q0, buffer, round, last_gate, NULL);
+    exit(0);
+}
+
 /* The user event takes the address of the first fill's event. The second fill is never flushed. */
 static void user_event_at_an_old_address(void)
 {
@@ -247,5 +265,5 @@ int main(int argc, char **argv)
         SCENE(late_callback), SCENE(unnoticed_failure), SCENE(property_list),
         SCENE(outlived_queue), SCENE(many_launches), SCENE(reference_counts),
         SCENE(exit_before_a_backlog), SCENE(abrupt_exit), SCENE(user_event_at_an_old_address),
-        SCENE(context_destructor), {0}});
+        SCENE(context_destructor), SCENE(wait_in_an_exit_handler), {0}});
 }

@@ -91,6 +91,11 @@ fn an_abrupt_exit_loses_no_times_that_a_wait_has_proved() {
 }
 
 #[test]
+fn a_wait_in_an_exit_handler_gives_times() {
+    assert_eq!(timed(&run(&[INTEL], "wait_in_an_exit_handler").0.model()), 3);
+}
+
+#[test]
 fn a_wait_for_a_user_event_flushes_no_queue() {
     let lazy = ("TEST_DRIVER_QUIRKS", "lazy,query-flushes");
     assert_eq!(run(&[lazy], "user_event_at_an_old_address").1.count("flushed"), 1);
