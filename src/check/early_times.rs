@@ -22,18 +22,19 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             early.insert(query.command, [query.call, query.last]);
         }
     }
-    // A line that asks until it gets an answer is a way to wait.
+    // A line that asks until it gets an answer is a way to wait, and one that asks again after a
+    // wait expects to be refused.
     let result = |call: CallId| model.calls[call].result();
-    let polls = early.iter().filter(|&(&command, &[first, last])| {
-        result(first) == Some(NOT_AVAILABLE) && result(last) == Some(0) && is_early(last, command)
-    });
-    let polling: FxHashSet<_> = polls.map(|(_, &[first, _])| model.stack_of(first)).collect();
+    let retries = early
+        .values()
+        .filter(|&&[first, last]| result(first) == Some(NOT_AVAILABLE) && result(last) == Some(0));
+    let retrying: FxHashSet<_> = retries.map(|&[first, _]| model.stack_of(first)).collect();
 
     let mut tally = Tally::new();
     for (&command, &[first, last]) in &early {
         let counts = match result(first) {
-            Some(NOT_AVAILABLE) => !polling.contains(&model.stack_of(first)),
-            Some(0) => polling.is_empty(),
+            Some(NOT_AVAILABLE) => !retrying.contains(&model.stack_of(first)),
+            Some(0) => retrying.is_empty(),
             _ => false,
         };
         if counts

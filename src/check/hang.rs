@@ -234,6 +234,7 @@ fn describe(
     }
     if reason == Some(Reason::UnsetEvent) {
         finding = suspect_callback(facts, held, call, finding);
+        finding = suspect_blocked_callback(model, call, finding);
     }
     let is_in_flight = matches!(reason, Some(Reason::InFlight | Reason::KernelInFlight));
     if is_in_flight && chain.len() > 1 && model.process_of(call).timing != Timing::All {
@@ -276,6 +277,23 @@ fn suspect_callback(
         finding.help
     );
     finding.at(registered, "the callback was registered here")
+}
+
+/// So may one that is itself blocked.
+fn suspect_blocked_callback(model: &Model, call: CallId, mut finding: Finding) -> Finding {
+    let process = |call: CallId| model.threads[model.calls[call].thread].process;
+    let blocked = model.waits.iter().map(|wait| wait.call).find(|&it| {
+        model.calls[it].depth > 0
+            && model.calls[it].thread != model.calls[call].thread
+            && process(it) == process(call)
+            && is_blocked(model, it)
+    });
+    let Some(blocked) = blocked else { return finding };
+    finding.help = format!(
+        "if the blocked callback sets the event, do not block there; otherwise {}",
+        finding.help
+    );
+    finding.at(blocked, "a callback is blocked here, which is a possible root")
 }
 
 fn describe_root(facts: &Facts, program: Program, function: &str, hold: Held) -> Finding {

@@ -93,8 +93,13 @@ fn describe(facts: &Facts, launch: CommandId, left: &[(&Access, MemoryId)]) -> F
         if access.mode == Mode::Write { "writes" } else { "possibly writes" },
         object(model, root)
     );
-    let help = "if the host uses the results, map the object for reading with a blocking call after \
-                the launch, use them, and unmap it";
+    let mut help = String::from(
+        "if the host uses the results, map the object for reading with a blocking call after the \
+         launch, use them, and unmap it",
+    );
+    if access.mode != Mode::Write {
+        help += ". If kernels only read it, create it with CL_MEM_READ_ONLY";
+    }
     let others = left[1..].iter().map(|it| format!("the same holds for {}", object(model, it.1)));
     let why = "a device may work on a copy, so even after clFinish the host's array need not hold \
                the results";

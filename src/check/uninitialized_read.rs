@@ -128,8 +128,11 @@ fn bytes(model: &Model, access: &Access) -> Range<u64> {
 fn needs_contents(model: &Model, command: &Command, access: &Access) -> Option<bool> {
     let is_pinned =
         || model.memories[model.memories[access.memory].root].flags & CL_MEM_ALLOC_HOST_PTR != 0;
+    let has_output = || model.access_sets[command.accesses].iter().any(|it| it.mode != Mode::Read);
     match command.kind {
         _ if access.mode != Mode::Read => None,
+        // A launch writes something, whatever the flags say.
+        Kind::Kernel if access.by_flag && !has_output() => None,
         // Programs map pinned memory, with any flags, to use it as an array of their own.
         Kind::Map | Kind::Unmap if is_pinned() => None,
         Kind::Unmap => Some(false),
@@ -229,7 +232,8 @@ fn describe(facts: &Facts, read: &Read) -> Finding {
     if by_flag {
         help += ". If it is the kernel's output, create it without CL_MEM_READ_ONLY instead";
     }
-    let unused = "it is harmless if this launch does not read that argument";
+    let unused = "it is harmless if this launch does not read that argument, or only warms up and \
+                  its results are dropped";
     Finding::new(FindingKind::UninitializedRead, message, help)
         .at(facts.call(read.command), format!("{label} reads it"))
         .at_creation(model, root, ", without data")

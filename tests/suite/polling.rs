@@ -213,6 +213,22 @@ fn a_poll_does_not_flush() {
 }
 
 #[test]
+fn a_loop_may_flush_after_its_first_query() {
+    let flushing = SLEEPING.replace("sleep 1ms", "clFlush queue\n        sleep 1ms");
+    let once = "sleep 20ms\nclGetEventInfo done @app.c:12";
+    assert_eq!(findings(&planted(&[LAUNCH, &flushing, LAUNCH, once])), [""; 0]);
+    assert_eq!(findings(&planted(&[LAUNCH, once, FLUSH])), [""; 0]);
+    assert_eq!(findings(&planted(&[LAUNCH, SLEEPING, FLUSH])).len(), 1);
+}
+
+#[test]
+fn a_loop_that_falls_back_on_a_wait_only_loses_time() {
+    let long = LAUNCH.replace("9500us", "1s");
+    let found = findings(&planted(&[&long, SLEEPING, "clWaitForEvents done"]));
+    assert!(matches!(&found[..], [only] if only.starts_with("note missing-flush")), "{found:?}");
+}
+
+#[test]
 fn a_look_that_nothing_relies_on_needs_no_flush() {
     let look = "clGetEventInfo done @app.c:12";
     let watched = "thread watcher\n    repeat 11\n        clGetEventInfo done\n        sleep 1ms";

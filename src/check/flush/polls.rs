@@ -3,15 +3,22 @@
 
 use super::{cure, is_flushed_for};
 use crate::check::facts::{Facts, Tally};
-use crate::check::{Finding, FindingKind};
+use crate::check::{Finding, FindingKind, Severity};
 use crate::graph::Node;
-use crate::model::{CallId, CommandId, Event};
+use crate::model::{Call, CallId, CommandId, Event, Function, Model};
 use rustc_hash::FxHashSet;
 
 pub fn find(facts: &Facts, counted: &mut FxHashSet<CommandId>) -> Vec<Finding> {
     let (model, graph) = (facts.model, facts.graph);
     let (mut tally, mut visited) = (Tally::new(), FxHashSet::default());
-    for (poll, polled) in awaited(facts) {
+    let awaited = awaited(facts);
+    // These places poll only for a while, and then block.
+    let blocks = awaited.iter().filter(|&&(poll, id)| {
+        model.polls_in_vain(poll)
+            && own_flush(model, poll, id).is_some_and(|it| it.function == Function::clWaitForEvents)
+    });
+    let blocking = FxHashSet::from_iter(blocks.map(|it| model.stack_of(it.0)));
+    for (poll, polled) in awaited {
         // Each node, and whether no flush of a later command of its queue stands for its own.
         let mut stack = vec![(graph.command(polled), true)];
         while let Some((node, needs_flush)) = stack.pop() {
@@ -24,7 +31,18 @@ pub fn find(facts: &Facts, counted: &mut FxHashSet<CommandId>) -> Vec<Finding> {
                 && counted.insert(id)
             {
                 let sites = [facts.call(id), poll].map(|it| model.stack_of(it));
-                tally.add(sites, 1, || describe(facts, id, polled, poll));
+                let is_harmless = blocking.contains(&sites[1])
+                    && model.commands[id].queue == model.commands[polled].queue;
+                tally.add((sites, is_harmless), 1, || {
+                    let mut finding = describe(facts, id, polled, poll);
+                    if is_harmless {
+                        finding.severity = Severity::Note;
+                        let why = "the program then blocks on the event, which flushes; so on such \
+                                   a driver only the time of the polls is lost";
+                        finding.notes.push(why.into());
+                    }
+                    finding
+                });
             }
             if visited.insert(node) {
                 let queue = |node| Node::command(node).map(|id| model.commands[id].queue);
@@ -57,8 +75,24 @@ fn awaited(facts: &Facts) -> Vec<(CallId, CommandId)> {
             || facts.graph.covering_wait(id).is_none() && !glances.contains(&poll);
         (waits && !model.process_of(poll).incomplete).then_some((poll, id))
     }));
+    // A loop may flush only after a query, and so too late or never if the first finds it done.
+    let flush = |poll, id| own_flush(model, poll, id).filter(|it| it.function == Function::clFlush);
+    let flushes = awaited.iter().filter(|&&(poll, id)| {
+        flush(poll, id).is_some_and(|it| Some(it.start) < model.calls[poll].end())
+    });
+    let flushing = FxHashSet::from_iter(flushes.map(|it| model.stack_of(it.0)));
+    awaited.retain(|&(poll, id)| {
+        model.fold(poll).is_some()
+            || flush(poll, id).is_none() && !flushing.contains(&model.stack_of(poll))
+    });
     awaited.sort_unstable();
     awaited
+}
+
+/// The call that flushed a command, if the polling thread made it after its first poll.
+fn own_flush(model: &Model, poll: CallId, command: CommandId) -> Option<&Call> {
+    let flush = &model.calls[model.flush_of(command).filter(|&flush| flush > poll)?];
+    (flush.thread == model.calls[poll].thread).then_some(flush)
 }
 
 fn describe(facts: &Facts, unflushed: CommandId, polled: CommandId, poll: CallId) -> Finding {
@@ -76,7 +110,8 @@ fn describe(facts: &Facts, unflushed: CommandId, polled: CommandId, poll: CallId
         + "; a status query does not flush, so a driver that submits only when flushed never \
            completes the event";
     let once = "the first query found the event done, so the trace does not show whether the \
-                program would have asked again";
+                program would have asked again; it is no fault if it would first have flushed or \
+                blocked";
     Finding::new(FindingKind::MissingFlush, message, help)
         .at(facts.call(unflushed), format!("enqueued on {queue} and not flushed"))
         .at(poll, "the host polls here")

@@ -79,6 +79,14 @@ impl Builder<'_> {
         object: Object,
         handle: u64,
     ) {
+        // A device has one default queue, and each further creation retains it.
+        let handles = &mut self.states[process].handles;
+        if object == Object::Queue
+            && creation.flags & opencl_sys::CL_QUEUE_ON_DEVICE_DEFAULT != 0
+            && handles.live(object, handle).is_some_and(|it| it.references > 0)
+        {
+            return handles.retain(object, handle);
+        }
         let created = Some(call);
         let identity = match (object, creation.context, &creation.memory) {
             (Object::Context, ..) => Identity::Context(self.new_context(process, created)),

@@ -101,9 +101,24 @@ static void sub_device_released_twice(void)
     use_sub_device(2);
 }
 
+static void default_queue(void)
+{
+    cl_queue_properties properties[] = {CL_QUEUE_PROPERTIES,
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT, 0};
+    cl_command_queue queues[2];
+    for (int i = 0; i < 2; i++) {
+        queues[i] = clCreateCommandQueueWithProperties(context, first_device(), properties, &err);
+        CHECK(err);
+    }
+    CHECK(queues[0] != queues[1]);
+    RELEASE(queues[0]);
+    RELEASE(queues[1]);
+}
+
 int main(int argc, char **argv)
 {
     return play(argc, argv, (struct scene[]){
         SCENE(handed_back), SCENE(borrowed_and_released), SCENE(argument_replaced),
-        SCENE(made_unseen), SCENE(forked), SCENE(sub_device), SCENE(sub_device_released_twice), {0}});
+        SCENE(made_unseen), SCENE(forked), SCENE(sub_device), SCENE(sub_device_released_twice),
+        SCENE(default_queue), {0}});
 }

@@ -34,6 +34,23 @@ fn each_blocking_call_is_found_although_it_returned() {
 }
 
 #[test]
+fn a_hang_names_a_blocked_callback_that_may_set_its_event() {
+    let text = "
+        delivered = clCreateUserEvent
+        clSetEventCallback done pfn_notify=notify
+        clEnqueueFillBuffer queue data runs=10s
+        thread driver
+            callback notify
+                clFinish queue
+        thread killer
+            sleep 2s
+            signal 9
+        clWaitForEvents delivered";
+    let found = super::findings(&crate::tests::scenario::scenario(&[START, text]));
+    assert_says(words(&found[0]["help"]), &["if the blocked callback sets the event"]);
+}
+
+#[test]
 fn a_build_callback_may_block() {
     let text = "clBuildProgram pfn_notify=built\n    callback built\n        clFinish queue";
     expect(&[START, text], &[]);
@@ -60,6 +77,8 @@ fn times_that_follow_a_wait_or_are_asked_for_again() {
         &[REFUSED, "clFinish queue", ANSWERED],
         &[REFUSED, "sleep 2ms", ANSWERED],
         &["lost", ANSWERED],
+        // The line copes with a refusal, so it may also be lucky.
+        &[REFUSED, "clFinish queue", ANSWERED, "done = clEnqueueFillBuffer queue data", ANSWERED],
     ] {
         expect(&[START, &steps.join("\n"), "clFinish queue"], &[]);
     }

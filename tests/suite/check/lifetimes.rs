@@ -108,6 +108,11 @@ fn a_sub_device_is_released_once() {
     assert!(run("sub_device_released_twice").iter().any(|it| it["kind"] == "use-after-release"));
 }
 
+test_on!(each_creation_of_the_default_device_queue_is_a_reference: Intel);
+fn each_creation_of_the_default_device_queue_is_a_reference(driver: Driver) {
+    assert_eq!(outlines(&scene(driver, "lifetimes.c", "default_queue").succeeded()), [""; 0]);
+}
+
 const SHARED: &str = "
     queue = clCreateCommandQueue
     other = clCreateCommandQueue

@@ -31,7 +31,9 @@ fn each_way_to_read_what_nothing_wrote() {
     for step in [READ, map, copy, &launch("reader")] {
         with("clCreateBuffer", &[step, "clEnqueueFillBuffer queue data", READ], &found);
     }
-    let flagged = with("clCreateBuffer CL_MEM_READ_ONLY", &[&launch("any")], &found);
+    let pair = "pair = clCreateKernel arguments=global,global\nout = clCreateBuffer\n\
+                clSetKernelArg pair out arg_index=1";
+    let flagged = with("clCreateBuffer CL_MEM_READ_ONLY", &[pair, &launch("pair")], &found);
     assert_says(words(&flagged[0]["help"]), &["without CL_MEM_READ_ONLY"]);
 }
 
@@ -65,6 +67,8 @@ fn whatever_may_have_written_counts() {
     ] {
         with("clCreateBuffer", &[writer, READ], &[]);
     }
+    // A kernel that clears an input for the others.
+    with("clCreateBuffer CL_MEM_READ_ONLY", &[&launch("any"), &launch("reader")], &[]);
     let refused = "clEnqueueWriteBuffer queue data result=-30";
     with("clCreateBuffer", &[refused, READ], &["warning failed-call x1"]);
 }
