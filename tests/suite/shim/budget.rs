@@ -94,9 +94,10 @@ fn after_any_sign_of_a_failure_every_event_is_kept() {
         ];
         let recording = launches(&["--budget", "0"], &script, sign);
         let tiny = timed(&recording.model(), "tiny");
-        // These launches have no event, so are a new class, and all timed until the next plan.
-        let later = if sign == "mistake" { 0 } else { 2400 };
-        let (before, after) = (&tiny[..tiny.len() - 3000], &tiny[tiny.len() - 2400..]);
+        // These launches have no event, so are a new class, and all timed until a plan that follows
+        // their first wait: for 100 and 512 at most.
+        let later = if sign == "mistake" { 0 } else { 2300 };
+        let (before, after) = (&tiny[..tiny.len() - 3000], &tiny[tiny.len() - 2300..]);
         assert_eq!((count(&before[2000..]), count(after)), (0, later), "{sign}");
         if fails {
             assert_eq!(findings(&recording, "failed-command").len(), 1, "{sign}");
