@@ -45,6 +45,11 @@ impl Call<'_> {
         self.result == CL_SUCCESS
     }
 
+    /// The object that it made, or 0. A failed link may still make its program, for the log's sake.
+    pub fn made(&self) -> u64 {
+        if self.succeeded() || self.function() == Function::clLinkProgram { self.value } else { 0 }
+    }
+
     /// Calls the driver.
     #[inline(always)]
     pub fn forward(&mut self) {
@@ -145,13 +150,17 @@ fn call_driver(arguments: &Arguments) -> (u64, i32) {
 }
 
 fn call_with_error_out(arguments: Arguments) -> (u64, i32) {
-    let own = Cell::new(CL_SUCCESS);
-    let asked = !arguments.error_out().is_null();
-    let arguments = if asked { arguments } else { arguments.with_error_out(&own) };
-    let value = arguments.invoke();
-    // A failed link may still return its program, for the sake of the log.
-    let may_have_failed = value == 0 || arguments.function() == Function::clLinkProgram;
-    (value, may_have_failed.then(|| arguments.error_out().get()).flatten().unwrap_or(CL_SUCCESS))
+    // A handle proves nothing: PoCL gives one with CL_DEVICE_NOT_FOUND. Nor does the program's own
+    // variable, which a driver may leave as it was on success.
+    const UNWRITTEN: i32 = i32::MAX;
+    let programs = arguments.error_out();
+    let own = Cell::new(if programs.is_null() { CL_SUCCESS } else { UNWRITTEN });
+    let value = arguments.with_error_out(&own).invoke();
+    if own.get() == UNWRITTEN {
+        return (value, CL_SUCCESS);
+    }
+    programs.set(own.get());
+    (value, own.get())
 }
 
 #[inline(always)]

@@ -39,7 +39,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         if let Some(counts) = kept.get(keeper).filter(|counts| counts.len() > 1) {
             let counts =
                 Vec::from_iter(counts.iter().map(|(object, count)| format!("{object} x {count}")));
-            finding.message = format!("objects that {keeper} keeps until exit are never released");
+            let maker = if keeper == PYTHON { "PyOpenCL" } else { keeper };
+            finding.message = format!("objects that {maker} made are never released");
             finding.notes.push(format!("they are: {}", counts.join(", ")));
         }
     }
@@ -100,15 +101,16 @@ fn describe(facts: &Facts, leaked: &Unreleased, grows: Option<bool>) -> Finding 
             "installed code leaves more of these all through the run: tell its authors".into()
         }
         (Some(false), None) if keeper != PYTHON => {
-            "installed code keeps such objects until exit; if it is yours, name it with --mine"
+            "installed code made this, and may keep it on purpose. If a longer run leaves more, \
+             tell its authors; if it is yours, name it with --mine"
                 .into()
         }
         (Some(true), None) => "more of these are left all through the run: look for a list or \
                                another object that keeps them alive"
             .into(),
         (Some(false), Some(via)) => format!(
-            "libraries keep such objects until exit, so change nothing unless {via} gave you \
-             this one to free"
+            "libraries often keep such objects until exit, so change nothing unless {via} gave \
+             you this one to free"
         ),
         (Some(false), None) => {
             "Python need not destroy what is alive at exit; to free it sooner, drop every \

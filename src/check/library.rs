@@ -64,7 +64,7 @@ pub fn gather(facts: &Facts, findings: Vec<Finding>) -> Vec<Finding> {
         let named = named.map(|&line| format!("also at {}", facts.model.sites[line]));
         finding.notes.extend(named);
         let more = lines.len().checked_sub(1 + MORE_PLACES).filter(|&more| more > 0);
-        finding.notes.extend(more.map(|more| format!("and at {more} more of your places")));
+        finding.notes.extend(more.map(|more| format!("and at {more} more")));
     }
     tally.findings
 }

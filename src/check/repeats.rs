@@ -47,7 +47,7 @@ fn joined(model: &Model, mut parts: Vec<Finding>) -> Finding {
     }
     let named = callers.iter().take(MORE_PLACES).map(|it| format!("also reached from {it}"));
     let more = callers.len().saturating_sub(MORE_PLACES);
-    let more = (more > 0).then(|| format!("and from {more} more of your places"));
+    let more = (more > 0).then(|| format!("and from {more} more"));
     Finding { parts, ..finding.noting(named).noting(more) }
 }
 

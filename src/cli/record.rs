@@ -271,17 +271,18 @@ pub fn say(line: &str) {
 }
 
 /// Owns up to slowing the program by more than 5%, unless that is too short a time to matter.
-fn say_added([added, span]: [i64; 2], timing: Timing) {
+fn added_line([added, span]: [i64; 2], timing: Timing) -> Option<String> {
     const LEAST_NS: i64 = 10_000_000;
     let percent = 100.0 * added as f64 / (span - added).max(1) as f64;
-    if added >= LEAST_NS && percent > 5.0 {
-        let cure =
-            if timing == Timing::All { "; --timing auto, the default, adds less" } else { "" };
-        say(&format!(
-            "recording added roughly {} ({percent:.0}%) to the run; `report` has a closer figure{cure}",
-            crate::render::words::duration(added)
-        ));
-    }
+    // Both figures are rough, so a small difference between them is nothing to divide by.
+    let share = if percent < 1000.0 { format!(" ({percent:.0}%)") } else { String::new() };
+    let cure = if timing == Timing::All { "; --timing auto, the default, adds less" } else { "" };
+    (added >= LEAST_NS && percent > 5.0).then(|| {
+        let added = crate::render::words::duration(added);
+        format!(
+            "recording added roughly {added}{share} to the run; `report` has a closer figure{cure}"
+        )
+    })
 }
 
 /// `timing` is given if the run's times matter.
@@ -313,7 +314,7 @@ fn summarise(recorded: &Recorded, timing: Option<Timing>) {
             bytes(recorded.size),
         ));
     }
-    timing.into_iter().for_each(|timing| say_added(census.added, timing));
+    timing.and_then(|timing| added_line(census.added, timing)).into_iter().for_each(|it| say(&it));
     if let Some(wanted) = &recorded.instead_of {
         say(&format!(
             "another rank, run or program is using the name {}, so this trace has one of its own",
@@ -353,4 +354,16 @@ pub fn print_shim_path() -> anyhow::Result<ExitCode> {
     let path = crate::record::shim_path()?;
     std::io::stdout().write_all(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
     Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_was_added_is_no_percentage_of_almost_nothing() {
+        let line = |span| added_line([20_000_000, span], Timing::All).unwrap();
+        assert!(line(60_000_000).contains("ms (50%) to the run"));
+        assert!(!line(20_070_000).contains('%') && !line(19_000_000).contains('%'));
+    }
 }

@@ -25,7 +25,7 @@ pub struct Failure {
 }
 
 /// What a failed call asked for. What its function lacks is 0 or `None`.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Request {
     /// The kernel that it launches, or whose argument it sets.
     pub kernel: Option<KernelId>,
@@ -41,6 +41,8 @@ pub struct Request {
     pub pattern_bytes: Option<u64>,
     /// Whether its host pointer, or its argument's value, is not NULL.
     pub has_pointer: Option<bool>,
+    /// Whether it asked for an event.
+    pub wants_event: bool,
     /// A launch's dimensions, as given.
     pub dimensions: u32,
     /// Its global size; `None` for NULL.
@@ -165,6 +167,24 @@ pub enum FailureCause {
         /// The one flag.
         flag: u64,
     },
+    /// A buffer was given where an image is needed, or the reverse.
+    WrongKind {
+        /// The argument's name.
+        argument: &'static str,
+        /// What it was given.
+        memory: MemoryId,
+    },
+    /// A rectangle's row pitch is less than its width.
+    ShortPitch {
+        /// The pitch's name.
+        argument: &'static str,
+        /// The pitch.
+        pitch: u64,
+        /// The width in bytes.
+        width: u64,
+    },
+    /// A queue's flag stands in a property list where a property's name belongs.
+    FlagAsProperty(u64),
     /// A sub-buffer was to be made of another.
     NestedSubBuffer(MemoryId),
     /// The pointer to unmap is not one at which this object is mapped.

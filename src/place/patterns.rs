@@ -10,6 +10,8 @@ pub struct Pattern {
     typed: String,
     part: String,
     glob: Option<glob::Pattern>,
+    /// A folder whose own name, like those above it, does not count in a path.
+    within: Option<String>,
 }
 
 impl std::str::FromStr for Pattern {
@@ -22,7 +24,7 @@ impl std::str::FromStr for Pattern {
             return Err("give a part of a path, module or function, such as third_party/");
         }
         let glob = glob::Pattern::new(&part).ok().filter(|_| part.contains(['*', '?', '[']));
-        Ok(Self { typed: typed.into(), part, glob })
+        Ok(Self { typed: typed.into(), part, glob, within: None })
     }
 }
 
@@ -44,8 +46,24 @@ impl Pattern {
 
     /// Whether it fits a frame's file, module or function.
     pub fn fits_frame(&self, frame: &Frame) -> bool {
-        let paths = [&frame.file, &frame.module].into_iter().flatten().map(|path| plain(path));
-        paths.chain(function::readable(frame)).any(|text| self.fits(&text))
+        let mut paths = [&frame.file, &frame.module].into_iter().flatten().map(|path| plain(path));
+        paths.any(|path| self.fits_path(&path))
+            || function::readable(frame).into_iter().any(|name| self.fits(&name))
+    }
+
+    /// Keeps it from fitting every file of a checkout by the name of a folder that holds it all.
+    pub fn within(self, folder: &std::path::Path) -> Self {
+        Self { within: Some(plain(&folder.to_string_lossy())), ..self }
+    }
+
+    fn fits_path(&self, path: &str) -> bool {
+        let Some(folder) = &self.within else { return self.fits(path) };
+        let shared = folder.split('/').zip(path.split('/')).take_while(|(one, other)| one == other);
+        let shared: usize = shared.map(|(name, _)| name.len() + 1).sum();
+        let is_whole = || {
+            path.starts_with(&self.part) || self.glob.as_ref().is_some_and(|it| it.matches(path))
+        };
+        self.fits(&path[shared.saturating_sub(1)..]) || self.part.starts_with('/') && is_whole()
     }
 
     /// Whether it fits any frame from a call out to `main`, or is that call's place as printed.
@@ -94,5 +112,24 @@ impl Corrections {
         };
         let (mine, library) = (longest(&self.mine, for_mine), longest(&self.library, for_library));
         mine.or(library).map(|_| mine >= library)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_folders_above_a_checkout_fit_only_an_absolute_pattern() {
+        let fits = |pattern: &str, path: &str| {
+            let pattern: Pattern = pattern.parse().unwrap();
+            pattern.within("/builds/vendor/app/out".as_ref()).fits_path(&plain(path))
+        };
+        for pattern in ["vendor", "/vendor/", "vendor/*"] {
+            assert!(!fits(pattern, "/builds/vendor/app/main.c"), "{pattern}");
+            assert!(fits(pattern, "/builds/vendor/app/vendor/fft.c"), "{pattern}");
+            assert!(fits(pattern, "/opt/vendor/fft.c"), "{pattern}");
+        }
+        assert!(fits("/builds/vendor", "/builds/vendor/app/main.c"));
     }
 }

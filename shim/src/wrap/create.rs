@@ -18,12 +18,12 @@ pub fn one(call: &mut Call, object: Object) {
     if matches!(object, Object::Memory | Object::Shared) && held != 0 && frees_memory(call, held) {
         call.forward();
     }
-    call.exit(&[(HandleType::of(object), call.value)]);
+    call.exit(&[(HandleType::of(object), call.made())]);
     let _errno = os::Errno::keep();
     if object == Object::Event {
         process::get().positions.forget(call.value);
     }
-    if call.value != 0 {
+    if call.made() != 0 {
         // SAFETY: the driver returned it.
         unsafe { describe::object(call, object, call.value) };
     }
@@ -75,15 +75,15 @@ pub fn queue(call: &mut Call) {
         call.forward_with(
             arguments.with_flags(flags | CL_QUEUE_PROFILING_ENABLE).with_properties(&ours),
         );
-        forced = call.value != 0;
+        forced = call.made() != 0;
     }
     if !forced {
         call.forward();
     }
-    call.exit(&[(HandleType::of(Object::Queue), call.value)]);
+    call.exit(&[(HandleType::of(Object::Queue), call.made())]);
 
     let _errno = os::Errno::keep();
-    if call.value != 0 {
+    if call.made() != 0 {
         if wanted && !forced {
             process.notice(Notice::ProfilingRefused, &[]);
         }

@@ -160,7 +160,11 @@ fn refused(kernel: &str, failure: &Failure) -> Option<Explanation> {
                 "pass the value's address; NULL is only for local memory and for no buffer",
             )
         }
-        CL_INVALID_ARG_VALUE | CL_INVALID_MEM_OBJECT | CL_INVALID_SAMPLER => Explanation::because(
+        CL_INVALID_SAMPLER => Explanation::because(
+            format!("{argument} takes a sampler, and got no valid one"),
+            "pass the address of a cl_sampler, with sizeof(cl_sampler)",
+        ),
+        CL_INVALID_ARG_VALUE | CL_INVALID_MEM_OBJECT => Explanation::because(
             format!("{argument} does not take this value"),
             "for a buffer or an image pass the address of its cl_mem, and for local memory NULL; an \
              image's flags must allow what the kernel does with it",

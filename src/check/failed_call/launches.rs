@@ -12,6 +12,8 @@ pub(super) fn explain(model: &Model, failure: &Failure) -> Option<Explanation> {
     let (request, kernel) = (&failure.request, kernels::name(model, failure)?);
     let dimensions = request.dimensions as usize;
     let has_sizes = (1..=3).contains(&dimensions);
+    let device = failure.answer(CL_KERNEL_WORK_GROUP_SIZE).and_then(|it| it.device);
+    let is_nvidia = device.is_some_and(|it| model.devices[it].platform.contains("NVIDIA"));
     let explanation = match (failure.error, request.global) {
         (CL_INVALID_WORK_DIMENSION, _) if !has_sizes => Explanation::because(
             format!("`work_dim` is {dimensions}"),
@@ -31,8 +33,7 @@ pub(super) fn explain(model: &Model, failure: &Failure) -> Option<Explanation> {
         (CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE, Some(global)) if has_sizes => {
             let local = request.local.as_ref().map(|it| &it[..dimensions]);
             not_required(failure, &kernel, local)
-                .or_else(|| too_large(failure, &kernel, local?))
-                .or_else(|| uneven(failure, &global[..dimensions], local?))
+                .or_else(|| wrong_group(failure, &kernel, &global[..dimensions], local?, is_nvidia))
                 .unwrap_or_else(|| {
                     Explanation::unproven(
                         "use a local size that divides the global size and fits \
@@ -41,7 +42,8 @@ pub(super) fn explain(model: &Model, failure: &Failure) -> Option<Explanation> {
                 })
         }
         (CL_OUT_OF_RESOURCES, _) if has_sizes => local_memory(failure, &kernel)
-            .or_else(|| too_large(failure, &kernel, &request.local?[..dimensions]))
+            .or_else(|| over_device(failure, &request.local?[..dimensions]))
+            .or_else(|| over_kernel(failure, &kernel, &request.local?[..dimensions], is_nvidia))
             .unwrap_or_else(|| Explanation::unproven(general_help(function.name(), failure.error))),
         _ => return None,
     };
@@ -75,20 +77,61 @@ fn not_required(failure: &Failure, kernel: &str, local: Option<&[u64]>) -> Optio
     })
 }
 
-fn too_large(failure: &Failure, kernel: &str, local: &[u64]) -> Option<Explanation> {
+/// The surest cause comes first.
+fn wrong_group(
+    failure: &Failure,
+    kernel: &str,
+    global: &[u64],
+    local: &[u64],
+    is_nvidia: bool,
+) -> Option<Explanation> {
+    over_device(failure, local).or_else(|| {
+        match (uneven(failure, global, local), over_kernel(failure, kernel, local, is_nvidia)) {
+            (Some(uneven), Some(large)) => {
+                Some(uneven.noting(large.cause.map(|it| format!("also, {it}"))).noting(large.notes))
+            }
+            (uneven, large) => uneven.or(large),
+        }
+    })
+}
+
+/// Its work-items, and its words.
+fn group(local: &[u64]) -> (u64, String) {
     let items = local.iter().copied().fold(1, u64::saturating_mul);
-    let group = match local {
-        [_] => format!("a group of {items} work-items"),
-        _ => format!("a group of {} = {items} work-items", shape(local)),
-    };
-    let of_device = limit_passed(failure, CL_DEVICE_MAX_WORK_GROUP_SIZE, items);
-    if let Some(limit) = limit_passed(failure, CL_KERNEL_WORK_GROUP_SIZE, items).or(of_device) {
-        let whose =
-            if of_device == Some(limit) { "the device's".into() } else { format!("`{kernel}`'s") };
-        return Some(Explanation::because(
-            format!("{group} is over {whose} limit of {limit}"),
-            SMALLER,
-        ));
+    match local {
+        [_] => (items, format!("a group of {items} work-items")),
+        _ => (items, format!("a group of {} = {items} work-items", shape(local))),
+    }
+}
+
+/// NVIDIA reports 256 for kernels that it launches with 1024.
+fn over_kernel(
+    failure: &Failure,
+    kernel: &str,
+    local: &[u64],
+    is_nvidia: bool,
+) -> Option<Explanation> {
+    let (items, group) = group(local);
+    let limit = limit_passed(failure, CL_KERNEL_WORK_GROUP_SIZE, items)?;
+    let over = format!("{group} is over `{kernel}`'s limit of {limit}");
+    if !is_nvidia {
+        return Some(Explanation::because(over, SMALLER));
+    }
+    let help = format!(
+        "try a smaller group; if it still fails, {}",
+        general_help("clEnqueueNDRangeKernel", failure.error)
+    );
+    let note = format!(
+        "{over}; that may be the cause, but NVIDIA often launches larger groups than it reports"
+    );
+    Some(Explanation::unproven(help).noting([note]))
+}
+
+fn over_device(failure: &Failure, local: &[u64]) -> Option<Explanation> {
+    let (items, group) = group(local);
+    if let Some(limit) = limit_passed(failure, CL_DEVICE_MAX_WORK_GROUP_SIZE, items) {
+        let cause = format!("{group} is over the device's limit of {limit}");
+        return Some(Explanation::because(cause, SMALLER));
     }
     let most = &failure.answer(CL_DEVICE_MAX_WORK_ITEM_SIZES)?.numbers;
     let (axis, (size, limit)) =
@@ -98,7 +141,7 @@ fn too_large(failure: &Failure, kernel: &str, local: &[u64]) -> Option<Explanati
     Some(Explanation::because(cause, SMALLER))
 }
 
-/// Some devices allow uneven groups, so they are the cause only once the limits are ruled out.
+/// Some devices allow uneven groups, so they are the cause only once the limits are known.
 fn uneven(failure: &Failure, global: &[u64], local: &[u64]) -> Option<Explanation> {
     let mut sizes = global.iter().zip(local).enumerate();
     let (axis, (&global, &local)) =
@@ -129,4 +172,38 @@ fn local_memory(failure: &Failure, kernel: &str) -> Option<Explanation> {
         format!("`{kernel}` needs {needed} bytes of local memory, and the device has {limit}"),
         "make its local arrays, or the sizes of its local arguments, smaller",
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Answer;
+
+    fn cause(global: u64, local: u64, is_nvidia: bool) -> Option<String> {
+        let limits = [(CL_KERNEL_WORK_GROUP_SIZE, 256), (CL_DEVICE_MAX_WORK_GROUP_SIZE, 1024)];
+        let answer = |(name, limit)| Answer {
+            device: None,
+            name,
+            text: String::new(),
+            numbers: vec![limit],
+        };
+        let failure = Failure {
+            call: 0usize.into(),
+            error: CL_INVALID_WORK_GROUP_SIZE,
+            arguments: Vec::new(),
+            request: Default::default(),
+            cause: None,
+            follows: None,
+            answers: limits.map(answer).into(),
+        };
+        wrong_group(&failure, "blur", &[global], &[local], is_nvidia).unwrap().cause
+    }
+
+    #[test]
+    fn the_kernels_limit_is_blamed_last_and_never_on_nvidia() {
+        assert!(cause(3000, 2048, true).unwrap().ends_with("the device's limit of 1024"));
+        assert!(cause(1000, 512, true).unwrap().contains("does not divide"));
+        assert!(cause(1024, 512, false).unwrap().ends_with("`blur`'s limit of 256"));
+        assert_eq!(cause(1024, 512, true), None);
+    }
 }

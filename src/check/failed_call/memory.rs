@@ -24,7 +24,7 @@ pub(super) fn explain(model: &Model, failure: &Failure) -> Option<Explanation> {
         (Action::Enqueue(_), CL_MEM_OBJECT_ALLOCATION_FAILURE) => {
             let help = "many drivers allocate an object at its first use: release what is no \
                         longer needed, or work in smaller parts";
-            Some(Explanation::unproven(help).noting(held(model, failure)))
+            Some(Explanation::unproven(help).with_held())
         }
         (Action::Enqueue(Kind::Copy), CL_MEM_COPY_OVERLAP) => Some(Explanation::because(
             "the source and the destination overlap",
@@ -77,8 +77,8 @@ fn allocation(model: &Model, failure: &Failure, function: Function) -> Option<Ex
                 format!(
                     "the origin {offset} is no multiple of the device's alignment of {alignment} bytes"
                 ),
-                "round the origin down to that, or pass the offset to the kernel; \
-                 CL_DEVICE_MEM_BASE_ADDR_ALIGN counts bits",
+                "pad the layout so that each part begins at such a multiple; or pass the whole \
+                 buffer, and the offset for the kernel to add. CL_DEVICE_MEM_BASE_ADDR_ALIGN counts bits",
             )
         }
         _ if lacks_memory || failure.error == CL_INVALID_BUFFER_SIZE => {
@@ -100,11 +100,11 @@ fn allocation(model: &Model, failure: &Failure, function: Function) -> Option<Ex
                     "it gives no error code: check that CL_DEVICE_SVM_CAPABILITIES allows these \
                      flags, that the alignment is 0 or a power of two, and that memory is left",
                 )
-                .noting(held(model, failure)),
+                .with_held(),
                 None if failure.error == CL_MEM_OBJECT_ALLOCATION_FAILURE => Explanation::unproven(
                     "release what is no longer needed, or work in smaller parts",
                 )
-                .noting(held(model, failure)),
+                .with_held(),
                 None => return None,
             }
         }
@@ -113,7 +113,7 @@ fn allocation(model: &Model, failure: &Failure, function: Function) -> Option<Ex
 }
 
 /// What the process held at the time, and what the device has.
-fn held(model: &Model, failure: &Failure) -> Vec<String> {
+pub(super) fn held(model: &Model, failure: &Failure) -> Vec<String> {
     let lifetimes = model.facts.lifetimes.iter().filter(|it| it.released < failure.call);
     let released: FxHashSet<_> = lifetimes.map(|it| it.created).collect();
     let is_held = |created: CallId| {

@@ -12,7 +12,7 @@ mod platforms;
 use super::facts::Facts;
 use super::{Finding, FindingKind, LabelledCall};
 use crate::model::decode::{self, error_name, has_no_error_code, parameter};
-use crate::model::{CallId, DeviceId, Failure, FailureCause, Function, Model, Ns, SiteId};
+use crate::model::{CallId, DeviceId, Failure, FailureCause, Function, Model, Ns, Request, SiteId};
 use crate::place::MadeBy;
 use indexmap::{IndexMap, IndexSet};
 use opencl_sys::*;
@@ -28,6 +28,8 @@ struct Explanation {
     cause: Option<String>,
     help: String,
     notes: Vec<String>,
+    /// Whether to note the memory that the process held, which is slow to count.
+    shows_held: bool,
 }
 
 impl Explanation {
@@ -39,6 +41,16 @@ impl Explanation {
         Self { help: help.into(), ..Self::default() }
     }
 
+    fn with_held(self) -> Self {
+        Self { shows_held: true, ..self }
+    }
+
+    /// Its cause without the numbers, which may differ among the repeats of one fault.
+    fn gist(self) -> Option<String> {
+        let is_word = |it: &&str| !it.starts_with(|first: char| first.is_ascii_digit());
+        Some(self.cause?.split(' ').filter(is_word).collect())
+    }
+
     fn noting(mut self, notes: impl IntoIterator<Item = String>) -> Self {
         self.notes.extend(notes);
         self
@@ -48,9 +60,33 @@ impl Explanation {
 /// The calls that failed after a root, by line, function and error: the first, and how many.
 type Consequences<'a> = IndexMap<(SiteId, Function, i32), (&'a Failure, usize)>;
 
+/// Tells apart the causes of one error at one stack. The driver is asked about only the first few.
+#[derive(Default)]
+struct Gists<'a>(IndexMap<&'a Request, Option<String>>);
+
+impl<'a> Gists<'a> {
+    fn of(&mut self, model: &Model, failure: &'a Failure) -> Option<String> {
+        if let Some(cause) = &failure.cause {
+            return objects::gist(model, failure, cause);
+        }
+        let own = || explain(model, failure)?.gist();
+        if !failure.answers.is_empty() {
+            let gist = own();
+            self.0.insert(&failure.request, gist.clone());
+            return gist;
+        }
+        let Some((_, first)) = self.0.first() else { return own() };
+        match self.0.get(&failure.request) {
+            Some(same) => same.clone(),
+            None => memory::explain(model, failure).and_then(Explanation::gist).or(first.clone()),
+        }
+    }
+}
+
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let model = facts.model;
     let (mut findings, mut groups) = (Vec::new(), FxHashMap::default());
+    let mut gists = FxHashMap::<_, Gists>::default();
     let mut roots = FxHashMap::<CallId, usize>::default();
     let mut consequences = FxHashMap::<usize, Consequences>::default();
     for failure in model.failures.iter().filter(|it| is_ours(facts, it)) {
@@ -64,7 +100,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         let kernel = failure.request.kernel.map(|it| model.kernels[it].name);
         let cause = failure.cause.as_ref().map(std::mem::discriminant);
         let key = (model.stack_of(call), function, error, cause, kernel, failure.request.index);
-        let index = *groups.entry(key).or_insert_with(|| {
+        let gist = gists.entry(key).or_default().of(model, failure);
+        let index = *groups.entry((key, gist)).or_insert_with(|| {
             findings.push(describe(facts, failure));
             findings.len() - 1
         });
@@ -85,9 +122,7 @@ fn is_ours(facts: &Facts, failure: &Failure) -> bool {
         && !super::use_after_release::reports(facts, failure.call)
 }
 
-fn describe(facts: &Facts, failure: &Failure) -> Finding {
-    let (model, Failure { call: id, error, .. }) = (facts.model, failure);
-    let (function, call) = (facts.function(*id), &model.calls[*id]);
+fn explain(model: &Model, failure: &Failure) -> Option<Explanation> {
     let topics = [
         objects::explain,
         platforms::explain,
@@ -97,9 +132,17 @@ fn describe(facts: &Facts, failure: &Failure) -> Finding {
         images::explain,
         memory::explain,
     ];
-    let explained = topics.into_iter().find_map(|explain| explain(model, failure));
-    let Explanation { cause, help, notes } =
-        explained.unwrap_or_else(|| Explanation::unproven(general_help(function, *error)));
+    topics.into_iter().find_map(|explain| explain(model, failure))
+}
+
+fn describe(facts: &Facts, failure: &Failure) -> Finding {
+    let (model, Failure { call: id, error, .. }) = (facts.model, failure);
+    let (function, call) = (facts.function(*id), &model.calls[*id]);
+    let Explanation { cause, help, mut notes, shows_held } = explain(model, failure)
+        .unwrap_or_else(|| Explanation::unproven(general_help(function, *error)));
+    if shows_held {
+        notes.extend(memory::held(model, failure));
+    }
     let mut message = match call.result() {
         Some(0) | None => format!("the build that {function} began failed"),
         _ if has_no_error_code(call.function) => format!("{function} returned NULL"),
@@ -166,7 +209,7 @@ fn add_consequences(facts: &Facts, finding: &mut Finding, consequences: &Consequ
         finding.notes.push(format!("then {function} at {site}: {error}{times}"));
     }
     let more = consequences.len().saturating_sub(CONSEQUENCES);
-    finding.notes.extend((more > 0).then(|| format!("and others at {more} more of your places")));
+    finding.notes.extend((more > 0).then(|| format!("and at {more} more")));
 }
 
 /// The largest of the devices' answers to a query, if `wanted` is above them all.

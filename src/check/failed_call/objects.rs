@@ -2,7 +2,7 @@
 
 use super::{Explanation, kernels};
 use crate::model::{CallId, Failure, FailureCause, MemoryId, Model, Object, decode};
-use crate::wire::Action;
+use crate::wire::{Action, Role};
 
 pub(super) fn explain(model: &Model, failure: &Failure) -> Option<Explanation> {
     Some(cause(model, failure, failure.cause.as_ref()?))
@@ -16,7 +16,7 @@ pub(super) fn cause(model: &Model, failure: &Failure, cause: &FailureCause) -> E
             format!("release the {} after its last use, or retain it", object.name()),
         ),
         FailureCause::Null { argument, object } => {
-            let verb = if argument.ends_with("list") { "holds" } else { "is" };
+            let verb = if is_list(model, failure.call, argument) { "holds" } else { "is" };
             because(
                 format!("`{argument}` {verb} NULL"),
                 null_help(model, failure.call, argument, object),
@@ -90,6 +90,24 @@ pub(super) fn cause(model: &Model, failure: &Failure, cause: &FailureCause) -> E
             )
             .noting(origin(model, memory))
         }
+        FailureCause::WrongKind { argument, memory } => because(
+            format!("`{argument}` was given {} {memory}", model.memories[memory].kind.name()),
+            "buffers and images have functions of their own: call the one for this object, or \
+             check the order of the arguments"
+                .into(),
+        )
+        .noting(origin(model, memory)),
+        FailureCause::ShortPitch { argument, pitch, width } => because(
+            format!("`{argument}` is {pitch}, less than the region's width of {width}"),
+            "both count bytes, not elements; a pitch of 0 stands for the width".into(),
+        ),
+        FailureCause::FlagAsProperty(flags) => {
+            let flags = decode::queue_flags(flags);
+            because(
+                format!("{flags} is given as a property's name, and is a value"),
+                format!("pass the list {{CL_QUEUE_PROPERTIES, {flags}, 0}}"),
+            )
+        }
         FailureCause::NestedSubBuffer(memory) => because(
             "`buffer` is a sub-buffer itself".into(),
             format!(
@@ -109,24 +127,40 @@ pub(super) fn cause(model: &Model, failure: &Failure, cause: &FailureCause) -> E
     }
 }
 
+/// What tells one cause from another, without a search through earlier failures.
+pub(super) fn gist(model: &Model, failure: &Failure, of: &FailureCause) -> Option<String> {
+    match of {
+        FailureCause::Null { argument, .. } => Some((*argument).into()),
+        FailureCause::UnsetArguments { indices, .. } => Some(format!("{indices:?}")),
+        _ => cause(model, failure, of).gist(),
+    }
+}
+
 fn origin(model: &Model, id: MemoryId) -> Option<String> {
     let memory = &model.memories[id];
     let site = model.site_of(memory.created?);
     Some(format!("the {} was created at {site}", memory.kind.name()))
 }
 
+fn is_list(model: &Model, call: CallId, argument: &str) -> bool {
+    let signature = model.calls[call].function.signature();
+    let mut named = signature.roles.iter().zip(signature.argument_names);
+    named.any(|(role, name)| matches!(role, Role::List(_)) && *name == argument)
+}
+
 /// It names a creation only if one failed.
 fn null_help(model: &Model, call: CallId, argument: &str, object: Object) -> String {
-    let makes_it = |id: CallId| match model.calls[id].function.action() {
+    let makes_it = |it: &&Failure| match model.calls[it.call].function.action() {
         Action::Create(made) | Action::CreateMany(made) => made == object,
-        Action::Enqueue(_) => object == Object::Event,
+        Action::Enqueue(_) => object == Object::Event && it.request.wants_event,
         _ => false,
     };
-    let earlier = model.failures.iter().map(|it| it.call).take_while(|&id| id < call);
+    let earlier = model.failures.iter().take_while(|it| it.call < call);
     let is_ours = |id| std::ptr::eq(model.process_of(id), model.process_of(call));
-    match earlier.filter(|&id| makes_it(id) && is_ours(id)).last() {
+    let entry = if is_list(model, call, argument) { "an entry of " } else { "" };
+    match earlier.filter(makes_it).map(|it| it.call).filter(|&id| is_ours(id)).last() {
         Some(id) => format!(
-            "{} failed earlier, at {}; if that should have made `{argument}`, check its result",
+            "{} failed earlier, at {}; if that should have made {entry}`{argument}`, check its result",
             model.calls[id].function.name(),
             model.site_of(id)
         ),
@@ -134,7 +168,9 @@ fn null_help(model: &Model, call: CallId, argument: &str, object: Object) -> Str
             format!("skip the release when `{argument}` is NULL; the failed call changed nothing")
         }
         None => {
-            format!("look for a way to this call on which `{argument}` is never set, or is cleared")
+            format!(
+                "look for a way to this call on which {entry}`{argument}` is never set, or is cleared"
+            )
         }
     }
 }

@@ -52,9 +52,8 @@ impl<'a> Driver<'a> {
             _ if self.is(DriverState::Unnamed) => {
                 format!("{file} is unreadable or names no library")
             }
-            _ if self.is(DriverState::Loaded) => {
-                format!("{file}: `{library}` can be loaded, but the loader got no platform from it")
-            }
+            // Whether the loader tried it is not known.
+            _ if self.is(DriverState::Loaded) => format!("{file}: `{library}` can be loaded"),
             _ => format!("{file}: `{library}` cannot be loaded in this process: {error}"),
         }
     }
@@ -80,10 +79,17 @@ fn no_platform(failure: &Failure) -> Explanation {
     let Some(folder) = failure.answer(DRIVER_FOLDER) else { return Explanation::unproven(INSTALL) };
     let drivers = Vec::from_iter(failure.answers_to(DRIVER).map(Driver::new));
     let broken = Vec::from_iter(drivers.iter().filter(|it| it.is(DriverState::Unloadable)));
+    let is_named = |it: &Driver| it.file == "OCL_ICD_VENDORS" || it.file.ends_with(&folder.text);
+    let names_file = folder.number() != 0 && drivers.iter().any(is_named);
     let explanation = match broken[..] {
         [] if drivers.is_empty() => {
             Explanation::because(format!("no driver is registered in {}", folder.text), INSTALL)
         }
+        [] if names_file => Explanation::unproven(
+            "OCL_ICD_VENDORS names a file, which ocl-icd accepts; Khronos's loader, as in many \
+             wheels, takes only a folder. Name a folder that holds the driver's .icd file. If that \
+             fails too, check the driver's hardware and kernel module",
+        ),
         [] => Explanation::unproven(
             "check that the driver's hardware and kernel module are there, and that you may open \
              the device. A loader from conda or a wheel reads a folder of its own unless \
@@ -95,8 +101,7 @@ fn no_platform(failure: &Failure) -> Explanation {
             Explanation::because(cause, first.help())
         }
     };
-    let chosen = (folder.number() != 0)
-        .then(|| format!("OCL_ICD_VENDORS limits the loader to {}", folder.text));
+    let chosen = (folder.number() != 0).then(|| format!("OCL_ICD_VENDORS is {}", folder.text));
     explanation.noting(drivers.iter().map(Driver::note)).noting(chosen)
 }
 

@@ -22,7 +22,9 @@ impl std::str::FromStr for Allow {
             let kinds = Vec::from_iter(FindingKind::value_variants().iter().map(|it| it.name()));
             format!("give KIND or KIND@PATTERN, where KIND is one of {}", kinds.join(", "))
         })?;
-        Ok(Self { kind, pattern: pattern.map(str::parse::<Pattern>).transpose()? })
+        let (pattern, here) =
+            (pattern.map(str::parse::<Pattern>).transpose()?, std::env::current_dir());
+        Ok(Self { kind, pattern: pattern.map(|it| it.within(&here.unwrap_or_default())) })
     }
 }
 

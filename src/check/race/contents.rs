@@ -27,8 +27,8 @@ struct Uses<'a> {
     upload: Option<CommandId>,
     /// Whether it is mapped after a kernel has had it, so that the host may read it.
     is_mapped_later: bool,
-    /// The first three that may write it: a race has two at most.
-    writers: Vec<Writer>,
+    /// The first three that may write it: a race has two at most. Each has its first launch.
+    writers: Vec<(Writer, CommandId)>,
 }
 
 pub struct Contents<'a> {
@@ -60,8 +60,8 @@ impl<'a> Contents<'a> {
                     (Kind::Kernel, Mode::Read) | (Kind::Unmap, _) => {}
                     (Kind::Kernel, _) => {
                         let writer = (command.name, slot);
-                        if uses.writers.len() < 3 && !uses.writers.contains(&writer) {
-                            uses.writers.push(writer);
+                        if uses.writers.len() < 3 && uses.writers.iter().all(|it| it.0 != writer) {
+                            uses.writers.push((writer, id));
                         }
                     }
                     (_, Mode::Read) => uses.reads.push((id, access)),
@@ -94,7 +94,7 @@ impl<'a> Contents<'a> {
                 command.name == writer.0 && passed == Some(access)
             })
         };
-        let other = uses.writers.iter().find(|it| !is_ours(it));
+        let other = uses.writers.iter().find(|it| !is_ours(&it.0));
         let next_fill = uses.fills.get(uses.fills.partition_point(|&it| it <= first));
         let later = &uses.reads[uses.reads.partition_point(|it| it.0 < second)..];
         let meets = |read: &Access| {
@@ -113,7 +113,14 @@ impl<'a> Contents<'a> {
         match (read, other) {
             (_, None) if !is_filled => Some(Hint::OnlySource(read)),
             (Some(read), None) => Some(Hint::ReadBack(read)),
-            (Some(read), Some(&(other, _))) => Some(Hint::ReadAfterOther(read, other)),
+            (Some(read), Some(&((other, _), launch))) if launch < read => {
+                Some(Hint::ReadAfterOther(read, other))
+            }
+            // A later enqueue may still run first, unless the read is known to be done.
+            (Some(read), Some(&(_, launch))) => {
+                let done = facts.all_known_done()[read.index()];
+                (done <= model.call_of(launch).start).then_some(Hint::ReadBack(read))
+            }
             (None, _) => is_input.then_some(Hint::Input(upload)),
         }
     }
@@ -147,13 +154,13 @@ impl Hint {
                 read.map_or("it holds only".into(), |read| format!("{} gets", at(read)))
             ),
             Self::ReadBack(read) => format!(
-                "a write is likely: {} takes the contents of {object} afterwards, and no transfer \
-                 in between or other kernel can have changed them",
+                "a write is likely: {} is enqueued later and takes the contents of {object}, and no \
+                 transfer in between or other kernel can have changed them",
                 at(read)
             ),
             Self::ReadAfterOther(read, other) => format!(
-                "{} takes the contents of {object} afterwards, but another launch, of `{}`, may \
-                 have written them",
+                "{} is enqueued later and takes the contents of {object}, but another launch, of \
+                 `{}`, may have written them",
                 at(read),
                 facts.model.kernel_name(other)
             ),

@@ -53,7 +53,7 @@ fn memory_calls_name_the_rule_or_limit(driver: Driver) {
             "1125899906842624 bytes are over the device's limit of",
             "CL_DEVICE_MAX_MEM_ALLOC_SIZE = ",
         ],
-        &["the origin 4 is no multiple of the device's alignment of 128 bytes"],
+        &["the origin 4 is no multiple of the device's alignment of 128 bytes", "pad the layout"],
         &["the buffer was created with CL_MEM_HOST_NO_ACCESS", "created at refusals.c:"],
         &["the offset 2 and the size 8 are not both multiples of the pattern's 4 bytes"],
         &["`event_wait_list` is NULL, but its count is 1"],
@@ -78,7 +78,7 @@ test_on!(kernel_calls_show_names_parameters_and_limits: Pocl, Intel);
 fn kernel_calls_show_names_parameters_and_limits(driver: Driver) {
     let declared = "scale(global float* v, float by, local int* tile)";
     let expected: &[&[&str]] = &[
-        &["the program was never built"],
+        &["the program was never built", "program = program "],
         &["no kernel `scael`", "did you mean `scale`?", "`fixed`", "`plain`"],
         &["arguments 1, 2 of kernel `scale` were never set", declared],
         &["`scale` has no argument 3; it has 3"],
@@ -256,4 +256,79 @@ fn a_fault_that_the_error_does_not_stand_for_is_not_its_cause() {
     let found = found.as_array().unwrap();
     assert_eq!(found.len(), 3);
     assert!(found.iter().all(|it| words(&it["message"]).ends_with(')')), "{found:#?}");
+}
+
+#[test]
+fn a_context_of_another_type_may_be_tried_first() {
+    let run =
+        |mode| record_unchanged(Driver::Pocl, &[], program("programs/check/fallback.c"), mode);
+    let tried = run(&["again"]);
+    assert_eq!(tried.stdout(), "-1\n0\n");
+    assert_eq!((outlines(&tried).len(), tried.model().contexts.len()), (0, 1));
+    assert_each(&findings(&run(&[])), &[&["CL_DEVICE_NOT_FOUND", "CL_DEVICE_TYPE_GPU"]]);
+}
+
+#[test]
+fn a_file_in_the_loaders_variable_is_a_suspect() {
+    let empty =
+        compile("programs/check/empty_driver.c", "libnothing.so", &["-shared", "-fPIC", "-DEMPTY"]);
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("one.icd");
+    std::fs::write(&file, empty.to_str().unwrap()).unwrap();
+    let vendors = [("OCL_ICD_VENDORS", file.to_str().unwrap())];
+    let run = record_unchanged(Driver::Test, &vendors, program("programs/check/no_device.c"), &[]);
+    assert_each(&findings(&run), &[&["CL_PLATFORM_NOT_FOUND_KHR", "takes only a folder"]]);
+}
+
+fn failures(lines: &str) -> Vec<Value> {
+    let start = "queue = clCreateCommandQueue\ndata = clCreateBuffer size=64";
+    let found = scenario(&[start, lines]).json("check", &["--json"])["findings"].clone();
+    found.as_array().unwrap().iter().filter(|it| it["kind"] == "failed-call").cloned().collect()
+}
+
+#[test]
+fn each_cause_at_one_stack_has_its_own_count() {
+    let found = failures(
+        "
+        clCreateBuffer CL_MEM_READ_ONLY CL_MEM_WRITE_ONLY size=8 result=-30 @app.c:5
+        clCreateBuffer CL_MEM_USE_HOST_PTR CL_MEM_COPY_HOST_PTR result=-30 @app.c:5
+        clCreateBuffer CL_MEM_READ_ONLY CL_MEM_WRITE_ONLY size=16 result=-30 @app.c:5",
+    );
+    assert_each(&found, &[&["CL_MEM_READ_ONLY"], &["CL_MEM_USE_HOST_PTR"]]);
+    assert_eq!([&found[0]["count"], &found[1]["count"]], [2, 1]);
+}
+
+#[test]
+fn a_null_in_a_list_is_not_blamed_on_a_call_that_made_no_entry() {
+    let found = failures(
+        "
+        clEnqueueReadBuffer queue data size=128 result=-30 @app.c:5
+        clEnqueueReadBuffer queue data event_wait_list=0 result=-57 @app.c:6
+        clEnqueueMigrateMemObjects queue mem_objects=0 result=-38 @app.c:7",
+    );
+    let expected: &[&[&str]] = &[
+        &["past the end", "buffer = buffer 0"],
+        &["`event_wait_list` holds NULL", "an entry of `event_wait_list` is never set"],
+        &["`mem_objects` holds NULL"],
+    ];
+    assert_each(&found, expected);
+}
+
+#[test]
+fn arguments_of_the_wrong_sort_are_named() {
+    let found = failures(
+        "
+        blur = clCreateKernel
+        clSetKernelArg blur result=-41 @app.c:4
+        clEnqueueReadImage queue data region=1,1,1 result=-38 @app.c:5
+        clEnqueueReadBufferRect queue data region=16,2,1 buffer_row_pitch=4 result=-30 @app.c:6
+        clCreateCommandQueueWithProperties properties=2,1,0 result=-30 @app.c:7",
+    );
+    let expected: &[&[&str]] = &[
+        &["takes a sampler", "sizeof(cl_sampler)", "kernel = kernel 0 `blur`"],
+        &["`image` was given buffer 0"],
+        &["`buffer_row_pitch` is 4, less than the region's width of 16"],
+        &["CL_QUEUE_PROFILING_ENABLE is given as a property's name"],
+    ];
+    assert_each(&found, expected);
 }

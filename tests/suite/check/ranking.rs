@@ -71,6 +71,8 @@ fn a_later_read_counts_only_if_nothing_else_can_have_written() {
         races("clSetKernelArg init table\nclEnqueueNDRangeKernel one init", &["table"], READ_TABLE);
     assert_eq!(clauses(&found), [""]);
     assert_says(&found[0]["notes"].to_string(), &["another launch, of `init`, may"]);
+    let init = "clSetKernelArg init table\nclEnqueueNDRangeKernel other init\nclFinish other";
+    assert_eq!(clauses(&races("", &["table"], &format!("{READ_TABLE}\n{init}"))), [alone]);
 }
 
 #[test]

@@ -61,6 +61,15 @@ impl Builder<'_> {
             (CL_INVALID_MEM_OBJECT, Function::clCreateSubBuffer) => memory()
                 .filter(|&it| self.model.memories[it].kind == MemoryKind::SubBuffer)
                 .map(FailureCause::NestedSubBuffer),
+            (CL_INVALID_MEM_OBJECT, _) => self.wrong_kind(process, arguments),
+            (
+                CL_INVALID_VALUE | CL_INVALID_QUEUE_PROPERTIES,
+                Function::clCreateCommandQueueWithProperties,
+            ) => {
+                let flags = 1..=CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+                let mut names = arguments.list(Role::Properties).iter().copied().step_by(2);
+                names.find(|name| flags.contains(name)).map(FailureCause::FlagAsProperty)
+            }
             (CL_INVALID_VALUE, Function::clEnqueueUnmapMemObject) => {
                 let key = (arguments.get(Role::Of(Object::Memory)), arguments.get(Role::Pointer));
                 let is_mapped = self.states[process].memory.is_mapped(key);
@@ -69,6 +78,7 @@ impl Builder<'_> {
                     .map(FailureCause::NotMapped)
             }
             (CL_INVALID_VALUE | CL_INVALID_BUFFER_SIZE, _) => empty_region(arguments)
+                .or_else(|| short_pitch(arguments))
                 .or_else(|| self.past_end(process, arguments))
                 .or_else(|| self.wider_than_parent(memory()?, arguments)),
             (CL_INVALID_OPERATION, Function::clSetUserEventStatus) => {
@@ -122,6 +132,21 @@ impl Builder<'_> {
                 let needs = *needs.get_or_insert(has);
                 (has != needs).then_some(FailureCause::OtherContext { object, has, needs })
             }
+        })
+    }
+
+    fn wrong_kind(&self, process: usize, arguments: &Arguments) -> Option<FailureCause> {
+        [Side::Src, Side::Dst].into_iter().find_map(|side| {
+            let index = arguments.function.position(Role::Mem(side))?;
+            let argument = arguments.function.signature().argument_names[index];
+            let memory = self.known_memory(process, arguments.at(index))?;
+            self.model.memories[memory].created?;
+            let is_wrong = match self.model.memories[memory].kind {
+                MemoryKind::Buffer | MemoryKind::SubBuffer => argument.ends_with("image"),
+                MemoryKind::Image => argument.ends_with("buffer"),
+                _ => false,
+            };
+            is_wrong.then_some(FailureCause::WrongKind { argument, memory })
         })
     }
 
@@ -189,6 +214,18 @@ impl Builder<'_> {
 fn empty_region(arguments: &Arguments) -> Option<FailureCause> {
     let axis = arguments.list(Role::Extent).iter().position(|&size| size == 0)?;
     Some(FailureCause::EmptyRegion { axis })
+}
+
+/// An image's region counts pixels, whose size is not at hand.
+fn short_pitch(arguments: &Arguments) -> Option<FailureCause> {
+    let function = arguments.function;
+    let width =
+        *arguments.list(Role::Extent).first().filter(|_| function.name().ends_with("Rect"))?;
+    [Side::Src, Side::Dst].into_iter().find_map(|side| {
+        let index = function.position(Role::RowPitch(side))?;
+        let (argument, pitch) = (function.signature().argument_names[index], arguments.at(index));
+        (1..width).contains(&pitch).then_some(FailureCause::ShortPitch { argument, pitch, width })
+    })
 }
 
 fn list_length(arguments: &Arguments) -> Option<FailureCause> {

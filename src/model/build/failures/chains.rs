@@ -167,7 +167,9 @@ impl Builder<'_> {
         let Model { failures, calls, threads, .. } = model;
         failures.retain(|failure| {
             let Call { function, thread, .. } = calls[failure.call];
-            function.action() != Action::Query
+            let is_search = function.action() == Action::Query
+                || (function, failure.error) == (clCreateContextFromType, CL_DEVICE_NOT_FOUND);
+            !is_search
                 || roots.contains(&failure.call)
                 || !served.contains(&threads[thread].process)
         });

@@ -15,9 +15,9 @@ use opencl_sys::*;
 /// How many failures of one sort keep their arguments. The first few may follow from another.
 const WITH_ARGUMENTS: usize = 64;
 
-/// A failure's stack, function, error, kind of cause, kernel and argument.
+/// A failure's stack, function, error, kind of cause, kernel, argument and flags.
 type Sort =
-    (SiteId, Function, i32, Option<std::mem::Discriminant<FailureCause>>, Option<NameId>, u32);
+    (SiteId, Function, i32, Option<std::mem::Discriminant<FailureCause>>, Option<NameId>, u32, u64);
 
 impl Builder<'_> {
     pub fn fail(&mut self, process: usize, call: CallId, arguments: &Arguments, error: i32) {
@@ -36,7 +36,8 @@ impl Builder<'_> {
         let Call { site, function, .. } = self.model.calls[failure.call];
         let cause = failure.cause.as_ref().map(std::mem::discriminant);
         let kernel = failure.request.kernel.map(|it| self.model.kernels[it].name);
-        let sort = (site, function, failure.error, cause, kernel, failure.request.index);
+        let Request { index, flags, .. } = failure.request;
+        let sort = (site, function, failure.error, cause, kernel, index, flags);
         let count = self.states[process].earlier.counts.entry(sort).or_default();
         *count += 1;
         *count <= WITH_ARGUMENTS
@@ -127,6 +128,7 @@ impl Builder<'_> {
             offset: part.first().copied().unwrap_or(arguments.get(Role::At(Side::Dst))),
             pattern_bytes: arguments.find(Role::U64).filter(|_| is_fill),
             has_pointer: pointers.min().map(|pointer| pointer != 0),
+            wants_event: arguments.get(Role::EventOut) != 0,
             dimensions: arguments.get(Role::Count) as u32,
             global: sizes(Role::GlobalSize),
             local: sizes(Role::LocalSize),
@@ -144,16 +146,22 @@ impl Builder<'_> {
         let Some(entry) = self.states[process].handles.last(object, handle) else {
             return format!("{handle:#x}");
         };
+        let succeeded = |call: CallId| self.model.calls[call].result() == Some(0);
         let name = match entry.identity {
             Identity::Device(device) => format!("device {device}"),
             Identity::Context(context) => format!("context {context}"),
             Identity::Queue(queue) => queue.to_string(),
-            Identity::Memory(memory) => format!("{} {memory}", object.name()),
+            Identity::Memory(memory) => {
+                format!("{} {memory}", self.model.memories[memory].kind.name())
+            }
             Identity::Kernel(kernel) => {
-                format!(
-                    "kernel {}",
-                    self.model.names[self.model.kernels[kernel].name].shown_alone()
-                )
+                let name = self.model.names[self.model.kernels[kernel].name].shown_alone();
+                format!("kernel {kernel} `{name}`")
+            }
+            // As in the log of calls, only those that were made without an error have a number.
+            Identity::Program(program) if succeeded(self.programs[program].created) => {
+                let earlier = |it: CallId| it < self.programs[program].created && succeeded(it);
+                format!("program {}", self.programs.iter().filter(|it| earlier(it.created)).count())
             }
             Identity::Event(Event::Command(command)) => {
                 format!("event of {}", self.model.label(command))
