@@ -25,8 +25,8 @@ pub struct Unrecorded {
 }
 
 impl Unrecorded {
-    /// Whether a function is known to give no order and no object. Khronos's extension loader and
-    /// LWJGL look all these up, whatever the program calls.
+    /// Whether a function is known to give no order and no object. Khronos's extension loader
+    /// looks all these up, whatever the program calls.
     pub fn is_inert(name: &str) -> bool {
         const STARTS: [&str; 12] = [
             // These only fill a command buffer, whose memory is never known.
