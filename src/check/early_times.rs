@@ -28,16 +28,12 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let retries = early
         .values()
         .filter(|&&[first, last]| result(first) == Some(NOT_AVAILABLE) && result(last) == Some(0));
-    let retrying: FxHashSet<_> = retries.map(|&[first, _]| model.stack_of(first)).collect();
+    let retrying: FxHashSet<_> = retries.map(|&[first, _]| model.line_of(first)).collect();
 
     let mut tally = Tally::new();
     for (&command, &[first, last]) in &early {
-        let counts = match result(first) {
-            Some(NOT_AVAILABLE) => !retrying.contains(&model.stack_of(first)),
-            Some(0) => retrying.is_empty(),
-            _ => false,
-        };
-        if counts
+        if matches!(result(first), Some(0 | NOT_AVAILABLE))
+            && !retrying.contains(&model.line_of(first))
             && is_early(last, command)
             && model.queues[model.commands[command].queue].profiles
             && facts.graph.state(command) != State::Failed

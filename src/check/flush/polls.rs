@@ -37,8 +37,8 @@ pub fn find(facts: &Facts, counted: &mut FxHashSet<CommandId>) -> Vec<Finding> {
                     let mut finding = describe(facts, id, polled, poll);
                     if is_harmless {
                         finding.severity = Severity::Note;
-                        let why = "the program then blocks on the event, which flushes; so on such \
-                                   a driver only the time of the polls is lost";
+                        let why = "a clWaitForEvents follows these polls, and flushes that queue; \
+                                   so on such a driver only the time of the polls is lost";
                         finding.notes.push(why.into());
                     }
                     finding

@@ -69,6 +69,13 @@ fn early_times_are_found_whatever_the_driver_answers() {
 }
 
 #[test]
+fn a_line_that_asks_again_excuses_no_other_line() {
+    let other = "done = clEnqueueFillBuffer queue data\nclGetEventProfilingInfo done @a.c:9";
+    let steps = [START, REFUSED, "clFinish queue", ANSWERED, other, "clFinish queue"];
+    expect(&steps, &["warning failed-call x1 q0#1"]);
+}
+
+#[test]
 fn times_that_follow_a_wait_or_are_asked_for_again() {
     for steps in [
         &["clFinish queue", ANSWERED][..],
