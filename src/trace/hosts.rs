@@ -6,7 +6,7 @@
 
 use super::{Manifest, ProcessEntry};
 use crate::diagnostic::TraceNote;
-use crate::wire::{HostIds, LEAST_SLEEP_NS};
+use crate::wire::{HostIds, shows_sleep};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -107,8 +107,7 @@ impl Axis {
         let Manifest { processes, diagnostics, .. } = manifest;
         let mut clocks = clocks_of(processes, start);
         let slept = clocks.iter().filter_map(|clock| clock.slept(processes)).max();
-        diagnostics
-            .extend(slept.filter(|&ns| ns >= LEAST_SLEEP_NS).map(|ns| TraceNote::Slept { ns }));
+        diagnostics.extend(slept.filter(|&ns| shows_sleep(ns)).map(|ns| TraceNote::Slept { ns }));
         let timing = clocks.iter().filter(|clock| !clock.processes.is_empty());
         let names = BTreeSet::from_iter(timing.map(|clock| clock.host.name.clone()));
         if names.len() > 1 {

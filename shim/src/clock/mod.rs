@@ -3,7 +3,7 @@
 mod steady;
 
 use crate::log::{Fields, Sink};
-use crate::wire::{LEAST_SLEEP_NS, Tag};
+use crate::wire::{Tag, shows_sleep};
 use crate::{arch, os};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::UNIX_EPOCH;
@@ -90,7 +90,7 @@ pub fn note(sink: &Sink) {
 pub fn note_any_break(sink: &Sink) {
     let [monotonic, _, boot] = anchor();
     let slept = boot.wrapping_sub(monotonic).wrapping_sub(BOOT_GAP.load(Relaxed)) as i64;
-    if STEADY.has_jumped() || slept >= LEAST_SLEEP_NS {
+    if STEADY.has_jumped() || shows_sleep(slept) {
         note(sink);
     }
 }

@@ -1,8 +1,10 @@
 //! What tells one host from another, and one rank of an MPI job from the next.
 
-/// The boot clock must gain this much on the monotonic one to show a suspend. On Windows both run on
-/// through one, and only drift apart.
-pub const LEAST_SLEEP_NS: i64 = if cfg!(windows) { i64::MAX } else { 100_000_000 };
+/// Whether the boot clock's gaining this much on the monotonic one shows a suspend. On Windows both
+/// run on through one, and only drift apart.
+pub fn shows_sleep(gain_ns: i64) -> bool {
+    cfg!(not(windows)) && gain_ns >= 100_000_000
+}
 
 /// Checksums that tell what two processes share. Each is 0 where the system does not say.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
