@@ -4,9 +4,13 @@
 use crate::error::INVALID_VALUE;
 use crate::order::{Chosen, Kind};
 use crate::raw::{self, RawEvent, RawQueue};
+use crate::system::message_of_thread;
 use crate::{Error, Form, Queue};
-use std::cell::Cell;
-use std::ffi::{CString, c_char, c_int};
+use alloc::boxed::Box;
+use alloc::ffi::CString;
+use alloc::format;
+use alloc::string::ToString;
+use core::ffi::{c_char, c_int};
 
 const AUTO: c_int = 0;
 const LEGACY: c_int = 1;
@@ -18,19 +22,20 @@ struct Handle {
     reason: CString,
 }
 
-const MESSAGE_BYTES: usize = 512;
-
-thread_local! {
-    /// An array needs no destructor, so exit handlers and dying threads can still use it.
-    #[allow(clippy::missing_const_for_thread_local, reason = "a false alarm on windows-gnu")]
-    static LAST_ERROR: Cell<[u8; MESSAGE_BYTES]> = const { Cell::new([0; MESSAGE_BYTES]) };
-}
+/// The text of an error, ending in NUL.
+pub type Message = [u8; 512];
 
 #[cold]
 fn fail(code: i32, message: &str) -> i32 {
-    let mut bytes = [0; MESSAGE_BYTES];
-    bytes[..MESSAGE_BYTES - 1].iter_mut().zip(message.bytes()).for_each(|(to, from)| *to = from);
-    LAST_ERROR.set(bytes);
+    let mut bytes: Message = [0; _];
+    bytes[..size_of::<Message>() - 1]
+        .iter_mut()
+        .zip(message.bytes())
+        .for_each(|(to, from)| *to = from);
+    if let Some(message) = message_of_thread() {
+        // SAFETY: it is this thread's own.
+        unsafe { message.write(bytes) };
+    }
     code
 }
 
@@ -52,7 +57,7 @@ unsafe fn enqueue(
     unsafe {
         let list = match (count, list.is_null()) {
             (0, true) => &[],
-            (1.., false) => std::slice::from_raw_parts(list, count as usize),
+            (1.., false) => core::slice::from_raw_parts(list, count as usize),
             _ => return Err(Error::WaitList),
         };
         let made = queue.enqueue(kind, list, !event.is_null())?;
@@ -154,5 +159,5 @@ extern "C" fn clweave_queue_reason(handle: Option<&Handle>) -> *const c_char {
 
 #[unsafe(no_mangle)]
 extern "C" fn clweave_last_error() -> *const c_char {
-    LAST_ERROR.with(|message| message.as_ptr().cast())
+    message_of_thread().map_or(c"".as_ptr(), |message| message.as_ptr().cast())
 }

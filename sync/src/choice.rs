@@ -1,7 +1,9 @@
 //! Which calls a queue gets, and why.
 
+use crate::system::variable;
 use crate::{Error, Version};
-use std::sync::OnceLock;
+use alloc::boxed::Box;
+use once_cell::race::OnceBox;
 
 /// The two sets of calls.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -84,21 +86,18 @@ impl Choice {
 }
 
 fn form_in_environment() -> Result<Option<Form>, Error> {
-    static FORM: OnceLock<Result<Option<Form>, Error>> = OnceLock::new();
-    let read = || {
-        let value = std::env::var_os("CLWEAVE_SYNC_FORM").unwrap_or_default();
-        match &*value.to_string_lossy() {
-            "" => Ok(None),
-            "legacy" => Ok(Some(Form::Legacy)),
-            "wait-list" => Ok(Some(Form::WaitList)),
-            other => Err(Error::UnknownForm(other.into())),
-        }
+    static FORM: OnceBox<Result<Option<Form>, Error>> = OnceBox::new();
+    let read = || match &*variable(c"CLWEAVE_SYNC_FORM") {
+        "" => Ok(None),
+        "legacy" => Ok(Some(Form::Legacy)),
+        "wait-list" => Ok(Some(Form::WaitList)),
+        other => Err(Error::UnknownForm(other.into())),
     };
-    FORM.get_or_init(read).clone()
+    FORM.get_or_init(|| Box::new(read())).clone()
 }
 
-impl std::fmt::Display for Form {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl core::fmt::Display for Form {
+    fn fmt(&self, out: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         out.write_str(match self {
             Self::Legacy => "legacy",
             Self::WaitList => "wait-list",
@@ -106,8 +105,8 @@ impl std::fmt::Display for Form {
     }
 }
 
-impl std::fmt::Display for Reason {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl core::fmt::Display for Reason {
+    fn fmt(&self, out: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         match self {
             Self::Supported { platform, device } => {
                 write!(out, "the platform is {platform} and the device is {device}")
@@ -121,8 +120,8 @@ impl std::fmt::Display for Reason {
     }
 }
 
-impl std::fmt::Display for Choice {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl core::fmt::Display for Choice {
+    fn fmt(&self, out: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         write!(out, "{}: {}", self.form, self.reason)
     }
 }

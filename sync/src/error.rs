@@ -1,4 +1,5 @@
 use crate::Version;
+use alloc::string::String;
 
 pub(crate) const INVALID_VALUE: i32 = -30;
 const INVALID_PLATFORM: i32 = -32;

@@ -20,6 +20,11 @@
 //! # Ok(()) }
 //! ```
 #![warn(missing_docs)]
+#![no_std]
+
+extern crate alloc;
+#[cfg(not(standalone))]
+extern crate std;
 
 mod c;
 mod choice;
@@ -30,6 +35,8 @@ mod queue;
 pub mod raw;
 #[cfg(feature = "opencl3")]
 mod safe;
+#[cfg_attr(standalone, path = "standalone.rs")]
+mod system;
 mod version;
 
 pub use choice::{Choice, Form, Reason};

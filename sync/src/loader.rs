@@ -2,11 +2,15 @@
 
 use crate::error::{Error, check};
 use crate::raw::{RawEvent, RawQueue};
+use crate::system::variable;
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::{format, vec};
+use core::ffi::{CStr, c_void};
+use core::mem::ManuallyDrop;
+use core::ptr::null_mut;
 use libloading::Library;
-use std::ffi::{CStr, c_void};
-use std::mem::ManuallyDrop;
-use std::ptr::null_mut;
-use std::sync::OnceLock;
+use once_cell::race::OnceBox;
 
 type Handle = *mut c_void;
 type Plain = unsafe extern "system" fn(Handle) -> i32;
@@ -55,11 +59,11 @@ const NAME: &str = if cfg!(windows) {
 impl Loader {
     /// The library that opencl3 opens.
     pub fn by_name() -> Result<&'static Self, Error> {
-        static LOADER: OnceLock<Result<Loader, Error>> = OnceLock::new();
+        static LOADER: OnceBox<Result<Loader, Error>> = OnceBox::new();
         let open = || {
             // SAFETY: an OpenCL loader's start-up code has no preconditions.
             let open = |name: &str| unsafe { Library::new(name) };
-            let paths = std::env::var("OPENCL_DYLIB_PATH").unwrap_or_default();
+            let paths = variable(c"OPENCL_DYLIB_PATH");
             let mut paths = paths.split(';').filter(|path| !path.is_empty());
             let library = paths.find_map(|path| open(path).ok()).map_or_else(|| open(NAME), Ok);
             let library = library.map_err(|error| Error::NoLoader(format!("{NAME}: {error}")))?;
@@ -67,7 +71,7 @@ impl Loader {
             // SAFETY: only an address is read, and the library is never closed.
             Self::read(|name| unsafe { library.get(name) }.map_or(null_mut(), |address| *address))
         };
-        LOADER.get_or_init(open).as_ref().map_err(Error::clone)
+        LOADER.get_or_init(|| Box::new(open())).as_ref().map_err(Error::clone)
     }
 
     /// The functions that the program's own calls reach: those it links, preloads or contains,
@@ -75,8 +79,8 @@ impl Loader {
     pub fn of_program() -> Result<&'static Self, Error> {
         #[cfg(unix)]
         {
-            static LINKED: OnceLock<Option<Loader>> = OnceLock::new();
-            if let Some(loader) = LINKED.get_or_init(Self::linked) {
+            static LINKED: OnceBox<Option<Loader>> = OnceBox::new();
+            if let Some(loader) = LINKED.get_or_init(|| Box::new(Self::linked())) {
                 return Ok(loader);
             }
         }
@@ -142,7 +146,7 @@ impl<F> Named<F> {
             return Err(Error::NotExported(name));
         }
         // SAFETY: the caller's promise.
-        Ok(Self(name, unsafe { std::mem::transmute_copy(&address) }))
+        Ok(Self(name, unsafe { core::mem::transmute_copy(&address) }))
     }
 }
 

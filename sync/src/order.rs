@@ -4,8 +4,8 @@ use crate::error::{Error, INVALID_EVENT, INVALID_EVENT_WAIT_LIST, check};
 use crate::loader::{LegacyCalls, Loader, Named, WaitListCalls, WithWaitList};
 use crate::raw::{RawEvent, RawQueue};
 use crate::{Choice, Form};
-use std::ffi::c_void;
-use std::ptr::{null, null_mut};
+use core::ffi::c_void;
+use core::ptr::{null, null_mut};
 
 const PLATFORM_VERSION: u32 = 0x0901;
 const DEVICE_VERSION: u32 = 0x102F;
@@ -145,7 +145,7 @@ impl Chosen {
             // SAFETY: the queue is alive. After the marker, so that later commands follow its event.
             unsafe { calls.barrier.call(self.queue) }?;
         }
-        Ok(if want_event { std::mem::take(&mut event.event) } else { null_mut() })
+        Ok(if want_event { core::mem::take(&mut event.event) } else { null_mut() })
     }
 
     #[inline]

@@ -5,7 +5,7 @@
 use crate::loader::Loader;
 use crate::order::{Chosen, Kind};
 use crate::{Choice, Error};
-use std::ffi::c_void;
+use core::ffi::c_void;
 
 /// A `cl_command_queue`.
 pub type RawQueue = *mut c_void;

@@ -4,6 +4,7 @@ use crate::loader::Loader;
 use crate::order::{Chosen, Kind};
 use crate::raw::RawEvent;
 use crate::{Error, Form, Queue};
+use alloc::vec::Vec;
 use opencl3::command_queue::CommandQueue;
 use opencl3::event::Event;
 
@@ -83,7 +84,7 @@ fn enqueue(
     // SAFETY: an `Event` holds a reference to its event.
     let enqueue = |list: &[RawEvent]| unsafe { queue.enqueue(kind, list, want_event) };
     // The usual lists are short, and an allocation would show beside a fast driver's call.
-    let mut short = [std::ptr::null_mut(); 8];
+    let mut short = [core::ptr::null_mut(); 8];
     match short.get_mut(..wait_list.len()) {
         Some(list) => {
             list.iter_mut().zip(wait_list).for_each(|(raw, event)| *raw = event.get());

@@ -14,13 +14,13 @@ pub struct Version {
     pub minor: u32,
 }
 
-impl std::fmt::Display for Version {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl core::fmt::Display for Version {
+    fn fmt(&self, out: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         write!(out, "OpenCL {}.{}", self.major, self.minor)
     }
 }
 
-impl std::str::FromStr for Version {
+impl core::str::FromStr for Version {
     type Err = Error;
 
     /// Vendors bend the specified form, so spaces and case are free and anything may follow.
@@ -43,6 +43,7 @@ fn leading_number(text: &str) -> Option<(u32, &str)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::{format, string::ToString};
 
     #[test]
     fn vendors_strings_parse() {

@@ -18,7 +18,7 @@ const WAIT_LIST_CALLS: &[&str] = &["clEnqueueBarrierWithWaitList", "clEnqueueMar
 /// Where `sync/install` has put the C interface.
 static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
     let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sync-prefix");
-    succeed(Command::new(repository("sync/install")).arg(&prefix).arg(&*BUILT));
+    succeed(Command::new(repository("sync/install")).arg(&prefix).env("CARGO", env!("CARGO")));
     prefix
 });
 
@@ -30,10 +30,7 @@ fn pkg_config(options: &[&str]) -> String {
 
 /// Builds a program with the flags that pkg-config gives.
 fn linked(source: &str, name: &str, statically: bool) -> PathBuf {
-    let mut flags = pkg_config(&["--cflags", "--libs", "--static"]);
-    if statically {
-        flags = flags.replace("-lclweave_sync", "-l:libclweave_sync.a");
-    }
+    let mut flags = pkg_config(&["--cflags", "--libs", "--static"][..2 + usize::from(statically)]);
     flags += &format!(" -Wl,-rpath,{} -lOpenCL", PREFIX.join("lib").display());
     compile(source, name, &flags.split_whitespace().collect::<Vec<_>>())
 }
