@@ -1,7 +1,9 @@
 //! Where installed code lies: the folders of systems, package managers and environments.
 
 use crate::trace::{Frame, ModuleEntry, components, file_name};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 /// The beginnings of installed files' paths. `/opt` and `/usr/local` also hold people's own trees.
 const SYSTEM: &[&str] = &[
@@ -104,6 +106,8 @@ pub(super) fn in_python_library(path: &str) -> Option<(&str, &str)> {
 pub(super) struct Folders {
     /// The prefixes of conda's and Python's environments.
     environments: BTreeSet<String>,
+    /// What `pip install --target` put there.
+    packages: BTreeSet<String>,
 }
 
 impl Folders {
@@ -113,7 +117,30 @@ impl Folders {
         let pythons = paths.into_iter().filter_map(|path| {
             in_python_library(&plain(path)).map(|(prefix, _)| prefix.to_owned())
         });
-        Self { environments: recorded.chain(pythons).collect() }
+        let packages = modules.values().flat_map(|entry| &entry.packages).cloned().collect();
+        Self { environments: recorded.chain(pythons).collect(), packages }
+    }
+
+    /// The frame as it would be if its Python package lay in a folder called `site-packages`.
+    pub fn as_usually_installed<'a>(&self, frame: &'a Frame) -> Cow<'a, Frame> {
+        let moved = |path: &Option<Arc<str>>| {
+            let path = path.as_deref()?;
+            let holds = |package: &&String| {
+                path.strip_prefix(*package)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
+            };
+            let package = self.packages.iter().find(holds)?;
+            let (folder, within) = path.split_at(package.len() - file_name(package).len());
+            Some(Arc::from(format!("{folder}site-packages/{within}")))
+        };
+        match (moved(&frame.file), moved(&frame.module)) {
+            (None, None) => Cow::Borrowed(frame),
+            (file, module) => Cow::Owned(Frame {
+                file: file.or(frame.file.clone()),
+                module: module.or(frame.module.clone()),
+                ..frame.clone()
+            }),
+        }
     }
 
     /// Whether a [plain] path is that of an installed file.

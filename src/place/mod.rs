@@ -71,8 +71,8 @@ pub fn sites(
     corrections: &Corrections,
 ) -> Vec<Site> {
     let frames = stacks.distinct_frames();
-    let names = Names::new(frames);
     let judge = Judge { folders: folders::Folders::new(frames, modules), modules, corrections };
+    let names = Names::new(frames, &judge.folders);
     let nodes = tree::nodes(&stacks, &names, &judge);
     let places = Arc::new(Places { stacks, names, nodes });
     let used = Vec::from_iter(used);

@@ -1,5 +1,6 @@
 //! What each frame is called among all those of its trace.
 
+use super::folders::Folders;
 use super::function::readable;
 use crate::trace::{Frame, components, is_relative};
 use indexmap::IndexSet;
@@ -62,7 +63,7 @@ fn shortest_ends<'a>(paths: impl Iterator<Item = &'a str>) -> FxHashMap<&'a str,
 }
 
 impl Names {
-    pub fn new(frames: &[Frame]) -> Self {
+    pub fn new(frames: &[Frame], folders: &Folders) -> Self {
         let files = shortest_ends(frames.iter().filter_map(|frame| Some(frame.source_line()?.0)));
         let modules = shortest_ends(frames.iter().filter_map(|frame| frame.module.as_deref()));
         let module_of = |frame: &Frame| Some(&modules[frame.module.as_deref()?]);
@@ -72,7 +73,10 @@ impl Names {
         let functions = Vec::from_iter(frames.iter().map(|frame| {
             let file = frame.file.as_deref().filter(|_| frame.module.is_none());
             let name = known.entry((frame.function.as_deref(), file));
-            name.or_insert_with(|| readable(frame).map(Arc::<str>::from)).clone()
+            name.or_insert_with(|| {
+                readable(&folders.as_usually_installed(frame)).map(Arc::<str>::from)
+            })
+            .clone()
         }));
         let in_function = |index: usize| {
             let frame = &frames[index];

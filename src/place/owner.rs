@@ -70,6 +70,24 @@ const RUNTIME_SOURCES: &[&str] = &[
     "<__array_function__ ",
 ];
 
+/// What runs people's tests and cells, and our own package.
+const RUNTIME_PACKAGES: &[&str] = &[
+    "-packages/clweave/",
+    "-packages/pytest_clweave/",
+    "-packages/_pytest/",
+    "-packages/pluggy/",
+    "-packages/ipython/",
+    "-packages/ipykernel/",
+];
+/// The file and the function that run a test, a session of tests or a cell.
+const RUNNERS: &[(&str, &str)] = &[
+    ("/_pytest/runner.py", "from_call"),
+    ("/_pytest/config/__init__.py", "main"),
+    ("/xdist/remote.py", "pytest_runtestloop"),
+    ("/IPython/core/interactiveshell.py", "run_code"),
+    ("/clweave/_magic.py", "run_cell"),
+];
+
 /// Each starts `main` or a thread.
 const STARTERS: &[&str] = &[
     "_start",
@@ -111,6 +129,15 @@ pub(super) fn is_starter(function: &str) -> bool {
     STARTERS.contains(&function)
 }
 
+/// The same for a frame of Python's.
+pub(super) fn is_runner(frame: &Frame) -> bool {
+    let (file, function) = (frame.file.as_deref(), frame.function.as_deref());
+    let name = function.and_then(|it| it.rsplit('.').next());
+    RUNNERS
+        .iter()
+        .any(|runner| name == Some(runner.1) && file.is_some_and(|it| it.ends_with(runner.0)))
+}
+
 /// Judges the frames of one trace.
 pub(super) struct Judge<'a> {
     pub folders: Folders,
@@ -121,8 +148,10 @@ pub(super) struct Judge<'a> {
 impl Judge<'_> {
     /// `function` is the frame's [readable](super::function::readable) name.
     pub fn owner(&self, frame: &Frame, function: &str) -> Owner {
-        let file = frame.file.as_deref().map(plain).unwrap_or_default();
-        let module = frame.module.as_deref().map(plain).unwrap_or_default();
+        let paths = |frame: &Frame| {
+            [&frame.file, &frame.module].map(|path| path.as_deref().map(plain).unwrap_or_default())
+        };
+        let [file, module] = paths(&self.folders.as_usually_installed(frame));
         let usual = match frame.language {
             Language::Python => self.python(&file, function),
             _ => self.native(frame, function, &file, &module),
@@ -134,6 +163,7 @@ impl Judge<'_> {
             _ if file.is_empty() => usual <= Owner::Binding,
             _ => usual <= Owner::Binding || self.folders.hold(&file),
         };
+        let [file, module] = paths(frame);
         let whole = [function, &file, &module];
         let own = if is_foreign { &whole[..2] } else { &whole[..] };
         match self.corrections.is_mine(own, &whole) {
@@ -152,7 +182,7 @@ impl Judge<'_> {
             && (function.starts_with("__create_fn__.") || function == "__init__");
         // Such as `bin/pytest`.
         let is_command = self.folders.hold(file) && !file_name(file).contains('.');
-        if is_standard || is_dataclass || begins(RUNTIME_SOURCES) {
+        if is_standard || is_dataclass || begins(RUNTIME_SOURCES) || holds(RUNTIME_PACKAGES) {
             Owner::Runtime
         } else if holds(BINDING_FILES) || begins(BINDING_SOURCES) {
             Owner::Binding

@@ -2,7 +2,7 @@
 
 use super::function::is_public;
 use super::names::Names;
-use super::owner::{Judge, Owner, is_starter};
+use super::owner::{Judge, Owner, is_runner, is_starter};
 use crate::trace::{Language, StackId, Stacks};
 use rustc_hash::FxHashMap;
 
@@ -44,7 +44,10 @@ pub(super) fn nodes(stacks: &Stacks, names: &Names, judge: &Judge) -> Vec<Node> 
     let (mut nodes, mut chains) = (Vec::<Node>::new(), FxHashMap::default());
     for (stack, index, caller) in stacks.nodes() {
         let frame = &frames[index];
-        let outer = caller.index().map(|at| nodes[at]).filter(|_| !is_starter(function(index)));
+        let outer = caller
+            .index()
+            .map(|at| nodes[at])
+            .filter(|_| !is_starter(function(index)) && !is_runner(frame));
         let is_inlined = |host: &Node| {
             let host = &frames[host.frame as usize];
             host.module.is_some() && (host.offset, &host.module) == (frame.offset, &frame.module)

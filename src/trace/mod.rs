@@ -18,6 +18,7 @@ mod manifest;
 mod module;
 mod notes;
 mod overhead;
+mod packages;
 mod packed;
 mod packer;
 mod parts;

@@ -31,6 +31,9 @@ pub struct ModuleEntry {
     /// The prefixes of the conda and Python environments in which it and those sources lay.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub environments: BTreeSet<String>,
+    /// The Python packages outside `site-packages` in which they lay.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub packages: BTreeSet<String>,
 }
 
 impl ModuleEntry {
@@ -40,6 +43,16 @@ impl ModuleEntry {
             |it: &&Path| ["conda-meta", "pyvenv.cfg"].iter().any(|mark| it.join(mark).exists());
         let prefix = file.ancestors().filter(|it| it.is_absolute()).find(is_prefix);
         self.environments.extend(prefix.map(|it| it.to_string_lossy().into()));
+    }
+
+    /// The same for the package around a Python file or extension.
+    pub fn note_package(&mut self, file: &str) {
+        let is_known = ["-packages/", "/lib/python3"].iter().any(|folder| file.contains(folder))
+            || self.packages.iter().any(|package| Path::new(file).starts_with(package));
+        if !is_known {
+            let package = super::packages::installed_package(file.as_ref());
+            self.packages.extend(package.map(|it| it.to_string_lossy().into()));
+        }
     }
 }
 

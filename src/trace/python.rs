@@ -125,7 +125,9 @@ impl Manifest {
         }
         for (file, last_line) in last_lines {
             let state = SourceState::of_script(file, last_line, began);
-            self.modules.entry(String::new()).or_default().sources.insert(file.into(), state);
+            let scripts = self.modules.entry(String::new()).or_default();
+            scripts.sources.insert(file.into(), state);
+            scripts.note_package(file);
         }
     }
 }

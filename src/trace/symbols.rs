@@ -55,6 +55,7 @@ impl Symbols {
         for (module, names) in self.modules {
             let entry = entries.entry(module.name()).or_default();
             entry.note_environment(&module.path);
+            entry.note_package(&module.name());
             match names {
                 Ok(names) => {
                     entry.rust = names.rust;
