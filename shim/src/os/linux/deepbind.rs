@@ -116,7 +116,9 @@ pub(super) struct Reference<'a> {
     pub slot: usize,
     pub name: &'a CStr,
     /// Whether the module has no definition of its own.
-    is_import: bool,
+    pub is_import: bool,
+    /// Whether it is in the module's table of addresses, and not a variable that starts with one.
+    pub is_constant: bool,
 }
 
 /// The public start of glibc's record of a loaded module. The dynamic linker has already used
@@ -138,6 +140,22 @@ impl LinkMap {
             libc::dlinfo(handle, libc::RTLD_DI_LINKMAP, (&raw mut map).cast());
             map.as_ref()
         }
+    }
+
+    /// None for a module whose tables the dynamic linker could not write to, such as the kernel's.
+    pub fn described_by(module: &libc::dl_phdr_info) -> Option<Self> {
+        // SAFETY: glibc gives the module's program headers.
+        let headers =
+            unsafe { std::slice::from_raw_parts(module.dlpi_phdr, module.dlpi_phnum.into()) };
+        let dynamic = headers
+            .iter()
+            .find(|it| it.p_type == libc::PT_DYNAMIC && it.p_flags & libc::PF_W != 0)?;
+        let bias = module.dlpi_addr as usize;
+        Some(Self {
+            bias,
+            name: module.dlpi_name,
+            dynamic: bias.wrapping_add(dynamic.p_vaddr as usize) as _,
+        })
     }
 
     fn values(&self, wanted: elf::DynamicTag) -> impl Iterator<Item = usize> {
@@ -173,7 +191,14 @@ impl LinkMap {
             let slot = self.bias.wrapping_add(relocation.r_offset.get(NativeEndian) as usize);
             let name = self.text(symbol.st_name.get(NativeEndian) as usize);
             let is_import = symbol.st_shndx.get(NativeEndian) == elf::SHN_UNDEF;
-            Some(Reference { slot, name, is_import })
+            let is_constant = matches!(
+                relocation.r_type(NativeEndian, false),
+                elf::R_X86_64_JUMP_SLOT
+                    | elf::R_X86_64_GLOB_DAT
+                    | elf::R_AARCH64_JUMP_SLOT
+                    | elf::R_AARCH64_GLOB_DAT
+            );
+            Some(Reference { slot, name, is_import, is_constant })
         })
     }
 }

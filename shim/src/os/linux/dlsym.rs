@@ -2,7 +2,7 @@
 
 use super::exports::without_us;
 use super::modules::{Opened, module_of};
-use super::{deepbind, layers, tables};
+use super::{attach, deepbind, layers, tables};
 use crate::os::is_ours;
 use crate::route::{Route, bind};
 use crate::wire::{self, Function};
@@ -101,6 +101,7 @@ impl Decision {
 }
 
 unsafe extern "C" fn decide(handle: *mut c_void, name: *const c_char, caller: usize) -> Decision {
+    attach::redirect_new_modules();
     deepbind::before_dlsym(handle);
     // SAFETY: `dlsym` takes a C string.
     let name = unsafe { CStr::from_ptr(name) }.to_bytes();
@@ -144,7 +145,7 @@ fn answer(handle: *mut c_void, function: Function, caller: usize) -> Option<usiz
 }
 
 /// Whether the library behind `handle` is a driver, so that it is a loader that asks.
-fn is_driver(handle: *mut c_void) -> bool {
+pub(super) fn is_driver(handle: *mut c_void) -> bool {
     let entry = find(handle, Function::clGetExtensionFunctionAddress);
     let named_as_loader =
         || module_of(entry).is_some_and(|module| wire::is_loader(&module.path.to_string_lossy()));

@@ -1,6 +1,7 @@
 //! The door of linked programs and plug-ins: the preloaded shim exports the loader's names.
 //! They carry no version, since only unversioned exports interpose versioned ones.
 
+use super::attach::is_attached;
 use super::dlsym::find;
 use super::modules::{Opened, module_of};
 use crate::route::{Binding, Route};
@@ -29,7 +30,9 @@ wire::api!(exports);
 /// What the dynamic linker would have given `caller` for a name, had the shim not been there:
 /// the next global definition, else one among the caller's own dependencies.
 pub(super) fn without_us(caller: Option<&Opened>, function: Function) -> usize {
-    match (find(libc::RTLD_NEXT, function), caller) {
+    // A shim that was opened late has the global definitions before it.
+    let others = if is_attached() { libc::RTLD_DEFAULT } else { libc::RTLD_NEXT };
+    match (find(others, function), caller) {
         (0, Some(caller)) => find(caller.0, function),
         (global, _) => global,
     }

@@ -1,5 +1,6 @@
 //! Linux, with glibc.
 
+mod attach;
 mod deepbind;
 mod dlsym;
 mod drivers;

@@ -65,15 +65,25 @@ pub fn symbol(within: Option<&Module>, name: &CStr) -> Option<usize> {
 
 /// Where each module is loaded.
 pub(super) fn loaded_biases() -> Vec<usize> {
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> i32 {
-        // SAFETY: glibc passes a valid description, and our own list back.
-        unsafe { (*all.cast::<Vec<usize>>()).push((*info).dlpi_addr as usize) };
+    let mut all = Vec::new();
+    each_module(|module| all.push(module.dlpi_addr as usize));
+    all
+}
+
+/// Visits the modules in the order of their loading. Meanwhile none is added or removed, and no
+/// other thread visits them.
+pub(super) fn each_module<Visit: FnMut(&libc::dl_phdr_info)>(mut visit: Visit) {
+    unsafe extern "C" fn one<Visit: FnMut(&libc::dl_phdr_info)>(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> i32 {
+        // SAFETY: glibc passes a valid description, and our own closure back.
+        unsafe { (*visit.cast::<Visit>())(&*info) };
         0
     }
-    let mut all = Vec::<usize>::new();
-    // SAFETY: `visit` takes the list for what it is.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut all).cast()) };
-    all
+    // SAFETY: `one` takes the closure for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(one::<Visit>), (&raw mut visit).cast()) };
 }
 
 unsafe fn describe(info: &libc::dl_phdr_info, address: usize) -> Option<Module> {

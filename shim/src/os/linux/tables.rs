@@ -6,6 +6,7 @@ use super::modules::module_of;
 use super::system::overwrite;
 use crate::driver::Platform;
 use crate::layer::SLOTS;
+use crate::os::Module;
 use crate::route::{Route, bind};
 use crate::wire::{self, Function, Function::*, Notice};
 use crate::{process, thread};
@@ -33,7 +34,8 @@ pub(super) unsafe fn platform_lister(entry: usize) -> Option<ListPlatforms> {
 /// # Safety
 /// `entry` is a driver's `clGetExtensionFunctionAddress`.
 pub(super) unsafe fn driver_found(caller: usize, entry: usize) -> Option<usize> {
-    if is_seen_otherwise(caller) {
+    // A shim that was opened late is no layer, and has missed the earlier look-ups.
+    if !super::attach::is_attached() && is_seen_otherwise(caller) {
         return None;
     }
     // SAFETY: promised by the caller.
@@ -72,13 +74,16 @@ pub(super) fn is_the_loaders(function: Function) -> bool {
 /// A shared loader is reached through the other doors, and one that reads `OPENCL_LAYERS` is a door.
 fn is_seen_otherwise(loader: usize) -> bool {
     let Some(module) = module_of(loader) else { return true };
-    let wanted = b"OPENCL_LAYERS";
+    wire::is_loader(&module.path.to_string_lossy()) || may_mention(&module, b"OPENCL_LAYERS")
+}
+
+/// Whether a module's file holds these bytes, or cannot be read.
+pub(super) fn may_mention(module: &Module, wanted: &[u8]) -> bool {
     // SAFETY: both lengths are their slices'.
-    let has_layers = |file: memmap2::Mmap| unsafe {
+    module.file().is_none_or(|file| unsafe {
         !libc::memmem(file.as_ptr().cast(), file.len(), wanted.as_ptr().cast(), wanted.len())
             .is_null()
-    };
-    wire::is_loader(&module.path.to_string_lossy()) || module.file().is_none_or(has_layers)
+    })
 }
 
 /// # Safety
