@@ -6,6 +6,7 @@ mod pipeline;
 
 use super::Cli;
 use super::record::say;
+use crate::model::Model;
 use crate::record::{Error, Options, record};
 use anyhow::{Result, bail, ensure};
 use clap::Parser;
@@ -38,11 +39,21 @@ pub fn run(Arguments { pipeline }: Arguments) -> Result<ExitCode> {
     say(&format!("what `clweave report {trace}` says of it:"));
     super::run(Cli::parse_from(["clweave", "report", &trace]))?;
     super::run(Cli::parse_from(["clweave", "view", "--no-open", &trace]))?;
+    if !has_lines(&Model::open(&recorded.path)?) {
+        say(
+            "this clweave is stripped, so the places in its demo are offsets. Python scripts, and \
+             programs that are built with -g, get their source lines",
+        );
+    }
     say(&match pipeline.mended {
         true => format!("next: `clweave diff {TRACE}.old {trace}`, or `clweave record -- PROGRAM`"),
         false => "next: open it in a browser, then try `clweave demo --mended`".into(),
     });
     Ok(ExitCode::SUCCESS)
+}
+
+fn has_lines(model: &Model) -> bool {
+    model.sites.iter().any(|site| site.user_frame().is_some_and(|it| it.source_line().is_some()))
 }
 
 pub fn pipeline(Arguments { pipeline }: Arguments) -> Result<ExitCode> {

@@ -18,7 +18,9 @@ export function writePermalink(app) {
     scroll: app.scrollPx ? `${app.scrollPx}` : "",
   };
   const given = Object.entries(fields).filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(given)}`);
+  // A page that is inline in a notebook has no address of its own.
+  if (location.protocol !== "about:")
+    history.replaceState(null, "", `#${new URLSearchParams(given)}`);
 }
 
 /** Restores whatever the address says and makes sense. @param {App} app */
