@@ -157,16 +157,18 @@ fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> A
             changes.lengths.push((last, scope.length(last) + more));
             changes.sooner.extend(run[1..].iter().map(|&id| (id, most_gap)));
         }
-        scope.saving(&changes)
+        changes
     };
     let layout = runs.iter().map(|run| layout(model, run)).max().unwrap_or(Layout::Apart);
     let has_rows =
         layout == Layout::Strided && model.facts.discrete.contains_key(&scope.device(all[0]));
-    let most = merged(OVERHEAD, f64::INFINITY, 0);
+    let most = scope.saving(&merged(OVERHEAD, f64::INFINITY, 0));
     let likely = |calling| merged(calling, COPY_RATE, if has_rows { ROW } else { 0 });
-    let expected = likely(LATENCY);
+    let changes = likely(LATENCY);
+    let expected = scope.saving(&changes);
     // Through a library, nothing shows whether that time is the library's code or the user's.
-    let hoped = if model.sites[site].via().is_some() { likely(OVERHEAD) } else { expected };
+    let hoped =
+        if model.sites[site].via().is_some() { scope.saving(&likely(OVERHEAD)) } else { expected };
     // Scattered bytes need a kernel or a copy of the gaps as well.
     let is_known = layout <= Layout::Strided && hoped - expected <= scope.steady / 10;
     let guess = expected.midpoint(hoped);
@@ -187,6 +189,7 @@ fn advice(scope: &Scope, site: SiteId, kind: Kind, runs: &[Vec<CommandId>]) -> A
         evidence: Evidence::SmallTransfers(transfers),
         part: Some(Category::Driver),
         sites: vec![site],
+        changes: Some(changes),
         gain: if is_known {
             scope.gain(most, Some(guess))
         } else {

@@ -45,6 +45,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             part: None,
             sites: vec![backlog.commands, line.site],
             gain: scope.gain(line.blocked, Some(line.blocked - each * line.waits.len() as Ns)),
+            changes: None,
         })
     });
     advice.collect()

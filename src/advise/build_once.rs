@@ -113,6 +113,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             part: Some(Category::Build),
             sites: [site].into_iter().chain(rebuilds.new_context).collect(),
             gain,
+            changes: Some(changes),
             evidence: Evidence::Rebuilds(rebuilds),
         }
     }))

@@ -56,7 +56,7 @@ pub fn shorter_commands(
         let most = saving.max(side_costs).max(time_on(|device| device.cpu));
         let gain = Gain { rank: saving, ..scope.gain(most, None) };
         let (part, sites) = (Some(cost.cause.category()), vec![cost.site]);
-        Some(Advice { cure, evidence: evidence(cost), part, sites, gain })
+        Some(Advice { cure, evidence: evidence(cost), part, sites, gain, changes: None })
     });
     advice.collect()
 }

@@ -65,6 +65,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         part: Some(Category::Driver),
         sites: vec![chief.site],
         gain: Gain { rank: starting, ..scope.gain(most, None) },
+        changes: None,
     };
     Vec::from_iter((count > 1 && starting >= scope.least).then_some(advice))
 }

@@ -67,6 +67,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             evidence: Evidence::WriteMaps(WriteMaps { site, bytes, length, sampled }),
             part: Some(Category::Transfer),
             sites: vec![site],
+            changes: Some(super::lines::free(&maps)),
             gain: match sampled {
                 true => scope.gain(saving, Some(saving)),
                 false => scope.doubtful_gain(saving, saving),

@@ -34,6 +34,8 @@ pub struct Underused {
     pub most: Ns,
     /// What it saves if they get faster as they use more.
     pub in_proportion: Ns,
+    /// That change.
+    pub changes: Changes,
     /// How many there are, and how long they ran.
     pub launches: (usize, Ns),
 }
@@ -70,16 +72,15 @@ pub fn underused(scope: &Scope, used: fn(&Shape, &Device) -> Option<f64>) -> Vec
     let sets = sets.into_iter().filter_map(|launches| {
         let running = Some(scope.running(&ids(&launches))).filter(|&it| it >= scope.least)?;
         let &(chief, used) = launches.iter().max_by_key(|it| scope.length(it.0))?;
-        let saving = |keep: f64| {
+        let shortened = |keep: f64| {
             let length =
                 |&(id, used): &(_, f64)| (id, (scope.length(id) as f64 * used * keep) as Ns);
-            scope.saving(&Changes {
-                lengths: launches.iter().map(length).collect(),
-                ..Changes::default()
-            })
+            Changes { lengths: launches.iter().map(length).collect(), ..Changes::default() }
         };
+        let changes = shortened(1.0);
+        let (most, in_proportion) = (scope.saving(&shortened(0.0)), scope.saving(&changes));
         let (shape, launches) = (shape(scope, chief)?, (launches.len(), running));
-        Some(Underused { shape, used, most: saving(0.0), in_proportion: saving(1.0), launches })
+        Some(Underused { shape, used, most, in_proportion, changes, launches })
     });
     sets.collect()
 }

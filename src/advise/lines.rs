@@ -41,6 +41,12 @@ pub fn next_of_thread(model: &Model, id: CommandId) -> Option<CommandId> {
     later.find(|&next| model.call_of(next).thread == model.call_of(id).thread)
 }
 
+/// The change by which some commands take no time, and cost the driver none.
+pub fn free(commands: &[CommandId]) -> Changes {
+    let nothing = Vec::from_iter(commands.iter().map(|&id| (id, 0)));
+    Changes { lengths: nothing.clone(), latencies: nothing, ..Changes::default() }
+}
+
 impl Scope<'_> {
     /// The span's commands of some sort, by line.
     pub fn by_line(
@@ -84,10 +90,9 @@ impl Scope<'_> {
         }
     }
 
-    /// What it would save if some commands took no time, and cost the driver none.
+    /// What it would save if some commands were [`free`].
     pub fn saving_if_free(&self, commands: &[CommandId]) -> Ns {
-        let nothing = Vec::from_iter(commands.iter().map(|&id| (id, 0)));
-        self.saving(&Changes { lengths: nothing.clone(), latencies: nothing, ..Changes::default() })
+        self.saving(&free(commands))
     }
 
     /// The gain of a change whose worth the trace cannot tell, or that may not be possible.

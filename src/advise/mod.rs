@@ -44,7 +44,7 @@ pub use stalls::{Line, Maker, Pile, Stall};
 pub use upload_once::SameUploads;
 
 use crate::analysis::both;
-use crate::explain::{Category, Chief, Cost, Explain, SteadyWork, WaitLine};
+use crate::explain::{Category, Changes, Chief, Cost, Explain, SteadyWork, WaitLine};
 use crate::model::{Model, Ns, SiteId};
 use crate::place::MadeBy;
 use scope::Scope;
@@ -85,6 +85,8 @@ pub struct Advice {
     pub sites: Vec<SiteId>,
     /// What it is worth.
     pub gain: Gain,
+    /// The change that the replay priced, if there is one.
+    pub changes: Option<Changes>,
 }
 
 /// What a rule found.

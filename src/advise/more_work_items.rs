@@ -29,6 +29,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         evidence: Evidence::FewItems(it.shape),
         part: Some(Category::Kernel),
         sites: vec![it.shape.site],
+        changes: Some(it.changes),
         gain: scope.doubtful_gain(it.most, it.in_proportion),
     }))
 }

@@ -103,11 +103,12 @@ fn advice(scope: &Scope, pageable: &[CommandId], pinned: Option<f64>) -> Option<
     };
     let pinned = pinned.filter(|_| slow.iter().all(is_plain));
     // The driver's own copy also lies before a write's start, and after a read's end.
-    let saving = scope.saving(&Changes {
+    let changes = Changes {
         lengths: slow.iter().map(|&id| (id, pinned_length(id).min(scope.length(id)))).collect(),
         latencies: slow.iter().map(|&id| (id, LATENCY)).collect(),
         ..Changes::default()
-    });
+    };
+    let saving = scope.saving(&changes);
     let mut gain = scope.gain(scope.saving_if_free(&slow), pinned.map(|_| saving));
     gain.rank = saving;
     let lines = Vec::from_iter(lines.into_iter().map(|(line, _)| line));
@@ -116,6 +117,7 @@ fn advice(scope: &Scope, pageable: &[CommandId], pinned: Option<f64>) -> Option<
         part: Some(Category::Transfer),
         sites: lines.iter().map(|&(_, site)| site).collect(),
         gain,
+        changes: Some(changes),
         evidence: Evidence::Pageable(Pageable { lines, rate: scope.rate(&slow), pinned }),
     })
 }

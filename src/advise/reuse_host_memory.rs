@@ -57,16 +57,15 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             let next = next_of_thread(model, id)?;
             Some((next, time_for(model.commands[id].bytes, FREEING_RATE)))
         };
-        let saving = |length: &dyn Fn(CommandId) -> (CommandId, Ns), latency: Ns| {
-            scope.saving(&Changes {
-                lengths: reads.iter().map(|&id| length(id)).collect(),
-                latencies: reads.iter().map(|&id| (id, latency)).collect(),
-                sooner: reads.iter().filter_map(freeing).collect(),
-                ..Changes::default()
-            })
+        let with = |length: &dyn Fn(CommandId) -> (CommandId, Ns), latency: Ns| Changes {
+            lengths: reads.iter().map(|&id| length(id)).collect(),
+            latencies: reads.iter().map(|&id| (id, latency)).collect(),
+            sooner: reads.iter().filter_map(freeing).collect(),
+            ..Changes::default()
         };
         // A driver that copies through a buffer of its own ends that after the command.
-        let (most, expected) = (saving(&|id| (id, 0), 0), saving(&warm, 10 * LATENCY));
+        let changes = with(&warm, 10 * LATENCY);
+        let (most, expected) = (scope.saving(&with(&|id| (id, 0), 0)), scope.saving(&changes));
         let discrete = model.facts.discrete.contains_key(&scope.device(reads[0]));
         let (count, rate) = (reads.len(), scope.rate(&reads));
         Advice {
@@ -75,6 +74,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             part: Some(Category::Transfer),
             sites: vec![site],
             gain: scope.gain(most, Some(expected)),
+            changes: Some(changes),
         }
     }))
 }

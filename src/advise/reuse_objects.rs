@@ -165,7 +165,8 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
 fn advice(scope: &Scope, lines: Vec<(Remade, Vec<&Lifetime>)>) -> Advice {
     let lifetimes = lines.iter().flat_map(|(_, lifetimes)| lifetimes);
     let released = FxHashMap::from_iter(lifetimes.map(|it| (it.created, it.released)));
-    let (most, expected, is_known) = savings(scope, &released);
+    let (most, likely, is_known) = savings(scope, &released);
+    let expected = scope.saving(&likely);
     let lines = Vec::from_iter(lines.into_iter().map(|(remade, _)| remade));
     Advice {
         cure: Cure::ReuseObjects,
@@ -176,12 +177,13 @@ fn advice(scope: &Scope, lines: Vec<(Remade, Vec<&Lifetime>)>) -> Advice {
             false => scope.doubtful_gain(most, most.saturating_add(expected).min(most * 2)),
         },
         evidence: Evidence::Remade(lines),
+        changes: Some(likely),
     }
 }
 
-/// The most that keeping the objects saves, what it should, and whether the trace tells that.
+/// The most that keeping the objects saves, what it should change, and whether the trace tells that.
 /// `released` gives each one's last release by its creation.
-fn savings(scope: &Scope, released: &FxHashMap<CallId, CallId>) -> (Ns, Ns, bool) {
+fn savings(scope: &Scope, released: &FxHashMap<CallId, CallId>) -> (Ns, Changes, bool) {
     let (model, made) = (scope.model, released.keys().copied().collect());
     let mut best = without_objects(scope, &made);
     let (mut likely, mut is_known) = (best.clone(), true);
@@ -207,5 +209,5 @@ fn savings(scope: &Scope, released: &FxHashMap<CallId, CallId>) -> (Ns, Ns, bool
             likely.lengths.extend(warm.map(|warm| (id, warm.min(length))));
         }
     }
-    (with_side_costs(scope, scope.saving(&best)), scope.saving(&likely), is_known)
+    (with_side_costs(scope, scope.saving(&best)), likely, is_known)
 }

@@ -81,6 +81,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
             part: Some(Category::Transfer),
             sites: transfers.iter().map(|it| it.1).collect(),
             gain: scope.overlap_gain(&changes, scope.steady),
+            changes: Some(changes),
             evidence: Evidence::OneQueue(OneQueue { queue, transfers }),
         }
     }))

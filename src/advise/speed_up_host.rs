@@ -37,6 +37,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         sites: cost.sites().collect(),
         gain: scope.gain(cost.time.min(room.max(0)), None),
         evidence: Evidence::Cost(cost),
+        changes: None,
     }))
 }
 

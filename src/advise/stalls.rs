@@ -252,7 +252,8 @@ fn advice(
     let Trial { mut lines, saving } = trial;
     lines.sort_by_key(|line| line.waits[0]);
     let blocked = lines.iter().fold(0, |sum, line| line.blocked.saturating_add(sum));
-    let mut gain = scope.overlap_gain(&without(&lines, Order::ByData), blocked);
+    let changes = without(&lines, Order::ByData);
+    let mut gain = scope.overlap_gain(&changes, blocked);
     // In the replay the first round has nothing to overlap with; in the program it may.
     let rounds = lines.iter().map(|line| line.waits.len()).min().unwrap_or(1).max(2) as Ns;
     gain.most =
@@ -278,7 +279,10 @@ fn advice(
     // What a few of the waits deliver can show that the search for races is not worth making.
     let glance = glance(scope, &lines);
     scope.is_worth_saying(&named(scope, stall.clone(), glance, gain).gain).then_some(())?;
-    Some(named(scope, stall, needs(scope, &lines, needless), gain))
+    Some(Advice {
+        changes: Some(changes),
+        ..named(scope, stall, needs(scope, &lines, needless), gain)
+    })
 }
 
 /// What the host needs of the first few waits of some lines, races aside.
@@ -316,6 +320,7 @@ fn named(scope: &Scope, stall: Stall, needs: Needs, mut gain: Gain) -> Advice {
         sites: stall.lines.iter().map(|line| line.site).collect(),
         gain: Gain { rank: gain.rank / if doubtful { 2 } else { 1 }, ..gain },
         evidence: Evidence::Stall(stall),
+        changes: None,
     }
 }
 

@@ -213,6 +213,7 @@ fn advice(scope: &Scope, site: SiteId, creates: bool, all: &[Series]) -> Advice 
         evidence: Evidence::SameUploads(uploads),
         part: Some(if all[0].writes.is_empty() { Category::Host } else { Category::Transfer }),
         sites: vec![site],
+        changes: Some(changes),
         gain: match all.iter().all(|series| compared(series) > 0) {
             true => scope.gain(most, Some(expected)),
             false => scope.doubtful_gain(most, expected),

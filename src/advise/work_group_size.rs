@@ -26,6 +26,7 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
         evidence: Evidence::NarrowGroups(it.shape),
         part: Some(Category::Kernel),
         sites: vec![it.shape.site],
+        changes: Some(it.changes),
         gain: match it.used <= BOUND_BY_LANES && !it.shape.is_cooperative {
             true => scope.gain(it.most, Some(it.in_proportion)),
             false => scope.doubtful_gain(it.most, it.in_proportion),

@@ -79,6 +79,8 @@ pub struct Report {
     pub(crate) waits: Vec<WaitLine>,
     /// What each of the user's lines cost.
     pub(crate) lines: Vec<super::LineCost>,
+    /// The most device memory that was held.
+    pub(crate) memory: Vec<super::MemoryPeak>,
     /// The table that `--by` asked for.
     pub(crate) breakdown: Option<super::Breakdown>,
     /// What each thread did.
@@ -141,6 +143,7 @@ impl Explain<'_> {
             statistics,
             waits,
             lines: self.line_costs(span),
+            memory: self.memory_peaks(span),
             breakdown: None,
             threads,
             ranges: self.range_statistics(span),

@@ -139,6 +139,8 @@ pub struct Memory {
     pub kind: MemoryKind,
     /// The object that owns the bytes: itself, or the buffer that it was made from.
     pub root: MemoryId,
+    /// The context that it was made in, unless it is an unknown object.
+    pub context: Option<ContextId>,
     /// Where it begins in `root`.
     pub offset: u64,
     /// Its size in bytes; 0 where that is unknown.

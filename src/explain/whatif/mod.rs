@@ -19,7 +19,7 @@ use plan::{LeftOut, Plan};
 use replay::Sharing;
 
 /// What to change in a replay.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Changes {
     /// Factors for the lengths of the commands of some names.
     pub scales: Vec<(NameId, f64)>,

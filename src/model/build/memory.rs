@@ -98,6 +98,7 @@ impl Builder<'_> {
         let id = self.model.memories.push(Memory {
             kind: new.kind,
             root,
+            context: None,
             offset: 0,
             size: new.size,
             flags: new.flags,

@@ -94,8 +94,10 @@ impl Builder<'_> {
                 let device = self.device(process, creation.device);
                 Identity::Queue(self.new_queue(context, device, creation.flags, created))
             }
-            (Object::Memory | Object::Shared, _, Some(new)) => {
-                Identity::Memory(self.new_memory(process, new, handle, created))
+            (Object::Memory | Object::Shared, context, Some(new)) => {
+                let memory = self.new_memory(process, new, handle, created);
+                self.model.memories[memory].context = context;
+                Identity::Memory(memory)
             }
             (Object::Program, ..) => {
                 let Creation { brings_variables, context, linked, .. } = *creation;

@@ -1,6 +1,7 @@
 //! Reports as text. It is styled: print it through `anstream`.
 
 mod breakdown;
+mod memory;
 mod phases;
 mod ranks;
 pub(super) mod sentences;
@@ -68,6 +69,7 @@ impl Results<'_> {
             Self::queues,
             Self::commands,
             Self::lines,
+            Self::memory,
             Self::waits,
             Self::threads,
             Self::ranges,

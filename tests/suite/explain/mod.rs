@@ -6,6 +6,7 @@ mod commands;
 mod figures;
 mod gate;
 mod loops;
+mod memory;
 mod processes;
 mod recording;
 mod verdicts;

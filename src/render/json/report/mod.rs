@@ -2,6 +2,7 @@
 
 mod advice;
 mod breakdown;
+mod memory;
 mod path;
 mod phases;
 mod tables;
@@ -65,6 +66,8 @@ pub struct Report {
     /// With `--by call`: the host's calls, by function.
     #[serde(skip_serializing_if = "Option::is_none")]
     calls: Option<Vec<breakdown::Call>>,
+    /// The most device memory that the program had asked for at once, on each set of devices.
+    memory: Vec<memory::Memory>,
     /// What each thread did.
     threads: Vec<Thread>,
     /// The program's annotated ranges, by name.
@@ -142,6 +145,7 @@ impl Report {
                 }
                 _ => None,
             },
+            memory: report.memory.iter().map(|it| memory::Memory::new(model, it)).collect(),
             threads: model.threads.indices().map(|id| Thread::new(model, report, id)).collect(),
             ranges: report.ranges.iter().map(Ranges::new).collect(),
             devices: model.devices.indices().map(|id| Device::new(results.analysis, id)).collect(),
