@@ -39,14 +39,6 @@ impl Analysis {
         Self { model, graph, clock }
     }
 
-    /// Does what [`new`](Self::new) and [`check`](Self::check) do, on two threads.
-    pub(crate) fn checked(model: Model) -> (Self, crate::check::Checked) {
-        let graph = Graph::new(&model);
-        let (clock, checked) =
-            both(|| Clock::new(&model, &graph), || crate::check::check(&model, &graph));
-        (Self { model, graph, clock }, checked)
-    }
-
     /// Looks for races, hangs, missing flushes, errors and leaks.
     pub fn check(&self) -> crate::check::Checked {
         crate::check::check(&self.model, &self.graph)

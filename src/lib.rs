@@ -65,6 +65,7 @@ pub mod trace;
 // `pub(crate)`, so that the tests, which compile this file as a module, reach them too.
 pub(crate) mod advise;
 pub(crate) mod analysis;
+pub(crate) mod batches;
 pub(crate) mod cli;
 pub(crate) mod diagnostic;
 pub(crate) mod doctor;

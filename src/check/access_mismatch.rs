@@ -10,7 +10,7 @@ use opencl_sys::CL_MEM_READ_ONLY;
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let model = facts.model;
     let mut tally = Tally::new();
-    for mismatch in &model.misuses.mismatches {
+    for mismatch in model.misuses.mismatches.iter().filter(|it| model.owns(facts.call(it.launch))) {
         let created = model.memories[mismatch.memory].created.unwrap_or(mismatch.set);
         tally.add((model.stack_of(created), mismatch.reads), 1, || describe(facts, mismatch));
     }

@@ -21,7 +21,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     overwrites.iter().for_each(|it| *repeats.entry(argument(it)).or_default() += 1);
 
     let mut tally = Tally::new();
-    for of_launch in overwrites.chunk_by(|one, next| one.launch == next.launch) {
+    let launches = overwrites.chunk_by(|one, next| one.launch == next.launch);
+    for of_launch in launches.filter(|it| model.owns(facts.call(it[0].launch))) {
         let worst = of_launch.iter().find(|it| it.differs).unwrap_or(&of_launch[0]);
         let launch = &model.commands[worst.launch];
         let is_likely = worst.differs || repeats[&argument(worst)] > 1;

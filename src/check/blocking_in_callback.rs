@@ -39,6 +39,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         };
         if let Some(callback) = callbacks.around(id)
             && matches!(callback.kind, CallbackKind::EventStatus | CallbackKind::Destructor)
+            && facts.is_due(id, facts.end(id))
         {
             tally.add((model.stack_of(id), call.function), 1, || {
                 describe(facts, id, callback, cure)

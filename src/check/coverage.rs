@@ -1,9 +1,9 @@
 //! What a check could not see. A [`Gap`] keeps it from passing; a limit is only named.
 
 use super::Checked;
-use super::facts::Facts;
+use super::facts::describe;
 use crate::diagnostic::{CheckNote, Diagnostic, Effect, ExitBy, FailedExit};
-use crate::model::{Ending, Model, Process, Timing};
+use crate::model::{ALL_TIME, CommandId, Ending, Model, Process, Timing};
 use crate::trace::crash_name;
 
 /// Why a trace cannot vouch for its run.
@@ -59,12 +59,13 @@ fn unseen_ends(model: &Model) -> impl Iterator<Item = &Process> {
     })
 }
 
-pub fn add(facts: &Facts, checked: &mut Checked) {
-    let model = facts.model;
+/// `unknown_memory` has the first command whose memory is not known, and how many there are.
+pub fn add(model: &Model, unknown_memory: Option<(CommandId, usize)>, checked: &mut Checked) {
     checked.gap = Gap::of(model);
     let gaps = gaps(model).chain(endings(model)).map(Diagnostic::Check);
     let of_rules = checked.diagnostics.iter().cloned();
-    let unknowns = unknowns(facts).into_iter().map(Diagnostic::Check);
+    let unknowns =
+        unknowns(model, unknown_memory).into_iter().chain(left_out(model)).map(Diagnostic::Check);
     checked.diagnostics = gaps.chain(of_rules).chain(unknowns).collect();
     checked.notes = checked.diagnostics.sentences();
 }
@@ -105,19 +106,33 @@ pub(crate) fn failures(model: &Model) -> impl Iterator<Item = FailedExit> {
     })
 }
 
+/// What the window, or the size of a batch, kept from the check.
+fn left_out(model: &Model) -> impl Iterator<Item = CheckNote> {
+    let (part, overflow) = (model.part, model.part.overflow);
+    let (commands, objects) = (overflow.commands, overflow.objects);
+    let notes = [
+        (part.window != ALL_TIME, CheckNote::OnlyWindow { saw_end: part.is_last }),
+        (commands > 0, CheckNote::FarFromWait { commands }),
+        (objects > 0, CheckNote::UsesForgotten { objects }),
+    ];
+    notes.into_iter().filter_map(|(applies, note)| applies.then_some(note))
+}
+
 /// What no trace of this program, recorded this way, could show.
-fn unknowns(facts: &Facts) -> Vec<CheckNote> {
-    let model = facts.model;
+fn unknowns(model: &Model, unknown_memory: Option<(CommandId, usize)>) -> Vec<CheckNote> {
     let mut notes = Vec::new();
-    if model.commands.is_empty() && !model.calls.is_empty() && !model.lost_calls() {
+    if model.commands.is_empty()
+        && model.part.is_last
+        && !model.calls.is_empty()
+        && !model.lost_calls()
+    {
         notes.push(CheckNote::NoCommands);
     }
-    let mut unknown = model.commands.indices().filter(|&id| !model.memory_is_known(id));
-    if let Some(first) = unknown.next() {
+    if let Some((first, count)) = unknown_memory {
         notes.push(CheckNote::UnknownMemory {
-            command: facts.describe(first),
-            place: model.site_of(facts.call(first)).to_string(),
-            others: unknown.count(),
+            command: describe(model, first),
+            place: model.site_of(model.commands[first].call).to_string(),
+            others: count - 1,
         });
     }
     let names = Vec::from_iter(model.unseen.working().map(|it| it.name.clone()));

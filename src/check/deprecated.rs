@@ -38,6 +38,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let mut tally = Tally::new();
     for (id, call) in model.calls.iter_enumerated() {
         if let Some((version, help)) = deprecation(call.function)
+            && model.owns(id)
             && !without_replacements.contains(&model.threads[call.thread].process)
         {
             tally.add((facts.model.stack_of(id), call.function), 1, || {

@@ -35,6 +35,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         if matches!(result(first), Some(0 | NOT_AVAILABLE))
             && !retrying.contains(&model.line_of(first))
             && is_early(last, command)
+            && facts.is_due(first, facts.known_done(command))
             && model.queues[model.commands[command].queue].profiles
             && facts.graph.state(command) != State::Failed
             && !facts.may_follow_unseen(first)

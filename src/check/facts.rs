@@ -1,11 +1,12 @@
 //! What several rules share.
 
 use super::unseen::Outside;
-use super::{Finding, Likelihood};
+use super::{Finding, Key, Likelihood};
 use crate::graph::{Graph, Node};
 use crate::model::{CallId, CommandId, Ending, Kind, Model, Ns, ProcessId, UserEvent};
 use rustc_hash::FxHashMap;
-use std::hash::Hash;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::panic::Location;
 use std::sync::OnceLock;
 
 pub struct Facts<'a> {
@@ -14,12 +15,59 @@ pub struct Facts<'a> {
     known_done: OnceLock<Vec<Ns>>,
     outside: OnceLock<Outside>,
     held_until: OnceLock<Vec<Ns>>,
+    free_at: OnceLock<Vec<Ns>>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(model: &'a Model, graph: &'a Graph) -> Self {
-        let (known_done, outside, held_until) = Default::default();
-        Self { model, graph, known_done, outside, held_until }
+        let (known_done, outside, held_until, free_at) = Default::default();
+        Self { model, graph, known_done, outside, held_until, free_at }
+    }
+
+    /// Whether an instance at a call counts here: the call is in the window, and the moment by
+    /// which the trace has `decided` the instance is in this batch. `Ns::MAX` is the end of the run.
+    #[inline]
+    pub fn is_due(&self, call: CallId, decided: Ns) -> bool {
+        let part = &self.model.part;
+        part.is_in_batch(decided) && part.is_in_window(self.model.calls[call].start)
+    }
+
+    /// The same for one that two commands make, which is decided once both are free to run.
+    pub fn is_pair_due(&self, [one, other]: [CommandId; 2]) -> bool {
+        self.is_due(self.call(one.max(other)), self.free_at(one).max(self.free_at(other)))
+    }
+
+    /// When the host made the last call that a command needs in order to run; `Ns::MAX` if it has not.
+    /// It is only for [`is_due`](Self::is_due), and a trace in one batch never works it out.
+    pub fn free_at(&self, command: CommandId) -> Ns {
+        let (model, graph) = (self.model, self.graph);
+        if model.part.batch == crate::model::ALL_TIME {
+            return 0;
+        }
+        let times = self.free_at.get_or_init(|| {
+            let mut times = vec![0; graph.node_count()];
+            super::hang::unsignalled(self).iter().for_each(|id| times[id.index()] = Ns::MAX);
+            for &node in graph.topological().iter().filter(|&&node| graph.is_on_device(node)) {
+                let before = graph.incoming(node).map(|edge| match graph.node(edge.from) {
+                    Node::Command(_) | Node::Hub(_) => times[edge.from.index()],
+                    Node::UnknownEvent(_) => 0,
+                    host => host.host_time(model).unwrap_or(Ns::MAX),
+                });
+                times[node.index()] = before.fold(times[node.index()], Ns::max);
+            }
+            times
+        });
+        times[command.index()]
+    }
+
+    /// When a call began, or the end of the run for none.
+    pub fn start(&self, call: impl Into<Option<CallId>>) -> Ns {
+        call.into().map_or(Ns::MAX, |call| self.model.calls[call].start)
+    }
+
+    /// When it returned, or else the end of the run.
+    pub fn end(&self, call: CallId) -> Ns {
+        self.model.calls[call].end().unwrap_or(Ns::MAX)
     }
 
     /// The order that may pass through another API.
@@ -64,7 +112,10 @@ impl<'a> Facts<'a> {
                 Node::Command(_) | Node::Hub(_) => Some(times[edge.to.index()]),
                 host => host.host_time(self.model).filter(|_| counts(host)),
             });
-            times[node.index()] = after.min().unwrap_or(Ns::MAX);
+            // The wait for a past command is gone, and its time no longer matters.
+            let past = graph.node(node).command().filter(|&id| self.model.commands[id].is_past);
+            let past = past.map(|id| self.model.call_of(id).start);
+            times[node.index()] = after.chain(past).min().unwrap_or(Ns::MAX);
         }
         times
     }
@@ -81,14 +132,8 @@ impl<'a> Facts<'a> {
         until[command.index()] > time
     }
 
-    /// `write q0#3`, or ``kernel `blur` q1#0``.
     pub fn describe(&self, command: CommandId) -> String {
-        let (name, label) = (self.model.commands[command].name, self.model.label(command));
-        match self.model.commands[command].kind {
-            Kind::Kernel => format!("kernel `{}` {label}", self.model.kernel_name(name)),
-            Kind::Other => format!("{} {label}", self.function(self.call(command))),
-            _ => format!("{} {label}", self.model.name_of(command)),
-        }
+        describe(self.model, command)
     }
 
     pub fn function(&self, call: CallId) -> &'static str {
@@ -127,21 +172,36 @@ impl<'a> Facts<'a> {
     }
 }
 
-/// Gathers repeats into one finding, in the order in which each was first seen.
+/// `write q0#3`, or ``kernel `blur` q1#0``.
+pub fn describe(model: &Model, command: CommandId) -> String {
+    let (name, label) = (model.commands[command].name, model.label(command));
+    match model.commands[command].kind {
+        Kind::Kernel => format!("kernel `{}` {label}", model.kernel_name(name)),
+        Kind::Other => format!("{} {label}", model.call_of(command).function.name()),
+        _ => format!("{} {label}", model.name_of(command)),
+    }
+}
+
+/// Gathers repeats into one finding, in the order in which each was first seen. A key may hold
+/// only the ids that are the same in every batch.
 pub struct Tally<K> {
+    /// Tells its keys from those of other rules.
+    rule: &'static Location<'static>,
     indices: FxHashMap<K, usize>,
     pub findings: Vec<Finding>,
 }
 
 impl<K: Hash + Eq> Tally<K> {
+    #[track_caller]
     pub fn new() -> Self {
-        Self { indices: FxHashMap::default(), findings: Vec::new() }
+        Self { rule: Location::caller(), indices: FxHashMap::default(), findings: Vec::new() }
     }
 
     /// Counts `count` instances; only the first for each key is described.
     pub fn add(&mut self, key: K, count: usize, describe: impl FnOnce() -> Finding) {
-        let index = *self.indices.entry(key).or_insert_with(|| {
-            self.findings.push(describe());
+        let index = *self.indices.entry(key).or_insert_with_key(|key| {
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((self.rule, key));
+            self.findings.push(Finding { key: Key::Repeats(hash), ..describe() });
             self.findings.len() - 1
         });
         self.findings[index].count += count;
@@ -156,7 +216,7 @@ impl<K: Hash + Eq> Tally<K> {
     ) {
         match self.indices.get(&key).map(|&index| &mut self.findings[index]) {
             Some(kept) if likelihood < kept.likelihood => {
-                *kept = Finding { count: kept.count + 1, ..describe() }
+                *kept = Finding { count: kept.count + 1, key: kept.key, ..describe() }
             }
             _ => self.add(key, 1, describe),
         }

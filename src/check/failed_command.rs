@@ -1,7 +1,7 @@
 //! `failed-command`: from the wait that reported an error back to what failed first.
 
 use super::facts::{Facts, Tally};
-use super::{Finding, FindingKind, Severity};
+use super::{Finding, FindingKind, Key, Severity};
 use crate::graph::{EdgeKind, Node, NodeId, State};
 use crate::model::decode::error_name;
 use crate::model::{Call, CallId, CallbackKind, CommandId, Function, Kind, Ns, Timing, WaitId};
@@ -18,6 +18,8 @@ const RETIME: &str = "record with --timing all to learn the status of every comm
 #[derive(Default)]
 struct Effects {
     commands: usize,
+    /// How many of those count in this batch.
+    due: usize,
     /// The first wait that reported it, and the node that this wait named.
     reported: Option<(CallId, NodeId)>,
 }
@@ -27,12 +29,16 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let failures = model.commands.indices().filter(|&id| graph.state(id) == State::Failed);
     let failures: Vec<_> = failures.collect();
     let mut roots = BTreeMap::<NodeId, Effects>::new();
-    for failure in failures.iter().filter_map(|&id| graph.failure(graph.command(id))) {
-        roots.entry(failure.root).or_default().commands += 1;
+    for &id in &failures {
+        let Some(failure) = graph.failure(graph.command(id)) else { continue };
+        let effects = roots.entry(failure.root).or_default();
+        effects.commands += 1;
+        effects.due += usize::from(facts.is_due(facts.call(id), facts.known_done(id)));
     }
 
     let mut tally = Tally::new();
     let mut unexplained = Tally::new();
+    let mut inherited = Tally::new();
     for (id, wait) in model.waits.iter_enumerated() {
         if model.calls[wait.call].result().is_none_or(|code| code == 0) {
             continue;
@@ -47,7 +53,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
                 earlier.last().filter(|&&it| process(facts.call(it)) == process(wait.call));
             failed.extend(latest.map(|&command| graph.command(command)));
         }
-        if failed.is_empty() {
+        if failed.is_empty() && facts.is_due(wait.call, facts.end(wait.call)) {
             unexplained.add(facts.model.stack_of(wait.call), 1, || describe_unexplained(facts, id));
         }
         for (node, failure) in failed.into_iter().filter_map(|it| Some((it, graph.failure(it)?))) {
@@ -56,15 +62,22 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     }
     for (&root, effects) in &roots {
         if let Some(call) = graph.node(root).call(model) {
-            let describe = || describe(facts, root, call, effects);
-            tally.add(facts.model.stack_of(call), effects.commands.max(1), describe);
+            let count = effects.due + usize::from(effects.commands == 0 && model.owns(call));
+            let is_past = graph.node(root).command().is_some_and(|id| model.commands[id].is_past);
+            let tally = if is_past { &mut inherited } else { &mut tally };
+            if count > 0 {
+                tally.add(model.stack_of(call), count, || describe(facts, root, call, effects));
+            }
         }
     }
-    let found: Vec<_> = tally.findings.into_iter().chain(unexplained.findings).collect();
+    let inherited =
+        inherited.findings.into_iter().map(|it| Finding { key: Key::EarlierFailure, ..it });
+    let found = Vec::from_iter(inherited.chain(tally.findings).chain(unexplained.findings));
     if !found.is_empty() {
         return found;
     }
-    Vec::from_iter(unexplained_error(facts).or_else(|| unexplained_callback(facts)))
+    let sign = unexplained_error(facts).or_else(|| unexplained_callback(facts));
+    Vec::from_iter(sign.map(|it| Finding { key: Key::SignOfFailure, ..it }))
 }
 
 /// Whether a call's error points to an earlier command, and not to the call itself.
@@ -85,6 +98,7 @@ fn unexplained_error(facts: &Facts) -> Option<Finding> {
     let id = failed.find(|&id| {
         let call = &model.calls[id];
         model.process_of(id).timing != Timing::All
+            && model.owns(id)
             && call.result().is_some_and(|code| points_back(call, code))
     })?;
     let (call, process) =
@@ -122,7 +136,9 @@ fn unexplained_callback(facts: &Facts) -> Option<Finding> {
         let context =
             callback.registered.filter(|_| callback.kind == CallbackKind::ContextError)?;
         let is_unread = model.process_of(context).timing != Timing::All;
-        (is_unread && !follows_failed_call(callback.start)).then_some((callback, context))
+        let is_due =
+            model.part.is_in_batch(callback.start) && model.part.is_in_window(callback.start);
+        (is_unread && is_due && !follows_failed_call(callback.start)).then_some((callback, context))
     })?;
     let message = "the driver called the context's error callback, so possibly a command failed";
     let mut finding = Finding::new(FindingKind::FailedCommand, message.into(), RETIME);

@@ -147,6 +147,23 @@ pub struct Finding {
     pub(crate) likelihood: Likelihood,
     /// If it stands for several that differ in their callers, each of those.
     pub(crate) parts: Vec<Finding>,
+    /// What it shares with its repeats in other batches.
+    pub(super) key: Key,
+    /// Whether its likelihood waits for the rest of the run.
+    pub(super) is_provisional: bool,
+}
+
+/// How a batch's finding adds to those of earlier batches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    /// With a hash of its rule and of what that tells instances apart by.
+    Repeats(u64),
+    /// Each batch finds it anew, with all its repeats so far.
+    Recounted,
+    /// Failed commands that follow from one of an earlier batch.
+    EarlierFailure,
+    /// All that suggests a failed command. The first counts, if no such command is known.
+    SignOfFailure,
 }
 
 /// What a compiler said of a build that failed. It may quote the source.
@@ -208,7 +225,14 @@ impl Finding {
             logs: Vec::new(),
             likelihood: Likelihood::default(),
             parts: Vec::new(),
+            key: Key::Recounted,
+            is_provisional: false,
         }
+    }
+
+    /// Whether it should describe the repeats of an earlier one.
+    pub(super) fn is_better_than(&self, earlier: &Self) -> bool {
+        (self.is_provisional, self.likelihood) < (earlier.is_provisional, earlier.likelihood)
     }
 
     /// The worst sorts first.
@@ -260,6 +284,10 @@ pub struct Checked {
     pub gap: Option<Gap>,
     /// The `notes` as data.
     pub(crate) diagnostics: Diagnostics,
+    /// How many calls were checked.
+    pub(crate) calls: usize,
+    /// How many commands were.
+    pub(crate) commands: usize,
 }
 
 impl Checked {

@@ -52,6 +52,9 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let (mut hints, mut tally) = (None, Tally::new());
     for ((call, memory), (command, count)) in running {
         let free = frees[&memory];
+        if !facts.is_due(call, free.command.map_or(facts.start(call), |it| facts.free_at(it))) {
+            continue;
+        }
         let is_possible = match free.command {
             Some(_) => facts.may_follow_unseen(call),
             None => (hints.get_or_insert_with(|| Hints::new(facts, |_| false)))

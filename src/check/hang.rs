@@ -151,7 +151,7 @@ fn holds(facts: &Facts) -> Vec<Option<Held>> {
 }
 
 /// The semaphore waits that no command signals.
-fn unsignalled(facts: &Facts) -> FxHashSet<CommandId> {
+pub fn unsignalled(facts: &Facts) -> FxHashSet<CommandId> {
     let signalled = |id| facts.graph.awaited(id).any(|edge| edge.kind == EdgeKind::Semaphore);
     let waits = facts.model.semaphore_uses.iter().filter(|used| !used.signal);
     waits.map(|used| used.command).filter(|&id| !signalled(facts.graph.command(id))).collect()

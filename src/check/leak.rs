@@ -2,14 +2,17 @@
 
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
-use crate::model::{CallId, Model, Object, ProcessId, Unreleased};
+use crate::model::{CallId, Model, Ns, Object, ProcessId, Unreleased};
 use crate::place::MadeBy;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let model = facts.model;
-    let leaks = model.unreleased.iter().filter(|it| facts.exited_whole(it.created));
+    let leaks = model
+        .unreleased
+        .iter()
+        .filter(|it| facts.exited_whole(it.created) && facts.is_due(it.created, Ns::MAX));
     let key = |leaked: &Unreleased| (model.stack_of(leaked.created), leaked.object);
     // A cache fills for new work; a leak goes on while the work repeats.
     let (mut runs, mut quarters) = (None, FxHashMap::<_, u8>::default());

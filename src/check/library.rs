@@ -3,7 +3,7 @@
 
 use super::Finding;
 use super::facts::{Facts, Tally};
-use crate::model::{CallId, CommandId};
+use crate::model::{CallId, CommandId, Model};
 use crate::place::MadeBy;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
@@ -49,19 +49,19 @@ impl Finding {
 }
 
 /// Makes one finding of each such fault.
-pub fn gather(facts: &Facts, findings: Vec<Finding>) -> Vec<Finding> {
+pub fn gather(model: &Model, findings: Vec<Finding>) -> Vec<Finding> {
     let key = |it: &Finding| Some((it.kind, it.severity, it.likelihood, it.inside.clone()?));
     let (mut tally, mut lines) = (Tally::new(), FxHashMap::<_, IndexSet<_>>::default());
     for (index, finding) in findings.into_iter().enumerate() {
         if let Some((key, place)) = key(&finding).zip(finding.places.first()) {
-            lines.entry(key).or_default().insert(facts.model.line_of(place.call));
+            lines.entry(key).or_default().insert(model.line_of(place.call));
         }
         tally.add(key(&finding).ok_or(index), finding.count, || Finding { count: 0, ..finding });
     }
     for finding in &mut tally.findings {
         let lines = key(finding).and_then(|key| lines.remove(&key)).unwrap_or_default();
         let named = lines.iter().skip(1).take(MORE_PLACES);
-        let named = named.map(|&line| format!("also at {}", facts.model.sites[line]));
+        let named = named.map(|&line| format!("also at {}", model.sites[line]));
         finding.notes.extend(named);
         let more = lines.len().checked_sub(1 + MORE_PLACES).filter(|&more| more > 0);
         finding.notes.extend(more.map(|more| format!("and at {more} more")));

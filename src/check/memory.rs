@@ -7,7 +7,7 @@ use crate::model::{Access, CallId, Command, Kind, MemoryId, Model};
 /// `buffer 3`, with the program's own name for it if it has one.
 pub fn object(model: &Model, id: MemoryId) -> String {
     let memory = &model.memories[id];
-    let kind = memory.kind.name();
+    let (kind, id) = (memory.kind.name(), model.number(id));
     match &memory.label {
         Some(label) => format!("{kind} {id} `{label}`"),
         None => format!("{kind} {id}"),

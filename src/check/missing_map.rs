@@ -25,6 +25,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         memory.uses_host_pointer
             && memory.root == id
             && memory.flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY) == 0
+            && !memory.has_lost_uses
             && facts.shows_whole_life(id)
     });
     let mut uses: BTreeMap<_, _> = for_host.map(|(id, _)| (id, Uses::default())).collect();
@@ -74,7 +75,11 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         }));
         left.sort_by_key(|&(access, root)| (access.mode != Mode::Write, root));
         left.dedup_by_key(|it| it.1);
-        if !left.is_empty()
+        // One that is surely written needs no word on the others.
+        let end = |it: &(&Access, MemoryId)| facts.start(model.memories[it.1].released);
+        let written = left.iter().filter(|it| it.0.mode == Mode::Write).map(end).min();
+        let decided = written.or(left.iter().map(end).max());
+        if decided.is_some_and(|time| facts.is_due(command.call, time))
             && last_wild.get(&facts.process(command.call)).is_none_or(|&it| it < command.call)
             && facts.graph.state(launch) != State::Failed
             && model.unseen.working().next().is_none()

@@ -37,6 +37,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         let is_kept = memory.released.is_none()
             && (facts.library(call).is_some() || model.site_of(call).is_in_pyopencl());
         if facts.shows_whole_life(access.memory)
+            && facts.is_due(call, Ns::MAX)
+            && !model.memories[root].has_lost_uses
             && model.unseen.working().next().is_none()
             && !is_staging
             && !is_kept

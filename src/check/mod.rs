@@ -6,6 +6,7 @@ mod access_mismatch;
 mod argument_race;
 mod blocking_in_callback;
 mod callbacks;
+mod checker;
 mod coverage;
 mod crash;
 mod deprecated;
@@ -34,55 +35,30 @@ mod unseen;
 mod use_after_release;
 mod waits;
 
+pub(crate) use checker::Checker;
 pub use coverage::Gap;
 pub(crate) use coverage::{failures, is_dismissal};
 pub(crate) use finding::{BuildLog, Conclusion, LabelledCall, Likelihood};
 pub use finding::{Checked, Finding, FindingKind, Severity};
 pub(crate) use hang::is_blocked;
+pub(crate) use race::Settled;
 pub(crate) use waits::{Needs, Purpose, Races, Reliance, Search};
 
-use crate::analysis::both;
 use crate::graph::Graph;
 use crate::model::{CallId, Model};
 use facts::Facts;
+use finding::Key;
 
 /// Runs every rule.
 pub(crate) fn check(model: &Model, graph: &Graph) -> Checked {
-    let facts = Facts::new(model, graph);
-    let rules = [
-        crash::find,
-        failed_command::find,
-        host_data::find,
-        flush::find,
-        failed_call::find,
-        use_after_release::find,
-        freed_in_use::find,
-        argument_race::find,
-        blocking_in_callback::find,
-        access_mismatch::find,
-        uninitialized_read::find,
-        shared_host_pointer::find,
-        missing_map::find,
-        missing_unmap::find,
-        early_times::find,
-        unfinished::find,
-        leak::find,
-        deprecated::find,
-    ];
-    let others = || Vec::from_iter(rules.into_iter().flat_map(|rule| rule(&facts)));
-    let (others, mut checked) = both(others, || race::find(&facts));
-    checked.findings.extend(others);
-    checked.findings.extend(hang::find(&facts, hang::Program::Ended, |_| true));
-    unseen::doubt_absences(&facts, &mut checked.findings);
-    checked.findings = repeats::fold(model, library::gather(&facts, checked.findings));
-    coverage::add(&facts, &mut checked);
-    checked.sort();
-    checked
+    let mut checker = Checker::default();
+    checker.add(model, graph);
+    checker.finish(model)
 }
 
 /// The hang in which the run ended, if it did: the first that [`check`] gives as an error.
 pub(crate) fn final_hang(model: &Model, graph: &Graph) -> Option<Finding> {
-    let hangs = hang::find(&Facts::new(model, graph), hang::Program::Ended, |_| true);
+    let hangs = hang::find(&Facts::new(model, graph), hang::Program::Ended, |_| model.part.is_last);
     hangs.into_iter().find(|hang| hang.severity == Severity::Error)
 }
 

@@ -60,7 +60,10 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             let writer = writers.filter(|it| facts.call(it.0) > created).max_by_key(|it| it.1)?;
             Some((old, writer))
         });
-        if let Some((old, writer)) = conflict {
+        let end_of = |id: MemoryId| facts.start(model.memories[id].released);
+        if let Some((old, writer)) = conflict
+            && facts.is_due(facts.call(writer.0), end_of(old).min(end_of(new)))
+        {
             let key =
                 [model.memories[old].created, Some(created)].map(|it| Some(model.stack_of(it?)));
             tally.add(key, 1, || describe(facts, [old, new], writer));

@@ -17,7 +17,10 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             _ => continue,
         };
         // A wait that returned early is the driver's fault.
-        if facts.exited_whole(command.call) && facts.known_done(id) == Ns::MAX {
+        if facts.exited_whole(command.call)
+            && facts.known_done(id) == Ns::MAX
+            && facts.is_due(command.call, Ns::MAX)
+        {
             tally.add(facts.model.stack_of(command.call), 1, || {
                 let message = format!("{} {verdict} in flight at exit", facts.describe(id));
                 let help = match facts.library_with_queue(id) {

@@ -93,7 +93,11 @@ fn begins_blank(model: &Model, id: MemoryId) -> bool {
                 | clDeviceMemAllocINTEL
         )
     });
-    is_plain && memory.root == id && memory.size > 0 && memory.flags & !PLAIN_FLAGS == 0
+    is_plain
+        && !memory.has_lost_uses
+        && memory.root == id
+        && memory.size > 0
+        && memory.flags & !PLAIN_FLAGS == 0
 }
 
 /// Commands with unknown memory; writers of unknown objects, which may be views; and enqueues that
@@ -204,6 +208,7 @@ impl<'a> Sweep<'a> {
         let is_users = |call| model.site_of(call).made_by() == MadeBy::User;
         let reaches_host = matches!(command.kind, Kind::Read | Kind::Map);
         !read.is_excused
+            && facts.is_due(command.call, facts.known_done(read.command))
             && !may_be_written
             && !facts.may_follow_unseen(command.call)
             && (reaches_host || is_users(created) || is_users(command.call))

@@ -6,14 +6,16 @@
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind, Severity};
 use crate::model::decode::error_name;
-use crate::model::{CallId, Function, LateUse, Object};
+use crate::model::{CallId, Function, LateUse, Model, Object};
 use crate::wire::{Action, Role};
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let model = facts.model;
     let mut tally = Tally::new();
     let mut counted = None;
-    for late in model.misuses.late_uses.iter().filter(|late| is_after(facts, late)) {
+    for late in
+        model.misuses.late_uses.iter().filter(|late| model.owns(late.call) && is_after(facts, late))
+    {
         // All the uses of one object have one cure.
         let sites = [late.created, late.released].map(|call| model.stack_of(call));
         let key = (sites, late.object, may_be_host_memory(facts, late));
@@ -25,9 +27,19 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
 
 /// Whether a call is reported here, so that its error needs no finding of its own.
 pub fn reports(facts: &Facts, call: CallId) -> bool {
-    let uses = &facts.model.misuses.late_uses;
-    let from = &uses[uses.partition_point(|late| late.call < call)..];
-    from.iter().take_while(|late| late.call == call).any(|late| is_after(facts, late))
+    uses_by(facts.model, call).any(|late| is_after(facts, late))
+}
+
+/// Whether a finding still holds at the end. A later batch may have shown that objects go unseen.
+pub fn stands(model: &Model, finding: &Finding) -> bool {
+    uses_by(model, finding.places[0].call).next().is_some()
+}
+
+fn uses_by(model: &Model, call: CallId) -> impl Iterator<Item = &LateUse> {
+    let uses = &model.misuses.late_uses;
+    uses[uses.partition_point(|late| late.call < call)..]
+        .iter()
+        .take_while(move |it| it.call == call)
 }
 
 /// A free that is enqueued happens later. `freed-in-use` judges the commands that may precede it.

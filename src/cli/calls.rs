@@ -1,10 +1,10 @@
 //! `clweave calls`.
 
-use super::open::{DEFAULT_TRACE, Owners, open_records};
+use super::open::{DEFAULT_TRACE, Input, Selecting};
 use super::record::say;
 use super::target::listed;
 use crate::model::log::{self, Objects, Selection, Wanted};
-use crate::model::{Function, Model, Ns, RecordedCall, ThreadId};
+use crate::model::{Function, Model, RecordedCall, ThreadId};
 use crate::place::Pattern;
 use crate::render::calls::Lines;
 use crate::render::json;
@@ -43,7 +43,7 @@ pub struct Arguments {
     #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
-    owners: Owners,
+    selecting: Selecting,
 }
 
 #[derive(clap::Args)]
@@ -67,12 +67,6 @@ struct Filters {
     /// Calls that returned an error, or did not return
     #[arg(long)]
     failed: bool,
-    /// Leave out the calls that ended before this time from the start of the trace: 1.5s, 20ms or 300us
-    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
-    from: Option<Ns>,
-    /// Leave out those that began after this time
-    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
-    to: Option<Ns>,
 }
 
 /// `14`, `call 14`, or `10..20` with both ends.
@@ -87,13 +81,10 @@ fn ids(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let filters = &arguments.filters;
-    let (from, to) = (filters.from.unwrap_or(Ns::MIN), filters.to.unwrap_or(Ns::MAX));
-    ensure!(from <= to, "--from ({from} ns) must not be later than --to ({to} ns)");
-    super::time::note_if_tiny("--from", filters.from);
-    super::time::note_if_tiny("--to", filters.to);
     let functions = any_of(&filters.function, functions)?;
 
-    let (trace, model) = &open_records(&arguments.trace, &arguments.owners)?;
+    let input = Input::new(&arguments.trace, &arguments.selecting)?;
+    let ((from, to), trace, model) = (input.reading.window, &input.trace, &input.one()?.model);
     let objects = Objects::new(model);
     let threads = any_of(&filters.thread, |text| threads(model, text))?;
     let sites = any_of(&filters.at, |pattern| {

@@ -1,8 +1,9 @@
 //! `clweave check`.
 
 use super::arguments::is_trace;
-use super::open::{DEFAULT_TRACE, Owners, open_checked};
+use super::open::{DEFAULT_TRACE, Input, Selecting, with_spinner};
 use super::record::{Running, record_once, say};
+use crate::batches::Read;
 use crate::check::hide::{Allow, Baseline, Hidden};
 use crate::check::{Checked, Conclusion, FindingKind, Gap};
 use crate::model::Model;
@@ -57,7 +58,7 @@ pub struct Arguments {
     #[command(flatten, next_help_heading = "With a PROGRAM")]
     running: Running,
     #[command(flatten)]
-    owners: Owners,
+    selecting: Selecting,
 }
 
 /// Parses an [`Allow`], and offers the kinds to shells.
@@ -95,6 +96,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         anyhow::bail!("{allow} is both allowed and denied; leave out one of the two");
     }
     // Before the program runs, which may take long.
+    arguments.selecting.times()?;
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     // `--` also just ends the options.
     if matches!(&arguments.program[..], [only] if is_trace(only.as_ref())) {
@@ -118,7 +120,15 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         }
     }
 
-    let (analysis, mut checked) = open_checked(&arguments.trace, &arguments.owners)?;
+    let mut input = Input::new(&arguments.trace, &arguments.selecting)?;
+    input.reading.to_end = true;
+    let (analysis, mut checked) = match input.fold(|| (), |_, _| {})? {
+        Read::One(analysis) => {
+            let checked = with_spinner("checking", || analysis.check());
+            (analysis.into(), checked)
+        }
+        Read::Many { last, checked, .. } => (last, checked),
+    };
     // Its own status goes nowhere else, and what it did not reach was not checked.
     checked.gap = checked.gap.or(program_failed.then_some(Gap::ProgramFailed));
     let hidden = Hidden::take_from(&mut checked, &analysis.model, baseline, &arguments.allow);
@@ -148,8 +158,8 @@ fn print(
     };
     let last = format!(
         "Checked {} and {}: {}{}.",
-        counted(model.call_count(), "call"),
-        counted(model.commands.len(), "command"),
+        counted(checked.calls, "call"),
+        counted(checked.commands, "command"),
         findings::summary(checked),
         findings::count_hidden(hidden),
     );

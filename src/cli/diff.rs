@@ -1,6 +1,6 @@
 //! `clweave diff`.
 
-use super::open::{Owners, open, print_json, print_text, with_spinner};
+use super::open::{Input, Selecting, print_json, print_text, with_spinner};
 use super::record::say;
 use crate::explain::{Diff, Explain, Measure, Outcome, Profile};
 use crate::render::{change, diff, json};
@@ -43,7 +43,7 @@ pub struct Arguments {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    owners: Owners,
+    selecting: Selecting,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -52,7 +52,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 /// Only one trace is in memory at a time.
-fn profiles(paths: &[PathBuf], owners: &Owners) -> Result<Vec<Profile>> {
+fn profiles(paths: &[PathBuf], selecting: &Selecting) -> Result<Vec<Profile>> {
     let mut seen = BTreeSet::new();
     let profile = |path: &PathBuf| {
         ensure!(
@@ -60,7 +60,7 @@ fn profiles(paths: &[PathBuf], owners: &Owners) -> Result<Vec<Profile>> {
             "{} is given twice on one side, which would hide the noise; give each run once",
             path.display()
         );
-        let analysis = open(path, owners)?;
+        let analysis = Input::new(path, selecting)?.one()?;
         let name = path.to_string_lossy();
         Ok(with_spinner("explaining", || Explain::new(&analysis).profile(&name)))
     };
@@ -73,7 +73,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         2 => arguments.pair.split_at(1),
         _ => bail!("give two traces, or several runs a side as --old TRACE... --new TRACE..."),
     };
-    let (old, new) = (profiles(old, &arguments.owners)?, profiles(new, &arguments.owners)?);
+    let (old, new) = (profiles(old, &arguments.selecting)?, profiles(new, &arguments.selecting)?);
     let compared = Diff::new(&old, &new, arguments.fail_over.unwrap_or(0.0));
     let obstacles = compared.obstacles();
     let say_obstacles = || obstacles.iter().for_each(|it| say(&format!("not comparable: {it}")));

@@ -1,10 +1,9 @@
 //! `clweave export`.
 
-use super::open::{DEFAULT_TRACE, Owners, open, open_to_share, with_spinner};
+use super::open::{DEFAULT_TRACE, Input, Selecting, with_spinner};
 use super::record::say;
 use crate::Analysis;
 use crate::explain::Explain;
-use crate::model::Ns;
 use crate::render::Destination;
 use crate::render::export::{self, Subgraph};
 use crate::render::words::{ThreadIds, counted, number};
@@ -39,24 +38,18 @@ pub struct Arguments {
     #[command(flatten)]
     subgraph: SubgraphArguments,
     #[command(flatten)]
-    owners: Owners,
+    selecting: Selecting,
 }
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "The part to draw, for dot")]
 struct SubgraphArguments {
     /// Only the neighbourhood of this command: an id such as q2#41, a name or a line
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["from", "to"])]
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["from", "to", "range"])]
     around: Option<String>,
     /// How many dependencies the neighbourhood reaches [default: 3]
     #[arg(long, value_name = "STEPS", requires = "around")]
     depth: Option<usize>,
-    /// Only commands that run after this time, such as 1.5s or 20ms
-    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
-    from: Option<Ns>,
-    /// Only commands that run before this time
-    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
-    to: Option<Ns>,
     /// The most commands to draw [default: 1000]
     #[arg(long, value_name = "COUNT")]
     limit: Option<usize>,
@@ -125,7 +118,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let (format, output) = (&chosen_format(&arguments)?, output.as_deref().and_then(as_file));
     ensure!(
         *format == Format::Dot || *subgraph == SubgraphArguments::default(),
-        "only --format dot takes --around, --from, --to and --limit; the others hold the whole trace"
+        "only --format dot takes --around and --limit"
     );
     ensure!(
         *format != Format::Perfetto || output.is_some() || !std::io::stdout().is_terminal(),
@@ -137,8 +130,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let [trace] = &traces[..] else {
         bail!("only --format csv takes several traces; export them one at a time");
     };
-    let analysis =
-        open_to_share(trace, &arguments.owners, *with_arguments || *format == Format::Json)?;
+    let analysis = Input::new(trace, &arguments.selecting)?
+        .to_share(*with_arguments || *format == Format::Json)
+        .one()?;
     let subgraph = (*format == Format::Dot).then(|| subgraph.choose(&analysis)).transpose()?;
     write_to(output, trace, |out| match (format, subgraph) {
         (_, Some(subgraph)) => export::dot(&analysis, &subgraph, *ids, out),
@@ -152,9 +146,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
 impl SubgraphArguments {
     fn choose(&self, analysis: &Analysis) -> anyhow::Result<Subgraph> {
         let limit = self.limit.unwrap_or(1000);
-        let (from, to) = (self.from.unwrap_or(Ns::MIN), self.to.unwrap_or(Ns::MAX));
-        ensure!(from <= to, "--from is later than --to; swap them");
-        super::time::note_if_tiny("--from", self.from);
+        let (from, to) = analysis.model.part.span();
         let subgraph = match &self.around {
             Some(label) => {
                 let centre = super::target::find_command(&Explain::new(analysis), label)?;
@@ -187,7 +179,7 @@ fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let mut folder = None;
     ignore_file_size_signal();
     for trace in &arguments.traces {
-        let analysis = open(trace, &arguments.owners)?;
+        let analysis = Input::new(trace, &arguments.selecting)?.one()?;
         let folder = match &mut folder {
             Some(folder) => folder,
             none => none.insert(export::CsvFolder::create(&path).with_context(failed)?),

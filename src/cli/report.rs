@@ -1,9 +1,9 @@
 //! `clweave report`.
 
-use super::open::{DEFAULT_TRACE, Owners, open, print_json, print_text, with_spinner};
+use super::open::{DEFAULT_TRACE, Input, Selecting, print_json, print_text, with_spinner};
 use crate::analysis::both;
 use crate::explain::{Breakdown, Explain, Span};
-use crate::model::Ns;
+use crate::model::{ALL_TIME, Stretch};
 use crate::render::json;
 use crate::render::report::{Results, slowest, table_of_traces};
 use crate::render::words::{ThreadIds, printable};
@@ -25,12 +25,6 @@ pub struct Arguments {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-    /// Leave out what is before this time from the start of the trace: 1.5s, 20ms or 300us
-    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
-    from: Option<Ns>,
-    /// Leave out what is after this time
-    #[arg(long, value_name = "TIME", value_parser = super::time::moment)]
-    to: Option<Ns>,
     /// Print one whole table instead; with --json, add it to the report
     #[arg(long, value_name = "WHAT", value_enum)]
     by: Option<By>,
@@ -41,7 +35,7 @@ pub struct Arguments {
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
     #[command(flatten)]
-    owners: Owners,
+    selecting: Selecting,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -68,10 +62,6 @@ impl By {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    if let (Some(from), Some(to)) = (arguments.from, arguments.to) {
-        ensure!(from < to, "--from ({from} ns) must be earlier than --to ({to} ns)");
-    }
-    super::time::note_if_tiny("--from", arguments.from);
     match &arguments.traces[..] {
         [only] => {
             with_report(&arguments, only, |results| match (arguments.json, arguments.all) {
@@ -114,10 +104,10 @@ fn with_report<T>(
     path: &Path,
     show: impl FnOnce(Results) -> T,
 ) -> Result<T> {
-    let analysis = open(path, &arguments.owners)?;
+    let analysis = Input::new(path, &arguments.selecting)?.one()?;
     let report = || {
         let explain = Explain::new(&analysis);
-        chosen_span(arguments, explain.span()).map(|span| {
+        chosen_span(analysis.model.part.span(), explain.span()).map(|span| {
             let mut report = explain.report(span);
             report.breakdown = arguments.by.map(|by| by.table(&explain, span));
             report
@@ -133,10 +123,10 @@ fn with_report<T>(
     }))
 }
 
-fn chosen_span(arguments: &Arguments, whole: Span) -> Result<Span> {
-    let span = whole.clip(arguments.from.unwrap_or(whole.start), arguments.to.unwrap_or(whole.end));
+fn chosen_span((from, to): Stretch, whole: Span) -> Result<Span> {
+    let span = whole.clip(from, to);
     ensure!(
-        span.length() > 0 || arguments.from.or(arguments.to).is_none(),
+        span.length() > 0 || (from, to) == ALL_TIME,
         "nothing lies between --from and --to; commands run from {:.3}ms to {:.3}ms",
         whole.start as f64 / 1e6,
         whole.end as f64 / 1e6

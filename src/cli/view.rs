@@ -1,7 +1,7 @@
 //! `clweave view`.
 
 use super::export::{as_file, command_that_writes, write_to};
-use super::open::{DEFAULT_TRACE, Owners, open_checked_to_share, with_spinner};
+use super::open::{DEFAULT_TRACE, Input, Selecting, with_spinner};
 use super::record::say;
 use crate::explain::Explain;
 use crate::render::page::page;
@@ -32,17 +32,18 @@ pub struct Arguments {
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
     #[command(flatten)]
-    owners: Owners,
+    selecting: Selecting,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { trace, output, no_open, with_arguments, thread_id, owners } = arguments;
+    let Arguments { trace, output, no_open, with_arguments, thread_id, selecting } = arguments;
     anyhow::ensure!(
         output.as_deref().and_then(command_that_writes) != Some("export"),
         "view writes a page, and -o names another kind of file; use `clweave export` with the same \
          -o, or end the name in .html"
     );
-    let (analysis, checked) = open_checked_to_share(&trace, &owners, with_arguments)?;
+    let (analysis, checked) =
+        Input::new(&trace, &selecting)?.to_share(with_arguments).one_checked()?;
     let (report, explain) = with_spinner("explaining", || {
         let explain = Explain::new(&analysis);
         (explain.report(explain.span()), explain)

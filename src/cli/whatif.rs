@@ -1,6 +1,6 @@
 //! `clweave whatif`.
 
-use super::open::{DEFAULT_TRACE, Owners, open, print_json, print_text, with_spinner};
+use super::open::{DEFAULT_TRACE, Input, Selecting, print_json, print_text, with_spinner};
 use super::record::say;
 use super::target::{commands_named, split_program};
 use crate::explain::{Changes, Explain, Order};
@@ -33,7 +33,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    owners: Owners,
+    selecting: Selecting,
 }
 
 fn scale(text: &str) -> Result<(String, f64), &'static str> {
@@ -65,7 +65,7 @@ fn scale_named(explain: &Explain, changes: &mut Changes, text: &str, factor: f64
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let analysis = open(&arguments.trace, &arguments.owners)?;
+    let analysis = Input::new(&arguments.trace, &arguments.selecting)?.one()?;
     let model = &analysis.model;
     let order = if arguments.keep_order { Order::Kept } else { Order::Lost };
     let mut changes = Changes { order, ..Changes::default() };

@@ -1,7 +1,7 @@
 //! `clweave why`.
 
 use super::arguments::{is_trace, quoted};
-use super::open::{DEFAULT_TRACE, Owners, open, print_json, print_text, with_spinner};
+use super::open::{DEFAULT_TRACE, Input, Selecting, print_json, print_text, with_spinner};
 use super::target::find_command;
 use crate::explain::Explain;
 use crate::render::json;
@@ -35,7 +35,7 @@ pub struct Arguments {
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
     #[command(flatten)]
-    owners: Owners,
+    selecting: Selecting,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -44,7 +44,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         "after the trace give a command's id, a name or a line, as in `clweave why {} 'q0#0'`",
         quoted(&arguments.command)
     );
-    let analysis = open(&arguments.trace, &arguments.owners)?;
+    let analysis = Input::new(&arguments.trace, &arguments.selecting)?.one()?;
     let explain = Explain::new(&analysis);
     let command = find_command(&explain, &arguments.command)?;
     let why = Why { explain: &explain, command, thread_ids: arguments.thread_id };

@@ -195,6 +195,7 @@ impl Clock {
     /// Fits each device's clock and places every command.
     pub(crate) fn new(model: &Model, graph: &Graph) -> Self {
         let status = |id: CommandId| match graph.state(id) {
+            _ if model.commands[id].is_past => TimeStatus::NoTimes,
             State::Complete if timing_of(model, id) != Timing::Off => TimeStatus::NotCollected,
             _ => TimeStatus::NoTimes,
         };

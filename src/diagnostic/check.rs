@@ -29,6 +29,12 @@ pub enum CheckNote {
     UnknownMemory { command: String, place: String, others: usize },
     /// The program asked for these functions, which may enqueue and are not recorded.
     UnrecordedEnqueues(Vec<String>),
+    /// A window was asked for. Unless the reading went on to the end, that is not judged.
+    OnlyWindow { saw_end: bool },
+    /// So many commands had no wait before a batch had to let them go.
+    FarFromWait { commands: usize },
+    /// The earlier uses of so many memory objects did not fit in a batch.
+    UsesForgotten { objects: usize },
     /// Not every command's status was read.
     StatusesUnread,
 }

@@ -30,6 +30,8 @@ pub enum ModelNote {
     },
     /// The program asked for these functions, which are not recorded.
     UnrecordedFunctions(Vec<String>),
+    /// The program held more events than batches can tell apart.
+    EventsMerged { events: usize },
     /// Some threads' CPU metrics stop at their last call.
     MetricsCutShort,
     /// Some threads have no CPU metrics.

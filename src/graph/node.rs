@@ -90,10 +90,10 @@ impl std::fmt::Display for NodeLabel<'_> {
             Node::Enqueue(_) => write!(out, "enqueue:{call}"),
             Node::WaitEntry(_) => write!(out, "wait:{call}"),
             Node::WaitReturn(_) => write!(out, "return:{call}"),
-            Node::UserEvent(event) => write!(out, "user_event:{event}"),
-            Node::UnknownEvent(event) => write!(out, "unknown_event:{event}"),
+            Node::UserEvent(event) => write!(out, "user_event:{}", model.number(event)),
+            Node::UnknownEvent(event) => write!(out, "unknown_event:{}", model.number(event)),
             Node::Poll(_) => write!(out, "poll:{call}"),
-            Node::Callback(callback) => write!(out, "callback:{callback}"),
+            Node::Callback(callback) => write!(out, "callback:{}", model.number(callback)),
             Node::Hub(hub) => write!(out, "hub:{hub}"),
         }
     }

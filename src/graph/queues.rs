@@ -12,7 +12,9 @@ use std::collections::{BinaryHeap, VecDeque};
 /// Whether a command waits for all earlier commands of its queue.
 fn waits_for_all(command: &Command) -> bool {
     !command.out_of_order
-        || matches!(command.kind, Kind::Marker | Kind::Barrier) && command.wait_list.is_empty()
+        || matches!(command.kind, Kind::Marker | Kind::Barrier)
+            && command.wait_list.is_empty()
+            && !command.is_past
 }
 
 /// Whether all later commands of its queue wait for a command.

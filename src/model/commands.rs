@@ -18,6 +18,8 @@ pub struct Command {
     pub kind: Kind,
     /// A kernel's own name, else the kind's.
     pub(crate) name: NameId,
+    /// Whether an earlier batch saw it done. It then has neither its wait list nor its times.
+    pub(crate) is_past: bool,
     /// Whether the call blocks until the command is done.
     pub(crate) blocking: bool,
     /// Whether its queue was out of order when it was enqueued.

@@ -7,7 +7,7 @@ use super::ids::*;
 use rustc_hash::FxHashMap;
 
 /// The facts of a whole trace.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Facts {
     /// The devices with memory of their own, each with the bytes a second that its PCIe link
     /// signals, if that is known.

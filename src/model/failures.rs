@@ -22,6 +22,8 @@ pub struct Failure {
     pub follows: Option<CallId>,
     /// What the driver said when it was asked. It is not asked about every repeat.
     pub answers: Vec<Answer>,
+    /// How many failures it stands for: itself, and repeats in earlier batches.
+    pub count: usize,
 }
 
 /// What a failed call asked for. What its function lacks is 0 or `None`.

@@ -2,7 +2,7 @@
 //!
 //! A [`CallId`] counts rows. Outputs give a call's *number*, which counts these calls too.
 
-use super::{Call, CallId, Model, Ns};
+use super::{Call, CallId, Model, Ns, Rows, holds_ids};
 use crate::trace::take_number;
 use prost::encoding::encode_varint;
 
@@ -19,7 +19,9 @@ pub struct Fold {
     pub end: Ns,
 }
 
-#[derive(Debug, Default)]
+holds_ids! { Fold { call } }
+
+#[derive(Debug, Clone, Default)]
 pub(super) struct Folded {
     /// In call order.
     pub folds: Vec<Fold>,
@@ -60,6 +62,23 @@ impl Folded {
     fn count(&self) -> u64 {
         self.runs.last().map_or(0, |run| run.1)
     }
+
+    /// What [`push`](Self::push) was given for each call.
+    fn calls(&self) -> impl Iterator<Item = (usize, CallId, Ns, Ns)> {
+        let (mut bytes, mut runs, mut start) = (&self.bytes[..], &self.runs[..], 0);
+        (1..=self.count()).map(move |folded| {
+            let (rows, until) = runs[0];
+            runs = &runs[usize::from(folded == until)..];
+            let [back, since, length] = std::array::from_fn(|_| take_number(&mut bytes));
+            start += since as Ns;
+            (rows, CallId::new(rows - back as usize), start, start + length as Ns)
+        })
+    }
+
+    /// The rows that the calls after a row repeat.
+    pub fn repeated_since(&self, row: CallId) -> impl Iterator<Item = CallId> {
+        self.calls().filter(move |it| it.0 > row.index()).map(|it| it.1)
+    }
 }
 
 impl Model {
@@ -72,12 +91,13 @@ impl Model {
     pub fn call_number(&self, call: CallId) -> u64 {
         let runs = &self.folded.runs;
         let earlier = &runs[..runs.partition_point(|run| run.0 <= call.index())];
-        call.index() as u64 + earlier.last().map_or(0, |run| run.1)
+        self.number(call) + earlier.last().map_or(0, |run| run.1)
     }
 
     /// The row of the call with a number, or the row that it is folded into.
     pub(crate) fn numbered_call(&self, number: usize) -> Option<CallId> {
-        let RecordedCall { row, is_folded, call, .. } = self.recorded_calls().nth(number)?;
+        let RecordedCall { row, is_folded, call, .. } =
+            self.recorded_calls().find(|it| it.number == number as u64)?;
         let holds = |fold: &&Fold| {
             let first = &self.calls[fold.call];
             (first.thread, first.depth) == (call.thread, call.depth) && first.start <= call.start
@@ -94,24 +114,43 @@ impl Model {
 
     /// Every call, in the order in which they began.
     pub(crate) fn recorded_calls(&self) -> impl Iterator<Item = RecordedCall> + '_ {
-        let (mut bytes, mut runs) = (&self.folded.bytes[..], &self.folded.runs[..]);
-        let (mut rows, mut folded, mut start): (usize, u64, Ns) = (0, 0, 0);
-        (0..self.call_count() as u64).map(move |number| match runs.first() {
-            Some(&(after, until)) if after == rows => {
-                let [back, since, length] = std::array::from_fn(|_| take_number(&mut bytes));
-                (folded, start) = (folded + 1, start + since as Ns);
-                runs = &runs[usize::from(folded == until)..];
-                let row = CallId::new(rows - back as usize);
-                let call = Call { start, end: start + length as Ns, result: 0, ..self.calls[row] };
-                RecordedCall { number, row, is_folded: true, call }
+        let (mut folded, mut rows, mut before) = (self.folded.calls().peekable(), 0, 0);
+        (0..self.call_count()).map(move |_| {
+            let number = self.number(CallId::new(rows)) + before;
+            if let Some((_, row, start, end)) = folded.next_if(|it| it.0 == rows) {
+                before += 1;
+                let call = Call { start, end, result: 0, ..self.calls[row] };
+                return RecordedCall { number, row, is_folded: true, call };
             }
-            _ => {
-                let row = CallId::new(rows);
-                rows += 1;
-                let end = self.fold(row).map_or(self.calls[row].end, |fold| fold.own_end);
-                let call = Call { end, ..self.calls[row] };
-                RecordedCall { number, row, is_folded: false, call }
-            }
+            let row = CallId::new(rows);
+            rows += 1;
+            let end = self.fold(row).map_or(self.calls[row].end, |fold| fold.own_end);
+            RecordedCall { number, row, is_folded: false, call: Call { end, ..self.calls[row] } }
         })
+    }
+
+    /// Drops the calls that do not stay, and all folded ones before the first dense row.
+    pub(super) fn drop_calls(&mut self, rows: &Rows, dense: CallId) {
+        let mut sparse = rows.kept::<CallId>();
+        sparse.truncate(sparse.partition_point(|&call| call < dense));
+        let listed = sparse.iter().map(|&call| self.call_number(call)).collect();
+        self.numbers.set::<CallId>(listed, self.call_number(dense));
+        let new = |old: usize| match old.checked_sub(dense.index()) {
+            Some(later) => sparse.len() + later,
+            None => sparse.partition_point(|call| call.index() < old),
+        };
+        let mut old = std::mem::take(&mut self.folded);
+        for (after, repeats, start, end) in old.calls().filter(|it| it.0 > dense.index()) {
+            self.folded.push(new(after), CallId::new(new(repeats.index())), start, end);
+        }
+        old.folds.retain(|fold| rows.has(fold.call));
+        self.folded.folds = old.folds;
+        // An empty list would mean that the trace does not say.
+        if self.says_added() {
+            self.added.resize(self.calls.len(), [0; 2]);
+            rows.drop_from::<CallId, _>(&mut self.added);
+        }
+        rows.drop_from::<CallId, _>(&mut self.calls.raw);
+        self.part.first_dense = CallId::new(sparse.len());
     }
 }

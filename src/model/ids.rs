@@ -1,11 +1,13 @@
 //! Typed indices. Each counts from 0 in order of creation, across the whole trace.
+//!
+//! A batch of a long trace numbers some anew, so outputs give their [number](super::Model::number).
 
 macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident $shown:literal;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident $($shown:literal)?;)*) => {$(
         index_vec::define_index_type! {
             $(#[$doc])*
             pub struct $name = u32;
-            DISPLAY_FORMAT = $shown;
+            $(DISPLAY_FORMAT = $shown;)?
         }
     )*};
 }
@@ -22,9 +24,9 @@ ids! {
     /// A command queue, shown as `q2`.
     QueueId "q{}";
     /// A buffer, image, pipe or shared allocation.
-    MemoryId "{}";
+    MemoryId;
     /// A kernel object.
-    KernelId "{}";
+    KernelId;
     /// A user event.
     UserEventId "{}";
     /// An event whose creation is not in the trace.
@@ -45,6 +47,10 @@ ids! {
     NameId "{}";
     /// A distinct set of memory accesses.
     AccessSetId "{}";
+    /// A map with its unmap.
+    MappingId;
+    /// An annotated range.
+    RangeId;
     /// A distinct work size.
     WorkSizeId "{}";
 }

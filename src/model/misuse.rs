@@ -4,7 +4,7 @@ use super::Object;
 use super::ids::*;
 
 /// All of that in a trace, each list in call order.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Misuses {
     /// Uses of objects that the program had given up.
     pub late_uses: Vec<LateUse>,

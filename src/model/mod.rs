@@ -18,13 +18,15 @@ mod names;
 mod namesakes;
 mod nearby;
 mod objects;
+mod part;
 mod places;
 mod polling;
 mod private;
+mod rows;
 mod unseen;
 
 pub(crate) use added::Added;
-pub(crate) use build::MAX_CALLS;
+pub(crate) use build::{COMMAND_WEIGHT, Cut, Hindsight, MAX_CALLS, Replay, Until, each_range};
 pub(crate) use commands::*;
 pub(crate) use facts::*;
 pub(crate) use failures::*;
@@ -34,7 +36,9 @@ pub(crate) use ids::*;
 pub(crate) use misuse::*;
 pub(crate) use names::{Matches, Name, Spellings, cut};
 pub(crate) use objects::*;
+pub(crate) use part::{ALL_TIME, Part, Stretch};
 pub(crate) use polling::{LoopEnd, PollLoop, wait_name};
+pub(crate) use rows::{Ids, Rows, holds_ids};
 pub(crate) use unseen::{Unrecorded, Unseen};
 
 pub use crate::wire::{Function, Kind};
@@ -56,8 +60,10 @@ use std::path::Path;
 pub type Ns = i64;
 
 /// Everything that a trace says happened. Every id in it is a valid index.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Model {
+    /// What it stands for: the whole trace, unless that is read in batches or through a window.
+    pub(crate) part: Part,
     /// The processes that called OpenCL.
     pub(crate) processes: IndexVec<ProcessId, Process>,
     /// Their threads.
@@ -99,7 +105,7 @@ pub struct Model {
     /// Transfers from or to the program's own memory, in command order.
     pub(crate) host_transfers: Vec<HostTransfer>,
     /// Maps with their unmaps, in command order.
-    pub(crate) mappings: Vec<Mapping>,
+    pub(crate) mappings: IndexVec<MappingId, Mapping>,
     /// Signals and waits of the semaphores that only OpenCL uses, in command order.
     pub(crate) semaphore_uses: Vec<SemaphoreUse>,
     /// Calls that failed, in call order.
@@ -115,7 +121,7 @@ pub struct Model {
     /// What advice needs beyond calls and times.
     pub(crate) facts: Facts,
     /// Annotated ranges, in the order in which they began.
-    pub(crate) ranges: Vec<Range>,
+    pub(crate) ranges: IndexVec<RangeId, Range>,
     /// Where the program may order or do work that the trace does not show.
     pub(crate) unseen: Unseen,
     /// Spans whose records are missing.
@@ -158,8 +164,7 @@ pub struct Model {
     host_rectangles: rustc_hash::FxHashMap<CommandId, Region>,
     spellings: Spellings,
     alike: crate::place::Alike<SiteId>,
-    /// The recorded site behind each of the last sites, which are shown by what lies near them.
-    nearby_origins: Vec<SiteId>,
+    numbers: part::Numbers,
     namesakes: rustc_hash::FxHashMap<(NameId, SiteId), usize>,
 }
 
@@ -171,7 +176,9 @@ impl Model {
 
     /// Works out the objects of a trace that is already open.
     pub(crate) fn build(trace: &Trace, progress: Progress) -> Result<Self, crate::trace::Error> {
-        build::replay(trace, progress, &mut ())
+        let mut replay = Replay::new(trace, Default::default(), ALL_TIME);
+        replay.run(Until::END, progress, &mut ())?;
+        Ok(replay.finish())
     }
 
     /// Whether calls are missing, or may be. The `diagnostics` say why.
@@ -255,7 +262,10 @@ impl Model {
     pub fn find_command(&self, label: &str) -> Option<CommandId> {
         let (queue, index) = label.trim().strip_prefix(['q', 'Q'])?.split_once('#')?;
         let queue = self.queues.raw.get(queue.parse::<usize>().ok()?)?;
-        queue.commands.get(index.parse::<usize>().ok()?).copied()
+        let found = queue
+            .commands
+            .binary_search_by_key(&index.parse().ok()?, |&id| self.commands[id].index);
+        Some(queue.commands[found.ok()?])
     }
 }
 

@@ -66,7 +66,7 @@ pub struct Thread {
     /// Readings of [`Model::counters`](super::Model::counters), in time order.
     pub(crate) samples: Vec<Sample>,
     /// For each depth, the indices of its annotated ranges, which follow one another.
-    pub(crate) ranges_by_depth: Vec<Vec<usize>>,
+    pub(crate) ranges_by_depth: Vec<Vec<RangeId>>,
 }
 
 /// One reading of a thread's CPU counters.
@@ -157,6 +157,8 @@ pub struct Memory {
     pub created: Option<CallId>,
     /// The program's last release of it, or the call that freed it or enqueued that.
     pub released: Option<CallId>,
+    /// Whether earlier batches used its bytes in ways that no command of this one shows.
+    pub has_lost_uses: bool,
     /// The name that the program gave it by annotation.
     pub label: Option<String>,
 }

@@ -7,6 +7,22 @@ use crate::wire::Action;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
+/// What makes the sites of one batch those of the next.
+#[derive(Default)]
+pub(super) struct Placing {
+    /// The user's word on whose code is whose.
+    corrections: Corrections,
+    nearby: super::nearby::Made,
+    /// For each site of PyOpenCL's waits, whether all of them so far may be a destructor's.
+    fitting: FxHashMap<SiteId, bool>,
+}
+
+impl Placing {
+    pub fn new(corrections: Corrections) -> Self {
+        Self { corrections, ..Self::default() }
+    }
+}
+
 impl Model {
     /// Where a call was made.
     pub fn site_of(&self, call: CallId) -> &Site {
@@ -42,30 +58,18 @@ impl Model {
         self.alike.stack[self.calls[call].site]
     }
 
-    /// Takes the user's word on whose code is whose. Do this before any analysis.
-    pub(crate) fn correct_places(&mut self, corrections: &Corrections) {
-        if !corrections.is_empty() {
-            self.forget_nearby();
-            place::correct(&mut self.sites.raw, &self.modules, corrections);
-            self.group_sites();
-        }
-    }
-
     /// Makes the sites, from each one's stack, once all calls are known.
     pub(super) fn place_calls(
         &mut self,
         manifest: &Manifest,
         stacks: impl Iterator<Item = StackId>,
         releases_after_waits: &[(CallId, Event)],
+        placing: &mut Placing,
     ) {
         let Manifest { stacks: tree, modules, .. } = manifest;
-        self.sites = place::sites(tree.clone(), stacks, modules, &Corrections::default()).into();
-        self.mark_destructor_waits(releases_after_waits);
-        self.group_sites();
-    }
-
-    fn group_sites(&mut self) {
-        self.place_nearby();
+        self.sites = place::sites(tree.clone(), stacks, modules, &placing.corrections).into();
+        self.mark_destructor_waits(releases_after_waits, &mut placing.fitting);
+        self.place_nearby(&mut placing.nearby);
         self.alike = Alike::new(&self.sites);
         self.tell_namesakes_apart();
     }
@@ -73,11 +77,15 @@ impl Model {
     /// PyOpenCL waits for a transfer when its event is destroyed, and its module has no symbols to
     /// tell that wait from `event.wait()`. But only the destructor's is always followed at once by
     /// that event's release: after any other wait for it, the destructor waits again first.
-    fn mark_destructor_waits(&mut self, releases: &[(CallId, Event)]) {
+    fn mark_destructor_waits(
+        &mut self,
+        releases: &[(CallId, Event)],
+        fitting: &mut FxHashMap<SiteId, bool>,
+    ) {
         let inside: Vec<_> = self.sites.iter().map(Site::is_in_pyopencl).collect();
         let address = |site: &Site| site.frames().next().map(|it| (it.module.clone(), it.offset));
-        let mut fitting = FxHashMap::<SiteId, bool>::default();
-        for wait in self.waits.iter().filter(|wait| inside[self.calls[wait.call].site.index()]) {
+        let dense = self.waits.iter().filter(|wait| wait.call >= self.part.first_dense);
+        for wait in dense.filter(|wait| inside[self.calls[wait.call].site.index()]) {
             let call = &self.calls[wait.call];
             let is_transfer = |event: Event| {
                 let Event::Command(id) = event else { return false };
@@ -110,7 +118,7 @@ impl Model {
             *fitting.entry(call.site).or_insert(true) &= fits;
         }
         let mut addresses = FxHashMap::default();
-        for (site, fits) in fitting {
+        for (&site, &fits) in &*fitting {
             *addresses.entry(address(&self.sites[site])).or_insert(true) &= fits;
         }
         for site in &mut self.sites {

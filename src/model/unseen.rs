@@ -3,7 +3,7 @@
 use super::{CallId, CommandId};
 
 /// Each list is in order.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Unseen {
     /// The functions that the program looked up, and that are not recorded.
     pub functions: Vec<Unrecorded>,
@@ -16,7 +16,7 @@ pub struct Unseen {
 }
 
 /// A function whose calls are not in the trace. Only its name tells what it may do.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Unrecorded {
     /// Its first look-up in any process, since a forked child keeps the address.
     pub lookup: CallId,

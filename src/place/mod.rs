@@ -84,19 +84,6 @@ pub fn sites(
     sites
 }
 
-/// Judges all the sites of a trace again.
-pub fn correct(
-    all: &mut [Site],
-    modules: &BTreeMap<String, ModuleEntry>,
-    corrections: &Corrections,
-) {
-    let Some(stacks) = all.first().map(|site| site.places.stacks.clone()) else { return };
-    let judged = sites(stacks, all.iter().map(|site| site.stack), modules, corrections);
-    for (site, new) in all.iter_mut().zip(judged) {
-        *site = Site { destructor: site.destructor, ..new };
-    }
-}
-
 /// Where a call was made: one stack of its trace. It prints as the user's own line, and is cheap
 /// to clone.
 #[derive(Clone, Default)]

@@ -91,14 +91,9 @@ pub struct Corrections {
 }
 
 impl Corrections {
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.library.is_empty() && self.mine.is_empty()
-    }
-
     /// Each pattern that fits no frame of a trace, with its flag.
-    pub fn unmatched(&self, sites: &[Site]) -> Vec<(&'static str, &Pattern)> {
-        let frames = sites.first().map_or(&[][..], |site| site.places.stacks.distinct_frames());
+    pub fn unmatched(&self, stacks: &crate::trace::Stacks) -> Vec<(&'static str, &Pattern)> {
+        let frames = stacks.distinct_frames();
         let library = self.library.iter().map(|pattern| ("--library", pattern));
         let all = library.chain(self.mine.iter().map(|pattern| ("--mine", pattern)));
         all.filter(|(_, pattern)| !frames.iter().any(|it| pattern.fits_frame(it))).collect()

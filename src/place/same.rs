@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use std::hash::Hash;
 
 /// For each site of one trace, the first that is at the same place. Results group by these.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Alike<I: Idx> {
     /// The first that prints alike: with the same line, library function and telling callers.
     pub line: IndexVec<I, I>,

@@ -158,10 +158,11 @@ fn through_clblast(function: &str, number: u32) -> Vec<Frame> {
     ]
 }
 
-fn corrected(mut sites: Vec<Site>, library: &[&str], mine: &[&str]) -> Vec<String> {
+fn corrected(old: Vec<Site>, library: &[&str], mine: &[&str]) -> Vec<String> {
     let [library, mine] =
         [library, mine].map(|all| all.iter().map(|it| it.parse().unwrap()).collect());
-    correct(&mut sites, &BTreeMap::new(), &Corrections { library, mine });
+    let (stacks, used) = (old[0].places.stacks.clone(), old.iter().map(|site| site.stack));
+    let sites = sites(stacks, used, &BTreeMap::new(), &Corrections { library, mine });
     sites.iter().map(Site::to_string).collect()
 }
 

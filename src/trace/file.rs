@@ -24,6 +24,15 @@ impl FileBytes {
         }
         Ok(Self::Owned(bytes))
     }
+
+    /// Takes the pages that have been read out of this process's memory.
+    pub fn release_pages(&self) {
+        #[cfg(unix)]
+        if let Self::Mapped(map) = self {
+            // SAFETY: the mapping is of a file and read-only, so its pages come back unchanged.
+            let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+        }
+    }
 }
 
 impl std::ops::Deref for FileBytes {

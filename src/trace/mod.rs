@@ -126,6 +126,11 @@ impl Trace {
         self.chunks.values().map(|chunks| chunks.len() as u64).sum()
     }
 
+    /// For a long read, whose pages of the file would otherwise add up.
+    pub(crate) fn release_pages(&self) {
+        self.files.iter().for_each(FileBytes::release_pages);
+    }
+
     /// Whether every chunk agrees with its checksum, which opening leaves for later.
     pub(crate) fn is_intact(&self) -> bool {
         self.chunks.values().flatten().all(|chunk| chunk.stored(&self.files).is_some())

@@ -17,7 +17,7 @@ struct Recent {
 
 /// What calls of each function have cost one thread lately. Only some calls are measured, and they
 /// stand for the ones that follow.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct OwnTimes(Vec<Recent>);
 
 impl OwnTimes {

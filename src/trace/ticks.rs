@@ -34,6 +34,7 @@ pub fn corners(mut pairs: Vec<Pair>) -> Vec<Pair> {
 }
 
 /// Converts ticks that mostly rise, at the cost of one multiplication each.
+#[derive(Clone)]
 pub struct Ticks<'a> {
     entry: &'a ProcessEntry,
     /// The stretch that the last tick lay in: its first pair, its last tick, and its slope.

@@ -19,6 +19,7 @@ mod tests {
     pub mod agreement;
     pub mod api_table;
     pub mod apps;
+    pub mod batches;
     pub mod callbacks;
     pub mod calls;
     pub mod check;

@@ -188,6 +188,7 @@ mod tests {
             numbers: vec![limit],
         };
         let failure = Failure {
+            count: 1,
             call: 0usize.into(),
             error: CL_INVALID_WORK_GROUP_SIZE,
             arguments: Vec::new(),

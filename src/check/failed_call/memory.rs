@@ -126,7 +126,9 @@ pub(super) fn held(model: &Model, failure: &Failure) -> Vec<String> {
         .iter_enumerated()
         .filter(|(id, it)| it.root == *id && it.created.is_some_and(is_held));
     let bytes = held.map(|(_, it)| it.size).fold(0, u64::saturating_add);
-    let mut notes = vec![format!("the process held {bytes} bytes in memory objects at that time")];
+    // A later batch lacks the objects that have been released since.
+    let held = format!("the process held {bytes} bytes in memory objects at that time");
+    let mut notes = Vec::from_iter((failure.call >= model.part.first_dense).then_some(held));
     notes.extend(limits(
         model,
         failure,

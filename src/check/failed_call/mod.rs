@@ -94,7 +94,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         let function = model.calls[call].function;
         if let Some(&root) = failure.follows.and_then(|root| roots.get(&root)) {
             let key = (model.line_of(call), function, error);
-            consequences.entry(root).or_default().entry(key).or_insert((failure, 0)).1 += 1;
+            consequences.entry(root).or_default().entry(key).or_insert((failure, 0)).1 +=
+                failure.count;
             continue;
         }
         let kernel = failure.request.kernel.map(|it| model.kernels[it].name);
@@ -105,7 +106,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             findings.push(describe(facts, failure));
             findings.len() - 1
         });
-        findings[index].count += 1;
+        findings[index].count += failure.count;
         builds::add_logs(model, failure, &mut findings[index].logs);
         roots.insert(call, index);
     }
@@ -118,7 +119,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
 /// A wait that reports a failed command belongs to that command's finding, and a use of a released
 /// object has a rule of its own.
 fn is_ours(facts: &Facts, failure: &Failure) -> bool {
-    facts.model.waits.binary_search_by_key(&failure.call, |wait| wait.call).is_err()
+    facts.model.part.is_in_window(facts.start(failure.call))
+        && facts.model.waits.binary_search_by_key(&failure.call, |wait| wait.call).is_err()
         && !super::use_after_release::reports(facts, failure.call)
 }
 

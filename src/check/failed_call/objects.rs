@@ -91,7 +91,11 @@ pub(super) fn cause(model: &Model, failure: &Failure, cause: &FailureCause) -> E
             .noting(origin(model, memory))
         }
         FailureCause::WrongKind { argument, memory } => because(
-            format!("`{argument}` was given {} {memory}", model.memories[memory].kind.name()),
+            format!(
+                "`{argument}` was given {} {}",
+                model.memories[memory].kind.name(),
+                model.number(memory)
+            ),
             "buffers and images have functions of their own: call the one for this object, or \
              check the order of the arguments"
                 .into(),

@@ -33,6 +33,7 @@ fn across_queues(facts: &Facts, counted: &mut FxHashSet<CommandId>) -> Vec<Findi
                 && facts.known_done(producer) > model.calls[wait].start
                 && !model.process_of(wait).incomplete
                 && counted.insert(producer)
+                && facts.is_due(wait, facts.end(wait))
             {
                 let sites =
                     [facts.call(producer), command.call, wait].map(|it| facts.model.stack_of(it));
@@ -55,6 +56,8 @@ fn behind_callbacks(facts: &Facts, mut counted: FxHashSet<CommandId>) -> Vec<Fin
             && !is_polled_before(facts, producer, wait)
             && !model.process_of(wait).incomplete
             && counted.insert(producer)
+            && !model.commands[producer].is_past
+            && facts.is_due(wait, facts.end(wait))
         {
             let sites = [facts.call(producer), set, wait].map(|it| facts.model.stack_of(it));
             tally.add(sites, 1, || {

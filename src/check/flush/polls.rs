@@ -29,6 +29,7 @@ pub fn find(facts: &Facts, counted: &mut FxHashSet<CommandId>) -> Vec<Finding> {
             if let Some(id) = command.filter(|_| needs_flush)
                 && !is_flushed_for(model, id, poll)
                 && counted.insert(id)
+                && facts.is_due(poll, facts.end(poll))
             {
                 let sites = [facts.call(id), poll].map(|it| model.stack_of(it));
                 let is_harmless = blocking.contains(&sites[1])
@@ -72,7 +73,9 @@ fn awaited(facts: &Facts) -> Vec<(CallId, CommandId)> {
     let mut awaited = Vec::from_iter(all.filter_map(|(poll, event)| {
         let Event::Command(id) = event else { return None };
         let waits = model.poll_loop(poll).is_some()
-            || facts.graph.covering_wait(id).is_none() && !glances.contains(&poll);
+            || model.part.is_last
+                && facts.graph.covering_wait(id).is_none()
+                && !glances.contains(&poll);
         (waits && !model.process_of(poll).incomplete).then_some((poll, id))
     }));
     // A loop may flush only after a query, and so too late or never if the first finds it done.

@@ -25,6 +25,9 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let is_early = |change: &&HostDataChange| {
         facts.known_done(change.command) >= change.seen
             && facts.graph.state(change.command) != State::Failed
+            && facts.is_due(facts.call(change.command), change.seen)
+            // The commands that may have made the change are gone.
+            && facts.call(change.command) >= facts.model.part.first_dense
     };
     let mut changes = facts.model.host_data_changes.iter().filter(is_early).peekable();
     if changes.peek().is_none() {

@@ -49,6 +49,17 @@ pub enum Hint {
     Input(Option<CommandId>),
 }
 
+/// Whether a batch has every use of a pair's object from the pair on, and a sample of each before.
+pub fn shows_all_uses(model: &Model, pair: &Pair) -> bool {
+    let root = model.memories[pair.accesses[0].memory].root;
+    let memory = &model.memories[root];
+    // A view may outlive its parent, so only an object that the pair names itself is over.
+    let is_over = memory.released.is_some() && pair.accesses.iter().all(|it| it.memory == root);
+    (model.part.is_last || is_over)
+        && !memory.has_lost_uses
+        && model.commands[pair.commands[0]].call >= model.part.first_dense
+}
+
 impl<'a> Contents<'a> {
     pub fn new(model: &'a Model) -> Self {
         let mut all = FxHashMap::<_, Uses>::default();

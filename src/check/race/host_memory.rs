@@ -71,7 +71,9 @@ pub fn find(facts: &Facts, is_reported: impl Fn(CommandId) -> bool) -> Vec<Findi
             pending[usize::from(to_host)].remove(&region, entry);
         }
         pending[usize::from(end.to_host)].insert(&region, index as EntryId);
-        if let Some(other) = rival {
+        if let Some(other) = rival.filter(|it| facts.is_pair_due([it.command, end.command]))
+            && !model.commands[end.command].is_past
+        {
             let pair = if other.command < end.command { [other, end] } else { [end, other] };
             let mut sites = pair.map(|it| model.stack_of(facts.call(it.command)));
             sites.sort_unstable();

@@ -14,9 +14,9 @@ mod verdict;
 
 use super::facts::{Facts, Tally};
 use super::waits::{Covered, Search};
-use super::{Checked, Finding};
+use super::{Finding, Key};
 use crate::diagnostic::{CheckNote, Diagnostic, Diagnostics};
-use crate::graph::Node;
+use crate::graph::{Graph, Node};
 use crate::model::{Access, CommandId, MemoryId, MemoryKind, Mode, Model, Ns, QueueId, WaitId};
 use contents::Contents;
 use detect::{Detector, Pair};
@@ -25,12 +25,28 @@ use index_vec::{IndexVec, index_vec};
 use mapped::PartlyMapped;
 use overlap::Overlap;
 pub(super) use reach::Reach;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::LazyCell;
 use std::cmp::Reverse;
 use verdict::{Doubt, Race};
 
-pub fn find(facts: &Facts) -> Checked {
+/// Until when commands can still race with later ones.
+pub struct Settled {
+    /// For each command, the first moment at which the host is sure that it is done.
+    pub sure: Vec<Ns>,
+    /// The commands behind a user event that is not set, or a semaphore that is not signalled.
+    pub held: FxHashSet<CommandId>,
+}
+
+impl Settled {
+    pub fn new(model: &Model, graph: &Graph) -> Self {
+        let facts = Facts::new(model, graph);
+        let sure = HostOrder::new(&facts).sure[..model.commands.len()].to_vec();
+        Self { sure, held: super::hang::never_unblocked(&facts) }
+    }
+}
+
+pub fn find(facts: &Facts) -> (Vec<Finding>, Searched) {
     let unawaited = unawaited::find(facts);
     let describe = |race: &Race| {
         let mut finding = race.describe(facts);
@@ -44,18 +60,29 @@ pub fn find(facts: &Facts) -> Checked {
     let mut found = Found::default();
     if is_possible(facts.model) {
         let host = HostOrder::new(facts);
-        found = search(facts, &host, facts.all_known_done(), |_, _| true, describe);
+        found = search(
+            facts,
+            &host,
+            facts.all_known_done(),
+            |pair, _, _| facts.is_pair_due(pair),
+            describe,
+        );
         // Apart, since these are many where they occur and would crowd out the others.
         if host.sure != facts.all_known_done() {
-            let by_write = |first, host_ready| facts.known_done(first) <= host_ready;
+            let by_write = |pair, first, host_ready| {
+                facts.known_done(first) <= host_ready && facts.is_pair_due(pair)
+            };
             let more = search(facts, &host, &host.sure, by_write, describe);
-            found.findings.extend(more.findings);
-            found.unchecked = found.unchecked.max(more.unchecked);
+            found.findings.extend(more.findings.into_iter().map(|it| match it.key {
+                Key::Repeats(hash) => Finding { key: Key::Repeats(!hash), ..it },
+                _ => it,
+            }));
+            found.searched.unchecked = found.searched.unchecked.max(more.searched.unchecked);
         }
     }
     found.findings.extend(host_memory::find(facts, |read| unawaited.contains_key(&read)));
     found.findings.extend(unawaited::findings(facts, &unawaited));
-    Checked { diagnostics: diagnostics(&found), findings: found.findings, ..Checked::default() }
+    (found.findings, found.searched)
 }
 
 /// The races that some waits prevent, given what they cover.
@@ -72,17 +99,25 @@ pub fn prevented_by(
             *first = returned.min(*first);
         }
     }
-    let prevented = |first, host_ready| returns.get(&first).is_some_and(|&time| time <= host_ready);
+    let prevented =
+        |_, first, host_ready| returns.get(&first).is_some_and(|&time| time <= host_ready);
     let host = HostOrder::without(facts, waits, covered);
     let found = search(facts, &host, &host.sure, prevented, |race| race.describe(facts));
     // Whatever else races, one prevented race settles that the waits order commands.
-    let whole = found.unchecked == 0 && (!found.abridged || !found.findings.is_empty());
+    let whole =
+        found.searched.unchecked == 0 && (!found.searched.abridged || !found.findings.is_empty());
     (found.findings, if whole { Search::Whole } else { Search::CutShort })
 }
 
 #[derive(Default)]
 struct Found {
     findings: Vec<Finding>,
+    searched: Searched,
+}
+
+/// How far the search fell short.
+#[derive(Default)]
+pub struct Searched {
     /// Whether some commands that race were not compared with all others.
     abridged: bool,
     /// How many accesses the budget cut short.
@@ -90,12 +125,12 @@ struct Found {
 }
 
 /// `sure` says from when the host knows each command to be done. A pair counts if `wanted` accepts
-/// the command that ends its earlier access, and the host's last moment before its later one.
+/// its commands, the one that ends its earlier access, and the host's last moment before its later one.
 fn search(
     facts: &Facts,
     host: &HostOrder,
     sure: &[Ns],
-    wanted: impl Fn(CommandId, Ns) -> bool,
+    wanted: impl Fn([CommandId; 2], CommandId, Ns) -> bool,
     describe: impl Fn(&Race) -> Finding,
 ) -> Found {
     let (model, graph) = (facts.model, facts.graph);
@@ -144,12 +179,20 @@ fn search(
             });
             pairs.retain(|&Pair { commands: [first, second], .. }| {
                 let last = detector.end_of(first).filter(|&last| last != second);
-                wanted(last.unwrap_or(first), detector.reach.host_ready(second))
+                // Nothing leads from a past command to what was held back until it was done.
+                !model.commands[second].is_past
+                    && wanted(
+                        [first, second],
+                        last.unwrap_or(first),
+                        detector.reach.host_ready(second),
+                    )
             });
             let judged = pairs.into_iter().map(|it| {
                 let mut race = Race::judge(facts, host, &mut detector, it);
                 if race.doubt == Some(Doubt::Writes) {
-                    race.hint = contents.hint(facts, &race.pair);
+                    race.is_provisional = !contents::shows_all_uses(model, &race.pair);
+                    race.hint =
+                        (!race.is_provisional).then(|| contents.hint(facts, &race.pair)).flatten();
                 }
                 race
             });
@@ -158,7 +201,8 @@ fn search(
             }
         }
     }
-    Found { findings: tally.findings, abridged: detector.abridged, unchecked: detector.unchecked }
+    let searched = Searched { abridged: detector.abridged, unchecked: detector.unchecked };
+    Found { findings: tally.findings, searched }
 }
 
 /// Whether any object could race, if enough waits were taken out.
@@ -220,9 +264,16 @@ fn distinct<'a>(facts: &Facts, mut races: Vec<Race<'a>>) -> Vec<Race<'a>> {
     races
 }
 
-fn diagnostics(found: &Found) -> Diagnostics {
-    let abridged = found.abridged.then_some(CheckNote::RacesAbridged);
-    let accesses = found.unchecked;
-    let over_budget = (accesses > 0).then_some(CheckNote::RacesOverBudget { accesses });
-    abridged.into_iter().chain(over_budget).map(Diagnostic::Check).collect()
+impl Searched {
+    pub fn add(&mut self, more: Self) {
+        self.abridged |= more.abridged;
+        self.unchecked += more.unchecked;
+    }
+
+    pub fn diagnostics(&self) -> Diagnostics {
+        let abridged = self.abridged.then_some(CheckNote::RacesAbridged);
+        let accesses = self.unchecked;
+        let over_budget = (accesses > 0).then_some(CheckNote::RacesOverBudget { accesses });
+        abridged.into_iter().chain(over_budget).map(Diagnostic::Check).collect()
+    }
 }

@@ -57,7 +57,7 @@ pub fn find(facts: &Facts) -> BTreeMap<CommandId, Unawaited> {
 
 pub fn findings(facts: &Facts, reads: &BTreeMap<CommandId, Unawaited>) -> Vec<Finding> {
     let mut tally = Tally::new();
-    for (&read, it) in reads {
+    for (&read, it) in reads.iter().filter(|it| facts.model.owns(facts.call(it.1.next))) {
         tally.add(facts.model.stack_of(facts.call(read)), 1, || it.describe(facts, read));
     }
     tally.findings

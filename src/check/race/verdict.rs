@@ -32,6 +32,8 @@ pub struct Race<'a> {
     pub doubt: Option<Doubt>,
     /// What suggests that a kernel writes, or does not, if that is the doubt.
     pub hint: Option<Hint>,
+    /// Whether only the rest of the run could give that.
+    pub is_provisional: bool,
     /// The map, if the other command was enqueued to run while the memory is mapped.
     mapped_by: Option<CommandId>,
     /// The blocking write whose return is all that lies between the two, and how many from its
@@ -72,7 +74,7 @@ impl<'a> Race<'a> {
         let unproven = matches!(write, Some((_, 0))).then_some(Doubt::BlockingWrite);
         let doubt = doubt(facts, &pair, mapped_by.is_some()).or(unproven);
         let held = detector.reach.host_ready(first) > facts.model.call_of(second).start;
-        Self { pair, doubt, hint: None, mapped_by, write, held }
+        Self { pair, doubt, hint: None, is_provisional: false, mapped_by, write, held }
     }
 
     pub fn likelihood(&self) -> Likelihood {
@@ -109,7 +111,7 @@ impl<'a> Race<'a> {
         let clause = self.hint.map_or("", Hint::clause);
         let message = format!("{first} and {second} {verb} on {bytes}: {why}{clause}");
         let mut finding = Finding::new(kind, message, self.cure(facts)).about(commands);
-        finding.likelihood = self.likelihood();
+        (finding.likelihood, finding.is_provisional) = (self.likelihood(), self.is_provisional);
         if let Some(via) = self.inside(facts) {
             let mut names = commands.map(|command| model.name_of(command));
             names.sort();

@@ -15,7 +15,7 @@ impl Builder<'_> {
             Some(Open::Call(call, _)) => {
                 let call = &mut self.model.calls[call];
                 (call.end, call.result) = (seen.unwrap_or(cursor.now), Call::ABANDONED);
-                self.any_abandoned = true;
+                self.abandoned += 1;
             }
             Some(Open::Callback(callback)) => self.model.callbacks[callback].end = Some(cursor.now),
             Some(Open::UnknownCall(loss)) => self.model.losses[loss].end = Some(cursor.now),
@@ -39,7 +39,7 @@ impl Builder<'_> {
 
     /// An abandoned wait has flushed, but orders nothing and blocks nobody.
     pub fn drop_abandoned_waits(&mut self) {
-        if !self.any_abandoned {
+        if self.abandoned == 0 {
             return;
         }
         let model = &mut self.model;
@@ -50,7 +50,6 @@ impl Builder<'_> {
             }
             !abandoned
         });
-        let count = model.calls.iter().filter(|call| call.is_abandoned()).count();
-        self.note(ModelNote::AbandonedCalls(count));
+        self.note(ModelNote::AbandonedCalls(self.abandoned));
     }
 }

@@ -12,7 +12,7 @@ const AFTER: usize = 1;
 const ON_NVIDIA: Ns = 7_000;
 
 /// One thread's part.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ThreadCosts {
     own: OwnTimes,
     /// Its last call to begin, and the one that had returned before that.
@@ -20,15 +20,23 @@ pub struct ThreadCosts {
 }
 
 /// What timing has cost on each device.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TimingCosts(FxHashMap<DeviceId, DeviceCosts>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct DeviceCosts {
     /// Enqueues that were timed before the cost of that was known.
     unpriced: Vec<CallId>,
     total: f64,
     count: usize,
+}
+
+holds_ids! { ThreadCosts { latest } }
+
+impl TimingCosts {
+    pub fn unpriced(&mut self) -> impl Iterator<Item = &mut Vec<CallId>> {
+        self.0.values_mut().map(|costs| &mut costs.unpriced)
+    }
 }
 
 impl Builder<'_> {

@@ -12,6 +12,7 @@ use opencl_sys::{
 };
 
 /// Something that has begun on a thread and not yet returned.
+#[derive(Clone)]
 pub enum Open {
     Call(CallId, OnReturn),
     /// A call that is folded into this row, with the event if it is a poll.
@@ -22,6 +23,7 @@ pub enum Open {
 }
 
 /// What to do with a call's outputs.
+#[derive(Clone)]
 pub enum OnReturn {
     /// Any handle that comes is one handed back.
     Nothing,
@@ -327,3 +329,27 @@ impl Builder<'_> {
         }
     }
 }
+
+impl Ids for Open {
+    fn ids(&mut self, rows: &mut Rows) {
+        match self {
+            Self::Call(call, on_return) => {
+                call.ids(rows);
+                match on_return {
+                    OnReturn::Creation(creation) => creation.ids(rows),
+                    OnReturn::Command(command) | OnReturn::Map(command, ..) => command.ids(rows),
+                    OnReturn::Status(event) => event.ids(rows),
+                    OnReturn::Nothing | OnReturn::Extension(_) => {}
+                }
+            }
+            Self::Folded(call, _, event) => {
+                call.ids(rows);
+                event.ids(rows);
+            }
+            Self::Callback(callback) => callback.ids(rows),
+            Self::UnknownCall(_) => {}
+        }
+    }
+}
+
+holds_ids! { Registration { call, event } }

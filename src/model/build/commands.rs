@@ -51,14 +51,16 @@ impl Builder<'_> {
         let work_size = kernel.map(|_| {
             intern(&mut self.work_sizes, &mut self.model.work_sizes, &work_size(arguments))
         });
-        let (index, out_of_order) =
-            (self.model.queues[queue].commands.len() as u32, self.out_of_order[queue]);
+        let last = self.model.queues[queue].commands.last();
+        let index = last.map_or(0, |&last| self.model.commands[last].index.wrapping_add(1));
+        let out_of_order = self.out_of_order[queue];
         self.model.commands.push(Command {
             queue,
             index,
             call,
             kind,
             name,
+            is_past: false,
             blocking,
             out_of_order,
             wait_list,

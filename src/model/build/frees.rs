@@ -14,7 +14,7 @@ enum Used {
 }
 
 /// Brought up to date only at such a free, so that other programs pay nothing.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Users {
     commands_read: usize,
     waits_read: usize,

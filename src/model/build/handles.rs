@@ -36,7 +36,7 @@ pub struct Entry {
     pub queried: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Handles([FxHashMap<u64, Entry>; Object::COUNT]);
 
 impl Handles {
@@ -127,5 +127,54 @@ impl Handles {
                 Some(Unreleased { object, created: entry.created?, references: entry.references })
             })
         })
+    }
+}
+
+impl Ids for Handles {
+    fn ids(&mut self, rows: &mut Rows) {
+        self.0.iter_mut().flat_map(|entries| entries.values_mut()).for_each(|it| it.ids(rows));
+    }
+}
+
+impl Ids for Identity {
+    fn ids(&mut self, rows: &mut Rows) {
+        match self {
+            Self::Memory(memory) => memory.ids(rows),
+            Self::Kernel(kernel) => kernel.ids(rows),
+            Self::Event(event) => event.ids(rows),
+            _ => {}
+        }
+    }
+}
+
+holds_ids! { Entry { identity, created, released, given_up } }
+
+impl super::Builder<'_> {
+    /// A program that leaks its events would keep a row for each. So past commands' events beyond
+    /// the newest `room` are forgotten if released, and else become the first of their line and queue.
+    pub fn merge_old_events(&mut self, room: usize) {
+        let Model { commands, calls, part, .. } = &mut self.model;
+        let past = |entry: &Entry| match entry.identity {
+            Identity::Event(Event::Command(id)) if commands[id].is_past => Some(id),
+            _ => None,
+        };
+        for state in &mut self.states {
+            let entries = &mut state.handles.0[Object::Event as usize];
+            let mut old = Vec::from_iter(entries.values().filter_map(past));
+            old.sort_unstable();
+            old.dedup();
+            old.truncate(old.len().saturating_sub(room));
+            let Some(&last) = old.last() else { continue };
+            let sort = |id: CommandId| (calls[commands[id].call].site, commands[id].queue);
+            let firsts = FxHashMap::from_iter(old.into_iter().rev().map(|id| (sort(id), id)));
+            entries.retain(|_, entry| {
+                let Some(id) = past(entry).filter(|&id| id <= last) else { return true };
+                let first = firsts[&sort(id)];
+                part.overflow.events += usize::from(first != id && entry.references > 0);
+                entry.identity = Identity::Event(Event::Command(first));
+                entry.created = Some(commands[first].call);
+                entry.references > 0
+            });
+        }
     }
 }

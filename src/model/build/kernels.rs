@@ -5,8 +5,8 @@ use super::{Builder, intern};
 use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{ArgumentUse, Role};
+use index_vec::IndexVec;
 use opencl_sys::{self as cl, CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
-use rustc_hash::FxHashSet;
 
 const MOST_ARGUMENTS: u64 = 4096;
 /// These list the allocations into which a kernel follows pointers.
@@ -171,18 +171,30 @@ impl Builder<'_> {
     /// Nothing enforces `CL_MEM_READ_ONLY`, and programs do give it from the host's side. So it is
     /// believed only of memory that the host never reads back, which the whole trace must show.
     pub fn apply_read_only_flags(&mut self) {
-        let Model { commands, access_sets, memories, .. } = &mut self.model;
-        let reads = commands.iter().filter(|it| matches!(it.kind, Kind::Read | Kind::Map));
-        let read =
-            reads.flat_map(|it| &access_sets[it.accesses]).filter(|it| it.mode == Mode::Read);
-        let read_back: FxHashSet<_> = read.map(|access| memories[access.memory].root).collect();
+        let Model { access_sets, memories, .. } = &mut self.model;
         for access in access_sets.iter_mut().flatten() {
-            if access.mode == Mode::MaybeWrite
-                && memories[access.memory].flags & CL_MEM_READ_ONLY != 0
-                && !read_back.contains(&memories[access.memory].root)
+            if is_flagged(memories, access)
+                && !self.layouts[memories[access.memory].root].is_read_back
             {
                 (access.mode, access.by_flag) = (Mode::Read, true);
             }
+        }
+    }
+
+    /// At the end of a batch, which could not know what the host will read back.
+    pub fn note_beliefs(&mut self) {
+        let Model { access_sets, memories, .. } = &self.model;
+        for access in access_sets.iter().flatten().filter(|it| is_flagged(memories, it)) {
+            let layout = &mut self.layouts[memories[access.memory].root];
+            layout.was_believed |= !layout.is_read_back;
+        }
+    }
+
+    pub fn read_back(&mut self, memory: MemoryId) {
+        let root = self.model.memories[memory].root;
+        self.layouts[root].is_read_back = true;
+        if self.layouts[root].was_believed {
+            self.hindsight.insert(self.model.number(root));
         }
     }
 
@@ -207,3 +219,18 @@ impl Builder<'_> {
         })
     }
 }
+
+/// Whether only its object's flag says that an access does not write.
+fn is_flagged(memories: &IndexVec<MemoryId, Memory>, access: &Access) -> bool {
+    access.mode == Mode::MaybeWrite && memories[access.memory].flags & CL_MEM_READ_ONLY != 0
+}
+
+impl Ids for Argument {
+    fn ids(&mut self, rows: &mut Rows) {
+        if let Self::Memory(memory) = self {
+            memory.ids(rows);
+        }
+    }
+}
+
+holds_ids! { KernelState { arguments, settings, indirect, accesses } }

@@ -22,9 +22,14 @@ pub struct Layout {
     pitches: Option<[u64; 3]>,
     /// For an image: its elements along each axis.
     pub image_size: Option<[u64; 3]>,
+    /// Whether the host has read or mapped its bytes.
+    pub is_read_back: bool,
+    /// Whether an earlier batch took its bytes for ones that kernels only read.
+    pub was_believed: bool,
 }
 
 /// A memory object whose creating call has begun.
+#[derive(Clone)]
 pub struct NewMemory {
     kind: MemoryKind,
     parent: Option<MemoryId>,
@@ -35,12 +40,12 @@ pub struct NewMemory {
 }
 
 /// What a process reaches by address.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Allocations {
     /// SVM and USM by start: the size, and the object.
     shared: BTreeMap<u64, (u64, MemoryId)>,
-    /// Indices in `Model::mappings` that are still mapped, by object handle (0 for SVM) and pointer.
-    mapped: FxHashMap<(u64, u64), Vec<usize>>,
+    /// The maps that have no unmap yet, by object handle (0 for SVM) and pointer.
+    mapped: FxHashMap<(u64, u64), Vec<MappingId>>,
 }
 
 impl Allocations {
@@ -107,9 +112,11 @@ impl Builder<'_> {
             address: (new.kind == MemoryKind::Shared).then_some(handle).or(new.host_pointer),
             created,
             released: None,
+            has_lost_uses: false,
             label: None,
         });
-        self.layouts.push(Layout::default());
+        let is_read_back = self.hindsight.contains(&self.model.number(id));
+        self.layouts.push(Layout { is_read_back, ..Layout::default() });
         if let Some(parent) = new.parent {
             self.alias(id, parent, new.offset);
         }
@@ -306,6 +313,12 @@ impl Builder<'_> {
             }
             _ => {}
         }
+        if matches!(kind, Kind::Read | Kind::Map) {
+            accesses
+                .iter()
+                .filter(|it| it.mode == Mode::Read)
+                .for_each(|it| self.read_back(it.memory));
+        }
         let moved =
             accesses.first().filter(|access| access.exact).map(|access| access.region.bytes());
         (
@@ -320,7 +333,7 @@ impl Builder<'_> {
             .mapped
             .entry((handle, pointer))
             .or_default()
-            .push(self.model.mappings.len());
+            .push(self.model.mappings.next_idx());
         self.model.mappings.push(Mapping { map, unmap: None, flags, address: pointer });
     }
 
@@ -335,5 +348,19 @@ impl Builder<'_> {
             &mut self.model.mappings[self.states[process].memory.mapped.get_mut(&key)?.pop()?];
         mapping.unmap = Some(unmap);
         Some(mapping.map)
+    }
+}
+
+impl Ids for Box<NewMemory> {
+    fn ids(&mut self, rows: &mut Rows) {
+        self.parent.ids(rows);
+    }
+}
+
+impl Ids for Allocations {
+    fn ids(&mut self, rows: &mut Rows) {
+        self.shared.values_mut().for_each(|it| it.ids(rows));
+        self.mapped.retain(|_, maps| !maps.is_empty());
+        self.mapped.ids(rows);
     }
 }

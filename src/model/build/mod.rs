@@ -8,6 +8,7 @@ mod abandoned;
 mod added;
 mod calls;
 mod commands;
+mod cut;
 mod facts;
 mod failures;
 mod frees;
@@ -19,31 +20,35 @@ mod notes;
 mod objects;
 mod polling;
 mod programs;
+mod ranges;
+mod replay;
+mod samples;
 mod settings;
 mod unknown_calls;
 mod waits;
 mod watch;
 
+pub(crate) use cut::Cut;
+pub(crate) use ranges::each_range;
+pub(crate) use replay::{COMMAND_WEIGHT, Hindsight, MAX_CALLS, Replay, Until};
+pub use samples::has_table;
 pub use watch::{Meanings, ThreadKey, Watcher};
 
 use super::*;
 use crate::diagnostic::ModelNote;
 use crate::trace::{
-    Arguments, Error, Fields, Item, MAX_DEPTH, ProcessEntry, Progress, StackId, Stream, Ticks,
-    Trace,
+    Arguments, Fields, Item, MAX_DEPTH, ProcessEntry, StackId, Stream, Ticks, Trace,
 };
 use crate::wire::Tag;
 use rustc_hash::FxHashMap;
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::hash::Hash;
 
-/// Leaves room in 32-bit ids for the graph's nodes and edges.
-pub(crate) const MAX_CALLS: usize = 1 << 30;
 /// About 36 years: sums and differences of times cannot overflow.
 const MAX_TIME: Ns = 1 << 60;
 
 /// What is known of one process so far.
+#[derive(Clone)]
 struct ProcessState<'a> {
     entry: &'a ProcessEntry,
     id: Option<ProcessId>,
@@ -62,7 +67,7 @@ struct ProcessState<'a> {
     last_record: Ns,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct ThreadState {
     id: Option<ThreadId>,
     /// Its commands, by its count of enqueues at each.
@@ -73,6 +78,7 @@ struct ThreadState {
 }
 
 /// Where the replay of one thread stands.
+#[derive(Clone)]
 struct Cursor {
     process: usize,
     thread: u32,
@@ -85,13 +91,14 @@ struct Cursor {
     /// For each depth of its calls and callbacks.
     polling: Vec<polling::Polling>,
     costs: added::ThreadCosts,
-    ranges: Vec<usize>,
+    ranges: Vec<RangeId>,
     /// A loss that the thread's next record ends.
     open_loss: Option<usize>,
     /// The loss that spans its calls of unknown functions.
     unknown_calls: Option<usize>,
 }
 
+#[derive(Clone)]
 struct Builder<'a> {
     model: Model,
     states: Vec<ProcessState<'a>>,
@@ -108,7 +115,8 @@ struct Builder<'a> {
     users: frees::Users,
     /// Each release of an event that comes straight after a `clWaitForEvents`, in order.
     releases_after_waits: Vec<(CallId, Event)>,
-    any_abandoned: bool,
+    abandoned: usize,
+    hindsight: Hindsight,
     unsettled: polling::Unsettled,
     /// How many of the losses are breaks in a thread's records. The others have their own warnings.
     gaps: usize,
@@ -134,54 +142,9 @@ where
         .unwrap_or_else(|| *ids.entry(value.to_owned()).or_insert(table.push(value.to_owned())))
 }
 
-/// If the watcher has seen enough, it stops and the model is empty.
-pub fn replay(
-    trace: &Trace,
-    progress: Progress,
-    watcher: &mut impl Watcher,
-) -> Result<Model, Error> {
-    let mut builder = Builder::new(trace);
-    let mut threads: Vec<_> =
-        trace.streams().map(|stream| (Cursor::new(&stream), stream)).collect();
-    let mut waiting: BinaryHeap<_> = (0..threads.len()).map(|index| Reverse((0, index))).collect();
-    let mut arguments = Arguments::default();
-    let (mut done, total) = (0, trace.chunk_count());
-    while let Some(Reverse((_, index))) = waiting.pop() {
-        let (cursor, stream) = &mut threads[index];
-        let next_turn = waiting.peek().map_or(Ns::MAX, |Reverse((time, _))| *time);
-        while let Some(tick) = stream.next_tick() {
-            let now = builder.states[cursor.process].time(tick);
-            if now > next_turn {
-                waiting.push(Reverse((now, index)));
-                break;
-            }
-            builder.take_record(cursor, stream, now, &mut arguments, watcher);
-            if watcher.has_seen_enough() {
-                return Ok(Model::default());
-            }
-            if stream.chunks_read > 0 {
-                done += std::mem::take(&mut stream.chunks_read);
-                progress(done, total);
-                if builder.model.calls.len().max(builder.model.listed_events.len()) > MAX_CALLS {
-                    return Err(Error::TooLarge { limit: MAX_CALLS });
-                }
-            }
-        }
-    }
-    for (cursor, _) in &mut threads {
-        builder.abandon_last(cursor);
-        builder.stop_polling_from(cursor, 0, LoopEnd::Never);
-    }
-    builder.drop_abandoned_waits();
-    builder.finish_added();
-    let model = &mut builder.model;
-    model.spellings = Spellings::among(model.used_names().map(|name| &model.names[name]));
-    model.place_calls(
-        &trace.manifest,
-        builder.sites.iter().copied(),
-        &builder.releases_after_waits,
-    );
-    Ok(builder.finish(trace, threads.iter().map(|(_, stream)| stream.damaged).sum()))
+holds_ids! {
+    ProcessState<'_> { handles, memory, registrations, earlier }
+    Cursor { open, last_returned, polling, costs, ranges }
 }
 
 impl ProcessState<'_> {
@@ -219,6 +182,14 @@ impl Cursor {
             open_loss: None,
             unknown_calls: None,
         }
+    }
+
+    fn open_rows(&self) -> impl Iterator<Item = CallId> {
+        let calls = self.open.iter().filter_map(|open| match *open {
+            calls::Open::Call(call, _) => Some(call),
+            _ => None,
+        });
+        calls.chain(self.polling.iter().filter_map(polling::Polling::first_row))
     }
 
     fn push(&mut self, open: calls::Open) {
@@ -261,7 +232,8 @@ impl<'a> Builder<'a> {
             semaphores: 0,
             users: Default::default(),
             releases_after_waits: Vec::new(),
-            any_abandoned: false,
+            abandoned: 0,
+            hindsight: Default::default(),
             unsettled: Default::default(),
             gaps: 0,
             unknown_extensions: Default::default(),
@@ -354,8 +326,8 @@ impl<'a> Builder<'a> {
                 let (thread, depth) = (self.thread(cursor), cursor.ranges.len() as u32);
                 let by_depth = &mut self.model.threads[thread].ranges_by_depth;
                 by_depth.resize(by_depth.len().max(depth as usize + 1), Vec::new());
-                by_depth[depth as usize].push(self.model.ranges.len());
-                cursor.ranges.push(self.model.ranges.len());
+                by_depth[depth as usize].push(self.model.ranges.next_idx());
+                cursor.ranges.push(self.model.ranges.next_idx());
                 self.model.ranges.push(Range {
                     thread,
                     name: fields.text().unwrap_or_default(),

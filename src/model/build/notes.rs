@@ -1,7 +1,8 @@
 //! The end of the replay: what is left over, and what the user should know is missing.
 
-use super::{Builder, MAX_TIME};
+use super::{Builder, Cursor, MAX_TIME};
 use crate::diagnostic::{Diagnostic, ModelNote, TraceNote};
+use crate::model::places::Placing;
 use crate::model::*;
 use crate::trace::Trace;
 
@@ -13,8 +14,26 @@ impl Builder<'_> {
         }
     }
 
+    /// At the end of the trace.
+    pub fn end_threads(&mut self, cursors: &mut [Cursor]) {
+        for cursor in cursors {
+            self.abandon_last(cursor);
+            self.stop_polling_from(cursor, 0, LoopEnd::Never);
+        }
+    }
+
     /// `damaged` is how many bytes of chunks failed their checksums during the replay.
-    pub fn finish(mut self, trace: &Trace, damaged: usize) -> Model {
+    pub fn finish(mut self, trace: &Trace, damaged: usize, placing: &mut Placing) -> Model {
+        self.drop_abandoned_waits();
+        self.finish_added();
+        let model = &mut self.model;
+        model.spellings = Spellings::among(model.used_names().map(|name| &model.names[name]));
+        let stacks = self.sites.iter().copied();
+        model.place_calls(&trace.manifest, stacks, &self.releases_after_waits, placing);
+        if model.part.overflow.events > 0 {
+            let events = model.part.overflow.events;
+            self.note(ModelNote::EventsMerged { events });
+        }
         if !self.unknown_functions.is_empty() {
             let names = std::mem::take(&mut self.unknown_functions).into_iter().collect();
             self.note(ModelNote::UnknownFunctions(names));
@@ -29,7 +48,8 @@ impl Builder<'_> {
         }
         (0..self.states.len()).for_each(|process| self.finish_process(process));
         self.finish_polling();
-        self.link_failures();
+        self.link_failures(self.model.calls.next_idx());
+        self.drop_probes();
         self.mark_driver_threads();
         self.drop_unproven_late_uses();
         self.drop_intended_overwrites();
@@ -146,7 +166,7 @@ impl Builder<'_> {
         let queues = model.queues.iter().filter(|it| it.created.is_none()).count();
         let memories = model.memories.iter().filter(|it| it.created.is_none()).count();
         let kernels = model.kernels.iter().filter(|it| it.created.is_none()).count();
-        let events = model.unknown_events.len();
+        let events = model.number(model.unknown_events.next_idx()) as usize;
         if contexts + queues + memories + kernels + events > 0 {
             self.note(ModelNote::UnknownObjects { contexts, queues, memories, kernels, events });
         }

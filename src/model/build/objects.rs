@@ -17,7 +17,7 @@ use opencl_sys::{
 const UNKNOWN_DEVICE: &str = "unknown device";
 
 /// What a creating call's arguments meant when it began.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Creation {
     context: Option<ContextId>,
     device: u64,
@@ -332,3 +332,5 @@ fn is_external_semaphore(arguments: &Arguments) -> bool {
     ];
     arguments.properties().any(|(name, values)| !values.is_empty() && !plain.contains(&name))
 }
+
+holds_ids! { Creation { cloned, memory } }

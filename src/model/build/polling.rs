@@ -30,10 +30,10 @@ const SPIN: Ns = 50_000;
 const SILENCE: Ns = 2_000_000_000;
 
 /// What makes one call a repeat of another: function, site, first argument, and what it asks for.
-type Sort = (Function, u64, u64, u64);
+type Sort = (Function, [u64; 3]);
 
 /// The polling of a thread, or of a callback that runs on it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Polling {
     /// Since the thread last did something else.
     run: Option<Run>,
@@ -41,7 +41,7 @@ pub struct Polling {
     reading: Option<(Ns, Ns)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Run {
     first_rows: FxHashMap<Sort, CallId>,
     pending: FxHashMap<Event, Pending>,
@@ -53,11 +53,11 @@ struct Run {
     idle_since: Ns,
     /// The CPU time between its polls.
     work: Ns,
-    stretch: Option<Stretch>,
+    stretch: Option<Polls>,
 }
 
 /// An event that was not done when last asked about.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Pending {
     status: i32,
     polls: u32,
@@ -66,7 +66,8 @@ struct Pending {
 }
 
 /// The polls of a run since one of them last found something done.
-struct Stretch {
+#[derive(Clone)]
+struct Polls {
     call: CallId,
     /// The earlier row that this call repeats, if any. That one has its whole stack.
     repeats: Option<CallId>,
@@ -78,12 +79,12 @@ struct Stretch {
 }
 
 /// What is settled only once every record is read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Unsettled {
     /// The loops that were their threads' last, each with the time by which it would poll again.
-    last_loops: Vec<(CallId, Ns)>,
+    pub last_loops: Vec<(CallId, Ns)>,
     /// The polls after which the program went on although nothing was done.
-    looks: Vec<CallId>,
+    pub looks: Vec<CallId>,
 }
 
 /// The event whose status a call asks for.
@@ -94,10 +95,25 @@ pub fn polled_handle(arguments: &Arguments) -> Option<u64> {
 }
 
 fn sort_of(arguments: &Arguments) -> Sort {
-    (arguments.function, arguments.site, arguments.at(0), arguments.get(Role::Param))
+    (arguments.function, [arguments.site, arguments.at(0), arguments.get(Role::Param)])
+}
+
+holds_ids! {
+    Polling { run }
+    Run { first_rows, pending, done, stretch }
+    Polls { call, repeats }
+}
+
+impl Ids for Pending {
+    fn ids(&mut self, _: &mut Rows) {}
 }
 
 impl Polling {
+    /// The first row of the polls that may yet turn out to be a wait.
+    pub fn first_row(&self) -> Option<CallId> {
+        Some(self.run.as_ref()?.stretch.as_ref()?.call)
+    }
+
     /// Whether the thread has worked since its last poll, given its CPU time at this one.
     fn has_worked(&mut self, now: Ns, cpu_time: Option<Ns>) -> bool {
         let before = self.reading;
@@ -237,7 +253,7 @@ impl Builder<'_> {
         let first = self.first_row(run, arguments);
         let Some(stretch) = &mut run.stretch else {
             let call = self.model.calls.next_idx();
-            run.stretch = Some(Stretch {
+            run.stretch = Some(Polls {
                 call,
                 repeats: first,
                 polls: 1,
@@ -304,7 +320,7 @@ impl Builder<'_> {
     /// Says whether it was a wait.
     fn end_stretch(&mut self, run: &mut Run, end: LoopEnd) -> bool {
         let Some(stretch) = run.stretch.take() else { return false };
-        let Stretch { call, polls, folded, paused, longest_pause, .. } = stretch;
+        let Polls { call, polls, folded, paused, longest_pause, .. } = stretch;
         self.model.calls[call].site = self.model.calls[stretch.repeats.unwrap_or(call)].site;
         let mut pending = Vec::new();
         if !matches!(end, LoopEnd::Done(..)) && polls >= LEAST_IN_VAIN.into() {

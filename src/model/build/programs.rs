@@ -26,6 +26,7 @@ impl Code {
     }
 }
 
+#[derive(Clone)]
 pub struct Program {
     pub created: CallId,
     context: Option<ContextId>,
@@ -33,8 +34,10 @@ pub struct Program {
     code: Option<Code>,
     may_have_variables: bool,
     /// Kept only if it may.
-    launches: Vec<CommandId>,
+    pub launches: Vec<CommandId>,
 }
+
+holds_ids! { Program { created } }
 
 /// OpenCL C has the variables from 2.0 on, and a source is 1.x unless an option says otherwise.
 fn allow_variables(options: &str) -> bool {

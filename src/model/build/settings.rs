@@ -139,3 +139,5 @@ impl Builder<'_> {
         self.model.misuses.overwrites = overwrites;
     }
 }
+
+holds_ids! { Setting { call, memory, object } }

@@ -5,7 +5,7 @@ mod objects;
 
 pub use objects::{ObjectId, Objects, Wanted};
 
-use super::build::{Meanings, ThreadKey, Watcher, replay};
+use super::build::{Meanings, Replay, ThreadKey, Until, Watcher};
 use super::{CallId, Model, Ns, Object, RecordedCall, ThreadId, decode};
 use crate::trace::{Arguments, Fields, Trace};
 use crate::wire::{Action, HandleType, Role};
@@ -57,7 +57,11 @@ pub fn for_each(
         ended: None,
     };
     // The trace has been read once, so it is not too large.
-    let _ = replay(trace, &|_, _| {}, &mut log);
+    let _ = Replay::new(trace, Default::default(), super::ALL_TIME).run(
+        Until::END,
+        &|_, _| {},
+        &mut log,
+    );
     log.asking.clear();
     log.waiting.extend(std::mem::take(&mut log.repeats).into_values());
     log.hand_on();

@@ -68,9 +68,8 @@ impl<'a> Objects<'a> {
         }
         let mut makers = FxHashMap::<_, Vec<_>>::default();
         for (id, call) in model.calls.iter_enumerated() {
-            use Object::{Context, Event, Kernel, Memory, Queue, Shared};
             if let Action::Create(object) = call.function.action()
-                && !matches!(object, Context | Queue | Memory | Shared | Kernel | Event)
+                && !build::has_table(object)
                 && call.result() == Some(0)
             {
                 add(Some(id), ObjectId::MadeBy(object, id));
@@ -112,13 +111,14 @@ impl<'a> Objects<'a> {
             ObjectId::Queue(id) => (id.to_string(), model.queues[id].label.as_ref()),
             ObjectId::Memory(id) => {
                 let memory = &model.memories[id];
-                (format!("{} {id}", memory.kind.name()), memory.label.as_ref())
+                (format!("{} {}", memory.kind.name(), model.number(id)), memory.label.as_ref())
             }
-            ObjectId::Kernel(id) => {
-                (format!("kernel {id}"), self.kernel_names.get(&model.kernels[id].name))
-            }
+            ObjectId::Kernel(id) => (
+                format!("kernel {}", model.number(id)),
+                self.kernel_names.get(&model.kernels[id].name),
+            ),
             ObjectId::Command(id) => (format!("event of {}", model.label(id)), None),
-            ObjectId::UserEvent(id) => (format!("user event {id}"), None),
+            ObjectId::UserEvent(id) => (format!("user event {}", model.number(id)), None),
             ObjectId::MadeBy(object, call) => {
                 let number = self.makers.get(&object).and_then(|it| it.binary_search(&call).ok());
                 let number = number.map(|number| number.to_string());
@@ -159,10 +159,10 @@ impl<'a> Objects<'a> {
             "device" => ObjectId::Device(within(model.devices.len())?.into()),
             "context" => ObjectId::Context(within(model.contexts.len())?.into()),
             "q" | "queue" => ObjectId::Queue(within(model.queues.len())?.into()),
-            "kernel" => ObjectId::Kernel(within(model.kernels.len())?.into()),
-            "user event" => ObjectId::UserEvent(within(model.user_events.len())?.into()),
+            "kernel" => ObjectId::Kernel(model.numbered(&model.kernels, number as u64)?),
+            "user event" => ObjectId::UserEvent(model.numbered(&model.user_events, number as u64)?),
             "buffer" | "sub-buffer" | "image" | "pipe" | "shared allocation" | "memory"
-            | "memory object" => ObjectId::Memory(within(model.memories.len())?.into()),
+            | "memory object" => ObjectId::Memory(model.numbered(&model.memories, number as u64)?),
             kind if let Some(kind) = kind.strip_suffix(" from call") => {
                 let object = Object::ALL.into_iter().find(|it| it.name() == kind)?;
                 ObjectId::MadeBy(object, model.numbered_call(number)?)

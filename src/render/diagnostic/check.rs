@@ -3,6 +3,7 @@
 use super::{Wording, cause};
 use crate::check::Gap;
 use crate::diagnostic::{CheckNote, ExitBy, FailedExit};
+use crate::render::words::counted;
 use crate::trace::{crash_name, signal_name};
 use std::fmt;
 
@@ -60,6 +61,23 @@ pub fn wording(note: &CheckNote) -> Wording {
         CheckNote::UnrecordedEnqueues(names) => {
             cause(format!("any commands from {} were not recorded or checked", names.join(", ")))
         }
+        CheckNote::OnlyWindow { saw_end: true } => cause("only the chosen window was checked"),
+        CheckNote::OnlyWindow { saw_end: false } => cause(
+            "only the chosen window was checked, and not for what the end of the run shows, such \
+             as hangs and leaks",
+        )
+        .cure("`clweave check` with the same window reads on to the end"),
+        CheckNote::FarFromWait { commands } => cause(format!(
+            "nothing waited for {} until long afterwards, if at all, so a race between one of \
+             them and a much later command is missed",
+            counted(*commands, "command")
+        )),
+        CheckNote::UsesForgotten { objects } => cause(format!(
+            "the run uses memory in too many ways to remember, so in {} a late read of unwritten \
+             bytes or a missing map is missed",
+            counted(*objects, "object")
+        ))
+        .cure("check a shorter run"),
         CheckNote::StatusesUnread => cause(
             "only some commands' statuses were read (see --timing), so a failed command that no \
              wait reports is missed",

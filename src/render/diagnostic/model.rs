@@ -62,6 +62,11 @@ pub fn wording(note: &ModelNote) -> Wording {
                 false => "",
             }
         )),
+        ModelNote::EventsMerged { events } => cause(format!(
+            "The program held on to very many events. Where it names one of the oldest {}, all long \
+             complete, that is shown as the first event of its line and queue",
+            crate::render::words::number(events)
+        )),
         ModelNote::MetricsCutShort => cause(
             "Where a process did not exit normally or its records stop, the CPU metrics of its \
              running threads stop at their last OpenCL call in the trace",

@@ -234,7 +234,12 @@ impl<'a> Items<'a> {
                 Mode::MaybeWrite => "may write",
             };
             let label = memory.label.as_ref().map(|label| format!(" \"{label}\""));
-            format!("{verb} {} {}{}", memory.kind.name(), access.memory, label.unwrap_or_default())
+            format!(
+                "{verb} {} {}{}",
+                memory.kind.name(),
+                self.model.number(access.memory),
+                label.unwrap_or_default()
+            )
         })
     }
 }

@@ -43,6 +43,7 @@ fn scene_with(
 
 #[track_caller]
 fn findings(recording: &TraceFile) -> Vec<Value> {
+    crate::tests::batches::assert_same_findings(recording, clweave::batches::Limits::tiny(1));
     recording.json("check", &["--json"])["findings"].as_array().unwrap().clone()
 }
 

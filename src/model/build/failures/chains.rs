@@ -10,7 +10,7 @@ use opencl_sys::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What has gone wrong in one process so far.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Earlier {
     /// For each type, the last call that failed to make such an object.
     not_made: [Option<CallId>; Object::COUNT],
@@ -19,7 +19,7 @@ pub struct Earlier {
     /// Whether any search for devices has succeeded.
     found_devices: bool,
     /// For each argument of a kernel, the last call that failed to set it.
-    refused: FxHashMap<(KernelId, u32), CallId>,
+    pub refused: FxHashMap<(KernelId, u32), CallId>,
     /// The last build or compilation of each program, by the call that made that.
     builds: FxHashMap<CallId, CallId>,
     /// How many failures of each sort there were.
@@ -27,6 +27,8 @@ pub struct Earlier {
     /// By its callback's registration, each build, with the failure that it may turn out to be.
     pub(super) callbacks: FxHashMap<u64, (CallId, Option<Failure>)>,
 }
+
+holds_ids! { Earlier { not_made, not_found, builds, callbacks } }
 
 impl Earlier {
     /// Follows each search for platforms or devices that succeeded.
@@ -137,8 +139,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Leads each failure back to its first, and drops the searches that were only probes.
-    pub fn link_failures(&mut self) {
+    /// Leads each failure back to its first, as far as a call.
+    pub fn link_failures(&mut self, until: CallId) {
         let model = &mut self.model;
         let mut successes = FxHashMap::default();
         if model.failures.iter().any(|it| it.follows.is_some()) {
@@ -147,7 +149,7 @@ impl Builder<'_> {
             });
             made.for_each(|(id, call)| successes.entry(call.site).or_insert(Vec::new()).push(id));
         }
-        for index in 0..model.failures.len() {
+        for index in 0..model.failures.partition_point(|it| it.call < until) {
             let Failure { call, follows, .. } = model.failures[index];
             // A program that tries again, as with a smaller size, has dealt with the failure.
             let was_retried = |before: &Failure| {
@@ -160,6 +162,11 @@ impl Builder<'_> {
             let before = follows.and_then(|it| model.failure_of(it)).filter(|it| !was_retried(it));
             model.failures[index].follows = before.map(|it| it.follows.unwrap_or(it.call));
         }
+    }
+
+    /// Drops the failed searches that were only probes.
+    pub fn drop_probes(&mut self) {
+        let model = &mut self.model;
         let roots: FxHashSet<_> = model.failures.iter().filter_map(|it| it.follows).collect();
         let found = self.states.iter().filter(|it| it.earlier.found_devices).filter_map(|it| it.id);
         let served: FxHashSet<_> =

@@ -11,6 +11,7 @@ use crate::model::*;
 use crate::trace::{Arguments, Fields};
 use crate::wire::{Action, Role, Side};
 use opencl_sys::*;
+use rustc_hash::FxHashMap;
 
 /// How many failures of one sort keep their arguments. The first few may follow from another.
 const WITH_ARGUMENTS: usize = 64;
@@ -19,7 +20,40 @@ const WITH_ARGUMENTS: usize = 64;
 type Sort =
     (SiteId, Function, i32, Option<std::mem::Discriminant<FailureCause>>, Option<NameId>, u32, u64);
 
+fn sort_of(model: &Model, failure: &Failure) -> Sort {
+    let Call { site, function, .. } = model.calls[failure.call];
+    let cause = failure.cause.as_ref().map(std::mem::discriminant);
+    let kernel = failure.request.kernel.map(|it| model.kernels[it].name);
+    (site, function, failure.error, cause, kernel, failure.request.index, failure.request.flags)
+}
+
 impl Builder<'_> {
+    /// Has each failure before a row that is only a late repeat counted by an earlier one.
+    pub fn fold_failures(&mut self, rows: &mut Rows, dense: CallId) {
+        let (mut kept, mut lasts) = (Vec::<Failure>::new(), FxHashMap::<_, usize>::default());
+        let mut stand_ins = FxHashMap::default();
+        for mut failure in std::mem::take(&mut self.model.failures) {
+            let (model, call) = (&self.model, failure.call);
+            let root = failure.follows.map(|root| model.calls[root].site);
+            let sort =
+                (sort_of(model, &failure), root, model.part.is_in_window(model.calls[call].start));
+            let is_repeat = call < dense && !rows.has(call) && failure.arguments.is_empty();
+            match lasts.get(&sort).filter(|_| is_repeat && failure.answers.is_empty()) {
+                Some(&last) => {
+                    kept[last].count += failure.count;
+                    stand_ins.insert(call, kept[last].call);
+                }
+                None => {
+                    failure.follows = failure.follows.map(|it| *stand_ins.get(&it).unwrap_or(&it));
+                    rows.keep(call);
+                    lasts.insert(sort, kept.len());
+                    kept.push(failure);
+                }
+            }
+        }
+        self.model.failures = kept;
+    }
+
     pub fn fail(&mut self, process: usize, call: CallId, arguments: &Arguments, error: i32) {
         let mut failure = self.failure(process, call, arguments, error);
         failure.cause = self.cause(process, arguments, &failure);
@@ -33,11 +67,7 @@ impl Builder<'_> {
 
     /// Counts a failure. A finding shows only the first of its sort, and there may be millions.
     fn is_among_first(&mut self, process: usize, failure: &Failure) -> bool {
-        let Call { site, function, .. } = self.model.calls[failure.call];
-        let cause = failure.cause.as_ref().map(std::mem::discriminant);
-        let kernel = failure.request.kernel.map(|it| self.model.kernels[it].name);
-        let Request { index, flags, .. } = failure.request;
-        let sort = (site, function, failure.error, cause, kernel, index, flags);
+        let sort = sort_of(&self.model, failure);
         let count = self.states[process].earlier.counts.entry(sort).or_default();
         *count += 1;
         *count <= WITH_ARGUMENTS
@@ -52,6 +82,7 @@ impl Builder<'_> {
             cause: None,
             follows: None,
             answers: Vec::new(),
+            count: 1,
         }
     }
 
@@ -152,11 +183,11 @@ impl Builder<'_> {
             Identity::Context(context) => format!("context {context}"),
             Identity::Queue(queue) => queue.to_string(),
             Identity::Memory(memory) => {
-                format!("{} {memory}", self.model.memories[memory].kind.name())
+                format!("{} {}", self.model.memories[memory].kind.name(), self.model.number(memory))
             }
             Identity::Kernel(kernel) => {
                 let name = self.model.names[self.model.kernels[kernel].name].shown_alone();
-                format!("kernel {kernel} `{name}`")
+                format!("kernel {} `{name}`", self.model.number(kernel))
             }
             // As in the log of calls, only those that were made without an error have a number.
             Identity::Program(program) if succeeded(self.programs[program].created) => {
@@ -166,7 +197,9 @@ impl Builder<'_> {
             Identity::Event(Event::Command(command)) => {
                 format!("event of {}", self.model.label(command))
             }
-            Identity::Event(Event::User(event)) => format!("user event {event}"),
+            Identity::Event(Event::User(event)) => {
+                format!("user event {}", self.model.number(event))
+            }
             _ => format!("{} {handle:#x}", object.name()),
         };
         if entry.released.is_some() { format!("{name} (released)") } else { name }
