@@ -5,6 +5,8 @@ mod applications;
 #[cfg(unix)]
 mod calls;
 #[cfg(unix)]
+mod ranks;
+#[cfg(unix)]
 mod run;
 #[cfg(unix)]
 mod scale;
@@ -32,6 +34,8 @@ enum Part {
     Analysis,
     /// report and check of traces with thousands of distinct stacks
     Stacks,
+    /// report and export of 1,000 ranks
+    Ranks,
 }
 
 /// Measures what recording costs on the first OpenCL device
@@ -81,6 +85,7 @@ fn main() {
             Part::Footprint => scale::footprint(&bench),
             Part::Analysis => scale::analysis(&bench),
             Part::Stacks => scale::stacks(&bench),
+            Part::Ranks => ranks::summary(&bench),
         }
     }
 }

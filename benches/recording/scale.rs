@@ -38,7 +38,7 @@ pub fn footprint(bench: &Bench) {
 
 /// The seconds and the peak MiB of a command.
 #[allow(clippy::zombie_processes, reason = "wait4 collects it")]
-fn cost(mut command: Command) -> (f64, f64) {
+pub fn cost(mut command: Command) -> (f64, f64) {
     let start = Instant::now();
     let pid = command.stdout(Stdio::null()).spawn().expect("clweave starts").id();
     // SAFETY: the usage is plain integers, and both pointers are to locals.

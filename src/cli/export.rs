@@ -1,11 +1,13 @@
 //! `clweave export`.
 
-use super::open::{DEFAULT_TRACE, Input, Selecting, with_spinner};
+use super::open::{DEFAULT_TRACE, Selecting, with_spinner};
 use super::record::say;
+use super::traces::{self, InTurn};
 use crate::Analysis;
+use crate::batches::Batch;
 use crate::explain::Explain;
 use crate::render::Destination;
-use crate::render::export::{self, Subgraph};
+use crate::render::export::{self, Folder, Subgraph};
 use crate::render::words::{ThreadIds, counted, number};
 use anyhow::{Context, bail, ensure};
 use std::io::{BufWriter, IsTerminal, Write};
@@ -18,21 +20,21 @@ Examples:
   clweave export --format json | jq '.commands[0]'
   clweave export -o run.pftrace
   clweave export --format dot --around 'q2#41' | dot -Tsvg -o graph.svg
-  clweave export rank-*.clweave --format csv -o tables")]
+  clweave export rank-*.clweave --format parquet -o tables")]
 pub struct Arguments {
-    /// The trace; csv takes several
+    /// Trace files, or folders of logs; several go on one time axis
     #[arg(value_name = "TRACE", default_value = DEFAULT_TRACE)]
     traces: Vec<PathBuf>,
-    /// The format [default: by the ending of -o: .json, .pftrace, .chrome.json, .dot or .csv]
+    /// The format [default: by the ending of -o: .json, .pftrace, .chrome.json, .dot, .csv or .parquet]
     #[arg(long)]
     format: Option<Format>,
-    /// The file, - for standard output, or for csv the folder [default: standard output, or TRACE-csv]
+    /// The file, - for standard output, or for csv and parquet the folder [default: standard output, or TRACE-FORMAT]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// Put the program's arguments and the driver's messages in perfetto and chrome, as in json and csv
+    /// Put the program's arguments and the driver's messages in perfetto and chrome, as in json and the tables
     #[arg(long)]
     with_arguments: bool,
-    /// Which number stands for a thread; json and csv give both
+    /// Which number stands for a thread; json and the tables give both
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
     thread_id: ThreadIds,
     #[command(flatten)]
@@ -45,7 +47,7 @@ pub struct Arguments {
 #[command(next_help_heading = "The part to draw, for dot")]
 struct SubgraphArguments {
     /// Only the neighbourhood of this command: an id such as q2#41, a name or a line
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["from", "to", "range"])]
+    #[arg(long, value_name = "COMMAND")]
     around: Option<String>,
     /// How many dependencies the neighbourhood reaches [default: 3]
     #[arg(long, value_name = "STEPS", requires = "around")]
@@ -67,10 +69,12 @@ enum Format {
     Dot,
     /// The JSON's lists as a folder of tables, for DuckDB, pandas or Spark
     Csv,
+    /// The same tables with types, partitioned by rank
+    Parquet,
 }
 
 /// What the ending of a file's name says of its format.
-const ENDINGS: [(&str, Format); 7] = [
+const ENDINGS: [(&str, Format); 8] = [
     (".chrome.json", Format::Chrome),
     (".json", Format::Json),
     (".pftrace", Format::Perfetto),
@@ -78,10 +82,14 @@ const ENDINGS: [(&str, Format); 7] = [
     (".dot", Format::Dot),
     (".gv", Format::Dot),
     (".csv", Format::Csv),
+    (".parquet", Format::Parquet),
 ];
 
 fn ends_in(path: &Path, ending: &str) -> bool {
-    path.to_string_lossy().to_lowercase().ends_with(ending)
+    path.to_string_lossy()
+        .to_lowercase()
+        .trim_end_matches(std::path::is_separator)
+        .ends_with(ending)
 }
 
 fn implied_format(path: &Path) -> Option<Format> {
@@ -107,8 +115,8 @@ fn chosen_format(arguments: &Arguments) -> anyhow::Result<Format> {
             bail!("export writes no page; use `clweave view` with the same -o")
         }
         None => bail!(
-            "give --format json, perfetto, chrome, dot or csv; or give -o a name that ends in \
-             .json, .pftrace, .chrome.json, .dot or .csv"
+            "give --format json, perfetto, chrome, dot, csv or parquet; or give -o a name that ends in \
+             .json, .pftrace, .chrome.json, .dot, .csv or .parquet"
         ),
     }
 }
@@ -124,17 +132,14 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         *format != Format::Perfetto || output.is_some() || !std::io::stdout().is_terminal(),
         "Perfetto's format is binary; name a file for it, as in -o run.pftrace"
     );
-    if *format == Format::Csv {
-        return write_tables(&arguments);
+    if matches!(format, Format::Csv | Format::Parquet) {
+        return write_tables(&arguments, *format);
     }
-    let [trace] = &traces[..] else {
-        bail!("only --format csv takes several traces; export them one at a time");
-    };
-    let analysis = Input::new(trace, &arguments.selecting)?
+    let analysis = traces::input(traces, &arguments.selecting)?
         .to_share(*with_arguments || *format == Format::Json)
         .one()?;
     let subgraph = (*format == Format::Dot).then(|| subgraph.choose(&analysis)).transpose()?;
-    write_to(output, trace, |out| match (format, subgraph) {
+    write_to(output, traces, |out| match (format, subgraph) {
         (_, Some(subgraph)) => export::dot(&analysis, &subgraph, *ids, out),
         (Format::Perfetto, _) => export::perfetto(&analysis, *ids, out),
         (Format::Chrome, _) => export::chrome(&analysis, *ids, out),
@@ -168,34 +173,47 @@ impl SubgraphArguments {
     }
 }
 
-fn write_tables(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+/// At most two batches of one trace are in memory.
+fn write_tables(arguments: &Arguments, format: Format) -> anyhow::Result<ExitCode> {
+    let name = if format == Format::Csv { "csv" } else { "parquet" };
     let stem = arguments.traces[0].file_stem().unwrap_or_default().to_string_lossy();
-    let path = arguments.output.clone().unwrap_or_else(|| format!("{stem}-csv").into());
+    let path = arguments.output.clone().unwrap_or_else(|| format!("{stem}-{name}").into());
     ensure!(
         as_file(&path).is_some(),
-        "csv is a folder of tables, and cannot go to standard output; give -o a folder's name"
+        "{name} is a folder of tables, and cannot go to standard output; give -o a folder's name"
     );
     let failed = || format!("cannot write tables in the folder {}", path.display());
-    let mut folder = None;
+    let mut all = InTurn::new(&arguments.traces)?;
+    traces::say_notes(&all.lineup);
+    let notes = traces::notes(&all.lineup);
     ignore_file_size_signal();
-    for trace in &arguments.traces {
-        let analysis = Input::new(trace, &arguments.selecting)?.one()?;
-        let folder = match &mut folder {
-            Some(folder) => folder,
-            none => none.insert(export::CsvFolder::create(&path).with_context(failed)?),
-        };
-        let add = || folder.add(&trace.to_string_lossy(), &analysis);
-        with_spinner("writing tables", add).with_context(failed)?;
+    let mut folder: Box<dyn Folder> = match format {
+        Format::Csv => Box::new(export::CsvFolder::create(&path).with_context(failed)?),
+        _ => Box::new(export::ParquetFolder::create(&path).with_context(failed)?),
+    };
+    for input in all.inputs(&arguments.selecting, true) {
+        let (source, input) = input?;
+        let mut rows = export::TraceRows::new(&mut *folder, source).with_context(failed)?;
+        let mut batches = input.batches().map(|batch| batch.map(Batch::analysed));
+        let mut batch = batches.next().expect("there is a first batch")?;
+        for next in batches {
+            let next = next?;
+            rows.add(&batch, &next).with_context(failed)?;
+            batch = next;
+        }
+        input.done(Vec::new());
+        let finish = || rows.finish(&batch, &notes);
+        input.done(with_spinner("writing tables", finish).with_context(failed)?.warnings());
     }
-    folder.map_or(Ok(()), export::CsvFolder::finish).with_context(failed)?;
+    folder.finish().with_context(failed)?;
     say(&format!("wrote tables to the folder {}", path.display()));
     Ok(ExitCode::SUCCESS)
 }
 
-/// Streams something made from `trace` to a file, or to standard output.
+/// Streams something made from `traces` to a file, or to standard output.
 pub fn write_to(
     path: Option<&Path>,
-    trace: &Path,
+    traces: &[PathBuf],
     write: impl FnOnce(&mut BufWriter<&mut dyn Write>) -> std::io::Result<()>,
 ) -> anyhow::Result<()> {
     let stream = |out: &mut dyn Write| {
@@ -206,7 +224,7 @@ pub fn write_to(
         return stream(&mut std::io::stdout().lock()).context("cannot write to standard output");
     };
     ensure!(
-        path.canonicalize().ok() != trace.canonicalize().ok(),
+        traces.iter().all(|trace| path.canonicalize().ok() != trace.canonicalize().ok()),
         "{} is the trace itself; give -o another name",
         path.display()
     );

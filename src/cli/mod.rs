@@ -18,6 +18,7 @@ mod repeat;
 mod report;
 mod target;
 mod time;
+mod traces;
 mod view;
 mod whatif;
 mod why;
@@ -62,7 +63,7 @@ enum Command {
     Calls(calls::Arguments),
     /// Write the timeline as one HTML file, and open it
     View(view::Arguments),
-    /// Write a trace as JSON or CSV, or for Perfetto, Chrome or Graphviz
+    /// Write a trace as JSON, CSV or Parquet, or for Perfetto, Chrome or Graphviz
     Export(export::Arguments),
     /// Try this machine's loader, drivers, devices and CPU metrics, with a cure for what fails
     Doctor(doctor::Arguments),

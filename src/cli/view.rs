@@ -1,7 +1,7 @@
 //! `clweave view`.
 
 use super::export::{as_file, command_that_writes, write_to};
-use super::open::{DEFAULT_TRACE, Input, Selecting, with_spinner};
+use super::open::{DEFAULT_TRACE, Selecting, with_spinner};
 use super::record::say;
 use crate::explain::Explain;
 use crate::render::page::page;
@@ -14,11 +14,12 @@ use std::process::ExitCode;
 #[command(after_help = "\
 Examples:
   clweave view
-  clweave view run.clweave -o run.html --no-open")]
+  clweave view run.clweave -o run.html --no-open
+  clweave view rank-*.clweave -o job.html")]
 pub struct Arguments {
-    /// A trace file, or a folder of logs
-    #[arg(default_value = DEFAULT_TRACE)]
-    trace: PathBuf,
+    /// Trace files, or folders of logs; several go on one time axis
+    #[arg(value_name = "TRACE", default_value = DEFAULT_TRACE)]
+    traces: Vec<PathBuf>,
     /// The page to write, or - for standard output [default: the trace's name with .html, in this folder]
     #[arg(short, long, value_name = "PAGE.html")]
     output: Option<PathBuf>,
@@ -36,23 +37,23 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { trace, output, no_open, with_arguments, thread_id, selecting } = arguments;
+    let Arguments { traces, output, no_open, with_arguments, thread_id, selecting } = arguments;
     anyhow::ensure!(
         output.as_deref().and_then(command_that_writes) != Some("export"),
         "view writes a page, and -o names another kind of file; use `clweave export` with the same \
          -o, or end the name in .html"
     );
     let (analysis, checked) =
-        Input::new(&trace, &selecting)?.to_share(with_arguments).one_checked()?;
+        super::traces::input(&traces, &selecting)?.to_share(with_arguments).one_checked()?;
     let (report, explain) = with_spinner("explaining", || {
         let explain = Explain::new(&analysis);
         (explain.report(explain.span()), explain)
     });
     let results =
         Results { analysis: &analysis, report: &report, checked: &checked, thread_ids: thread_id };
-    let name = Path::new(trace.file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
+    let name = Path::new(traces[0].file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
     let path = output.unwrap_or_else(|| name.with_extension("html"));
-    write_to(as_file(&path), &trace, |out| page(&results, &explain, out))?;
+    write_to(as_file(&path), &traces, |out| page(&results, &explain, out))?;
     if as_file(&path).is_none() {
         return Ok(ExitCode::SUCCESS);
     }

@@ -1,7 +1,7 @@
 //! `clweave why`.
 
 use super::arguments::{is_trace, quoted};
-use super::open::{DEFAULT_TRACE, Input, Selecting, print_json, print_text, with_spinner};
+use super::open::{DEFAULT_TRACE, Selecting, print_json, print_text, with_spinner};
 use super::target::find_command;
 use crate::explain::Explain;
 use crate::render::json;
@@ -20,9 +20,9 @@ use std::process::ExitCode;
   clweave why main.c:88 --json        the slowest command from that line"
 )]
 pub struct Arguments {
-    /// A trace file, or a folder of logs
-    #[arg(default_value = DEFAULT_TRACE)]
-    trace: PathBuf,
+    /// A trace file, or a folder of logs; for an id from a page of several, all of those
+    #[arg(value_name = "TRACE", default_value = DEFAULT_TRACE)]
+    traces: Vec<PathBuf>,
     /// A command's id, such as q2#41; or a name or a line, for the slowest command that has it
     command: String,
     /// Print the chain as JSON
@@ -44,7 +44,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         "after the trace give a command's id, a name or a line, as in `clweave why {} 'q0#0'`",
         quoted(&arguments.command)
     );
-    let analysis = Input::new(&arguments.trace, &arguments.selecting)?.one()?;
+    let analysis = super::traces::input(&arguments.traces, &arguments.selecting)?.one()?;
     let explain = Explain::new(&analysis);
     let command = find_command(&explain, &arguments.command)?;
     let why = Why { explain: &explain, command, thread_ids: arguments.thread_id };

@@ -6,11 +6,13 @@
 
 mod check;
 mod clock;
+mod joined;
 mod model;
 mod trace;
 
 pub use check::{CheckNote, ExitBy, FailedExit};
 pub use clock::{ClockNote, DeviceNote};
+pub use joined::JoinNote;
 pub use model::ModelNote;
 pub use trace::{CounterFault, ModuleFault, StopCause, TraceNote};
 

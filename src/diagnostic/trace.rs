@@ -1,6 +1,6 @@
 //! What the shim, the launcher and the reader notice. A trace file stores these.
 
-use super::Effect;
+use super::{Effect, JoinNote};
 use serde::{Deserialize, Serialize};
 
 /// Something that went wrong with a recording, or that it lacks.
@@ -66,6 +66,9 @@ pub enum TraceNote {
     WallClockOff { host: String, ns: i64 },
     /// Of an MPI job's `size` ranks, `count` never loaded the shim. `ranks` has the first few.
     RanksUnreached { ranks: Vec<u32>, count: u32, size: u32 },
+    /// A fact about several traces that are read together. No file holds one.
+    #[serde(skip)]
+    Joined(JoinNote),
     /// A sentence that an earlier version stored.
     Sentence { text: String, effect: Effect },
     /// A note or a value that a later version stored.
@@ -109,6 +112,8 @@ impl TraceNote {
             | Self::WallClockOff { .. }
             | Self::NoSourceLines { .. } => Effect::Limit,
             Self::Sentence { effect, .. } => *effect,
+            Self::Joined(JoinNote::Of { note, .. }) => note.effect(),
+            Self::Joined(_) => Effect::Limit,
         }
     }
 }

@@ -120,6 +120,11 @@ impl Explain<'_> {
         visit: &mut impl FnMut(IdleGap),
     ) {
         let (mut start, compiling) = (gap.start, &self.steady().compiling);
+        let process = self.model.devices[self.model.queues[queue].device].process;
+        // What the critical path compiles in one trace holds up nothing in another.
+        let trace = |process: crate::model::ProcessId| self.model.processes[process].trace();
+        let last = self.last.and_then(|last| self.process_of(self.graph.node(last)));
+        let is_on_path = last.is_none_or(|last| trace(last) == trace(process));
         let mut until = |time: Ns, cause, awaited| {
             let whole = gap.clip(start, time);
             let mut part = |end: Ns, compiling| {
@@ -128,14 +133,14 @@ impl Explain<'_> {
                 }
                 start = end;
             };
-            let stretches = compiling.within(whole).filter(|_| cause != IdleCause::OtherProcess);
+            let is_cause = is_on_path && cause != IdleCause::OtherProcess;
+            let stretches = compiling.within(whole).filter(|_| is_cause);
             for stretch in stretches {
                 part(stretch.start, false);
                 part(stretch.end, true);
             }
             part(whole.end, false);
         };
-        let process = self.model.devices[self.model.queues[queue].device].process;
         let empty = gap.clip(gap.start, next.map_or(gap.end, |id| self.clock.placed(id).queued));
         for away in self.processes.away(process, empty) {
             until(away.start, IdleCause::Host, None);

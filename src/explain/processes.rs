@@ -74,7 +74,10 @@ impl Processes {
         let away = index_vec![Vec::new(); model.processes.len()];
         let found = Self { away, ..Self::default() };
         let mut builder = Builder { model, graph, lifetimes: lifetimes(analysis), found };
-        builder.link();
+        let mut all = Vec::from_iter(model.processes.indices());
+        let trace = |&id: &ProcessId| model.processes[id].trace();
+        all.sort_by_key(trace);
+        all.chunk_by(|one, other| trace(one) == trace(other)).for_each(|it| builder.link(it));
         builder.finish()
     }
 
@@ -145,8 +148,9 @@ impl Lifetime {
 }
 
 impl Builder<'_> {
-    fn link(&mut self) {
-        let mut by_start = Vec::from_iter(self.lifetimes.indices());
+    /// Links the processes of one trace.
+    fn link(&mut self, processes: &[ProcessId]) {
+        let mut by_start = processes.to_vec();
         by_start.retain(|&id| !self.lifetimes[id].nodes.is_empty());
         let mut by_end = by_start.clone();
         by_start.sort_by_key(|&id| self.lifetimes[id].span.start);

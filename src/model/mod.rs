@@ -38,7 +38,7 @@ pub(crate) use names::{Matches, Name, Spellings, cut};
 pub(crate) use objects::*;
 pub(crate) use part::{ALL_TIME, Part, Stretch};
 pub(crate) use polling::{LoopEnd, PollLoop, wait_name};
-pub(crate) use rows::{Ids, Rows, holds_ids};
+pub(crate) use rows::{Ids, Row, Rows, holds_ids};
 pub(crate) use unseen::{Unrecorded, Unseen};
 
 pub use crate::wire::{Function, Kind};

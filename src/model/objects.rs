@@ -12,6 +12,8 @@ pub struct Process {
     pub(crate) pid_space: u64,
     /// The name of the host that it ran on.
     pub(crate) host: String,
+    /// The trace that it came from, if several were joined. Nothing in one leads to another.
+    pub(crate) source: Option<std::sync::Arc<crate::trace::Source>>,
     /// The command line.
     pub argv: Vec<String>,
     /// How it ended, as far as the trace knows.
@@ -45,6 +47,16 @@ impl Process {
     /// Its pid, in a form that no process of another host has.
     pub(crate) fn full_pid(&self) -> (u64, u32) {
         (self.pid_space, self.pid)
+    }
+
+    /// The place of its trace among those that were joined; 0 in a single trace.
+    pub(crate) fn trace(&self) -> usize {
+        self.source.as_ref().map_or(0, |source| source.index)
+    }
+
+    /// What tells its trace from the others that were joined, such as `rank 3`.
+    pub(crate) fn trace_label(&self) -> Option<&str> {
+        self.source.as_ref().map(|source| &*source.label)
     }
 }
 

@@ -95,7 +95,8 @@ impl ThreadIds {
     /// `worker (4242)`, marked if the thread is the driver's. The name is not yet escaped.
     pub fn label(self, model: &Model, thread: ThreadId) -> String {
         let thread = &model.threads[thread];
-        let owner = if thread.driver { ", driver thread" } else { "" };
+        let mut owner = String::from(if thread.driver { ", driver thread" } else { "" });
+        owner.extend(model.processes[thread.process].trace_label().map(|it| format!(", {it}")));
         match self {
             Self::Os => format!("{} ({}{owner})", thread.name, thread.tid),
             Self::Pthread => format!("{} ({:#x}{owner})", thread.name, thread.pthread),

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// How well two readings of one kernel's clocks agree.
-const SAME_EPOCH_NS: u64 = 10_000_000;
+pub(super) const SAME_EPOCH_NS: u64 = 10_000_000;
 /// A wall clock that misses the run by more than this says nothing.
-const FAR_OFF_NS: i64 = 1_000_000_000;
+pub(super) const FAR_OFF_NS: i64 = 1_000_000_000;
 
 /// Where a process ran.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -66,7 +66,7 @@ struct Clock {
     shift: i64,
 }
 
-fn epoch(monotonic: u64, wall: u64) -> i64 {
+pub(super) fn epoch(monotonic: u64, wall: u64) -> i64 {
     wall.wrapping_sub(monotonic) as i64
 }
 
@@ -166,11 +166,12 @@ fn clocks_of(processes: &[ProcessEntry], start: Option<&ProgramStart>) -> Vec<Cl
 }
 
 impl ProcessEntry {
-    /// Moves all its monotonic times, before its end is known.
-    fn shift(&mut self, by: i64) {
+    /// Moves all its monotonic times.
+    pub(crate) fn shift(&mut self, by: i64) {
         let pairs = self.clock.iter_mut().chain(&mut self.bends).map(|pair| &mut pair.1);
         let anchor = self.anchor.as_mut().map(|anchor| &mut anchor.monotonic);
-        for time in pairs.chain(anchor).chain(&mut self.began).chain([&mut self.last_seen]) {
+        let ends = self.began.iter_mut().chain([&mut self.last_seen]).chain(&mut self.reaped);
+        for time in pairs.chain(anchor).chain(ends) {
             *time = time.saturating_add_signed(by);
         }
         if let Some(anchor) = &mut self.anchor {

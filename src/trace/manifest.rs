@@ -52,6 +52,9 @@ pub struct Manifest {
     pub program_exit: Option<Exit>,
     /// The processes that crashed and have no entry.
     pub other_crashes: Vec<Exit>,
+    /// The monotonic time that is time 0, if that is not its own first reading.
+    #[serde(skip)]
+    pub origin: Option<u64>,
 }
 
 /// The system's other clocks, at one reading of the monotonic one. All are in ns.
@@ -90,6 +93,9 @@ pub struct ProcessEntry {
     #[serde(skip)]
     pub slept: i64,
     pub host: Host,
+    /// The trace that it came from, if several were joined.
+    #[serde(skip)]
+    pub source: Option<Arc<super::Source>>,
     /// The monotonic time at which it was forked or loaded.
     pub began: Option<u64>,
     /// The pid that leads the job in which a shell ran it with `&`, if one did.

@@ -37,6 +37,20 @@ pub struct ModuleEntry {
 }
 
 impl ModuleEntry {
+    /// Adds what another trace found of a module at the same path. Where the two ran different
+    /// texts of a file, neither can be quoted.
+    pub(super) fn absorb(&mut self, other: Self) {
+        for (file, state) in other.sources {
+            let known = self.sources.entry(file).or_insert_with(|| state.clone());
+            if *known != state {
+                *known = SourceState::Unknown;
+            }
+        }
+        self.fault = self.fault.take().or(other.fault);
+        self.rust |= other.rust;
+        self.environments.extend(other.environments);
+    }
+
     /// Notes the environment around a file. Its path alone does not show one.
     pub fn note_environment(&mut self, file: &Path) {
         let is_prefix =

@@ -25,6 +25,7 @@ mod tests {
     pub mod check;
     pub mod children;
     pub mod clocks;
+    pub mod clusters;
     pub mod counts;
     pub mod damage;
     pub mod doors;

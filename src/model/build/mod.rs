@@ -203,12 +203,12 @@ impl Cursor {
 impl<'a> Builder<'a> {
     fn new(trace: &'a Trace) -> Self {
         let entries = &trace.manifest.processes;
-        let origin = entries.iter().map(|entry| entry.clock[0].1).min().unwrap_or(0);
+        let origin = trace.origin();
         let state = |entry: &'a ProcessEntry| ProcessState {
             entry,
             id: None,
             ticks: entry.ticks_from(0),
-            start: (entry.clock[0].1 - origin).min(MAX_TIME as u64) as Ns,
+            start: entry.clock[0].1.saturating_sub(origin).min(MAX_TIME as u64) as Ns,
             rate: entry.rate(),
             handles: Default::default(),
             unseen_objects: Default::default(),
@@ -380,6 +380,7 @@ impl<'a> Builder<'a> {
                 pid: entry.pid,
                 pid_space: entry.host.pid_space(),
                 host: entry.host.name.clone(),
+                source: entry.source.clone(),
                 argv: entry.argv.clone(),
                 ending: entry.ending,
                 exit_code: entry.exit_code,

@@ -2,6 +2,7 @@
 
 mod check;
 mod clock;
+mod joined;
 mod model;
 mod trace;
 

@@ -10,6 +10,7 @@ impl fmt::Display for TraceNote {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let wording = match self {
             Self::Sentence { text, .. } => return out.write_str(text),
+            Self::Joined(note) => super::joined::wording(note),
             Self::FileDamaged { bytes } => {
                 cause(format!("The trace is damaged or cut short ({bytes} bytes cannot be read)"))
                     .cure("what could be saved is shown")
@@ -167,7 +168,7 @@ impl fmt::Display for CounterFault {
 }
 
 /// The start of a list that has `count` entries in all.
-fn first_few(list: &[impl ToString], count: usize) -> String {
+pub(super) fn first_few(list: &[impl ToString], count: usize) -> String {
     let shown = list.iter().take(4).map(ToString::to_string);
     Vec::from_iter(shown.chain((count > 4).then(|| "...".into()))).join(", ")
 }

@@ -5,7 +5,7 @@ use super::flows::Flows;
 use super::protos::EventType;
 use super::tracks::{self, FIRST_MADE_UP_ID, LoopedCall, Slice, Track, TrackKind};
 use crate::Analysis;
-use crate::model::Ns;
+use crate::model::{Ns, Stretch};
 use crate::render::timeline::Items;
 use crate::render::words::ThreadIds;
 use serde::Serialize;
@@ -59,7 +59,7 @@ pub fn chrome(analysis: &Analysis, ids: ThreadIds, mut out: impl Write) -> io::R
         Owner { pid: tracks[index].pid, tid }
     };
     for (index, track) in tracks.iter().enumerate() {
-        events.describe(track, owner(index), index)?;
+        events.describe(track, owner(index), index, analysis.model.part.window)?;
     }
     let mut last_instants = vec![None; tracks.len()];
     for Boundary { track, time, kind, mut slice } in boundaries(items, &tracks) {
@@ -105,7 +105,13 @@ impl<W: Write> Events<W> {
     }
 
     /// Names a track, or writes it whole if it is a counter.
-    fn describe(&mut self, track: &Track, owner: Owner, index: usize) -> io::Result<()> {
+    fn describe(
+        &mut self,
+        track: &Track,
+        owner: Owner,
+        index: usize,
+        window: Stretch,
+    ) -> io::Result<()> {
         match track.kind {
             TrackKind::Group => Ok(()),
             TrackKind::Process => self.write(metadata(owner, "process_name", "name", &*track.name)),
@@ -113,8 +119,8 @@ impl<W: Write> Events<W> {
                 self.write(metadata(owner, "thread_name", "name", &*track.name))?;
                 self.write(metadata(owner, "thread_sort_index", "sort_index", index))
             }
-            TrackKind::Counter(thread, metric) => {
-                tracks::levels(thread, metric).try_for_each(|(time, level)| {
+            TrackKind::Counter(thread, metric) => tracks::levels(thread, metric, window)
+                .try_for_each(|(time, level)| {
                     let args = [(metric.metric.level_unit(), level)].into();
                     self.write(Event {
                         ph: "C",
@@ -124,8 +130,7 @@ impl<W: Write> Events<W> {
                         args,
                         ..Event::default()
                     })
-                })
-            }
+                }),
         }
     }
 

@@ -5,6 +5,7 @@
 //! end of an item arrives at an instant of its own there.
 
 use super::tracks::{Slice, shape};
+use super::window::is_in_window;
 use crate::render::timeline::{Item, Items, LinkKind, links};
 
 #[derive(Clone, Copy)]
@@ -31,6 +32,8 @@ impl<'a> Flows<'a> {
         let drawn = links(items).filter(|link| {
             let (from, to) = (shape(items, link.from), shape(items, link.to));
             !matches!(link.kind, QueueOrder | Resume | Observed)
+                && is_in_window(items, link.from)
+                && is_in_window(items, link.to)
                 && from.start <= if link.kind.reaches_end() { to.end } else { to.start }
         });
         let ends = drawn.zip(1..).map(|(link, id)| {

@@ -1,6 +1,7 @@
 //! One JSON object, with one line for each entry of its lists.
 
 use super::rows::Tables;
+use super::selection::Selector;
 use super::stacks::Stacks;
 use super::tables::tables;
 use crate::Analysis;
@@ -12,7 +13,8 @@ use std::io::{self, Write};
 pub(super) const FIRST_BYTES: &str = r#"{"schema":1,"host":"#;
 
 /// Everything that a trace holds: objects, calls, commands and edges. Times are nanoseconds from
-/// the start of the trace, and a numeric id is the entry's index in its list.
+/// the start of the trace, and a numeric id is the entry's index in its list, unless a
+/// window leaves some out.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Export<'a> {
@@ -31,13 +33,13 @@ pub(crate) struct Export<'a> {
 /// Writes everything that a trace holds: objects, calls, commands and edges.
 pub fn json(analysis: &Analysis, mut out: impl Write) -> io::Result<()> {
     let model = &analysis.model;
-    let stacks = Stacks::new(model);
+    let (stacks, selection) = (Stacks::new(model), Selector::default().select(analysis, None));
     let export = Export {
         schema: 1,
         host: &model.host,
         rank: model.rank,
-        tables: tables(analysis, &stacks),
-        notes: analysis.notes(),
+        tables: tables(analysis, &stacks, &selection),
+        notes: selection.diagnostics.sentences(),
     };
     export.serialize(&mut Serializer::with_formatter(&mut out, RowPerLine::default()))?;
     writeln!(out)

@@ -22,7 +22,7 @@ pub fn perfetto(analysis: &Analysis, ids: ThreadIds, out: impl Write) -> io::Res
     for (index, track) in tracks.iter().enumerate() {
         packets.describe(descriptor(&analysis.model, track, index))?;
         if let TrackKind::Counter(thread, metric) = track.kind {
-            for (time, level) in tracks::levels(thread, metric) {
+            for (time, level) in tracks::levels(thread, metric, analysis.model.part.window) {
                 let event =
                     TrackEvent { double_counter_value: Some(level), ..TrackEvent::default() };
                 packets.event(index, time, EventType::Counter, event)?;

@@ -1,31 +1,19 @@
-//! The tables that JSON and CSV share, each with its columns. The doc comments are the descriptions
+//! The tables that JSON, CSV and Parquet share, each with its columns. The doc comments are the descriptions
 //! in `docs/schemas/export.json`.
 
-use super::cells::Cell;
+use super::cells::{Field, Origin};
+use super::folder::Folder;
 use super::stacks::Site;
 use crate::clock::{Health, Quality};
 use crate::graph::{NodeLabel, State};
 use crate::metrics::Value;
-use crate::model::{
-    CallbackId, CommandLabel, ContextId, DeviceId, MemoryId, Ns, ProcessId, QueueId, ThreadId,
-    UserEventId,
-};
+use crate::model::{CommandLabel, ContextId, DeviceId, Ns, ProcessId, QueueId, ThreadId};
 use crate::render::json::{MetricTotals, Stream};
 use serde::Serialize;
 use std::io;
 
-/// Takes tables cell by cell, for formats that serde cannot write.
-pub trait Sink {
-    fn table<'a, const N: usize>(
-        &mut self,
-        name: &'static str,
-        columns: [&str; N],
-        rows: impl Iterator<Item = [Cell<'a>; N]>,
-    ) -> io::Result<()>;
-}
-
 /// Declares a struct for each table's rows, and `Tables`, which holds them all. serde cannot name
-/// the columns of an empty table, so this also gives their names to a [`Sink`].
+/// the columns of an empty table, so this also gives their names to a [`Folder`].
 macro_rules! tables {
     ($(
         $(#[$about:meta])*
@@ -47,11 +35,17 @@ macro_rules! tables {
             $($(#[$about])* pub $table: Stream<'a, $row $(<$lifetime>)?>,)*
         }
 
-        impl Tables<'_> {
-            pub fn write(self, sink: &mut impl Sink) -> io::Result<()> {
+        impl<'a> Tables<'a> {
+            pub fn write(self, folder: &mut dyn Folder) -> io::Result<()> {
+                let mut cells = Vec::new();
                 $(
-                    let rows = self.$table.into_entries().map(|row| [$(row.$column.into()),*]);
-                    sink.table(stringify!($table), [$(stringify!($column)),*], rows)?;
+                    let columns = [$(<$type>::columns(stringify!($column))),*].concat();
+                    let table = folder.table(stringify!($table), &columns)?;
+                    for row in self.$table.into_entries() {
+                        cells.clear();
+                        $(row.$column.add_to(&mut cells);)*
+                        table.add(&cells)?;
+                    }
                 )*
                 Ok(())
             }
@@ -76,6 +70,8 @@ tables! {
         incomplete: bool,
         /// The name of the host that it ran on.
         host: &'a str,
+        #[serde(flatten)]
+        origin: Option<Origin<'a>>,
     }
 
     /// The threads that called OpenCL or ran a callback.
@@ -157,11 +153,11 @@ tables! {
     /// Buffers, images, pipes and shared allocations.
     memories: Memory<'a> {
         /// Its index in the list.
-        id: MemoryId,
+        id: u64,
         /// `buffer`, `sub-buffer`, `image`, `pipe` or `shared allocation`.
         kind: &'static str,
         /// The id of the object that owns its bytes: itself, or the buffer that it was made from.
-        root: MemoryId,
+        root: u64,
         /// Where it begins in `root`, in bytes.
         offset: u64,
         /// Its size in bytes; 0 if that is not known.
@@ -177,7 +173,7 @@ tables! {
     /// The user events.
     user_events: UserEvent {
         /// Its index in the list.
-        id: UserEventId,
+        id: u64,
         /// The id of the call that created it.
         created: u64,
         /// The id of the call that set it; null if none did.
@@ -236,7 +232,7 @@ tables! {
     /// Every run of one of the program's callbacks.
     callbacks: Callback<'a> {
         /// Its index in the list.
-        id: CallbackId,
+        id: u64,
         /// What it was registered for, such as `event callback`.
         kind: &'static str,
         /// The id of the thread that ran it.
@@ -315,7 +311,7 @@ tables! {
         /// A kernel's work-group size; null if the driver chose it.
         local_size: Option<&'a [u64]>,
         /// The ids of the memory objects that it touches.
-        memories: Vec<MemoryId>,
+        memories: Vec<u64>,
         /// The whole C++ name of a kernel whose `name` is mangled; otherwise null.
         demangled: Option<&'a str>,
     }

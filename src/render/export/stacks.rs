@@ -1,4 +1,4 @@
-//! A trace's call stacks, as JSON and CSV give them. Millions of calls share a few, so a call has
+//! A trace's call stacks, as JSON and the tables give them. Millions of calls share a few, so a call has
 //! only the frames that say most, and the number of its whole stack.
 
 use crate::model::{self, CallId, Function, Model, SiteId};
@@ -20,6 +20,7 @@ pub struct Stacks<'a> {
     /// Each site, short and whole.
     json: IndexVec<SiteId, [OnceCell<Box<RawValue>>; 2]>,
     kept: Cell<usize>,
+    places: IndexVec<SiteId, OnceCell<String>>,
 }
 
 impl<'a> Stacks<'a> {
@@ -30,6 +31,7 @@ impl<'a> Stacks<'a> {
             frames: frames.map(|frame| (std::ptr::from_ref(frame), frame)).collect(),
             json: model.sites.iter().map(|_| Default::default()).collect(),
             kept: 0.into(),
+            places: model.sites.iter().map(|_| OnceCell::new()).collect(),
         }
     }
 
@@ -57,8 +59,16 @@ impl<'a> Stacks<'a> {
 /// Some or all of a stack's frames.
 pub struct Site<'a> {
     stacks: &'a Stacks<'a>,
-    pub id: SiteId,
+    id: SiteId,
     is_whole: bool,
+}
+
+impl<'a> Site<'a> {
+    /// The whole stack, and its place as text.
+    pub fn with_place(&self) -> (&'a model::Site, &'a str) {
+        let site = &self.stacks.model.sites[self.id];
+        (site, self.stacks.places[self.id].get_or_init(|| site.to_string()))
+    }
 }
 
 /// The frame that made the call, those that it was inlined into, and the user's own line.

@@ -1,16 +1,23 @@
 //! Fills the tables from a trace. No row is made until it is written.
 
+use super::cells::Origin;
 use super::rows::*;
+use super::selection::Selection;
 use super::stacks::Stacks;
 use crate::Analysis;
-use crate::graph::Node;
+use crate::graph::{Node, State};
 use crate::model::{CommandId, Ending, RecordedCall, WorkSize};
 use crate::render::json::{Stream, metric_totals};
+use index_vec::{Idx, IndexVec};
 
-pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> {
-    let Analysis { model, graph, clock } = analysis;
+pub fn tables<'a>(
+    analysis: &'a Analysis,
+    stacks: &'a Stacks<'a>,
+    chosen: &'a Selection,
+) -> Tables<'a> {
+    let Analysis { model, graph, .. } = analysis;
     Tables {
-        processes: Stream::new(model.processes.iter_enumerated().map(|(id, process)| Process {
+        processes: chosen.at_end(model.processes.iter_enumerated().map(|(id, process)| Process {
             id,
             pid: process.pid,
             host: &process.host,
@@ -22,8 +29,9 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> 
             },
             signal: process.ending.signal(),
             incomplete: process.incomplete,
+            origin: process.source.as_ref().map(|it| Origin { trace: &it.path, rank: it.rank }),
         })),
-        threads: Stream::new(model.threads.iter_enumerated().map(|(id, thread)| Thread {
+        threads: chosen.at_end(model.threads.iter_enumerated().map(|(id, thread)| Thread {
             id,
             process: thread.process,
             tid: thread.tid,
@@ -32,7 +40,7 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> 
             driver: thread.driver,
             metrics: metric_totals(model, id),
         })),
-        metrics: Stream::new(model.threads.indices().flat_map(|thread| {
+        metrics: chosen.at_end(model.threads.indices().flat_map(|thread| {
             let metrics = crate::metrics::recorded(model);
             metrics.map(move |it| Metric {
                 thread,
@@ -40,23 +48,23 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> 
                 total: it.total(thread),
             })
         })),
-        devices: Stream::new(model.devices.iter_enumerated().map(|(id, device)| Device {
+        devices: chosen.at_end(model.devices.iter_enumerated().map(|(id, device)| Device {
             id,
             process: device.process,
             name: &device.name,
             version: &device.version,
             driver: &device.driver,
             platform: &device.platform,
-            clock: clock.device(id).health,
-            uncertainty_ns: clock.device(id).uncertainty,
+            clock: chosen.clocks[id].0,
+            uncertainty_ns: chosen.clocks[id].1,
         })),
-        contexts: Stream::new(model.contexts.iter_enumerated().map(|(id, context)| Context {
+        contexts: chosen.at_end(model.contexts.iter_enumerated().map(|(id, context)| Context {
             id,
             process: context.process,
             devices: &context.devices,
             unknown: context.created.is_none(),
         })),
-        queues: Stream::new(model.queues.iter_enumerated().map(|(id, queue)| Queue {
+        queues: chosen.at_end(model.queues.iter_enumerated().map(|(id, queue)| Queue {
             id,
             context: queue.context,
             device: queue.device,
@@ -64,25 +72,25 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> 
             label: queue.label.as_deref(),
             unknown: queue.created.is_none(),
         })),
-        memories: Stream::new(model.memories.iter_enumerated().map(|(id, memory)| Memory {
-            id,
+        memories: Stream::new(rows(&model.memories, &chosen.memories).map(|(id, memory)| Memory {
+            id: model.number(id),
             kind: memory.kind.name(),
-            root: memory.root,
+            root: model.number(memory.root),
             offset: memory.offset,
             size: memory.size,
             label: memory.label.as_deref(),
             created: memory.created.map(|call| model.call_number(call)),
             unknown: memory.created.is_none(),
         })),
-        user_events: Stream::new(model.user_events.iter_enumerated().map(|(id, event)| {
-            UserEvent {
-                id,
+        user_events: Stream::new(rows(&model.user_events, &chosen.user_events).map(
+            |(id, event)| UserEvent {
+                id: model.number(id),
                 created: model.call_number(event.created),
                 set: event.set.map(|(call, _)| model.call_number(call)),
                 status: event.set.map(|(_, status)| status),
-            }
-        })),
-        calls: Stream::new(model.recorded_calls().map(
+            },
+        )),
+        calls: Stream::new(model.recorded_calls().filter(|call| chosen.has_call(call)).map(
             |RecordedCall { number, row, call, .. }| Call {
                 id: number,
                 function: call.function.name(),
@@ -95,10 +103,10 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> 
                 stack: call.site.raw(),
             },
         )),
-        stacks: Stream::new(
+        stacks: chosen.at_end(
             model.sites.indices().map(|id| Stack { id: id.raw(), frames: stacks.frame_ids(id) }),
         ),
-        frames: Stream::new(stacks.frames().map(|(id, frame)| StackFrame {
+        frames: chosen.at_end(stacks.frames().map(|(id, frame)| StackFrame {
             id,
             function: frame.function.as_deref(),
             file: frame.file.as_deref(),
@@ -106,37 +114,48 @@ pub fn tables<'a>(analysis: &'a Analysis, stacks: &'a Stacks<'a>) -> Tables<'a> 
             module: frame.module.as_deref(),
             offset: frame.offset,
         })),
-        callbacks: Stream::new(model.callbacks.iter_enumerated().map(|(id, callback)| Callback {
-            id,
-            kind: callback.kind.name(),
-            thread: callback.thread,
-            start: callback.start,
-            end: callback.end,
-            registered: callback.registered.map(|call| model.call_number(call)),
-            event: callback.event.map(|event| Node::from(event).label(model)),
-            status: callback.event.map(|_| callback.status),
-            message: callback.message.as_deref(),
+        callbacks: Stream::new(rows(&model.callbacks, &chosen.callbacks).map(|(id, callback)| {
+            Callback {
+                id: model.number(id),
+                kind: callback.kind.name(),
+                thread: callback.thread,
+                start: callback.start,
+                end: callback.end,
+                registered: callback.registered.map(|call| model.call_number(call)),
+                event: callback.event.map(|event| Node::from(event).label(model)),
+                status: callback.event.map(|_| callback.status),
+                message: callback.message.as_deref(),
+            }
         })),
-        ranges: Stream::new(model.ranges.iter().map(|range| Range {
+        ranges: Stream::new(rows(&model.ranges, &chosen.ranges).map(|(_, range)| Range {
             name: &range.name,
             thread: range.thread,
             depth: range.depth,
             start: range.start,
             end: range.end,
         })),
-        losses: Stream::new(model.losses.iter().map(|loss| Loss {
+        losses: chosen.at_end(model.losses.iter().map(|loss| Loss {
             process: loss.process,
             thread: loss.thread,
             start: loss.start,
             end: loss.end,
         })),
-        commands: Stream::new(model.commands.indices().map(|id| command(analysis, id))),
-        edges: Stream::new(graph.edges().map(|edge| Edge {
-            from: graph.node(edge.from).label(model),
-            to: graph.node(edge.to).label(model),
-            kind: edge.kind.name(),
+        commands: Stream::new(chosen.commands.iter().map(|&id| command(analysis, id))),
+        edges: Stream::new(graph.edges().filter(|edge| chosen.has_edges_to(edge.to)).map(|edge| {
+            Edge {
+                from: chosen.renumbered(graph.node(edge.from)).label(model),
+                to: chosen.renumbered(graph.node(edge.to)).label(model),
+                kind: edge.kind.name(),
+            }
         })),
     }
+}
+
+fn rows<'a, I: Idx, T>(
+    table: &'a IndexVec<I, T>,
+    ids: &'a [I],
+) -> impl Iterator<Item = (I, &'a T)> {
+    ids.iter().map(|&id| (id, &table[id]))
 }
 
 fn command(analysis: &Analysis, id: CommandId) -> Command<'_> {
@@ -153,7 +172,10 @@ fn command(analysis: &Analysis, id: CommandId) -> Command<'_> {
         call: model.call_number(command.call),
         kind: command.kind.name(),
         name: model.name_of(id),
-        state: graph.state(id),
+        state: match graph.state(id) {
+            State::Unfinished if !model.part.is_last => State::Unknown,
+            state => state,
+        },
         queued: times.map(|times| times.queued),
         submitted: times.map(|times| times.submitted),
         start: times.map(|times| times.start),
@@ -163,7 +185,10 @@ fn command(analysis: &Analysis, id: CommandId) -> Command<'_> {
         bytes: command.bytes,
         global_size: sizes(|size| &size.global),
         local_size: sizes(|size| &size.local),
-        memories: model.access_sets[command.accesses].iter().map(|it| it.memory).collect(),
+        memories: model.access_sets[command.accesses]
+            .iter()
+            .map(|it| model.number(it.memory))
+            .collect(),
         demangled: model.demangled_name(command.name),
     }
 }

@@ -1,9 +1,10 @@
 //! The timeline as trace viewers take it: tracks of properly nested slices.
 
 use super::flows::Flows;
+use super::window::{is_in_window, reaches_into};
 use crate::graph::Node;
 use crate::metrics::Recorded;
-use crate::model::{Ns, ProcessId, RecordedCall, ThreadId};
+use crate::model::{Ns, ProcessId, RecordedCall, Stretch, ThreadId};
 use crate::render::timeline::{Item, ItemState, Items, LaneKind, Shape, assign_rows, lanes};
 use crate::render::words::ThreadIds;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -51,7 +52,8 @@ pub(super) fn tracks<'a>(items: Items<'a>, flows: &Flows, ids: ThreadIds) -> Vec
     let (mut process, mut pid, mut root, mut group) = (ProcessId::new(0), 0, 0, 0);
     for lane in lanes(model) {
         let (title, detail) = lane.kind.names(items, ids);
-        let slices: Vec<_> = lane.items.iter().map(|&item| (item, shape(items, item))).collect();
+        let shown = lane.items.iter().filter(|&&item| is_in_window(items, item));
+        let slices = Vec::from_iter(shown.map(|&item| (item, shape(items, item))));
         let (name, parent, kind) = match lane.kind {
             LaneKind::Process(id) => {
                 let own = &model.processes[id];
@@ -156,6 +158,8 @@ pub(super) fn looped_calls<'a>(
     }
     let looped =
         model.recorded_calls().filter(move |it| it.is_folded || model.fold(it.row).is_some());
+    let looped =
+        looped.filter(move |it| reaches_into(model.part.window, it.call.start, it.call.end()));
     looped.map(move |RecordedCall { number, row, call, .. }| LoopedCall {
         track: track_of[call.thread.index()],
         name: call.function.name(),
@@ -256,9 +260,15 @@ pub(super) fn arguments(items: Items, item: Item) -> Vec<(&'static str, Argument
 }
 
 /// A counter's levels, with 0 wherever no level is known.
-pub(super) fn levels(thread: ThreadId, metric: Recorded) -> impl Iterator<Item = (Ns, f64)> {
-    let last = metric.intervals(thread).last().map(|interval| (interval.end, 0.0));
-    let levels =
-        metric.intervals(thread).map(|interval| (interval.start, interval.level.unwrap_or(0.0)));
+pub(super) fn levels(
+    thread: ThreadId,
+    metric: Recorded,
+    window: Stretch,
+) -> impl Iterator<Item = (Ns, f64)> {
+    let intervals = move || {
+        metric.intervals(thread).filter(move |it| reaches_into(window, it.start, Some(it.end)))
+    };
+    let last = intervals().last().map(|interval| (interval.end, 0.0));
+    let levels = intervals().map(|interval| (interval.start, interval.level.unwrap_or(0.0)));
     levels.chain(last).map(|(time, level)| (time.max(0), level))
 }

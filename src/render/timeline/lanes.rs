@@ -86,7 +86,10 @@ pub fn lanes(model: &Model) -> Vec<Lane<'_>> {
     let optional = |lane: &Lane| {
         matches!(lane.kind, LaneKind::Losses | LaneKind::Ranges(_) | LaneKind::Events)
     };
-    groups.into_iter().flatten().filter(|lane| !optional(lane) || !lane.items.is_empty()).collect()
+    let mut groups = Vec::from_iter(groups.into_iter_enumerated());
+    groups.sort_by_key(|group| model.processes[group.0].trace());
+    let all = groups.into_iter().flat_map(|group| group.1);
+    all.filter(|lane| !optional(lane) || !lane.items.is_empty()).collect()
 }
 
 impl LaneKind<'_> {
@@ -97,7 +100,9 @@ impl LaneKind<'_> {
             Self::Process(id) => {
                 let Process { pid, host, .. } = &model.processes[id];
                 let place = model.has_several_hosts.then(|| format!(" on {host}"));
-                (items.program(id).into(), format!("process {pid}{}", place.unwrap_or_default()))
+                let trace = model.processes[id].trace_label().map(|label| format!("{label}: "));
+                let title = trace.unwrap_or_default() + items.program(id);
+                (title, format!("process {pid}{}", place.unwrap_or_default()))
             }
             Self::Losses => ("Lost records".into(), String::new()),
             Self::Ranges(thread) => ("Ranges".into(), ids.label(model, thread)),
@@ -108,7 +113,7 @@ impl LaneKind<'_> {
                     ThreadIds::Os => format!("{owner} thread {}", thread.tid),
                     ThreadIds::Pthread => format!("{owner} thread {:#x}", thread.pthread),
                 };
-                (thread.name.clone(), detail)
+                (in_trace(model, thread.process, thread.name.clone()), detail)
             }
             Self::Counter(_, Recorded { metric, .. }) => {
                 (metric.name.into(), metric.level_unit().into())
@@ -132,11 +137,19 @@ impl LaneKind<'_> {
     }
 }
 
-/// `q2`, or `q2 upload` if the program named it.
+/// `q2`, or `q2 upload` if the program named it; `q2 (rank 1)` among several traces.
 pub fn queue_title(model: &Model, queue: QueueId) -> String {
-    match &model.queues[queue].label {
+    let title = match &model.queues[queue].label {
         Some(label) => format!("{queue} {label}"),
         None => queue.to_string(),
+    };
+    in_trace(model, model.contexts[model.queues[queue].context].process, title)
+}
+
+fn in_trace(model: &Model, process: ProcessId, title: String) -> String {
+    match model.processes[process].trace_label() {
+        Some(label) => format!("{title} ({label})"),
+        None => title,
     }
 }
 

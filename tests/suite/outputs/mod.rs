@@ -1,4 +1,4 @@
 //! What `view` and `export` may replace, and what they may give away.
 
 pub mod private;
-mod replacing;
+pub mod replacing;
