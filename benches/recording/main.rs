@@ -32,6 +32,8 @@ enum Part {
     Footprint,
     /// report and check of one and of ten million commands
     Analysis,
+    /// The same of a hundred million, which takes a quarter of an hour and 15 GB of disk
+    LongRun,
     /// report and check of traces with thousands of distinct stacks
     Stacks,
     /// report and export of 1,000 ranks
@@ -84,6 +86,7 @@ fn main() {
             Part::Programs => calls::programs(&bench),
             Part::Footprint => scale::footprint(&bench),
             Part::Analysis => scale::analysis(&bench),
+            Part::LongRun => scale::long_run(&bench),
             Part::Stacks => scale::stacks(&bench),
             Part::Ranks => ranks::summary(&bench),
         }

@@ -1,6 +1,6 @@
 //! Sizes, memory, and how the tool's own work grows.
 
-use crate::run::{ALL, Bench, Way, median, succeed};
+use crate::run::{ALL, AUTO, Bench, Way, median, succeed};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -51,28 +51,36 @@ pub fn cost(mut command: Command) -> (f64, f64) {
     (start.elapsed().as_secs_f64(), usage.ru_maxrss as f64 / 1024.0)
 }
 
+/// The time and memory of `report` and `check`, against the time that the program took.
+fn analyse(bench: &Bench, way: Way, kind: &str, millions: u64, runs: usize) {
+    let commands = millions * MILLION;
+    let program = bench.workload(way, kind, commands, 1).ns_each * commands as f64 / 1e9;
+    let size = bench.trace_bytes() / f64::from(1 << 20);
+    println!(
+        "{millions} million commands ({kind}): made in {program:.1} s, {size:.0} MiB of trace"
+    );
+    for name in ["report", "check"] {
+        let (seconds, mib): (Vec<_>, Vec<_>) =
+            (0..runs).map(|_| cost(bench.clweave(&[name]))).unzip();
+        let (seconds, mib) = (median(seconds), median(mib));
+        println!(
+            "  {name}: {seconds:.2} s ({:.2} of the program's), {mib:.0} MiB",
+            seconds / program
+        );
+    }
+}
+
 pub fn analysis(bench: &Bench) {
     println!();
-    let mut first = Vec::new();
-    for commands in [MILLION, 10 * MILLION] {
-        bench.workload(ALL, "mixed", commands, 1);
-        for (place, name) in ["report", "check"].into_iter().enumerate() {
-            let (seconds, mib): (Vec<_>, Vec<_>) =
-                (0..3).map(|_| cost(bench.clweave(&[name]))).unzip();
-            let (seconds, mib) = (median(seconds), median(mib));
-            print!(
-                "{name} of {} million commands: {seconds:.2} s, {mib:.0} MiB",
-                commands / MILLION
-            );
-            match first.get(place) {
-                Some((less_time, less_memory)) => {
-                    println!(" ({:.1} and {:.1} times)", seconds / less_time, mib / less_memory)
-                }
-                None => println!(),
-            }
-            first.push((seconds, mib));
-        }
+    for (way, kind) in [(ALL, "mixed"), (AUTO, "step")] {
+        analyse(bench, way, kind, 1, 3);
+        analyse(bench, way, kind, 10, 1);
     }
+}
+
+pub fn long_run(bench: &Bench) {
+    println!();
+    analyse(bench, AUTO, "step", 100, 1);
 }
 
 /// Memory for many distinct stacks, against the same calls from one.

@@ -2,6 +2,7 @@
  *
  *   cheap    COUNT clSetKernelArg calls on each thread
  *   launch   COUNT tiny kernels, with a clFinish after every BATCH
+ *   step     the same, with six clSetKernelArg before each launch, which is OpenMM's ratio
  *   hop      COUNT times one of three queues waits for another, by marker and barrier
  *   mixed    COUNT commands: upload, kernel and download on three queues, joined by events
  *
@@ -52,15 +53,21 @@ static void finish(int queue_count)
     held_count = 0;
 }
 
-static void launch(long operations)
+static void launch_after(long operations, int settings)
 {
     size_t one = 1;
     for (long i = 1; i <= operations; i++) {
+        for (cl_int s = 0; s < settings; s++)
+            CHECK(s ? clSetKernelArg(kernel, 1, sizeof s, &s) : clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffers[i % BATCH]));
         CHECK(clEnqueueNDRangeKernel(queues[0], kernel, 1, NULL, &one, &one, 0, NULL, floor_event()));
         if (i % BATCH == 0 || i == operations)
             finish(1);
     }
 }
+
+static void launch(long operations) { launch_after(operations, 0); }
+
+static void step(long operations) { launch_after(operations, 6); }
 
 static void hop(long operations)
 {
@@ -166,6 +173,7 @@ int main(int argc, char **argv)
 
     double spent = has_mode(argc, argv, "cheap")    ? cheap(atoi(argv[3]))
                    : has_mode(argc, argv, "launch") ? timed(launch)
+                   : has_mode(argc, argv, "step")   ? timed(step)
                    : has_mode(argc, argv, "hop")    ? timed(hop)
                                                     : timed(mixed);
     char name[256] = "";

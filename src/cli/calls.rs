@@ -4,13 +4,14 @@ use super::open::{DEFAULT_TRACE, Input, Selecting};
 use super::record::say;
 use super::target::listed;
 use crate::model::log::{self, Objects, Selection, Wanted};
-use crate::model::{Function, Model, RecordedCall, ThreadId};
+use crate::model::{Function, Model, Ns, RecordedCall, SiteId, ThreadId};
 use crate::place::Pattern;
 use crate::render::calls::Lines;
 use crate::render::json;
 use crate::render::words::{ThreadIds, counted, printable};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
+use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use std::hash::Hash;
 use std::io::{BufWriter, Write};
@@ -81,72 +82,120 @@ fn ids(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let filters = &arguments.filters;
-    let functions = any_of(&filters.function, functions)?;
-
+    let mut unmatched = Unmatched::default();
+    let functions = unmatched.any_of("function", &filters.function, functions);
+    unmatched.refuse()?;
     let input = Input::new(&arguments.trace, &arguments.selecting)?;
-    let ((from, to), trace, model) = (input.reading.window, &input.trace, &input.one()?.model);
-    let objects = Objects::new(model);
-    let threads = any_of(&filters.thread, |text| threads(model, text))?;
-    let sites = any_of(&filters.at, |pattern| {
-        let sites = model.sites.indices().filter(|&id| pattern.fits_site(&model.sites[id]));
-        let sites = Vec::from_iter(sites);
-        ensure!(
-            !sites.is_empty(),
-            "no call is made at {pattern}; `clweave calls` shows each place"
-        );
-        Ok(sites)
-    })?;
-    let wanted = filters.object.iter().map(|text| wanted(&objects, text));
-    let wanted = wanted.collect::<Result<Vec<_>>>()?.concat();
-    let accepts = |&RecordedCall { number, call, .. }: &RecordedCall| {
-        call.end().is_none_or(|end| end >= from)
-            && (!filters.failed || call.result() != Some(0))
-            && (filters.call.is_empty() || filters.call.iter().any(|it| it.contains(&number)))
-            && functions.as_ref().is_none_or(|it| it.contains(&call.function))
-            && threads.as_ref().is_none_or(|it| it.contains(&call.thread))
-            && sites.as_ref().is_none_or(|it| it.contains(&call.site))
-    };
-    let selection =
-        Selection { accepts: &accepts, objects: &wanted, until: to, folds_polls: !arguments.all };
-
+    let ((from, to), limits) = (input.reading.window, input.reading.limits);
+    let mut reader = log::Reader::new(&input.trace, limits.batch, limits.carried);
     let (mut out, mut printed) = (BufWriter::new(std::io::stdout().lock()), 0);
-    if arguments.json {
-        let warnings = serde_json::to_string(&model.diagnostics.warnings())?;
-        write!(out, "{{\"warnings\":{warnings},\"calls\":[")?;
-    }
-    let lines = Lines::new(model, arguments.thread_id);
-    log::for_each(trace, &objects, selection, |line| {
-        printed += 1;
-        match (arguments.json, printed) {
-            (true, _) => {
-                out.write_all(if printed == 1 { &b"\n"[..] } else { b",\n" })?;
-                Ok(serde_json::to_writer(&mut out, &json::Call::new(model, line))?)
-            }
-            (false, 1) => writeln!(out, "{}\n{}", lines.heading(), lines.of(&line)),
-            (false, _) => writeln!(out, "{}", lines.of(&line)),
+    let (mut warnings, mut calls) = (None::<Vec<String>>, 0);
+    for batch in input.batches() {
+        let model = &batch?.model;
+        let objects = Objects::new(model);
+        let threads = unmatched.any_of("thread", &filters.thread, |text| threads(model, text));
+        let sites = unmatched.any_of("at", &filters.at, |pattern| sites(model, pattern));
+        let wanted = unmatched.each("object", &filters.object, |text| wanted(&objects, text));
+        // Otherwise they might get between the lines.
+        let known = model.diagnostics.warnings();
+        let said = warnings.as_deref().unwrap_or(&[][..]);
+        input.done(known.iter().filter(|it| !said.contains(it)).cloned().collect());
+        if model.part.is_only() {
+            unmatched.refuse()?;
         }
-    })?;
+        if warnings.is_none() && arguments.json {
+            write!(out, "{{\"warnings\":{},\"calls\":[", serde_json::to_string(&known)?)?;
+        }
+        (warnings, calls) = (Some(known), model.totals().0);
+        if wanted.is_empty() && !filters.object.is_empty() {
+            continue;
+        }
+        let accepts = |&RecordedCall { number, call, .. }: &RecordedCall| {
+            call.end().is_none_or(|end| end >= from)
+                && (!filters.failed || call.result() != Some(0))
+                && (filters.call.is_empty() || filters.call.iter().any(|it| it.contains(&number)))
+                && functions.as_ref().is_none_or(|it| it.contains(&call.function))
+                && threads.as_ref().is_none_or(|it| it.contains(&call.thread))
+                && sites.as_ref().is_none_or(|it| it.contains(&call.site))
+        };
+        let folds_polls = !arguments.all;
+        let selection = Selection { accepts: &accepts, objects: &wanted, until: to, folds_polls };
+        let lines = Lines::new(model, arguments.thread_id);
+        reader.for_each(&objects, selection, |line| {
+            printed += 1;
+            match (arguments.json, printed) {
+                (true, _) => {
+                    out.write_all(if printed == 1 { &b"\n"[..] } else { b",\n" })?;
+                    Ok(serde_json::to_writer(&mut out, &json::Call::new(model, line))?)
+                }
+                (false, 1) => writeln!(out, "{}\n{}", lines.heading(), lines.of(&line)),
+                (false, _) => writeln!(out, "{}", lines.of(&line)),
+            }
+        })?;
+        let listed = model.call_number(model.part.first_dense);
+        if !filters.call.is_empty() && filters.call.iter().all(|it| *it.end() < listed) {
+            break;
+        }
+    }
     if arguments.json {
         writeln!(out, "\n]}}")?;
     }
     out.flush()?;
-    match (printed, model.call_count()) {
+    unmatched.refuse()?;
+    match (printed, calls) {
         (0, 0) => say("the trace holds no OpenCL call"),
-        (0, all) => {
-            say(&format!("none of the trace's {} passes the filters", counted(all, "call")))
-        }
+        (0, all) if to == Ns::MAX && filters.call.is_empty() => say(&format!(
+            "none of the trace's {} passes the filters",
+            counted(all as usize, "call")
+        )),
+        (0, _) => say("none of the trace's calls passes the filters"),
         _ => {}
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// All that a flag's values stand for; `None` if it is not given.
-fn any_of<T, Found: Hash + Eq>(
-    values: &[T],
-    find: impl Fn(&T) -> Result<Vec<Found>>,
-) -> Result<Option<FxHashSet<Found>>> {
-    let found = values.iter().map(find).collect::<Result<Vec<_>>>()?;
-    Ok((!values.is_empty()).then(|| found.into_iter().flatten().collect()))
+/// For each value of a flag, why it has stood for nothing in any batch so far.
+#[derive(Default)]
+struct Unmatched(IndexMap<(&'static str, usize), Option<anyhow::Error>>);
+
+impl Unmatched {
+    /// All that a flag's values stand for.
+    fn each<T, Found>(
+        &mut self,
+        flag: &'static str,
+        values: &[T],
+        find: impl Fn(&T) -> Result<Vec<Found>>,
+    ) -> Vec<Found> {
+        let mut all = Vec::new();
+        for (index, value) in values.iter().enumerate() {
+            let error = find(value).map(|found| all.extend(found)).err();
+            if self.0.get(&(flag, index)).is_none_or(Option::is_some) {
+                self.0.insert((flag, index), error);
+            }
+        }
+        all
+    }
+
+    /// The same; `None` if the flag is not given.
+    fn any_of<T, Found: Hash + Eq>(
+        &mut self,
+        flag: &'static str,
+        values: &[T],
+        find: impl Fn(&T) -> Result<Vec<Found>>,
+    ) -> Option<FxHashSet<Found>> {
+        (!values.is_empty()).then(|| self.each(flag, values, find).into_iter().collect())
+    }
+
+    fn refuse(&mut self) -> Result<()> {
+        self.0.values_mut().find_map(Option::take).map_or(Ok(()), Err)
+    }
+}
+
+fn sites(model: &Model, pattern: &Pattern) -> Result<Vec<SiteId>> {
+    let sites = model.sites.indices().filter(|&id| pattern.fits_site(&model.sites[id]));
+    let sites = Vec::from_iter(sites);
+    ensure!(!sites.is_empty(), "no call is made at {pattern}; `clweave calls` shows each place");
+    Ok(sites)
 }
 
 /// A whole name means that function alone, though it may be a part of others.

@@ -1,6 +1,7 @@
 //! `record --hang-after`: says what a blocked call or a loop of polls waits for, while the program runs on.
 
 use super::record::say;
+use crate::batches::{Batch, Batches, Reading};
 use crate::check::blocked_on;
 use crate::graph::Graph;
 use crate::model::{CallId, Ending, Model, Ns, wait_name};
@@ -8,6 +9,7 @@ use crate::record::{Error, Recording, monotonic};
 use crate::render::findings;
 use crate::render::width::Width;
 use crate::render::words::{ThreadIds, duration};
+use crate::trace::Trace;
 use std::collections::HashSet;
 use std::io::Write;
 use std::time::Duration;
@@ -18,11 +20,11 @@ pub fn watch(recording: &mut Recording, limit: Duration, threads: ThreadIds) -> 
     while recording.wait_for_blocked_call(limit)? {
         let now = monotonic();
         match read(recording) {
-            Ok(model) => {
+            Ok(Batch { model, graph }) => {
                 let now = now.saturating_sub(model.origin) as Ns;
                 let mut calls = overdue(&model, now, limit);
-                calls.retain(|&call| reported.insert(call));
-                describe_blocked(&model, &calls, now, threads);
+                calls.retain(|&call| reported.insert(model.call_number(call)));
+                describe_blocked(&model, &graph, &calls, now, threads);
             }
             Err(error) => say(&format!("a call is blocked, but the logs cannot be read: {error}")),
         }
@@ -31,10 +33,15 @@ pub fn watch(recording: &mut Recording, limit: Duration, threads: ThreadIds) -> 
 }
 
 /// A thread that spins writes to its log all the time, and a block that is half written looks lost.
-fn read(recording: &Recording) -> Result<Model, crate::trace::Error> {
-    let open = || Model::open(recording.logs());
+fn read(recording: &Recording) -> Result<Batch, crate::trace::Error> {
+    let open = || {
+        let trace = Trace::open(recording.logs())?;
+        // The last batch has all that is still open, and what holds it.
+        let last = Batches::new(&trace, &Reading::default()).last();
+        last.expect("there is a first batch")
+    };
     let is_torn = |model: &Model| model.lost_calls() && !model.poll_loops.is_empty();
-    (0..2).try_fold(open()?, |model, _| if is_torn(&model) { open() } else { Ok(model) })
+    (0..2).try_fold(open()?, |last, _| if is_torn(&last.model) { open() } else { Ok(last) })
 }
 
 fn overdue(model: &Model, now: Ns, limit: Duration) -> Vec<CallId> {
@@ -48,7 +55,7 @@ fn overdue(model: &Model, now: Ns, limit: Duration) -> Vec<CallId> {
     .collect()
 }
 
-fn describe_blocked(model: &Model, calls: &[CallId], now: Ns, threads: ThreadIds) {
+fn describe_blocked(model: &Model, graph: &Graph, calls: &[CallId], now: Ns, threads: ThreadIds) {
     for &id in calls {
         let call = &model.calls[id];
         say(&format!(
@@ -63,7 +70,7 @@ fn describe_blocked(model: &Model, calls: &[CallId], now: Ns, threads: ThreadIds
             duration(now.saturating_sub(call.start))
         ));
     }
-    let text = findings::text(model, &blocked_on(model, &Graph::new(model), calls), threads);
+    let text = findings::text(model, &blocked_on(model, graph, calls), threads);
     // A closed stderr must not end the recording.
     let _ = anstream::stderr().write_all(Width::of_stderr().fit(&text).as_bytes());
 }

@@ -6,6 +6,7 @@
 mod arguments;
 mod calls;
 mod check;
+mod chosen;
 mod demo;
 mod diff;
 mod doctor;

@@ -1,26 +1,33 @@
 //! The commands that `why`, `export --around` and `whatif --scale` are asked about.
 
+use super::chosen::{Chosen, How, Several, slowest};
 use super::record::say;
-use crate::clock::Quality;
 use crate::explain::Explain;
-use crate::graph::{Node, NodeId, State};
-use crate::model::{CallId, CommandId, Matches, Model, NameId, Ns, WaitId};
+use crate::graph::{Node, NodeId};
+use crate::model::{ALL_TIME, CallId, CommandId, Matches, Model, NameId, Ns};
 use crate::place::sites_at;
 use crate::render::words::{counted, number};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The choices that a refusal lists.
 const CHOICES: usize = 8;
 
 /// The command that an id, a name or a place means. Where that took a choice, a note says which.
 pub fn find_command(explain: &Explain, text: &str) -> Result<CommandId> {
+    Ok(choose(explain, text)?.announce(&explain.analysis().model))
+}
+
+/// The same among the commands of one batch, with no note yet.
+pub fn choose(explain: &Explain, text: &str) -> Result<Chosen> {
     let model = &explain.analysis().model;
     // `q2#41 (blur)`, as sentences have it.
     let id = text.split(" (").next().unwrap_or(text).trim().to_lowercase();
     if let Some(command) = model.find_command(&id) {
-        return Ok(command);
+        ensure!(model.owns(model.commands[command].call), "{id} was enqueued outside the window");
+        return Ok(Chosen { command, how: How::Exactly(None) });
     }
     let (name, program) = split_program(model, text);
     let Matches { names, whole } = model.names_matching(name);
@@ -34,12 +41,7 @@ pub fn find_command(explain: &Explain, text: &str) -> Result<CommandId> {
     if found.is_none() && names.is_empty() {
         found = by_other_call(model, text)?;
     }
-    let (command, choice) = match found {
-        Some(found) => found,
-        None => by_name(explain, name, &names, program)?,
-    };
-    say(&format!("note: {} is {choice}", model.label(command)));
-    Ok(command)
+    found.map_or_else(|| by_name(explain, name, &names, program), Ok)
 }
 
 /// `blur@2` is the kernel `blur` of program 2, as `report --by kernel` numbers them.
@@ -63,7 +65,9 @@ pub fn commands_named(
             || format!("program {program} launches no {shown}; the choices are {choices}");
         return launches.remove(&program).with_context(missing);
     }
-    if launches.len() > 1 {
+    // Each batch of a long trace asks again.
+    static SAID: AtomicBool = AtomicBool::new(false);
+    if launches.len() > 1 && !SAID.swap(!model.part.is_only(), Ordering::Relaxed) {
         say(&format!(
             "note: {} have a kernel {shown}, and all are meant; for one, as `report --by kernel` \
              numbers them, give {choices}",
@@ -72,9 +76,6 @@ pub fn commands_named(
     }
     Ok(model.commands.indices().filter(|&id| model.commands[id].name == name).collect())
 }
-
-/// A command, and why it was chosen.
-type Chosen = (CommandId, String);
 
 /// Whether a text is all of a host function's name, which counts for more than part of a kernel's.
 fn is_callers_name(model: &Model, text: &str) -> bool {
@@ -107,18 +108,22 @@ fn by_id(explain: &Explain, id: &str) -> Result<Option<Chosen>> {
         (None, _) => node.label(model).to_string() == id,
     };
     let mut nodes = (0..graph.node_count()).map(|index| graph.node(NodeId::new(index)));
-    Ok(match nodes.find(is_meant) {
+    let is_owned = |node: &Node| node.call(model).is_none_or(|call| model.owns(call));
+    Ok(match nodes.find(is_meant).filter(is_owned) {
         Some(Node::Command(command) | Node::Enqueue(command)) => {
-            Some((command, format!("the command of {id}")))
+            Some(Chosen { command, how: How::Exactly(Some(format!("the command of {id}"))) })
         }
-        Some(node) => Some(awaited(explain, node, id)?),
+        Some(node) => {
+            let (command, words) = awaited(explain, node, id)?;
+            Some(Chosen { command, how: How::Exactly(Some(words)) })
+        }
         None if call.is_some() => bail!("{id} is no enqueue or wait of this trace"),
         None => None,
     })
 }
 
 /// The nearest command that a step of the host came after.
-fn awaited(explain: &Explain, node: Node, what: &str) -> Result<Chosen> {
+fn awaited(explain: &Explain, node: Node, what: &str) -> Result<(CommandId, String)> {
     let model = &explain.analysis().model;
     let node = if let Node::WaitEntry(wait) = node { Node::WaitReturn(wait) } else { node };
     let earlier = |&node: &Node| Some(explain.last_dependency(node)?.node);
@@ -145,23 +150,27 @@ fn by_place(explain: &Explain, text: &str) -> Result<Option<Chosen>> {
     if let Some(slowest) = slowest(explain, commands, &format!("from {text}")) {
         return Ok(Some(slowest));
     }
-    let length = |&wait: &WaitId| {
-        let call = &model.calls[model.waits[wait].call];
-        (call.end().map_or(Ns::MAX, |end| end - call.start), Reverse(wait))
-    };
-    let waits = model.waits.indices().filter(|&wait| is_there(model.waits[wait].call));
+    let waits = model.waits.iter_enumerated().filter(|it| is_there(it.1.call));
+    let longest = waits.map(|(id, wait)| (length(model, wait.call), Reverse(id))).max();
+    let Some((length, Reverse(wait))) = longest else { return Ok(None) };
     let what = format!("the end of the longest wait at {text}");
-    waits.max_by_key(length).map(|wait| awaited(explain, Node::WaitReturn(wait), &what)).transpose()
+    let (command, words) = awaited(explain, Node::WaitReturn(wait), &what)?;
+    Ok(Some(Chosen { command, how: How::ByCall { is_wait: true, length, words } }))
+}
+
+fn length(model: &Model, call: CallId) -> Ns {
+    let call = &model.calls[call];
+    let open = if model.part.is_last { Ns::MAX } else { model.part.batch.1 - call.start };
+    call.end().map_or(open, |end| end - call.start)
 }
 
 /// For a place that neither enqueues nor waits: the next command of the thread that made the
 /// longest call there, or else its last.
 fn by_other_call(model: &Model, text: &str) -> Result<Option<Chosen>> {
     let is_there = at_place(model, model.calls.indices(), text)?;
-    let length = |&id: &CallId| {
-        (model.calls[id].end().map_or(Ns::MAX, |end| end - model.calls[id].start), Reverse(id))
-    };
-    let Some(longest) = model.calls.indices().filter(|&id| is_there(id)).max_by_key(length) else {
+    let calls = model.calls.indices().filter(|&id| is_there(id));
+    let Some((length, Reverse(longest))) = calls.map(|id| (length(model, id), Reverse(id))).max()
+    else {
         return Ok(None);
     };
     let call = &model.calls[longest];
@@ -171,7 +180,9 @@ fn by_other_call(model: &Model, text: &str) -> Result<Option<Chosen>> {
     let next = next.map(|id| (id, format!("the first command after {what}")));
     let chosen =
         next.or_else(|| Some((own.next_back()?, format!("the last command before {what}"))));
-    chosen.with_context(|| format!("{text} enqueues nothing, and nor does its thread")).map(Some)
+    let (command, words) =
+        chosen.with_context(|| format!("{text} enqueues nothing, and nor does its thread"))?;
+    Ok(Some(Chosen { command, how: How::ByCall { is_wait: false, length, words } }))
 }
 
 /// A test for whether one of some calls is at a typed place.
@@ -184,8 +195,10 @@ fn at_place(
     let mut candidates = BTreeSet::new();
     candidates.extend(calls.map(site));
     match sites_at(&model.sites.raw, &candidates, text.trim()) {
-        Ok(sites) => Ok(move |call| sites.contains(&site(call))),
-        Err(choices) => bail!("{text} fits several places; give one of: {}", listed(choices)),
+        Ok(sites) => Ok(move |call| sites.contains(&site(call)) && model.owns(call)),
+        Err(choices) => {
+            bail!(Several(format!("{text} fits several places; give one of: {}", listed(choices))))
+        }
     }
 }
 
@@ -198,7 +211,7 @@ fn by_name(
     let model = &explain.analysis().model;
     if names.len() > 1 {
         let choices = names.iter().map(|&name| model.shown_name(name));
-        bail!("{text:?} fits several names; give one of: {}", listed(choices));
+        bail!(Several(format!("{text:?} fits several names; give one of: {}", listed(choices))));
     }
     let mut chosen = None;
     if let [name] = *names {
@@ -209,8 +222,9 @@ fn by_name(
     chosen.with_context(|| {
         let sites = BTreeSet::from_iter(model.commands.iter().map(|it| model.line_of(it.call)));
         format!(
-            "no command has the id, name or place {text:?}; the ids are {}; the names are {}; \
+            "no command{} has the id, name or place {text:?}; the ids are {}; the names are {}; \
              the places are {}",
+            if model.part.window == ALL_TIME { "" } else { " in the window" },
             id_ranges(model),
             listed(model.names_like(text)),
             listed(sites.into_iter().map(|site| &model.sites[site]))
@@ -218,37 +232,12 @@ fn by_name(
     })
 }
 
-/// The one that ran longest. One that never finished is slower than any, and an estimate counts
-/// only where nothing was measured.
-fn slowest(
-    explain: &Explain,
-    commands: impl Iterator<Item = CommandId>,
-    which: &str,
-) -> Option<Chosen> {
-    let (analysis, commands) = (explain.analysis(), Vec::from_iter(commands));
-    let rank = |&id: &CommandId| {
-        let (times, stuck) =
-            (analysis.clock.times(id), analysis.graph.state(id) == State::Unfinished);
-        let measured = analysis.clock.quality(id) == Quality::Measured;
-        (stuck, measured, times.filter(|_| measured).map(|it| it.end - it.start), Reverse(id))
-    };
-    let (stuck, measured, _, Reverse(command)) = commands.iter().map(rank).max()?;
-    let all = format!("{} {which}", counted(commands.len(), "command"));
-    let choice = match (commands.len(), stuck, measured) {
-        (1, ..) => format!("the only command {which}"),
-        (_, true, _) => format!("the first that never finished, of {all}"),
-        (_, _, true) => format!("the slowest of {all}"),
-        _ => format!("the first of {all}, since none has measured times"),
-    };
-    Some((command, choice))
-}
-
 fn id_ranges(model: &Model) -> String {
-    let ends =
-        model.queues.iter().filter_map(|queue| queue.commands.first().zip(queue.commands.last()));
-    listed(ends.map(|(&first, &last)| match first == last {
-        true => model.label(first).to_string(),
-        false => format!("{} to {}", model.label(first), model.label(last)),
+    let lasts =
+        model.queues.iter_enumerated().filter_map(|(id, it)| Some((id, it.commands.last()?)));
+    listed(lasts.map(|(queue, &last)| match model.commands[last].index {
+        0 => model.label(last).to_string(),
+        _ => format!("{queue}#0 to {}", model.label(last)),
     }))
 }
 

@@ -1,9 +1,12 @@
 //! `clweave why`.
 
 use super::arguments::{is_trace, quoted};
-use super::open::{DEFAULT_TRACE, Selecting, print_json, print_text, with_spinner};
-use super::target::find_command;
+use super::chosen::{Chosen, Several};
+use super::open::{DEFAULT_TRACE, Input, Selecting, print_json, print_text, with_spinner};
+use super::target::choose;
+use crate::Analysis;
 use crate::explain::Explain;
+use crate::model::CommandId;
 use crate::render::json;
 use crate::render::why::Why;
 use crate::render::words::ThreadIds;
@@ -44,13 +47,39 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         "after the trace give a command's id, a name or a line, as in `clweave why {} 'q0#0'`",
         quoted(&arguments.command)
     );
-    let analysis = super::traces::input(&arguments.traces, &arguments.selecting)?.one()?;
-    let explain = Explain::new(&analysis);
-    let command = find_command(&explain, &arguments.command)?;
+    let input = super::traces::input(&arguments.traces, &arguments.selecting)?;
+    let (analysis, command) = find(&input, &arguments.command)?;
+    let explain = with_spinner("explaining", || Explain::new(&analysis));
     let why = Why { explain: &explain, command, thread_ids: arguments.thread_id };
     match arguments.json {
         true => print_json(&json::Chain::new(&why))?,
         false => print_text(&with_spinner("following the chain", || why.text(arguments.all)))?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The command that a text means, and its batch. An id needs no later one.
+fn find(input: &Input, text: &str) -> Result<(Analysis, CommandId)> {
+    let mut best: Result<(Analysis, Chosen)> = Err(anyhow::anyhow!("the trace was not read"));
+    let mut warnings = Vec::new();
+    for batch in input.batches() {
+        let analysis = batch?.analysed();
+        let chosen = choose(&Explain::new(&analysis), text);
+        warnings = analysis.warnings();
+        best = match (best, chosen) {
+            (Ok((earlier, mut kept)), Ok(mut chosen)) => match kept.yields_to(&mut chosen) {
+                true => Ok((analysis, chosen)),
+                false => Ok((earlier, kept)),
+            },
+            (Ok(kept), Err(error)) if !error.is::<Several>() => Ok(kept),
+            (_, chosen) => chosen.map(|chosen| (analysis, chosen)),
+        };
+        if best.as_ref().is_ok_and(|it| it.1.is_final()) {
+            break;
+        }
+    }
+    input.done(warnings);
+    let (analysis, chosen) = best?;
+    let command = chosen.announce(&analysis.model);
+    Ok((analysis, command))
 }

@@ -52,7 +52,15 @@ impl Explain<'_> {
             Step { node, last, others }
         };
         let first = step(Node::Command(command));
-        std::iter::successors(Some(first), move |before| Some(step(before.last?.node)))
+        // What came last before an earlier batch's call is not in this one.
+        let is_here = |node: Node| match node.command() {
+            Some(command) => !self.model.commands[command].is_past,
+            None => node.call(self.model).is_none_or(|call| call >= self.model.part.first_dense),
+        };
+        let is_known = move |it: &Step| it.last.is_none_or(|last| is_here(last.node));
+        std::iter::successors(Some(first), move |before| {
+            Some(before.last?.node).filter(|&node| is_here(node)).map(step).filter(is_known)
+        })
     }
 
     /// Of all that a node waited for, what came last. For a host node that is what its thread

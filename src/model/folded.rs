@@ -94,6 +94,13 @@ impl Model {
         self.number(call) + earlier.last().map_or(0, |run| run.1)
     }
 
+    /// The row of the call with a number, if it has one of its own.
+    pub(crate) fn row_of_call(&self, number: u64) -> Option<CallId> {
+        let rows = &self.calls.raw;
+        let row = |call: &Call| CallId::new(rows.element_offset(call).unwrap_or_default());
+        rows.binary_search_by_key(&number, |call| self.call_number(row(call))).ok().map(CallId::new)
+    }
+
     /// The row of the call with a number, or the row that it is folded into.
     pub(crate) fn numbered_call(&self, number: usize) -> Option<CallId> {
         let RecordedCall { row, is_folded, call, .. } =

@@ -25,7 +25,7 @@ impl<'a> Lines<'a> {
         let threads = IndexVec::from_iter(threads);
         let last = model.calls.last().map_or(0, |call| call.end().unwrap_or(call.start));
         let widths = [
-            model.call_count().to_string().len().max("Call".len()),
+            model.totals().0.to_string().len().max("Call".len()),
             moment(last).len(),
             threads.iter().map(|label: &String| display_width(label)).max().unwrap_or(0),
         ];

@@ -43,7 +43,9 @@ impl Why<'_> {
         out.gap();
         let (mut rows, mut tail, mut left_out) = (Vec::new(), std::collections::VecDeque::new(), 0);
         let (mut small, mut by_thread) = (0, false);
+        let (mut earliest, mut goes_on) = (self.command, false);
         let steps = self.explain.why(self.command).filter(|step| {
+            (earliest, goes_on) = (step.node.command().unwrap_or(earliest), step.last.is_some());
             let by_thread_too = step.last.is_some_and(|last| last.kind == EdgeKind::Thread);
             let minor = std::mem::replace(&mut by_thread, by_thread_too)
                 && by_thread_too
@@ -69,6 +71,13 @@ impl Why<'_> {
         rows.extend(tail.iter().flat_map(|step| self.rows(step)));
         out.table(&[">at", ">took", "node", "where", "what"], rows.into_iter(), usize::MAX);
         out.gap();
+        if goes_on {
+            let more = (earliest != self.command).then(|| {
+                format!("; ask why {} to follow it further", self.model().label(earliest))
+            });
+            let end = "the chain goes on before the part of this long trace that was read";
+            out.paragraph("Note: ", &format!("{end}{}.", more.unwrap_or_default()));
+        }
         if small > 0 {
             out.paragraph(
                 "Note: ",

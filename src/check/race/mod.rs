@@ -69,8 +69,13 @@ pub fn find(facts: &Facts) -> (Vec<Finding>, Searched) {
         );
         // Apart, since these are many where they occur and would crowd out the others.
         if host.sure != facts.all_known_done() {
+            // The first search has all that meets a map without an unmap.
+            let open = facts.model.mappings.iter().filter(|it| it.unmap.is_none());
+            let open = FxHashSet::from_iter(open.map(|it| it.map));
             let by_write = |pair, first, host_ready| {
-                facts.known_done(first) <= host_ready && facts.is_pair_due(pair)
+                !open.contains(&first)
+                    && facts.known_done(first) <= host_ready
+                    && facts.is_pair_due(pair)
             };
             let more = search(facts, &host, &host.sure, by_write, describe);
             found.findings.extend(more.findings.into_iter().map(|it| match it.key {

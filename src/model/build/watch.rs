@@ -30,26 +30,37 @@ impl Watcher for () {}
 #[derive(Clone, Copy)]
 pub struct Meanings<'a, 'b>(pub(super) &'a Builder<'b>, pub(super) usize);
 
+/// Each gives ids of the `model` that it is handed, which another replay has made.
 impl Meanings<'_, '_> {
     /// The last object with a handle, and whether the program has released it.
-    pub fn of_handle(self, object: Object, handle: u64) -> Option<(ObjectId, bool)> {
+    pub fn of_handle(self, model: &Model, object: Object, handle: u64) -> Option<(ObjectId, bool)> {
+        let own = &self.0.model;
         let entry = self.0.states[self.1].handles.last(object, handle)?;
         let id = match entry.identity {
             Identity::Device(device) => ObjectId::Device(device),
             Identity::Context(context) => ObjectId::Context(context),
             Identity::Queue(queue) => ObjectId::Queue(queue),
-            Identity::Memory(memory) => ObjectId::Memory(memory),
-            Identity::Kernel(kernel) => ObjectId::Kernel(kernel),
-            Identity::Event(Event::Command(command)) => ObjectId::Command(command),
-            Identity::Event(Event::User(event)) => ObjectId::UserEvent(event),
+            Identity::Memory(memory) => {
+                ObjectId::Memory(model.numbered(&model.memories, own.number(memory))?)
+            }
+            Identity::Kernel(kernel) => {
+                ObjectId::Kernel(model.numbered(&model.kernels, own.number(kernel))?)
+            }
+            Identity::Event(Event::Command(command)) => {
+                ObjectId::Command(model.numbered(&model.commands, own.number(command))?)
+            }
+            Identity::Event(Event::User(event)) => {
+                ObjectId::UserEvent(model.numbered(&model.user_events, own.number(event))?)
+            }
             _ if matches!(object, Object::Device | Object::Event) => return None,
-            _ => ObjectId::MadeBy(object, entry.created?),
+            _ => ObjectId::MadeBy(object, model.row_of_call(own.call_number(entry.created?))?),
         };
         Some((id, entry.released.is_some()))
     }
 
     /// The shared allocation that holds an address, and the offset in it.
-    pub fn of_pointer(self, address: u64) -> Option<(MemoryId, u64)> {
-        self.0.states[self.1].memory.find(address)
+    pub fn of_pointer(self, model: &Model, address: u64) -> Option<(MemoryId, u64)> {
+        let (memory, offset) = self.0.states[self.1].memory.find(address)?;
+        Some((model.numbered(&model.memories, self.0.model.number(memory))?, offset))
     }
 }

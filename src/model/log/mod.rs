@@ -6,7 +6,7 @@ mod objects;
 pub use objects::{ObjectId, Objects, Wanted};
 
 use super::build::{Meanings, Replay, ThreadKey, Until, Watcher};
-use super::{CallId, Model, Ns, Object, RecordedCall, ThreadId, decode};
+use super::{ALL_TIME, CallId, Cut, Model, Ns, Object, RecordedCall, ThreadId, decode};
 use crate::trace::{Arguments, Fields, Trace};
 use crate::wire::{Action, HandleType, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -36,36 +36,60 @@ pub struct Selection<'a> {
     pub folds_polls: bool,
 }
 
-/// Hands on the selected calls in the order in which they began, and stops at the first error.
-pub fn for_each(
-    trace: &Trace,
-    objects: &Objects,
-    selection: Selection,
-    emit: impl FnMut(LoggedCall) -> io::Result<()>,
-) -> io::Result<()> {
-    let model = objects.model;
-    let loop_end = |row: CallId| Some((model.calls[row].thread, model.fold(row)?.end));
-    let mut log = Log {
-        objects,
-        selection,
-        calls: model.recorded_calls(),
-        loop_ends: model.calls.indices().filter_map(loop_end).collect(),
-        repeats: BTreeMap::new(),
-        asking: FxHashMap::default(),
-        waiting: VecDeque::new(),
-        emit,
-        ended: None,
-    };
-    // The trace has been read once, so it is not too large.
-    let _ = Replay::new(trace, Default::default(), super::ALL_TIME).run(
-        Until::END,
-        &|_, _| {},
-        &mut log,
-    );
-    log.asking.clear();
-    log.waiting.extend(std::mem::take(&mut log.repeats).into_values());
-    log.hand_on();
-    log.ended.unwrap_or(Ok(()))
+/// The second replay. It follows the batches of the first.
+pub struct Reader<'a> {
+    replay: Replay<'a>,
+    /// The weight of a batch, and the room for what one hands on.
+    limits: (usize, usize),
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(trace: &'a Trace, batch: usize, room: usize) -> Self {
+        Self { replay: Replay::new(trace, Default::default(), ALL_TIME), limits: (batch, room) }
+    }
+
+    /// Hands on the selected calls of a batch in the order in which they began, and stops at the
+    /// first error. Batches must come in order.
+    pub fn for_each(
+        &mut self,
+        objects: &Objects,
+        selection: Selection,
+        emit: impl FnMut(LoggedCall) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let (model, (from, time)) = (objects.model, objects.model.part.batch);
+        self.skip_to(from);
+        let loop_end = |row: CallId| Some((model.calls[row].thread, model.fold(row)?.end));
+        let mut log = Log {
+            objects,
+            selection,
+            calls: model.recorded_calls().filter(|it| it.call.start >= from),
+            loop_ends: model.calls.indices().filter_map(loop_end).collect(),
+            repeats: BTreeMap::new(),
+            asking: FxHashMap::default(),
+            waiting: VecDeque::new(),
+            emit,
+            ended: None,
+        };
+        // The batch has been read once, so it is not too large.
+        let _ = self.replay.run(Until { time, ..Until::END }, &|_, _| {}, &mut log);
+        log.asking.clear();
+        log.waiting.extend(std::mem::take(&mut log.repeats).into_values());
+        log.hand_on();
+        log.ended.unwrap_or(Ok(()))
+    }
+
+    /// It keeps only what identity needs.
+    fn skip_to(&mut self, time: Ns) {
+        let (replay, (batch, room)) = (&mut self.replay, self.limits);
+        let mut is_there = time == Ns::MIN;
+        while !is_there {
+            let weight = replay.weight().saturating_add(batch.max(replay.weight()));
+            let _ = replay.run(Until { weight, time }, &|_, _| {}, &mut ());
+            is_there = replay.weight() < weight;
+            let first_dense = replay.rows().calls.len();
+            replay.cut(&Cut { first_dense, room, ..Cut::default() }, &mut ());
+        }
+    }
 }
 
 struct Log<'a, Calls, Emit> {
@@ -132,7 +156,9 @@ where
                     let kind = HandleType(fields.byte());
                     let value = fields.handle(kind);
                     let status = (kind == HandleType::STATUS).then(|| decode::status(value as i32));
-                    let id = kind.object().and_then(|it| meanings.of_handle(it, value));
+                    let id = kind
+                        .object()
+                        .and_then(|it| meanings.of_handle(self.objects.model, it, value));
                     line.outputs.extend(status.or(id.map(|(id, _)| self.objects.name(id))));
                 }
             });
@@ -171,7 +197,7 @@ impl<Calls, Emit: FnMut(LoggedCall) -> io::Result<()>> Log<'_, Calls, Emit> {
         let fits = |id: ObjectId| wanted.iter().any(|it| it.is(model, id));
         addresses(arguments).any(|(role, address)| {
             wanted.contains(&Wanted::Address(address))
-                || object_at(role, address, meanings).is_some_and(fits)
+                || object_at(model, role, address, meanings).is_some_and(fits)
         }) || self.objects.made_by(recorded.row).any(fits)
             || used_memory(model, recorded).any(fits)
     }
@@ -191,21 +217,22 @@ fn addresses(arguments: &Arguments) -> impl Iterator<Item = (Role, u64)> {
     })
 }
 
-fn object_at(role: Role, address: u64, meanings: Meanings) -> Option<ObjectId> {
-    let live = |object| meanings.of_handle(object, address).filter(|(_, released)| !released);
+fn object_at(model: &Model, role: Role, address: u64, meanings: Meanings) -> Option<ObjectId> {
+    let live =
+        |object| meanings.of_handle(model, object, address).filter(|(_, released)| !released);
     Some(match role {
-        Role::Of(object) | Role::List(object) => meanings.of_handle(object, address)?.0,
-        Role::Mem(_) => meanings.of_handle(Object::Memory, address)?.0,
+        Role::Of(object) | Role::List(object) => meanings.of_handle(model, object, address)?.0,
+        Role::Mem(_) => meanings.of_handle(model, Object::Memory, address)?.0,
         // Eight bytes that equal an object's address are that object.
         Role::ArgValue => {
-            let released = || meanings.of_handle(Object::Memory, address);
+            let released = || meanings.of_handle(model, Object::Memory, address);
             [Object::Memory, Object::Sampler, Object::Queue]
                 .into_iter()
                 .find_map(live)
                 .or_else(released)?
                 .0
         }
-        _ => ObjectId::Memory(meanings.of_pointer(address)?.0),
+        _ => ObjectId::Memory(meanings.of_pointer(model, address)?.0),
     })
 }
 
@@ -222,7 +249,7 @@ fn describe(
     arguments: &Arguments,
     meanings: Meanings,
 ) -> LoggedCall {
-    let handle = |object, address| match meanings.of_handle(object, address) {
+    let handle = |object, address| match meanings.of_handle(objects.model, object, address) {
         Some((id, true)) => format!("{} (released)", objects.name(id)),
         Some((id, false)) => objects.name(id),
         None => format!("{address:#x}"),
@@ -232,10 +259,10 @@ fn describe(
         let plain = decode::argument(arguments, index, handle)?;
         let shown = match role {
             Role::ArgValue if let &[word] = arguments.list_at(index) => {
-                object_at(role, word, meanings).map(|id| objects.name(id))
+                object_at(objects.model, role, word, meanings).map(|id| objects.name(id))
             }
             Role::Pointer | Role::Ptr(_) => {
-                meanings.of_pointer(arguments.at(index)).map(|(memory, offset)| {
+                meanings.of_pointer(objects.model, arguments.at(index)).map(|(memory, offset)| {
                     let name = objects.name(ObjectId::Memory(memory));
                     if offset == 0 { name } else { format!("{name} + {offset}") }
                 })

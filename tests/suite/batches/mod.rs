@@ -1,6 +1,8 @@
 //! A trace that is read in batches, or through a window, gives what a whole read does.
 
-mod random;
+mod carried;
+mod commands;
+pub mod random;
 
 use crate::support::TraceFile;
 use crate::tests::scenario::scenario;

@@ -77,10 +77,10 @@ pub fn repack(opened: Result<Trace, Error>, with_outputs: bool) {
 
 /// The log stands for every call once.
 fn list_calls(trace: &Trace, model: &Model) {
-    use clweave::model::log::{Objects, Selection, for_each};
+    use clweave::model::log::{Objects, Reader, Selection};
     let (lines, mut count) = (clweave::render::calls::Lines::new(model, ThreadIds::Os), 0);
     let all = Selection { accepts: &|_| true, objects: &[], until: i64::MAX, folds_polls: true };
-    let listed = for_each(trace, &Objects::new(model), all, |line| {
+    let listed = Reader::new(trace, usize::MAX, 0).for_each(&Objects::new(model), all, |line| {
         lines.of(&line);
         count += line.count as usize;
         Ok(())
