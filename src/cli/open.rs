@@ -56,7 +56,7 @@ impl Selecting {
     /// The window that `--from` and `--to` give.
     pub fn times(&self) -> Result<Stretch> {
         let (from, to) = (self.from.unwrap_or(Ns::MIN), self.to.unwrap_or(Ns::MAX));
-        ensure!(from <= to, "--from ({from} ns) must be earlier than --to ({to} ns)");
+        ensure!(from <= to, "--from ({from} ns) must not be later than --to ({to} ns)");
         Ok((from, to))
     }
 

@@ -23,7 +23,7 @@ pub(crate) struct Cut {
     pub overflow: usize,
     /// The sites of those rows, as the batch had them; or none.
     pub sites: Vec<SiteId>,
-    /// The most samples, and the most commands that only their events keep.
+    /// The most samples, released objects, and commands that only their events keep.
     pub room: usize,
 }
 
@@ -34,6 +34,7 @@ impl Builder<'_> {
         self.settle(cut, dense);
         self.link_failures(dense);
         self.note_beliefs();
+        self.forget_old_releases(cut.room);
         self.merge_old_events(cut.room);
         self.users = Default::default();
 

@@ -150,12 +150,25 @@ impl Ids for Identity {
 holds_ids! { Entry { identity, created, released, given_up } }
 
 impl super::Builder<'_> {
-    /// A program that leaks its events would keep a row for each. So past commands' events beyond
-    /// the newest `room` are forgotten if released, and else become the first of their line and queue.
+    /// Drivers use an address again soon. Where one does not, only the last `room` objects of each
+    /// type that were released stay known.
+    pub fn forget_old_releases(&mut self, room: usize) {
+        for entries in self.states.iter_mut().flat_map(|state| &mut state.handles.0) {
+            let mut releases = Vec::from_iter(entries.values().filter_map(|entry| entry.released));
+            let Some(index) = releases.len().checked_sub(room + 1) else { continue };
+            let last = *releases.select_nth_unstable(index).1;
+            entries.retain(|_, entry| entry.released.is_none_or(|release| release > last));
+        }
+    }
+
+    /// A program that leaks its events would keep a row for each. So those of past commands,
+    /// but for the newest `room`, become the first of their line and queue.
     pub fn merge_old_events(&mut self, room: usize) {
         let Model { commands, calls, part, .. } = &mut self.model;
         let past = |entry: &Entry| match entry.identity {
-            Identity::Event(Event::Command(id)) if commands[id].is_past => Some(id),
+            Identity::Event(Event::Command(id)) if commands[id].is_past && entry.references > 0 => {
+                Some(id)
+            }
             _ => None,
         };
         for state in &mut self.states {
@@ -167,14 +180,13 @@ impl super::Builder<'_> {
             let Some(&last) = old.last() else { continue };
             let sort = |id: CommandId| (calls[commands[id].call].site, commands[id].queue);
             let firsts = FxHashMap::from_iter(old.into_iter().rev().map(|id| (sort(id), id)));
-            entries.retain(|_, entry| {
-                let Some(id) = past(entry).filter(|&id| id <= last) else { return true };
+            for entry in entries.values_mut() {
+                let Some(id) = past(entry).filter(|&id| id <= last) else { continue };
                 let first = firsts[&sort(id)];
-                part.overflow.events += usize::from(first != id && entry.references > 0);
+                part.overflow.events += usize::from(first != id);
                 entry.identity = Identity::Event(Event::Command(first));
                 entry.created = Some(commands[first].call);
-                entry.references > 0
-            });
+            }
         }
     }
 }

@@ -110,7 +110,7 @@ fn a_window_that_names_nothing_is_refused_with_the_choices() {
         (&["--range", "stop"], "the names are warm, step"),
         (&["--range", "step#30"], "30 ranges named \"step\", counted from #0"),
         (&["--range", "step", "--to", "5ms"], "lies outside --from and --to"),
-        (&["--from", "2s", "--to", "1s"], "must be earlier"),
+        (&["--from", "2s", "--to", "1s"], "must not be later"),
         (&["--from", "1,5s"], "a comma"),
     ];
     for (window, words) in refusals {

@@ -68,11 +68,24 @@ pub fn repack(opened: Result<Trace, Error>, with_outputs: bool) {
     let model = Model::build(&trace, &|_, _| {}).unwrap();
     if with_outputs {
         list_calls(&trace, &model);
+        check_in_batches(&trace, &model);
         exercise(&Analysis::new(model));
     }
     trace.pack(&mut packed, &|_, _| {}).unwrap();
     let again = Trace::from_bytes(packed).expect("the reader takes what the writer wrote");
     assert_eq!(again.census().calls, trace.census().calls);
+}
+
+/// Tiny batches have every call once.
+fn check_in_batches(trace: &Trace, model: &Model) {
+    use clweave::batches::{Limits, Read, Reading, fold};
+    let reading = Reading { limits: Limits::tiny(2), ..Reading::default() };
+    if let Read::Many { last, checked, .. } =
+        fold(trace, &reading, &|_, _| {}, || (), |_, _| {}).unwrap()
+    {
+        findings::text(&last.model, &checked.findings, ThreadIds::Os);
+        assert_eq!(checked.calls, model.call_count());
+    }
 }
 
 /// The log stands for every call once.
