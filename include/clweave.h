@@ -1,4 +1,5 @@
-/* Names for queues and buffers, and ranges such as a frame, for the clweave profiler to show.
+/* Names for queues and buffers, and ranges such as a frame, for the clweave profiler to show; and
+ * a switch for its recording.
  *
  *     clweave_name_queue(queue, "upload");
  *     clweave_range_begin("frame");
@@ -71,6 +72,19 @@ static inline void clweave_range_begin(const char *name)
 static inline void clweave_range_end(void)
 {
     CLWEAVE_CALL_(clweave_shim_range_end, (void), ());
+}
+
+/* Starts to record this process, under `clweave record --paused`. Each start opens a window of the
+ * one trace. It does nothing where the whole run is recorded. */
+static inline void clweave_start(void)
+{
+    CLWEAVE_CALL_(clweave_shim_start, (void), ());
+}
+
+/* Pauses that recording. It waits for nothing; commands that are under way still get their times. */
+static inline void clweave_stop(void)
+{
+    CLWEAVE_CALL_(clweave_shim_stop, (void), ());
 }
 
 #undef CLWEAVE_CALL_

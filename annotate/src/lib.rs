@@ -1,4 +1,5 @@
-//! Names for queues and buffers, and ranges such as a frame, for the clweave profiler to show.
+//! Names for queues and buffers, and ranges such as a frame, for the clweave profiler to show; and
+//! a switch for its recording.
 //!
 //! Nothing of clweave is linked. The first call looks for its shim in the process, and without
 //! one every call does nothing.
@@ -42,6 +43,20 @@ pub fn range(name: &str) -> Range {
     Range(PhantomData)
 }
 
+/// Starts to record this process, under `clweave record --paused`. Each start opens a window of the
+/// one trace. It does nothing where the whole run is recorded.
+pub fn start() {
+    shim().and_then(|shim| shim.start).inspect(|start| start());
+}
+
+/// Pauses that recording. It waits for nothing; commands that are under way still get their times.
+pub fn stop() {
+    shim().and_then(|shim| shim.stop).inspect(|stop| stop());
+}
+
+#[allow(unused_imports, reason = "a program may include this file as a module")]
+pub use {start as clweave_start, stop as clweave_stop};
+
 /// An open range. Dropping it ends the innermost range of the thread, which it cannot leave.
 #[derive(Debug)]
 #[must_use = "the range ends when this is dropped"]
@@ -62,14 +77,17 @@ fn with_c_string(name: &str, call: impl FnOnce(*const c_char)) {
 
 type Name = extern "C" fn(*mut c_void, *const c_char);
 type Begin = extern "C" fn(*const c_char);
-type End = extern "C" fn();
+type Plain = extern "C" fn();
 type Address = NonNull<c_void>;
 
 struct Shim {
     name_queue: Name,
     name_memory: Name,
     range_begin: Begin,
-    range_end: End,
+    range_end: Plain,
+    /// The shim of clweave 0.1.0 lacks these two.
+    start: Option<Plain>,
+    stop: Option<Plain>,
 }
 
 fn shim() -> Option<&'static Shim> {
@@ -80,7 +98,9 @@ fn shim() -> Option<&'static Shim> {
             name_queue: transmute::<Address, Name>(find(c"clweave_shim_name_queue")?),
             name_memory: transmute::<Address, Name>(find(c"clweave_shim_name_memory")?),
             range_begin: transmute::<Address, Begin>(find(c"clweave_shim_range_begin")?),
-            range_end: transmute::<Address, End>(find(c"clweave_shim_range_end")?),
+            range_end: transmute::<Address, Plain>(find(c"clweave_shim_range_end")?),
+            start: find(c"clweave_shim_start").map(|it| transmute::<Address, Plain>(it)),
+            stop: find(c"clweave_shim_stop").map(|it| transmute::<Address, Plain>(it)),
         })
     };
     SHIM.get_or_init(look).as_ref()

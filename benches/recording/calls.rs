@@ -4,7 +4,7 @@ use crate::applications::{print_added, print_table};
 use crate::run::{ALL, AUTO, Bench, OFF, SAMPLED, Way, least, median, succeed};
 
 pub fn cheap(bench: &Bench) {
-    let ways = bench.with_peer(&[Way::Alone, AUTO]);
+    let ways = bench.with_peer(&[Way::Alone, AUTO, Way::Paused]);
     for threads in [1, 2, 8] {
         // Enough to fill hundreds of chunks; fewer for a peer that takes microseconds for each.
         let count = |way| if way == Way::Peer { 200_000 } else { 4_000_000 } / threads;
@@ -12,7 +12,8 @@ pub fn cheap(bench: &Bench) {
             .interleaved(&ways, |way| bench.workload(way, "cheap", count(way), threads).ns_each);
         let ours = ns[1] - ns[0];
         print!("\nCheap call, {threads} threads: alone {:.1} ns; clweave adds {ours:.1} ns", ns[0]);
-        if let Some(peer) = ns.get(2).map(|peer| peer - ns[0]) {
+        print!(", and {:.1} ns while paused", ns[2] - ns[0]);
+        if let Some(peer) = ns.get(3).map(|peer| peer - ns[0]) {
             print!("; the peer adds {peer:.0} ns, {:.1} times as much", peer / ours);
         }
     }
@@ -23,7 +24,7 @@ pub fn commands(bench: &Bench) {
     // `auto` times the first 2,000 commands whatever that costs, so its figure depends on the count.
     const LONG_RUN: u64 = 100_000;
     const SHORT_RUN: u64 = 30_000;
-    let ways = bench.with_peer(&[Way::Alone, Way::Floor, AUTO, ALL, SAMPLED, OFF]);
+    let ways = bench.with_peer(&[Way::Alone, Way::Floor, AUTO, ALL, SAMPLED, OFF, Way::Paused]);
     for kind in ["launch", "hop"] {
         let runs = bench.rounds(&ways, |way| {
             let count = if matches!(way, Way::Alone | AUTO) { LONG_RUN } else { SHORT_RUN };

@@ -13,6 +13,8 @@ pub enum Way {
     Floor,
     /// With this `--timing`.
     Clweave(&'static str),
+    /// With `--paused`, and never started.
+    Paused,
     Peer,
 }
 
@@ -27,6 +29,7 @@ impl Way {
             Self::Alone => "alone".into(),
             Self::Floor => "floor".into(),
             Self::Clweave(timing) => format!("clweave, timing {timing}"),
+            Self::Paused => "clweave, paused".into(),
             Self::Peer => "peer".into(),
         }
     }
@@ -127,6 +130,7 @@ impl<'a> Bench<'a> {
     pub fn command(&self, way: Way, program: impl AsRef<OsStr>) -> Command {
         let mut command = match (way, &self.options.peer) {
             (Way::Clweave(timing), _) => self.clweave(&["record", "--timing", timing, "--"]),
+            (Way::Paused, _) => self.clweave(&["record", "--paused", "--"]),
             (Way::Peer, Some(line)) => {
                 let words = shlex::split(line)
                     .filter(|words| !words.is_empty())

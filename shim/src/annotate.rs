@@ -2,7 +2,7 @@
 
 use crate::log::Fields;
 use crate::wire::{HandleType, Object, Tag};
-use crate::{clock, memory, thread};
+use crate::{clock, memory, thread, window};
 
 /// # Safety
 /// `name` is NULL or a C string.
@@ -19,10 +19,12 @@ unsafe fn annotate(tag: Tag, subject: Option<(Object, u64)>, name: u64) {
         fields.text(name);
     };
     thread::run_unrecorded(|local| {
-        local.with(|thread| {
-            thread.sample();
-            thread.chunk.write(tag, bound, fill);
-        })
+        if window::annotate(local, tag, subject, name) {
+            local.with(|thread| {
+                thread.sample();
+                thread.chunk.write(tag, bound, fill);
+            })
+        }
     });
 }
 

@@ -10,7 +10,7 @@ use crate::nesting::Inside;
 use crate::route::{Binding, Route};
 use crate::thread::{self, Local};
 use crate::wire::{self, Action, Function, HandleType, Object, Role, Tag};
-use crate::{clock, failure, os, wrap};
+use crate::{clock, failure, os, window, wrap};
 use opencl_sys::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS};
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -169,6 +169,19 @@ fn returns_code(function: Function) -> bool {
     !pointer && !function.signature().returns_void && function.position(Role::ErrorOut).is_none()
 }
 
+/// Whether an enqueue that returned this value has made its command.
+#[inline(always)]
+pub fn has_enqueued(function: Function, value: u64) -> bool {
+    if returns_code(function) { value as i32 == CL_SUCCESS } else { value != 0 }
+}
+
+type Handler = unsafe fn(&Binding, Frame) -> u64;
+
+#[inline(always)]
+fn handler(function: Function) -> Handler {
+    HANDLERS[function as usize][usize::from(window::is_unused())]
+}
+
 /// Where every thunk arrives.
 ///
 /// # Safety
@@ -176,7 +189,7 @@ fn returns_code(function: Function) -> bool {
 pub unsafe extern "C" fn entry(number: usize, frame: Frame) -> u64 {
     match Binding::numbered(number) {
         // SAFETY: promised by the caller.
-        Some(binding) => unsafe { HANDLERS[binding.function as usize](binding, frame) },
+        Some(binding) => unsafe { handler(binding.function)(binding, frame) },
         // SAFETY: as above; only exports are unbound, and they are numbered as their functions.
         None => unsafe { unbound(Function::ALL[number], frame) },
     }
@@ -186,7 +199,7 @@ pub unsafe extern "C" fn entry(number: usize, frame: Frame) -> u64 {
 unsafe fn unbound(function: Function, frame: Frame) -> u64 {
     if let Some(binding) = os::export_binding(function, frame.return_address()) {
         // SAFETY: as for `entry`.
-        return unsafe { HANDLERS[function as usize](&binding, frame) };
+        return unsafe { handler(function)(&binding, frame) };
     }
     // A weak reference found our export although no loader has the function.
     if let Some(index) = function.position(Role::ErrorOut) {
@@ -222,14 +235,28 @@ const fn specialised(function: Function) -> usize {
     }
 }
 
-unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
-    let function =
-        if F == ANY { binding.function } else { const { Function::ALL[F % Function::COUNT] } };
+/// A binding's function, which is number `F` unless that is [`ANY`].
+#[inline(always)]
+pub fn function_of<const F: usize>(binding: &Binding) -> Function {
+    if F == ANY { binding.function } else { const { Function::ALL[F % Function::COUNT] } }
+}
+
+#[inline(always)]
+pub fn is_slow(function: Function) -> bool {
+    matches!(function.action(), Action::Enqueue(_) | Action::Wait)
+}
+
+/// Records a call, and forwards it.
+///
+/// # Safety
+/// As for [`entry`].
+#[inline(never)]
+pub unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
+    let function = function_of::<F>(binding);
     // SAFETY: as for `entry`.
     let arguments = unsafe { Arguments::new(function, binding.target, frame) };
     let local = thread::local();
-    let is_slow = matches!(function.action(), Action::Enqueue(_) | Action::Wait);
-    if local.is_inner(frame, binding.route, is_slow) {
+    if local.is_inner(frame, binding.route, is_slow(function)) {
         return arguments.invoke();
     }
     local.inside.set(Inside::call(frame, binding.route));
@@ -270,8 +297,11 @@ unsafe fn handle<const F: usize>(binding: &Binding, frame: Frame) -> u64 {
 
 macro_rules! handlers {
     ($($linkage:ident $name:ident: $action:ident $([$what:ident])? $(+ $mark:ident)? ($($arguments:tt)*);)*) => {
-        static HANDLERS: [unsafe fn(&Binding, Frame) -> u64; Function::COUNT] =
-            [$(handle::<{ specialised(Function::$name) }>),*];
+        /// For a process that may record only a part, and for one that records all.
+        static HANDLERS: [[Handler; 2]; Function::COUNT] = [$([
+            window::handle::<{ specialised(Function::$name) }>,
+            handle::<{ specialised(Function::$name) }>,
+        ]),*];
     };
 }
 wire::api!(handlers);

@@ -32,6 +32,7 @@ mod route;
 mod sites;
 mod thread;
 mod timing;
+mod window;
 #[allow(dead_code, unused_imports, reason = "the reader uses the rest")]
 mod wire;
 mod word_map;

@@ -3,7 +3,8 @@
 
 use crate::log::{Fields, Sink};
 use crate::wire::{self, Counter, Notice, Tag, Timing};
-use crate::{clock, cpu, host_data, lock, os, sites::Sites, thread::Threads, timing};
+use crate::{clock, cpu, host_data, lock, os, sites::Sites, thread::Threads, timing, window};
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -22,11 +23,17 @@ pub struct Settings {
     pub translate_legacy: bool,
     pub max_held_events: usize,
     pub counters: Vec<Counter>,
+    /// `None` if the recording cannot be switched.
+    pub starts_paused: Option<bool>,
+    /// How many ns at the end of the run are kept.
+    pub last: Option<u64>,
 }
 
 pub struct Process {
     pub settings: Settings,
     pub sink: Sink,
+    /// `None` if the whole run is recorded.
+    pub windows: Option<window::Windows>,
     pub threads: Threads,
     pub sites: Sites,
     pub queues: timing::Queues,
@@ -170,8 +177,30 @@ fn complain(message: &str) {
     let _ = writeln!(std::io::stderr(), "clweave: {message}");
 }
 
+/// The settings that the program has made by a call.
+static CONFIGURED: Mutex<Vec<(Vec<u8>, OsString)>> = Mutex::new(Vec::new());
+
+/// False if the settings have been read already.
+pub fn configure(name: &[u8], value: &[u8]) -> bool {
+    #[cfg(unix)]
+    let value = std::os::unix::ffi::OsStringExt::from_vec(value.into());
+    #[cfg(not(unix))]
+    let value = String::from_utf8_lossy(value).into_owned().into();
+    existing().is_none().then(|| lock(&CONFIGURED).push((name.into(), value))).is_some()
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    let configured = lock(&CONFIGURED).iter().rfind(|it| it.0 == name.as_bytes()).cloned();
+    configured.map(|(_, value)| value).or_else(|| std::env::var_os(name))
+}
+
+/// Whether the settings ask for anything but the whole run.
+pub fn records_a_part() -> bool {
+    [wire::START, wire::LAST].into_iter().filter_map(variable).any(|it| !it.is_empty() && it != "0")
+}
+
 fn setting<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
-    let text = std::env::var_os(name)?;
+    let text = variable(name)?;
     let value = parse(&text.to_string_lossy());
     if value.is_none() {
         complain(&format!("{name}={text:?} is ignored; set it to {expected}"));
@@ -188,7 +217,7 @@ fn max_size() -> u64 {
 }
 
 pub fn log_folder() -> Option<PathBuf> {
-    std::env::var_os(wire::OUTPUT).filter(|folder| !folder.is_empty()).map(PathBuf::from)
+    variable(wire::OUTPUT).filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
 impl Process {
@@ -211,12 +240,20 @@ impl Process {
             max_held_events: number(wire::MAX_HELD_EVENTS, wire::DEFAULT_MAX_HELD_EVENTS) as usize,
             counters: setting(wire::COUNTERS, "nothing, and use --cpu-metrics", Counter::list)
                 .unwrap_or_default(),
+            starts_paused: setting(wire::START, "paused or recording", |text| match text {
+                "" => Some(None),
+                "paused" | "recording" => Some(Some(text == "paused")),
+                _ => None,
+            })
+            .flatten(),
+            last: Some(number(wire::LAST, 0).saturating_mul(1_000_000)).filter(|&ns| ns != 0),
         };
         let sink = take_standby().unwrap_or_else(open_sink);
         sink.status.standby.store(0, Relaxed);
         describe(&sink, &settings);
         os::watch_process();
         Self {
+            windows: window::Windows::new(&settings, &sink),
             settings,
             sink,
             threads: Threads::default(),

@@ -6,7 +6,7 @@ use crate::nesting::{self, Inside, OpenCallback};
 use crate::process::{self, Process};
 use crate::timing::{Queue, Recent, ThreadSampler};
 use crate::wire::{Counter, LiveHeader, Tag};
-use crate::{clock, cpu, host_data, lock, os, sites};
+use crate::{clock, cpu, host_data, lock, os, sites, window};
 use std::cell::{Cell, UnsafeCell};
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
@@ -28,6 +28,7 @@ pub struct Thread {
     pub recent_events: host_data::RecentEvents,
     pub polls: crate::polls::Polls,
     pub counter_state: Option<cpu::CounterState>,
+    pub window: window::ThreadState,
     /// The chunk's sequence number when the thread's name was last read.
     named_at: u32,
 }
@@ -40,6 +41,8 @@ pub struct Local {
     pub callbacks: Cell<u32>,
     /// Counts down to the next frequent call whose cost is measured.
     pub unmeasured: Cell<u32>,
+    /// In a process that records only a part, the period of its last call.
+    pub period: Cell<window::Period>,
     /// The number, next chunk and enqueue count that a thread goes on with if it calls OpenCL
     /// while it dies.
     retired: Cell<Option<(u32, u32, u64)>>,
@@ -54,6 +57,7 @@ thread_local! {
             inside: Cell::new(Inside::NOTHING),
             callbacks: Cell::new(0),
             unmeasured: Cell::new(crate::meter::FIRST_MEASURED),
+            period: Cell::new(window::Period::UNSEEN),
             retired: Cell::new(None),
             counted: Cell::new([0; Counter::ALL.len()]),
             thread: UnsafeCell::new(ManuallyDrop::new(None)),
@@ -127,6 +131,7 @@ impl Local {
             recent_events: Default::default(),
             polls: Default::default(),
             counter_state,
+            window: Default::default(),
             named_at: sequence,
         });
         let _state = &raw const *thread as usize;
@@ -158,6 +163,7 @@ impl Thread {
         fn follow(thread: &mut Thread) {
             let began = clock::tick();
             thread.refresh_name();
+            window::rotate_if_due(thread.process);
             let writing = std::mem::take(&mut thread.chunk.ticks_writing);
             thread.note_spent(writing + clock::tick().saturating_sub(began));
         }
@@ -213,6 +219,7 @@ pub fn forget() {
     std::mem::forget(local().take());
     local().callbacks.set(0);
     local().retired.set(None);
+    local().period.set(window::Period::UNSEEN);
     local().counted.take();
 }
 
@@ -298,6 +305,13 @@ impl Threads {
             .iter()
             .filter_map(|(&number, it)| Some((number, it.counters.clone()?)))
             .collect()
+    }
+
+    /// The parts of the log in which threads are that have a call or a callback open.
+    pub fn parts_with_open_calls(&self) -> Vec<u32> {
+        let threads = lock(&self.0);
+        let busy = threads.running.values().filter(|it| it.header.depth.load(Relaxed) != 0);
+        busy.map(|running| running.header.part.load(Relaxed)).collect()
     }
 
     /// A number that changes whenever a thread other than this one records anything; `None` if

@@ -34,7 +34,7 @@ struct Mapped(BTreeMap<u64, u64>);
 
 impl Mapped {
     fn new(model: &Model) -> Self {
-        let mut ends = BTreeMap::new();
+        let mut ends = model.earlier_maps.clone();
         for mapping in &model.mappings {
             let end = ends.entry(mapping.address).or_default();
             *end = mapping.address.saturating_add(model.commands[mapping.map].bytes).max(*end);

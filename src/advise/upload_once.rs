@@ -168,7 +168,11 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     if model.facts.uploads.len() < LEAST_UPLOADS || !is_whole {
         return Vec::new();
     }
-    let all = written(scope).into_iter().chain(created(scope));
+    let spans_pause = |series: &Series| {
+        let last = model.calls[series.calls[series.calls.len() - 1]].start;
+        model.is_paused_until(series.calls[0], last)
+    };
+    let all = written(scope).into_iter().chain(created(scope)).filter(|it| !spans_pause(it));
     let key = |series: &Series| (model.line_of(series.calls[0]), !series.buffers.is_empty());
     let time = |series: &Series| {
         let calls = total(series.calls.iter().map(|&call| scope.call_length(call)));

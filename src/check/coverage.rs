@@ -52,10 +52,11 @@ fn unseen_ends(model: &Model) -> impl Iterator<Item = &Process> {
     let unknown =
         |process: &&Process| process.ending == Ending::Unknown && process.exit_code.is_none();
     model.processes.iter().filter(unknown).filter(|process| {
-        !model
-            .processes
-            .iter()
-            .any(|it| it.full_pid() == process.full_pid() && it.last_seen > process.last_seen)
+        !process.ends_paused()
+            && !model
+                .processes
+                .iter()
+                .any(|it| it.full_pid() == process.full_pid() && it.last_seen > process.last_seen)
     })
 }
 
@@ -88,7 +89,8 @@ fn gaps(model: &Model) -> impl Iterator<Item = CheckNote> {
 
 /// The ways in which a whole trace may show less than the program was meant to do.
 fn endings(model: &Model) -> impl Iterator<Item = CheckNote> {
-    let pids = pids(model.processes.iter().filter(|process| process.ending != Ending::Exited));
+    let is_abrupt = |process: &&Process| process.ending != Ending::Exited && !process.ends_paused();
+    let pids = pids(model.processes.iter().filter(is_abrupt));
     let abrupt = (!pids.is_empty()).then_some(CheckNote::NoExitHandlers { pids });
     let left = model.diagnostics.has(Effect::LeftRunning).then_some(CheckNote::LeftRunning);
     failures(model).next().map(CheckNote::Failed).into_iter().chain(abrupt).chain(left)
@@ -115,7 +117,8 @@ fn left_out(model: &Model) -> impl Iterator<Item = CheckNote> {
         (commands > 0, CheckNote::FarFromWait { commands }),
         (objects > 0, CheckNote::UsesForgotten { objects }),
     ];
-    notes.into_iter().filter_map(|(applies, note)| applies.then_some(note))
+    let notes = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note));
+    model.windows().map(CheckNote::Unrecorded).into_iter().chain(notes)
 }
 
 /// What no trace of this program, recorded this way, could show.

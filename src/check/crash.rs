@@ -85,7 +85,7 @@ fn describe(facts: &Facts, id: ProcessId, name: &str, last: &LastActivity) -> Fi
     };
     let Some(call) = last.call else { return crash("") };
     let function = facts.function(call);
-    if process.incomplete {
+    if process.incomplete || process.ends_paused() {
         return crash(&format!("; its last recorded call is {function}"))
             .at(call, "later calls may be missing");
     }

@@ -39,6 +39,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             && model.queues[model.commands[command].queue].profiles
             && facts.graph.state(command) != State::Failed
             && !facts.may_follow_unseen(first)
+            // A wait before it, or the query that succeeds, may have been left out.
+            && !model.is_paused_until(facts.call(command), facts.known_done(command))
         {
             tally.add(model.stack_of(first), 1, || describe(facts, first, command));
         }

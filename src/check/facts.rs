@@ -35,18 +35,22 @@ impl<'a> Facts<'a> {
     /// The same for one that two commands make, which is decided once both are free to run.
     pub fn is_pair_due(&self, [one, other]: [CommandId; 2]) -> bool {
         self.is_due(self.call(one.max(other)), self.free_at(one).max(self.free_at(other)))
+            && !self.may_pause_order([one, other])
     }
 
     /// When the host made the last call that a command needs in order to run; `Ns::MAX` if it has not.
-    /// It is only for [`is_due`](Self::is_due), and a trace in one batch never works it out.
+    /// It is only for [`is_due`](Self::is_due), and a whole trace in one batch never works it out.
     pub fn free_at(&self, command: CommandId) -> Ns {
         let (model, graph) = (self.model, self.graph);
-        if model.part.batch == crate::model::ALL_TIME {
+        if model.part.batch == crate::model::ALL_TIME && !model.has_pauses() {
             return 0;
         }
         let times = self.free_at.get_or_init(|| {
             let mut times = vec![0; graph.node_count()];
             super::hang::unsignalled(self).iter().for_each(|id| times[id.index()] = Ns::MAX);
+            let waits = model.unseen.waits.iter();
+            let unpaired = waits.filter(|&&id| model.is_paused_until(self.call(id), Ns::MAX));
+            unpaired.for_each(|id| times[id.index()] = Ns::MAX);
             for &node in graph.topological().iter().filter(|&&node| graph.is_on_device(node)) {
                 let before = graph.incoming(node).map(|edge| match graph.node(edge.from) {
                     Node::Command(_) | Node::Hub(_) => times[edge.from.index()],
@@ -85,10 +89,12 @@ impl<'a> Facts<'a> {
         self.model.threads[self.model.calls[call].thread].process
     }
 
-    /// Whether a call's process ran its exit handlers and lost no records.
+    /// Whether a call's process ran its exit handlers and lost no records, nor left out later ones.
     pub fn exited_whole(&self, call: CallId) -> bool {
         let process = self.model.process_of(call);
-        process.ending == Ending::Exited && !process.incomplete
+        process.ending == Ending::Exited
+            && !process.incomplete
+            && !self.model.is_paused_until(call, Ns::MAX)
     }
 
     /// The first moment at which a wait, poll or callback showed the host that a command, or one
@@ -124,7 +130,9 @@ impl<'a> Facts<'a> {
     /// for good.
     pub fn is_held_at(&self, command: CommandId, time: Ns) -> bool {
         // The call that set a user event may be among lost records.
-        let unset = |event: &UserEvent| match self.model.process_of(event.created).incomplete {
+        let unset = |event: &UserEvent| match event.may_be_set
+            || self.model.process_of(event.created).incomplete
+        {
             true => 0,
             false => Ns::MAX,
         };

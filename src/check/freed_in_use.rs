@@ -39,6 +39,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             };
             let may_run = facts.known_done(id) > model.calls[free.call].start
                 && facts.graph.state(id) != State::Failed
+                && !model.is_paused_until(command.call, facts.start(free.call))
+                && free.command.is_none_or(|free| !facts.may_pause_order([id, free]))
                 && free.command.is_none_or(|free| {
                     let reach = reach.get_or_insert_with(|| Reach::by_what_is_known(facts));
                     reach.ask(id, free) == Some(false)

@@ -108,7 +108,10 @@ fn downgrade_for_crash(facts: &Facts, call: CallId, mut finding: Finding) -> Fin
 /// A thread may idle in a wait while its program exits, and a return may be among lost records.
 pub(crate) fn is_blocked(model: &Model, call: CallId) -> bool {
     let process = model.process_of(call);
-    model.never_returned(call) && process.ending != Ending::Exited && !process.incomplete
+    model.never_returned(call)
+        && process.ending != Ending::Exited
+        && !process.incomplete
+        && !process.ends_paused()
 }
 
 /// For each node that is not known to be done, the best explanation.
@@ -129,12 +132,14 @@ fn holds(facts: &Facts) -> Vec<Option<Held>> {
                 held[node.index()] = failed;
                 continue;
             }
+            Node::UserEvent(id) if model.user_events[id].may_be_set => continue,
             Node::UserEvent(id) if model.user_events[id].set.is_none() => Some(Reason::UnsetEvent),
             Node::UnknownEvent(_) => Some(Reason::UnknownEvent),
             Node::Command(id) if matches!(graph.state(id), State::Unfinished | State::Unknown) => {
+                let is_seen = !model.is_paused_until(facts.call(id), Ns::MAX);
                 Some(match model.commands[id].outcome.map_or(CL_QUEUED, |outcome| outcome.status) {
-                    _ if unsignalled.contains(&id) => Reason::Unsignalled,
-                    CL_QUEUED if model.flush_of(id).is_none() => Reason::Unflushed,
+                    _ if is_seen && unsignalled.contains(&id) => Reason::Unsignalled,
+                    CL_QUEUED if is_seen && model.flush_of(id).is_none() => Reason::Unflushed,
                     _ if awaits_outside_signal(model, id) => Reason::OutsideSignal,
                     CL_RUNNING => Reason::Running,
                     _ if model.commands[id].kind == Kind::Kernel => Reason::KernelInFlight,

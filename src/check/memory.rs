@@ -36,12 +36,20 @@ impl Facts<'_> {
 
     /// Whether the trace shows all that the program did with an object.
     pub fn shows_whole_life(&self, memory: MemoryId) -> bool {
+        self.model.memories[memory].created.is_some_and(|it| self.shows_life_from(memory, it))
+    }
+
+    /// The same, from a call on.
+    pub fn shows_life_from(&self, memory: MemoryId, call: CallId) -> bool {
         let memory = &self.model.memories[memory];
         memory.created.is_some_and(|created| {
             let process = self.model.process_of(created);
             // A program that gives up has not done all that it meant to.
-            let is_over = memory.released.is_some() || self.exited_whole(created);
-            is_over && !process.incomplete && process.exit_code.unwrap_or(0) == 0
+            let is_over = memory.released.is_some() || self.exited_whole(call);
+            is_over
+                && !self.model.is_paused_until(call, self.start(memory.released))
+                && !process.incomplete
+                && process.exit_code.unwrap_or(0) == 0
         })
     }
 }

@@ -36,7 +36,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         // Libraries and Python need not tidy up at exit.
         let is_kept = memory.released.is_none()
             && (facts.library(call).is_some() || model.site_of(call).is_in_pyopencl());
-        if facts.shows_whole_life(access.memory)
+        if facts.shows_life_from(access.memory, call)
             && facts.is_due(call, Ns::MAX)
             && !model.memories[root].has_lost_uses
             && model.unseen.working().next().is_none()

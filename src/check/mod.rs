@@ -26,6 +26,7 @@ mod library;
 mod memory;
 mod missing_map;
 mod missing_unmap;
+mod pauses;
 mod race;
 mod repeats;
 mod shared_host_pointer;

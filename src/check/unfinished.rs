@@ -20,6 +20,8 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         if facts.exited_whole(command.call)
             && facts.known_done(id) == Ns::MAX
             && facts.is_due(command.call, Ns::MAX)
+            // A semaphore from before a recorded window passes for another API's.
+            && !(facts.model.has_pauses() && facts.outside().signal_after(id).is_some())
         {
             tally.add(facts.model.stack_of(command.call), 1, || {
                 let message = format!("{} {verdict} in flight at exit", facts.describe(id));

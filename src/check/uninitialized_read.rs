@@ -73,6 +73,9 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let mut tally = Tally::new();
     for read in sweep.reads.iter().filter(|read| sweep.is_proven(read)) {
         let created = model.memories[model.memories[read.access.memory].root].created;
+        if created.is_some_and(|it| model.is_paused_until(it, facts.known_done(read.command))) {
+            continue;
+        }
         let key = (model.stack_of(facts.call(read.command)), created.map(|it| model.stack_of(it)));
         tally.add(key, 1, || describe(facts, read));
     }

@@ -62,7 +62,7 @@ impl Outside {
         Self { signals, waits }
     }
 
-    fn signal_after(&self, command: CommandId) -> Option<CommandId> {
+    pub fn signal_after(&self, command: CommandId) -> Option<CommandId> {
         *self.signals.get(command.index())?
     }
 

@@ -17,6 +17,7 @@ mod open;
 mod record;
 mod repeat;
 mod report;
+mod switch;
 mod target;
 mod time;
 mod traces;
@@ -50,6 +51,10 @@ struct Cli {
 enum Command {
     /// Run a program and record its OpenCL calls
     Record(record::Arguments),
+    /// Start to record in a running `record --paused`
+    Start(switch::Arguments),
+    /// Pause such a recording; the program runs on
+    Stop(switch::Arguments),
     /// Say where the time went and what to do about it, on one screen
     Report(report::Arguments),
     /// Say what held a command up, back to the root
@@ -84,6 +89,8 @@ enum Command {
     Probe(doctor::Probe),
     #[command(hide = true)]
     Pipeline(demo::Arguments),
+    #[command(hide = true)]
+    Pack(switch::Pack),
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
@@ -97,6 +104,9 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::View(arguments) => view::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Record(arguments) => record::run(arguments),
+        Command::Start(arguments) => switch::run(arguments, true),
+        Command::Stop(arguments) => switch::run(arguments, false),
+        Command::Pack(arguments) => switch::pack(arguments),
         Command::ShimPath => record::print_shim_path(),
         Command::Doctor(arguments) => doctor::run(arguments),
         Command::Probe(probe) => doctor::probe(probe),

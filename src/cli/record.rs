@@ -22,6 +22,8 @@ Examples:
   clweave record -- ./app input.dat
   clweave record --timing all -o run.clweave -- python3 train.py
   clweave record --cpu-metrics cpu-time,page-faults -- ./app
+  clweave record --delay 30s --duration 2s -- ./app
+  clweave record --last 10s -- ./app
   clweave record --repeat 5 -o main.clweave -- ./app
   mpirun -n 4 clweave record -o '{rank}.clweave' -- ./solver";
 
@@ -68,6 +70,18 @@ pub struct Running {
     /// When a call has blocked this long, such as 5s, say what it waits for; the program runs on
     #[arg(long, value_name = "TIME", value_parser = super::time::limit, requires = "program")]
     hang_after: Option<Duration>,
+    /// Begin to record this long after the program's start
+    #[arg(long, value_name = "TIME", value_parser = super::time::delay, requires = "program")]
+    delay: Option<Duration>,
+    /// Record only for this long; the program runs on
+    #[arg(long, value_name = "TIME", value_parser = super::time::limit, requires = "program")]
+    duration: Option<Duration>,
+    /// Record nothing until `clweave start PID`, or clweave_start() in the program
+    #[arg(long, conflicts_with = "delay", requires = "program")]
+    paused: bool,
+    /// Keep only this much of the end of the run, however long that is and however it ends
+    #[arg(long, value_name = "TIME", value_parser = super::time::limit, requires = "program")]
+    last: Option<Duration>,
     /// Run clEnqueueMarker, clEnqueueBarrier and clEnqueueWaitForEvents as their 1.2 forms
     #[arg(long, requires = "program")]
     translate_legacy: bool,
@@ -92,6 +106,8 @@ impl Running {
         options.translate_legacy = self.translate_legacy;
         options.max_size = self.max_size.unwrap_or(options.max_size);
         options.max_held_events = self.max_held_events.unwrap_or(options.max_held_events);
+        (options.paused, options.delay) = (self.paused, self.delay.filter(|it| !it.is_zero()));
+        (options.duration, options.last) = (self.duration, self.last);
         options.outlive_interrupts = true;
         Ok(options)
     }
@@ -180,10 +196,14 @@ fn run_once(
         Ok(recording) => recording,
         Err(code) => return Ok(Some(code.into())),
     };
+    if options.paused {
+        let pid = std::process::id();
+        say(&format!("paused until clweave_start() in the program, or `clweave start {pid}`"));
+    }
     series.iter().for_each(|series| series.started(&recording));
     let status = wait(&mut recording, watch)?;
     let recorded = finish(recording).inspect_err(|error| say(&error.to_string())).ok();
-    recorded.iter().for_each(|recorded| summarise(recorded, Some(options.timing)));
+    recorded.iter().for_each(|recorded| summarise(recorded, options, true));
     let code = recorded.as_ref().map_or(2, Recorded::exit_code);
     let step = series.map(|series| series.after(recorded.as_ref()));
     match (step, &recorded) {
@@ -209,7 +229,7 @@ pub fn record_once(
     };
     wait(&mut recording, watch)?;
     let recorded = finish(recording)?;
-    summarise(&recorded, None);
+    summarise(&recorded, options, false);
     Ok(Ok(recorded))
 }
 
@@ -285,15 +305,30 @@ fn added_line([added, span]: [i64; 2], timing: Timing) -> Option<String> {
     })
 }
 
-/// `timing` is given if the run's times matter.
-fn summarise(recorded: &Recorded, timing: Option<Timing>) {
+/// Why a program that called OpenCL has no call in its trace.
+fn outside_window(options: &Options) -> &'static str {
+    match (options.paused, options.delay) {
+        (true, _) => {
+            "the program made none while recording was on; start that with `clweave start PID` or clweave_start()"
+        }
+        (_, Some(_)) if options.duration.is_none() => {
+            "the program made none after the delay; give a shorter --delay"
+        }
+        _ => "the program made none in that part of its run; change --delay or --duration",
+    }
+}
+
+fn summarise(recorded: &Recorded, options: &Options, times_matter: bool) {
+    let timing = times_matter.then_some(options.timing);
     let (census, path) = (&recorded.census, recorded.path.display());
     if recorded.was_killed() {
         say(&format!("the program was ended by {}", recorded.status));
     }
     if census.calls == 0 {
         say(&format!("no OpenCL call was recorded, so {path} is empty"));
-        if recorded.warnings.is_empty() {
+        if recorded.warnings.is_empty() && recorded.any_caller && options.is_partial() {
+            say(outside_window(options));
+        } else if recorded.warnings.is_empty() {
             say(
                 "if the program should have made some: check that it chose an OpenCL back end, that `clweave doctor` finds a device, \
                  and that it is not static, set-uid, built for musl, or started through sudo, in a container, on another host or with a cleared environment",
@@ -305,12 +340,19 @@ fn summarise(recorded: &Recorded, timing: Option<Timing>) {
         } else {
             String::new()
         };
+        // The census counts queues by their creations.
+        let place = match options.is_partial() {
+            true => String::new(),
+            false => format!(
+                " on {} in {}",
+                counted(census.queues, "queue"),
+                counted(census.contexts, "context")
+            ),
+        };
         say(&format!(
-            "recorded {} and {} on {} in {}{processes}: {path} ({})",
+            "recorded {} and {}{place}{processes}: {path} ({})",
             counted(census.calls, "call"),
             counted(census.commands, "command"),
-            counted(census.queues, "queue"),
-            counted(census.contexts, "context"),
             bytes(recorded.size),
         ));
     }

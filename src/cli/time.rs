@@ -31,6 +31,14 @@ pub fn limit(text: &str) -> Result<Duration, &'static str> {
     limit.filter(|limit| !limit.is_zero()).ok_or("give a time above 0, such as 5s or 200ms")
 }
 
+/// The same, or 0.
+pub fn delay(text: &str) -> Result<Duration, &'static str> {
+    match nanoseconds(&tidied(text), "s") {
+        Some(0.0) => Ok(Duration::ZERO),
+        _ => limit(text).map_err(|_| "give a time such as 30s or 2min"),
+    }
+}
+
 /// Whether a word is a unit as clweave prints them.
 pub fn is_unit(word: &str) -> bool {
     ["ns", "us", "ms", "s", "min"].contains(&&*tidied(word))

@@ -1,6 +1,6 @@
 //! What a check could not see.
 
-use super::{Diagnostic, ModelNote, TraceNote};
+use super::{Diagnostic, ModelNote, TraceNote, Windows};
 
 /// Something that was not checked, or not in full.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -31,6 +31,8 @@ pub enum CheckNote {
     UnrecordedEnqueues(Vec<String>),
     /// A window was asked for. Unless the reading went on to the end, that is not judged.
     OnlyWindow { saw_end: bool },
+    /// Only parts of the run were recorded or kept.
+    Unrecorded(Windows),
     /// So many commands had no wait before a batch had to let them go.
     FarFromWait { commands: usize },
     /// The earlier uses of so many memory objects did not fit in a batch.
@@ -58,6 +60,7 @@ impl CheckNote {
             (Self::UnrecordedEnqueues(names), Model(ModelNote::UnrecordedFunctions(all))) => {
                 all.iter().all(|name| names.contains(name))
             }
+            (Self::Unrecorded(_), Model(ModelNote::Windows(_))) => true,
             _ => false,
         }
     }

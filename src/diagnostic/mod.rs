@@ -13,7 +13,7 @@ mod trace;
 pub use check::{CheckNote, ExitBy, FailedExit};
 pub use clock::{ClockNote, DeviceNote};
 pub use joined::JoinNote;
-pub use model::ModelNote;
+pub use model::{ModelNote, Windows};
 pub use trace::{CounterFault, ModuleFault, StopCause, TraceNote};
 
 use serde::{Deserialize, Serialize};

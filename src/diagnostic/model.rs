@@ -32,8 +32,19 @@ pub enum ModelNote {
     UnrecordedFunctions(Vec<String>),
     /// The program held more events than batches can tell apart.
     EventsMerged { events: usize },
+    /// Only parts of the run were recorded or kept.
+    Windows(Windows),
     /// Some threads' CPU metrics stop at their last call.
     MetricsCutShort,
     /// Some threads have no CPU metrics.
     MetricsMissing { threads: usize },
+}
+
+/// The parts of a run that a trace holds, if it is not all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Windows {
+    /// The most that one process has.
+    pub count: usize,
+    pub lacks_start: bool,
+    pub lacks_end: bool,
 }

@@ -101,7 +101,10 @@ fn reported(model: &Model, graph: &Graph) -> Vec<Option<State>> {
         match event.set {
             _ if event.has_failed() => *state = Some(State::Failed),
             // If records are missing, the call that set it may be among them.
-            None if state.is_none() && !model.process_of(event.created).incomplete => {
+            None if state.is_none()
+                && !event.may_be_set
+                && !model.process_of(event.created).incomplete =>
+            {
                 *state = Some(State::Unfinished);
             }
             _ => {}

@@ -84,7 +84,9 @@ impl Folded {
 impl Model {
     /// How many calls the program made. That is more than the rows of `calls` if it polled.
     pub fn call_count(&self) -> usize {
-        self.calls.len() + self.folded.count() as usize
+        let earlier =
+            self.has_pauses().then(|| self.calls.iter().filter(|it| it.is_earlier).count());
+        self.calls.len() - earlier.unwrap_or(0) + self.folded.count() as usize
     }
 
     /// The id that outputs give a call: its index among all calls, the folded ones included.
@@ -122,7 +124,7 @@ impl Model {
     /// Every call, in the order in which they began.
     pub(crate) fn recorded_calls(&self) -> impl Iterator<Item = RecordedCall> + '_ {
         let (mut folded, mut rows, mut before) = (self.folded.calls().peekable(), 0, 0);
-        (0..self.call_count()).map(move |_| {
+        let all = (0..self.calls.len() + self.folded.count() as usize).map(move |_| {
             let number = self.number(CallId::new(rows)) + before;
             if let Some((_, row, start, end)) = folded.next_if(|it| it.0 == rows) {
                 before += 1;
@@ -133,7 +135,8 @@ impl Model {
             rows += 1;
             let end = self.fold(row).map_or(self.calls[row].end, |fold| fold.own_end);
             RecordedCall { number, row, is_folded: false, call: Call { end, ..self.calls[row] } }
-        })
+        });
+        all.filter(|it| !it.call.is_earlier)
     }
 
     /// Drops the calls that do not stay, and all folded ones before the first dense row.

@@ -16,6 +16,8 @@ pub struct Call {
     pub(crate) site: SiteId,
     /// How many calls and callbacks were open on the thread. Above 0, it ran in a callback.
     pub(crate) depth: u8,
+    /// Whether it only stands, at the start of a recorded window, for a call from before that.
+    pub(crate) is_earlier: bool,
     /// When it began.
     pub start: Ns,
     pub(super) end: Ns,
@@ -125,6 +127,8 @@ pub struct Range {
     pub start: Ns,
     /// When it ended; `None` if it never did.
     pub end: Option<Ns>,
+    /// Whether a pause in the recording hides its true start or end.
+    pub is_cut: bool,
 }
 
 /// A span in which a process's records are missing.

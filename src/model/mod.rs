@@ -19,6 +19,7 @@ mod namesakes;
 mod nearby;
 mod objects;
 mod part;
+mod pauses;
 mod places;
 mod polling;
 mod private;
@@ -37,6 +38,7 @@ pub(crate) use misuse::*;
 pub(crate) use names::{Matches, Name, Spellings, cut};
 pub(crate) use objects::*;
 pub(crate) use part::{ALL_TIME, Part, Stretch};
+pub(crate) use pauses::Pause;
 pub(crate) use polling::{LoopEnd, PollLoop, wait_name};
 pub(crate) use rows::{Ids, Row, Rows, holds_ids};
 pub(crate) use unseen::{Unrecorded, Unseen};
@@ -106,6 +108,8 @@ pub struct Model {
     pub(crate) host_transfers: Vec<HostTransfer>,
     /// Maps with their unmaps, in command order.
     pub(crate) mappings: IndexVec<MappingId, Mapping>,
+    /// The first and the last address of each map that was open as a recorded window began.
+    pub(crate) earlier_maps: std::collections::BTreeMap<u64, u64>,
     /// Signals and waits of the semaphores that only OpenCL uses, in command order.
     pub(crate) semaphore_uses: Vec<SemaphoreUse>,
     /// Calls that failed, in call order.

@@ -1,7 +1,7 @@
 //! The things that a program runs on and creates.
 
 use super::ids::*;
-use super::{Ending, Ns};
+use super::{Ending, Ns, Pause};
 
 /// A process that called OpenCL. `exec` starts a new one under the same pid.
 #[derive(Debug, Clone)]
@@ -41,6 +41,8 @@ pub struct Process {
     /// Whether records are missing (damage, a full disk, the size limit). The absence of a
     /// wait, flush, release or return then proves nothing.
     pub incomplete: bool,
+    /// Where its calls were left out on purpose, in order.
+    pub(crate) pauses: Vec<Pause>,
 }
 
 impl Process {
@@ -171,6 +173,8 @@ pub struct Memory {
     pub released: Option<CallId>,
     /// Whether earlier batches used its bytes in ways that no command of this one shows.
     pub has_lost_uses: bool,
+    /// Whether its bytes were mapped as a recorded window began.
+    pub was_mapped_earlier: bool,
     /// The name that the program gave it by annotation.
     pub label: Option<String>,
 }
@@ -217,6 +221,8 @@ pub struct UserEvent {
     pub created: CallId,
     /// The `clSetUserEventStatus` that succeeded, and the status that it set.
     pub set: Option<(CallId, i32)>,
+    /// Whether a call that was left out in a pause may have set it.
+    pub may_be_set: bool,
 }
 
 impl UserEvent {

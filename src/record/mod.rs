@@ -8,7 +8,9 @@
 //! # Ok::<(), clweave::record::Error>(())
 //! ```
 
+mod block;
 mod earlier;
+mod ended;
 mod error;
 mod logs;
 mod missing;
@@ -17,6 +19,7 @@ mod output;
 mod ranks;
 mod shim;
 mod stalls;
+mod switch;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -28,10 +31,12 @@ use unix as system;
 use windows as system;
 
 pub use crate::wire::Timing;
+pub(crate) use block::{pack_parts, try_name};
 pub use error::Error;
 pub use options::{Options, Stacks};
 pub(crate) use output::{check_name, numbered};
 pub(crate) use shim::shim_path;
+pub(crate) use switch::turn;
 
 use crate::model::MAX_CALLS;
 use crate::trace::{self, Census, Host, Launch, ProgramEnd, ProgramStart, Progress, Trace};
@@ -80,6 +85,8 @@ pub struct Recording {
     ended: Option<(ExitStatus, u64)>,
     /// When each thread that is in a call was first seen there, and whether that was reported.
     stalls: stalls::Stalls,
+    /// If only a part is recorded, until the program has ended.
+    switch: Option<switch::Running>,
 }
 
 /// A finished recording.
@@ -96,6 +103,8 @@ pub struct Recorded {
     pub(crate) earlier: Option<PathBuf>,
     /// The trace's size in bytes.
     pub(crate) size: u64,
+    /// Whether any process called OpenCL, even if only while recording was paused.
+    pub(crate) any_caller: bool,
     /// What it holds.
     pub census: Census,
     /// What is missing from it.
@@ -116,11 +125,27 @@ impl Recording {
             // A host that can write its logs sees this folder, though perhaps not the user's cache.
             shim = shim::unpack(output.logs.path()).unwrap_or(shim);
         }
+        let board = options.is_partial().then(|| switch::Switchboard::create(output.logs.path()));
+        let board = match board.transpose() {
+            Ok(board) => board,
+            Err(cause) => {
+                output.logs.discard();
+                return Err(Error::Output { path: output.path, cause });
+            }
+        };
         let name = command.get_program().into();
         match system::Program::start(command, &shim, options.outlive_interrupts) {
             Ok(program) => {
                 output.claim(program.pid());
-                Ok(Self { program, output, launch, ended: None, stalls: Default::default() })
+                let switch = board.map(|board| board.run(options, program.pid()));
+                Ok(Self {
+                    program,
+                    output,
+                    launch,
+                    ended: None,
+                    stalls: Default::default(),
+                    switch,
+                })
             }
             Err(cause) => {
                 output.logs.discard();
@@ -203,6 +228,7 @@ impl Recording {
     /// Waits for the program to end, and packs its logs. If that fails, the logs stay.
     pub fn finish(mut self, progress: Progress) -> Result<Recorded, Error> {
         let (status, monotonic) = self.end()?;
+        self.switch.take();
         let pid = self.pid();
         let signal = system::signal(status);
         let exit = trace::Exit { pid, signal, code: status.code().filter(|_| signal.is_none()) };
@@ -228,6 +254,7 @@ impl Recording {
         let path = output.place(packed, census.commands > 0 && !logs_removed).map_err(unwritten)?;
         log::debug!("packed {} calls into {size} bytes", census.calls);
         let warnings = trace.diagnostics().warnings();
+        let any_caller = !trace.manifest.processes.is_empty();
         drop(trace);
         output.logs.discard();
         if logs_removed {
@@ -237,7 +264,7 @@ impl Recording {
             return Err(trace::Error::TooLarge { limit: MAX_CALLS }.into());
         }
         let (instead_of, earlier) = ((path != wanted).then_some(wanted), output.earlier);
-        Ok(Recorded { status, path, instead_of, earlier, size, census, warnings })
+        Ok(Recorded { status, path, instead_of, earlier, size, any_caller, census, warnings })
     }
 }
 

@@ -6,6 +6,7 @@ use crate::wire::{self, Timing};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 /// How much of each call's stack is kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -43,6 +44,14 @@ pub struct Options {
     pub max_size: u64,
     /// The most unfinished commands of a process whose events are held for their times.
     pub max_held_events: u64,
+    /// Whether nothing is recorded until `clweave_start` or `clweave start` says so.
+    pub paused: bool,
+    /// How long after the program's start recording begins.
+    pub delay: Option<Duration>,
+    /// How long recording goes on after each start. The program runs on.
+    pub duration: Option<Duration>,
+    /// How much of the end of the run is kept, at least. The rest is dropped as the run goes.
+    pub last: Option<Duration>,
     /// Whether this process outlives Ctrl-C and the like, so that it can write the trace, and passes
     /// on to the program any such signal that was sent to it alone.
     pub outlive_interrupts: bool,
@@ -62,8 +71,21 @@ impl Options {
             translate_legacy: false,
             max_size: wire::DEFAULT_MAX_SIZE,
             max_held_events: wire::DEFAULT_MAX_HELD_EVENTS,
+            paused: false,
+            delay: None,
+            duration: None,
+            last: None,
             outlive_interrupts: false,
         }
+    }
+
+    pub(crate) fn starts_paused(&self) -> bool {
+        self.paused || self.delay.is_some()
+    }
+
+    /// Whether it may leave out a part of the run.
+    pub(crate) fn is_partial(&self) -> bool {
+        self.starts_paused() || self.duration.is_some() || self.last.is_some()
     }
 
     /// Sets every variable, so that none left in the user's environment overrides an option.
@@ -71,7 +93,15 @@ impl Options {
         launch.metrics = self.cpu_metrics.metrics().iter().map(|it| it.name.into()).collect();
         launch.counters = self.cpu_metrics.counters().iter().map(|it| it.name().into()).collect();
         let switch = |on| if on { "1" } else { "0" };
+        let start = match (self.starts_paused(), self.is_partial()) {
+            (true, _) => "paused",
+            (false, true) => "recording",
+            (false, false) => "",
+        };
+        let last = self.last.map_or(0, |last| last.as_millis().clamp(1, u64::MAX.into()));
         command
+            .env(wire::START, start)
+            .env(wire::LAST, last.to_string())
             .env(wire::TIMING, self.timing.name())
             .env(wire::BUDGET, self.budget.to_string())
             .env(wire::STACKS, if self.stacks == Stacks::Full { "full" } else { "caller" })

@@ -1,6 +1,6 @@
 //! Decodes records and their fields, as `wire::record` describes them.
 
-use crate::wire::{HandleType, LONG};
+use crate::wire::{HandleType, LONG, Tag};
 
 /// Splits off the first record: its tag, its fields, and its whole length.
 #[inline(always)]
@@ -24,6 +24,30 @@ pub struct Bases {
 pub struct Fields<'a> {
     bytes: &'a [u8],
     bases: &'a mut Bases,
+}
+
+/// The records inside another. They have no times.
+#[derive(Clone)]
+pub struct Nested<'a> {
+    bytes: &'a [u8],
+    bases: Bases,
+}
+
+impl Nested<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    /// The next of a kind that is known.
+    pub fn take(&mut self) -> Option<(Tag, Fields<'_>)> {
+        loop {
+            let (tag, fields, length) = split_record(self.bytes)?;
+            self.bytes = &self.bytes[length..];
+            if let Some(tag) = Tag::numbered(tag) {
+                return Some((tag, Fields::new(fields, &mut self.bases)));
+            }
+        }
+    }
 }
 
 /// Takes a number off the front.
@@ -123,6 +147,10 @@ impl<'a> Fields<'a> {
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.length()?;
         self.bytes.split_off(..length)
+    }
+
+    pub fn nested(&mut self) -> Nested<'a> {
+        Nested { bytes: self.bytes().unwrap_or_default(), bases: Bases::default() }
     }
 
     pub fn text(&mut self) -> Option<String> {

@@ -11,9 +11,9 @@ fn header(bytes: &[u8]) -> Option<LiveHeader<u32>> {
 
 /// The chunk that a `.live` file would have become; `None` if the file is cut short.
 pub fn chunk(bytes: &[u8]) -> Option<(BlockHeader, &[u8])> {
-    let LiveHeader { thread, sequence, committed, .. } = header(bytes)?;
+    let LiveHeader { thread, sequence, committed, part, .. } = header(bytes)?;
     let records = bytes.get(LIVE_RECORDS..)?.get(..committed as usize)?;
-    Some((BlockHeader::chunk(thread, sequence), records))
+    Some((BlockHeader { part, ..BlockHeader::chunk(thread, sequence) }, records))
 }
 
 /// A sign that a thread may be stuck. It stays the same for as long as the thread gets no further.

@@ -8,11 +8,12 @@ use super::notes::Notes;
 use super::stacks::StacksBuilder;
 use super::status::StatusFile;
 use super::symbols::Symbols;
-use super::{Error, Exit, Trace, format1, live, ticks};
+use super::{Error, Exit, Trace, format1, kept, live, ticks};
 use crate::diagnostic::TraceNote;
-use crate::wire::{self, BlockKind, Status};
+use crate::wire::{self, BlockKind, Status, Tag};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 /// Holds a [`Launch`], for the case that the launcher is killed.
@@ -41,6 +42,9 @@ pub struct ProgramEnd {
 struct Paths {
     log: Option<PathBuf>,
     live: Vec<PathBuf>,
+    parts: BTreeMap<u32, PathBuf>,
+    /// Whether just these parts are wanted, and none of the log's own chunks.
+    only_parts: bool,
 }
 
 /// Groups a folder's files by the start time and pid in their names.
@@ -55,6 +59,9 @@ fn list(folder: &Path) -> Result<BTreeMap<(u64, u32), Paths>, Error> {
         match ending.rsplit('.').next() {
             Some("log") => processes.entry((start, pid)).or_default().log = Some(entry.path()),
             Some("live") => processes.entry((start, pid)).or_default().live.push(entry.path()),
+            Some("part") if let Ok(number) = ending.trim_end_matches(".part").parse() => {
+                processes.entry((start, pid)).or_default().parts.insert(number, entry.path());
+            }
             _ => {}
         }
     }
@@ -62,11 +69,35 @@ fn list(folder: &Path) -> Result<BTreeMap<(u64, u32), Paths>, Error> {
 }
 
 pub fn read(folder: &Path, launch: Option<Launch>) -> Result<Trace, Error> {
+    read_listed(folder, launch, list(folder)?)
+}
+
+/// Some parts of one process's log.
+pub fn read_parts(log: &Path, wanted: RangeInclusive<u32>) -> Result<Trace, Error> {
+    let log = log.canonicalize().map_err(|cause| Error::opening(log, cause))?;
+    let folder = log.parent().unwrap_or(&log);
+    let mut processes = list(folder)?;
+    processes.retain(|_, paths| {
+        paths.parts.retain(|part, _| wanted.contains(part));
+        paths.only_parts = true;
+        paths.log.as_ref() == Some(&log)
+    });
+    match processes.is_empty() {
+        true => Err(Error::NoLogs { path: log }),
+        false => read_listed(folder, None, processes),
+    }
+}
+
+fn read_listed(
+    folder: &Path,
+    launch: Option<Launch>,
+    processes: BTreeMap<(u64, u32), Paths>,
+) -> Result<Trace, Error> {
     let left = || serde_json::from_slice(&std::fs::read(folder.join(LAUNCH_FILE)).ok()?).ok();
     let Launch { rank, metrics, counters, start, end } = launch.or_else(left).unwrap_or_default();
     let manifest = Manifest { rank, metrics, counters, ..Manifest::default() };
     let mut reader = Reader { manifest, ..Reader::default() };
-    for ((_, pid), paths) in list(folder)? {
+    for ((_, pid), paths) in processes {
         reader.read_process(pid, &paths)?;
     }
     let Reader { mut manifest, files, chunks, symbols, stacks } = reader;
@@ -149,6 +180,16 @@ impl Reader {
         let log = log.unwrap_or(Log::new(Scan::default()));
         scan.append(log.scan);
         self.manifest.diagnostics.extend(log.diagnostics);
+        let mut kept = BTreeSet::from_iter((!paths.only_parts).then_some(0));
+        for (&number, path) in &paths.parts {
+            match Log::read(path, &mut self.files) {
+                Ok(part) => scan.append(part.scan),
+                // The flight recorder has just dropped it.
+                Err(_) if !path.exists() => continue,
+                Err(error) => return Err(error),
+            }
+            kept.insert(number);
+        }
         let corners = ticks::corners(scan.blocks.iter().map(|it| it.header.clock.into()).collect());
         let [first, ref bends @ .., last] = corners[..] else {
             self.manifest.diagnostics.push(TraceNote::LogRuined { pid });
@@ -157,7 +198,12 @@ impl Reader {
 
         let of_kind =
             |kind| Vec::from_iter(scan.blocks.iter().copied().filter(|it| it.header.is(kind)));
-        let (notes, mut chunks) = (of_kind(BlockKind::Note), of_kind(BlockKind::Chunk));
+        let (mut notes, mut chunks) = (of_kind(BlockKind::Note), of_kind(BlockKind::Chunk));
+        let is_start = |note: &mut Block| {
+            note.stored(&self.files).and_then(<[u8]>::first) == Some(&(Tag::Start as u8))
+        };
+        let starts = notes.extract_if(.., is_start).filter(|it| kept.contains(&it.header.part));
+        let start = starts.map(|note| note.header.clock.into()).min();
         let mut lost = scan.damaged > 0
             || (notes.len() as u64) < status.words.notes
             || status.size < log.status_size;
@@ -174,6 +220,9 @@ impl Reader {
                 None => lost = true,
             }
         }
+        if paths.only_parts || !paths.parts.is_empty() {
+            kept::keep_parts(&mut chunks, &kept);
+        }
         for chunk in &mut chunks {
             let thread = process.threads.entry(chunk.header.thread).or_default();
             thread.chunks = thread.chunks.max(chunk.header.sequence.saturating_add(1));
@@ -181,6 +230,11 @@ impl Reader {
         }
         self.chunks.append(&mut chunks);
         status.add_to(&mut process, &mut self.manifest);
+        if let Some(start) = start {
+            process.begin_at(start);
+            process.threads.retain(|_, thread| thread.chunks > 0);
+        }
+        process.ran_on = paths.only_parts;
         // A write that met a full disk is cut short, but its records are still in the live file.
         process.damaged = lost && process.stop_tick.is_none();
         if process.damaged {

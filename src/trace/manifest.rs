@@ -110,6 +110,9 @@ pub struct ProcessEntry {
     pub last_seen: u64,
     /// Records after this tick are passed over, since some thread's are missing from then on.
     pub stop_tick: Option<u64>,
+    /// Whether its records were packed while it ran on, so that its later calls are left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ran_on: bool,
     /// Whether its logs were damaged before they were packed.
     pub damaged: bool,
     pub threads: BTreeMap<u32, ThreadEntry>,

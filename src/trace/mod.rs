@@ -13,6 +13,7 @@ mod frame;
 mod functions;
 mod hosts;
 mod join;
+mod kept;
 mod lineup;
 mod live;
 mod logs;
@@ -50,7 +51,7 @@ pub(crate) use arguments::Arguments;
 pub(crate) use ends::crash_name;
 pub(crate) use error::log_folder_prefix;
 pub(crate) use fields::Fields;
-pub(crate) use fields::take_number;
+pub(crate) use fields::{Nested, take_number};
 pub(crate) use functions::{FunctionTable, Row};
 pub(crate) use hosts::{Host, ProgramStart};
 pub(crate) use lineup::{Lineup, Source};
@@ -109,6 +110,14 @@ impl Trace {
     /// The logs of a run that this process launched.
     pub(crate) fn of_launch(folder: &Path, launch: Launch) -> Result<Self, Error> {
         logs::read(folder, Some(launch))
+    }
+
+    /// Some parts of one process's log, which may still be growing.
+    pub(crate) fn of_parts(
+        log: &Path,
+        parts: std::ops::RangeInclusive<u32>,
+    ) -> Result<Self, Error> {
+        logs::read_parts(log, parts)
     }
 
     /// What went wrong with the recording, and what it lacks.

@@ -2,9 +2,9 @@
 
 use crate::support::{Driver, Recording, succeed};
 use crate::wine::{GCC, Sandbox, built, counts, stdout};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 pub fn with_parent(source: &str) -> Sandbox {
     let sandbox = Sandbox::with_app(Driver::Test, source);
@@ -162,4 +162,26 @@ fn a_child_that_cannot_be_entered_still_runs_and_is_named() {
     assert!(stdout(&recording).contains("received 42"), "{}", recording.stdout());
     assert!(recording.stderr().contains("ran unrecorded"), "{}", recording.stderr());
     assert_eq!(recording.json("report", &["--json"])["counts"]["processes"], 0);
+}
+
+#[test]
+fn start_and_stop_switch_a_paused_recording() {
+    let sandbox = Sandbox::with_app(Driver::Test, "programs/windows/driven.c");
+    let mut record = sandbox.clweave(&["record", "--paused", "--", "app.exe"]);
+    record.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = record.spawn().unwrap();
+    let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let mut answers = BufReader::new(output).lines();
+    for (launches, then) in
+        [(100, "start"), (3, "stop"), (100, "start"), (4, "stop"), (100, "stop")]
+    {
+        writeln!(input, "{launches}").unwrap();
+        let pid = answers.next().unwrap().unwrap();
+        succeed(&mut sandbox.clweave(&[then, pid.trim()]));
+    }
+    drop(input);
+    let recording = sandbox.into_recording(child.wait_with_output().unwrap()).succeeded();
+    assert_eq!(counts(&recording), [1, 1, 7, 0]);
+    assert_eq!(recording.model().name_of(0_usize.into()), "add_one");
+    assert!(recording.run("check", &[]).status.success());
 }

@@ -29,7 +29,7 @@ pub struct Facts {
 
 fn record(call: &Call, tag: Tag, numbers: &[u64]) {
     let fill = |fields: &mut Fields| numbers.iter().for_each(|&number| fields.number(number));
-    call.local.with(|thread| thread.chunk.write(tag, Fields::bound(numbers.len(), 0), fill));
+    call.local.with(|thread| thread.describe(tag, Fields::bound(numbers.len(), 0), fill));
 }
 
 /// The process's facts, unless it records no more.

@@ -1,6 +1,6 @@
 //! Writes a call's `Enter` record from the roles in the API table.
 
-use super::{Chunk, Fields};
+use super::{Chunk, Fields, Nested};
 use crate::arguments::Arguments;
 use crate::call::ANY;
 use crate::wire::{Coding, Function, Role, Tag};
@@ -104,5 +104,20 @@ impl Chunk {
                 ));
             },
         );
+    }
+}
+
+impl Nested {
+    /// Appends the start of a call, without its callback.
+    pub fn enter(&mut self, arguments: &Arguments, site: u32) {
+        let roles = arguments.function().signature().roles.iter().enumerate();
+        let all = Vec::from_iter(roles.map(|(at, &role)| (at, role, length(arguments, at, role))));
+        let count = 2 + all.iter().map(|&(.., length)| 1 + length).sum::<usize>();
+        self.write(Tag::Enter, Fields::bound(count, 0), |fields| {
+            fields.function(arguments.function() as u16);
+            fields.number(site.into());
+            all.iter()
+                .for_each(|&(at, role, length)| write(fields, arguments, 0, at, role, length));
+        });
     }
 }

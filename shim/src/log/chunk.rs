@@ -1,6 +1,7 @@
 //! A thread's live chunk: a small shared mapping that is written out when full and used again.
 
 use super::fields::Bases;
+use super::parts::Part;
 use super::{Fields, Sink};
 use crate::os;
 use crate::wire::*;
@@ -42,10 +43,13 @@ impl Live {
 const BLOCK_START: usize = LIVE_RECORDS - BlockHeader::SIZE;
 const ROOM: usize = LIVE_SIZE - LIVE_RECORDS;
 const BEGIN_BOUND: usize = Fields::bound(3, 0);
+/// Set in [`Chunk::used`], it makes the chunk look full, so that the hot path needs no test for it.
+const MUTED: usize = 1 << 40;
 
 pub struct Chunk {
     live: Live,
     sink: &'static Sink,
+    part: Part,
     used: usize,
     bases: Bases,
     /// Set once a write-out has failed: the file then keeps the last records that fitted.
@@ -69,6 +73,7 @@ impl Chunk {
         let mut chunk = Self {
             live,
             sink,
+            part: sink.newest_part(),
             used: 0,
             bases,
             frozen: false,
@@ -99,6 +104,28 @@ impl Chunk {
             return self.write_out_long_block();
         }
         header.committed.store(self.used as u32, Release);
+    }
+
+    /// Has records dropped from now on, or kept again. Gives whether they were being dropped.
+    #[inline(always)]
+    pub fn mute(&mut self, on: bool) -> bool {
+        let was_muted = self.is_muted();
+        self.used = self.used & !MUTED | if on { MUTED } else { 0 };
+        was_muted
+    }
+
+    #[inline(always)]
+    pub fn is_muted(&self) -> bool {
+        self.used & MUTED != 0
+    }
+
+    /// Goes on in the log's newest part.
+    #[inline(always)]
+    pub fn follow_parts(&mut self) {
+        if self.part.number != self.sink.part() {
+            let _errno = os::Errno::keep();
+            self.write_out_and_go_on(Some(self.sink.newest_part()));
+        }
     }
 
     /// Counts a call or callback as open (1) or closed (-1).
@@ -132,6 +159,7 @@ impl Chunk {
         header.committed.store(0, Release);
         header.thread.store(self.thread, Release);
         header.sequence.store(self.sequence, Release);
+        header.part.store(self.part.number, Release);
         // A call's end is read before its record is written, so time goes on from the last one.
         let (tick, enqueues, depth) = (self.bases.tick, self.enqueues, self.depth);
         self.bases = Bases::default();
@@ -145,27 +173,40 @@ impl Chunk {
 
     fn block_header(&self) -> BlockHeader {
         let ticks = [self.first_tick, self.bases.tick];
-        BlockHeader { ticks, ..BlockHeader::chunk(self.thread, self.sequence) }
+        BlockHeader {
+            ticks,
+            part: self.part.number,
+            ..BlockHeader::chunk(self.thread, self.sequence)
+        }
+    }
+
+    pub fn write_out(&mut self) {
+        self.write_out_and_go_on(None);
     }
 
     #[cold]
     #[inline(never)]
-    pub fn write_out(&mut self) {
-        let _errno = os::Errno::keep();
+    fn write_out_and_go_on(&mut self, next: Option<Part>) {
+        let (_errno, was_muted) = (os::Errno::keep(), self.mute(false));
         let (header, began) = (self.block_header(), crate::clock::tick());
         let block = &mut self.live.block()[..BlockHeader::SIZE + self.used];
-        if !self.sink.append(header, block) && !self.frozen {
+        if !self.sink.append(&self.part, header, block) && !self.frozen {
             (self.live, self.frozen) = (Live::unrecorded(), true);
         }
         self.sequence = self.sequence.wrapping_add(1);
+        next.into_iter().for_each(|part| self.part = part);
         self.begin();
+        self.mute(was_muted);
         self.ticks_writing += crate::clock::tick().saturating_sub(began);
     }
 
-    /// False if not even a block of its own could hold the record.
+    /// False if the record is to be dropped, or not even a block of its own could hold it.
     #[cold]
     #[inline(never)]
     fn make_room(&mut self, bound: usize) -> bool {
+        if self.is_muted() {
+            return false;
+        }
         let _errno = os::Errno::keep();
         self.write_out();
         if bound > MAX_BLOCK - BEGIN_BOUND {
@@ -185,7 +226,7 @@ impl Chunk {
     fn write_out_long_block(&mut self) {
         let _errno = os::Errno::keep();
         let block = &mut std::mem::take(&mut self.long_block)[..BlockHeader::SIZE + self.used];
-        if self.sink.append(self.block_header(), block) {
+        if self.sink.append(&self.part, self.block_header(), block) {
             self.sequence = self.sequence.wrapping_add(1);
         } else {
             // No live file holds this record, so the loss begins before it.

@@ -3,10 +3,13 @@
 mod arguments;
 mod chunk;
 mod fields;
+mod nested;
+mod parts;
 mod sink;
 #[cfg(unix)]
 mod spare;
 
 pub use chunk::{Chunk, Live};
 pub use fields::Fields;
+pub use nested::Nested;
 pub use sink::Sink;

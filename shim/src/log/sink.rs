@@ -2,6 +2,7 @@
 //! them. Whatever fails, the program runs on and the status says where recording stopped.
 
 use super::fields::Bases;
+use super::parts::{Part, Parts};
 #[cfg(unix)]
 use super::spare::Spare;
 use super::{Fields, Live};
@@ -16,13 +17,14 @@ use zerocopy::IntoBytes;
 
 pub struct Sink {
     /// The other files differ from it in their endings.
-    log: PathBuf,
+    pub(super) log: PathBuf,
+    pub(super) parts: Parts,
     #[cfg(unix)]
     spare: Option<Spare>,
     pub status: &'static Status,
     /// The bytes logged by every process that shares the folder.
-    size: &'static AtomicU64,
-    max_size: u64,
+    pub(super) size: &'static AtomicU64,
+    pub max_size: u64,
     live_files: AtomicU32,
 }
 
@@ -39,6 +41,7 @@ impl Sink {
         // SAFETY: both mappings are page-aligned and never unmapped, and hold only atomics.
         let (status, size) = unsafe { (mapped.cast().as_ref(), size.cast().as_ref()) };
         Ok(Self {
+            parts: Parts::new(&log),
             log,
             // SAFETY: the status takes less than a page, and the file is this process's own.
             #[cfg(unix)]
@@ -57,6 +60,7 @@ impl Sink {
         let size = Box::leak(Box::default());
         Self {
             log: PathBuf::new(),
+            parts: Parts::default(),
             #[cfg(unix)]
             spare: None,
             status,
@@ -92,6 +96,16 @@ impl Sink {
             StorageFull | QuotaExceeded | OutOfMemory => second,
             _ => error,
         })
+    }
+
+    /// The folder of logs, unless nothing is recorded.
+    pub fn folder(&self) -> Option<&Path> {
+        self.log.parent()
+    }
+
+    /// The bytes that the folder holds.
+    pub fn size(&self) -> u64 {
+        self.size.load(Relaxed)
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -139,16 +153,19 @@ impl Sink {
 
     /// Seals the header into the start of `block`, and appends that whole. False if it failed.
     /// It allocates nothing, since an exit in a signal handler comes here.
-    pub fn append(&self, header: BlockHeader, block: &mut [u8]) -> bool {
+    pub(super) fn append(&self, part: &Part, header: BlockHeader, block: &mut [u8]) -> bool {
         let write = |block: &mut [u8]| {
             let (room, payload) = block.split_at_mut(BlockHeader::SIZE);
             let header = BlockHeader { clock: clock::pair().into(), ..header };
             room.copy_from_slice(header.sealed(payload).as_bytes());
             let written = os::uninterrupted(|| {
-                let mut log = OpenOptions::new().append(true).open(&self.log)?;
+                let mut log = OpenOptions::new()
+                    .append(true)
+                    .open(part.file.as_ref().unwrap_or(&self.log))?;
                 os::may_grow(&log, block.len())?;
                 log.write_all(block)
             });
+            let written = self.count_in_part(part, block.len(), written);
             #[cfg(unix)]
             let written = written.or_else(|error| self.or_spare(error, |it| it.append(block)));
             written
@@ -158,15 +175,25 @@ impl Sink {
 
     /// Writes one record about the process straight to the log.
     pub fn note(&self, tag: Tag, bound: usize, fill: impl FnOnce(&mut Fields)) {
+        if self.note_in(&Part::default(), tag, bound, fill) {
+            self.status.notes.fetch_add(1, Relaxed);
+        }
+    }
+
+    pub(super) fn note_in(
+        &self,
+        part: &Part,
+        tag: Tag,
+        bound: usize,
+        fill: impl FnOnce(&mut Fields),
+    ) -> bool {
         if self.is_stopped() {
-            return;
+            return false;
         }
         let mut block = vec![0; BlockHeader::SIZE + bound];
         let length =
             Fields::record(&mut block[BlockHeader::SIZE..], &mut Bases::default(), tag, fill);
-        if self.append(BlockHeader::new(BlockKind::Note), &mut block[..BlockHeader::SIZE + length])
-        {
-            self.status.notes.fetch_add(1, Relaxed);
-        }
+        let header = BlockHeader { part: part.number, ..BlockHeader::new(BlockKind::Note) };
+        self.append(part, header, &mut block[..BlockHeader::SIZE + length])
     }
 }

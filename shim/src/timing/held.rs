@@ -59,12 +59,16 @@ impl Held {
             if status < 0 {
                 thread.process.saw_failure.store(true, Relaxed);
             }
+            // A window's commands get their times even once it has ended.
+            let was_muted = thread.chunk.mute(false);
+            thread.chunk.follow_parts();
             thread.chunk.write(Tag::Outcome, Fields::bound(8, 0), |fields| {
                 fields.time(clock::tick());
                 fields.command(self.thread, self.enqueue);
                 fields.signed(status.into());
                 fields.device_times(times);
             });
+            thread.chunk.mute(was_muted);
         });
     }
 

@@ -164,6 +164,7 @@ pub struct Queues {
     /// Those that may hold events.
     active: Mutex<VecDeque<Arc<Queue>>>,
     any_forced: AtomicBool,
+    any_switch: AtomicBool,
     pub(super) held: AtomicUsize,
     /// Whether any event came since all were last asked about.
     pub(super) has_new_events: AtomicBool,
@@ -178,6 +179,7 @@ impl Queues {
 
     pub fn add(&self, queue: Queue) -> Arc<Queue> {
         self.any_forced.fetch_or(queue.is_forced(), Relaxed);
+        self.any_switch.fetch_or(queue.switch.is_some(), Relaxed);
         let queue = Arc::new(queue);
         self.by_handle
             .write()
@@ -194,6 +196,10 @@ impl Queues {
 
     pub fn any_forced(&self) -> bool {
         self.any_forced.load(Relaxed)
+    }
+
+    pub fn any_switch(&self) -> bool {
+        self.any_switch.load(Relaxed)
     }
 
     pub fn held_events(&self) -> usize {

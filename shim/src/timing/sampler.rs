@@ -163,6 +163,13 @@ impl Sampler {
         ticks.checked_div(commands as u64).inspect(|&each| self.collecting.add(each));
     }
 
+    /// Says so again, for a reader that lacks the periods before this one.
+    pub fn repeat_left_out(&self, thread: &mut Thread) {
+        if self.has_left_out.swap(false, Relaxed) {
+            self.note_left_out(thread);
+        }
+    }
+
     /// Says in the trace, once, that a command has gone untimed.
     #[inline]
     pub fn note_left_out(&self, thread: &mut Thread) {

@@ -217,6 +217,7 @@ impl Sweeper {
                 continue;
             }
             process.sink.status.alive_tick.store(clock::tick(), Relaxed);
+            crate::window::rotate_if_due(process);
             if !self.is_paused() {
                 clock::note_any_break(&process.sink);
             }

@@ -1,12 +1,13 @@
 //! The fixed-size parts of logs and traces, laid out as they are in memory.
 //!
-//! A process writes three kinds of file, named after it, into the log folder:
+//! A process writes four kinds of file, named after it, into the log folder:
 //!
 //! - `NAME.log`: blocks, appended whole. A block is a [`BlockHeader`] and its payload.
+//! - `NAME.N.part`: more chunks, where the log is cut into parts that can be dropped or packed alone.
 //! - `NAME.N.live`: a [`LiveHeader`], room for a block header, and the records that one thread has
 //!   not yet written out. It is mapped and shared, so it outlives `kill -9`.
 //! - `NAME.status`: a [`Status`], also mapped, which can be written when the disk is full.
-//!   While the process can open no file, the other two kinds go on in this one, from
+//!   While the process can open no file, the other kinds go on in this one, from
 //!   [`SPARE_LIVES`] and [`SPARE_BLOCKS`].
 
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -65,8 +66,8 @@ pub struct BlockHeader {
     pub clock: [u64; 2],
     /// The length of a compressed payload once it is decompressed.
     pub plain_length: u32,
-    /// Zero.
-    pub reserved: u32,
+    /// The part of the log that a chunk belongs to; 0 for the log itself.
+    pub part: u32,
     /// The payload's CRC-32.
     pub checksum: u32,
     /// The CRC-32 of all the fields above.
@@ -132,6 +133,8 @@ pub struct LiveHeader<Word = AtomicU32> {
     pub polls: Word,
     /// Stays the same from one of those to the next, unless the thread got on in between.
     pub poll_loop: Word,
+    /// The part of the log that this chunk belongs to.
+    pub part: Word,
 }
 
 /// The start of a `.status` file. A reader copies it into plain words.

@@ -12,6 +12,7 @@ mod layout;
 mod python;
 mod record;
 mod settings;
+mod switch;
 mod windows;
 mod wrappers;
 
@@ -25,5 +26,6 @@ pub use layout::*;
 pub use python::*;
 pub use record::*;
 pub use settings::*;
+pub use switch::*;
 pub use windows::*;
 pub use wrappers::*;

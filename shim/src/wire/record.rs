@@ -74,6 +74,11 @@ numbered! {
     Abandoned = 12,
     /// time, thread: that thread was seen to have left its open call, and has made no other yet.
     AbandonedBy = 13,
+    /// time, an [`Edge`] (one byte), a period's number, and as a text the table of live objects:
+    /// records of the four kinds from [`Tag::LiveObject`] on.
+    Edge = 14,
+    /// time, then the names of the thread's open ranges. It begins the thread's part of a period.
+    OpenRanges = 15,
     /// site: the whole stack of the call that just returned.
     Stack = 16,
     /// address, type, then texts: name, version, driver, platform, platform version; compute units.
@@ -142,6 +147,31 @@ numbered! {
     KernelLimits = 52,
     /// A bit for each of the [`MAP_WORDS`] that changed between the open unmap and its map.
     MapWritten = 53,
+    /// The period in which it was made, its [`HandleType`], its address, the program's references or
+    /// 0 if those are not counted; then as a text the records of its creation, without their times.
+    /// A command that a user event holds back is listed by its event, or with the address 0.
+    LiveObject = 80,
+    /// A period, and as a text the records of a label, or of a call such as a build.
+    EarlierCall = 81,
+    /// As a text, an `Enter` for each argument of each kernel that is set.
+    Settings = 82,
+    /// The memory object or 0, the pointer that a map gave, and its bytes if it is a buffer's.
+    OpenMap = 83,
+    /// A note with no fields. Its block's clock says when a part, or the first window, began.
+    Start = 84,
+}
+
+numbered! {
+    /// How a period begins, in a process that records only a part of its run.
+    Edge:
+    /// Its calls are not recorded.
+    Pause = 0,
+    /// It is recorded, and the one before it was not.
+    Resume = 1,
+    /// It is recorded, as was the one before it if there is one.
+    Continue = 2,
+    /// None begins. A call of that earlier period has only now changed the object that is listed.
+    Restate = 3,
 }
 
 numbered! {

@@ -18,6 +18,11 @@ pub const TRANSLATE_LEGACY: &str = "CLWEAVE_TRANSLATE_LEGACY";
 pub const MAX_SIZE: &str = "CLWEAVE_MAX_SIZE";
 /// The most events that a process holds for their times.
 pub const MAX_HELD_EVENTS: &str = "CLWEAVE_MAX_HELD_EVENTS";
+/// `paused` or `recording`: the state in which a process begins whose recording can be switched. If
+/// it is empty or not set, the whole run is recorded.
+pub const START: &str = "CLWEAVE_START";
+/// How many milliseconds at the end of the run are kept. If it is 0 or not set, all are.
+pub const LAST: &str = "CLWEAVE_LAST";
 /// The CPU counters to read, by name, with commas between. Only the launcher sets it, since the
 /// names of a sample's values reach the trace through the launcher.
 pub const COUNTERS: &str = "CLWEAVE_COUNTERS";

@@ -7,6 +7,7 @@ use crate::route::Route;
 use crate::wire::{CallbackKind, Function, Object, Role, Tag};
 use crate::{clock, failure, host_data, memory, process, thread};
 use opencl_sys::CL_COMPLETE;
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Clone, Copy)]
@@ -101,8 +102,13 @@ unsafe extern "system" fn with_user_data_at<const INDEX: usize>(a: u64, b: u64, 
     let callback = unsafe {
         std::mem::transmute::<usize, extern "system" fn(u64, u64, u64, u64)>(registration.function)
     };
-    thread::local().run_callback(
+    let local = thread::local();
+    let windows = process::get().windows.as_ref();
+    let is_paused = windows.is_some_and(|windows| !windows.period(local).is_recorded);
+    let was_muted = Cell::new(false);
+    local.run_callback(
         |thread| {
+            was_muted.set(thread.chunk.mute(is_paused));
             if status < 0 || registration.kind == CallbackKind::ContextError {
                 thread.process.saw_failure.store(true, Relaxed);
             }
@@ -128,8 +134,10 @@ unsafe extern "system" fn with_user_data_at<const INDEX: usize>(a: u64, b: u64, 
         || callback(words[0], words[1], words[2], words[3]),
         |thread| {
             let now = clock::tick();
+            thread.chunk.mute(is_paused);
             thread.chunk.write(Tag::CallbackExit, Fields::bound(1, 0), |fields| fields.time(now));
             thread.sample();
+            thread.chunk.mute(was_muted.get());
         },
     );
 }

@@ -90,6 +90,7 @@ pub fn queue(call: &mut Call) {
         // SAFETY: the new queue keeps it alive, and it is asked only during calls on that queue.
         let device = unsafe { Device::new(call.route, call.handle(Object::Device)) };
         describe::device(call, device);
+        crate::window::made(call, call.value);
         let own_list = list.filter(|_| forced);
         process.queues.add(Queue::new(call.value, call.route, device, flags, forced, own_list));
     }

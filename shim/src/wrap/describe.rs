@@ -17,7 +17,7 @@ fn record(call: &Call, tag: Tag, numbers: &[u64], texts: &[&[u8]], more: &[u64])
         texts.iter().for_each(|text| fields.text(Some(text)));
         more.iter().for_each(|&number| fields.number(number));
     };
-    call.local.with(|thread| thread.chunk.write(tag, bound, fill));
+    call.local.with(|thread| thread.describe(tag, bound, fill));
 }
 
 /// # Safety
@@ -33,6 +33,7 @@ pub unsafe fn object(call: &Call, object: Object, handle: u64) {
         }
         crate::facts::created(call, object, handle);
     }
+    crate::window::made(call, handle);
 }
 
 /// Written again for each context and queue: a sub-device's address can be used again.

@@ -1,6 +1,7 @@
 //! Enqueues, whose events are held for their times, and the waits after which those are read.
 
 use super::{describe, legacy};
+use crate::arguments::Arguments;
 use crate::call::Call;
 use crate::driver::{self, Event};
 use crate::host_data::{self, Command};
@@ -45,13 +46,15 @@ pub(super) fn put_back(call: &Call, queue: Option<Entry<Arc<Queue>>>) {
 pub fn enqueue(function: Function, call: &mut Call) {
     let process = process::get();
     call.arguments.recall(function);
-    let handle = queue_handle(call);
+    let handle = queue_handle(&call.arguments);
     let (known, mut plan) = call.local.with(
         #[inline(always)]
         |thread| {
             let known = handle.and_then(|handle| take_queue(thread, handle));
             call.arguments.recall(function);
+            let is_paused = thread.chunk.is_muted();
             let (class, timed) = match (process.settings.timing, &known) {
+                _ if is_paused => (None, false),
                 (Timing::Off, _) => (None, false),
                 (_, Some(queue)) if would_stall(call, &queue.value) => (None, false),
                 (Timing::All, _) | (_, None) => (None, true),
@@ -65,7 +68,7 @@ pub fn enqueue(function: Function, call: &mut Call) {
                 }
             };
             let (queue, enqueue) = (handle.unwrap_or(0), thread.chunk.enqueues);
-            thread.chunk.enqueues += 1;
+            thread.chunk.enqueues += u64::from(!is_paused);
             let command = Command { queue, thread: thread.chunk.thread, enqueue };
             let tickets = process.queues.tickets();
             (known, Plan { command, class, timed, began: thread.chunk.tick(), tickets })
@@ -77,8 +80,8 @@ pub fn enqueue(function: Function, call: &mut Call) {
     crate::facts::before_enqueue(call);
     let queue = known.as_ref().map(|entry| &entry.value);
 
-    let switch =
-        queue.filter(|_| process.settings.timing != Timing::All).and_then(|it| it.switch.as_ref());
+    let may_be_off = || process.settings.timing != Timing::All || process.windows.is_some();
+    let switch = queue.and_then(|it| it.switch.as_ref()).filter(|_| may_be_off());
     let in_use = switch.map(|switch| switch.enter());
     call.arguments.recall(function);
     if let Some(in_use) = &in_use {
@@ -198,7 +201,7 @@ fn enqueue_and_hold(
 ) {
     let before = Errno::keep();
     call.arguments.recall(function);
-    let (handle, Plan { command, class, timed, .. }) = (queue_handle(call), plan);
+    let (handle, Plan { command, class, timed, .. }) = (queue_handle(&call.arguments), plan);
     let blocking = call.arguments.is_blocking();
     if blocking && let Some(queue) = known {
         queue.mark_flushed(plan.tickets);
@@ -291,9 +294,9 @@ fn look_if_failed(process: &Process, call: &Call) {
 
 /// The queue that an enqueue names, alone or first in a list.
 #[inline(always)]
-fn queue_handle(call: &Call) -> Option<u64> {
-    let listed = || call.arguments.words(Role::List(Object::Queue)).next();
-    call.arguments.find(Role::Of(Object::Queue)).or_else(listed)
+pub(super) fn queue_handle(arguments: &Arguments) -> Option<u64> {
+    let listed = || arguments.words(Role::List(Object::Queue)).next();
+    arguments.find(Role::Of(Object::Queue)).or_else(listed)
 }
 
 pub(super) fn queue_of_event(event: Event) -> Option<Arc<Queue>> {

@@ -6,6 +6,7 @@ mod describe;
 mod enqueue;
 mod hide;
 mod legacy;
+pub mod paused;
 mod qualifiers;
 
 pub use callbacks::intercept as intercept_callback;

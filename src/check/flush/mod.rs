@@ -106,6 +106,9 @@ fn is_polled_before(facts: &Facts, command: CommandId, wait: CallId) -> bool {
 /// driver was quicker, because a lazier driver would have waited for it. A thread that polls
 /// may be only watching, so for that the other's waits count too.
 fn is_flushed_for(model: &Model, command: CommandId, wait: CallId) -> bool {
+    if super::pauses::may_have_flushed(model, command, wait) {
+        return true;
+    }
     let wait = &model.calls[wait];
     let is_poll = wait.function == Function::clGetEventInfo;
     let may_come_later = |function| match function {

@@ -74,6 +74,7 @@ fn awaited(facts: &Facts) -> Vec<(CallId, CommandId)> {
         let Event::Command(id) = event else { return None };
         let waits = model.poll_loop(poll).is_some()
             || model.part.is_last
+                && model.process_of(poll).pauses.is_empty()
                 && facts.graph.covering_wait(id).is_none()
                 && !glances.contains(&poll);
         (waits && !model.process_of(poll).incomplete).then_some((poll, id))

@@ -26,6 +26,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         facts.known_done(change.command) >= change.seen
             && facts.graph.state(change.command) != State::Failed
             && facts.is_due(facts.call(change.command), change.seen)
+            && !facts.model.is_paused_until(facts.call(change.command), change.seen)
             // The commands that may have made the change are gone.
             && facts.call(change.command) >= facts.model.part.first_dense
     };

@@ -84,6 +84,7 @@ impl<'a> Contents<'a> {
             }
         }
         let is_whole = !model.lost_calls()
+            && !model.has_pauses()
             && model.unseen.working().next().is_none()
             && model.unseen.signals.is_empty()
             && model.unseen.waits.is_empty()

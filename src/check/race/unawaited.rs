@@ -40,7 +40,10 @@ pub fn find(facts: &Facts) -> BTreeMap<CommandId, Unawaited> {
         };
         let Some(earlier) = earlier else { continue };
         let read = model.host_transfers[earlier].command;
-        if facts.known_done(read) <= call.start || model.process_of(facts.call(read)).incomplete {
+        if facts.known_done(read) <= call.start
+            || model.process_of(facts.call(read)).incomplete
+            || model.is_paused_until(facts.call(read), call.start)
+        {
             continue;
         }
         let between = model.host_transfers[earlier + 1..index].iter().take(FOLLOWING);

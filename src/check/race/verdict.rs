@@ -244,9 +244,14 @@ pub fn unseen_order(facts: &Facts, commands @ [first, second]: [CommandId; 2]) -
 fn may_be_ordered_unseen(model: &Model, commands: [CommandId; 2]) -> bool {
     let [first, second] = commands.map(|command| model.commands[command].call);
     let unknown = &model.unknown_events.raw;
-    let next_unknown = unknown.get(unknown.partition_point(|&call| call <= first));
+    let later_unknown = &unknown[unknown.partition_point(|&call| call <= first)..];
     let (first, second_start) = (&model.calls[first], model.calls[second].start);
-    next_unknown.is_some_and(|&call| call <= second)
+    // One from before a recorded window cannot follow a command in it.
+    let may_be_new = |call| {
+        model.process_of(call).pauses.is_empty()
+            || matches!(model.calls[call].function.action(), crate::wire::Action::Create(_))
+    };
+    later_unknown.iter().take_while(|&&call| call <= second).any(|&call| may_be_new(call))
         || model.losses.iter().any(|loss| {
             loss.process == model.threads[first.thread].process
                 && loss.start <= second_start

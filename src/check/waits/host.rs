@@ -31,6 +31,9 @@ pub fn reliances(
     let (mapped, watchers) = (Mapped::new(model), watchers(model));
     let mut found = Reliances { facts, mapped, watchers, lines: FxHashMap::default() };
     waits.iter().for_each(|&wait| found.wait(model.waits[wait].call));
+    if waits.iter().all(|&wait| crate::check::pauses::is_at_edge(model, wait)) {
+        found.add(Reliance::LostRecords, model.waits[waits[0]].call);
+    }
     for it in covered {
         match it.node {
             Node::Command(command) => found.command(command, it),
@@ -97,7 +100,7 @@ impl Reliances<'_> {
                 self.add(Reliance::SharedMemory, call);
             } else if model.memories[root].uses_host_pointer {
                 self.add(Reliance::HostPointer, call);
-            } else if self.mapped.at(root, id) {
+            } else if self.mapped.at(root, id) || model.memories[root].was_mapped_earlier {
                 self.add(Reliance::MappedMemory, call);
             }
         }
@@ -110,6 +113,7 @@ impl Reliances<'_> {
         }
         let process = model.process_of(call);
         let exited = process.ending == Ending::Exited || process.exit_code.is_some();
+        let exited = exited && !model.is_paused_until(call, Ns::MAX);
         if covered.later.is_none() && command.kind.is_work() && exited {
             self.add(Reliance::LastWait, call);
         }

@@ -66,6 +66,7 @@ impl Builder<'_> {
             thread,
             site,
             depth,
+            is_earlier: false,
             start: cursor.now,
             end: Call::OPEN,
             result: 0,
@@ -228,7 +229,7 @@ impl Builder<'_> {
         }
     }
 
-    fn output(
+    pub fn output(
         &mut self,
         process: usize,
         call: CallId,

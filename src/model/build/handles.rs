@@ -108,6 +108,12 @@ impl Handles {
         }
     }
 
+    pub fn query_each(&mut self, applies: impl Fn(MemoryId) -> bool) {
+        for entry in self.0[Object::Memory as usize].values_mut() {
+            entry.queried |= matches!(entry.identity, Identity::Memory(memory) if applies(memory));
+        }
+    }
+
     /// Retains or releases a device. Only a sub-device counts, and queries that are not recorded
     /// hand it back.
     pub fn count_device(&mut self, handle: u64, retains: bool, call: CallId) {
@@ -118,6 +124,24 @@ impl Handles {
             }
             self.query(Object::Device, handle);
         }
+    }
+
+    pub fn entry(&mut self, object: Object, handle: u64) -> Option<&mut Entry> {
+        self.0[object as usize].get_mut(&handle)
+    }
+
+    /// Takes out the objects that are gone, or that another may have replaced unseen.
+    pub fn forget(&mut self, is_gone: impl Fn(Object, u64) -> bool) -> Vec<(Object, u64, Entry)> {
+        let mut gone = Vec::new();
+        for object in Object::ALL {
+            let taken = self.0[object as usize].extract_if(|&handle, _| is_gone(object, handle));
+            gone.extend(taken.map(|(handle, entry)| (object, handle, entry)));
+        }
+        gone
+    }
+
+    pub fn forget_one(&mut self, object: Object, handle: u64) -> Option<Entry> {
+        self.0[object as usize].remove(&handle)
     }
 
     pub fn unreleased(&self) -> impl Iterator<Item = Unreleased> {

@@ -54,6 +54,13 @@ impl KernelState {
         (0..).zip(&self.arguments).filter(|(_, it)| **it == Argument::Unset).map(|it| it.0)
     }
 
+    pub fn unset_arguments(&mut self) {
+        self.arguments.fill(Argument::Unset);
+        self.settings.clear();
+        self.indirect.clear();
+        self.accesses = None;
+    }
+
     pub fn use_of(&self, index: usize) -> ArgumentUse {
         self.uses.get(index).copied().unwrap_or(ArgumentUse::Unknown)
     }

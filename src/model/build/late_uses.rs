@@ -125,7 +125,8 @@ impl Builder<'_> {
             Some(&entry) if entry.given_up.is_some() => self.use_late(used, object, handle, entry),
             // Root devices are never created.
             None if handle != 0 && used.result == Some(0) && object != Object::Device => {
-                state.unseen_objects[object as usize] = true
+                state.unseen_objects[object as usize] |=
+                    object != Object::Event || !state.periods.has_paused()
             }
             _ => {}
         }

@@ -54,6 +54,11 @@ impl Allocations {
         self.mapped.get(&key).is_some_and(|maps| !maps.is_empty())
     }
 
+    /// Their unmaps may have been left out.
+    pub fn forget_maps(&mut self) {
+        self.mapped.clear();
+    }
+
     /// The allocation that holds an address, and the offset in it.
     pub fn find(&self, address: u64) -> Option<(MemoryId, u64)> {
         let (&start, &(size, memory)) = self.shared.range(..=address).next_back()?;
@@ -113,6 +118,7 @@ impl Builder<'_> {
             created,
             released: None,
             has_lost_uses: false,
+            was_mapped_earlier: false,
             label: None,
         });
         let is_read_back = self.hindsight.contains(&self.model.number(id));

@@ -18,12 +18,14 @@ mod late_uses;
 mod memory;
 mod notes;
 mod objects;
+mod periods;
 mod polling;
 mod programs;
 mod ranges;
 mod replay;
 mod samples;
 mod settings;
+mod table;
 mod unknown_calls;
 mod waits;
 mod watch;
@@ -64,6 +66,7 @@ struct ProcessState<'a> {
     threads: FxHashMap<u32, ThreadState>,
     registrations: FxHashMap<u64, calls::Registration>,
     earlier: failures::Earlier,
+    periods: periods::Periods,
     last_record: Ns,
 }
 
@@ -73,6 +76,8 @@ struct ThreadState {
     /// Its commands, by its count of enqueues at each.
     commands: Vec<(u64, CommandId)>,
     samples: Vec<Sample>,
+    /// What each of its counters counted in pauses.
+    left_out: Vec<u64>,
     /// When another thread last saw that this one had left a call without returning.
     seen_to_leave: Option<Ns>,
 }
@@ -92,6 +97,8 @@ struct Cursor {
     polling: Vec<polling::Polling>,
     costs: added::ThreadCosts,
     ranges: Vec<RangeId>,
+    /// The period in which the window of its last record began.
+    window: u64,
     /// A loss that the thread's next record ends.
     open_loss: Option<usize>,
     /// The loss that spans its calls of unknown functions.
@@ -179,6 +186,7 @@ impl Cursor {
             polling: Vec::new(),
             costs: Default::default(),
             ranges: Vec::new(),
+            window: 0,
             open_loss: None,
             unknown_calls: None,
         }
@@ -217,6 +225,7 @@ impl<'a> Builder<'a> {
             threads: Default::default(),
             registrations: Default::default(),
             earlier: Default::default(),
+            periods: Default::default(),
             last_record: 0,
         };
         Self {
@@ -283,6 +292,7 @@ impl<'a> Builder<'a> {
                 self.exit(cursor, &mut fields)
             }
             Tag::Outcome => self.outcome(cursor, &mut fields),
+            Tag::Edge => self.edge(cursor, functions, &mut fields),
             _ => self.rare_record(cursor, tag, &mut fields),
         }
     }
@@ -313,29 +323,9 @@ impl<'a> Builder<'a> {
                 }
             }
             Tag::HostDataChanged => self.host_data_change(cursor, fields),
-            Tag::Sample => {
-                let samples = &mut self.states[process]
-                    .threads
-                    .entry(fields.number() as u32)
-                    .or_default()
-                    .samples;
-                let values = self.model.counters.iter().map(|_| fields.number().checked_sub(1));
-                samples.push(Sample { time: now, values: values.collect() });
-            }
-            Tag::RangeBegin => {
-                let (thread, depth) = (self.thread(cursor), cursor.ranges.len() as u32);
-                let by_depth = &mut self.model.threads[thread].ranges_by_depth;
-                by_depth.resize(by_depth.len().max(depth as usize + 1), Vec::new());
-                by_depth[depth as usize].push(self.model.ranges.next_idx());
-                cursor.ranges.push(self.model.ranges.next_idx());
-                self.model.ranges.push(Range {
-                    thread,
-                    name: fields.text().unwrap_or_default(),
-                    depth,
-                    start: now,
-                    end: None,
-                });
-            }
+            Tag::Sample => self.sample(process, now, fields),
+            Tag::OpenRanges => self.open_ranges(cursor, fields),
+            Tag::RangeBegin => self.begin_range(cursor, fields.text().unwrap_or_default(), false),
             Tag::RangeEnd => match cursor.ranges.pop() {
                 Some(range) => self.model.ranges[range].end = Some(now),
                 None => self.note(ModelNote::UnopenedRange),
@@ -349,6 +339,15 @@ impl<'a> Builder<'a> {
             Tag::Kernel => self.describe_kernel(process, fields),
             _ => self.fact(cursor, tag, fields),
         }
+    }
+
+    fn begin_range(&mut self, cursor: &mut Cursor, name: String, is_cut: bool) {
+        let (thread, depth, start) = (self.thread(cursor), cursor.ranges.len() as u32, cursor.now);
+        let range = self.model.ranges.push(Range { thread, name, depth, start, end: None, is_cut });
+        let by_depth = &mut self.model.threads[thread].ranges_by_depth;
+        by_depth.resize(by_depth.len().max(depth as usize + 1), Vec::new());
+        by_depth[depth as usize].push(range);
+        cursor.ranges.push(range);
     }
 
     fn lose(&mut self, cursor: &mut Cursor) {
@@ -396,6 +395,7 @@ impl<'a> Builder<'a> {
                 translated_legacy: entry.translated_legacy,
                 default_stacks: entry.default_stacks,
                 incomplete: entry.damaged || entry.stop_tick.is_some(),
+                pauses: Vec::new(),
             })
         })
     }

@@ -77,6 +77,7 @@ impl Builder<'_> {
         model.program_exit = manifest.program_exit;
         model.crashes_without_calls.extend(&manifest.other_crashes);
         model.modules.clone_from(&manifest.modules);
+        self.model.windows().into_iter().for_each(|it| self.note(ModelNote::Windows(it)));
         self.note_unknowns();
         self.note_short_metrics();
         let damage = (damaged > 0).then_some(TraceNote::FileDamaged { bytes: damaged });
@@ -118,8 +119,12 @@ impl Builder<'_> {
                 end: None,
             });
         }
+        if self.states[process].entry.ran_on && self.model.part.is_last {
+            self.pause(process);
+        }
         let Process { pid, ending, translated_legacy, .. } = self.model.processes[id];
         match ending {
+            Ending::Unknown if self.model.processes[id].ends_paused() => {}
             Ending::Signal(signal) => self.note(ModelNote::Killed { pid, signal }),
             Ending::Unknown => self.note(ModelNote::NoExitHandlers { pid }),
             Ending::Exited => {}
@@ -139,7 +144,7 @@ impl Builder<'_> {
         if !callbacks.is_empty() {
             calls
                 .iter()
-                .filter(|call| call.depth == 0)
+                .filter(|call| call.depth == 0 && !call.is_earlier)
                 .for_each(|call| threads[call.thread].driver = false);
         }
     }
@@ -166,7 +171,9 @@ impl Builder<'_> {
         let queues = model.queues.iter().filter(|it| it.created.is_none()).count();
         let memories = model.memories.iter().filter(|it| it.created.is_none()).count();
         let kernels = model.kernels.iter().filter(|it| it.created.is_none()).count();
+        // Those from before a recorded window are not listed at its start.
         let events = model.number(model.unknown_events.next_idx()) as usize;
+        let events = if model.has_pauses() { 0 } else { events };
         if contexts + queues + memories + kernels + events > 0 {
             self.note(ModelNote::UnknownObjects { contexts, queues, memories, kernels, events });
         }

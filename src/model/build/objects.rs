@@ -113,9 +113,11 @@ impl Builder<'_> {
             (Object::Event, ..)
                 if self.model.calls[call].function == Function::clCreateUserEvent =>
             {
-                Identity::Event(Event::User(
-                    self.model.user_events.push(UserEvent { created: call, set: None }),
-                ))
+                Identity::Event(Event::User(self.model.user_events.push(UserEvent {
+                    created: call,
+                    set: None,
+                    may_be_set: false,
+                })))
             }
             (Object::Event, ..) => {
                 Identity::Event(Event::Unknown(self.model.unknown_events.push(call)))

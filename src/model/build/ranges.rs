@@ -9,7 +9,7 @@ use crate::wire::Tag;
 pub(crate) fn each_range(trace: &Trace, mut take: impl FnMut(&str, Stretch)) {
     let mut states = Builder::new(trace).states;
     for mut stream in trace.streams() {
-        let (state, mut open) = (&mut states[stream.process as usize], Vec::new());
+        let (state, mut open) = (&mut states[stream.process as usize], Vec::<(String, Ns)>::new());
         while let Some(tick) = stream.next_tick() {
             match stream.take() {
                 Some(Item::Record(Tag::RangeBegin, mut fields)) => {
@@ -17,6 +17,14 @@ pub(crate) fn each_range(trace: &Trace, mut take: impl FnMut(&str, Stretch)) {
                 }
                 Some(Item::Record(Tag::RangeEnd, _)) if let Some((name, start)) = open.pop() => {
                     take(&name, (start, state.time(tick)))
+                }
+                Some(Item::Record(Tag::OpenRanges, mut fields)) => {
+                    let names = Vec::from_iter(std::iter::from_fn(|| fields.text()));
+                    let kept =
+                        open.iter().zip(&names).take_while(|(it, name)| it.0 == **name).count();
+                    let now = state.time(tick);
+                    open.drain(kept..).for_each(|(name, start)| take(&name, (start, now)));
+                    open.extend(names.into_iter().skip(kept).map(|name| (name, now)));
                 }
                 _ => {}
             }

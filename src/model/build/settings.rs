@@ -17,7 +17,7 @@ pub struct Setting {
     pub memory: Option<MemoryId>,
     /// The object in it: its type, its handle and its creation.
     pub object: Option<(Object, u64, CallId)>,
-    launched: bool,
+    pub launched: bool,
 }
 
 /// The settings that another thread replaced before any launch, by kernel, index and thread.

@@ -67,6 +67,12 @@ pub fn wording(note: &CheckNote) -> Wording {
              as hangs and leaks",
         )
         .cure("`clweave check` with the same window reads on to the end"),
+        CheckNote::Unrecorded(windows) => cause(format!(
+            "the trace holds only {} of the run. Not checked: races with commands outside one, \
+             leaks and unwritten bytes of objects that outlast one{}",
+            counted(windows.count, "window"),
+            if windows.lacks_end { ", and hangs and unfinished work at the end" } else { "" }
+        )),
         CheckNote::FarFromWait { commands } => cause(format!(
             "nothing waited for {} until long afterwards, if at all, so a race between one of \
              them and a much later command is missed",

@@ -1,7 +1,7 @@
 //! What the records show to be missing or out of the ordinary.
 
 use super::{Wording, cause};
-use crate::diagnostic::ModelNote;
+use crate::diagnostic::{ModelNote, Windows};
 use crate::render::words::counted;
 use crate::trace::signal_name;
 
@@ -24,6 +24,15 @@ pub fn wording(note: &ModelNote) -> Wording {
             "Process {pid} ran no exit handlers: it was killed, called _exit or exec, or was still \
              running"
         )),
+        ModelNote::Windows(Windows { count, lacks_start, lacks_end }) => {
+            let ends = match (lacks_start, lacks_end) {
+                (true, true) => ", without its start and its end",
+                (true, false) => ", without its start",
+                (false, true) => ", without its end",
+                (false, false) => "",
+            };
+            cause(format!("The trace holds {} of the run{ends}", counted(count, "window")))
+        }
         ModelNote::LegacyTranslated => {
             cause("Legacy marker calls ran as their OpenCL 1.2 forms (--translate-legacy)")
                 .cure("the trace shows the calls that the program made")

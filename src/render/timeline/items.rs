@@ -162,7 +162,7 @@ impl<'a> Items<'a> {
                 on(callback.thread, callback.start, callback.end)
             }
             Item::UserEvent(id) => {
-                let UserEvent { created, set } = model.user_events[id];
+                let UserEvent { created, set, .. } = model.user_events[id];
                 let (created, end) = (&model.calls[created], set.map(|it| model.calls[it.0].start));
                 failed_if(
                     model.user_events[id].has_failed(),

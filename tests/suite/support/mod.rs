@@ -164,7 +164,7 @@ impl Recording {
 }
 
 impl TraceFile {
-    fn absent() -> Self {
+    pub fn absent() -> Self {
         let folder = tempfile::tempdir().unwrap();
         Self { trace: folder.path().join("trace.clweave"), folder }
     }

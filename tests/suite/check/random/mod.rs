@@ -57,10 +57,14 @@ fn run(driver: Driver, timing: &str, extras: bool, seeds: Range<u64>) {
     assert!(races.len() > programs.len());
 }
 
-fn record(driver: Driver, timing: &str, programs: &[Program], seed: u64) -> Recording {
-    let name = format!("check_random_{seed}");
-    let source = format!("{}/{name}.c", env!("CARGO_TARGET_TMPDIR"));
+fn write_source(programs: &[Program], seed: u64) -> String {
+    let source = format!("{}/check_random_{seed}.c", env!("CARGO_TARGET_TMPDIR"));
     std::fs::write(&source, source::source(programs)).unwrap();
+    source
+}
+
+fn record(driver: Driver, timing: &str, programs: &[Program], seed: u64) -> Recording {
+    let (name, source) = (format!("check_random_{seed}"), write_source(programs, seed));
     let include = format!("-I{}", repository("tests/cases").display());
     let program = compile(&source, &name, &["-O0", &include, "-lOpenCL"]);
     record_with(driver, &["--timing", timing], &[], program, &[])
@@ -129,4 +133,15 @@ fn order_and_races_without_times() {
 #[test]
 fn order_and_races_with_maps_callbacks_and_semaphores() {
     run(Driver::Test, "all", true, 400..500);
+}
+
+#[test]
+fn pauses_at_random_points_invent_no_finding() {
+    let (seeds, mix) = (shifted(600..620), Mix { rectangles: false, waits: true, extras: true });
+    let programs = Vec::from_iter(seeds.clone().map(|it| Program::new(it, mix)));
+    let lengths = ["4 3", "15 3", "15 15", "40 4", "150 6"];
+    let settings = lengths.map(|lengths| format!("{} {lengths}", seeds.start));
+    let source = write_source(&programs, seeds.start);
+    let [whole, found] = crate::tests::part::assert_no_new_finding(&source, &["-O0"], &settings);
+    assert!(found > whole / 4, "{found} of {whole}");
 }
