@@ -1,6 +1,6 @@
 //! The front door: one value that holds a trace's model, graph and clock.
 
-use crate::clock::Clock;
+use crate::clock::{Clock, Clocks};
 use crate::diagnostic::Diagnostics;
 use crate::graph::Graph;
 use crate::model::Model;
@@ -46,7 +46,12 @@ impl Analysis {
 
     /// Everything that is missing or doubtful in the trace.
     pub(crate) fn diagnostics(&self) -> Diagnostics {
-        self.model.diagnostics.and(&self.graph.diagnostics()).and(self.clock.diagnostics())
+        self.diagnostics_with(self.clock.found())
+    }
+
+    /// The same for the last of several batches, given what was found of all their clocks.
+    pub(crate) fn diagnostics_with(&self, clocks: &Clocks) -> Diagnostics {
+        self.model.diagnostics.and(&self.graph.diagnostics()).and(&clocks.diagnostics)
     }
 
     /// The same as sentences.

@@ -20,6 +20,7 @@ mod remove_wait;
 mod reuse_host_memory;
 mod reuse_objects;
 mod run_together;
+mod scaled;
 mod scope;
 mod speed_up_host;
 mod speed_up_kernel;
@@ -40,6 +41,7 @@ pub use pin_memory::Pageable;
 pub use reuse_host_memory::FreshReads;
 pub use reuse_objects::Remade;
 pub use run_together::OneQueue;
+pub use scaled::{Examined, Ranked, Run, for_run};
 pub use stalls::{Line, Maker, Pile, Stall};
 pub use upload_once::SameUploads;
 
@@ -146,13 +148,13 @@ pub struct Gain {
 /// The advice for one span.
 pub struct Advised {
     /// The best first.
-    pub ranked: Vec<Advice>,
+    pub ranked: Vec<Ranked>,
     /// The waits that decide the run time, if any do, with what they cost.
     pub deciding: Option<(Chief, Ns)>,
 }
 
 /// The changes that could save a hundredth of a span's steady work or more.
-pub fn advise(explain: &Explain, work: &SteadyWork, waits: &[WaitLine]) -> Advised {
+pub fn find(explain: &Explain, work: &SteadyWork, waits: &[WaitLine]) -> Vec<Advice> {
     let scope = Scope::new(explain, work, waits);
     let (mut all, others) = both(
         || stalls::find(&scope),
@@ -163,16 +165,21 @@ pub fn advise(explain: &Explain, work: &SteadyWork, waits: &[WaitLine]) -> Advis
     for Advice { gain, .. } in all.iter_mut().filter(|it| it.is_librarys(scope.model)) {
         *gain = Gain { expected: None, rank: gain.rank / 2, ..*gain };
     }
+    all
+}
+
+/// The best few changes to some steady work.
+pub fn rank(model: &Model, mut all: Vec<Ranked>, steady: Ns) -> Advised {
     // A general cure needs something to vanish; an exact one can be had.
-    let can_be_had = |it: &Advice| it.cure.is_exact() && !it.is_librarys(scope.model);
-    all.sort_by_key(|it| (!can_be_had(it) || it.gain.rank < scope.steady / 20, -it.gain.rank));
-    let mut ranked = Vec::<Advice>::new();
+    let can_be_had = |it: &Advice| it.cure.is_exact() && !it.is_librarys(model);
+    all.sort_by_key(|it| (!can_be_had(it) || it.gain.rank < steady / 20, -it.gain.rank));
+    let mut ranked = Vec::<Ranked>::new();
     for advice in all {
         if ranked.len() < MOST_ADVICE && !ranked.iter().any(|better| better.replaces(&advice)) {
             ranked.push(advice);
         }
     }
-    Advised { deciding: ranked.first().and_then(|it| stalls::deciding(scope.model, it)), ranked }
+    Advised { deciding: ranked.first().and_then(|it| stalls::deciding(model, it)), ranked }
 }
 
 impl Advice {

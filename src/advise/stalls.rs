@@ -2,7 +2,7 @@
 //! next, so lines are tried alone and together.
 
 use super::lines::next_of_thread;
-use super::{Advice, Cure, Evidence, Gain, Scope};
+use super::{Advice, Cure, Evidence, Gain, Ranked, Scope};
 use super::{bound_backlog, double_buffer, keep_event, remove_wait, run_together};
 use super::{reuse_objects, use_events, wait_later};
 use crate::check::{Needs, Purpose, Races, Reliance};
@@ -128,12 +128,14 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
 }
 
 /// The waits of some advice, if they cost a fifth of the time and the host can do without them.
-pub fn deciding(model: &Model, advice: &Advice) -> Option<(Chief, Ns)> {
+pub fn deciding(model: &Model, advice: &Ranked) -> Option<(Chief, Ns)> {
     let Evidence::Stall(stall) = &advice.evidence else { return None };
     let cost = advice.gain.expected.unwrap_or(advice.gain.rank);
     let is_named = |it: &&Line| advice.cure == Cure::KeepEvent || it.is_written();
     let lines = stall.lines.iter().filter(is_named).map(|it| (it.function, it.site)).collect();
-    let needless = stall.needs.purpose() == Purpose::Needless && stall.pile.is_none();
+    let needless = stall.needs.purpose() == Purpose::Needless
+        && stall.pile.is_none()
+        && advice.examined.is_none();
     let can_change = !advice.gain.is_conditional && !advice.is_librarys(model);
     (can_change && cost >= advice.gain.whole / 5)
         .then_some((Chief::Waits { lines, needless }, cost))
@@ -332,14 +334,23 @@ fn needs(scope: &Scope, lines: &[&WaitLine], needless: &mut Vec<WaitId>) -> Need
     let waits = Vec::from_iter(model.waits.indices().filter(|&wait| {
         let call = model.waits[wait].call;
         let key = (model.calls[call].function, model.line_of(call));
-        lines.iter().any(|line| (line.function, line.site) == key)
+        // A batch has the odd wait from before it, and may end in one.
+        let is_known =
+            call >= model.part.first_dense && (model.part.is_last || !model.never_returned(call));
+        is_known && lines.iter().any(|line| (line.function, line.site) == key)
     }));
-    let mut needs = Needs::of(model, graph, &waits, Races::Search);
+    let judge = |waits: &[WaitId]| {
+        let mut needs = Needs::of(model, graph, waits, Races::Search);
+        // The end of a batch is not that of the run.
+        needs.reliances.retain(|it| model.part.is_last || it.0 != Reliance::LastWait);
+        needs
+    };
+    let mut needs = judge(&waits);
     let mut all = [&waits[..], needless].concat();
     all.sort_unstable();
     all.dedup();
     if is_free(&needs) && all.len() > waits.len() {
-        needs = Needs::of(model, graph, &all, Races::Search);
+        needs = judge(&all);
     }
     if is_free(&needs) {
         *needless = all;

@@ -66,7 +66,9 @@ fn are_alike(model: &Model, calls: &[CallId]) -> bool {
 fn written(scope: &Scope) -> Vec<Series> {
     let (model, clock) = (scope.model, &scope.explain.analysis().clock);
     let writes = model.commands.iter_enumerated().filter(|(_, command)| {
-        command.kind == Kind::Write && model.facts.uploads.contains_key(&command.call)
+        command.kind == Kind::Write
+            && command.call >= model.part.first_dense
+            && model.facts.uploads.contains_key(&command.call)
     });
     let place =
         |id: CommandId| (model.line_of(model.commands[id].call), model.commands[id].accesses);
@@ -129,7 +131,7 @@ fn created(scope: &Scope) -> Vec<Series> {
     let buffers = made.chain(written).filter_map(|(id, call)| {
         let (memory, sample) = (&model.memories[id], model.facts.uploads.get(&call)?.sample);
         let key = (model.line_of(call), memory.created? == call, memory.size);
-        Some((key, (sample, (call, id))))
+        (call >= model.part.first_dense).then_some((key, (sample, (call, id))))
     });
     let mut all = Vec::new();
     for ((.., bytes), made) in grouped(buffers) {
@@ -200,6 +202,7 @@ fn advice(scope: &Scope, site: SiteId, creates: bool, all: &[Series]) -> Advice 
     };
     let function = model.calls[calls[0]].function;
     let at_line = (model.calls.iter_enumerated())
+        .skip(model.part.first_dense.index())
         .filter(|&(id, call)| call.function == function && model.line_of(id) == site);
     let bytes = all.iter().map(|series| series.bytes as f64 * series.calls.len() as f64);
     let uploads = SameUploads {

@@ -37,7 +37,8 @@ pub(crate) fn fold<T: Send>(
         }
         let ((sender, receiver), mut sum, add) = (sync_channel::<Batch>(0), start(), &add);
         let summing = move || {
-            let batches = receiver.into_iter().map(|batch| Arc::new(batch.analysed()));
+            let mut earlier = Default::default();
+            let batches = receiver.into_iter().map(|it| Arc::new(it.analysed_after(&mut earlier)));
             (batches.inspect(|batch| add(&mut sum, batch)).last(), sum)
         };
         let checking = || {

@@ -11,7 +11,7 @@ pub(crate) use fold::{Read, fold};
 pub(crate) use window::{RangeError, range_window};
 
 use crate::Analysis;
-use crate::clock::Clock;
+use crate::clock::{Clock, EarlierLengths};
 use crate::graph::Graph;
 use crate::model::{
     ALL_TIME, COMMAND_WEIGHT, Cut, Hindsight, Ids, Model, Ns, Replay, Stretch, Until,
@@ -85,7 +85,12 @@ pub(crate) struct Batch {
 
 impl Batch {
     pub fn analysed(self) -> Analysis {
-        let clock = Clock::new(&self.model, &self.graph);
+        self.analysed_after(&mut EarlierLengths::default())
+    }
+
+    /// The same for one of a series, which hand on how long their timed commands were.
+    pub fn analysed_after(self, earlier: &mut EarlierLengths) -> Analysis {
+        let clock = Clock::after(&self.model, &self.graph, earlier);
         Analysis { model: self.model, graph: self.graph, clock }
     }
 }

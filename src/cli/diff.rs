@@ -2,7 +2,8 @@
 
 use super::open::{Input, Selecting, print_json, print_text, with_spinner};
 use super::record::say;
-use crate::explain::{Diff, Explain, Measure, Outcome, Profile};
+use crate::batches::Read;
+use crate::explain::{Diff, Explain, Measure, Outcome, Profile, Summary};
 use crate::render::{change, diff, json};
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeSet;
@@ -60,9 +61,12 @@ fn profiles(paths: &[PathBuf], selecting: &Selecting) -> Result<Vec<Profile>> {
             "{} is given twice on one side, which would hide the noise; give each run once",
             path.display()
         );
-        let analysis = Input::new(path, selecting)?.one()?;
+        let read = Input::new(path, selecting)?.fold(Summary::default, Summary::add)?;
         let name = path.to_string_lossy();
-        Ok(with_spinner("explaining", || Explain::new(&analysis).profile(&name)))
+        Ok(with_spinner("explaining", || match read {
+            Read::One(analysis) => Explain::new(&analysis).profile(&name),
+            Read::Many { sum, last, .. } => sum.profile(&last, &name),
+        }))
     };
     paths.iter().map(profile).collect()
 }

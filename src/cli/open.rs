@@ -6,7 +6,7 @@ use crate::Analysis;
 use crate::analysis::both;
 use crate::batches::{self, Batch, Batches, Limits, RangeError, Read, Reading};
 use crate::check::Checked;
-use crate::clock::Clock;
+use crate::clock::{Clock, Notes};
 use crate::model::{ALL_TIME, Model, Ns, Stretch};
 use crate::place::{Corrections, Pattern};
 use crate::render::width::Width;
@@ -94,7 +94,7 @@ impl Selecting {
 pub struct Input {
     pub trace: Trace,
     pub reading: Reading,
-    name: String,
+    pub name: String,
     progress: Box<dyn Fn(u64, u64) + Sync>,
     bar: ProgressBar,
 }
@@ -197,13 +197,23 @@ impl Input {
         start: impl Fn() -> T,
         add: impl Fn(&mut T, &Arc<Analysis>) + Sync,
     ) -> Result<Read<T>> {
+        let start = || (start(), Notes::default());
+        let add = |(sum, notes): &mut (T, Notes), batch: &Arc<Analysis>| {
+            notes.add(batch);
+            add(sum, batch)
+        };
         let read = batches::fold(&self.trace, &self.reading, &*self.progress, start, add);
-        self.done(match &read {
-            Ok(Read::One(analysis)) => analysis.warnings(),
-            Ok(Read::Many { last, .. }) => last.warnings(),
-            Err(_) => Vec::new(),
-        });
-        Ok(read?)
+        self.bar.finish_and_clear();
+        Ok(match read? {
+            Read::One(analysis) => {
+                self.done(analysis.warnings());
+                Read::One(analysis)
+            }
+            Read::Many { sum: (sum, notes), last, checked } => {
+                self.done(last.diagnostics_with(&notes.finish(&last.model)).warnings());
+                Read::Many { sum, last, checked }
+            }
+        })
     }
 }
 

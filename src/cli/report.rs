@@ -1,15 +1,19 @@
 //! `clweave report`.
 
 use super::open::{DEFAULT_TRACE, Input, Selecting, print_json, print_text, with_spinner};
+use crate::Analysis;
 use crate::analysis::both;
-use crate::explain::{Breakdown, Explain, Span};
-use crate::model::{ALL_TIME, Stretch};
+use crate::batches::Read;
+use crate::check::Checked;
+use crate::explain::{By, Explain, Report, Summary};
+use crate::model::{ALL_TIME, Ns};
 use crate::render::json;
 use crate::render::report::{Results, slowest, table_of_traces};
 use crate::render::words::{ThreadIds, printable};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -36,29 +40,6 @@ pub struct Arguments {
     thread_id: ThreadIds,
     #[command(flatten)]
     selecting: Selecting,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum By {
-    /// Commands, device time, bytes and waiting, for each of your lines
-    #[value(alias = "lines")]
-    Line,
-    /// Each kernel, split by program and work size
-    #[value(alias = "kernels")]
-    Kernel,
-    /// The host's time in each OpenCL function
-    #[value(alias = "calls")]
-    Call,
-}
-
-impl By {
-    fn table(self, explain: &Explain, span: Span) -> Breakdown {
-        match self {
-            Self::Line => Breakdown::Lines,
-            Self::Kernel => Breakdown::Kernels(explain.kernel_costs(span)),
-            Self::Call => Breakdown::Calls(explain.call_costs(span)),
-        }
-    }
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -104,32 +85,52 @@ fn with_report<T>(
     path: &Path,
     show: impl FnOnce(Results) -> T,
 ) -> Result<T> {
-    let analysis = Input::new(path, &arguments.selecting)?.one()?;
-    let report = || {
-        let explain = Explain::new(&analysis);
-        chosen_span(analysis.model.part.span(), explain.span()).map(|span| {
-            let mut report = explain.report(span);
-            report.breakdown = arguments.by.map(|by| by.table(&explain, span));
-            report
-        })
-    };
-    let (checked, report) = with_spinner("explaining", || both(|| analysis.check(), report));
-    let report = report.with_context(|| path.display().to_string())?;
-    Ok(show(Results {
-        analysis: &analysis,
-        report: &report,
-        checked: &checked,
-        thread_ids: arguments.thread_id,
-    }))
+    let explained = explained(&Input::new(path, &arguments.selecting)?, arguments.by)?;
+    Ok(show(explained.results(arguments.thread_id)))
 }
 
-fn chosen_span((from, to): Stretch, whole: Span) -> Result<Span> {
-    let span = whole.clip(from, to);
+/// A trace of any size with its report and its findings.
+pub struct Explained {
+    /// The last batch, if there were several.
+    pub analysis: Arc<Analysis>,
+    pub report: Report,
+    pub checked: Checked,
+}
+
+impl Explained {
+    pub fn results(&self, thread_ids: ThreadIds) -> Results<'_> {
+        Results {
+            analysis: &self.analysis,
+            report: &self.report,
+            checked: &self.checked,
+            thread_ids,
+        }
+    }
+}
+
+pub fn explained(input: &Input, by: Option<By>) -> Result<Explained> {
+    let read = input.fold(|| Summary::new(by), Summary::add)?;
+    let (explained, run) = with_spinner("explaining", || match read {
+        Read::One(analysis) => {
+            let explain = || {
+                let explain = Explain::new(&analysis);
+                (explain.report_by(explain.span(), by), explain.run())
+            };
+            let (checked, (report, run)) = both(|| analysis.check(), explain);
+            (Explained { analysis: Arc::new(analysis), report, checked }, run)
+        }
+        Read::Many { sum, last, checked } => {
+            (Explained { report: sum.report(&last), analysis: last, checked }, None)
+        }
+    });
+    let moment = |time: Ns| format!("{:.3}ms", time as f64 / 1e6);
+    let run =
+        run.map(|it| format!("; commands run from {} to {}", moment(it.start), moment(it.end)));
     ensure!(
-        span.length() > 0 || (from, to) == ALL_TIME,
-        "nothing lies between --from and --to; commands run from {:.3}ms to {:.3}ms",
-        whole.start as f64 / 1e6,
-        whole.end as f64 / 1e6
+        explained.report.span.length() > 0 || input.reading.window == ALL_TIME,
+        "{}: nothing lies between --from and --to{}",
+        input.name,
+        run.as_deref().unwrap_or("; a report without them says when commands run")
     );
-    Ok(span)
+    Ok(explained)
 }

@@ -11,18 +11,19 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
 /// One device's clocks, taken together.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Fitted {
     /// `None` with no fit.
     pub uncertainty: Option<Ns>,
     pub drift_ppm: f64,
-    pub steps: usize,
+    /// When it was set.
+    pub steps: Vec<Ns>,
     /// How many clocks its times come from.
     pub clocks: usize,
     pub resolution: Ns,
     pub wrapped_bits: Option<u32>,
-    /// How many kernels were lengthened by whole turns of the counter.
-    pub lengthened: usize,
+    /// The kernels that were lengthened by whole turns of the counter.
+    pub lengthened: Vec<CommandId>,
 }
 
 impl Fitted {
@@ -83,14 +84,16 @@ pub(super) fn fit_all(
         keep_lengths(model, &readings.usable, &lengths, clock);
         give_up_if_misleading(model, &answered[device], &lengths, clock);
         let main = parts.iter().max_by_key(|part| part.1.len());
+        let steps = parts.iter().map(|part| &part.0.fit.steps).max_by_key(|steps| steps.len());
+        let lengthened = lengthened.iter().copied().filter(|&id| device_of(model, id) == device);
         Fitted {
             uncertainty: parts.iter().map(|part| part.0.fit.uncertainty).max(),
             drift_ppm: main.map_or(0.0, |part| part.0.fit.drift_ppm()),
-            steps: parts.iter().map(|part| part.0.fit.steps).max().unwrap_or(0),
+            steps: steps.cloned().unwrap_or_default(),
             clocks: parts.len() + usize::from(parts.iter().all(|part| !part.0.stamps_queued)),
             resolution: readings.resolution,
             wrapped_bits: wrapped.map(|counter| counter.bits),
-            lengthened: lengthened.iter().filter(|&&id| device_of(model, id) == device).count(),
+            lengthened: lengthened.collect(),
         }
     };
     let fitted = readings.iter_enumerated().zip(fits).map(finish).collect();

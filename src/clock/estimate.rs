@@ -1,8 +1,9 @@
 //! The likely length of a command that has no measured times, from those like it that have.
 
-use super::{Clock, Lengths, Quality, device_of};
-use crate::model::{CommandId, DeviceId, Model, NameId, Ns, WorkSizeId};
+use super::{Clock, Floor, Lengths, Quality, device_of};
+use crate::model::{CommandId, DeviceId, Model, NameId, Ns, Timing, WorkSizeId};
 use crate::wire::size_class;
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 /// How many measured commands on each side of a command count for it. How many are timed changes
@@ -39,13 +40,73 @@ struct Measured {
 
 pub(super) struct Estimates(FxHashMap<Class, Measured>);
 
+/// What the batches of a trace have shown so far, for those in which some class is never timed.
+#[derive(Default)]
+pub(crate) struct EarlierLengths {
+    /// The latest estimate for each class.
+    lengths: FxHashMap<Class, Ns>,
+    pub(super) floors: IndexVec<DeviceId, Floor>,
+}
+
+impl EarlierLengths {
+    /// Beyond this many classes, exact sizes are forgotten.
+    const MOST_CLASSES: usize = 1 << 14;
+
+    pub(super) fn has(&self, device: DeviceId) -> bool {
+        self.lengths.keys().any(|class| class.0 == device)
+    }
+
+    pub(super) fn learn(&mut self, model: &Model, clock: &Clock, given: &Lengths) {
+        let is_sampled = |timing| matches!(timing, Timing::Auto | Timing::Sampled);
+        if model.part.is_last || !model.processes.iter().any(|it| is_sampled(it.timing)) {
+            return;
+        }
+        if self.lengths.len() > Self::MOST_CLASSES {
+            self.lengths.retain(|class, _| !matches!(class.2, Size::Exactly(..)));
+        }
+        let (known, end) = (Estimates::measured(model, clock, given), model.commands.next_idx());
+        self.lengths.extend(known.0.into_iter().map(|(class, it)| (class, it.mean_near(end))));
+        self.floors.clone_from(&clock.floors);
+    }
+}
+
+impl Measured {
+    fn mean_near(&self, id: CommandId) -> Ns {
+        let sums = &self.sums[..];
+        if let &[(_, only)] = sums {
+            return only as Ns;
+        }
+        let next = sums.partition_point(|&(other, _)| other < id);
+        let before_first = next.saturating_sub(NEIGHBOURS + 1);
+        let last = (next + NEIGHBOURS).min(sums.len()) - 1;
+        ((sums[last].1 - sums[before_first].1) / (last - before_first) as f64) as Ns
+    }
+}
+
+fn work(model: &Model) -> impl Iterator<Item = CommandId> {
+    model.commands.indices().filter(|&id| model.commands[id].kind.is_work())
+}
+
 impl Estimates {
     /// Gives nothing if no command needs an estimate or none can be made.
-    pub fn new(model: &Model, clock: &Clock, given: &Lengths) -> Option<Self> {
-        let work = || model.commands.indices().filter(|&id| model.commands[id].kind.is_work());
-        work().find(|&id| clock.quality(id) == Quality::Inferred)?;
+    pub fn new(
+        model: &Model,
+        clock: &Clock,
+        given: &Lengths,
+        earlier: &EarlierLengths,
+    ) -> Option<Self> {
+        work(model).find(|&id| clock.quality(id) == Quality::Inferred)?;
+        let mut known = Self::measured(model, clock, given).0;
+        for (&class, &length) in &earlier.lengths {
+            let only = vec![(CommandId::new(0), length as f64)];
+            known.entry(class).or_insert(Measured { sums: only, ..Measured::default() });
+        }
+        (!known.is_empty()).then_some(Self(known))
+    }
+
+    fn measured(model: &Model, clock: &Clock, given: &Lengths) -> Self {
         let mut known = FxHashMap::<Class, Measured>::default();
-        for id in work() {
+        for id in work(model) {
             let length = match clock.quality(id) {
                 Quality::Measured => clock.times[id].end - clock.times[id].start,
                 _ if clock.is_unplaced(id) => given[id],
@@ -60,7 +121,7 @@ impl Estimates {
                 sums.push((id, sums.last().map_or(0.0, |&(_, sum)| sum) + length as f64));
             }
         }
-        (!known.is_empty()).then_some(Self(known))
+        Self(known)
     }
 
     fn closest(&self, model: &Model, id: CommandId) -> Option<&Measured> {
@@ -69,16 +130,7 @@ impl Estimates {
 
     /// A mean, so that totals come out right.
     pub fn length(&self, model: &Model, id: CommandId) -> Ns {
-        match self.closest(model, id).map(|it| it.sums.as_slice()) {
-            None => 0,
-            Some(&[(_, only)]) => only as Ns,
-            Some(sums) => {
-                let next = sums.partition_point(|&(other, _)| other < id);
-                let before_first = next.saturating_sub(NEIGHBOURS + 1);
-                let last = (next + NEIGHBOURS).min(sums.len()) - 1;
-                ((sums[last].1 - sums[before_first].1) / (last - before_first) as f64) as Ns
-            }
-        }
+        self.closest(model, id).map_or(0, |it| it.mean_near(id))
     }
 
     pub fn spread(&self, model: &Model, id: CommandId) -> Spread {

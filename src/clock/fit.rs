@@ -54,8 +54,8 @@ pub(super) struct Fit {
     /// The offset at some host times, in order.
     knots: Vec<(Ns, Ns)>,
     pub uncertainty: Ns,
-    /// How often the clock was set during the run.
-    pub steps: usize,
+    /// When the clock was found to have been set during the run.
+    pub steps: Vec<Ns>,
 }
 
 impl Fit {
@@ -74,7 +74,8 @@ impl Fit {
         let groups = anchors.chunk_by(|a, b| window(a.from) == window(b.from));
         let bands =
             without_outliers(groups.filter_map(|group| fit.band(group, resolution)).collect());
-        fit.steps = bands.windows(2).filter(|pair| !continues(&pair[0], &pair[1])).count();
+        let steps = bands.windows(2).filter(|pair| !continues(&pair[0], &pair[1]));
+        fit.steps = steps.map(|pair| pair[1].first).collect();
         let bands = fit.tighten(&bands, limits, window(horizon) + 1, window)?;
         fit.choose_offsets(&bands);
         fit.uncertainty = fit.uncertainty.max(resolution);
@@ -296,7 +297,7 @@ mod tests {
         assert!(worst_error(&fit, (0..599 * SECOND).step_by(3_333_333), clock) < 3_000);
         assert!((fit.drift_ppm() - 80.0).abs() < 10.0, "{}", fit.drift_ppm());
         assert!((1..3_000).contains(&fit.uncertainty));
-        assert_eq!(fit.steps, 0);
+        assert_eq!(fit.steps.len(), 0);
     }
 
     #[test]
@@ -312,7 +313,7 @@ mod tests {
         let all = anchors(10 * SECOND, 1_000_000, clock);
         let fit = Fit::new(&all, [].into_iter(), 10 * SECOND, 1).unwrap();
         assert!(worst_error(&fit, (5_000..10 * SECOND).step_by(9_000_000), clock) < 3_000);
-        assert_eq!(fit.steps, 1);
+        assert_eq!(fit.steps.len(), 1);
     }
 
     #[test]

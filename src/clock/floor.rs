@@ -56,7 +56,11 @@ fn timing_cost(device: &Device) -> Ns {
 }
 
 /// Timing cannot add more on the device than it costs the host, nor more than most kernels take.
-pub(super) fn find(model: &Model, clock: &mut Clock) {
+pub(super) fn find(
+    model: &Model,
+    clock: &Clock,
+    earlier: &IndexVec<DeviceId, Floor>,
+) -> IndexVec<DeviceId, Floor> {
     let costs: IndexVec<DeviceId, Ns> = model.devices.iter().map(timing_cost).collect();
     let mut lengths: IndexVec<DeviceId, Vec<Ns>> = index_vec![Vec::new(); model.devices.len()];
     for (id, command) in model.commands.iter_enumerated() {
@@ -68,11 +72,14 @@ pub(super) fn find(model: &Model, clock: &mut Clock) {
             lengths[device].push(clock.times[id].end - clock.times[id].start);
         }
     }
-    for (device, mut lengths) in lengths.into_iter_enumerated().filter(|it| !it.1.is_empty()) {
-        let rank = lengths.len() / 2;
-        let median = *lengths.select_nth_unstable(rank).1;
-        clock.devices[device].floor = Floor(median.min(costs[device]).min(Floor::HIGHEST));
-    }
+    let floor = |(device, mut lengths): (DeviceId, Vec<Ns>)| match lengths.len() {
+        0 => earlier.get(device).copied().unwrap_or_default(),
+        count => {
+            let median = *lengths.select_nth_unstable(count / 2).1;
+            Floor(median.min(costs[device]).min(Floor::HIGHEST))
+        }
+    };
+    lengths.into_iter_enumerated().map(floor).collect()
 }
 
 impl Clock {
@@ -84,7 +91,7 @@ impl Clock {
     /// The floor under a command's length.
     pub(crate) fn floor(&self, model: &Model, id: CommandId) -> Floor {
         match model.commands[id].kind {
-            Kind::Kernel => self.devices[device_of(model, id)].floor,
+            Kind::Kernel => self.floors[device_of(model, id)],
             _ => Floor::default(),
         }
     }

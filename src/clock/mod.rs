@@ -15,15 +15,19 @@ mod precedence;
 mod readings;
 mod reconcile;
 mod runs;
+mod settling;
 mod shapes;
 mod wrap;
 
-use crate::diagnostic::{DeviceNote, Diagnostics};
+use crate::diagnostic::DeviceNote;
 use crate::graph::{Graph, Node, NodeId, State};
 use crate::model::{CommandId, DeviceId, Function, Kind, Model, Ns, Timing, WaitId};
+pub(crate) use estimate::EarlierLengths;
 pub(crate) use floor::Floor;
 use index_vec::{IndexVec, index_vec};
+pub(crate) use notes::{Clocks, Notes};
 use serde::Serialize;
+pub(crate) use settling::is_pending;
 
 /// No two true times of one trace are this far apart (over a year), and sums of a few such
 /// lengths do not overflow.
@@ -156,13 +160,15 @@ pub(crate) struct DeviceClock {
     pub wrapped_bits: Option<u32>,
     /// How often it was set during the run.
     pub steps: usize,
-    /// The least length that its driver reports.
-    pub floor: Floor,
     /// How many of its commands have measured times.
     pub measured: usize,
     /// How many have inferred ones.
     pub inferred: usize,
-    /// How many of those keep the length that the driver gave.
+    /// How many of those are kernels or transfers.
+    pub inferred_work: usize,
+    /// Whether earlier batches of the trace showed how long its commands run.
+    pub has_earlier_lengths: bool,
+    /// How many of the inferred ones keep the length that the driver gave.
     pub unplaced: usize,
     /// How many commands had each fault that occurred.
     pub faults: Vec<(Fault, usize)>,
@@ -173,7 +179,7 @@ pub(crate) struct DeviceClock {
 impl DeviceClock {
     /// Whether anything is known of how long its commands ran.
     pub fn has_lengths(&self) -> bool {
-        self.measured + self.unplaced > 0
+        self.measured + self.unplaced > 0 || self.has_earlier_lengths
     }
 }
 
@@ -186,14 +192,22 @@ pub struct Clock {
     times: IndexVec<CommandId, Times>,
     statuses: IndexVec<CommandId, TimeStatus>,
     hubs: Vec<Ns>,
-    devices: IndexVec<DeviceId, DeviceClock>,
+    fits: IndexVec<DeviceId, device::Fitted>,
+    floors: IndexVec<DeviceId, Floor>,
+    /// The measured lengths that were cut to fit the order, and by how much.
+    cuts: Vec<(CommandId, Ns)>,
     disproved: Vec<WaitId>,
-    diagnostics: Diagnostics,
+    found: Clocks,
 }
 
 impl Clock {
     /// Fits each device's clock and places every command.
     pub(crate) fn new(model: &Model, graph: &Graph) -> Self {
+        Self::after(model, graph, &mut EarlierLengths::default())
+    }
+
+    /// The same for a batch, in which some sort of command may never be timed.
+    pub(crate) fn after(model: &Model, graph: &Graph, earlier: &mut EarlierLengths) -> Self {
         let status = |id: CommandId| match graph.state(id) {
             _ if model.commands[id].is_past => TimeStatus::NoTimes,
             State::Complete if timing_of(model, id) != Timing::Off => TimeStatus::NotCollected,
@@ -203,15 +217,23 @@ impl Clock {
             times: index_vec![Times::default(); model.commands.len()],
             statuses: model.commands.indices().map(status).collect(),
             hubs: Vec::new(),
-            devices: index_vec![DeviceClock::default(); model.devices.len()],
+            fits: IndexVec::new(),
+            floors: IndexVec::new(),
+            cuts: Vec::new(),
             disproved: Vec::new(),
-            diagnostics: Diagnostics::default(),
+            found: Clocks::default(),
         };
         let (fits, lengths) = device::fit_all(model, graph, &mut clock);
-        floor::find(model, &mut clock);
+        clock.floors = floor::find(model, &clock, &earlier.floors);
         precedence::trust_work(model, graph, &fits, &mut clock);
-        reconcile::reconcile(model, graph, &fits, &lengths, &mut clock);
-        notes::write(model, &fits, &lengths, &mut clock);
+        reconcile::reconcile(model, graph, &fits, &lengths, earlier, &mut clock);
+        clock.cuts = notes::cuts(model, &fits, &lengths, &clock);
+        clock.fits = fits;
+        clock.found = Notes::of_all(model, &clock).finish(model);
+        for (id, device) in clock.found.devices.iter_mut_enumerated() {
+            device.has_earlier_lengths = device.health != Health::Unusable && earlier.has(id);
+        }
+        earlier.learn(model, &clock, &lengths);
         clock
     }
 
@@ -270,7 +292,12 @@ impl Clock {
 
     /// What was found of a device's clock.
     pub(crate) fn device(&self, device: DeviceId) -> &DeviceClock {
-        &self.devices[device]
+        &self.found.devices[device]
+    }
+
+    /// What was found of all of them.
+    pub(crate) fn found(&self) -> &Clocks {
+        &self.found
     }
 
     /// The waits that returned before their commands were done, in order.
@@ -281,11 +308,6 @@ impl Clock {
     /// Whether a wait returned before its commands were done.
     pub(crate) fn is_disproved(&self, wait: WaitId) -> bool {
         self.disproved.binary_search(&wait).is_ok()
-    }
-
-    /// What is missing, repaired or doubtful in the times.
-    pub(crate) fn diagnostics(&self) -> &Diagnostics {
-        &self.diagnostics
     }
 }
 

@@ -1,13 +1,34 @@
 //! Sums up each device's clock, and says what was missing, repaired or unusable.
 
 use super::device::Fitted;
+use super::settling::Settling;
 use super::{Clock, DeviceClock, Fault, Health, Lengths, TimeStatus, device_of, surely_runs};
-use crate::diagnostic::{ClockNote, DeviceNote, Diagnostic};
-use crate::model::{DeviceId, Kind, Model, Ns, Timing};
-use index_vec::{IndexVec, index_vec};
+use crate::Analysis;
+use crate::diagnostic::{ClockNote, DeviceNote, Diagnostic, Diagnostics};
+use crate::model::{CommandId, DeviceId, Kind, Model, Ns, Timing};
+use index_vec::IndexVec;
 
-#[derive(Clone, Default)]
+/// What was found of all the clocks of a trace.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Clocks {
+    pub devices: IndexVec<DeviceId, DeviceClock>,
+    /// What is missing, repaired or doubtful in the times.
+    pub diagnostics: Diagnostics,
+}
+
+/// The counts behind that. They add up over the batches of a trace.
+#[derive(Debug, Default)]
+pub(crate) struct Notes {
+    devices: IndexVec<DeviceId, Tally>,
+    commands: usize,
+    /// How many waits returned early, with the first one's function and place.
+    early_waits: Option<(usize, &'static str, String)>,
+    settling: Settling,
+}
+
+#[derive(Debug, Clone, Default)]
 struct Tally {
+    found: DeviceClock,
     faults: [usize; Fault::ALL.len()],
     /// Of the faulty commands, those that take time.
     faulty_work: usize,
@@ -18,101 +39,184 @@ struct Tally {
     given: Ns,
     /// How many of those lengths were cut to fit the order, and by how much in all.
     cuts: (usize, Ns),
+    /// The most clocks that its times come from.
+    clocks: usize,
+    /// How many kernels were given whole turns of the counter.
+    lengthened: usize,
+    /// How many fits showed a drift.
+    drifts: usize,
 }
 
-pub(super) fn write(
+/// The measured kernels and transfers that are shorter than the driver said, and by how much.
+pub(super) fn cuts(
     model: &Model,
     fits: &IndexVec<DeviceId, Fitted>,
     given: &Lengths,
-    clock: &mut Clock,
-) {
-    let mut tallies: IndexVec<DeviceId, _> = index_vec![Tally::default(); model.devices.len()];
-    for (id, command) in model.commands.iter_enumerated() {
-        let device = device_of(model, id);
-        let (found, tally) = (&mut clock.devices[device], &mut tallies[device]);
-        let work = usize::from(command.kind.is_work());
+    clock: &Clock,
+) -> Vec<(CommandId, Ns)> {
+    let cuts = model.commands.iter_enumerated().filter_map(|(id, command)| {
+        let cut = given[id] - (clock.times[id].end - clock.times[id].start);
+        // A clock's rate wanders, so a long command may be off by a little more.
+        let is_cut = cut > 0 && cut > fits[device_of(model, id)].tolerance() + given[id] / 1000;
+        (is_cut && command.kind.is_work() && clock.statuses[id] == TimeStatus::Measured)
+            .then_some((id, cut))
+    });
+    cuts.collect()
+}
+
+impl Notes {
+    /// Those of all that one model holds.
+    pub(super) fn of_all(model: &Model, clock: &Clock) -> Self {
+        let mut notes = Self::default();
+        notes.count(model, clock, |id| !model.commands[id].is_past, |_| true);
+        notes
+    }
+
+    /// Adds the next batch. Says of each of its commands whether its times count in it.
+    pub fn add(&mut self, analysis: &Analysis) -> IndexVec<CommandId, bool> {
+        let (Analysis { model, clock, .. }, counts) = (analysis, self.settling.next(analysis));
+        self.count(model, clock, |id| counts[id], |time| model.part.counts(time));
+        counts
+    }
+
+    fn count(
+        &mut self,
+        model: &Model,
+        clock: &Clock,
+        counts: impl Fn(CommandId) -> bool,
+        is_own: impl Fn(Ns) -> bool,
+    ) {
+        self.devices.resize(model.devices.len(), Tally::default());
+        let mut has_measured = vec![false; model.devices.len()];
+        for id in model.commands.indices().filter(|&id| counts(id)) {
+            let device = device_of(model, id);
+            self.commands += 1;
+            self.devices[device].add(model, clock, id);
+            has_measured[device.index()] |= clock.statuses[id] == TimeStatus::Measured;
+        }
+        for &(id, cut) in clock.cuts.iter().filter(|it| counts(it.0)) {
+            let tally = &mut self.devices[device_of(model, id)];
+            tally.cuts = (tally.cuts.0 + 1, tally.cuts.1.saturating_add(cut));
+            tally.given = tally.given.saturating_add(cut);
+        }
+        for (id, fitted) in clock.fits.iter_enumerated() {
+            let tally = &mut self.devices[id];
+            tally.clocks = tally.clocks.max(fitted.clocks);
+            tally.lengthened += fitted.lengthened.iter().filter(|&&id| counts(id)).count();
+            if has_measured[id.index()] {
+                tally.found.steps += fitted.steps.iter().filter(|&&at| is_own(at)).count();
+                tally.add_fit(fitted);
+            }
+        }
+        let early = clock.disproved.iter().map(|&wait| model.waits[wait].call);
+        for call in early.filter(|&call| is_own(model.calls[call].start)) {
+            let first = || (0, model.calls[call].function.name(), model.site_of(call).to_string());
+            self.early_waits.get_or_insert_with(first).0 += 1;
+        }
+    }
+
+    /// `model` is the last that was added.
+    pub fn finish(&self, model: &Model) -> Clocks {
+        let (mut devices, mut notes) = (IndexVec::new(), Vec::new());
+        for ((id, device), tally) in model.devices.iter_enumerated().zip(&self.devices) {
+            let found = tally.judge(model.processes[device.process].timing);
+            // Markers and barriers take no time, so little is lost with theirs.
+            let harmless = tally.faulty_work == tally.idle_work
+                && tally.cuts.1 <= tally.given / 100
+                && found.wrapped_bits.is_none()
+                && found.steps == 0;
+            let times_lost =
+                found.health == Health::Unusable || found.health == Health::Repaired && !harmless;
+            notes.extend(found.notes.iter().cloned().map(|note| ClockNote::Device {
+                id: id.index(),
+                name: device.name.clone(),
+                note,
+                times_lost,
+            }));
+            devices.push(found);
+        }
+        let early = |(count, function, place)| ClockNote::EarlyWaits { count, function, place };
+        notes.extend(self.early_waits.clone().map(early));
+        notes.extend(self.timing_notes(model));
+        Clocks { devices, diagnostics: notes.into_iter().map(Diagnostic::Clock).collect() }
+    }
+
+    fn timing_notes(&self, model: &Model) -> impl Iterator<Item = ClockNote> {
+        let timed = self.devices.iter().map(|device| device.found.measured).sum();
+        let notes = [
+            (Timing::Auto, ClockNote::TimingOverBudget { timed, commands: self.commands }),
+            (Timing::Sampled, ClockNote::TimingSampled),
+            (Timing::Off, ClockNote::TimingOff),
+        ];
+        let used =
+            |(timing, _): &(Timing, _)| model.processes.iter().any(|it| it.timing == *timing);
+        notes.into_iter().filter(used).map(|(_, note)| note)
+    }
+}
+
+impl Tally {
+    fn add(&mut self, model: &Model, clock: &Clock, id: CommandId) {
+        let (found, kind) = (&mut self.found, model.commands[id].kind);
+        let work = usize::from(kind.is_work());
         match clock.statuses[id] {
             TimeStatus::Measured => {
                 found.measured += 1;
-                let cut = given[id] - (clock.times[id].end - clock.times[id].start);
-                if command.kind.is_work() {
-                    tally.given = tally.given.saturating_add(given[id]);
-                    // A clock's rate wanders, so a long command may be off by a little more.
-                    if cut > fits[device].tolerance() + given[id] / 1000 {
-                        tally.cuts = (tally.cuts.0 + 1, tally.cuts.1.saturating_add(cut));
-                    }
-                }
+                let length = clock.times[id].end - clock.times[id].start;
+                self.given = self.given.saturating_add(length * work as Ns);
             }
             TimeStatus::NoTimes => {}
             TimeStatus::NotCollected => {
                 found.inferred += 1;
-                tally.unasked_work += work;
+                self.unasked_work += work;
             }
             status @ (TimeStatus::Faulty(fault) | TimeStatus::Unplaced(fault)) => {
                 found.inferred += 1;
                 found.unplaced += usize::from(matches!(status, TimeStatus::Unplaced(_)));
-                tally.faults[fault as usize] += 1;
-                tally.faulty_work += work;
+                self.faults[fault as usize] += 1;
+                self.faulty_work += work;
                 // NVIDIA gives such a migration no times, and others stamp it out of turn.
-                let is_idle = command.kind == Kind::Migrate
+                let is_idle = kind == Kind::Migrate
                     || !surely_runs(model, id) && matches!(fault, Fault::Backward | Fault::Late);
-                tally.idle_work += work * usize::from(is_idle);
+                self.idle_work += work * usize::from(is_idle);
             }
         }
     }
-    let mut notes = Vec::new();
-    for (id, device) in model.devices.iter_enumerated() {
-        let (found, tally) = (&mut clock.devices[id], &tallies[id]);
-        let timing = model.processes[device.process].timing;
-        judge(found, &fits[id], tally);
-        found.notes = device_notes(found, &fits[id], tally, timing);
-        // Markers and barriers take no time, so little is lost with theirs.
-        let harmless = tally.faulty_work == tally.idle_work
-            && tally.cuts.1 <= tally.given / 100
-            && found.wrapped_bits.is_none()
-            && found.steps == 0;
-        let times_lost =
-            found.health == Health::Unusable || found.health == Health::Repaired && !harmless;
-        notes.extend(found.notes.iter().cloned().map(|note| ClockNote::Device {
-            id: id.index(),
-            name: device.name.clone(),
-            note,
-            times_lost,
-        }));
-    }
-    notes.extend(early_waits(model, clock));
-    notes.extend(timing_notes(model, clock));
-    clock.diagnostics = notes.into_iter().map(Diagnostic::Clock).collect();
-}
 
-fn judge(found: &mut DeviceClock, fitted: &Fitted, tally: &Tally) {
-    found.faults = Fault::ALL.into_iter().zip(tally.faults).filter(|it| it.1 > 0).collect();
-    if found.measured > 0 {
-        (found.uncertainty, found.drift_ppm) = (fitted.uncertainty, fitted.drift_ppm);
-        (found.steps, found.wrapped_bits) = (fitted.steps, fitted.wrapped_bits);
+    /// The fits of several batches give the worst uncertainty and the mean drift.
+    fn add_fit(&mut self, fitted: &Fitted) {
+        let found = &mut self.found;
+        found.uncertainty = found.uncertainty.max(fitted.uncertainty);
+        found.wrapped_bits = found.wrapped_bits.max(fitted.wrapped_bits);
+        if fitted.drift_ppm != 0.0 {
+            self.drifts += 1;
+            found.drift_ppm += (fitted.drift_ppm - found.drift_ppm) / self.drifts as f64;
+        }
     }
-    let mended = found.wrapped_bits.is_some()
-        || found.steps > 0
-        || has_odd_rate(found)
-        || fitted.clocks > 1
-        || tally.cuts.0 > 0;
-    found.health = match (found.faults.is_empty(), found.has_lengths()) {
-        (false, false) => Health::Unusable,
-        (true, _) if !mended => Health::Ok,
-        _ => Health::Repaired,
-    };
+
+    fn judge(&self, timing: Timing) -> DeviceClock {
+        let mut found = self.found.clone();
+        found.inferred_work = self.unasked_work + self.faulty_work;
+        found.faults = Fault::ALL.into_iter().zip(self.faults).filter(|it| it.1 > 0).collect();
+        let mended = found.wrapped_bits.is_some()
+            || found.steps > 0
+            || has_odd_rate(&found)
+            || self.clocks > 1
+            || self.cuts.0 > 0;
+        found.health = match (found.faults.is_empty(), found.has_lengths()) {
+            (false, false) => Health::Unusable,
+            (true, _) if !mended => Health::Ok,
+            _ => Health::Repaired,
+        };
+        found.notes = device_notes(&found, self, timing);
+        found
+    }
 }
 
 fn has_odd_rate(found: &DeviceClock) -> bool {
     found.drift_ppm.abs() > 50_000.0
 }
 
-fn device_notes(
-    found: &DeviceClock,
-    fitted: &Fitted,
-    tally: &Tally,
-    timing: Timing,
-) -> Vec<DeviceNote> {
+fn device_notes(found: &DeviceClock, tally: &Tally, timing: Timing) -> Vec<DeviceNote> {
     let faults = found.faults.iter().map(|&(fault, count)| (fault.name(), count)).collect();
     let mut notes = Vec::new();
     if found.health == Health::Unusable {
@@ -122,15 +226,15 @@ fn device_notes(
         let (only_markers, unplaced) = (tally.faulty_work == 0, found.unplaced);
         notes.push(DeviceNote::FalseTimes { faults, only_markers, unplaced });
     }
-    if fitted.clocks > 1 {
-        notes.push(DeviceNote::SeveralClocks { clocks: fitted.clocks });
+    if tally.clocks > 1 {
+        notes.push(DeviceNote::SeveralClocks { clocks: tally.clocks });
     }
     if let (commands @ 1.., by) = tally.cuts {
         notes.push(DeviceNote::Shortened { commands, by });
     }
     notes.extend(found.wrapped_bits.map(|bits| DeviceNote::Wrapped { bits }));
-    if fitted.lengthened > 0 {
-        notes.push(DeviceNote::TurnsAdded { kernels: fitted.lengthened });
+    if tally.lengthened > 0 {
+        notes.push(DeviceNote::TurnsAdded { kernels: tally.lengthened });
     }
     if found.steps > 0 {
         notes.push(DeviceNote::Set { steps: found.steps });
@@ -142,24 +246,4 @@ fn device_notes(
         notes.push(DeviceNote::Uncollected { commands: tally.unasked_work });
     }
     notes
-}
-
-fn early_waits(model: &Model, clock: &Clock) -> Option<ClockNote> {
-    let call = model.waits[*clock.disproved.first()?].call;
-    Some(ClockNote::EarlyWaits {
-        count: clock.disproved.len(),
-        function: model.calls[call].function.name(),
-        place: model.site_of(call).to_string(),
-    })
-}
-
-fn timing_notes(model: &Model, clock: &Clock) -> impl Iterator<Item = ClockNote> {
-    let timed = clock.devices.iter().map(|device| device.measured).sum();
-    let notes = [
-        (Timing::Auto, ClockNote::TimingOverBudget { timed, commands: model.commands.len() }),
-        (Timing::Sampled, ClockNote::TimingSampled),
-        (Timing::Off, ClockNote::TimingOff),
-    ];
-    let used = |(timing, _): &(Timing, _)| model.processes.iter().any(|it| it.timing == *timing);
-    notes.into_iter().filter(used).map(|(_, note)| note)
 }

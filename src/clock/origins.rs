@@ -121,7 +121,7 @@ impl Fitter<'_> {
             .by_kind(|id| self.model.commands[id].kind.is_work() && raw(self.model, id)[0] != 0);
         let is_settled = single.as_ref().is_some_and(|origin| {
             let origins = std::slice::from_ref(origin);
-            origin.fit.steps == 0
+            origin.fit.steps.is_empty()
                 && !witnesses.iter().any(|kind| is_telling(&self.strays(origins, kind), kind))
         });
         let single = Vec::from_iter(single.map(|origin| (origin, usable.clone())));
@@ -131,7 +131,7 @@ impl Fitter<'_> {
         let several = self.assign(self.find_origins(&witnesses));
         let merit = |parts: &[(Origin, Vec<CommandId>)]| {
             let placed = parts.iter().map(|(origin, commands)| self.count_placed(origin, commands));
-            (placed.sum::<usize>(), Reverse(parts.iter().map(|part| part.0.fit.steps).max()))
+            (placed.sum::<usize>(), Reverse(parts.iter().map(|part| part.0.fit.steps.len()).max()))
         };
         if merit(&several) > merit(&single) && merit(&several).0 > 0 { several } else { single }
     }

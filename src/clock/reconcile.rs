@@ -2,7 +2,7 @@
 //! that miss by more, and places the commands that have none.
 
 use super::device::Fitted;
-use super::estimate::Estimates;
+use super::estimate::{EarlierLengths, Estimates};
 use super::fit::SLACK;
 use super::runs::Trial;
 use super::{Clock, Fault, Lengths, Quality, TimeStatus, Times, surely_runs};
@@ -23,12 +23,13 @@ pub(super) fn reconcile(
     graph: &Graph,
     fits: &IndexVec<DeviceId, Fitted>,
     given: &Lengths,
+    earlier: &EarlierLengths,
     clock: &mut Clock,
 ) {
     let resolution = fits.iter().map(|fitted| fitted.resolution).max().unwrap_or(0);
     let mut reconciler = Reconciler { model, graph, clock, resolution };
     let overshoots = reconciler.push_forward();
-    let estimates = Estimates::new(model, reconciler.clock, given);
+    let estimates = Estimates::new(model, reconciler.clock, given, earlier);
     if overshoots || estimates.is_some() {
         reconciler.pull_back();
         reconciler.fill_in(estimates.as_ref(), given);

@@ -2,9 +2,11 @@
 //! or a slower loop could push other work into the tear-down and seem to be a gain.
 
 use super::outline::{Kept, Outline};
+use super::phases::part_of;
 use super::statistics::median;
+use super::steady::Shape;
 use super::{Explain, Loop, Span, Unrecorded};
-use crate::model::{Kind, Name, Ns};
+use crate::model::{Kind, Model, Name, Ns};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -14,7 +16,9 @@ const MOST_LOOPS: usize = 16;
 /// What a comparison keeps of a run's phases. Its times leave out compilation.
 #[derive(Debug, Clone)]
 pub(super) struct Phases {
-    /// The span's length.
+    /// The span's length, compilation included.
+    pub span: Ns,
+    /// The same without it.
     pub work: Ns,
     commands: usize,
     kept: Kept,
@@ -28,7 +32,10 @@ pub(super) struct Phases {
 #[derive(Debug, Clone)]
 pub(super) struct LoopTimes {
     start: Ns,
+    /// Each one's time. For a loop that was read in batches, the means of runs of them.
     iterations: Vec<Ns>,
+    count: usize,
+    median: Ns,
     work: Ns,
     /// How many of them are a warm-up.
     cold: usize,
@@ -60,7 +67,9 @@ pub(super) struct Compared {
 
 #[derive(Debug)]
 pub(super) struct Iterations {
+    /// Along the loop.
     pub times: Vec<Ns>,
+    pub median: Ns,
     /// Those of the median one.
     pub commands: usize,
     /// How many of the run's own iterations each holds.
@@ -68,17 +77,41 @@ pub(super) struct Iterations {
 }
 
 impl Phases {
-    pub fn new(explain: &Explain) -> Self {
-        let (steady, model) = (explain.steady(), explain.model);
-        let loops = steady.loops.iter().map(|it| LoopTimes::new(explain, it, true));
-        let lesser = steady.lesser.iter().map(|it| LoopTimes::new(explain, it, false));
-        let added = || Unrecorded::new(explain, explain.steady_span()).added;
+    pub fn of(explain: &Explain) -> Self {
+        let (model, span) = (explain.model, explain.span);
+        let added =
+            || (Unrecorded::new(explain, explain.steady_span()).added, explain.steady_work());
+        let (commands, work_in) =
+            (explain.counted(span).commands().count(), |it| explain.work_in(it));
+        Self::new(model, &explain.steady().shape, work_in, commands, model.says_added().then(added))
+    }
+
+    /// `work_in` gives a span's length without compilation.
+    pub fn new(
+        model: &Model,
+        shape: &Shape,
+        work_in: impl Fn(Span) -> Ns,
+        commands: usize,
+        added: Option<(Ns, Ns)>,
+    ) -> Self {
+        let span = shape.span;
+        let times = |found: &Loop, is_steady| {
+            let found = match shape.is_window {
+                true => &part_of(found, span)?.1,
+                false => found,
+            };
+            let start = work_in(Span { end: found.span.start, ..span });
+            Some(LoopTimes::new(model, found, start, is_steady))
+        };
+        let loops = shape.loops.iter().filter_map(|it| times(it, true));
+        let lesser = shape.lesser.iter().filter_map(|it| times(it, false));
         Self {
-            work: explain.work_in(explain.span),
-            commands: model.commands.len(),
-            kept: steady.kept,
+            span: span.length(),
+            work: work_in(span),
+            commands,
+            kept: if shape.is_window { [true; 3] } else { shape.kept },
             loops: loops.chain(lesser.take(MOST_LOOPS)).collect(),
-            added: model.says_added().then(|| (added(), explain.steady_work())),
+            added,
         }
     }
 
@@ -90,7 +123,7 @@ impl Phases {
         for other in others.filter(|it| it.is_steady) {
             let index = other.among(&self.loops).filter(|&it| other.shares_work(&self.loops[it]));
             if let Some(index) = index {
-                let cold = other.cold.min(self.loops[index].iterations.len() / 5);
+                let cold = other.cold.min(self.loops[index].count / 5);
                 colds[index] = colds[index].max(Some(cold));
             }
         }
@@ -118,11 +151,13 @@ impl Phases {
 }
 
 impl LoopTimes {
-    fn new(explain: &Explain, found: &Loop, is_steady: bool) -> Self {
-        let name = |(&name, &count): (&_, &usize)| (Name::clone(&explain.model.names[name]), count);
+    fn new(model: &Model, found: &Loop, start: Ns, is_steady: bool) -> Self {
+        let name = |(&name, &count): (&_, &usize)| (Name::clone(&model.names[name]), count);
         Self {
-            start: explain.work_in(Span { end: found.span.start, ..explain.span }),
-            iterations: found.iterations.iter().map(|it| it.work).collect(),
+            start,
+            iterations: found.iterations.iter().map(|it| it.work / it.count as Ns).collect(),
+            count: found.count(),
+            median: found.spread.median,
             work: found.work(),
             cold: found.cold(),
             is_steady,
@@ -131,7 +166,7 @@ impl LoopTimes {
             is_outdone: found.is_outdone,
             bytes: found.bytes,
             names: found.commands.iter().map(name).collect(),
-            commands: median(found.iterations.iter().map(|it| it.commands)).unwrap_or(0),
+            commands: found.usual_commands,
         }
     }
 
@@ -154,7 +189,7 @@ impl LoopTimes {
             let other = &loops[index];
             let (shares, shared) = (self.shares_work(other), self.shared_names(other).count());
             let names = shared * 1000 / (self.names.len() + other.names.len() - shared).max(1);
-            let same_count = self.iterations.len() == other.iterations.len();
+            let same_count = self.count == other.count;
             let is_near = same_count || self.work.max(other.work) / 4 <= self.work.min(other.work);
             let details = (is_near, names, self.commands == other.commands, same_count);
             (
@@ -170,13 +205,13 @@ impl LoopTimes {
     /// How many of its iterations make one of another's. With a wait more or less, clweave may take
     /// a batch of launches for an iteration in one run, and each launch in the other.
     fn iterations_in_one_of(&self, other: &Self) -> usize {
-        let each = |it: &Self, name| it.names[name] as f64 / it.iterations.len() as f64;
+        let each = |it: &Self, name| it.names[name] as f64 / it.count as f64;
         let mut ratios = self.shared_names(other).map(|name| each(other, name) / each(self, name));
         let count = ratios.next().unwrap_or(1.0).round();
         let fits = ratios.all(|ratio| (ratio / count - 1.0).abs() < 0.25)
-            && self.iterations.len() * 2 >= other.iterations.len() * 3
+            && self.count * 2 >= other.count * 3
             && !(self.is_marked && other.is_marked);
-        if fits { (count as usize).clamp(1, self.iterations.len()) } else { 1 }
+        if fits { (count as usize).clamp(1, self.count) } else { 1 }
     }
 }
 
@@ -201,11 +236,15 @@ pub(super) fn compare(runs: &[&Phases], with_gaps: bool) -> Vec<Compared> {
         let steady = steady + between;
         let iterations = loops.as_ref().zip(coarsest).map(|(loops, coarsest)| {
             let (own, merged) = (loops[index], loops[index].iterations_in_one_of(coarsest));
-            let times = own.iterations.chunks_exact(merged).map(|it| unrecorded(it.iter().sum()));
-            // Unlike iterations have no median that could be multiplied.
-            let mean = |it: &LoopTimes| {
-                it.names.values().sum::<usize>() as f64 / it.iterations.len() as f64
+            let times: Vec<_> = match own.iterations.len() == own.count {
+                true => own.iterations.chunks_exact(merged).map(|it| it.iter().sum()).collect(),
+                false => own.iterations.iter().map(|mean| mean * merged as Ns).collect(),
             };
+            let middle = if merged == 1 { Some(own.median) } else { median(times.iter().copied()) };
+            let (times, median) =
+                (times.into_iter().map(unrecorded), unrecorded(middle.unwrap_or(0)));
+            // Unlike iterations have no median that could be multiplied.
+            let mean = |it: &LoopTimes| it.names.values().sum::<usize>() as f64 / it.count as f64;
             let commands = match merged {
                 1 => own.commands,
                 _ => match mean(own) * merged as f64 / mean(coarsest) {
@@ -213,7 +252,7 @@ pub(super) fn compare(runs: &[&Phases], with_gaps: bool) -> Vec<Compared> {
                     ratio => (coarsest.commands as f64 * ratio).round() as usize,
                 },
             };
-            Iterations { times: times.collect(), commands, merged }
+            Iterations { times: times.collect(), median, commands, merged }
         });
         Compared {
             steady: (steady - added.map_or(0, |it| it.0).min(steady), commands),

@@ -1,12 +1,11 @@
 //! Whether two spans can be compared. A run that stops early is shorter, and one on another
 //! device says nothing of a change to the program.
 
+use super::totals::Totals;
 use super::{Diff, Profile};
 use crate::check::{self, Gap};
 use crate::diagnostic::FailedExit;
-use crate::graph::{Graph, State};
-use crate::model::{CallId, Function, Kind, Model, Site};
-use crate::wire::Action;
+use crate::model::{Function, Model, Site};
 use std::collections::BTreeSet;
 
 /// A device and its driver. Two cards of one model under one driver are equal.
@@ -26,9 +25,9 @@ pub struct DeviceModel {
 }
 
 impl DeviceModel {
-    pub(super) fn used_in(model: &Model) -> BTreeSet<Self> {
-        let used = model.queues.iter().filter(|queue| !queue.commands.is_empty());
-        used.map(|queue| &model.devices[queue.device])
+    pub(super) fn used_in(model: &Model, totals: &Totals) -> BTreeSet<Self> {
+        let used = model.queues.iter().zip(&totals.used_queues).filter(|it| *it.1);
+        used.map(|(queue, _)| &model.devices[queue.device])
             .map(|device| Self {
                 name: device.name.clone(),
                 compute_units: device.compute_units,
@@ -96,27 +95,22 @@ pub(super) struct Shortfall {
 }
 
 impl Shortfall {
-    pub fn of(model: &Model, graph: &Graph) -> Self {
-        let enqueues =
-            |call: CallId| matches!(model.calls[call].function.action(), Action::Enqueue(_));
-        let refused = model.failures.iter().filter(|failure| enqueues(failure.call));
-        let undone = model.commands.iter_enumerated().filter(|&(id, command)| {
-            graph.state(id) == State::Failed
-                || graph.state(id) == State::Unfinished && command.kind == Kind::Kernel
-        });
+    /// `model` is the last that was added to the totals.
+    pub fn of(model: &Model, totals: &Totals) -> Self {
+        let commands = totals.counts(model).commands;
         Self {
-            cut_short: cut_short(model),
+            cut_short: cut_short(model).or((commands == 0).then_some(CutShort::NoCommand)),
             dismissed: check::failures(model).find(|&it| check::is_dismissal(model, it)),
-            commands: model.commands.len(),
-            undone: refused.count() + undone.count(),
+            commands,
+            undone: totals.undone,
             early_crashes: model.crashes_without_calls.len(),
         }
     }
 }
 
 fn cut_short(model: &Model) -> Option<CutShort> {
-    let blocked =
-        model.waits.iter().map(|wait| wait.call).find(|&call| check::is_blocked(model, call));
+    let mut waits = model.waits.iter().map(|wait| wait.call).filter(|_| model.part.is_last);
+    let blocked = waits.find(|&call| check::is_blocked(model, call));
     let wait = blocked.map(|call| OpenWait {
         function: model.calls[call].function,
         site: model.site_of(call).clone(),
@@ -126,7 +120,7 @@ fn cut_short(model: &Model) -> Option<CutShort> {
         (Some(failure), _, wait) => Some(CutShort::Failed(failure, wait)),
         (None, Some(gap), wait) => Some(CutShort::Incomplete(gap, wait)),
         (None, None, Some(wait)) => Some(CutShort::Waiting(wait)),
-        (None, None, None) => model.commands.is_empty().then_some(CutShort::NoCommand),
+        (None, None, None) => None,
     }
 }
 

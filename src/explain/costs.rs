@@ -1,5 +1,6 @@
 //! Sums the critical path by what a change to the program could reach.
 
+use super::path::touching;
 use super::{Category, Explain, Part, Segment, Span};
 use crate::metrics::cpu_time;
 use crate::model::{CallId, CommandId, Function, Kind, Model, NameId, Ns, SiteId, ThreadId};
@@ -98,6 +99,11 @@ impl CpuUse {
         (self.read > 0).then(|| (self.on_cpu as f64 / self.read as f64).min(1.0))
     }
 
+    pub(super) fn merge(&mut self, other: Self) {
+        self.on_cpu = self.on_cpu.saturating_add(other.on_cpu);
+        self.read = self.read.saturating_add(other.read);
+    }
+
     pub(super) fn add(&mut self, explain: &Explain, thread: ThreadId, span: Span) {
         if !explain.model.counters.is_empty()
             && let Some(on_cpu) = cpu_time(explain.model, thread, span.start, span.end)
@@ -191,6 +197,48 @@ impl PathCosts {
     }
 }
 
+/// The costs of some parts of a path, still by line, so that those of others can be added.
+#[derive(Debug, Clone, Default)]
+pub(super) struct CostSums {
+    costs: FxHashMap<(Cause, SiteId), Cost>,
+    threads: FxHashMap<ThreadId, Ns>,
+}
+
+impl CostSums {
+    pub fn costs(&self) -> impl Iterator<Item = &Cost> {
+        self.costs.values()
+    }
+
+    pub fn add(&mut self, cost: &Cost) {
+        let add = |sum: &mut Cost| {
+            (sum.time, sum.count) = (sum.time.saturating_add(cost.time), sum.count + cost.count);
+            sum.other_sites = sum.other_sites.max(cost.other_sites);
+            sum.cpu.merge(cost.cpu);
+        };
+        self.costs.entry((cost.cause, cost.site)).and_modify(add).or_insert_with(|| cost.clone());
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.costs().for_each(|cost| self.add(cost));
+        other.threads.iter().for_each(|(&id, time)| *self.threads.entry(id).or_default() += time);
+    }
+
+    /// Joins the lines of each subject.
+    pub fn finish(&self, model: &Model) -> PathCosts {
+        let mut by_line = Vec::from_iter(self.costs());
+        by_line.sort_by_key(|cost| (cost.subject(model), std::cmp::Reverse(cost.time), cost.site));
+        let subjects = by_line.chunk_by(|one, next| one.subject(model) == next.subject(model));
+        let mut costs = Vec::from_iter(subjects.map(|lines| Cost {
+            time: lines.iter().fold(0, |sum, it| it.time.saturating_add(sum)),
+            count: lines.iter().map(|it| it.count).sum(),
+            other_sites: lines[0].other_sites.max(lines.len() - 1),
+            ..lines[0].clone()
+        }));
+        costs.sort_by_key(|cost| std::cmp::Reverse(cost.time));
+        PathCosts { commands: Vec::new(), costs, threads: self.threads.clone() }
+    }
+}
+
 pub(super) struct PathSums<'a> {
     explain: &'a Explain<'a>,
     /// In order.
@@ -202,22 +250,31 @@ pub(super) struct PathSums<'a> {
     next_call: usize,
     /// When the command or wait that follows on the path began to wait.
     waiting_since: Option<Ns>,
+    /// Where the sums of an earlier part end. What goes on across that has been counted there.
+    seam: Option<Ns>,
+    /// Whether that is so of what is being added.
+    is_counted: bool,
 }
 
 impl Explain<'_> {
     /// Sums the part of the critical path that lies in a span.
     pub(crate) fn path_costs(&self, span: Span) -> PathCosts {
-        self.path_costs_of([vec![span]]).remove(0)
+        self.path_costs_in(vec![span])
     }
 
-    /// The same for several sets of spans, in one walk.
-    pub(super) fn path_costs_of(
-        &self,
-        sets: impl IntoIterator<Item = Vec<Span>>,
-    ) -> Vec<PathCosts> {
-        let mut all = Vec::from_iter(sets.into_iter().map(|parts| PathSums::new(self, parts)));
-        self.walk_path(|segment| all.iter_mut().for_each(|sums| sums.take(segment)));
-        all.into_iter().map(PathSums::finish).collect()
+    /// The same for several spans, which are in order.
+    pub(super) fn path_costs_in(&self, parts: Vec<Span>) -> PathCosts {
+        let mut sums = PathSums::new(self, parts);
+        sums.take_from(self.path());
+        sums.finish()
+    }
+
+    /// The sums of a path within a span, to be added to those of the time before it, if that `follows` any.
+    pub(super) fn cost_sums(&self, path: &[Segment], span: Span, follows: bool) -> CostSums {
+        let seam = follows.then_some(span.start);
+        let mut sums = PathSums { seam, ..PathSums::new(self, vec![span]) };
+        sums.take_from(path);
+        sums.by_line()
     }
 }
 
@@ -226,24 +283,41 @@ impl<'a> PathSums<'a> {
         let end = parts.last().map_or(0, |part| part.end);
         let next_call = explain.model.calls.raw.partition_point(|call| call.start <= end);
         let (sums, path) = Default::default();
-        Self { explain, parts, sums, path, next_call, waiting_since: None }
+        Self {
+            explain,
+            parts,
+            sums,
+            path,
+            next_call,
+            waiting_since: None,
+            seam: None,
+            is_counted: false,
+        }
+    }
+
+    fn by_line(self) -> CostSums {
+        let costs = self.sums.into_iter().map(|(key, (cost, _))| (key, cost)).collect();
+        CostSums { costs, threads: self.path.threads }
     }
 
     pub fn finish(mut self) -> PathCosts {
-        let mut by_line: Vec<Cost> = self.sums.into_values().map(|it| it.0).collect();
-        let subject = |cost: &Cost| cost.subject(self.explain.model);
-        by_line.sort_by_key(|cost| (subject(cost), std::cmp::Reverse(cost.time), cost.site));
-        by_line.dedup_by(|other, cost| {
-            let same = subject(other) == subject(cost);
-            if same {
-                (cost.time, cost.count) = (cost.time + other.time, cost.count + other.count);
-                cost.other_sites += 1;
-            }
-            same
-        });
-        by_line.sort_by_key(|cost| std::cmp::Reverse(cost.time));
-        self.path.commands.reverse();
-        PathCosts { costs: by_line, ..self.path }
+        let (model, mut commands) = (self.explain.model, std::mem::take(&mut self.path.commands));
+        commands.reverse();
+        PathCosts { commands, ..self.by_line().finish(model) }
+    }
+
+    /// Takes what lies in its parts of a path that is given from its end.
+    fn take_from(&mut self, mut path: &[Segment]) {
+        for index in (0..self.parts.len()).rev() {
+            let span = self.parts[index];
+            touching(path, span).iter().for_each(|&segment| self.take(segment));
+            path = &path[path.partition_point(|it| it.end >= span.start)..];
+        }
+    }
+
+    /// Notes when the next thing that is added began.
+    fn began(&mut self, time: Ns) {
+        self.is_counted = self.seam.is_some_and(|seam| time < seam);
     }
 
     /// Segments come from the latest to the earliest.
@@ -255,6 +329,7 @@ impl<'a> PathSums<'a> {
             }
             // What only touches a part belongs to the time beside it.
             if start == end || span.length() > 0 {
+                self.began(start);
                 self.take_within(span, part);
             }
         }
@@ -324,7 +399,8 @@ impl<'a> PathSums<'a> {
             let is_piece = last.replace(call) == Some(call)
                 && matches!(cause, Cause::Calls(..) | Cause::Code { .. });
             let fold = self.explain.model.fold(call).filter(|_| matches!(cause, Cause::Calls(..)));
-            let count = if is_piece { 0 } else { 1 + fold.map_or(0, |it| it.folded as usize) };
+            let count = 1 + fold.map_or(0, |it| it.folded as usize);
+            let count = if is_piece || self.is_counted { 0 } else { count };
             (cost.time, cost.count) = (cost.time + span.length(), cost.count + count);
             thread.inspect(|&thread| cost.cpu.add(self.explain, thread, span));
         }
@@ -372,7 +448,7 @@ impl<'a> PathSums<'a> {
             beyond += usize::from(calls[id].start < span.start);
             beyond < 256
         });
-        let mut cursor = span.end;
+        let (mut cursor, began_before) = (span.end, self.is_counted);
         let own = near.filter(|&id| calls[id].thread == thread);
         // Setters and releases have no stacks, so those in libraries and wrappers name no code.
         let mut placed = own.clone().filter(|&id| !model.site_of(id).is_vague()).peekable();
@@ -390,7 +466,9 @@ impl<'a> PathSums<'a> {
                 before: model.line_of(before),
             };
             let own = self.explain.own_within(id, span.clip(span.start, cursor));
+            self.began(call.end().unwrap_or(call.start));
             self.add(code, before, span.clip(inside.end + own.after, cursor), Some(thread));
+            self.began(call.start);
             self.add(Cause::Recording, id, Span { start: 0, end: own.inside + own.after }, None);
             let programs = Span { end: inside.end - own.inside, ..inside };
             self.add_call(Cause::Calls(call.function, line), id, programs, Some(thread));
@@ -400,6 +478,7 @@ impl<'a> PathSums<'a> {
                 return;
             }
         }
+        self.is_counted = began_before;
         let code = Cause::Code { thread, after: None, before: model.line_of(before) };
         self.add(code, before, span.clip(span.start, cursor), Some(thread));
     }

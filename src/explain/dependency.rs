@@ -190,7 +190,7 @@ impl Explain<'_> {
         });
         let timed = waiters.filter_map(|it| Some((it.host_time(self.model)?, self.graph.id(it))));
         let (since, from) = timed.min()?;
-        let between = self.span.start < since && since <= set.start;
+        let between = self.reach.start < since && since <= set.start;
         // A chain must sink in rank over the two steps, or a damaged trace could make it a cycle.
         let sinks =
             self.graph.incoming(from).all(|it| self.graph.rank(it.from) < self.graph.rank(to));

@@ -3,9 +3,9 @@
 use super::alike::{self, Compared, Phases};
 use super::comparable::{DeviceModel, Shortfall};
 use super::noise::middle;
-use super::{Basis, Category, Change, Counts, Explain, Measure, Outcome, Overlap};
-use crate::graph::cross_queue_producers;
-use crate::model::{Name, NameId, Ns, Site, SiteId, Spellings};
+use super::totals::Totals;
+use super::{Basis, Category, Change, Counts, Explain, Measure, Outcome, Overlap, PathCosts};
+use crate::model::{Model, Name, NameId, Ns, Site, SiteId, Spellings};
 use crate::place::Portable;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -114,19 +114,30 @@ pub struct Diff<'a> {
 impl Explain<'_> {
     /// Sums the run up for [`Diff::new`].
     pub(crate) fn profile(&self, trace: &str) -> Profile {
-        let model = self.model;
+        let mut totals = Totals::default();
+        totals.add(self.counted(self.span), Vec::new());
+        let times = (self.basis, self.path_costs(self.span), self.overlap(self.span));
+        Profile::new(trace, self.model, &totals, Phases::of(self), times)
+    }
+}
+
+impl Profile {
+    /// `model` is the last that was added to the totals.
+    pub(super) fn new(
+        trace: &str,
+        model: &Model,
+        totals: &Totals,
+        phases: Phases,
+        (basis, path, overlap): (Basis, PathCosts, Overlap),
+    ) -> Self {
         let mut commands = BTreeMap::<(NameId, Option<SiteId>), (usize, Ns)>::new();
-        let mut edges = BTreeMap::<(NameId, NameId, SiteId), usize>::new();
-        for (id, command) in model.commands.iter_enumerated() {
-            let (line, times) = (model.line_of(command.call), self.clock.placed(id));
+        for (name, line, count, time) in totals.lines.commands() {
             for site in [None, Some(line)] {
-                let (count, time) = commands.entry((command.name, site)).or_default();
-                (*count, *time) = (*count + 1, time.saturating_add(times.end - times.start));
-            }
-            for producer in cross_queue_producers(model, command) {
-                *edges.entry((command.name, producer.name, line)).or_default() += 1;
+                let sum = commands.entry((name, site)).or_default();
+                *sum = (sum.0 + count, sum.1.saturating_add(time));
             }
         }
+        let edges = BTreeMap::from_iter(totals.name_edges.clone());
         let entry = |subject, site: Option<SiteId>, count, time| Entry {
             subject,
             site: site.map(|site| model.sites[site].clone()),
@@ -137,38 +148,36 @@ impl Explain<'_> {
             entry(Subject::Commands(model.names[name].clone()), site, count, time)
         });
         let (names, lines) = commands.partition(|entry| entry.site.is_none());
-        let mut waits = self.wait_lines(self.span);
-        waits.sort_by_key(|line| line.waits[0]);
+        let mut waits = totals.host.waits();
+        waits.sort_by_key(|line| line.first);
         let edge = |((waiter, producer, site), count): ((NameId, NameId, SiteId), usize)| {
             let [waiter, producer] = [waiter, producer].map(|name| model.names[name].clone());
             entry(Subject::QueueWaits { waiter, producer }, Some(site), count, 0)
         };
-        let path = self.path_costs(self.span);
-        Profile {
+        Self {
             trace: trace.into(),
-            span: self.span.length(),
-            phases: Phases::new(self),
-            basis: self.basis,
-            counts: self.counts(self.span, model.call_count(), self.graph.cross_queue_edges()),
+            span: phases.span,
+            phases,
+            basis,
+            counts: totals.counts(model),
             path: Category::ALL.map(|category| path.total(category)),
-            overlap: self.overlap(self.span),
-            devices: DeviceModel::used_in(model),
-            shortfall: Shortfall::of(model, self.graph),
+            overlap,
+            devices: DeviceModel::used_in(model, totals),
+            shortfall: Shortfall::of(model, totals),
             names,
             lines,
             waits: waits
                 .iter()
                 .map(|it| {
-                    entry(
-                        Subject::Waits(it.function.name()),
-                        Some(it.site),
-                        it.waits.len(),
-                        it.blocked,
-                    )
+                    entry(Subject::Waits(it.function.name()), Some(it.site), it.count, it.blocked)
                 })
                 .collect(),
             queue_waits: edges.into_iter().map(edge).collect(),
         }
+    }
+
+    pub fn has_loop(&self) -> bool {
+        !self.phases.loops.is_empty()
     }
 }
 
@@ -232,12 +241,6 @@ impl<'a> Diff<'a> {
     /// `None` for the iteration, unless every run has a loop.
     pub fn change(&self, measure: Measure) -> Option<&Change> {
         self.changes.iter().find(|change| change.measure == measure)
-    }
-}
-
-impl Profile {
-    pub fn has_loop(&self) -> bool {
-        !self.phases.loops.is_empty()
     }
 }
 

@@ -1,8 +1,9 @@
 //! Where the host blocked, and what each thread did.
 
+use super::counted::Counted;
 use super::{CpuUse, Explain, Span};
-use crate::model::{Function, Model, Ns, SiteId, ThreadId, WaitId};
-use index_vec::{IndexVec, index_vec};
+use crate::model::{CallId, Function, Model, Ns, SiteId, ThreadId, WaitId};
+use index_vec::IndexVec;
 use std::collections::BTreeMap;
 
 /// The blocking calls of one line.
@@ -14,6 +15,23 @@ pub struct WaitLine {
     pub function: Function,
     /// The waits, in order.
     pub waits: Vec<WaitId>,
+    /// Their time within the span.
+    pub blocked: Ns,
+    /// How many of them never returned.
+    pub never_returned: usize,
+}
+
+/// What a report says of them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WaitTotal {
+    /// The line.
+    pub site: SiteId,
+    /// The function.
+    pub function: Function,
+    /// How many there are.
+    pub count: usize,
+    /// When the first began.
+    pub first: Ns,
     /// Their time within the span.
     pub blocked: Ns,
     /// How many of them never returned.
@@ -40,32 +58,65 @@ pub struct ThreadTime {
     pub never_returned: usize,
 }
 
+/// The waits by line, and the calls and waits by thread.
+#[derive(Default)]
+pub(super) struct HostSums {
+    lines: BTreeMap<(SiteId, Function), WaitTotal>,
+    pub threads: IndexVec<ThreadId, ThreadTime>,
+}
+
+impl HostSums {
+    pub fn add_calls(&mut self, counted: Counted) {
+        let model = counted.explain.model;
+        self.threads.resize(model.threads.len(), ThreadTime::default());
+        for call in model.recorded_calls().map(|it| it.call) {
+            let counts = counted.is_inside(call.start) && counted.has(call.start);
+            self.threads[call.thread].calls += usize::from(counts);
+        }
+    }
+
+    pub fn add_wait(&mut self, explain: &Explain, id: CallId, blocked: Span) {
+        let (call, site) = (&explain.model.calls[id], explain.model.line_of(id));
+        let line = self.lines.entry((site, call.function)).or_insert(WaitTotal {
+            site,
+            function: call.function,
+            count: 0,
+            first: call.start,
+            blocked: 0,
+            never_returned: 0,
+            cpu: CpuUse::default(),
+        });
+        let (thread, hangs) = (&mut self.threads[call.thread], usize::from(explain.hangs(id)));
+        (line.count, line.never_returned) = (line.count + 1, line.never_returned + hangs);
+        line.blocked = line.blocked.saturating_add(blocked.length());
+        line.cpu.add(explain, call.thread, blocked);
+        thread.never_returned += hangs;
+        thread.blocked = thread.blocked.saturating_add(blocked.length());
+    }
+
+    /// Those that never returned first, and then the longest in total.
+    pub fn waits(&self) -> Vec<WaitTotal> {
+        let mut lines = Vec::from_iter(self.lines.values().cloned());
+        lines.sort_by_key(|line| std::cmp::Reverse((line.never_returned > 0, line.blocked)));
+        lines
+    }
+}
+
 impl Explain<'_> {
-    pub(super) fn waits_in(&self, span: Span) -> impl Iterator<Item = (WaitId, Span)> {
-        self.model.waits.iter_enumerated().filter_map(move |(id, wait)| {
-            let call = &self.model.calls[wait.call];
-            let end = call.end().unwrap_or(Ns::MAX);
-            // A wait that hangs may begin after all that ends the trace's span.
-            let hangs = self.model.never_returned(wait.call) && span.end == self.span.end;
-            ((call.start <= span.end || hangs) && end >= span.start)
-                .then(|| (id, span.clip(call.start, end)))
-        })
+    /// Whether a wait never returned. At the end of a batch it only has not yet.
+    pub(super) fn hangs(&self, call: CallId) -> bool {
+        self.model.part.is_last && self.model.never_returned(call)
     }
 
-    /// The waits that reach into a span by line: those that never returned first, and then the
-    /// longest in total.
-    pub(crate) fn wait_lines(&self, span: Span) -> Vec<WaitLine> {
-        self.lines_of(self.waits_in(span).map(|(id, _)| id), span)
-    }
-
-    /// The same for what is [judged](Self::judged) of a span.
+    /// The waits that reach into what is [judged](Self::judged) of a span, by line: those that
+    /// never returned first, and then the longest in total.
     pub(super) fn judged_wait_lines(&self, span: Span) -> Vec<WaitLine> {
         let parts = self.judged(span);
         let is_judged = |blocked: &Span| {
             let later = &parts[parts.partition_point(|part| part.end < blocked.start)..];
             later.first().is_some_and(|part| part.start <= blocked.end)
         };
-        let waits = self.waits_in(span).filter(|it| is_judged(&it.1)).map(|it| it.0);
+        let waits = self.counted(span).waits().filter(|it| is_judged(&it.2)).map(|it| it.0);
         self.lines_by(waits, span, |blocked| self.work_in(blocked))
     }
 
@@ -90,19 +141,12 @@ impl Explain<'_> {
             let (start, end) = (self.model.calls[call].start, self.model.calls[call].end());
             let blocked = span.clip(start, end.unwrap_or(Ns::MAX));
             let (site, function) = (self.model.line_of(call), self.model.calls[call].function);
-            let empty = || WaitLine {
-                site,
-                function,
-                waits: Vec::new(),
-                blocked: 0,
-                never_returned: 0,
-                cpu: CpuUse::default(),
-            };
+            let empty =
+                || WaitLine { site, function, waits: Vec::new(), blocked: 0, never_returned: 0 };
             let line = lines.entry((site, function)).or_insert_with(empty);
             line.waits.push(id);
-            line.never_returned += usize::from(self.model.never_returned(call));
+            line.never_returned += usize::from(self.hangs(call));
             line.blocked = line.blocked.saturating_add(length(blocked));
-            line.cpu.add(self, self.model.calls[call].thread, blocked);
         }
         let mut lines: Vec<_> = lines.into_values().collect();
         lines.sort_by_key(|line| std::cmp::Reverse((line.never_returned > 0, line.blocked)));
@@ -125,23 +169,5 @@ impl Explain<'_> {
             ..line.clone()
         };
         lines.iter().map(longer).collect()
-    }
-
-    /// Each thread's calls and waits. For the whole span, calls before and after it count too.
-    pub(crate) fn thread_times(&self, span: Span) -> IndexVec<ThreadId, ThreadTime> {
-        let mut threads: IndexVec<ThreadId, _> =
-            index_vec![ThreadTime::default(); self.model.threads.len()];
-        let whole = span == self.span;
-        let calls = self.model.recorded_calls().map(|it| it.call);
-        for call in calls.filter(|call| whole || span.contains(call.start)) {
-            threads[call.thread].calls += 1;
-        }
-        for (id, blocked) in self.waits_in(span) {
-            let call = self.model.waits[id].call;
-            let thread = &mut threads[self.model.calls[call].thread];
-            thread.never_returned += usize::from(self.model.never_returned(call));
-            thread.blocked = thread.blocked.saturating_add(blocked.length());
-        }
-        threads
     }
 }

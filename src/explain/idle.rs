@@ -57,15 +57,31 @@ pub struct QueueTime {
     pub idle: [Ns; IdleCause::ALL.len()],
     /// The part of each of those in which the host or the driver was compiling.
     pub compiling: [Ns; IdleCause::ALL.len()],
-    /// Idle time for which each other queue is to blame, the most first.
-    pub waited_for: Vec<(QueueId, Ns)>,
+    /// Idle time for which each other queue is to blame.
+    pub waited_for: BTreeMap<QueueId, Ns>,
+}
+
+impl QueueTime {
+    fn blame(&mut self, other: QueueId, time: Ns) {
+        *self.waited_for.entry(other).or_default() += time;
+    }
+
+    /// Adds how it spent another span.
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.busy += other.busy;
+        for cause in 0..IdleCause::ALL.len() {
+            self.idle[cause] += other.idle[cause];
+            self.compiling[cause] += other.compiling[cause];
+        }
+        other.waited_for.iter().for_each(|(&queue, &time)| self.blame(queue, time));
+    }
 }
 
 impl Explain<'_> {
     /// A queue's idle stretches within the span, in order. It is busy in between.
     pub(crate) fn idle_gaps(&self, queue: QueueId) -> Vec<IdleGap> {
         let mut gaps = Vec::new();
-        self.walk_gaps(queue, |gap| gaps.push(gap));
+        self.walk_gaps(queue, self.span, |gap| gaps.push(gap));
         gaps
     }
 
@@ -75,40 +91,50 @@ impl Explain<'_> {
         queue: QueueId,
         sets: [&[Span]; N],
     ) -> [QueueTime; N] {
-        let mut all = sets.map(|spans| (spans, QueueTime::default(), BTreeMap::new()));
-        self.walk_gaps(queue, |gap| {
-            for (spans, time, blamed) in &mut all {
+        let mut times = self.queue_times_within(queue, self.span, &sets).into_iter();
+        sets.map(|_| times.next().unwrap_or_default())
+    }
+
+    /// The same for the parts of those sets that lie `within` a span.
+    pub(super) fn queue_times_within(
+        &self,
+        queue: QueueId,
+        within: Span,
+        sets: &[&[Span]],
+    ) -> Vec<QueueTime> {
+        let mut all = vec![QueueTime::default(); sets.len()];
+        self.walk_gaps(queue, within, |gap| {
+            for (spans, time) in sets.iter().zip(&mut all) {
                 let length = spans.iter().map(|it| it.share(gap.start, gap.end)).sum::<Ns>();
                 time.idle[gap.cause as usize] += length;
                 time.compiling[gap.cause as usize] += if gap.compiling { length } else { 0 };
                 if let Some(Node::Command(other)) = gap.awaited {
-                    *blamed.entry(self.model.commands[other].queue).or_default() += length;
+                    time.blame(self.model.commands[other].queue, length);
                 }
             }
         });
-        all.map(|(spans, time, blamed)| {
-            let mut waited_for: Vec<(QueueId, Ns)> = blamed.into_iter().collect();
-            waited_for.sort_by_key(|&(_, time)| -time);
-            let whole = spans.iter().map(|it| it.length()).sum::<Ns>();
-            QueueTime { busy: whole - time.idle.iter().sum::<Ns>(), waited_for, ..time }
-        })
+        for (spans, time) in sets.iter().zip(&mut all) {
+            let whole = spans.iter().map(|it| it.share(within.start, within.end)).sum::<Ns>();
+            time.busy = whole - time.idle.iter().sum::<Ns>();
+        }
+        all
     }
 
-    fn walk_gaps(&self, queue: QueueId, mut visit: impl FnMut(IdleGap)) {
+    fn walk_gaps(&self, queue: QueueId, within: Span, mut visit: impl FnMut(IdleGap)) {
         let commands = &self.model.queues[queue].commands;
         let is_stuck = |id: CommandId| self.graph.state(id) == State::Unfinished;
         let mut ran: Vec<_> = commands.iter().copied().filter(|&id| !is_stuck(id)).collect();
         ran.sort_by_key(|&id| self.clock.placed(id).start);
-        let mut cursor = self.span.start;
+        let mut cursor = within.start;
         for id in ran {
             let times = self.clock.placed(id);
-            if times.start > cursor {
-                self.blame(queue, Some(id), self.span.clip(cursor, times.start), &mut visit);
+            if times.start > cursor && cursor < within.end {
+                self.blame(queue, Some(id), within.clip(cursor, times.start), &mut visit);
             }
             cursor = cursor.max(times.end);
         }
         let stuck = commands.iter().copied().find(|&id| is_stuck(id));
-        self.blame(queue, stuck, self.span.clip(cursor, self.span.end), &mut visit);
+        self.blame(queue, stuck, within.clip(cursor, within.end), &mut visit);
     }
 
     /// Splits the gap before a command by cause.

@@ -1,8 +1,10 @@
 //! What each of the user's lines cost.
 
-use super::{Explain, Span};
+use super::Span;
+use super::counted::{Counted, Row};
 use crate::clock::Quality;
 use crate::model::{CallId, Function, NameId, Ns, SiteId};
+use crate::wire::Action;
 use rustc_hash::FxHashMap;
 
 /// What a line's calls do.
@@ -37,55 +39,107 @@ pub struct LineCost {
     pub steady: bool,
 }
 
-impl Explain<'_> {
-    /// Each command and each wait of a span in one row, the longest first.
-    pub(crate) fn line_costs(&self, span: Span) -> Vec<LineCost> {
-        let model = self.model;
-        let mut rows = FxHashMap::default();
-        for (id, command) in self.commands_in(span) {
-            let row = self.line_cost(&mut rows, command.call, Doing::Commands(command.name));
-            row.commands += 1;
-            row.bytes = row.bytes.saturating_add(command.bytes);
-            if command.kind.is_work() {
-                let times = self.clock.placed(id);
-                row.device = row.device.saturating_add(span.share(times.start, times.end));
-                row.estimated |= self.clock.quality(id) != Quality::Measured;
+/// The most calls of a line whose times are kept.
+const MOST_SEEN: usize = 64;
+
+struct Sums {
+    cost: LineCost,
+    /// The time of all its commands, markers and barriers too.
+    running: Ns,
+    /// When it made its first call after each cut. That shows in which phases of the run it is used.
+    seen: Vec<Ns>,
+    next_cut: Ns,
+}
+
+/// Each command and each wait in one row.
+#[derive(Default)]
+pub(super) struct LineSums {
+    rows: FxHashMap<(SiteId, Doing), Sums>,
+    /// When one phase of the run may give way to another, in order.
+    cuts: Vec<Ns>,
+}
+
+impl LineSums {
+    /// Prepares for the calls of another model.
+    pub fn cut_at(&mut self, cuts: Vec<Ns>) {
+        self.cuts = cuts;
+        for row in self.rows.values_mut() {
+            row.next_cut = Ns::MIN;
+            if row.seen.len() > MOST_SEEN {
+                row.seen = row.seen.iter().copied().step_by(2).collect();
             }
         }
-        for (id, blocked) in self.waits_in(span) {
-            let call = model.waits[id].call;
-            let own = model.command_of(call).map(|it| Doing::Commands(model.commands[it].name));
-            let doing = own.unwrap_or(Doing::Waits(model.calls[call].function));
-            let row = self.line_cost(&mut rows, call, doing);
-            row.waits += 1;
-            row.blocked = row.blocked.saturating_add(blocked.length());
+    }
+
+    pub fn add_command(&mut self, counted: Counted, &Row { id, command, is_new, is_timed }: &Row) {
+        let (row, clock) =
+            (self.row(counted, command.call, Doing::Commands(command.name)), counted.explain.clock);
+        if is_new {
+            row.cost.commands += 1;
+            row.cost.bytes = row.cost.bytes.saturating_add(command.bytes);
         }
-        let mut rows = Vec::from_iter(rows.into_values());
+        let times = clock.placed(id);
+        let time = if is_timed { counted.span.share(times.start, times.end) } else { 0 };
+        row.running = row.running.saturating_add(time);
+        if is_timed && command.kind.is_work() {
+            row.cost.device = row.cost.device.saturating_add(time);
+            row.cost.estimated |= clock.quality(id) != Quality::Measured;
+        }
+    }
+
+    pub fn add_wait(&mut self, counted: Counted, call: CallId, blocked: Span) {
+        let model = counted.explain.model;
+        let function = model.calls[call].function;
+        let own = matches!(function.action(), Action::Enqueue(_)).then(|| model.command_of(call));
+        let own = own.flatten().map(|it| Doing::Commands(model.commands[it].name));
+        let cost = &mut self.row(counted, call, own.unwrap_or(Doing::Waits(function))).cost;
+        cost.waits += 1;
+        cost.blocked = cost.blocked.saturating_add(blocked.length());
+    }
+
+    fn row(&mut self, counted: Counted, call: CallId, doing: Doing) -> &mut Sums {
+        let model = counted.explain.model;
+        let (site, start) = (model.line_of(call), model.calls[call].start);
+        let row = self.rows.entry((site, doing)).or_insert_with(|| {
+            let cost = LineCost {
+                site,
+                doing,
+                commands: 0,
+                estimated: false,
+                device: 0,
+                bytes: 0,
+                waits: 0,
+                blocked: 0,
+                steady: false,
+            };
+            Sums { cost, running: 0, seen: Vec::new(), next_cut: Ns::MIN }
+        });
+        if start >= row.next_cut {
+            row.seen.push(start);
+            row.next_cut = self.cuts.iter().copied().find(|&cut| cut > start).unwrap_or(Ns::MAX);
+        }
+        row
+    }
+
+    /// For each line and name: how many commands there are, and their time.
+    pub fn commands(&self) -> impl Iterator<Item = (NameId, SiteId, usize, Ns)> {
+        self.rows.values().filter_map(|Sums { cost, running, .. }| match cost.doing {
+            Doing::Commands(name) if cost.commands > 0 => {
+                Some((name, cost.site, cost.commands, *running))
+            }
+            _ => None,
+        })
+    }
+
+    /// The longest first.
+    pub fn finish(&self, steady: Span) -> Vec<LineCost> {
+        let mut rows = Vec::from_iter(self.rows.values().map(|row| LineCost {
+            steady: row.seen.iter().any(|&time| steady.contains(time)),
+            ..row.cost.clone()
+        }));
         rows.sort_by_key(|it| {
             (std::cmp::Reverse((it.device.max(it.blocked), it.commands)), it.site, it.doing)
         });
         rows
-    }
-
-    fn line_cost<'a>(
-        &self,
-        rows: &'a mut FxHashMap<(SiteId, Doing), LineCost>,
-        call: CallId,
-        doing: Doing,
-    ) -> &'a mut LineCost {
-        let site = self.model.line_of(call);
-        let row = rows.entry((site, doing)).or_insert(LineCost {
-            site,
-            doing,
-            commands: 0,
-            estimated: false,
-            device: 0,
-            bytes: 0,
-            waits: 0,
-            blocked: 0,
-            steady: false,
-        });
-        row.steady = row.steady || self.steady_span().contains(self.model.calls[call].start);
-        row
     }
 }

@@ -1,5 +1,6 @@
 //! The device memory that the program asked for. What a driver really takes is not in the trace.
 
+use super::counted::Counted;
 use super::{Explain, Span};
 use crate::graph::State;
 use crate::model::{CallId, ContextId, DeviceId, Function, Memory, MemoryId, Model, Ns, SiteId};
@@ -47,14 +48,26 @@ pub struct MemoryUse {
     pub levels: Vec<(Ns, u64)>,
 }
 
-impl Explain<'_> {
-    /// The peak on each set of devices within a span. That of the whole span also covers the time
-    /// before the first enqueue and after the last wait.
-    pub(crate) fn memory_peaks(&self, span: Span) -> Vec<MemoryPeak> {
-        let span = if span == self.span { Span { start: 0, end: NEVER } } else { span };
-        self.memory_uses().iter().filter_map(|it| it.peak(self.model, span)).collect()
+/// Raises the peak on each set of devices to that in one more model. That of the whole run also
+/// covers the time before the first enqueue and after the last wait.
+pub(super) fn add_peaks(peaks: &mut Vec<MemoryPeak>, counted: Counted) {
+    let (model, (from, to)) = (counted.explain.model, counted.explain.model.part.batch);
+    let span = if counted.is_whole { Span { start: 0, end: NEVER } } else { counted.span };
+    let uses = counted.explain.memory_uses();
+    for mut new in uses.iter().filter_map(|it| it.peak(model, span.clip(from, to))) {
+        // A batch's calls go with it.
+        new.holders
+            .iter_mut()
+            .for_each(|it| it.largest = it.largest.filter(|_| counted.timed.is_none()));
+        match peaks.binary_search_by(|it| it.devices.cmp(&new.devices)) {
+            Ok(at) if new.bytes > peaks[at].bytes => peaks[at] = new,
+            Ok(_) => {}
+            Err(at) => peaks.insert(at, new),
+        }
     }
+}
 
+impl Explain<'_> {
     pub(crate) fn memory_uses(&self) -> Vec<MemoryUse> {
         let (model, ends) = (self.model, self.memory_ends());
         let mut pools = BTreeMap::<_, Vec<_>>::new();

@@ -12,14 +12,17 @@
 //! ```
 
 mod alike;
+mod batches;
 mod breakdown;
 mod comparable;
 mod costs;
+mod counted;
 mod dependency;
 mod diff;
 mod host;
 mod idle;
 mod latency;
+mod lengths;
 mod lines;
 mod loops;
 mod memory;
@@ -35,15 +38,17 @@ mod resumes;
 mod span;
 mod statistics;
 mod steady;
+mod totals;
 mod verdict;
 mod whatif;
 
-pub(crate) use breakdown::{Breakdown, CallCost, KernelCost};
+pub(crate) use batches::{Batched, Summary};
+pub(crate) use breakdown::{Breakdown, By, CallCost, KernelCost};
 pub(crate) use comparable::{CutShort, DeviceModel, Obstacle, OpenWait, Run};
 pub(crate) use costs::{Cause, Cost, CpuUse, PathCosts};
 pub use dependency::{Dependency, Step};
 pub(crate) use diff::{Diff, Entry, Pair, Profile, Subject};
-pub(crate) use host::{ThreadTime, WaitLine};
+pub(crate) use host::{ThreadTime, WaitLine, WaitTotal};
 pub(crate) use idle::{IdleCause, IdleGap, QueueTime};
 pub(crate) use lines::{Doing, LineCost};
 pub(crate) use loops::Loop;
@@ -61,9 +66,10 @@ pub use verdict::{Bottleneck, Verdict};
 pub(crate) use whatif::{Changes, Order, Prediction, Replayer, Unrecorded};
 
 use crate::Analysis;
-use crate::clock::{Clock, Quality};
+use crate::clock::{Clock, Clocks};
 use crate::graph::{Graph, Node, NodeId};
-use crate::model::{CommandId, DeviceId, Model, Ns, ThreadId};
+use crate::model::{CommandId, DeviceId, Model, Ns, ThreadId, Timing};
+use std::sync::OnceLock;
 
 /// A stretch of host code that is shorter than this may be all a binding's work for one command.
 pub(crate) const OVERHEAD: Ns = 100_000;
@@ -88,41 +94,58 @@ pub struct Explain<'a> {
     model: &'a Model,
     graph: &'a Graph,
     clock: &'a Clock,
+    /// The part of `reach` that the model answers for.
     span: Span,
-    /// The node at which the span ends.
+    /// All that its rows cover. Loops and the critical path are looked for there.
+    reach: Span,
+    /// The node at which that ends.
     last: Option<NodeId>,
     basis: Basis,
     delays: latency::Delays,
     processes: processes::Processes,
     resumes: resumes::Resumes,
     readings: own::Readings,
-    steady: std::sync::OnceLock<steady::Steady>,
+    /// For a batch, the loops of those before it.
+    earlier: Option<loops::Earlier>,
+    /// The critical path, from its end.
+    path: OnceLock<Vec<Segment>>,
+    steady: OnceLock<steady::Steady>,
 }
 
 impl<'a> Explain<'a> {
     /// Prepares in time linear in the trace.
     pub fn new(analysis: &'a Analysis) -> Self {
         let Analysis { model, graph, clock } = analysis;
-        let (span, last) = span::of(analysis);
-        let (basis, delays) = (basis(analysis), latency::Delays::new(analysis));
-        let (processes, readings) =
-            (processes::Processes::new(analysis), own::Readings::new(analysis));
-        let (resumes, steady) =
-            (resumes::Resumes::new(analysis, &delays), std::sync::OnceLock::new());
+        let ((reach, last), (from, to)) = (span::of(analysis), model.part.span());
+        let delays = latency::Delays::new(analysis);
         Self {
             analysis,
             model,
             graph,
             clock,
-            span,
+            span: reach.clip(from, to),
+            reach,
             last,
-            basis,
+            basis: Basis::of(model, clock.found()),
+            processes: processes::Processes::new(analysis),
+            resumes: resumes::Resumes::new(analysis, &delays),
             delays,
-            processes,
-            resumes,
-            readings,
-            steady,
+            readings: own::Readings::new(analysis),
+            earlier: None,
+            path: OnceLock::new(),
+            steady: OnceLock::new(),
         }
+    }
+
+    /// Whether a span is that of the whole run, and not of a window or a batch.
+    fn is_whole(&self, span: Span) -> bool {
+        self.run() == Some(span) && self.earlier.is_none()
+    }
+
+    /// The span of the whole run, if the model has all of that.
+    pub(crate) fn run(&self) -> Option<Span> {
+        let part = &self.model.part;
+        (part.first_dense == 0 && part.is_last).then_some(self.reach)
     }
 
     /// The trace.
@@ -160,20 +183,17 @@ impl<'a> Explain<'a> {
     }
 }
 
-fn basis(Analysis { model, clock, .. }: &Analysis) -> Basis {
-    let measured = model.devices.indices().any(|id| clock.device(id).has_lengths());
-    let (mut inferred, mut guessed_work) = (false, false);
-    for (id, command) in model.commands.iter_enumerated() {
-        if clock.quality(id) == Quality::Inferred {
-            inferred = true;
-            guessed_work |= command.kind.is_work();
+impl Basis {
+    fn of(model: &Model, Clocks { devices, .. }: &Clocks) -> Self {
+        let measured = devices.iter().any(|it| it.has_lengths());
+        let inferred = devices.iter().any(|it| it.inferred > 0);
+        let guessed_work = devices.iter().any(|it| it.inferred_work > 0);
+        let timed = |timing| model.processes.iter().any(|process| process.timing == timing);
+        let off = timed(Timing::Off);
+        match measured {
+            false if inferred || off => Self::NeedsTimes,
+            _ if guessed_work || off || timed(Timing::Sampled) => Self::Estimated,
+            _ => Self::Measured,
         }
-    }
-    let timed = |timing| model.processes.iter().any(|process| process.timing == timing);
-    let off = timed(crate::model::Timing::Off);
-    match measured {
-        false if inferred || off => Basis::NeedsTimes,
-        _ if guessed_work || off || timed(crate::model::Timing::Sampled) => Basis::Estimated,
-        _ => Basis::Measured,
     }
 }

@@ -140,9 +140,7 @@ impl Change {
         let value = |(run, compared): &(&Profile, Compared)| match measure {
             Measure::Span => Some((run.span, run.counts.commands)),
             Measure::Steady => Some(compared.steady),
-            Measure::Iteration => {
-                compared.iterations.as_ref().map(|it| (typical(&it.times), it.commands))
-            }
+            Measure::Iteration => compared.iterations.as_ref().map(|it| (it.median, it.commands)),
         };
         let values = runs.iter().map(value).collect::<Option<Vec<_>>>()?;
         let times = |values: &[(Ns, usize)]| {

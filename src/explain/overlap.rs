@@ -3,7 +3,6 @@
 use super::span::SpanSet;
 use super::{Explain, Part, Span};
 use crate::model::{CommandId, Kind, Ns};
-use std::iter::repeat;
 
 /// Time in which a device moved memory, summed over devices. `transfer` is `overlapped`,
 /// `missed` and `forbidden` together, and what is left when there were no more kernels to overlap.
@@ -21,7 +20,39 @@ pub struct Overlap {
     pub(crate) forbidden: Ns,
 }
 
+/// The overlap on each device, in a form to which that of later spans can be added. `missed` has no
+/// limit yet and `forbidden` is 0, since how much could have overlapped depends on the sums.
+#[derive(Debug, Clone, Default)]
+pub(super) struct OverlapSums(Vec<Overlap>);
+
+impl OverlapSums {
+    pub fn merge(&mut self, other: &Self) {
+        self.0.resize(self.0.len().max(other.0.len()), Overlap::default());
+        self.0.iter_mut().zip(&other.0).for_each(|(sum, other)| sum.merge(other));
+    }
+
+    /// Adds up the devices, and several such sums.
+    pub fn total(all: impl IntoIterator<Item = Self>) -> Overlap {
+        let mut sum = Overlap::default();
+        for device in all.into_iter().flat_map(|it| it.0) {
+            let room = device.compute.min(device.transfer) - device.overlapped;
+            let missed = device.missed.min(room);
+            sum.merge(&Overlap { missed, forbidden: room - missed, ..device });
+        }
+        sum
+    }
+}
+
 impl Overlap {
+    fn merge(&mut self, other: &Self) {
+        let add = |sum: &mut Ns, time: Ns| *sum = sum.saturating_add(time);
+        add(&mut self.compute, other.compute);
+        add(&mut self.transfer, other.transfer);
+        add(&mut self.overlapped, other.overlapped);
+        add(&mut self.missed, other.missed);
+        add(&mut self.forbidden, other.forbidden);
+    }
+
     /// The part of the transfer time that overlapped compute, from 0 to 1.
     pub fn share(&self) -> Option<f64> {
         (self.transfer > 0).then(|| self.overlapped as f64 / self.transfer as f64)
@@ -35,8 +66,13 @@ impl Explain<'_> {
     }
 
     pub(super) fn overlap_in(&self, parts: &[Span]) -> Overlap {
-        let mut sum = Overlap::default();
-        for (work, &span) in self.delays.work.iter().flat_map(|it| repeat(it).zip(parts)) {
+        OverlapSums::total(parts.iter().map(|&span| self.overlap_sums(span)))
+    }
+
+    pub(super) fn overlap_sums(&self, span: Span) -> OverlapSums {
+        let of_device = |work: &Vec<CommandId>| {
+            // What ended earlier neither ran nor was ready in the span.
+            let work = &work[work.partition_point(|&id| self.clock.placed(id).end < span.start)..];
             let of_sort = |test: fn(Kind) -> bool| {
                 work.iter().copied().filter(move |&id| test(self.model.commands[id].kind))
             };
@@ -44,23 +80,18 @@ impl Explain<'_> {
                 (of_sort(|kind| !kind.is_transfer()), of_sort(Kind::is_transfer));
             let (computing, moving) =
                 (self.running(kernels.clone(), span), self.running(transfers.clone(), span));
-            let both = computing.and(&moving);
-            let room = computing.length().min(moving.length()) - both.length();
-            let mut missed = 0;
-            for (ready, other) in
-                [(kernels, &moving), (transfers, &computing)].into_iter().filter(|_| room > 0)
-            {
-                let chance = self.ready(ready, span).and(other);
-                missed += chance.length() - chance.and(&both).length();
+            let (both, mut missed) = (computing.and(&moving), 0);
+            for (ready, other) in [(kernels, &moving), (transfers, &computing)] {
+                // Only what the other sort did alone could have overlapped too.
+                if other.length() > both.length() {
+                    let chance = self.ready(ready, span).and(other);
+                    missed += chance.length() - chance.and(&both).length();
+                }
             }
-            let add = |sum: &mut Ns, time: Ns| *sum = sum.saturating_add(time);
-            add(&mut sum.compute, computing.length());
-            add(&mut sum.transfer, moving.length());
-            add(&mut sum.overlapped, both.length());
-            add(&mut sum.missed, missed.min(room));
-            add(&mut sum.forbidden, room - missed.min(room));
-        }
-        sum
+            let [compute, transfer, overlapped] = [computing, moving, both].map(|it| it.length());
+            Overlap { compute, transfer, overlapped, missed, forbidden: 0 }
+        };
+        OverlapSums(self.delays.work.iter().map(of_device).collect())
     }
 
     /// For how long kernels ran in a span, on the device that ran them longest.
@@ -89,7 +120,8 @@ impl Explain<'_> {
                 delays.filter(|it| !matches!(it.part, Part::FirstLaunch(_) | Part::Unflushed(_)));
             delays.map(|it| span.clip(it.start, it.end))
         };
-        SpanSet::of(commands.flat_map(waiting).collect())
+        let enqueued = commands.filter(|&id| self.clock.placed(id).queued < span.end);
+        SpanSet::of(enqueued.flat_map(waiting).collect())
     }
 
     /// When a command was enqueued and all that it waits for was done.

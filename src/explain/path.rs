@@ -1,6 +1,6 @@
 //! The critical path: last-arriving dependencies, from the end of the span back to its start.
 
-use super::{Dependency, Explain};
+use super::{Dependency, Explain, Span};
 use crate::clock::Quality;
 use crate::graph::{EdgeKind, Node};
 use crate::model::{CallId, CallbackId, CommandId, Ns, ThreadId, WaitId};
@@ -143,6 +143,12 @@ impl Part {
     }
 }
 
+/// The segments that reach into a span or touch it, of a path that is given from its end.
+pub(super) fn touching(path: &[Segment], span: Span) -> &[Segment] {
+    let earlier = &path[path.partition_point(|it| it.start > span.end)..];
+    &earlier[..earlier.partition_point(|it| it.end >= span.start)]
+}
+
 /// Hands out segments backwards in time, so that they tile the span whatever the times are.
 struct Walk<'a, F> {
     explain: &'a Explain<'a>,
@@ -154,27 +160,46 @@ impl Explain<'_> {
     /// The critical path in time order. Its segments cover the span without gap or overlap.
     pub fn critical_path(&self) -> Vec<Segment> {
         let mut segments: Vec<Segment> = Vec::new();
-        self.walk_path(|segment| match segments.last_mut() {
-            Some(later) if later.part == segment.part => later.start = segment.start,
-            _ => segments.push(segment),
-        });
+        let is_whole = self.is_whole(self.span);
+        for segment in touching(self.path(), self.span) {
+            let Span { start, end } = self.span.clip(segment.start, segment.end);
+            match segments.last_mut() {
+                Some(later) if later.part == segment.part => later.start = start,
+                _ if start == end && segment.start < segment.end && !is_whole => {}
+                _ => segments.push(Segment { start, end, ..*segment }),
+            }
+        }
         segments.reverse();
         segments
     }
 
-    /// Visits the critical path from its end, without holding it.
+    /// The critical path through all that the model covers, from its end.
+    pub(super) fn path(&self) -> &[Segment] {
+        self.path.get_or_init(|| {
+            let last = self.last.map(|id| self.graph.node(id));
+            last.map_or(Vec::new(), |last| self.path_to(last, self.reach.end, Ns::MIN))
+        })
+    }
+
+    /// Visits it.
     pub(super) fn walk_path(&self, visit: impl FnMut(Segment)) {
-        let mut walk = Walk { explain: self, cursor: self.span.end, visit };
-        let mut next = self.last.map(|id| self.graph.node(id));
-        while let Some(node) = next {
+        self.path().iter().copied().for_each(visit)
+    }
+
+    /// The path that leads to a node at some time, from there back to another at least.
+    pub(super) fn path_to(&self, node: Node, end: Ns, since: Ns) -> Vec<Segment> {
+        let (mut segments, mut next) = (Vec::new(), Some(node));
+        let mut walk = Walk { explain: self, cursor: end, visit: |it| segments.push(it) };
+        while let Some(node) = next.filter(|_| walk.cursor >= since) {
             next = walk.step(node);
         }
+        segments
     }
 
     /// Visits the host's time from a dependency of a host node to that node, from its end.
     pub(super) fn walk_host(&self, from: Dependency, to: Node, visit: impl FnMut(Segment)) {
         if let Some((arrived, time)) = from.at.zip(to.host_time(self.model)) {
-            let cursor = time.clamp(self.span.start, self.span.end);
+            let cursor = time.clamp(self.reach.start, self.reach.end);
             Walk { explain: self, cursor, visit }.lead_up(to, Some(from), arrived);
         }
     }
@@ -206,7 +231,7 @@ impl Explain<'_> {
 
 impl<F: FnMut(Segment)> Walk<'_, F> {
     fn back_to(&mut self, time: Ns, part: Part) {
-        let start = time.clamp(self.explain.span.start, self.cursor);
+        let start = time.clamp(self.explain.reach.start, self.cursor);
         if start < self.cursor || matches!(part, Part::Command(_)) {
             (self.visit)(Segment { start, end: self.cursor, part });
         }
@@ -215,9 +240,9 @@ impl<F: FnMut(Segment)> Walk<'_, F> {
 
     /// Covers the time from a node back to its last dependency, and returns that.
     fn step(&mut self, node: Node) -> Option<Node> {
-        let Explain { model, clock, span, .. } = *self.explain;
+        let Explain { model, clock, reach, .. } = *self.explain;
         let last = self.explain.last_dependency(node);
-        let arrived = last.map_or(span.start, |last| last.at.unwrap_or(self.cursor));
+        let arrived = last.map_or(reach.start, |last| last.at.unwrap_or(self.cursor));
         let awaited =
             last.is_some_and(|last| !matches!(last.kind, EdgeKind::Thread | EdgeKind::Observed));
         match node {

@@ -1,13 +1,13 @@
 //! What a report says of start-up, the loop and tear-down.
 
 use super::loops::{FEWEST_ITERATIONS, Iteration};
-use super::statistics::median;
+use super::steady::Shape;
 use super::whatif::Unrecorded;
 use super::{Cause, Cost, Explain, Loop, PathCosts, Span};
 use crate::model::{Model, Ns};
 
 /// How many slow iterations are explained.
-const MOST_SLOW: usize = 5;
+pub(super) const MOST_SLOW: usize = 5;
 /// How many iterations the parts of the typical one are averaged over.
 const MOST_TYPICAL: usize = 25;
 
@@ -60,8 +60,6 @@ pub struct LoopSummary {
     pub within: Loop,
     /// The same without any that are set apart as start-up. All below is about these.
     pub warm: Loop,
-    /// How many commands an iteration usually has.
-    pub commands: usize,
     /// An iteration of the median length.
     pub typical: Sample,
     /// How many iterations are slow.
@@ -84,74 +82,117 @@ pub struct Sample {
     pub costs: Vec<Cost>,
 }
 
-impl Explain<'_> {
-    /// `steady` is the part of a report's span that it judges.
-    pub(super) fn steady_work_of(&self, span: Span, steady: Span) -> SteadyWork {
-        let [within, warm] = [span, steady].map(|span| part_of(self.main_loop()?, span));
-        let typical = warm.as_ref().map_or(Vec::new(), |(_, it)| typical_iterations(it));
-        let slow = warm.as_ref().map_or(Vec::new(), |(_, it)| self.slow_iterations(it, &typical));
-        // Each sample's iterations, the one that it is named by first.
-        let chosen = warm.iter().flat_map(|(skipped, it)| {
-            let slowest = slow.iter().take(MOST_SLOW).map(|it| vec![it.0]);
-            let sets = [typical.clone()].into_iter().chain(slowest);
-            sets.filter(|set| !set.is_empty()).map(move |set| {
-                (skipped + set[0], Vec::from_iter(set.into_iter().map(|at| it.iterations[at])))
-            })
-        });
-        let chosen = Vec::from_iter(chosen);
-        let spans = chosen.iter().map(|(_, iterations)| {
-            let mut spans = Vec::from_iter(iterations.iter().map(|it| it.span));
-            spans.sort_by_key(|span| span.start);
-            spans
-        });
+/// The time of a part of a run, however that was read.
+pub(super) trait Timed {
+    /// Its length without compilation.
+    fn work(&self, span: Span) -> Ns;
+    /// What recording added to it.
+    fn added(&self, span: Span) -> Ns;
+    /// The critical path within some spans, which are in order.
+    fn path(&self, spans: &[Span]) -> PathCosts;
+}
+
+impl Timed for Explain<'_> {
+    fn work(&self, span: Span) -> Ns {
+        self.work_in(span)
+    }
+
+    fn added(&self, span: Span) -> Ns {
+        Unrecorded::new(self, span).added
+    }
+
+    fn path(&self, spans: &[Span]) -> PathCosts {
+        self.path_costs_in(spans.to_vec())
+    }
+}
+
+impl SteadyWork {
+    /// `parts` are what is judged of a report's span. Recording `added` so much to them, and
+    /// `unrecorded` gives their path without that.
+    pub(super) fn new(
+        run: &impl Timed,
+        shape: &Shape,
+        (span, parts): (Span, &[Span]),
+        (added, unrecorded): (Ns, impl FnOnce(PathCosts) -> PathCosts),
+        main_loop: Option<LoopSummary>,
+    ) -> Self {
+        let steady = Span { start: parts[0].start, end: parts[parts.len() - 1].end };
         let sides = [Span { end: steady.start, ..span }, Span { start: steady.end, ..span }];
-        let parts = self.judged(steady);
         let gaps = parts.windows(2).map(|pair| Span { start: pair[0].end, end: pair[1].start });
         let apart = [vec![sides[0]], gaps.collect(), vec![sides[1]]];
-        let sets = [parts].into_iter().chain(apart.clone());
-        let mut paths = self.path_costs_of(sets.chain(spans)).into_iter();
-
-        let (path, unrecorded) = (paths.next().unwrap_or_default(), Unrecorded::new(self, steady));
-        let (added, path) = match Unrecorded::matters(unrecorded.added, path.work()) {
-            true => (unrecorded.added, unrecorded.path(path)),
+        let path = run.path(parts);
+        let (taken_out, path) = match Unrecorded::matters(added, path.work()) {
+            true => (added, unrecorded(path)),
             false => (0, path),
         };
-        let added_apart = apart.iter().flatten().map(|&it| Unrecorded::new(self, it).added);
-        let added_in_all = unrecorded.added + added_apart.sum::<Ns>();
+        let added_in_all = added + apart.iter().flatten().map(|&it| run.added(it)).sum::<Ns>();
         let [start_up, between, tear_down] = apart.map(|spans| Phase {
-            span: spans.iter().copied().max_by_key(|&it| self.work_in(it)).unwrap_or_default(),
-            work: spans.iter().map(|&it| self.work_in(it)).sum(),
-            chief: paths.next().and_then(|path| path.steady().next().cloned()),
+            span: spans.iter().copied().max_by_key(|&it| run.work(it)).unwrap_or_default(),
+            work: spans.iter().map(|&it| run.work(it)).sum(),
+            chief: run.path(&spans).steady().next().cloned(),
         });
-        let samples = chosen.into_iter().zip(paths).map(|((index, all), path)| {
-            let share = all[0].work as f64 / all.iter().map(|it| it.work).sum::<Ns>().max(1) as f64;
-            let of_one = |cost: &Cost| Cost {
-                time: (cost.time as f64 * share).round() as Ns,
-                count: cost.count.div_ceil(all.len()),
-                ..cost.clone()
-            };
-            Sample { index, iteration: all[0], costs: path.steady().map(of_one).collect() }
-        });
-        let main_loop = within
-            .zip(warm)
-            .and_then(|(within, warm)| summary(self.model, within.1, warm.1, &slow, samples));
-        let (loops, beside) = self.loops_in(steady);
-        let work = path.work();
-        SteadyWork {
+        let (loops, beside) = shape.loops_in(steady);
+        Self {
             span: steady,
-            work,
-            added,
+            work: path.work(),
+            added: taken_out,
             added_in_all,
-            added_left_in: unrecorded.added - added,
+            added_left_in: added - taken_out,
             path,
             start_up,
             between,
             tear_down,
             loops,
-            only_loops: !self.steady().kept.contains(&true),
+            only_loops: !shape.kept.contains(&true),
             beside,
             main_loop,
         }
+    }
+}
+
+impl Explain<'_> {
+    /// `steady` is the part of a report's span that it judges.
+    pub(super) fn steady_work_of(&self, span: Span, steady: Span) -> SteadyWork {
+        let (unrecorded, main_loop) =
+            (Unrecorded::new(self, steady), self.loop_summary(span, steady));
+        let added = (unrecorded.added, |path| unrecorded.path(path));
+        SteadyWork::new(self, &self.steady().shape, (span, &self.judged(steady)), added, main_loop)
+    }
+
+    fn loop_summary(&self, span: Span, steady: Span) -> Option<LoopSummary> {
+        // A window may lie in another loop than the main one.
+        let mut loops = self.steady().shape.loops.iter();
+        let (all, (skipped, warm)) = loops.find_map(|it| Some((it, part_of(it, steady)?)))?;
+        let (before, within) = part_of(all, span)?;
+        // A model that lacks the beginning of the loop can only count from its window.
+        let skipped = skipped - if self.model.part.first_dense > 0 { before } else { 0 };
+        let typical = typical_iterations(&warm.iterations, warm.spread.median);
+        let slow = self.slow_iterations(&warm, &typical);
+        let sample = |indices: &[usize]| self.sample(&warm.iterations, indices, skipped);
+        let slowest = slow.iter().take(MOST_SLOW).filter_map(|it| sample(&[it.0])).collect();
+        let (typical, slow) = (sample(&typical)?, (slow.len(), slow.iter().map(|it| it.1).sum()));
+        Some(LoopSummary::new(self.model, [within, warm], typical, slow, slowest))
+    }
+
+    /// The first of some iterations, with the mean path of them all. So many are `skipped` before `all`.
+    pub(super) fn sample(
+        &self,
+        all: &[Iteration],
+        indices: &[usize],
+        skipped: usize,
+    ) -> Option<Sample> {
+        let (iteration, index) = (all[*indices.first()?], skipped + indices[0]);
+        let mut spans = Vec::from_iter(indices.iter().map(|&at| all[at].span));
+        spans.sort_by_key(|span| span.start);
+        let work = indices.iter().map(|&at| all[at].work).sum::<Ns>();
+        let share = iteration.work as f64 / work.max(1) as f64;
+        let of_one = |cost: &Cost| Cost {
+            time: (cost.time as f64 * share).round() as Ns,
+            count: cost.count.div_ceil(indices.len()),
+            ..cost.clone()
+        };
+        let costs = self.path_costs_in(spans).steady().map(of_one).collect();
+        Some(Sample { index, iteration, costs })
     }
 
     /// The index of each slow iteration and its excess, the greatest first. What recording added
@@ -169,21 +210,22 @@ impl Explain<'_> {
 }
 
 /// The iterations that lie wholly in a span, and how many came before them.
-fn part_of(all: &Loop, span: Span) -> Option<(usize, Loop)> {
+pub(super) fn part_of(all: &Loop, span: Span) -> Option<(usize, Loop)> {
     let skipped = all.iterations.partition_point(|it| it.span.start < span.start);
     let inside = all.iterations[skipped..].iter().take_while(|it| it.span.end <= span.end);
-    let inside =
-        Some(Vec::from_iter(inside.copied())).filter(|it| it.len() >= FEWEST_ITERATIONS)?;
-    Some((skipped, all.with(inside)?))
+    let part = match Vec::from_iter(inside.copied()) {
+        iterations if iterations.len() == all.iterations.len() => all.clone(),
+        iterations => all.with(iterations)?,
+    };
+    (part.count() >= FEWEST_ITERATIONS).then_some((skipped, part))
 }
 
 /// Those whose length is nearest to the median, the nearest first. One alone may owe that length to
 /// chance. Not the first or the last, which may lack a part.
-fn typical_iterations(all: &Loop) -> Vec<usize> {
-    let (count, median) = (all.iterations.len(), all.spread.median);
-    let rank = |&index: &usize| {
-        ((all.iterations[index].work - median).abs(), (index + count - count / 2) % count)
-    };
+pub(super) fn typical_iterations(all: &[Iteration], median: Ns) -> Vec<usize> {
+    let count = all.len();
+    let rank =
+        |&index: &usize| ((all[index].work - median).abs(), (index + count - count / 2) % count);
     let (mut inner, most) =
         (Vec::from_iter(1..count.max(1) - 1), (count / 4).clamp(1, MOST_TYPICAL));
     if inner.len() > most {
@@ -194,30 +236,24 @@ fn typical_iterations(all: &Loop) -> Vec<usize> {
     inner
 }
 
-fn summary(
-    model: &Model,
-    within: Loop,
-    warm: Loop,
-    slow: &[(usize, Ns)],
-    mut samples: impl Iterator<Item = Sample>,
-) -> Option<LoopSummary> {
-    let typical = samples.next()?;
-    let beyond_typical = |mut slow: Sample| {
-        for cost in &mut slow.costs {
-            let usual = typical.costs.iter().find(|it| it.subject(model) == cost.subject(model));
-            cost.time -= usual.map_or(0, |it| it.time);
+impl LoopSummary {
+    /// `slow` is the number of slow iterations and their excess, and `slowest` have their whole paths.
+    pub(super) fn new(
+        model: &Model,
+        [within, warm]: [Loop; 2],
+        typical: Sample,
+        (slow, excess): (usize, Ns),
+        mut slowest: Vec<Sample>,
+    ) -> Self {
+        for Sample { costs, .. } in &mut slowest {
+            for cost in costs.iter_mut() {
+                let usual =
+                    typical.costs.iter().find(|it| it.subject(model) == cost.subject(model));
+                cost.time -= usual.map_or(0, |it| it.time);
+            }
+            costs.retain(|cost| cost.time > 0 && cost.cause != Cause::Recording);
+            costs.sort_by_key(|cost| -cost.time);
         }
-        slow.costs.retain(|cost| cost.time > 0 && cost.cause != Cause::Recording);
-        slow.costs.sort_by_key(|cost| -cost.time);
-        slow
-    };
-    Some(LoopSummary {
-        commands: median(warm.iterations.iter().map(|it| it.commands))?,
-        slow: slow.len(),
-        excess: slow.iter().map(|it| it.1).sum(),
-        slowest: samples.map(beyond_typical).collect(),
-        typical,
-        within,
-        warm,
-    })
+        Self { within, warm, typical, slow, excess, slowest }
+    }
 }

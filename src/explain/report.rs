@@ -1,16 +1,17 @@
 //! Everything that a report says of one trace.
 
+use super::totals::Totals;
 use super::{
-    Basis, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span, Statistics, SteadyWork,
-    ThreadTime, Verdict, WaitLine,
+    Basis, Batched, By, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span, Statistics,
+    SteadyWork, ThreadTime, Verdict, WaitTotal,
 };
-use crate::advise::{self, Advice};
+use crate::Analysis;
+use crate::advise::{self, Advice, Advised, Examined, Ranked};
 use crate::analysis::both;
 use crate::check::{Finding, final_hang};
-use crate::graph::queue_links;
-use crate::model::{Command, CommandId, Ns, QueueId, ThreadId};
+use crate::clock::Clocks;
+use crate::model::{Ns, QueueId, ThreadId};
 use index_vec::IndexVec;
-use std::collections::BTreeMap;
 
 /// How much a trace holds. For a part of the span, the calls are those that began in it, and the
 /// commands and edges those that were enqueued or ran in it.
@@ -58,11 +59,13 @@ pub struct Report {
     pub verdict: Verdict,
     /// The changes most worth making, at most three, the best first. None after a hang, which
     /// must be mended before the run is worth tuning.
-    pub(crate) advice: Vec<Advice>,
+    pub(crate) advice: Vec<Ranked>,
     /// The critical path.
     pub(crate) path: PathCosts,
     /// Time in program builds that began before the span, summed over threads.
     pub(crate) earlier_builds: Ns,
+    /// Whether each queue has any command.
+    pub(crate) used_queues: IndexVec<QueueId, bool>,
     /// How each queue spent the span.
     pub(crate) queues: IndexVec<QueueId, QueueTime>,
     /// How each spent the steady part.
@@ -76,7 +79,7 @@ pub struct Report {
     /// Kernels and transfers by time.
     pub(crate) statistics: Vec<Statistics>,
     /// Where the host blocked.
-    pub(crate) waits: Vec<WaitLine>,
+    pub(crate) waits: Vec<WaitTotal>,
     /// What each of the user's lines cost.
     pub(crate) lines: Vec<super::LineCost>,
     /// The most device memory that was held.
@@ -87,113 +90,110 @@ pub struct Report {
     pub(crate) threads: IndexVec<ThreadId, ThreadTime>,
     /// The program's annotated ranges.
     pub(crate) ranges: Vec<RangeStatistics>,
+    /// How far the devices' times can be trusted.
+    pub(crate) clocks: Clocks,
+    /// What follows from it if the trace was read in batches.
+    pub(crate) batches: Option<Batched>,
+}
+
+/// How the time of a span, or of its steady part, was spent on the devices.
+pub(super) struct DeviceTime {
+    pub queues: IndexVec<QueueId, QueueTime>,
+    pub overlap: Overlap,
+}
+
+/// All that a report says besides its [`Totals`].
+pub(super) struct Explained {
+    pub span: Span,
+    pub path: PathCosts,
+    /// In the span, and in its steady part.
+    pub devices: [DeviceTime; 2],
+    pub steady: SteadyWork,
+    pub advice: Advised,
+    pub clocks: Clocks,
+    pub batches: Option<Batched>,
+}
+
+impl Report {
+    /// `analysis` is the last that was added to the totals.
+    pub(super) fn new(analysis: &Analysis, totals: Totals, explained: Explained) -> Self {
+        let Analysis { model, graph, .. } = analysis;
+        let Explained { span, path, devices: [all, judged], steady, advice, clocks, batches } =
+            explained;
+        let hang = model.part.is_last.then(|| final_hang(model, graph)).flatten();
+        let basis = Basis::of(model, &clocks);
+        Self {
+            span,
+            basis,
+            counts: totals.counts(model),
+            verdict: Verdict::new(model, basis, &steady.path, advice.deciding),
+            advice: if hang.is_some() { Vec::new() } else { advice.ranked },
+            hang,
+            path,
+            earlier_builds: totals.earlier_builds,
+            queue_waits: totals.queue_waits(&all.queues),
+            queues: all.queues,
+            steady_queues: judged.queues,
+            overlap: all.overlap,
+            steady_overlap: judged.overlap,
+            statistics: totals.names.finish(model),
+            waits: totals.host.waits(),
+            lines: totals.lines.finish(steady.span),
+            breakdown: totals.table.as_ref().map(|table| table.finish()),
+            ranges: totals.ranges.finish(),
+            threads: totals.host.threads,
+            memory: totals.memory,
+            used_queues: totals.used_queues,
+            steady,
+            clocks,
+            batches,
+        }
+    }
 }
 
 impl Explain<'_> {
     /// The report of a part of the [span](Self::span), or of all of it.
     pub fn report(&self, span: Span) -> Report {
+        self.report_by(span, None)
+    }
+
+    /// The same with one more table.
+    pub(crate) fn report_by(&self, span: Span, by: Option<By>) -> Report {
         let span = self.span.clip(span.start, span.end);
         // A window was chosen for a reason, be it the start-up.
         let judged = if span == self.span { self.steady_span() } else { span };
         let parts = self.judged(judged);
-        let is_whole = parts == [span];
-        let of_queues = || {
+        let of_all = || {
             let times =
                 self.model.queues.indices().map(|it| self.queue_times(it, [&[span], &parts]));
-            let (queues, steady): (IndexVec<_, _>, _) =
-                times.map(|[all, steady]| (all, steady)).unzip();
+            let (queues, steady) = times.map(|[all, steady]| (all, steady)).unzip();
             let overlap = self.overlap(span);
-            let steady_overlap = if is_whole { overlap } else { self.overlap_in(&parts) };
-            let path = self.path_costs(span);
-            let queue_waits = self.queue_waits(span, &queues);
-            let tables = (self.statistics(span), self.wait_lines(span));
-            (queue_waits, (queues, steady), (overlap, steady_overlap), tables, path)
+            let steady_overlap = if parts == [span] { overlap } else { self.overlap_in(&parts) };
+            let devices = [(queues, overlap), (steady, steady_overlap)]
+                .map(|(queues, overlap)| DeviceTime { queues, overlap });
+            let mut totals = Totals::new(by);
+            totals.add(self.counted(span), vec![judged.start]);
+            (devices, self.path_costs(span), totals)
         };
         let of_steady = || {
             let steady = self.steady_work_of(span, judged);
-            let waits = self.judged_wait_lines(judged);
-            let advice = match steady.added {
-                0 => advise::advise(self, &steady, &waits),
-                added => {
-                    advise::advise(self, &steady, &self.unrecorded_waits(&waits, judged, added))
-                }
-            };
-            (advice, steady)
+            let examined = self.run().is_none().then_some(Examined { analysis: None, span });
+            let ranked = |advice| Ranked { advice, examined: examined.clone() };
+            let advice = self.advice(&steady).into_iter().map(ranked).collect();
+            (advise::rank(self.model, advice, steady.work), steady)
         };
-        let ((queue_waits, queues, overlaps, (statistics, waits), path), (advice, steady)) =
-            both(of_queues, of_steady);
-        let threads = self.thread_times(span);
-        let calls = threads.iter().map(|thread| thread.calls).sum();
-        let hang = final_hang(self.model, self.graph);
-        Report {
-            span,
-            basis: self.basis,
-            counts: self.counts(span, calls, queue_waits.iter().map(|wait| wait.edges).sum()),
-            verdict: Verdict::new(self.model, self.basis, &steady.path, advice.deciding),
-            advice: if hang.is_some() { Vec::new() } else { advice.ranked },
-            hang,
-            path,
-            steady,
-            earlier_builds: self.earlier_builds(span),
-            queues: queues.0,
-            steady_queues: queues.1,
-            queue_waits,
-            overlap: overlaps.0,
-            steady_overlap: overlaps.1,
-            statistics,
-            waits,
-            lines: self.line_costs(span),
-            memory: self.memory_peaks(span),
-            breakdown: None,
-            threads,
-            ranges: self.range_statistics(span),
+        let ((devices, path, totals), (advice, steady)) = both(of_all, of_steady);
+        let clocks = self.clock.found().clone();
+        let explained = Explained { span, path, devices, steady, advice, clocks, batches: None };
+        Report::new(self.analysis, totals, explained)
+    }
+
+    /// All changes to some steady work that are worth naming.
+    pub(super) fn advice(&self, steady: &SteadyWork) -> Vec<Advice> {
+        let waits = self.judged_wait_lines(steady.span);
+        match steady.added {
+            0 => advise::find(self, steady, &waits),
+            added => advise::find(self, steady, &self.unrecorded_waits(&waits, steady.span, added)),
         }
-    }
-
-    /// The commands that were enqueued in a span, or ran in it.
-    pub(super) fn commands_in(&self, span: Span) -> impl Iterator<Item = (CommandId, &Command)> {
-        let (commands, calls) = (&self.model.commands, &self.model.calls);
-        let until = commands.raw.partition_point(|command| calls[command.call].start <= span.end);
-        commands.iter_enumerated().take(until).filter(move |&(id, command)| {
-            let times = self.clock.placed(id);
-            calls[command.call].start >= span.start
-                || span.share(times.start, times.end) > 0
-                || span.contains(times.start)
-        })
-    }
-
-    pub(super) fn counts(&self, span: Span, calls: usize, cross_queue_edges: usize) -> Counts {
-        Counts {
-            processes: self.model.processes.len(),
-            threads: self.model.threads.len(),
-            contexts: self.model.contexts.len(),
-            queues: self.model.queues.len(),
-            calls,
-            commands: self.commands_in(span).count(),
-            cross_queue_edges,
-        }
-    }
-
-    fn queue_waits(&self, span: Span, queues: &IndexVec<QueueId, QueueTime>) -> Vec<QueueWait> {
-        let links = queue_links(self.model, self.commands_in(span).map(|it| it.1)).into_iter();
-        let mut pairs = BTreeMap::from_iter(links.map(|it| ((it.to, it.from), (it.edges, 0))));
-        for (waiter, time) in queues.iter_enumerated() {
-            for &(producer, idle) in time.waited_for.iter().filter(|it| it.1 > 0) {
-                pairs.entry((waiter, producer)).or_default().1 = idle;
-            }
-        }
-        let wait =
-            |((waiter, producer), (edges, idle))| QueueWait { waiter, producer, edges, idle };
-        let mut waits: Vec<_> = pairs.into_iter().map(wait).collect();
-        waits.sort_by_key(|wait| std::cmp::Reverse((wait.idle, wait.edges)));
-        waits
-    }
-
-    fn earlier_builds(&self, span: Span) -> Ns {
-        let calls = self.builds().map(|call| &self.model.calls[call]);
-        let builds = calls.filter(|call| call.start < span.start);
-        builds.fold(0, |sum: Ns, call| {
-            sum.saturating_add(call.end().unwrap_or(span.start).min(span.start) - call.start)
-        })
     }
 }

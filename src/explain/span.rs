@@ -1,8 +1,9 @@
 //! Stretches of time.
 
 use crate::Analysis;
+use crate::clock::is_pending;
 use crate::graph::{Node, NodeId};
-use crate::model::{Ns, Wait};
+use crate::model::{CommandId, Ns, Wait};
 
 /// A stretch of the host's time axis.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -72,17 +73,25 @@ impl SpanSet {
     }
 }
 
-/// The trace's span, and the node at which it ends.
-pub(super) fn of(Analysis { model, graph, clock }: &Analysis) -> (Span, Option<NodeId>) {
-    let Some(first) = model.commands.indices().next() else { return (Span::default(), None) };
-    let start = model.call_of(first).start;
-    let nodes = model.commands.indices().map(Node::Command);
+/// From a model's first enqueue to the last that it knows to be done, and the node at which that ends.
+pub(super) fn of(analysis: &Analysis) -> (Span, Option<NodeId>) {
+    let Analysis { model, graph, clock } = analysis;
+    if model.commands.is_empty() {
+        return (Span::default(), None);
+    }
+    let commands = model.commands.indices().filter(|&id| !model.commands[id].is_past);
+    let first = commands.clone().next().map_or(Ns::MAX, |id| model.call_of(id).start);
+    // With a command before it, the part lies within the run from its beginning.
+    let start = first.min(model.part.span().0.max(model.call_of(CommandId::new(0)).start));
+    let nodes = commands.filter(|&id| !is_pending(analysis, id)).map(Node::Command);
     // A loop that polls in vain while other threads get on holds nothing up.
     let is_vain = |wait: &Wait| model.polls_in_vain(wait.call);
     let enqueued = model.commands.last().map(|it| model.calls[it.call].start);
     let returns = model.waits.iter().filter(|it| !is_vain(it)).map(|it| model.calls[it.call].end());
     let progress = returns.max().flatten().max(enqueued);
-    let counts = |it: &Wait| !is_vain(it) || Some(model.calls[it.call].start) >= progress;
+    let counts = |it: &Wait| {
+        !is_vain(it) || model.part.is_last && Some(model.calls[it.call].start) >= progress
+    };
     let waits = model.waits.iter_enumerated().filter(|it| counts(it.1));
     let nodes = nodes.chain(waits.map(|it| Node::WaitReturn(it.0)));
     let last =

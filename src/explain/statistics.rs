@@ -1,8 +1,11 @@
 //! How long each kernel, each kind of transfer and each annotated range took.
 
-use super::{Explain, Span};
+use super::Span;
+use super::counted::{Counted, Row};
+use super::lengths::Lengths;
 use crate::clock::{Floor, Quality};
-use crate::model::{Kind, NameId, Ns};
+use crate::model::{Kind, Model, NameId, Ns};
+use index_vec::IndexVec;
 use std::collections::BTreeMap;
 
 /// The spread of some lengths.
@@ -87,72 +90,101 @@ pub struct RangeStatistics {
     pub slowest: Span,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Sums {
     count: usize,
     total: Ns,
     bytes: u64,
     measured_bytes: f64,
-    lengths: Vec<Ns>,
+    lengths: Lengths,
     floor: Floor,
 }
 
-impl Explain<'_> {
-    /// The kernels and transfers that ran in a span, the longest in total first.
-    pub(crate) fn statistics(&self, span: Span) -> Vec<Statistics> {
-        let mut groups = rustc_hash::FxHashMap::<NameId, Sums>::default();
-        for (id, command) in self.model.commands.iter_enumerated() {
-            let times = self.clock.placed(id);
-            if !command.kind.is_work() || times.end < span.start || times.start > span.end {
-                continue;
-            }
-            let sums = groups.entry(command.name).or_default();
-            sums.count += 1;
-            sums.total = sums.total.saturating_add(span.share(times.start, times.end));
-            sums.bytes = sums.bytes.saturating_add(command.bytes);
-            if self.clock.quality(id) == Quality::Measured {
-                sums.lengths.push(times.end - times.start);
-                sums.floor.0 = sums.floor.0.max(self.clock.floor(self.model, id).0);
-                sums.measured_bytes += command.bytes as f64;
-            }
+/// The kernels and transfers that ran, by name.
+#[derive(Default)]
+pub(super) struct NameSums(IndexVec<NameId, Sums>);
+
+impl NameSums {
+    pub fn add(&mut self, counted: Counted, &Row { id, command, is_new, is_timed }: &Row) {
+        let (model, clock, span) = (counted.explain.model, counted.explain.clock, counted.span);
+        let times = clock.placed(id);
+        if !command.kind.is_work() || times.end < span.start || times.start > span.end {
+            return;
         }
-        let sum_up = |(name, mut sums): (NameId, Sums)| {
-            let kind = self.model.names[name].kind;
-            let Sums { count, total, bytes, measured_bytes, floor, .. } = sums;
-            let seconds = sums.lengths.iter().map(|&length| length as f64 / 1e9).sum::<f64>();
+        if self.0.len() <= command.name {
+            self.0.resize(model.names.len(), Sums::default());
+        }
+        let sums = &mut self.0[command.name];
+        if is_new {
+            sums.count += 1;
+            sums.bytes = sums.bytes.saturating_add(command.bytes);
+        }
+        if is_timed {
+            sums.total = sums.total.saturating_add(span.share(times.start, times.end));
+        }
+        if is_timed && clock.quality(id) == Quality::Measured {
+            sums.lengths.add(times.end - times.start);
+            sums.floor.0 = sums.floor.0.max(clock.floor(model, id).0);
+            sums.measured_bytes += command.bytes as f64;
+        }
+    }
+
+    pub fn bound(&mut self) {
+        self.0.iter_mut().for_each(|sums| sums.lengths.bound());
+    }
+
+    /// The longest in total first.
+    pub fn finish(&self, model: &Model) -> Vec<Statistics> {
+        let sum_up = |(name, sums): (NameId, &Sums)| {
+            let kind = model.names[name].kind;
+            let &Sums { count, total, bytes, measured_bytes, floor, ref lengths } = sums;
+            let (seconds, measured, spread) =
+                (lengths.seconds(), lengths.count(), lengths.spread());
             let moves = matches!(kind, Kind::Read | Kind::Write | Kind::Copy | Kind::Fill);
             let bandwidth = (moves && seconds > 0.0).then(|| measured_bytes / seconds);
-            let (measured, spread) = (sums.lengths.len(), Spread::of(&mut sums.lengths));
             Statistics { name, kind, count, measured, total, spread, floor, bytes, bandwidth }
         };
-        let mut all: Vec<_> = groups.into_iter().map(sum_up).collect();
+        let mut all =
+            Vec::from_iter(self.0.iter_enumerated().filter(|it| it.1.count > 0).map(sum_up));
         all.sort_by_key(|it| (std::cmp::Reverse((it.total, it.count)), it.name));
         all
     }
+}
 
-    /// The annotated ranges that reach into a span, the longest in total first.
-    pub(crate) fn range_statistics(&self, span: Span) -> Vec<RangeStatistics> {
-        let mut groups = BTreeMap::<&str, Vec<Span>>::new();
-        // A range often opens before the first enqueue and closes after the last wait.
-        let whole = span == self.span;
-        for range in &self.model.ranges {
-            let end =
-                range.end.filter(|&end| whole || end >= span.start && range.start <= span.end);
-            if let Some(end) = end {
-                groups.entry(&range.name).or_default().push(Span { start: range.start, end });
+/// The annotated ranges of each name: their total, their lengths and the longest.
+#[derive(Default)]
+pub(super) struct RangeSums(BTreeMap<String, (Ns, Lengths, Span)>);
+
+impl RangeSums {
+    pub fn add(&mut self, counted: Counted) {
+        for range in &counted.explain.model.ranges {
+            let Some(end) = range.end.filter(|&end| counted.has(end)) else { continue };
+            // A range often opens before the first enqueue and closes after the last wait.
+            if !counted.is_whole && (end < counted.span.start || range.start > counted.span.end) {
+                continue;
             }
+            let span = Span { start: range.start, end };
+            let (total, lengths, slowest) = match self.0.get_mut(&range.name) {
+                Some(known) => known,
+                None => self.0.entry(range.name.clone()).or_insert((0, Lengths::default(), span)),
+            };
+            *total = total.saturating_add(span.length());
+            lengths.add(span.length());
+            *slowest = std::cmp::max_by_key(*slowest, span, |it| it.length());
         }
-        let sum_up = |(name, spans): (&str, Vec<Span>)| {
-            let mut lengths: Vec<_> = spans.iter().map(|span| span.length()).collect();
-            Some(RangeStatistics {
-                name: name.into(),
-                count: spans.len(),
-                total: lengths.iter().fold(0, |sum, &length| length.saturating_add(sum)),
-                spread: Spread::of(&mut lengths)?,
-                slowest: spans.into_iter().max_by_key(|span| span.length())?,
-            })
-        };
-        let mut all: Vec<_> = groups.into_iter().filter_map(sum_up).collect();
+    }
+
+    pub fn bound(&mut self) {
+        self.0.values_mut().for_each(|sums| sums.1.bound());
+    }
+
+    /// The longest in total first.
+    pub fn finish(&self) -> Vec<RangeStatistics> {
+        let mut all = Vec::from_iter(self.0.iter().filter_map(|(name, sums)| {
+            let &(total, ref lengths, slowest) = sums;
+            let (name, count, spread) = (name.clone(), lengths.count(), lengths.spread()?);
+            Some(RangeStatistics { name, count, total, spread, slowest })
+        }));
         all.sort_by_key(|it| std::cmp::Reverse(it.total));
         all
     }

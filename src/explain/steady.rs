@@ -1,5 +1,6 @@
 //! The steady work: a run without its start-up, its tear-down and compilation.
 
+use super::loops::Found;
 use super::outline::{Kept, Outline};
 use super::{Explain, Loop, Part, Segment, Span};
 use crate::model::{CallId, CommandId, Kind, Model, Ns, ThreadId};
@@ -44,28 +45,59 @@ impl Stretches {
     }
 }
 
+/// Which parts of a run are steady work, and the loops that make them so.
 #[derive(Debug)]
-pub(super) struct Steady {
+pub(super) struct Shape {
+    /// The run, or the window.
+    pub span: Span,
+    /// Whether it is a window, all of which is judged.
+    pub is_window: bool,
     /// In order, and at least one.
-    parts: Vec<Span>,
+    pub parts: Vec<Span>,
     /// What they hold besides the loops, because its kernels rival those.
     pub kept: Kept,
     /// The main loop, and then the others that take a good part of the time.
     pub loops: Vec<Loop>,
     /// The others, the longest first.
     pub lesser: Vec<Loop>,
-    /// When the critical path was compiling.
-    pub compiling: Stretches,
-    /// When it was loading a driver, or compiling what does not recur in a loop.
-    set_up: Stretches,
-    /// The calls of the builds and first launches that do.
-    rebuilds: FxHashSet<CallId>,
 }
 
-impl Explain<'_> {
+impl Shape {
+    /// Of a part of the run, `work_in` gives the length without compilation, and `computing` the
+    /// time in which kernels ran.
+    pub fn new(
+        model: &Model,
+        (span, window): (Span, Option<Span>),
+        loops: Vec<Loop>,
+        work_in: impl Fn(Span) -> Ns,
+        computing: impl Fn(Span) -> Ns,
+    ) -> Self {
+        let (loops, lesser) = by_size(model, loops, work_in(span));
+        let outline = Outline::new(span, loops.iter().map(Loop::warm_span).collect(), work_in);
+        // Kernels that rival the loops are what the program is for.
+        let kept = outline.rest.each_ref().map(|spans| {
+            let kernels = spans.iter().map(|&span| computing(without_warm_up(span, &loops)));
+            kernels.sum::<Ns>() > outline.work / 2
+        });
+        let parts = window.map_or_else(|| outline.parts(kept), |window| vec![window]);
+        Self {
+            span: window.unwrap_or(span),
+            is_window: window.is_some(),
+            parts,
+            kept,
+            loops,
+            lesser,
+        }
+    }
+
+    /// From the first part to the last.
+    pub fn steady_span(&self) -> Span {
+        Span { start: self.parts[0].start, end: self.parts[self.parts.len() - 1].end }
+    }
+
     /// How many loops follow one another in a span, and how many others run beside the main one.
-    pub(super) fn loops_in(&self, span: Span) -> (usize, usize) {
-        let all = self.steady().loops.iter().map(|it| span.clip(it.span.start, it.span.end));
+    pub fn loops_in(&self, span: Span) -> (usize, usize) {
+        let all = self.loops.iter().map(|it| span.clip(it.span.start, it.span.end));
         let mut phases = Vec::<Span>::new();
         let mut beside = 0;
         for it in all.filter(|it| it.length() > 0) {
@@ -76,23 +108,37 @@ impl Explain<'_> {
         }
         (phases.len(), beside)
     }
+}
 
+#[derive(Debug)]
+pub(super) struct Steady {
+    pub shape: Shape,
+    /// For a batch: all its loops, and which of the earlier ones it has met again.
+    pub of_batch: (Vec<Loop>, Vec<usize>),
+    /// When the critical path was compiling.
+    pub compiling: Stretches,
+    /// When it was loading a driver, or compiling what does not recur in a loop.
+    set_up: Stretches,
+    /// The calls of the builds and first launches that do.
+    rebuilds: FxHashSet<CallId>,
+}
+
+impl Explain<'_> {
     /// The loop that the run spends most time in, or the one that annotated ranges mark.
     pub(crate) fn main_loop(&self) -> Option<&Loop> {
-        self.steady().loops.first()
+        self.steady().shape.loops.first()
     }
 
     /// The span without start-up and tear-down: from the first loop of some size to the last. It is
     /// the whole span if there is no loop.
     pub(crate) fn steady_span(&self) -> Span {
-        let parts = &self.steady().parts;
-        Span { start: parts[0].start, end: parts[parts.len() - 1].end }
+        self.steady().shape.steady_span()
     }
 
     /// What is judged of a span, in order: of the [steady span](Self::steady_span) all but what is
     /// set apart between its loops, and of a window all.
     pub(crate) fn judged(&self, span: Span) -> Vec<Span> {
-        if span == self.steady_span() { self.steady().parts.clone() } else { vec![span] }
+        if span == self.steady_span() { self.steady().shape.parts.clone() } else { vec![span] }
     }
 
     /// The length of that without compilation.
@@ -137,17 +183,15 @@ impl Explain<'_> {
             let rebuilds = self.rebuilds(&found);
             all.retain(|(_, call)| !rebuilds.contains(call));
             let set_up = Stretches::new(all.iter().rev().map(|it| it.0));
-            let loops = found.into_iter().filter_map(|it| self.time_loop(it, &set_up));
-            let (loops, lesser) = by_size(self.model, loops.collect(), set_up.outside(self.span));
-            let warm = loops.iter().map(Loop::warm_span).collect();
-            let outline = Outline::new(self.span, warm, |span| set_up.outside(span));
-            // Kernels that rival the loops are what the program is for.
-            let kept = outline.rest.each_ref().map(|spans| {
-                let kernels =
-                    spans.iter().map(|&span| self.computing(without_warm_up(span, &loops)));
-                kernels.sum::<Ns>() > outline.work / 2
-            });
-            Steady { parts: outline.parts(kept), kept, loops, lesser, compiling, set_up, rebuilds }
+            let resumed = found.iter().filter_map(Found::resumes).collect();
+            let loops =
+                Vec::from_iter(found.into_iter().filter_map(|it| self.time_loop(it, &set_up)));
+            let of_batch =
+                (if self.earlier.is_some() { loops.clone() } else { Vec::new() }, resumed);
+            let spans = (self.reach, Some(self.span).filter(|&it| !self.is_whole(it)));
+            let (work_in, computing) = (|it| set_up.outside(it), |it| self.computing(it));
+            let shape = Shape::new(self.model, spans, loops, work_in, computing);
+            Steady { shape, of_batch, compiling, set_up, rebuilds }
         })
     }
 }
@@ -184,9 +228,8 @@ fn by_size(model: &Model, mut loops: Vec<Loop>, work: Ns) -> (Vec<Loop>, Vec<Loo
         let outdone = loops.extract_if(.., |it| it.range.is_none() && is_idle(it) && is_beside(it));
         idle.extend(outdone.map(|it| Loop { is_outdone: may_be_main(&it), ..it }));
     }
-    let matters = |it: &Loop| {
-        it.range.is_some() || it.iterations.len() >= MANY_ITERATIONS || it.work() >= work / 4
-    };
+    let matters =
+        |it: &Loop| it.range.is_some() || it.count() >= MANY_ITERATIONS || it.work() >= work / 4;
     let Some(longest) = loops.iter().filter(|it| matters(it)).map(Loop::work).max() else {
         return Default::default();
     };

@@ -65,6 +65,20 @@ impl Part {
         self.span() == self.window
     }
 
+    /// Whether no later batch has any of the window.
+    pub fn ends_window(&self) -> bool {
+        self.is_last || self.batch.1 >= self.window.1
+    }
+
+    /// Whether, of the batches that meet the window, this is the one to count what happened at some
+    /// moment. The first and the last also count what is outside the window.
+    #[inline]
+    pub fn counts(&self, time: Ns) -> bool {
+        let from = if self.batch.0 <= self.window.0 { Ns::MIN } else { self.batch.0 };
+        let to = if self.ends_window() { Ns::MAX } else { self.batch.1 };
+        from < self.window.1 && holds((from, to), time)
+    }
+
     /// Whether a moment lies in this batch; `Ns::MAX` does in the last.
     pub fn is_in_batch(&self, time: Ns) -> bool {
         holds(self.batch, time)

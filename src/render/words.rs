@@ -65,7 +65,7 @@ pub fn listed(items: impl Iterator<Item = String>) -> String {
 pub fn counted(count: usize, noun: &str) -> String {
     let ending = match count {
         1 => "",
-        _ if noun.ends_with('s') || noun.ends_with("sh") => "es",
+        _ if noun.ends_with('s') || noun.ends_with("sh") || noun.ends_with("ch") => "es",
         _ => "s",
     };
     format!("{} {noun}{ending}", number(count))

@@ -3,6 +3,7 @@
 mod annotated;
 mod pattern;
 mod rebuilds;
+mod resume;
 mod search;
 mod steps;
 
@@ -12,13 +13,15 @@ use super::{Basis, Explain, Span};
 use crate::clock::Quality;
 use crate::model::{CallId, CommandId, NameId, Ns, ThreadId};
 pub(super) use pattern::FEWEST_ITERATIONS;
+use resume::Mark;
+pub(super) use resume::{Earlier, Seam};
 use rustc_hash::FxHashSet;
 use search::Rounds;
 use std::collections::BTreeMap;
 use steps::{Sort, Step};
 
 /// A binding that compiles or caches as it goes may need this many rounds to warm up.
-const MOST_COLD: usize = 3;
+pub(super) const MOST_COLD: usize = 3;
 
 /// Something that a program does again and again.
 #[derive(Debug, Clone)]
@@ -29,6 +32,8 @@ pub struct Loop {
     pub iterations: Vec<Iteration>,
     /// Of the iterations' work.
     pub spread: Spread,
+    /// How many commands an iteration usually has.
+    pub usual_commands: usize,
     /// How many commands of each name the whole loop has.
     pub commands: BTreeMap<NameId, usize>,
     /// Whether later iterations launch all that the first few do, and in the same sizes.
@@ -47,10 +52,13 @@ pub struct Loop {
     pub(super) is_outdone: bool,
     /// How much it transfers.
     pub(super) bytes: u64,
+    /// What the next batch needs to go on with it.
+    pub(super) seam: Seam,
 }
 
 /// One round of a loop. It begins when the host has begun it and the round before is done, so it
-/// follows the device when the host runs ahead.
+/// follows the device when the host runs ahead. In a trace that is read in batches, one entry may
+/// be the sum of several rounds in a row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Iteration {
     /// When it took place.
@@ -59,14 +67,30 @@ pub struct Iteration {
     pub work: Ns,
     /// How many commands it enqueued.
     pub commands: usize,
+    /// How many rounds it is.
+    pub count: usize,
+    /// The most work of one of them.
+    pub longest: Ns,
+}
+
+impl Iteration {
+    pub(super) fn new(span: Span, work: Ns, commands: usize) -> Self {
+        Self { span, work, commands, count: 1, longest: work }
+    }
 }
 
 impl Loop {
     /// The same loop with only some of its iterations.
     pub(super) fn with(&self, iterations: Vec<Iteration>) -> Option<Self> {
-        let (span, spread) = extent(&iterations)?;
-        let (commands, range) = (self.commands.clone(), self.range.clone());
-        Some(Self { span, iterations, spread, commands, range, ..*self })
+        let (span, spread, usual_commands) = extent(&iterations)?;
+        let (commands, range, seam) =
+            (self.commands.clone(), self.range.clone(), self.seam.clone());
+        Some(Self { span, iterations, spread, usual_commands, commands, range, seam, ..*self })
+    }
+
+    /// How many iterations it has.
+    pub fn count(&self) -> usize {
+        self.iterations.iter().map(|it| it.count).sum()
     }
 
     /// Its length without compilation.
@@ -80,9 +104,9 @@ impl Loop {
             let (first, later) = self.iterations.split_at(count);
             let quickest = first.iter().map(|it| it.work).min().unwrap_or(0);
             let excess = first.iter().map(|it| it.work - self.spread.median).sum::<Ns>();
-            later.iter().all(|it| it.work < quickest / 2) && excess > self.work() / 10
+            later.iter().all(|it| it.longest < quickest / 2) && excess > self.work() / 10
         };
-        (1..=MOST_COLD.min(self.iterations.len() / 5)).rfind(is_cold).unwrap_or(0)
+        (1..=MOST_COLD.min(self.count() / 5)).rfind(is_cold).unwrap_or(0)
     }
 
     /// Its span without them.
@@ -98,32 +122,51 @@ impl Loop {
 }
 
 /// A loop whose iterations are not yet timed.
-pub(super) struct Found<'a> {
+pub(super) struct Found {
     rounds: Rounds,
     /// When the host began each iteration.
     begins: Vec<Ns>,
-    range: Option<&'a str>,
+    mark: Mark,
     loads: bool,
+    resumes: Option<usize>,
 }
 
-impl<'a> Explain<'a> {
+impl Found {
+    fn new(rounds: Rounds, begins: Vec<Ns>, mark: Mark) -> Self {
+        Self { rounds, begins, mark, loads: false, resumes: None }
+    }
+
+    /// Which of the [earlier](Earlier::open) loops it goes on with.
+    pub fn resumes(&self) -> Option<usize> {
+        self.resumes
+    }
+}
+
+impl Explain<'_> {
     /// Every loop, the annotated one first.
-    pub(super) fn find_loops(&self, compiling: &Stretches) -> Vec<Found<'a>> {
-        let (model, (steps, tokens)) = (self.model, steps::of(self, compiling));
-        let marked = annotated::of(model, &steps);
-        let has_kernels = tokens.contains(&Sort::Kernel);
+    pub(super) fn find_loops(&self, compiling: &Stretches) -> Vec<Found> {
+        let (model, (mut steps, tokens, keys)) = (self.model, steps::of(self, compiling));
+        let mut all = self.marked_loops(&steps);
+        // A batch cannot tell, so that is put right at the end of the trace.
+        let has_kernels = self.earlier.is_some() || tokens.contains(&Sort::Kernel);
         let loads = |it: &Rounds| {
             has_kernels
                 && !it.has(Sort::Kernel, &tokens)
                 && it.never_returns_to_memory(model)
                 && !it.moves_piecemeal(model)
         };
-        let found = search::loops(model, steps, &tokens).into_iter().map(|rounds| {
-            let begins =
-                rounds.iterations().map(|steps| model.calls[steps[0].call].start).collect();
-            Found { loads: loads(&rounds), rounds, begins, range: None }
-        });
-        marked.into_iter().chain(found).collect()
+        let resumed = self.resumed_loops(&mut steps, &tokens, &keys).into_iter();
+        let resumed = resumed.map(|(index, rounds, pattern)| (Some(index), rounds, pattern));
+        let new = search::loops(model, steps, &tokens).into_iter().map(|it| (None, it.0, it.1));
+        all.extend(resumed.chain(new).filter_map(|(resumes, rounds, pattern)| {
+            let call = |step: &Step| &model.calls[step.call];
+            let begins = rounds.iterations().map(|steps| call(&steps[0]).start).collect();
+            let thread = call(rounds.steps.first()?).thread;
+            let is_alone = rounds.steps.iter().all(|step| call(step).thread == thread);
+            let mark = Mark::Steps(pattern.map(|&it| Some(keys[it]))?, is_alone.then_some(thread));
+            Some(Found { loads: loads(&rounds), resumes, ..Found::new(rounds, begins, mark) })
+        }));
+        all
     }
 
     /// The calls of the builds and first launches that recur in these loops.
@@ -137,20 +180,54 @@ impl<'a> Explain<'a> {
     }
 
     pub(super) fn time_loop(&self, found: Found, set_up: &Stretches) -> Option<Loop> {
-        let Found { rounds, mut begins, range, loads } = found;
-        let commands = |steps: &[Step]| steps.iter().filter(|it| it.command.is_some()).count();
-        let mut all = rounds.steps.iter().filter_map(|step| step.command);
+        let counted = Some(self.counted_iterations(&found)).filter(|it| !it.is_empty())?;
+        let (rounds, bounds) = (&found.rounds, self.bounds(&found)?);
+        let own = &rounds.steps[rounds.cuts[counted.start]..rounds.cuts[counted.end]];
         let (mut names, mut running, mut bytes) = (BTreeMap::new(), 0, 0);
-        for id in all.clone() {
+        for id in own.iter().filter_map(|step| step.command) {
             *names.entry(self.model.commands[id].name).or_default() += 1;
             running = self.command_length(id).saturating_add(running);
             bytes = self.model.commands[id].bytes.saturating_add(bytes);
         }
+        let iterations = Vec::from_iter(counted.clone().map(|index| {
+            let span = Span { start: bounds[index], end: bounds[index + 1] };
+            let commands = rounds.iteration(index).iter().filter(|it| it.command.is_some());
+            Iteration::new(span, set_up.outside(span), commands.count())
+        }));
+        let (span, spread, usual_commands) = extent(&iterations)?;
+        let last_step = own.last().map_or(Ns::MIN, |step| self.model.calls[step.call].start);
+        Some(Loop {
+            span,
+            iterations,
+            spread,
+            usual_commands,
+            commands: names,
+            repeats_its_start: rounds.repeats_its_first(MOST_COLD, self.model),
+            changes_size: rounds.changes_size(self.model),
+            running,
+            range: if let Mark::Ranges(group) = &found.mark { Some(group.0.clone()) } else { None },
+            thread: self.model.call_of(rounds.steps.iter().find_map(|step| step.command)?).thread,
+            loads: found.loads,
+            is_outdone: false,
+            bytes,
+            seam: Seam {
+                until: last_step.max(found.begins[counted.end - 1]),
+                has_next: counted.end < found.begins.len(),
+                resumes: found.resumes,
+                mark: found.mark,
+            },
+        })
+    }
+
+    /// When each iteration began, and when the last one ended.
+    fn bounds(&self, Found { rounds, begins, mark, .. }: &Found) -> Option<Vec<Ns>> {
+        let (mut begins, mut all) =
+            (begins.clone(), rounds.steps.iter().filter_map(|it| it.command));
         let first = all.next()?;
         let last = all.next_back().unwrap_or(first);
         // Work from before the loop may hold up its first command.
         let held = Some(self.ready_at(first)).filter(|&at| at > self.clock.placed(first).queued);
-        let (mut done, mut pauses, mut latest) = (held.unwrap_or(0), Vec::new(), self.span.start);
+        let (mut done, mut pauses, mut latest) = (held.unwrap_or(0), Vec::new(), self.reach.start);
         let mut dones = Vec::with_capacity(begins.len());
         for (begin, steps) in begins.iter_mut().zip(rounds.iterations()) {
             let times = steps.iter().filter_map(|it| it.command).map(|id| self.clock.placed(id));
@@ -158,49 +235,30 @@ impl<'a> Explain<'a> {
             let free =
                 times.clone().map(|it| it.start).max().map_or(*begin, |start| start.min(done));
             pauses.push((*begin - done).max(0));
-            latest = latest.max(*begin).max(free).min(self.span.end);
+            latest = latest.max(*begin).max(free).min(self.reach.end);
             *begin = latest;
             let returns = steps.iter().filter_map(|it| self.model.calls[it.call].end());
             done = times.map(|it| it.end).chain(returns).max().unwrap_or(latest);
             dones.push(done);
         }
         // The host's work after its last call belongs to the last iteration too.
-        let pause = if range.is_some() { Ns::MAX } else { median(pauses.into_iter().skip(1))? };
+        let pause = match mark {
+            Mark::Ranges(_) => Ns::MAX,
+            Mark::Steps(..) => median(pauses.into_iter().skip(1)).unwrap_or(0),
+        };
         let end = done.saturating_add(pause).min(rounds.next.unwrap_or(Ns::MAX)).max(done);
-        let (end, known) = (end.clamp(latest, self.span.end), self.known_done(last, end));
-        begins.push(known.clamp(end, self.span.end));
+        let (end, known) = (end.clamp(latest, self.reach.end), self.known_done(last, end));
+        begins.push(known.clamp(end, self.reach.end));
         let (start, count) = (begins[0], begins.len() - 1);
         match self.basis {
-            Basis::NeedsTimes => self.share_between_waits(&mut begins, &rounds),
+            Basis::NeedsTimes => self.share_between_waits(&mut begins, rounds),
             _ => share_side_by_side(&mut begins, &dones),
         }
         // Nothing shows when each iteration ran, if most of the time passed in that last wait.
         if begins[count] - end > end - start {
             share_evenly(&mut begins);
         }
-
-        let iterations = begins.windows(2).zip(rounds.iterations()).map(|(ends, steps)| {
-            let span = Span { start: ends[0], end: ends[1] };
-            Iteration { span, work: set_up.outside(span), commands: commands(steps) }
-        });
-        let (iterations, range) = (Vec::from_iter(iterations), range.map(String::from));
-        let (span, spread) = extent(&iterations)?;
-        let changes_size = rounds.changes_size(self.model);
-        let repeats_its_start = rounds.repeats_its_first(MOST_COLD, self.model);
-        Some(Loop {
-            span,
-            iterations,
-            spread,
-            commands: names,
-            repeats_its_start,
-            changes_size,
-            running,
-            range,
-            thread: self.model.call_of(first).thread,
-            loads,
-            is_outdone: false,
-            bytes,
-        })
+        Some(begins)
     }
 
     /// Without times, the iteration that waits would seem to do the work of all since the last wait.
@@ -228,9 +286,15 @@ impl<'a> Explain<'a> {
     }
 }
 
-fn extent(iterations: &[Iteration]) -> Option<(Span, Spread)> {
+/// The span of some iterations, the spread of their work, and how many commands they usually have.
+fn extent(iterations: &[Iteration]) -> Option<(Span, Spread, usize)> {
     let span = Span { start: iterations.first()?.span.start, end: iterations.last()?.span.end };
-    Some((span, Spread::of(&mut Vec::from_iter(iterations.iter().map(|it| it.work)))?))
+    let mut means = Vec::from_iter(iterations.iter().map(|it| it.work / it.count as Ns));
+    Some((
+        span,
+        Spread::of(&mut means)?,
+        median(iterations.iter().map(|it| it.commands / it.count))?,
+    ))
 }
 
 /// Gives the same length to each of the iterations between these times.

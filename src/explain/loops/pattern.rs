@@ -20,6 +20,31 @@ pub(super) struct Sequence<'a> {
     pub steps: &'a [Step],
     /// The sort of each token.
     pub tokens: &'a [Sort],
+    /// Whether the run goes on after them, as it does after a batch.
+    pub is_open: bool,
+}
+
+/// What tells the iterations of a loop apart, so that a later batch can cut them alike.
+#[derive(Debug, Clone)]
+pub(super) struct Pattern<Token> {
+    /// The innermost anchor, and then that of each loop around it.
+    pub anchors: Vec<Token>,
+    /// What leads up to the last of those in an iteration.
+    pub leads: Vec<Token>,
+    /// What recurs in the iterations.
+    pub body: Vec<Token>,
+    /// The most steps from that anchor to the end of its iteration.
+    pub tail: usize,
+}
+
+impl<Token> Pattern<Token> {
+    /// The same in other terms. All but the anchors may be missing there.
+    pub fn map<T>(&self, new: impl Fn(&Token) -> Option<T>) -> Option<Pattern<T>> {
+        let [leads, body] =
+            [&self.leads, &self.body].map(|it| it.iter().filter_map(&new).collect());
+        let anchors = self.anchors.iter().map(&new).collect::<Option<_>>()?;
+        Some(Pattern { anchors, leads, body, tail: self.tail })
+    }
 }
 
 /// In which of the parts of a sequence a token occurs.
@@ -65,16 +90,40 @@ impl Sequence<'_> {
     }
 
     /// Where each iteration of the anchor's loop begins, and where the last one ends.
-    pub fn iterations(&self, anchor: usize) -> Vec<usize> {
-        let all = 0..self.steps.len();
-        let mut anchors = Vec::from_iter(all.filter(|&at| self.token(at) == anchor));
+    pub fn iterations(&self, anchor: usize) -> (Vec<usize>, Pattern<usize>) {
+        let (mut anchors, mut nested) = (self.places_of(anchor), vec![anchor]);
         for _ in 0..DEEPEST_NESTING {
-            match self.outer_anchors(&anchors) {
-                Some(outer) => anchors = outer,
-                None => break,
-            }
+            let Some(outer) = self.outer_anchors(&anchors) else { break };
+            nested.push(self.token(outer[0]));
+            anchors = outer;
         }
-        self.trim(self.cuts(&anchors))
+        let leads = self.leads(&anchors);
+        let mut pattern = Pattern { anchors: nested, leads, body: Vec::new(), tail: 1 };
+        (self.trim(self.cuts(&anchors, &mut pattern), true), pattern)
+    }
+
+    /// The same for a loop that began before these steps, if they have any of it.
+    pub fn resume(&self, pattern: &mut Pattern<usize>) -> Option<Vec<usize>> {
+        let mut anchors = self.places_of(pattern.anchors[0]);
+        for &token in &pattern.anchors[1..] {
+            let mut outer = self.places_of(token);
+            outer.dedup_by_key(|&mut at| anchors.partition_point(|&inner| inner <= at));
+            anchors = outer;
+        }
+        anchors.first()?;
+        let cuts = self.cuts(&anchors, pattern);
+        Some(if anchors.len() < FEWEST_ITERATIONS { cuts } else { self.trim(cuts, false) })
+    }
+
+    fn places_of(&self, token: usize) -> Vec<usize> {
+        (0..self.steps.len()).filter(|&at| self.token(at) == token).collect()
+    }
+
+    /// For each token, whether it is one of these.
+    fn set_of(&self, tokens: &[usize]) -> Vec<bool> {
+        let mut set = vec![false; self.tokens.len()];
+        tokens.iter().for_each(|&token| set[token] = true);
+        set
     }
 
     fn token(&self, at: usize) -> usize {
@@ -118,7 +167,11 @@ impl Sequence<'_> {
         let extras = those(&|it| !in_body(it) && spread(it) && it.count + 1 >= most);
         let heads = |&&it: &&usize| presence[it].first == 0 && presence[it].last < rounds;
         let head = extras.iter().find(heads);
-        let tail = extras.iter().find(|&&it| presence[it].last == rounds);
+        // Where the end is not seen, what does not lead up to the loop is taken to follow it.
+        let tail = extras.iter().find(|&&it| match self.is_open {
+            true => presence[it].first > 0,
+            false => presence[it].last == rounds,
+        });
         let outer = *head.or(tail).unwrap_or(&extras[0]);
 
         let find = |part: usize| (cuts[part]..cuts[part + 1]).find(|&at| self.token(at) == outer);
@@ -174,8 +227,8 @@ impl Sequence<'_> {
     }
 
     /// An iteration begins with whatever led up to the first anchor and leads up to the next too.
-    fn cuts(&self, anchors: &[usize]) -> Vec<usize> {
-        let (first, last) = (anchors[0], anchors[anchors.len() - 1]);
+    fn leads(&self, anchors: &[usize]) -> Vec<usize> {
+        let first = anchors[0];
         let common = |pair: &[usize]| {
             let own = (0..first).rev().zip((pair[0] + 1..pair[1]).rev());
             own.take_while(|&(one, other)| self.token(one) == self.token(other)).count()
@@ -184,26 +237,36 @@ impl Sequence<'_> {
         // A wait ends what came before it, be that an iteration or the start-up.
         let waits =
             (first - lead..first).take_while(|&at| self.tokens[self.token(at)] == Sort::Wait);
-        let lead = lead - waits.count();
-        let mut leads = vec![false; self.tokens.len()];
-        (first - lead..first).for_each(|at| leads[self.token(at)] = true);
+        (first - lead + waits.count()..first).map(|at| self.token(at)).collect()
+    }
+
+    /// Adds to the pattern what these iterations show of its body and its tail.
+    fn cuts(&self, anchors: &[usize], pattern: &mut Pattern<usize>) -> Vec<usize> {
+        let (first, last) = (anchors[0], anchors[anchors.len() - 1]);
+        let leads = self.set_of(&pattern.leads);
         let lead_of = |earliest: usize, anchor: usize| {
             (earliest..anchor).rev().take_while(|&at| leads[self.token(at)]).count()
         };
         let later = anchors.windows(2).map(|pair| pair[1] - lead_of(pair[0] + 1, pair[1]));
         let mut cuts = Vec::from_iter(std::iter::once(first).chain(later));
         let longest_lead = anchors.iter().zip(&cuts).map(|(anchor, cut)| anchor - cut).max();
-        cuts[0] -= lead_of(first.saturating_sub(longest_lead.unwrap_or(0)), first);
+        let longest_lead =
+            longest_lead.filter(|_| anchors.len() > 1).unwrap_or(pattern.leads.len());
+        cuts[0] -= lead_of(first.saturating_sub(longest_lead), first);
 
         let longest_tail = anchors.iter().zip(&cuts[1..]).map(|(anchor, cut)| cut - anchor).max();
-        let presence = self.presence(&cuts);
-        let tail = (last..self.steps.len()).take(longest_tail.unwrap_or(1));
-        cuts.push(last + tail.take_while(|&at| presence[self.token(at)].count > 1).count().max(1));
+        pattern.tail = pattern.tail.max(longest_tail.unwrap_or(1));
+        let (presence, known) = (self.presence(&cuts), self.set_of(&pattern.body));
+        let recurs = |token: usize| presence[token].count > 1 || known[token];
+        pattern.body = (0..self.tokens.len()).filter(|&token| recurs(token)).collect();
+        let tail = (last..self.steps.len()).take(pattern.tail);
+        cuts.push(last + tail.take_while(|&at| recurs(self.token(at))).count().max(1));
         cuts
     }
 
-    /// Leaves out the rounds at either end that only share the anchor with the loop.
-    fn trim(&self, mut cuts: Vec<usize>) -> Vec<usize> {
+    /// Leaves out the rounds at either end that only share the anchor with the loop. `is_new` says
+    /// that it begins in these steps.
+    fn trim(&self, mut cuts: Vec<usize>, is_new: bool) -> Vec<usize> {
         let (presence, rounds) = (self.presence(&cuts), cuts.len() - 1);
         let in_body =
             |token: usize| presence[token].count * 2 > rounds && self.tokens[token] != Sort::Wait;
@@ -223,6 +286,10 @@ impl Sequence<'_> {
         let near = if is_rare { (rounds / 8).clamp(1, MOST_ODD_ROUNDS) } else { 0 };
         let odd_start = (0..near).rfind(|&round| has_one_off(round)).map_or(0, |round| round + 1);
         let start = odd_start + (odd_start..rounds).take_while(is_partial).count();
+        let start = if is_new { start } else { 0 };
+        if self.is_open && cuts[rounds] == self.steps.len() {
+            return cuts.split_off(start);
+        }
         // What follows the loop ends up in the round before a last use of the anchor.
         let odd_end = (rounds - near - usize::from(is_rare)..rounds).find(|&it| has_one_off(it));
         let end = odd_end.map_or(rounds, |round| round + 1).max(start);
@@ -258,8 +325,8 @@ mod tests {
         let step =
             |(at, letter): (usize, u8)| Step::new(CallId::new(at), None, letter.into(), at as Ns);
         let steps = Vec::from_iter(text.bytes().enumerate().map(step));
-        let sequence = Sequence { steps: &steps, tokens: &tokens };
-        let cuts = sequence.anchor().map(|it| sequence.iterations(it)).unwrap_or_default();
+        let sequence = Sequence { steps: &steps, tokens: &tokens, is_open: false };
+        let cuts = sequence.anchor().map(|it| sequence.iterations(it).0).unwrap_or_default();
         cuts.windows(2).map(|ends| text[ends[0]..ends[1]].to_owned()).collect()
     }
 

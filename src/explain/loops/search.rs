@@ -1,6 +1,6 @@
 //! Finds a run's loops one by one: those of other threads, and of other phases.
 
-use super::pattern::{FEWEST_ITERATIONS, Sequence};
+use super::pattern::{FEWEST_ITERATIONS, Pattern, Sequence};
 use super::steps::{Sort, Step};
 use crate::explain::OVERHEAD;
 use crate::model::{Model, NameId, Ns, ThreadId, WorkSizeId};
@@ -20,35 +20,43 @@ pub(super) struct Rounds {
 }
 
 /// Every loop, as far as a budget linear in the steps allows. Long parts are searched first.
-pub(super) fn loops(model: &Model, steps: Vec<Step>, tokens: &[Sort]) -> Vec<Rounds> {
+pub(super) fn loops(
+    model: &Model,
+    steps: Vec<Step>,
+    tokens: &[Sort],
+) -> Vec<(Rounds, Pattern<usize>)> {
     let mut budget = PASSES * (steps.len() + tokens.len()) + (1 << 20);
     let (mut parts, mut found) = (vec![steps], Vec::new());
     while let Some(mut steps) = parts.pop()
         && let Some(left) = budget.checked_sub(steps.len() + tokens.len())
     {
         budget = left;
-        let sequence = Sequence { steps: &steps, tokens };
+        let sequence = Sequence { steps: &steps, tokens, is_open: is_open(model, &steps) };
         let Some(anchor) = sequence.anchor() else { continue };
         if let Some(apart) = split_threads(model, &steps, anchor) {
             parts.extend(apart);
         } else {
-            let cuts = sequence.iterations(anchor);
-            let (start, end) = (cuts[0], cuts[cuts.len() - 1]);
+            let (cuts, pattern) = sequence.iterations(anchor);
             if cuts.len() <= FEWEST_ITERATIONS {
                 // Another anchor may do better.
                 steps.retain(|step| step.token() != anchor);
                 parts.push(steps);
                 continue;
             }
-            let next = steps.get(end).map(|step| model.calls[step.call].start);
-            parts.extend([steps.split_off(end), steps.drain(..start).collect()]);
-            let cuts = cuts.into_iter().map(|cut| cut - start).collect();
-            found.push(Rounds { steps, cuts, next });
+            let (rounds, sides) = Rounds::cut_out(model, steps, cuts);
+            parts.extend(sides);
+            found.push((rounds, pattern));
         }
         parts.retain(|part| part.len() >= FEWEST_ITERATIONS);
         parts.sort_by_key(|part| length(part));
     }
     found
+}
+
+/// Whether some steps go on past the end of a batch.
+pub(super) fn is_open(model: &Model, steps: &[Step]) -> bool {
+    let is_later = |step: &Step| model.calls[step.call].start >= model.part.span().1;
+    !model.part.is_last && steps.last().is_some_and(is_later)
 }
 
 /// A launch's kernel and size.
@@ -92,6 +100,23 @@ fn split_threads(model: &Model, steps: &[Step], anchor: usize) -> Option<Vec<Vec
 }
 
 impl Rounds {
+    /// The loop with these cuts, and the steps after and before it.
+    pub fn cut_out(
+        model: &Model,
+        mut steps: Vec<Step>,
+        cuts: Vec<usize>,
+    ) -> (Self, [Vec<Step>; 2]) {
+        let (start, end) = (cuts[0], cuts[cuts.len() - 1]);
+        let next = steps.get(end).map(|step| model.calls[step.call].start);
+        let sides = [steps.split_off(end), steps.drain(..start).collect()];
+        (Self { steps, cuts: cuts.into_iter().map(|cut| cut - start).collect(), next }, sides)
+    }
+
+    /// The steps of one iteration.
+    pub fn iteration(&self, index: usize) -> &[Step] {
+        &self.steps[self.cuts[index]..self.cuts[index + 1]]
+    }
+
     /// The steps of each iteration.
     pub fn iterations(&self) -> impl Iterator<Item = &[Step]> {
         self.cuts.windows(2).map(|ends| &self.steps[ends[0]..ends[1]])

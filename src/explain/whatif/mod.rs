@@ -206,7 +206,7 @@ impl Explain<'_> {
             return Err(Refusal::NeedsTimes);
         }
         let (plan, span) = (
-            Plan::new(self, self.span, 0..self.graph.node_count(), LeftOut::Nothing),
+            Plan::new(self, self.span, sample::ranks_of(self, self.span), LeftOut::Nothing),
             self.span.length(),
         );
         let predicted = span - plan.saving(changes, Sharing::Shared);

@@ -174,7 +174,7 @@ impl<'a> Plan<'a> {
         let task = self.tasks.last_mut().expect("it was just added");
         let began = node.command().map_or(done, |id| clock.placed(id).start);
         self.recorded.start = self.recorded.start.min(began.max(span.start));
-        if done <= span.start && span.start > self.explain.span.start {
+        if done <= span.start && span.start > self.explain.reach.start {
             task.earliest = done;
             return;
         }

@@ -4,7 +4,7 @@ use crate::explain::{Explain, Span};
 use crate::model::Ns;
 use std::ops::Range;
 
-/// Of a span with too many nodes, this many runs of this length are replayed.
+/// Of a span with too many nodes, this many runs of at most this length are replayed.
 const SAMPLES: usize = 10;
 const NODES_EACH: usize = 8_000;
 
@@ -19,9 +19,9 @@ pub(super) struct Sample {
 }
 
 /// The run of the topological order that holds all that was done, or ran, in a span.
-fn ranks_of(explain: &Explain, span: Span) -> Range<usize> {
+pub(super) fn ranks_of(explain: &Explain, span: Span) -> Range<usize> {
     let order = explain.graph.topological();
-    if span == explain.span {
+    if explain.is_whole(span) {
         return 0..order.len();
     }
     let inside = |&node: &_| {
@@ -42,15 +42,15 @@ pub(super) fn all(explain: &Explain, span: Span) -> Vec<Sample> {
 /// The same, or samples of it if it has more nodes than this.
 pub(super) fn at_most(explain: &Explain, all: &[Sample], nodes: usize) -> Vec<Sample> {
     match all.iter().map(|it| it.ranks.len()).sum::<usize>() > nodes {
-        true => draw(all.iter().flat_map(|it| pieces(explain, it)).collect()),
+        true => draw(all.iter().flat_map(|it| pieces(explain, it, nodes / SAMPLES)).collect()),
         false => all.to_vec(),
     }
 }
 
 /// Cuts a run into pieces, each with the time by which it moved the work on.
-fn pieces(explain: &Explain, whole: &Sample) -> Vec<(Sample, Ns)> {
+fn pieces(explain: &Explain, whole: &Sample, nodes: usize) -> Vec<(Sample, Ns)> {
     let (order, part, mut reached) = (explain.graph.topological(), whole.part, whole.part.start);
-    let count = whole.ranks.len().div_ceil(NODES_EACH);
+    let count = whole.ranks.len().div_ceil(nodes.min(NODES_EACH));
     let cut = |index: usize| whole.ranks.start + whole.ranks.len() * index / count;
     Vec::from_iter((0..count).map(|index| {
         let ranks = cut(index)..cut(index + 1);

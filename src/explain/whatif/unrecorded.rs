@@ -14,6 +14,8 @@ use std::ops::Range;
 
 /// Up to this many nodes are replayed; of more, samples.
 const MOST_NODES: usize = 80_000;
+/// The same for a batch, which is one of many.
+const MOST_IN_BATCH: usize = 20_000;
 
 /// What recording did to a span.
 pub struct Unrecorded<'a> {
@@ -32,7 +34,8 @@ impl<'a> Unrecorded<'a> {
         let all = if span.length() > 0 { sample::all(explain, span) } else { Vec::new() };
         let nodes =
             |all: &[Sample]| all.iter().map(|it| it.ranks.len()).sum::<usize>().max(1) as f64;
-        let samples = sample::at_most(explain, &all, MOST_NODES);
+        let most = if explain.earlier.is_some() { MOST_IN_BATCH } else { MOST_NODES };
+        let samples = sample::at_most(explain, &all, most);
         let scale = nodes(&all) / nodes(&samples);
         // Costs come in lumps, and the first commands are all timed, so samples are no measure of them.
         let own = |all: &[Sample]| {

@@ -8,9 +8,9 @@ mod shapes;
 mod stall;
 mod transfers;
 
-use super::terminal::percent;
+use super::terminal::{moment, percent};
 use super::words::{ThreadIds, duration};
-use crate::advise::{Advice, Cure, Evidence};
+use crate::advise::{Advice, Cure, Evidence, Ranked};
 use crate::model::{Model, SiteId};
 use crate::place::MadeBy;
 
@@ -23,7 +23,25 @@ pub fn worth(Advice { gain, .. }: &Advice) -> String {
 }
 
 /// What to do, and at which line.
-pub fn text(model: &Model, advice: &Advice, threads: ThreadIds) -> String {
+pub fn text(model: &Model, advice: &Ranked, threads: ThreadIds) -> String {
+    let text = change(advice.model(model), advice, threads);
+    let Some(span) = advice.examined.as_ref().map(|it| it.span) else { return text };
+    let span = format!("from {} to {}", moment(span.start), moment(span.end));
+    match advice.evidence {
+        // Their figures are the whole run's.
+        Evidence::Cost(_)
+        | Evidence::Kernel(..)
+        | Evidence::Unflushed(_)
+        | Evidence::Launches(_) => text,
+        Evidence::Stall(_) => format!(
+            "{text} What the waiting protects was checked only {span}: see that it protects nothing \
+             else in the rest of the run, and that a wait still follows the last command."
+        ),
+        _ => format!("{text} This was checked and counted only {span}."),
+    }
+}
+
+fn change(model: &Model, advice: &Advice, threads: ThreadIds) -> String {
     let mut text = match &advice.evidence {
         Evidence::Stall(stall) if advice.is_librarys(model) => {
             return stall::in_library(model, stall);

@@ -189,7 +189,8 @@ impl Results<'_> {
     }
 
     pub(super) fn notes(&self) -> Vec<String> {
-        let mut notes = self.analysis.diagnostics().and(&self.checked.diagnostics).sentences();
+        let of_trace = self.analysis.diagnostics_with(&self.report.clocks);
+        let mut notes = of_trace.and(&self.checked.diagnostics).sentences();
         notes.extend(super::no_lines::why_work_has_no_lines(self.model()));
         notes
     }
@@ -198,7 +199,7 @@ impl Results<'_> {
     fn clocks(&self) -> Vec<String> {
         let mut kinds = Vec::<(&str, DeviceClock)>::new();
         for (id, device) in self.model().devices.iter_enumerated() {
-            let clock = self.analysis.clock.device(id);
+            let clock = &self.report.clocks.devices[id];
             match kinds.iter_mut().find(|it| it.0 == device.name && it.1.health == clock.health) {
                 _ if clock.measured + clock.inferred == 0 => {}
                 Some((_, worst)) => {

@@ -2,11 +2,11 @@
 
 use super::{Results, minor_rows, sentences};
 use crate::explain::{
-    Basis, Category, Cause, Cost, LoopSummary, Phase, Report, Sample, Span, Unrecorded,
+    Basis, Batched, Category, Cause, Cost, LoopSummary, Phase, Report, Sample, Span, Unrecorded,
 };
 use crate::model::Ns;
 use crate::render::terminal::{Printout, brief, moment, percent};
-use crate::render::words::{counted, duration, number};
+use crate::render::words::{counted, duration, listed, number};
 use std::collections::HashSet;
 
 /// What the verdict is about, unless that is all of the report's span.
@@ -24,13 +24,41 @@ pub(super) fn window(span: Span) -> String {
     format!("--from {} --to {}", moment(span.start), moment(span.end))
 }
 
+/// What is not as in the report of a trace that is read whole.
+fn batches(Batched { count, examined, covered, loose_joins }: &Batched) -> String {
+    let mut text =
+        format!("Read in {}, so medians and p99 are within 1%.", counted(*count, "batch"));
+    text += &match &examined[..] {
+        [] => {
+            " No batch that was kept is like the steady work, so there is no advice; ask about a \
+               part with --from and --to."
+                .into()
+        }
+        _ => format!(
+            " The advice is priced on {}, which {} like {:.0}% of the steady work.",
+            listed(examined.iter().map(|it| format!("{} to {}", moment(it.start), moment(it.end)))),
+            if examined.len() > 1 { "are" } else { "is" },
+            covered * 100.0
+        ),
+    };
+    if *loose_joins > 0 {
+        text += &format!(
+            " The critical path could not be followed from one batch into the next {}, so parts of it \
+             may be work that nothing waited for.",
+            counted(*loose_joins, "time")
+        );
+    }
+    text
+}
+
 impl Results<'_> {
     /// What is said of the loop and of all that the verdict leaves out, each with its heading.
     pub fn phases(&self) -> Vec<(&'static str, String)> {
         let repeats = self.report.steady.main_loop.as_ref().map(|it| ("Loop", self.main_loop(it)));
         let recording = self.recording().map(|text| ("Recording", text));
         let apart = self.set_apart().map(|text| ("Set apart", text));
-        [recording, repeats, apart].into_iter().flatten().collect()
+        let batches = self.report.batches.as_ref().map(|it| ("Long trace", batches(it)));
+        [recording, repeats, apart, batches].into_iter().flatten().collect()
     }
 
     fn recording(&self) -> Option<String> {
@@ -45,7 +73,7 @@ impl Results<'_> {
         let only_loop =
             steady.main_loop.as_ref().filter(|_| steady.loops == 1 && steady.only_loops);
         let each = only_loop.map(|it| {
-            let mean = it.warm.work() as f64 / it.warm.iterations.len() as f64 / ratio;
+            let mean = it.warm.work() as f64 / it.warm.count() as f64 / ratio;
             format!(": without it, the mean iteration takes about {}", duration(mean as Ns))
         });
         Some(format!(
@@ -58,14 +86,13 @@ impl Results<'_> {
 
     /// How many of the main loop's iterations are set apart with the start-up.
     fn cold_iterations(&self) -> usize {
-        let cold = |it: &LoopSummary| it.within.iterations.len() - it.warm.iterations.len();
+        let cold = |it: &LoopSummary| it.within.count() - it.warm.count();
         self.report.steady.main_loop.as_ref().map_or(0, cold)
     }
 
     fn main_loop(&self, summary: &LoopSummary) -> String {
         let (report, all) = (self.report, &summary.warm);
-        let (set_up, count) =
-            (report.path.set_up(), counted(summary.within.iterations.len(), "iteration"));
+        let (set_up, count) = (report.path.set_up(), counted(summary.within.count(), "iteration"));
         let mut text = match &all.range {
             Some(name) => format!("{count} of range \"{}\"", brief(name)),
             None => count,
@@ -75,7 +102,7 @@ impl Results<'_> {
         text += &match self.cold_iterations() {
             0 => format!(", {share} of the run{aside}"),
             _ => {
-                format!("; the last {} are {share} of the run{aside}", number(all.iterations.len()))
+                format!("; the last {} are {share} of the run{aside}", number(all.count()))
             }
         };
         if report.steady.beside > 0 {
@@ -88,10 +115,7 @@ impl Results<'_> {
             );
         }
         if report.basis == Basis::NeedsTimes {
-            return format!(
-                "{text}. The mean takes {}.",
-                duration(all.work() / all.iterations.len() as Ns)
-            );
+            return format!("{text}. The mean takes {}.", duration(all.work() / all.count() as Ns));
         }
         let Sample { iteration, costs, .. } = &summary.typical;
         let part =
@@ -101,7 +125,7 @@ impl Results<'_> {
             ". The median takes {} (p99 {}) and has {}",
             duration(all.spread.median),
             duration(all.spread.p99),
-            counted(summary.commands, "command")
+            counted(all.usual_commands, "command")
         );
         text + &if parts.is_empty() { ".".into() } else { format!(": {}.", parts.join(", ")) }
     }
@@ -169,7 +193,7 @@ impl Results<'_> {
     /// How much the slow iterations add, if that matters, and the slowest one for each cause.
     pub fn slow_iterations(&self) -> Option<(String, Vec<&Sample>)> {
         let summary = self.report.steady.main_loop.as_ref()?;
-        let (work, all) = (summary.warm.work(), number(summary.warm.iterations.len()));
+        let (work, all) = (summary.warm.work(), number(summary.warm.count()));
         let text = format!(
             "{} of {all} took over 1.5 times the median, which adds {} ({} of the loop).{}",
             number(summary.slow),

@@ -1,7 +1,7 @@
 //! The verdict and the critical path in plain words. Names in them are not yet escaped.
 
 use super::phases;
-use crate::explain::{Bottleneck, Category, Cause, Chief, Cost, CpuUse, Report, WaitLine};
+use crate::explain::{Bottleneck, Category, Cause, Chief, Cost, CpuUse, Report, WaitTotal};
 use crate::model::{Function, Kind, Model, NameId, SiteId, wait_name};
 use crate::place::MadeBy;
 use crate::render::terminal::{percent, place};
@@ -176,9 +176,9 @@ pub fn host_state(cpu: CpuUse) -> Option<String> {
 }
 
 /// Whether a wait spun.
-pub(super) fn wait_state(line: &WaitLine) -> Option<String> {
+pub(super) fn wait_state(line: &WaitTotal) -> Option<String> {
     // Counters are not read often enough to tell a shorter wait from the work around it.
-    let too_brief = line.blocked / (line.waits.len().max(1) as i64) < 2 * SAMPLE_PERIOD_NS as i64;
+    let too_brief = line.blocked / (line.count.max(1) as i64) < 2 * SAMPLE_PERIOD_NS as i64;
     line.cpu.share().map(|share| match share {
         _ if too_brief => "too brief to tell".into(),
         ..0.1 => "slept".into(),

@@ -5,7 +5,7 @@ use super::{Results, minor_rows, sentences};
 use crate::clock::Floor;
 use crate::explain::{
     Basis, Cause, Cost, IdleCause, Overlap, QueueWait, RangeStatistics, Spread, Statistics,
-    WaitLine,
+    WaitTotal,
 };
 use crate::metrics::recorded;
 use crate::model::{Ns, QueueId, ThreadId};
@@ -44,7 +44,7 @@ impl Results<'_> {
     pub(super) fn queues(&self, out: &mut Printout, rows: usize) {
         let (model, report) = (self.model(), self.report);
         let mut used: Vec<_> =
-            model.queues.indices().filter(|&id| !model.queues[id].commands.is_empty()).collect();
+            model.queues.indices().filter(|&id| report.used_queues[id]).collect();
         if used.len() > rows {
             used.sort_by_key(|&id| -report.steady_queues[id].busy);
         }
@@ -119,13 +119,13 @@ impl Results<'_> {
     }
 
     pub(super) fn waits(&self, out: &mut Printout, rows: usize) {
-        let row = |it: &WaitLine| {
+        let row = |it: &WaitTotal| {
             let (site, state) = (place(&self.model().sites[it.site]), sentences::wait_state(it));
             let polls = it.function == crate::model::Function::clGetEventInfo;
             vec![
                 format!("{}{}", it.function.name(), if polls { " loop" } else { "" }),
-                number(it.waits.len()),
-                blocked(it.blocked, it.never_returned, polls || it.waits.len() > it.never_returned),
+                number(it.count),
+                blocked(it.blocked, it.never_returned, polls || it.count > it.never_returned),
                 site,
                 state.unwrap_or_default(),
             ]

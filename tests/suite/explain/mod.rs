@@ -1,6 +1,7 @@
 //! `report`, `why`, `whatif` and `diff` on scenarios whose bottleneck is known. The figures that
 //! follow from a scenario are asserted, and snapshots keep the rest.
 
+mod batches;
 mod blame;
 mod commands;
 mod figures;

@@ -47,13 +47,16 @@ enum AdviceKind {
 }
 
 impl Advice {
-    pub fn new(results: &Results, advice: &advise::Advice) -> Self {
-        let model = results.model();
+    pub fn new(results: &Results, advice: &advise::Ranked) -> Self {
+        let model = advice.model(results.model());
         let needs = if let Evidence::Stall(it) = &advice.evidence { Some(&it.needs) } else { None };
         Self {
             cure: advice.cure,
             kind: advice.part.map_or(AdviceKind::Wait, AdviceKind::Part),
-            purpose: needs.map(Needs::purpose),
+            purpose: needs.map(Needs::purpose).map(|purpose| match purpose {
+                Purpose::Needless if advice.examined.is_some() => Purpose::Unchecked,
+                purpose => purpose,
+            }),
             protects: needs.map(|needs| Protected::list(model, needs)),
             text: text(model, advice, results.thread_ids),
             saving_ns: advice.gain.most,

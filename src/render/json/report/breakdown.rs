@@ -100,7 +100,7 @@ impl Kernel {
             name: model.names[cost.name].text.clone(),
             demangled: model.demangled_name(cost.name).map(Into::into),
             program: cost.program.map(|(number, _)| number),
-            program_site: cost.program.map(|(_, call)| Site::of_call(model, call)),
+            program_site: cost.program.map(|(_, site)| Site::of(model, site)),
             global_size: size.map(|size| used(size.global)).unwrap_or_default(),
             local_size: size.filter(|size| size.local[0] > 0).map(|size| used(size.local)),
             sites: cost.sites.iter().map(|&site| Site::of(model, site)).collect(),

@@ -38,6 +38,8 @@ pub struct Report {
     /// The loop that the run spends most time in; null if it has none.
     #[serde(rename = "loop")]
     main_loop: Option<Loop>,
+    /// Null unless the trace was too large to hold at once.
+    batches: Option<Batches>,
     /// What recording did to the run.
     recording: Recording,
     /// What decides the time of the steady work.
@@ -82,6 +84,21 @@ pub struct Report {
     notes: Vec<String>,
 }
 
+/// How a trace was read in batches. Counts and totals are those of a whole read, and medians and
+/// percentiles are within 1% of its.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Batches {
+    /// How many there were.
+    count: usize,
+    /// The stretches on which the advice was found and priced.
+    examined: Vec<tables::Span>,
+    /// The share of the steady work, from 0 to 1, that is like them. The rest got no advice.
+    covered: f64,
+    /// How often the critical path of one batch did not meet that of the next.
+    loose_joins: usize,
+}
+
 /// What recording did to the run.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -117,6 +134,12 @@ impl Report {
             basis: report.basis,
             steady: Steady::new(results),
             main_loop: report.steady.main_loop.as_ref().map(|it| Loop::new(results, it)),
+            batches: report.batches.as_ref().map(|it| Batches {
+                count: it.count,
+                examined: it.examined.iter().map(|&span| span.into()).collect(),
+                covered: it.covered,
+                loose_joins: it.loose_joins,
+            }),
             recording: Recording { added_ns: report.steady.added_in_all },
             verdict: Verdict::new(results),
             advice: report.advice.iter().map(|it| Advice::new(results, it)).collect(),
@@ -148,7 +171,7 @@ impl Report {
             memory: report.memory.iter().map(|it| memory::Memory::new(model, it)).collect(),
             threads: model.threads.indices().map(|id| Thread::new(model, report, id)).collect(),
             ranges: report.ranges.iter().map(Ranges::new).collect(),
-            devices: model.devices.indices().map(|id| Device::new(results.analysis, id)).collect(),
+            devices: model.devices.indices().map(|id| Device::new(model, report, id)).collect(),
             findings: Finding::list(model, &results.checked.findings),
             conclusion: results.checked.conclusion(),
             notes: results.notes(),

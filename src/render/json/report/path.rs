@@ -42,8 +42,8 @@ pub struct CriticalPath {
     by_name: BTreeMap<String, Ns>,
     /// Its time by cause, the greatest first. The parts sum to `span_ns`.
     parts: Vec<Part>,
-    /// Its commands, such as `q2#41`, in order.
-    commands: Vec<CommandLabel>,
+    /// Its commands, such as `q2#41`, in order; null if the trace was read in batches.
+    commands: Option<Vec<CommandLabel>>,
 }
 
 /// The critical path's time that has one cause.
@@ -95,7 +95,8 @@ impl CriticalPath {
             *by_name.entry(name).or_default() += cost.time;
         }
         let commands = path.commands.iter().map(|&id| model.label(id));
-        Self { by_name, parts: Part::list(results, &path.costs), commands: commands.collect() }
+        let commands = results.report.batches.is_none().then(|| commands.collect());
+        Self { by_name, parts: Part::list(results, &path.costs), commands }
     }
 }
 

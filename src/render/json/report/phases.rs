@@ -108,13 +108,13 @@ impl Loop {
             parts: Part::list(results, costs.iter().take(10)),
         };
         Self {
-            iterations: all.iterations.len(),
+            iterations: all.count(),
             from_ns: all.span.start,
             to_ns: all.span.end,
             median_ns: summary.warm.spread.median,
             p99_ns: summary.warm.spread.p99,
             total_ns: all.work(),
-            commands: summary.commands,
+            commands: summary.warm.usual_commands,
             range: all.range.clone(),
             typical: iteration(&summary.typical),
             slow: summary.slow,

@@ -1,8 +1,7 @@
 //! The entries of a report's lists.
 
-use crate::Analysis;
 use crate::clock::Health;
-use crate::explain::{self, IdleCause, RangeStatistics, Report, Statistics, WaitLine};
+use crate::explain::{self, IdleCause, RangeStatistics, Report, Statistics, WaitTotal};
 use crate::model::{DeviceId, Model, Ns, QueueId, ThreadId};
 use crate::render::json::site::Site;
 use crate::render::json::{MetricTotals, metric_totals};
@@ -148,11 +147,11 @@ pub struct Waits {
 }
 
 impl Waits {
-    pub fn new(model: &Model, line: &WaitLine) -> Self {
+    pub fn new(model: &Model, line: &WaitTotal) -> Self {
         Self {
             function: line.function.name(),
             site: Site::of(model, line.site),
-            count: line.waits.len(),
+            count: line.count,
             blocked_ns: line.blocked,
             never_returned: line.never_returned,
             cpu_share: line.cpu.share(),
@@ -222,11 +221,17 @@ pub struct Ranges {
 /// A stretch of time, in nanoseconds from the start of the trace.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-struct Span {
+pub struct Span {
     /// When it began.
     start: Ns,
     /// When it ended.
     end: Ns,
+}
+
+impl From<explain::Span> for Span {
+    fn from(explain::Span { start, end }: explain::Span) -> Self {
+        Self { start, end }
+    }
 }
 
 impl Ranges {
@@ -237,7 +242,7 @@ impl Ranges {
             total_ns: ranges.total,
             median_ns: ranges.spread.median,
             p99_ns: ranges.spread.p99,
-            slowest: Span { start: ranges.slowest.start, end: ranges.slowest.end },
+            slowest: ranges.slowest.into(),
         }
     }
 }
@@ -268,11 +273,11 @@ pub struct Device {
 }
 
 impl Device {
-    pub fn new(analysis: &Analysis, id: DeviceId) -> Self {
-        let clock = analysis.clock.device(id);
+    pub fn new(model: &Model, report: &Report, id: DeviceId) -> Self {
+        let clock = &report.clocks.devices[id];
         Self {
             id,
-            name: analysis.model.devices[id].name.clone(),
+            name: model.devices[id].name.clone(),
             clock: clock.health,
             uncertainty_ns: clock.uncertainty,
             drift_ppm: clock.drift_ppm,
