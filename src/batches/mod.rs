@@ -163,11 +163,8 @@ impl<'a> Batches<'a> {
                 let now = replay.rows().calls.last().map_or(0, |call| call.start);
                 let weight = replay.weight();
                 if (window.0..window.1).contains(&now) && !self.is_divided {
-                    let by_time =
-                        (now - window.0.max(0)) as f64 / (window.1 as f64 - window.0.max(0) as f64);
-                    let by_size = (replay.share_read() - first_share) / (1.0 - first_share);
-                    let expected = weight as f64 / by_time.max(by_size);
-                    if expected <= limits.whole as f64 {
+                    let share = (replay.share_read() - first_share) / (1.0 - first_share);
+                    if self.reading.may_fit(replay.rows(), now, share) {
                         continue;
                     }
                     self.is_divided = true;
@@ -198,6 +195,19 @@ impl<'a> Batches<'a> {
 }
 
 impl Reading {
+    /// Whether all of the window may fit in one model, given its `rows` until `now`, and the
+    /// `share` of the remaining records that those took.
+    fn may_fit(&self, rows: &Model, now: Ns, share: f64) -> bool {
+        let (from, to) = (self.window.0.max(0), self.window.1);
+        let calls = rows.calls.raw.partition_point(|call| call.start < from);
+        let commands = rows.commands.raw.partition_point(|it| it.call.index() < calls);
+        let weight = rows.calls.len() - calls + COMMAND_WEIGHT * (rows.commands.len() - commands);
+        let by_time = (now - from) as f64 / (to - from) as f64;
+        // Time says little of size, since a window may begin with a burst.
+        let is_early = to != Ns::MAX && weight < self.limits.whole / 4;
+        is_early || weight as f64 <= self.limits.whole as f64 * by_time.max(share)
+    }
+
     fn batch(&self, mut model: Model) -> Batch {
         model.part.window = self.window;
         if !self.with_arguments {

@@ -53,11 +53,14 @@ impl Checker {
         if model.part.is_last {
             findings.extend(hang::find(&facts, hang::Program::Ended, |_| true));
         }
-        // The end of a run is part of a window that its last call does not lie after.
+        // A crash or a hang lasts from its calls to the end of its process.
         findings.retain(|it| {
-            let is_later = |it: &LabelledCall| model.calls[it.call].start >= model.part.window.1;
+            let (from, to) = model.part.window;
+            let meets = |it: &LabelledCall| {
+                model.calls[it.call].start < to && from <= model.process_of(it.call).last_seen
+            };
             !matches!(it.kind, FindingKind::Crash | FindingKind::Hang)
-                || !it.places.iter().any(is_later)
+                || it.places.iter().all(meets)
         });
         unseen::doubt_absences(&facts, &mut findings);
         self.merge(findings);
@@ -98,6 +101,7 @@ impl Checker {
         let has_root =
             self.findings.iter().any(|it| is_failure(it) && it.key != Key::SignOfFailure);
         self.findings.retain(|it| match it.kind {
+            FindingKind::MissingFlush => flush::stands(model, it),
             FindingKind::UseAfterRelease => use_after_release::stands(model, it),
             _ => !has_root || it.key != Key::SignOfFailure,
         });

@@ -187,7 +187,10 @@ fn describe(facts: &Facts, root: NodeId, call: CallId, effects: &Effects) -> Fin
             until = model.calls[wait].end().unwrap_or(until).saturating_add(CALLBACK_DELAY);
             finding = finding.at(wait, format!("{} reported it here", facts.function(wait)));
         }
-        None => finding.notes.push("no wait reported this to the program".into()),
+        None if model.part.is_last => {
+            finding.notes.push("no wait reported this to the program".into())
+        }
+        None => {}
     }
     finding
         .noting((chain.len() > 1).then(|| facts.chain(&chain, ", which waited for ")))

@@ -21,7 +21,11 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         let run = runs.get_or_insert_with(|| launches(model)).entry(process).or_default();
         let next = run.partition_point(|&(call, _)| call < leaked.created);
         let is_repeat = run.get(next).is_some_and(|&(_, is_repeat)| is_repeat);
-        let quarter = 4 * next / run.len().max(1);
+        // By number, since a batch has only samples of the earlier launches.
+        let number = |index: usize| run.get(index).map_or(0, |it| model.call_number(it.0));
+        let (first, last) = (number(0), number(run.len().saturating_sub(1)));
+        let quarter =
+            4 * (model.call_number(leaked.created).clamp(first, last) - first) / (last - first + 1);
         *quarters.entry((key(leaked), process)).or_default() |= u8::from(is_repeat) << quarter;
     }
     let mut growing = FxHashMap::<_, bool>::default();

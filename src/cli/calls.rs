@@ -104,7 +104,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             unmatched.refuse()?;
         }
         if warnings.is_none() && arguments.json {
-            write!(out, "{{\"warnings\":{},\"calls\":[", serde_json::to_string(&known)?)?;
+            write!(out, "{{\"calls\":[")?;
         }
         (warnings, calls) = (Some(known), model.totals().0);
         if wanted.is_empty() && !filters.object.is_empty() {
@@ -138,7 +138,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     }
     if arguments.json {
-        writeln!(out, "\n]}}")?;
+        writeln!(
+            out,
+            "\n],\"warnings\":{}}}",
+            serde_json::to_string(&warnings.unwrap_or_default())?
+        )?;
     }
     out.flush()?;
     unmatched.refuse()?;

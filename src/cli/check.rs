@@ -6,7 +6,7 @@ use super::record::{Running, record_once, say};
 use crate::batches::Read;
 use crate::check::hide::{Allow, Baseline, Hidden};
 use crate::check::{Checked, Conclusion, FindingKind, Gap};
-use crate::model::Model;
+use crate::model::{ALL_TIME, Model};
 use crate::record::{Stacks, Timing, die_by_interrupt, was_interrupted};
 use crate::render::width::Width;
 use crate::render::words::{ThreadIds, counted};
@@ -129,6 +129,11 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         }
         Read::Many { last, checked, .. } => (last, checked),
     };
+    anyhow::ensure!(
+        checked.calls > 0 || !checked.findings.is_empty() || input.reading.window == ALL_TIME,
+        "{}: no call began in that window, so nothing was checked; `clweave report` gives the run's times",
+        input.name
+    );
     // Its own status goes nowhere else, and what it did not reach was not checked.
     checked.gap = checked.gap.or(program_failed.then_some(Gap::ProgramFailed));
     let hidden = Hidden::take_from(&mut checked, &analysis.model, baseline, &arguments.allow);

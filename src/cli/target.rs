@@ -86,7 +86,10 @@ fn is_callers_name(model: &Model, text: &str) -> bool {
 fn by_id(explain: &Explain, id: &str) -> Result<Option<Chosen>> {
     let (model, graph) = (&explain.analysis().model, &explain.analysis().graph);
     let numbered = |prefix| id.strip_prefix(prefix)?.trim().parse::<usize>().ok();
-    let missing = || format!("there is no command {id}; the trace has {}", id_ranges(model));
+    let missing = || match model.part.is_last {
+        true => format!("there is no command {id}; the trace has {}", id_ranges(model)),
+        false => format!("there is no command {id} up to the end of the window"),
+    };
     if id.split_once('#').is_some_and(|it| it.0.trim_matches(['q', ' ']).parse::<u32>().is_ok()) {
         bail!(missing());
     }
@@ -117,7 +120,11 @@ fn by_id(explain: &Explain, id: &str) -> Result<Option<Chosen>> {
             let (command, words) = awaited(explain, node, id)?;
             Some(Chosen { command, how: How::Exactly(Some(words)) })
         }
-        None if call.is_some() => bail!("{id} is no enqueue or wait of this trace"),
+        None if call.is_some() => {
+            let part =
+                if model.part.window == ALL_TIME { "of this trace" } else { "in the window" };
+            bail!("{id} is no enqueue or wait {part}")
+        }
         None => None,
     })
 }

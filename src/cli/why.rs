@@ -5,6 +5,7 @@ use super::chosen::{Chosen, Several};
 use super::open::{DEFAULT_TRACE, Input, Selecting, print_json, print_text, with_spinner};
 use super::target::choose;
 use crate::Analysis;
+use crate::clock::Notes;
 use crate::explain::Explain;
 use crate::model::CommandId;
 use crate::render::json;
@@ -61,11 +62,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 /// The command that a text means, and its batch. An id needs no later one.
 fn find(input: &Input, text: &str) -> Result<(Analysis, CommandId)> {
     let mut best: Result<(Analysis, Chosen)> = Err(anyhow::anyhow!("the trace was not read"));
-    let mut warnings = Vec::new();
+    let (mut earlier, mut notes, mut warnings) = (Default::default(), Notes::default(), Vec::new());
     for batch in input.batches() {
-        let analysis = batch?.analysed();
+        let analysis = batch?.analysed_after(&mut earlier);
         let chosen = choose(&Explain::new(&analysis), text);
-        warnings = analysis.warnings();
+        notes.add(&analysis);
+        warnings = analysis.diagnostics_with(&notes.finish(&analysis.model)).warnings();
         best = match (best, chosen) {
             (Ok((earlier, mut kept)), Ok(mut chosen)) => match kept.yields_to(&mut chosen) {
                 true => Ok((analysis, chosen)),

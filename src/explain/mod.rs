@@ -63,7 +63,9 @@ pub use span::Span;
 pub(crate) use statistics::{RangeStatistics, Spread, Statistics};
 pub(crate) use verdict::Chief;
 pub use verdict::{Bottleneck, Verdict};
-pub(crate) use whatif::{Changes, Order, Prediction, Replayer, Unrecorded};
+pub(crate) use whatif::{
+    Changes, Order, Prediction, PredictionSum, Refusal, Removed, Replayer, Unrecorded,
+};
 
 use crate::Analysis;
 use crate::clock::{Clock, Clocks};

@@ -4,7 +4,7 @@ use super::terminal::{Printout, percent, place};
 use super::waits;
 use super::words::{counted, duration};
 use crate::check::Purpose;
-use crate::explain::{Basis, Prediction, WaitLine};
+use crate::explain::{Basis, Prediction, Removed};
 use crate::model::{Model, Ns};
 
 /// The prediction, styled: print it through `anstream`.
@@ -44,8 +44,8 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
     if prediction.basis == Basis::Estimated {
         out.paragraph("", "This rests on estimates: some commands' times are inferred.");
     }
-    let removed = |line: &WaitLine| {
-        let (site, count) = (place(&model.sites[line.site]), counted(line.waits.len(), "wait"));
+    let removed = |line: &Removed| {
+        let (site, count) = (place(&model.sites[line.site]), counted(line.count, "wait"));
         format!("{} at {site} ({count})", line.function.name())
     };
     if !prediction.removed.is_empty() {

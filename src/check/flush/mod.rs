@@ -16,6 +16,12 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     findings
 }
 
+/// Whether a finding still holds at the end. Another thread's flush may come in a later batch.
+pub fn stands(model: &Model, finding: &Finding) -> bool {
+    let wait = finding.places.last().map(|place| place.call);
+    wait.is_none_or(|wait| !is_flushed_for(model, finding.commands[0], wait))
+}
+
 fn across_queues(facts: &Facts, counted: &mut FxHashSet<CommandId>) -> Vec<Finding> {
     let (model, graph) = (facts.model, facts.graph);
     if graph.cross_queue_edges() == 0 && model.semaphore_uses.is_empty() {

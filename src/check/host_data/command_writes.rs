@@ -85,6 +85,18 @@ impl<'a> CommandWrites<'a> {
                 .any(|range| range.start < change.end && change.address < range.end)
     }
 
+    /// Whether a writer may be among the commands that earlier batches have dropped. The last of
+    /// each sort is still there.
+    pub fn may_be_gone(&self, change: &HostDataChange) -> bool {
+        let model = self.facts.model;
+        let writes = |id: CommandId| {
+            let meets = |it: &Range<u64>| it.start < change.end && change.address < it.end;
+            self.of(id).iter().any(|range| id > change.command || meets(range))
+        };
+        let mut past = model.commands.indices().filter(|&id| model.commands[id].is_past);
+        self.facts.call(change.command) < model.part.first_dense && past.any(writes)
+    }
+
     fn of(&self, id: CommandId) -> Vec<Range<u64>> {
         let model = self.facts.model;
         let command = &model.commands[id];

@@ -27,8 +27,6 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             && facts.graph.state(change.command) != State::Failed
             && facts.is_due(facts.call(change.command), change.seen)
             && !facts.model.is_paused_until(facts.call(change.command), change.seen)
-            // The commands that may have made the change are gone.
-            && facts.call(change.command) >= facts.model.part.first_dense
     };
     let mut changes = facts.model.host_data_changes.iter().filter(is_early).peekable();
     if changes.peek().is_none() {
@@ -37,7 +35,10 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let mut command_writes = CommandWrites::new(facts);
     let mut hints = Hints::new(facts, |command| can_signal_host(facts.model, command));
     let mut tally = Tally::new();
-    for change in changes.filter(|change| !command_writes.explain(change)) {
+    for change in changes {
+        if command_writes.explain(change) {
+            continue;
+        }
         let write = match () {
             _ if facts.is_held_at(change.command, change.seen) => WriteState::HeldByUserEvent,
             _ if change.pending => WriteState::Pending,
@@ -45,11 +46,20 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             _ if earliest_end(facts, change.command) > Some(change.seen) => WriteState::Pending,
             _ => WriteState::PerhapsDone,
         };
+        let is_doubted = command_writes.may_be_gone(change);
         let key = (
+            is_doubted,
             facts.model.stack_of(facts.call(change.command)),
             write == WriteState::PerhapsKnownDone,
         );
-        tally.add(key, 1, || describe(facts, change, write));
+        tally.add(key, 1, || {
+            let mut finding = describe(facts, change, write);
+            if is_doubted {
+                let why = "a command from long before may have made the change";
+                super::unseen::doubt(&mut finding, why.into());
+            }
+            finding
+        });
     }
     tally.findings
 }

@@ -7,14 +7,16 @@ mod plan;
 mod replay;
 mod replayer;
 mod sample;
+mod sum;
 mod unrecorded;
 
 pub use replayer::Replayer;
+pub use sum::PredictionSum;
 pub use unrecorded::Unrecorded;
 
 use super::{Basis, Explain, WaitLine};
 use crate::check::{Needs, Races};
-use crate::model::{CallId, CommandId, Model, NameId, Ns, QueueId, WaitId};
+use crate::model::{CallId, CommandId, Function, Model, NameId, Ns, QueueId, SiteId, WaitId};
 use plan::{LeftOut, Plan};
 use replay::Sharing;
 
@@ -132,10 +134,9 @@ impl Changes {
         let sites = model.waits.indices().map(site).collect();
         let matching = crate::place::sites_at(&model.sites.raw, &sites, place)
             .map_err(|choices| Refusal::AmbiguousPlace { place: place.into(), choices })?;
-        let count = self.without_waits.len();
-        self.without_waits
-            .extend(model.waits.indices().filter(|&wait| matching.contains(&site(wait))));
-        if self.without_waits.len() > count {
+        if !matching.is_empty() {
+            let owned = model.waits.indices().filter(|&wait| model.owns(model.waits[wait].call));
+            self.without_waits.extend(owned.filter(|&wait| matching.contains(&site(wait))));
             self.without_waits.sort_unstable();
             return Ok(());
         }
@@ -169,9 +170,17 @@ pub struct Prediction {
     /// What the times rest on.
     pub basis: Basis,
     /// The waits that were taken out, by line.
-    pub removed: Vec<WaitLine>,
+    pub removed: Vec<Removed>,
     /// What the program may need them for.
     pub needs: Needs,
+}
+
+/// The waits of one line that were taken out.
+#[derive(Debug, Clone, Copy)]
+pub struct Removed {
+    pub site: SiteId,
+    pub function: Function,
+    pub count: usize,
 }
 
 /// What a replay of the steady work alone gives.
@@ -212,7 +221,14 @@ impl Explain<'_> {
         let predicted = span - plan.saving(changes, Sharing::Shared);
         let races = if changes.order == Order::Lost { Races::Search } else { Races::KeptApart };
         let needs = Needs::of(self.model, self.graph, &changes.without_waits, races);
-        let removed = self.lines_of(changes.without_waits.iter().copied(), self.span);
+        let removed = self.lines_of(changes.without_waits.iter().copied(), self.span).into_iter();
+        let removed = removed
+            .map(|WaitLine { site, function, waits, .. }| Removed {
+                site,
+                function,
+                count: waits.len(),
+            })
+            .collect();
         Ok(Prediction {
             span,
             predicted,

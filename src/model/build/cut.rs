@@ -69,8 +69,7 @@ impl Builder<'_> {
             let status = error.unwrap_or(if cut.failed.contains(&id) { failure } else { 0 });
             let seen = calls[command.call].start;
             command.outcome = Some(Outcome { status, seen, times: [0; 4] });
-            (command.is_past, command.flush) = (true, Some(command.call));
-            command.wait_list = EventList::default();
+            (command.is_past, command.wait_list) = (true, EventList::default());
         }
     }
 

@@ -58,7 +58,7 @@ impl WhatIf {
         let removed = prediction.removed.iter().map(|line| RemovedWait {
             function: line.function.name(),
             site: Site::of(model, line.site),
-            count: line.waits.len(),
+            count: line.count,
         });
         Self {
             span_ns: prediction.span,

@@ -141,3 +141,29 @@ fn what_finds_no_room_is_still_counted_or_else_said() {
     assert_eq!(outlines.len(), 1, "{outlines:?}");
     assert!(notes.iter().any(|it| it.contains("in 1 object a late read")), "{notes:?}");
 }
+
+#[test]
+fn another_threads_flush_counts_however_late() {
+    let wait = "
+        filled = clEnqueueFillBuffer other data @app.c:10
+        clEnqueueReadBuffer queue data filled blocking @app.c:11
+    ";
+    assert_eq!(findings(wait, "clFlush other"), ["warning missing-flush x1 app.c:10 app.c:11"]);
+    assert_eq!(findings(wait, "thread worker\n    clFlush other\njoin worker"), [""; 0]);
+}
+
+#[test]
+fn a_librarys_leak_is_seen_to_grow() {
+    let leaks = "
+        repeat 12
+            clCreateBuffer size=64 @/usr/lib/libblas.so+0x10:gemm @app.c:10
+            repeat 30
+                clEnqueueNDRangeKernel queue blur @app.c:11
+                clFinish queue
+        exit 0 leaking
+    ";
+    let trace = scenario(&[OBJECTS, leaks]);
+    assert_same_findings(&trace, sparse());
+    let (_, outlines, _) = checked_in_batches(&trace, &Reading::default());
+    assert!(outlines.iter().any(|it| it.starts_with("warning leak x12")), "{outlines:?}");
+}

@@ -106,7 +106,8 @@ fn a_window_holds_its_own_findings_and_commands() {
 #[test]
 fn a_window_that_names_nothing_is_refused_with_the_choices() {
     let trace = phases();
-    let refusals: [(&[&str], &str); 5] = [
+    let refusals: [(&[&str], &str); 6] = [
+        (&["--from", "1000s"], "no call began in that window"),
         (&["--range", "stop"], "the names are warm, step"),
         (&["--range", "step#30"], "30 ranges named \"step\", counted from #0"),
         (&["--range", "step", "--to", "5ms"], "lies outside --from and --to"),
@@ -120,4 +121,32 @@ fn a_window_that_names_nothing_is_refused_with_the_choices() {
     let (_, _, error) =
         run(&scenario(&["clCreateCommandQueue"]), "", &["report", "--range", "step"]);
     assert!(error.contains("the trace has none"), "{error}");
+}
+
+#[test]
+fn whatif_adds_up_the_batches() {
+    let trace = phases();
+    let changes: [&[&str]; 3] = [
+        &["--scale", "blur=0.5"],
+        &["--without-wait", "app.c:41"],
+        &["--scale", "blur=2", "--range", "step"],
+    ];
+    for change in changes {
+        let [whole, parts] =
+            ["", "20"].map(|it| json(&trace, it, &[&["whatif", "--json"], change].concat()));
+        for figure in ["span_ns", "predicted_ns"] {
+            let [whole, parts] = [&whole, &parts].map(|it| it[figure].as_f64().unwrap());
+            assert!(
+                (parts / whole - 1.0).abs() < 0.01,
+                "{change:?}: {figure} {parts}, not {whole}"
+            );
+        }
+        assert_ne!(whole["span_ns"], whole["predicted_ns"]);
+        assert_eq!(
+            [&parts["removed_waits"], &parts["purpose"]],
+            [&whole["removed_waits"], &whole["purpose"]]
+        );
+    }
+    let (status, _, error) = run(&trace, "20", &["whatif", "--scale", "sharpen=2"]);
+    assert!(status == Some(2) && error.contains("no command is named"), "{error}");
 }
