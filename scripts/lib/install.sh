@@ -62,3 +62,13 @@ conda_install() {
     rm -rf "$folder"
     micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
 }
+
+# The oldest glibc that clweave runs on, with a libgcc_s that runs on it.
+old_glibc() {
+    [[ -d $CLWEAVE_TOOLS/glibc-2.17 ]] && return
+    if have micromamba; then
+        conda_install glibc-2.17 "sysroot_linux-$(uname -m | sed s/x86_64/64/)=2.17" libgcc
+    else
+        say "glibc 2.17 is not installed: it comes from conda-forge, by micromamba."
+    fi
+}

@@ -41,6 +41,7 @@ pub(crate) struct Checker {
     unknown_memory: Option<(CommandId, usize)>,
     calls: usize,
     commands: usize,
+    unawaited: usize,
 }
 
 impl Checker {
@@ -72,6 +73,7 @@ impl Checker {
         }
         self.commands += own().count();
         self.calls += model.calls_owned();
+        self.unawaited = unfinished::count_unawaited(&facts);
     }
 
     fn merge(&mut self, findings: Vec<Finding>) {
@@ -110,6 +112,7 @@ impl Checker {
             diagnostics: self.searched.diagnostics(),
             calls: self.calls,
             commands: self.commands,
+            unawaited: self.unawaited,
             ..Checked::default()
         };
         coverage::add(model, self.unknown_memory, &mut checked);

@@ -288,6 +288,8 @@ pub struct Checked {
     pub(crate) calls: usize,
     /// How many commands were.
     pub(crate) commands: usize,
+    /// How many commands the calls after the trace's last window could still race with.
+    pub(crate) unawaited: usize,
 }
 
 impl Checked {

@@ -3,7 +3,7 @@
 use super::facts::{Facts, Tally};
 use super::{Finding, FindingKind};
 use crate::graph::State;
-use crate::model::{Kind, Ns};
+use crate::model::{Kind, MemoryId, Ns};
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let mut tally = Tally::new();
@@ -42,4 +42,22 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         }
     }
     tally.findings
+}
+
+/// The commands that a process which ran on had not waited for, and whose memory it still held.
+pub fn count_unawaited(facts: &Facts) -> usize {
+    let model = facts.model;
+    if !model.part.is_last || !model.has_pauses() {
+        return 0;
+    }
+    let is_held = |id: MemoryId| model.memories[id].released.is_none();
+    let commands = model.commands.iter_enumerated().filter(|&(id, command)| {
+        let mut used = model.access_sets[command.accesses].iter().map(|it| it.memory);
+        !command.is_past
+            && model.process_of(command.call).ends_paused()
+            && facts.known_done(id) == Ns::MAX
+            && (used.any(|it| is_held(it) || is_held(model.memories[it].root))
+                || !model.host_ends(id).is_empty())
+    });
+    commands.count()
 }

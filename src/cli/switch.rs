@@ -32,6 +32,12 @@ pub struct Pack {
     /// The last part
     #[arg(long, default_value_t = u32::MAX)]
     last: u32,
+    /// First print the time in the trace at which this part begins
+    #[arg(long, value_name = "PART")]
+    time_of: Option<u32>,
+    /// JSON that leads from the file name in each notebook cell's frames to a copy of that cell
+    #[arg(long, value_name = "FILE")]
+    cells: Option<PathBuf>,
     /// The trace to write
     #[arg(short, long, value_name = "TRACE")]
     output: PathBuf,
@@ -40,10 +46,19 @@ pub struct Pack {
     only_try: bool,
 }
 
-pub fn pack(Pack { log, first, last, output, .. }: Pack) -> anyhow::Result<ExitCode> {
+pub fn pack(
+    Pack { log, first, last, time_of, cells, output, .. }: Pack,
+) -> anyhow::Result<ExitCode> {
     match log {
         Some(log) => {
-            let path = record::pack_parts(&log, first..=last, &output)?;
+            if let Some(part) = time_of {
+                writeln!(std::io::stdout(), "{}ns", record::time_of_part(&log, first, part)?)?;
+            }
+            let cells = match cells {
+                Some(path) => serde_json::from_slice(&std::fs::read(path)?)?,
+                None => Default::default(),
+            };
+            let path = record::pack_parts(&log, first..=last, &cells, &output)?;
             std::io::stdout().write_all(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
         }
         None => record::try_name(&output)?,

@@ -31,7 +31,7 @@ use unix as system;
 use windows as system;
 
 pub use crate::wire::Timing;
-pub(crate) use block::{pack_parts, try_name};
+pub(crate) use block::{pack_parts, time_of_part, try_name};
 pub use error::Error;
 pub use options::{Options, Stacks};
 pub(crate) use output::{check_name, numbered};

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod blocks;
+mod cells;
 mod census;
 mod ends;
 mod error;
@@ -48,6 +49,7 @@ pub(crate) use path::file_name;
 pub(crate) use stacks::{Frames, StackId, Stacks};
 
 pub(crate) use arguments::Arguments;
+pub(crate) use cells::Cells;
 pub(crate) use ends::crash_name;
 pub(crate) use error::log_folder_prefix;
 pub(crate) use fields::Fields;

@@ -140,6 +140,16 @@ impl SourceState {
         }
     }
 
+    /// A file into which the interpreter itself has written the text that it ran.
+    pub(super) fn of_copy(path: PathBuf) -> Self {
+        let lines = read_lines(&path);
+        lines.map_or(Self::Missing, |it| Self::Built {
+            path,
+            lines: it.len(),
+            checksum: checksum(&it),
+        })
+    }
+
     /// The lines that ran, or why they cannot be had. A file that has moved is looked for under
     /// the working directory, by the ends of its path.
     pub fn lines(&self) -> Result<Vec<String>, &'static str> {

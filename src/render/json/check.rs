@@ -24,6 +24,10 @@ pub struct Check {
     notes: Vec<String>,
     /// Damage to the trace, and lost records.
     warnings: Vec<String>,
+    /// If the program ran on after the recording: how many commands it had not waited for, with
+    /// which its later ones could race. Absent if there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unawaited: Option<usize>,
 }
 
 /// A finding, with what a later `--baseline` needs of it.
@@ -89,6 +93,7 @@ impl Check {
             hidden: others.collect(),
             baseline: entries.map(|(entry, matched)| BaselineEntry { entry, matched }).collect(),
             notes: checked.notes.clone(),
+            unawaited: Some(checked.unawaited).filter(|&count| count > 0),
             warnings: model.diagnostics.warnings(),
         }
     }
