@@ -24,6 +24,8 @@ pub enum Cause {
     After(SiteId),
     /// The time before a process began, once those before it had ended.
     BetweenProcesses,
+    /// The time between two recorded windows.
+    Paused,
     /// The host's time before it set a user event that commands were waiting for.
     UserEvent(SiteId),
     /// The callbacks that one line registered, which ran inside OpenCL calls.
@@ -57,9 +59,9 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Whether it is done once, and so is no part of the steady work.
+    /// Whether it is done once or was not recorded, and so is no part of the steady work.
     pub fn is_set_up(self) -> bool {
-        matches!(self, Self::Build(_) | Self::FirstLaunch(_) | Self::Load(_))
+        matches!(self, Self::Build(_) | Self::FirstLaunch(_) | Self::Load(_) | Self::Paused)
     }
 
     /// Its sort.
@@ -79,6 +81,7 @@ impl Cause {
             Self::DeviceBusy(..) => Category::DeviceBusy,
             Self::Build(_) | Self::Rebuild(_) => Category::Build,
             Self::FirstLaunch(_) | Self::RebuiltLaunch(_) => Category::FirstLaunch,
+            Self::Paused => Category::Paused,
             Self::Load(_) => Category::DriverLoading,
             Self::Untimed(..) => Category::Untimed,
             Self::BetweenProcesses => Category::BetweenProcesses,
@@ -351,6 +354,7 @@ impl<'a> PathSums<'a> {
                 (Cause::After(model.line_of(call)), call)
             }
             Part::BetweenProcesses(call) => (Cause::BetweenProcesses, call),
+            Part::Paused(call) => (Cause::Paused, call),
             Part::Load(call) => (Cause::Load(model.line_of(call)), call),
             Part::Build(call) if explain.recurs(call) => {
                 (Cause::Rebuild(model.line_of(call)), call)

@@ -48,7 +48,7 @@ pub struct IdleGap {
     pub compiling: bool,
 }
 
-/// How a queue spent a span. The times sum to its length.
+/// How a queue spent a span. The times sum to its length, less any pause in the recording.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct QueueTime {
     /// While any of its commands ran.
@@ -81,7 +81,14 @@ impl Explain<'_> {
     /// A queue's idle stretches within the span, in order. It is busy in between.
     pub(crate) fn idle_gaps(&self, queue: QueueId) -> Vec<IdleGap> {
         let mut gaps = Vec::new();
-        self.walk_gaps(queue, self.span, |gap| gaps.push(gap));
+        self.walk_gaps(queue, self.span, |mut gap| {
+            for pause in self.pauses.within(Span { start: gap.start, end: gap.end }) {
+                gaps.push(IdleGap { end: pause.start, ..gap });
+                gap.start = pause.end;
+            }
+            gaps.push(gap)
+        });
+        gaps.retain(|gap| gap.start < gap.end);
         gaps
     }
 
@@ -105,7 +112,10 @@ impl Explain<'_> {
         let mut all = vec![QueueTime::default(); sets.len()];
         self.walk_gaps(queue, within, |gap| {
             for (spans, time) in sets.iter().zip(&mut all) {
-                let length = spans.iter().map(|it| it.share(gap.start, gap.end)).sum::<Ns>();
+                let parts = spans.iter().map(|it| it.clip(gap.start, gap.end));
+                let paused = parts.clone().map(|it| self.pauses.share(it)).sum::<Ns>();
+                let length = parts.map(Span::length).sum::<Ns>() - paused;
+                time.busy -= paused;
                 time.idle[gap.cause as usize] += length;
                 time.compiling[gap.cause as usize] += if gap.compiling { length } else { 0 };
                 if let Some(Node::Command(other)) = gap.awaited {
@@ -115,7 +125,7 @@ impl Explain<'_> {
         });
         for (spans, time) in sets.iter().zip(&mut all) {
             let whole = spans.iter().map(|it| it.share(within.start, within.end)).sum::<Ns>();
-            time.busy = whole - time.idle.iter().sum::<Ns>();
+            time.busy += whole - time.idle.iter().sum::<Ns>();
         }
         all
     }

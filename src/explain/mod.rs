@@ -31,6 +31,7 @@ mod outline;
 mod overlap;
 mod own;
 mod path;
+mod pauses;
 mod phases;
 mod processes;
 mod report;
@@ -104,6 +105,7 @@ pub struct Explain<'a> {
     last: Option<NodeId>,
     basis: Basis,
     delays: latency::Delays,
+    pauses: pauses::Pauses,
     processes: processes::Processes,
     resumes: resumes::Resumes,
     readings: own::Readings,
@@ -129,6 +131,7 @@ impl<'a> Explain<'a> {
             reach,
             last,
             basis: Basis::of(model, clock.found()),
+            pauses: pauses::Pauses::new(model),
             processes: processes::Processes::new(analysis),
             resumes: resumes::Resumes::new(analysis, &delays),
             delays,

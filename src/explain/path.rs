@@ -34,6 +34,8 @@ pub enum Part {
     After(CallId),
     /// The process that goes on to make this call had not begun.
     BetweenProcesses(CallId),
+    /// Nothing was recorded until this call.
+    Paused(CallId),
     /// A call built a program.
     Build(CallId),
     /// A call loaded a driver, or started its device.
@@ -87,10 +89,12 @@ pub enum Category {
     BetweenProcesses,
     /// Loading a driver, once in each process.
     DriverLoading,
+    /// Between two recorded windows.
+    Paused,
 }
 
 impl Category {
-    /// Every category.
+    /// Every category of time that was recorded.
     pub(crate) const ALL: [Self; 10] = [
         Self::Kernel,
         Self::Transfer,
@@ -117,6 +121,7 @@ impl Category {
             "untimed",
             "between processes",
             "driver loading",
+            "paused",
         ][self as usize]
     }
 }
@@ -129,6 +134,7 @@ impl Part {
             Self::Command(id) if model.commands[id].kind.is_work() => Category::Kernel,
             Self::Host { .. } | Self::After(_) | Self::Polling(_) => Category::Host,
             Self::BetweenProcesses(_) => Category::BetweenProcesses,
+            Self::Paused(_) => Category::Paused,
             Self::Build(_) => Category::Build,
             Self::Load(_) => Category::DriverLoading,
             Self::FirstLaunch(_) => Category::FirstLaunch,
@@ -232,6 +238,18 @@ impl Explain<'_> {
 impl<F: FnMut(Segment)> Walk<'_, F> {
     fn back_to(&mut self, time: Ns, part: Part) {
         let start = time.clamp(self.explain.reach.start, self.cursor);
+        let Explain { model, pauses, .. } = self.explain;
+        for pause in pauses.within(Span { start, end: self.cursor }).rev() {
+            if !matches!(part, Part::Command(_)) {
+                let next = super::pauses::first_call_from(model, pause.end);
+                self.cover(pause.end, part);
+                self.cover(pause.start, Part::Paused(next.min(model.calls.last_idx())));
+            }
+        }
+        self.cover(start, part);
+    }
+
+    fn cover(&mut self, start: Ns, part: Part) {
         if start < self.cursor || matches!(part, Part::Command(_)) {
             (self.visit)(Segment { start, end: self.cursor, part });
         }

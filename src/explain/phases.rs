@@ -203,7 +203,9 @@ impl Explain<'_> {
         let excess = |(index, it): (usize, &Iteration)| {
             (index, it.work - median - (own(index) - usual).max(0))
         };
-        let mut slow = Vec::from_iter(all.slow().map(excess).filter(|it| it.1 > median / 2));
+        // One that spans a pause in the recording is made of two.
+        let whole = all.slow().filter(|(_, it)| self.pauses.share(it.span) == 0);
+        let mut slow = Vec::from_iter(whole.map(excess).filter(|it| it.1 > median / 2));
         slow.sort_by_key(|it| -it.1);
         slow
     }

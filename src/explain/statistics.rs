@@ -157,7 +157,7 @@ pub(super) struct RangeSums(BTreeMap<String, (Ns, Lengths, Span)>);
 
 impl RangeSums {
     pub fn add(&mut self, counted: Counted) {
-        for range in &counted.explain.model.ranges {
+        for range in counted.explain.model.ranges.iter().filter(|it| !it.is_cut) {
             let Some(end) = range.end.filter(|&end| counted.has(end)) else { continue };
             // A range often opens before the first enqueue and closes after the last wait.
             if !counted.is_whole && (end < counted.span.start || range.start > counted.span.end) {

@@ -169,8 +169,9 @@ impl Explain<'_> {
 
     pub(super) fn steady(&self) -> &Steady {
         self.steady.get_or_init(|| {
-            let mut all = Vec::new();
+            let (mut all, mut paused) = (Vec::new(), Vec::new());
             self.walk_path(|Segment { start, end, part }| match part {
+                Part::Paused(_) => paused.push(Span { start, end }),
                 Part::Build(call) | Part::Load(call) => all.push((Span { start, end }, call)),
                 Part::FirstLaunch(id) => {
                     all.push((Span { start, end }, self.model.commands[id].call))
@@ -179,10 +180,16 @@ impl Explain<'_> {
             });
             let compiles = |it: &&(Span, CallId)| !matches!(self.set_up_part(it.1), Part::Load(_));
             let compiling = Stretches::new(all.iter().rev().filter(compiles).map(|it| it.0));
-            let found = self.find_loops(&compiling);
+            let with_pauses = |spans: &mut dyn Iterator<Item = Span>| {
+                let mut spans = Vec::from_iter(spans.chain(paused.iter().copied()));
+                spans.sort_by_key(|span| (span.start, span.end));
+                Stretches::new(spans.into_iter())
+            };
+            let found =
+                self.find_loops(&with_pauses(&mut all.iter().filter(compiles).map(|it| it.0)));
             let rebuilds = self.rebuilds(&found);
             all.retain(|(_, call)| !rebuilds.contains(call));
-            let set_up = Stretches::new(all.iter().rev().map(|it| it.0));
+            let set_up = with_pauses(&mut all.iter().map(|it| it.0));
             let resumed = found.iter().filter_map(Found::resumes).collect();
             let loops =
                 Vec::from_iter(found.into_iter().filter_map(|it| self.time_loop(it, &set_up)));

@@ -60,7 +60,7 @@ impl Bottleneck {
     pub(crate) fn of(cause: Cause) -> Option<Self> {
         Some(match (cause, cause.category()) {
             _ if cause.is_set_up() => return None,
-            (Cause::Recording, _) => return None,
+            (Cause::Recording, _) | (_, Category::Paused) => return None,
             (Cause::PollingInVain(_), _) => Self::Wait,
             (Cause::UserEvent(_), _) => Self::UserEvent,
             (Cause::DeviceBusy(_, kind), _) if kind.is_transfer() => Self::Transfer,

@@ -90,9 +90,11 @@ fn carrier(explain: &Explain, path: &[Segment], time: Ns) -> Option<Carrier> {
         | Part::Launch(id)
         | Part::DeviceBusy { command: id, .. } => Carrier::Queue(model.commands[id].queue),
         Part::Host { thread, .. } => Carrier::Thread(thread),
-        Part::After(call) | Part::BetweenProcesses(call) | Part::Build(call) | Part::Load(call) => {
-            thread(call)
-        }
+        Part::After(call)
+        | Part::Paused(call)
+        | Part::BetweenProcesses(call)
+        | Part::Build(call)
+        | Part::Load(call) => thread(call),
         Part::Wake(wait) | Part::Polling(wait) | Part::Untimed(wait) => {
             thread(model.waits[wait].call)
         }

@@ -15,7 +15,7 @@ pub(super) type Group = (String, ThreadId, u32);
 pub(super) fn longest(model: &Model, steps: &[Step]) -> Option<Group> {
     let begun = |time: Ns| steps.partition_point(|step| model.calls[step.call].start < time);
     let mut groups = BTreeMap::<(&str, ThreadId, u32), Vec<Span>>::new();
-    for range in &model.ranges {
+    for range in model.ranges.iter().filter(|it| !it.is_cut) {
         groups.entry((&range.name, range.thread, range.depth)).or_default().extend(span_of(range));
     }
     let works = |span: &&Span| begun(span.start) < begun(span.end);

@@ -55,6 +55,7 @@ impl<'a> Appearance<'a> {
             Part::After(call) => ("host code", "host", Item::Call(call)),
             Part::BetweenProcesses(call) => ("between processes", "call", Item::Call(call)),
             Part::Build(call) => ("program build", "build", Item::Call(call)),
+            Part::Paused(call) => ("not recorded", "build", Item::Call(call)),
             Part::Load(call) => ("driver loading", "build", Item::Call(call)),
             Part::FirstLaunch(id) => ("first-launch compilation", "build", Item::Command(id)),
             Part::Unflushed(id) => ("held until flushed", "driver", Item::Command(id)),

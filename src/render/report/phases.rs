@@ -98,7 +98,8 @@ impl Results<'_> {
             None => count,
         };
         let share = percent(all.work(), report.span.length() - set_up);
-        let aside = if set_up > report.span.length() / 100 { ", compilation aside" } else { "" };
+        let compiling = set_up - report.path.set_up_in(Category::Paused);
+        let aside = if compiling > report.span.length() / 100 { ", compilation aside" } else { "" };
         text += &match self.cold_iterations() {
             0 => format!(", {share} of the run{aside}"),
             _ => {
@@ -171,6 +172,7 @@ impl Results<'_> {
             phase(&start_up, &steady.start_up),
             phase("between the loops", &steady.between),
             phase("of tear-down", &steady.tear_down),
+            (path.set_up_in(Category::Paused), "between the recorded windows".into()),
             (path.set_up_in(Category::DriverLoading), "of loading the driver".into()),
             (path.set_up_in(Category::FirstLaunch), "of first-launch compilation".into()),
             (builds, "of program builds within the run".into()),

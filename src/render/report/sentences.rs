@@ -41,7 +41,9 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         Bottleneck::Build => "Building programs again and again decides",
         Bottleneck::Wait => "A host wait decides",
     };
-    let compiling = set_up - report.path.set_up_in(Category::DriverLoading);
+    let compiling = set_up
+        - report.path.set_up_in(Category::DriverLoading)
+        - report.path.set_up_in(Category::Paused);
     let span = report.span.length();
     let compiles = (compiling > span / 2)
         .then(|| format!("Compiling takes {} of the run. ", percent(compiling, span)));
@@ -125,6 +127,7 @@ pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         Cause::Build(_) => "program build".into(),
         Cause::Rebuild(_) => "repeated builds".into(),
         Cause::RebuiltLaunch(name) => format!("recompiling kernel {}", model.shown_name(name)),
+        Cause::Paused => "not recorded".into(),
         Cause::Load(_) => "loading the driver".into(),
         Cause::FirstLaunch(name) => format!("first launch of {}", model.shown_name(name)),
         Cause::Untimed(function, _) => format!("blocked in {}", wait_name(function)),

@@ -23,7 +23,7 @@ impl Results<'_> {
                     format!("{} to {}", place(&model.sites[after]), place(&model.sites[before]))
                 }
                 Cause::After(site) => format!("after {}", place(&model.sites[site])),
-                Cause::BetweenProcesses => String::new(),
+                Cause::BetweenProcesses | Cause::Paused => String::new(),
                 _ => sentences::places(model, cost),
             };
             let what = sentences::what(model, cost, self.thread_ids).trim_end_matches(',').into();

@@ -33,6 +33,21 @@ fn objects_from_before_a_window_are_known_in_it(driver: Driver) {
 }
 
 #[test]
+fn the_pause_between_two_windows_is_neither_idle_time_nor_the_hosts() {
+    let run = part(Driver::Test, &["--paused"], &["windows"]).succeeded();
+    let analysis = clweave::Analysis::open(&run.trace).unwrap();
+    let explain = clweave::explain::Explain::new(&analysis);
+    let recorded = explain.span().length() - 400_000_000;
+    let [time] = explain.queue_times(0_usize.into(), [&[explain.span()]]);
+    assert!(time.busy > 0 && time.busy + time.idle.iter().sum::<i64>() <= recorded, "{time:?}");
+    assert!(explain.path_costs(explain.span()).work() <= recorded);
+    assert!(explain.main_loop().unwrap().work() <= recorded);
+    assert!(
+        text(&run.run("report", &[]).stdout).replace('\n', " ").contains("between the recorded")
+    );
+}
+
+#[test]
 fn a_plain_recording_is_not_switched_by_the_program() {
     let run = part(Driver::Test, &[], &["windows"]).succeeded();
     assert_eq!(run.model().commands.len(), 35);
