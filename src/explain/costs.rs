@@ -257,6 +257,8 @@ pub(super) struct PathSums<'a> {
     seam: Option<Ns>,
     /// Whether that is so of what is being added.
     is_counted: bool,
+    /// All that was added, if that is wanted.
+    pieces: Option<Vec<(Cause, CallId, Span)>>,
 }
 
 impl Explain<'_> {
@@ -279,6 +281,23 @@ impl Explain<'_> {
         sums.take_from(path);
         sums.by_line()
     }
+
+    /// Visits the pieces that the path's sums are made of, from the end of the span.
+    pub(crate) fn walk_causes(&self, mut visit: impl FnMut(Part, Cause, CallId, Span)) {
+        let mut sums =
+            PathSums { pieces: Some(Vec::new()), ..PathSums::new(self, vec![self.span]) };
+        self.walk_path(|segment| {
+            sums.take(segment);
+            let Span { start: first, mut end } = self.span.clip(segment.start, segment.end);
+            for (cause, call, span) in sums.pieces.iter_mut().flat_map(|it| it.drain(..)) {
+                let start = span.start.clamp(first, end);
+                if start < end && span.length() > 0 || matches!(segment.part, Part::Command(_)) {
+                    visit(segment.part, cause, call, Span { start, end });
+                    end = start;
+                }
+            }
+        });
+    }
 }
 
 impl<'a> PathSums<'a> {
@@ -295,6 +314,7 @@ impl<'a> PathSums<'a> {
             waiting_since: None,
             seam: None,
             is_counted: false,
+            pieces: None,
         }
     }
 
@@ -395,6 +415,9 @@ impl<'a> PathSums<'a> {
     }
 
     fn add(&mut self, cause: Cause, call: CallId, span: Span, thread: Option<ThreadId>) {
+        if let Some(pieces) = &mut self.pieces {
+            pieces.push((cause, call, span));
+        }
         if span.length() > 0 {
             let site = self.explain.model.line_of(call);
             let empty =
@@ -473,7 +496,8 @@ impl<'a> PathSums<'a> {
             self.began(call.end().unwrap_or(call.start));
             self.add(code, before, span.clip(inside.end + own.after, cursor), Some(thread));
             self.began(call.start);
-            self.add(Cause::Recording, id, Span { start: 0, end: own.inside + own.after }, None);
+            let ours = Span { start: inside.end - own.inside, end: inside.end + own.after };
+            self.add(Cause::Recording, id, ours, None);
             let programs = Span { end: inside.end - own.inside, ..inside };
             self.add_call(Cause::Calls(call.function, line), id, programs, Some(thread));
             cursor = inside.start;

@@ -3,7 +3,7 @@
 use super::Explain;
 use super::processes::Transition;
 use crate::graph::{Edge, EdgeKind, Node, NodeId};
-use crate::model::{CommandId, Ns, UserEventId};
+use crate::model::{CommandId, Ns, UserEventId, WaitId};
 
 /// Something that a node waited for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,6 +67,17 @@ impl Explain<'_> {
     /// did before, unless the thread was waiting for a command, a thread or a process.
     pub(crate) fn last_dependency(&self, node: Node) -> Option<Dependency> {
         self.last_edge(self.graph.id(node)).map(|edge| self.resolve(edge))
+    }
+
+    /// What a wait that never returned was still waiting for.
+    pub(crate) fn holding_up(&self, wait: WaitId) -> Option<Dependency> {
+        let call = Some(self.model.waits[wait].call).filter(|&it| self.model.never_returned(it))?;
+        let edges = self.graph.incoming(self.graph.id(Node::WaitReturn(wait)));
+        let named = edges.filter(|edge| edge.kind.ends_wait()).map(|edge| self.resolve(edge));
+        let polled = self.model.poll_loop(call).into_iter().flat_map(|it| &it.pending);
+        let polled =
+            polled.map(|it| Dependency { node: it.0.into(), kind: EdgeKind::Polled, at: None });
+        named.chain(polled).filter(|it| it.at.is_none()).last()
     }
 
     pub(super) fn last_edge(&self, id: NodeId) -> Option<Edge> {
@@ -239,7 +250,7 @@ impl Explain<'_> {
     }
 
     /// What a host node's thread did before it.
-    fn before(&self, id: NodeId) -> Option<NodeId> {
+    pub(super) fn before(&self, id: NodeId) -> Option<NodeId> {
         self.graph.incoming(id).find(|edge| edge.kind == EdgeKind::Thread).map(|edge| edge.from)
     }
 }

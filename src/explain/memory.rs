@@ -150,6 +150,10 @@ fn levels(model: &Model, objects: &[(MemoryId, Span)]) -> Vec<(Ns, u64)> {
 }
 
 impl MemoryUse {
+    pub fn highest(&self) -> u64 {
+        self.levels.iter().map(|it| it.1).max().unwrap_or(0)
+    }
+
     fn peak(&self, model: &Model, span: Span) -> Option<MemoryPeak> {
         let first = self.levels.partition_point(|it| it.0 <= span.start).saturating_sub(1);
         let within = self.levels[first..].iter().take_while(|it| it.0 <= span.end);

@@ -21,6 +21,7 @@ mod dependency;
 mod diff;
 mod host;
 mod idle;
+mod instances;
 mod latency;
 mod lengths;
 mod lines;
@@ -51,9 +52,10 @@ pub use dependency::{Dependency, Step};
 pub(crate) use diff::{Diff, Entry, Pair, Profile, Subject};
 pub(crate) use host::{ThreadTime, WaitLine, WaitTotal};
 pub(crate) use idle::{IdleCause, IdleGap, QueueTime};
+pub(crate) use instances::{Instances, Wanted};
 pub(crate) use lines::{Doing, LineCost};
 pub(crate) use loops::Loop;
-pub(crate) use memory::{Holder, MemoryPeak};
+pub(crate) use memory::{Holder, MemoryPeak, MemoryUse};
 pub(crate) use noise::{Change, Direction, Measure, NoiseBasis, Outcome, Times};
 pub use overlap::Overlap;
 pub use path::{Category, Part, Segment};
@@ -65,7 +67,8 @@ pub(crate) use statistics::{RangeStatistics, Spread, Statistics};
 pub(crate) use verdict::Chief;
 pub use verdict::{Bottleneck, Verdict};
 pub(crate) use whatif::{
-    Changes, Order, Prediction, PredictionSum, Refusal, Removed, Replayer, Unrecorded,
+    Changes, Order, Prediction, PredictionSum, Preview, Refusal, Removed, Replayed, Replayer,
+    Schedule, Unrecorded,
 };
 
 use crate::Analysis;

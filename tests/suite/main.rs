@@ -41,6 +41,7 @@ mod tests {
     pub mod launcher;
     pub mod lines;
     pub mod outputs;
+    pub mod page;
     pub mod part;
     pub mod places;
     pub mod polling;

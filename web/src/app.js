@@ -1,33 +1,34 @@
 // The page's state, and every change that a user can make to it.
 
+import { centreOfView, frame, panTo, reveal, scrollTo } from "#page/camera";
 import { showDetails } from "#page/details";
-import { showDiagram } from "#page/diagram";
-import { byId } from "#page/dom";
+import { byId, setText } from "#page/dom";
 import { drawFrame } from "#page/draw-frame";
 import { number } from "#page/format";
-import { Axis, GUTTER_PX, RULER_PX, RowPositions } from "#page/geometry";
-import { ORDER_STEP } from "#page/layout";
+import { Axis, GUTTER_PX, RowPositions } from "#page/geometry";
+import { showHeadings } from "#page/headings";
+import { holdsItems, ORDER_STEP } from "#page/layout";
 import { showLegend } from "#page/legend";
-import { writePermalink } from "#page/permalink";
-import { showLists } from "#page/lists";
+import { firstTab, showLists } from "#page/lists";
 import { Overview } from "#page/overview";
-import { matching } from "#page/search";
+import { writePermalink } from "#page/permalink";
+import { matching, showMatches } from "#page/search";
 import { Selection } from "#page/selection";
-import { clamp, firstAtLeast } from "#page/sorted";
+import { clamp } from "#page/sorted";
+import { roomForLanesPx } from "#page/splitter";
 import { Theme } from "#page/theme";
 
 /** @import { Arrow } from "#page/draw-arrows" */
-/** @import { Trace } from "#page/trace" */
-/** @import { Finding, Span, ViewName } from "./types.d.ts" */
+/** @import { Row } from "#page/layout" */
+/** @import { Run } from "#page/trace" */
+/** @import { Finding, Span, Target, ViewName } from "./types.d.ts" */
 
 const ORDER_STEP_PX = 136;
-/** The least height of all that lies above and below the timeline. */
-const AROUND_PX = 350;
 
-export class App {
+export class App extends EventTarget {
   /** @type {Selection | null} */
   selection = null;
-  /** @type {Span | null} */
+  /** A stretch of time, whichever view is shown. @type {Span | null} */
   range = null;
   query = "";
   /** For each item, whether the search found it. @type {Uint8Array | null} */
@@ -38,45 +39,55 @@ export class App {
   folded = new Set();
   /** The arrows of the last frame. @type {Arrow[]} */
   arrows = [];
+  /** The index of the advice whose preview is open, or -1. */
+  previewed = -1;
   scrollPx = 0;
   widthPx = 0;
   heightPx = 0;
   /** @type {Partial<Record<ViewName, Axis>>} */
   #axes = {};
+  /** Where the last switch of view led. From there, the other view is shown as it was left. */
+  #arrival = "";
   #frame = 0;
   #linkTimer = 0;
 
-  /** @param {Trace} trace */
-  constructor(trace) {
-    this.trace = trace;
+  /** @param {Run} run */
+  constructor(run) {
+    super();
+    this.run = run;
+    this.trace = run.part(0);
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
-    this.theme = new Theme(matchMedia("(prefers-color-scheme: dark)").matches, []);
-    this.layout = trace.layout(trace.meta.view);
+    this.theme = new Theme(null, []);
+    this.tab = firstTab(run.meta);
+    this.layout = this.trace.layout(run.meta.view);
     this.axis = this.#axisOfLayout();
-    this.positions = this.#fittedPositions();
+    this.positions = new RowPositions(this.layout, this.folded, 4);
     this.overview = new Overview(this);
-    this.setTheme(this.theme.dark);
-    this.setView(trace.meta.view);
+    this.setTheme(null);
+    this.#useLayout(run.meta.view);
     new ResizeObserver(() => this.#measure()).observe(this.canvas);
+    addEventListener("resize", () => this.fitLanes());
   }
 
   #axisOfLayout() {
     const { name, extent } = this.layout;
     if (this.#axes[name]) return this.#axes[name];
     const axis = (this.#axes[name] = new Axis(extent, name === "time" ? 20 : 4 * ORDER_STEP));
-    if (name === "time") axis.frame(this.trace.meta.firstSpan, 0.02);
+    const { firstSpan } = this.trace.meta;
+    if (name === "time") axis.frame(this.trace.holds(firstSpan) ? firstSpan : extent, 0.02);
     else axis.show(-0.1 * ORDER_STEP, ((innerWidth - GUTTER_PX) / ORDER_STEP_PX) * ORDER_STEP);
     return axis;
   }
 
-  /** The roomiest spacing that shows every lane, or else the tightest. */
-  #fittedPositions() {
-    const choices = [18, 14, 10, 6, 4].map(
+  /** Takes the roomiest spacing that shows every lane, or else the tightest. */
+  fitLanes() {
+    const roomPx = roomForLanesPx();
+    const choices = [14, 10, 7, 5, 3].map(
       (paddingPx) => new RowPositions(this.layout, this.folded, paddingPx),
     );
-    return (
-      choices.find((positions) => positions.heightPx < innerHeight - AROUND_PX - 50) ?? choices[4]
-    );
+    this.positions = choices.find((positions) => positions.heightPx < roomPx) ?? choices[4];
+    byId("timeline-box").style.setProperty("--lanes", `${this.positions.heightPx + 1}px`);
+    this.#measure();
   }
 
   #measure() {
@@ -85,6 +96,7 @@ export class App {
     [this.widthPx, this.heightPx, this.axis.widthPx] = [clientWidth, clientHeight, widthPx];
     this.overview.repaint();
     this.scrollBy(0);
+    showHeadings(this);
   }
 
   /** Draws at the next frame, and keeps the address up to date. */
@@ -101,8 +113,8 @@ export class App {
     this.overview.draw();
     // A rounded count seldom changes, which spares each frame a new layout of the page.
     const count = omitted < 100 ? omitted : `about ${number(Number(omitted.toPrecision(1)))}`;
-    const thinned = omitted ? `zoom in for ${count} more` : "";
-    if (byId("thinned").textContent !== thinned) byId("thinned").textContent = thinned;
+    setText(byId("thinned"), omitted ? `zoom in for ${count} more` : "");
+    this.dispatchEvent(new Event("drawn"));
   }
 
   /** A position on the screen, kept near the canvas. @param {number} at */
@@ -128,56 +140,59 @@ export class App {
 
   /** @param {number} byPx */
   scrollBy(byPx) {
-    this.scrollPx = Math.round(
-      clamp(this.scrollPx + byPx, 0, this.positions.heightPx - this.heightPx),
-    );
+    const before = this.scrollPx;
+    this.scrollPx = Math.round(clamp(before + byPx, 0, this.positions.heightPx - this.heightPx));
+    if (this.scrollPx !== before) showHeadings(this);
     this.redraw();
   }
 
   /** @param {ViewName} name */
-  setView(name) {
-    const anchor = this.#commandInView();
+  #useLayout(name) {
     this.layout = this.trace.layout(name);
     this.axis = this.#axisOfLayout();
-    this.positions = this.#fittedPositions();
     for (const view of ["time", "order"]) byId(`view-${view}`).ariaPressed = String(view === name);
-    byId("timeline-box").style.height =
-      `min(${this.positions.heightPx + 2}px, 100vh - ${AROUND_PX}px)`;
-    this.range = null;
     showLegend(this);
-    showDetails(this);
-    this.#measure();
-    if (this.selection) this.reveal(this.selection.item);
-    else if (anchor >= 0) this.#panTo(this.layout.slotOf[anchor]);
+    showMatches(this);
+    this.fitLanes();
   }
 
-  /** The first of the commands that lie wholly in view, or -1. */
-  #commandInView() {
-    const { layout, axis } = this;
-    const firsts = layout.rows
-      .filter((row) => row.role === "command")
-      .flatMap((row) => {
-        const slot = firstAtLeast(layout.start, axis.from, row.first, row.end);
-        return slot < row.end && layout.end[slot] <= axis.to ? [layout.item[slot]] : [];
-      });
-    return firsts.sort((one, other) => one - other)[0] ?? -1;
+  /** Shows the same place in another layout. @param {ViewName} name */
+  setView(name) {
+    if (name === this.layout.name) return;
+    const here = () => [this.axis.from, this.axis.to, this.selection?.item, this.range].join();
+    const moved = here() !== this.#arrival;
+    const anchor = centreOfView(this, this.trace.layout(name));
+    this.#useLayout(name);
+    if (moved && anchor >= 0) panTo(this, anchor);
+    if (this.selection) scrollTo(this, [this.selection.item]);
+    this.#arrival = here();
   }
 
-  /** Centres a slot if it is out of sight. @param {number} slot */
-  #panTo(slot) {
-    const { axis, layout } = this;
-    const { leftPx, rightPx } = this.boxOf(slot);
-    if (rightPx >= GUTTER_PX + 10 && leftPx <= this.widthPx - 10) return;
-    axis.pan(axis.px(layout.start[slot]) - GUTTER_PX - axis.widthPx / 2);
+  /** Shows another part of a run that is too large for a page. @param {number} index */
+  setPart(index) {
+    if (index === this.trace.part || !this.run.meta.parts[index]) return;
+    this.trace = this.run.part(index);
+    [this.#axes, this.selection, this.range, this.matches] = [{}, null, null, null];
+    /** @type {HTMLSelectElement} */ (byId("part")).selectedIndex = index;
+    this.folded.clear();
+    this.#useLayout(this.layout.name);
+    this.search(this.query);
   }
 
-  /** @param {boolean} dark */
+  /** @param {boolean | null} dark null to follow the system */
   setTheme(dark) {
     this.theme = new Theme(dark, this.trace.meta.kernels);
     this.theme.apply();
-    for (const show of [showLegend, showDetails, showLists, showDiagram]) show(this);
+    for (const show of [showLegend, showDetails, showLists]) show(this);
     this.overview.repaint();
     this.redraw();
+  }
+
+  /** @param {string} name */
+  setTab(name) {
+    this.tab = name;
+    showLists(this);
+    byId("list").scrollTop = 0;
   }
 
   /** Switches an arrow style, the critical path or the idle causes. @param {string} name */
@@ -187,94 +202,77 @@ export class App {
     this.redraw();
   }
 
+  /** Rows of items always show, though a style of arrow has the name of their role. @param {Row} row */
+  hides(row) {
+    return !holdsItems(row) && this.hidden.has(row.role);
+  }
+
   /** @param {Iterable<number>} lanes the headings to have folded */
   setFolded(lanes) {
     this.folded = new Set(lanes);
-    this.positions = this.#fittedPositions();
-    this.scrollBy(0);
+    this.fitLanes();
+  }
+
+  /** @param {number} lane a heading */
+  toggleFold(lane) {
+    if (!this.folded.delete(lane)) this.folded.add(lane);
+    this.fitLanes();
   }
 
   /** @param {string} query */
   search(query) {
     this.query = /** @type {HTMLInputElement} */ (byId("search")).value = query;
     this.matches = query.trim() ? matching(this.trace, query.trim()) : null;
-    const count = this.matches?.reduce((sum, match) => sum + match, 0);
-    byId("matches").textContent = count === undefined ? "" : `${number(count)} found`;
     this.overview.repaint();
     this.select(-1);
   }
 
   /** @param {Span | null} range */
   setRange(range) {
-    [this.selection, this.range] = [null, range];
-    showDetails(this);
-    this.redraw();
+    this.#setSubject(null, range);
   }
 
   /**
    * @param {number} item -1 for nothing
-   * @param {Finding} [finding] the finding to light up with it
+   * @param {number[]} companions the items to light up with it
+   * @param {Finding} [finding] that they make up
    */
-  select(item, finding) {
-    this.selection = item < 0 ? null : new Selection(this.trace, item, finding);
-    this.range = null;
+  select(item, companions = [], finding) {
+    this.#setSubject(item < 0 ? null : new Selection(this.trace, item, companions, finding), null);
+  }
+
+  /**
+   * @param {Selection | null} selection
+   * @param {Span | null} range
+   */
+  #setSubject(selection, range) {
+    [this.selection, this.range] = [selection, range];
     showDetails(this);
+    byId("details").scrollTop = 0;
+    const heading = byId("details").querySelector("h2");
+    setText(byId("status"), heading?.textContent ?? "");
+    showMatches(this);
     this.redraw();
   }
 
   /** Selects an item and brings it into view. @param {number} item */
   goTo(item) {
+    if (this.layout.slotOf[item] < 0) this.setView("time");
     this.select(item);
-    this.reveal(item);
-  }
-
-  /** @param {Finding} finding */
-  goToFinding(finding) {
-    if (!finding.items.length) return;
-    this.select(finding.items[0], finding);
-    this.reveal(finding.items[0]);
-    this.zoomTo(finding.items);
-  }
-
-  /** Moves the view no more than it takes to make an item out. @param {number} item */
-  reveal(item) {
-    if (this.layout.slotOf[item] < 0) return this.setView("time");
-    const { axis, layout } = this;
-    const slot = layout.slotOf[item];
-    if (!this.boxOf(slot).heightPx) this.setFolded([]);
-    const { topPx, heightPx } = this.boxOf(slot);
-    const [from, to] = this.#neighbourhood(slot, 6);
-    if (to > from && to - from < 60 * axis.perPx) this.zoomTo([item]);
-    else this.#panTo(slot);
-    const outside = topPx < RULER_PX || topPx + heightPx > this.heightPx;
-    this.scrollBy(outside ? topPx - this.heightPx / 2 : 0);
+    reveal(this, item);
   }
 
   /**
-   * The span of a slot and so many of its neighbours on each side.
-   * @param {number} slot
-   * @param {number} count
-   * @returns {Span}
+   * Follows a link: selects its first item or else its stretch, and brings all of it into view.
+   * @param {Target} target
+   * @param {Finding} [finding]
    */
-  #neighbourhood(slot, count) {
-    const { rows, start, reach } = this.layout;
-    const { first, end } = rows[this.layout.rowIndexOf(slot)];
-    return [start[Math.max(first, slot - count)], reach[Math.min(end - 1, slot + count)]];
-  }
-
-  /** @param {number[]} items */
-  zoomTo(items) {
-    const { layout } = this;
-    const slots = items.map((item) => layout.slotOf[item]).filter((slot) => slot >= 0);
-    if (!slots.length) return;
-    const from = Math.min(...slots.map((slot) => layout.start[slot]));
-    const to = Math.max(...slots.map((slot) => layout.end[slot]));
-    // A lone command is shown among its neighbours, unless they would dwarf it.
-    const [before, after] = this.#neighbourhood(slots[0], 2);
-    const most = Math.max(10 * (to - from), 20000);
-    const room = slots.length > 1 ? 0 : Math.min(most, Math.max(from - before, after - to));
-    const least = layout.name === "order" ? 4 * ORDER_STEP : 0;
-    this.axis.frame([from - Math.max(room, least), to + Math.max(room, least)], 0.15);
-    this.redraw();
+  show({ part, items, span }, finding) {
+    this.setPart(part ?? (span ? this.run.partAt(span) : -1));
+    if (!items.length || this.layout.slotOf[items[0]] < 0) this.setView("time");
+    if (items.length) this.select(items[0], items, finding);
+    else this.setRange(span);
+    frame(this, items, span);
+    scrollTo(this, items);
   }
 }

@@ -3,10 +3,10 @@
 /** A summary of every `size` slots, which stands for them while they fit in one pixel. */
 export class Blocks {
   /**
-   * @param {{start: Float64Array, end: Float64Array, reach: Float64Array}} slots
+   * @param {{start: Float64Array, end: Float64Array, reach: Float64Array, item: Int32Array}} slots
    * @param {number} size a power of two
    */
-  constructor({ start, end, reach }, size) {
+  constructor({ start, end, reach, item }, size) {
     this.size = size;
     const count = Math.floor(start.length / size);
     this.start = new Float64Array(count);
@@ -15,6 +15,8 @@ export class Blocks {
     this.busy = new Float32Array(count);
     this.longestSlot = new Int32Array(count);
     this.longest = new Float32Array(count);
+    /** In a row of levels, the highest. */
+    this.highest = new Int32Array(count);
     for (let block = 0; block < count; block++) {
       const first = block * size;
       let busy = 0;
@@ -22,6 +24,7 @@ export class Blocks {
       for (let slot = first; slot < first + size; slot++) {
         const length = end[slot] - start[slot];
         busy += length;
+        if (item[slot] > this.highest[block]) this.highest[block] = item[slot];
         if (length <= longest) continue;
         longest = length;
         this.longestSlot[block] = slot;

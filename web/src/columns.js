@@ -92,14 +92,17 @@ export class Columns {
   }
 }
 
-/** @returns {Promise<{meta: Meta, columns: Columns}>} */
+/** @returns {Promise<{meta: Meta, columns: Columns[]}>} with the columns of each part */
 export async function load() {
-  const [columns, decoder] = [new Columns(), new TextDecoder()];
+  /** @type {Columns[]} */
+  const columns = [];
+  const decoder = new TextDecoder();
   let json = "";
   for (const chunk of document.querySelectorAll("script")) {
     const { column, count, delta, meta } = chunk.dataset;
-    if (column)
-      columns.add(column, {
+    const [part, name] = column?.split(/\.(.*)/) ?? [];
+    if (name)
+      (columns[Number(part)] ??= new Columns()).add(name, {
         bytes: await inflate(chunk),
         count: Number(count),
         delta: Boolean(delta),

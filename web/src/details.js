@@ -1,8 +1,12 @@
 // The left panel: the summary, or the facts and relations of the selection.
 
-import { badge, byId, element, link, muted, swatch } from "#page/dom";
-import { bytes, duration, moment, number, percent } from "#page/format";
+import { whyChain } from "#page/chain";
+import { badge, byId, element, link, muted, refill } from "#page/dom";
+import { bytes, duration, moment, number } from "#page/format";
+import { itemLink, linkThat } from "#page/links";
+import { goBack } from "#page/permalink";
 import { CHAIN_PAGE } from "#page/selection";
+import { summaryPanel } from "#page/summary";
 import { rangePanel } from "#page/totals";
 
 /** @import { App } from "#page/app" */
@@ -15,54 +19,6 @@ const MOST_LINKS = 30;
 
 /** @param {Lane} lane */
 const laneName = ({ title, detail }) => (detail ? `${title}, ${detail}` : title);
-
-/** @param {App} app */
-function summary({ trace, theme }) {
-  const { shares, advice, phases, subject } = trace.meta;
-  const total = shares.reduce((sum, share) => sum + share.ns, 0);
-  const parts = shares.map((share) => {
-    const part = element("span", { title: share.name });
-    Object.assign(part.style, { flex: share.ns / total, background: theme.colour(share) });
-    return part;
-  });
-  const names = shares
-    .filter((share) => share.ns > total / 100)
-    .map((share) =>
-      element(
-        "span",
-        {},
-        swatch(theme.colour(share)),
-        `${share.name} `,
-        muted(percent(share.ns / total)),
-      ),
-    );
-  const decided = subject ? `the time of ${subject}` : "the run time";
-  const path = [
-    element("h3", {}, `What decides ${decided} (${duration(total)})`),
-    element("div", { className: "shares" }, ...parts),
-    element("div", { className: "share-names" }, ...names),
-  ];
-  const changes = [
-    element("h3", {}, "Worth changing"),
-    element("ol", { className: "advice" }, ...advice.map((text) => element("li", {}, text))),
-  ];
-  const hint = element(
-    "p",
-    { className: "hint" },
-    "Click a command to see what it waited for. Scroll to zoom, drag to pan.",
-  );
-  const said = phases.flatMap(([heading, text]) => [
-    element("h3", {}, heading),
-    element("p", { className: "phase" }, text),
-  ]);
-  return [hint, ...(total ? path : []), ...(advice.length ? changes : []), ...said];
-}
-
-/**
- * @param {App} app
- * @param {number} item
- */
-const itemLink = (app, item, text = app.trace.title(item)) => link(text, () => app.goTo(item));
 
 /**
  * @param {App} app
@@ -82,17 +38,14 @@ function commandFacts(app, command) {
   return [
     ["Queue", lane.title],
     ["Took", timed ? about + duration(end - start) : "not known"],
-    [
-      "Queued",
-      measured ? moment(trace.describe(call).start + value("queuedAfterCall")) : undefined,
-    ],
+    ["Queued", measured ? moment(trace.queued(command)) : undefined],
     ["Submitted", measured ? moment(start - value("submittedBeforeStart")) : undefined],
     ["Started", timed ? about + moment(start) : undefined],
     ["Ended", timed ? about + moment(end) : undefined],
     ["Size", size ? bytes(size) + rate : undefined],
     ["Work size", trace.meta.workSizes[value("work")]],
     ["Memory", trace.meta.accesses[value("access")] || undefined],
-    ["Call", itemLink(app, call, `${trace.title(call)}, ${trace.id(call)}`)],
+    ["Call", itemLink(app, call, `${trace.title(call)}, ${trace.id(call).replace(" ", "\u00a0")}`)],
     ["Thread", laneName(trace.describe(call).lane)],
   ];
 }
@@ -149,41 +102,14 @@ function relations(app, title, edges, end) {
 
 /**
  * @param {App} app
- * @param {number} item
- * @param {number} length
- */
-function whyChain(app, item, length) {
-  const { trace } = app;
-  const chain = trace.why(item, length + 1);
-  const lines = chain.slice(0, length).map(({ from, kind }) => {
-    // A user event arrives where it is set, not where it was made.
-    const isUserEvent = trace.describe(from).appearance.style === "user";
-    const origin = (isUserEvent ? trace.edgesAt("to", from)[0]?.from : from) ?? from;
-    const place = trace.place(origin)?.text;
-    const facts = `${place ? ` at ${place}` : ""} (${trace.meta.edgeKinds[kind].name})`;
-    return element("li", {}, itemLink(app, from), muted(facts));
-  });
-  const longer = link("Further back…", () => list.replaceWith(whyChain(app, item, 4 * length)));
-  /** @type {HTMLElement} */
-  const list = element(
-    "ol",
-    { className: "links chain" },
-    ...lines,
-    chain.length > length && longer,
-  );
-  return list;
-}
-
-/**
- * @param {App} app
  * @param {Selection} selection
  */
 function selectionPanel(app, { item, before, after, chain }) {
   const { trace } = app;
   const { state } = trace.describe(item).appearance;
   const facts = trace.isCommand(item) ? commandFacts(app, item) : hostFacts(app, item);
-  facts.push(["Source", trace.stack(item).join("\n") || undefined]);
-  facts.push(["Via", trace.place(item)?.via ?? undefined]);
+  facts.unshift(["Source", trace.stack(item)[0]], ["Via", trace.place(item)?.via ?? undefined]);
+  facts.push(["Called from", trace.stack(item).slice(1).join("\n") || undefined]);
   const known = facts.flatMap(([name, value]) =>
     value === undefined ? [] : [element("dt", {}, name), element("dd", {}, value)],
   );
@@ -214,10 +140,12 @@ function selectionPanel(app, { item, before, after, chain }) {
 /** @param {App} app */
 export function showDetails(app) {
   const { selection, range } = app;
-  const panel = selection
-    ? selectionPanel(app, selection)
-    : range
-      ? rangePanel(app, range)
-      : summary(app);
-  byId("details").replaceChildren(...panel);
+  const panel = selection ? selectionPanel(app, selection) : range && rangePanel(app, range);
+  const wayBack = element(
+    "nav",
+    { ariaLabel: "Way back" },
+    link("← Back", () => goBack(app)),
+    linkThat(app, "Summary", () => app.select(-1)),
+  );
+  refill(byId("details"), panel ? [wayBack, ...panel] : summaryPanel(app));
 }

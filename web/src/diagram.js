@@ -1,6 +1,6 @@
 // The small picture of which queue waits on which.
 
-import { byId, element, muted } from "#page/dom";
+import { element, muted } from "#page/dom";
 import { number } from "#page/format";
 import { ARROWS } from "#page/theme";
 
@@ -53,7 +53,7 @@ function arrow(app, wait, from, to) {
   const middle = { x: 0.36 * x0 + 0.48 * x + 0.16 * x1, y: 0.36 * y0 + 0.48 * y + 0.16 * y1 };
   return svg(
     "g",
-    {},
+    { role: "img" },
     svg("title", {}, `${to.name} waits for ${from.name} ${number(wait.count)} times`),
     svg("path", {
       d: `M${x0} ${y0}Q${x} ${y} ${x1} ${y1}`,
@@ -71,7 +71,7 @@ function arrow(app, wait, from, to) {
 }
 
 /** @param {App} app */
-export function showDiagram(app) {
+export function diagram(app) {
   const { queues, queueWaits } = app.trace.meta;
   const busiest = queueWaits.toSorted((one, other) => other.count - one.count);
   const all = [...new Set(busiest.flatMap((wait) => [wait.producer, wait.waiter]))];
@@ -102,9 +102,13 @@ export function showDiagram(app) {
   const bottom = Math.max(0, ...[...nodeBoxes.values()].map((box) => box.y)) + 20;
   const shown =
     all.length > nodes.length ? ` The ${nodes.length} busiest of ${number(all.length)}.` : "";
-  byId("diagram").replaceChildren(
+  return element(
+    "div",
+    { id: "diagram" },
     element("h3", {}, "Who waits for whom"),
-    nodes.length ? svg("svg", { viewBox: `0 0 ${WIDTH} ${bottom}` }, ...arrows, ...boxes) : "",
+    nodes.length
+      ? svg("svg", { viewBox: `0 0 ${WIDTH} ${bottom}`, role: "group" }, ...arrows, ...boxes)
+      : "",
     muted(
       nodes.length ? `Arrows point at the one that waits.${shown}` : "Nothing waits for a queue.",
     ),

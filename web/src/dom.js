@@ -19,6 +19,63 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+/**
+ * Replaces an element's children. If one had the focus, its like or else the element gets it.
+ * @param {HTMLElement} parent
+ * @param {Child[]} children
+ */
+export function refill(parent, children) {
+  const old = parent.contains(document.activeElement) ? document.activeElement : null;
+  parent.replaceChildren(...children.filter((child) => child !== false));
+  if (!old || old.isConnected) return;
+  const isLike = (/** @type {Element} */ it) =>
+    it.id === old.id && it.textContent === old.textContent;
+  const like = [...parent.querySelectorAll(old.tagName)].find(isLike);
+  (like instanceof HTMLElement ? like : parent).focus({ preventScroll: true });
+}
+
+/**
+ * Spares the page a new layout if the text is the same.
+ * @param {HTMLElement} target
+ * @param {string} text
+ */
+export function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+/**
+ * @param {string} words none hides it
+ * @param {{clientX: number, clientY: number}} [pointer]
+ */
+export function showTooltip(words, pointer) {
+  const tooltip = byId("tooltip");
+  setText(tooltip, words);
+  tooltip.hidden = !words;
+  if (!words || !pointer) return;
+  const { offsetWidth, offsetHeight } = tooltip;
+  const fitsBelow = pointer.clientY + 18 + offsetHeight < innerHeight;
+  tooltip.style.left = `${Math.min(pointer.clientX + 14, innerWidth - offsetWidth - 4)}px`;
+  tooltip.style.top = `${pointer.clientY + (fitsBelow ? 18 : -8 - offsetHeight)}px`;
+}
+
+/**
+ * Makes a button copy a text, and say for a moment whether it could.
+ * @param {string} label
+ * @param {() => string} text
+ * @param {HTMLElement} button
+ */
+export function copyButton(label, text, button = element("button", { className: "small" }, label)) {
+  button.onclick = async () => {
+    const copied = navigator.clipboard?.writeText(text()) ?? Promise.reject();
+    button.textContent = await copied.then(
+      () => "Copied",
+      () => "Copy it by hand",
+    );
+    setTimeout(() => (button.textContent = label), 1500);
+  };
+  return button;
+}
+
 /** @param {string} text */
 export const muted = (text) => element("span", { className: "muted" }, text);
 
@@ -38,7 +95,7 @@ export function link(text, follow) {
     event.stopPropagation();
     follow();
   };
-  return element("a", { href: "#", onclick }, text);
+  return element("a", { href: "#", draggable: false, onclick }, text);
 }
 
 /** @param {string} colour */

@@ -1,27 +1,34 @@
 // Dependency arrows, thinned where they would crowd, and the highlight around a selection.
 
-import { drawSlot } from "#page/draw-slots";
+import { drawLabels, drawSlot, NAME_FONT } from "#page/draw-slots";
 import { GUTTER_PX } from "#page/geometry";
 import { holdsItems } from "#page/layout";
 import { drawArrow } from "#page/shapes";
 import { clamp, firstAtLeast } from "#page/sorted";
-import { ARROWS, FONT } from "#page/theme";
+import { ARROWS } from "#page/theme";
 
 /** @import { App } from "#page/app" */
+/** @import { Label } from "#page/draw-slots" */
 /** @import { LinePx } from "#page/shapes" */
 /** @import { Edge } from "#page/trace" */
-/** @typedef {Edge & {line: LinePx}} Arrow */
+/** @typedef {Edge & {line: LinePx, curved: boolean}} Arrow */
 
 /** About how many arrows of one kind a picture can hold and still be read. */
 const MOST_ARROWS = 120;
+/** How many are drawn if they meet at a few moments, which no zoom would part. */
+const MOST_BUNDLED = 256;
+/** Of more edges than this, a sample tells how many leave the view. */
+const MOST_COUNTED = 500;
+/** How far all but the selection fades. */
+const VEIL = 0.6;
 
 /**
- * Where an edge between two slots runs.
+ * The arrow of an edge between two slots.
  * @param {App} app
  * @param {number} kind
  * @param {number} from
  * @param {number} to
- * @returns {LinePx}
+ * @returns {Arrow}
  */
 function route(app, kind, from, to) {
   const { layout, axis } = app;
@@ -42,7 +49,14 @@ function route(app, kind, from, to) {
   const [left, right] = [x0, x1].map((x) => clamp(x, 0, app.widthPx + GUTTER_PX));
   const slope = (y1 - y0) / (x1 - x0);
   if (Number.isFinite(slope)) [y0, y1] = [y0 + (left - x0) * slope, y1 + (right - x1) * slope];
-  return [left, y0, right, y1];
+  const curved = !byTime && right - left > 12;
+  return {
+    from: layout.item[from],
+    to: layout.item[to],
+    kind,
+    line: [left, y0, right, y1],
+    curved,
+  };
 }
 
 /**
@@ -51,49 +65,109 @@ function route(app, kind, from, to) {
  * @param {Arrow} arrow
  * @param {number} widthPx
  */
-function stroke(pen, app, { kind, line }, widthPx) {
+function stroke(pen, app, { kind, line, curved }, widthPx) {
   if (Math.hypot(line[2] - line[0], line[3] - line[1]) < 4) return;
   const { colour, dash } = ARROWS[app.trace.meta.edgeKinds[kind].style];
   pen.strokeStyle = app.theme.pick(colour);
   pen.lineWidth = widthPx;
   pen.setLineDash(dash);
-  drawArrow(pen, line, app.layout.name === "order" && line[2] - line[0] > 12, 4.5 + 2 * widthPx);
+  drawArrow(pen, line, curved, 4.5 + 2 * widthPx);
   pen.setLineDash([]);
 }
 
 /**
- * Picks the arrows of a kind that have one end in view: every one while there is room, else an
- * even spread. `total` counts those with their heads in view.
+ * The edges of a kind that have one end in view, as runs of their sorted list.
  * @param {App} app
  * @param {number[]} rows
  * @param {number} kind
  * @param {"from" | "to"} end
  */
-function pick(app, rows, kind, end) {
-  const { layout, axis } = app;
+function edgesInView({ layout, axis }, rows, kind, end) {
   const { keys, values } = layout.edgesBy(kind, end);
   const runs = rows.map((index) => {
     const slots = layout.slotsIn(layout.rows[index], axis.from, axis.to);
     return slots.map((slot) => firstAtLeast(keys, slot));
   });
   const total = runs.reduce((sum, [first, last]) => sum + last - first, 0);
-  const { spacingPx } = ARROWS[app.trace.meta.edgeKinds[kind].style];
-  const crowded = total > Math.min(MOST_ARROWS, axis.widthPx / spacingPx);
-  const busyRows = runs.filter(([first, last]) => last > first).length;
-  const apart = axis.perPx * spacingPx * Math.max(2, 1.5 * busyRows);
-  /** @type {[from: number, to: number][]} */
-  const pairs = [];
+  return { keys, values, total, runs: runs.filter(([first, last]) => last > first) };
+}
+
+/** @typedef {ReturnType<typeof edgesInView>} Edges */
+
+/**
+ * Every edge if there are no more than `most`, else that many at even steps.
+ * @param {Edges} edges
+ * @param {number} most
+ */
+function sample({ runs, total }, most) {
+  const stride = Math.ceil(total / most);
+  const picked = [];
+  for (const [first, last] of runs)
+    for (let edge = Math.ceil(first / stride) * stride; edge < last; edge += stride)
+      picked.push(edge);
+  return picked;
+}
+
+/**
+ * Picks every edge while their slots' starts have room, else an even spread.
+ * @param {App} app
+ * @param {Edges} edges
+ * @param {number} spacingPx
+ */
+function pick({ layout, axis }, edges, spacingPx) {
+  const { keys, runs } = edges;
+  let room = Math.min(MOST_ARROWS, axis.widthPx / spacingPx);
+  const isFaint = edges.total > room;
+  /** The first edge of a run whose slot begins at a position or later. @type {(at: number, edge: number, last: number) => number} */
+  const edgeFrom = (at, edge, last) => {
+    const slot = firstAtLeast(layout.start, at, keys[edge] + 1, keys[last - 1] + 1);
+    return firstAtLeast(keys, slot, edge + 1, last);
+  };
+  for (const [first, last] of runs)
+    for (let edge = first; edge < last && room >= 0; room--)
+      edge = edgeFrom(layout.start[keys[edge]] + 1, edge, last);
+  if (room >= 0) return { picked: sample(edges, MOST_BUNDLED), isFaint, isSpread: false };
+  const apart = axis.perPx * spacingPx * Math.max(2, 1.5 * runs.length);
+  const picked = [];
   for (const [first, last] of runs) {
     for (let edge = first; edge < last;) {
-      const [near, far] = [keys[edge], values[edge]];
-      pairs.push(end === "to" ? [far, near] : [near, far]);
+      picked.push(edge);
       // Cells fixed to the axis keep the choice steady while the view pans.
-      const cell = (Math.floor(layout.start[near] / apart) + 1) * apart;
-      const slot = crowded ? firstAtLeast(layout.start, cell, near + 1, keys[last - 1] + 1) : 0;
-      edge = firstAtLeast(keys, slot, edge + 1, last);
+      const cell = (Math.floor(layout.start[keys[edge]] / apart) + 1) * apart;
+      edge = edgeFrom(cell, edge, last);
     }
   }
-  return { pairs, total, crowded };
+  return { picked, isFaint, isSpread: true };
+}
+
+/**
+ * The arrows of a kind to draw, and how many more have an end in view.
+ * @param {App} app
+ * @param {number[]} rows
+ * @param {number} kind
+ */
+function choose(app, rows, kind) {
+  const { layout, axis } = app;
+  const { spacingPx } = ARROWS[app.trace.meta.edgeKinds[kind].style];
+  const [heads, tails] = [edgesInView(app, rows, kind, "to"), edgesInView(app, rows, kind, "from")];
+  const [arriving, leaving] = [pick(app, heads, spacingPx), pick(app, tails, spacingPx)];
+  const leavesView = (/** @type {number} */ edge) => {
+    const slot = tails.values[edge];
+    const isWithin = layout.start[slot] <= axis.to && layout.reach[slot] >= axis.from;
+    return !isWithin || !rows.includes(layout.rowIndexOf(slot));
+  };
+  const pairs = arriving.picked.map((edge) => [heads.values[edge], heads.keys[edge]]);
+  const drawn = new Set(pairs.map(String));
+  // Those that a bundle has no room for appear once their tails are few.
+  const isCut = !arriving.isSpread && pairs.length < heads.total && !leaving.isFaint;
+  for (const edge of leaving.picked) {
+    const pair = [tails.keys[edge], tails.values[edge]];
+    if (leavesView(edge) || (isCut && !drawn.has(String(pair)))) pairs.push(pair);
+  }
+  const counted = sample(tails, MOST_COUNTED);
+  const outbound = (counted.filter(leavesView).length * tails.total) / (counted.length || 1);
+  const omitted = Math.max(0, Math.round(heads.total + outbound) - pairs.length);
+  return { pairs, omitted, isFaint: arriving.isFaint || leaving.isFaint };
 }
 
 /**
@@ -103,24 +177,20 @@ function pick(app, rows, kind, end) {
  * @param {number[]} rowsInView
  */
 export function drawArrows(pen, app, rowsInView) {
-  const { layout, axis } = app;
+  const { layout } = app;
   const rows = rowsInView.filter((index) => holdsItems(layout.rows[index]));
-  const inView = (/** @type {number} */ slot) =>
-    layout.start[slot] <= axis.to && rows.includes(layout.rowIndexOf(slot));
   /** @type {Arrow[]} */
   const arrows = [];
   let omitted = 0;
   // Wait lists are the first kind, and lie on top.
   for (const [kind, { style }] of [...app.trace.meta.edgeKinds.entries()].reverse()) {
     if (!ARROWS[style].views.includes(layout.name) || app.hidden.has(style)) continue;
-    const { pairs, total, crowded } = pick(app, rows, kind, "to");
-    omitted += total - pairs.length;
-    const leaving = pick(app, rows, kind, "from").pairs.filter(([, to]) => !inView(to));
-    pen.globalAlpha = crowded || app.matches ? 0.4 : 0.85;
-    for (const [from, to] of pairs.concat(leaving)) {
-      const line = route(app, kind, from, to);
-      arrows.push({ from: layout.item[from], to: layout.item[to], kind, line });
-      stroke(pen, app, arrows[arrows.length - 1], crowded ? 1 / devicePixelRatio : 1.1);
+    const chosen = choose(app, rows, kind);
+    omitted += chosen.omitted;
+    pen.globalAlpha = chosen.isFaint || app.matches ? 0.4 : 0.85;
+    for (const [from, to] of chosen.pairs) {
+      arrows.push(route(app, kind, from, to));
+      stroke(pen, app, arrows[arrows.length - 1], chosen.isFaint ? 1 / devicePixelRatio : 1.1);
     }
   }
   pen.globalAlpha = 1;
@@ -128,20 +198,25 @@ export function drawArrows(pen, app, rowsInView) {
 }
 
 /**
- * Veils the picture, then draws the selection and its relations over it.
+ * Veils the picture, then draws the selection and its relations over it, and last all the labels.
  * @param {CanvasRenderingContext2D} pen
  * @param {App} app
+ * @param {Label[]} labels
  */
-export function drawSelection(pen, app) {
+export function drawSelection(pen, app, labels) {
   const { layout, selection, theme } = app;
-  if (!selection) return [];
-  pen.globalAlpha = 0.6;
+  if (!selection) {
+    drawLabels(pen, app, labels, 0);
+    return [];
+  }
+  pen.globalAlpha = VEIL;
   for (const { lane, topPx, heightPx } of app.lanesInView()) {
     pen.fillStyle = app.trace.meta.lanes[lane].heading ? theme.base.band : theme.base.paper;
     pen.fillRect(GUTTER_PX, topPx, app.widthPx, heightPx - 0.5);
   }
   pen.globalAlpha = 1;
-  pen.font = `500 11.5px ${FONT}`;
+  pen.font = NAME_FONT;
+  const litLabels = [];
   const edges = selection.lit.filter(
     (edge) => Math.min(layout.slotOf[edge.from], layout.slotOf[edge.to]) >= 0,
   );
@@ -149,20 +224,28 @@ export function drawSelection(pen, app) {
   for (const item of new Set([...edges.flatMap((edge) => [edge.from, edge.to]), ...outlined])) {
     const slot = layout.slotOf[item];
     if (slot < 0 || !app.boxOf(slot).heightPx) continue;
-    drawSlot(pen, app, slot);
+    litLabels.push(drawSlot(pen, app, slot));
     if (!outlined.includes(item)) continue;
     const { leftPx, rightPx, topPx, heightPx } = app.boxOf(slot);
     const roomPx = rightPx - leftPx < 12 ? 8 : 2;
-    pen.strokeStyle = selection.companions.length ? theme.base.error : theme.base.ink;
+    pen.strokeStyle = selection.finding ? theme.base.error : theme.base.ink;
     pen.lineWidth = item === selection.item ? 2 : 1;
     pen.beginPath();
     pen.roundRect(leftPx - roomPx, topPx - 2, rightPx - leftPx + 2 * roomPx, heightPx + 4, 3);
     pen.stroke();
   }
-  return edges.map((edge) => {
-    const line = route(app, edge.kind, layout.slotOf[edge.from], layout.slotOf[edge.to]);
+  const arrows = edges.map((edge) => {
+    const arrow = route(app, edge.kind, layout.slotOf[edge.from], layout.slotOf[edge.to]);
     const direct = edge.from === selection.item || edge.to === selection.item;
-    stroke(pen, app, { ...edge, line }, direct ? 1.8 : 1.2);
-    return { ...edge, line };
+    stroke(pen, app, arrow, direct ? 1.8 : 1.2);
+    return arrow;
   });
+  drawLabels(pen, app, labels, VEIL);
+  drawLabels(
+    pen,
+    app,
+    litLabels.filter((label) => label !== undefined),
+    0,
+  );
+  return arrows;
 }

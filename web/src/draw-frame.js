@@ -4,7 +4,7 @@ import { sharpContext } from "#page/dom";
 import { drawArrows, drawSelection } from "#page/draw-arrows";
 import { drawCriticalPath, drawRows } from "#page/draw-slots";
 import { duration, level, moment, number } from "#page/format";
-import { GUTTER_PX, RULER_PX } from "#page/geometry";
+import { GUTTER_PX, RULER_PX, scrollBar } from "#page/geometry";
 import { ORDER_STEP } from "#page/layout";
 import { drawText, textWidthPx } from "#page/shapes";
 import { FONT } from "#page/theme";
@@ -46,16 +46,17 @@ function drawLanes(pen, app) {
  */
 function drawLaneNames(pen, app) {
   const { base } = app.theme;
+  const outermost = app.trace.meta.lanes[1]?.depth ?? 0;
   for (const { lane, topPx, heightPx } of app.lanesInView()) {
     const { title, detail, heading, depth, full } = app.trace.meta.lanes[lane];
-    const xPx = 14 + Math.max(0, depth - 1) * 8;
+    const xPx = 14 + Math.max(0, depth - outermost) * 8;
     const yPx = topPx + Math.min(heightPx, 60) / 2;
     pen.font = `${heading ? 500 : 600} ${heading ? 11 : 12}px ${FONT}`;
     if (heading) {
       // Arrows pass behind a heading's words.
-      const words = `${app.folded.has(lane) ? "▸" : "▾"} ${title}  ·  ${detail}`;
+      const words = `${app.folded.has(lane) ? "▸" : "▾"} ${title}${detail && `  ·  ${detail}`}`;
       pen.fillStyle = base.band;
-      pen.fillRect(xPx, topPx + 4, textWidthPx(pen, words) + 4, heightPx - 8);
+      pen.fillRect(xPx, topPx + 2, textWidthPx(pen, words) + 4, heightPx - 4);
       pen.fillStyle = base.muted;
       drawText(pen, words, xPx, yPx, app.widthPx - xPx);
       continue;
@@ -106,12 +107,12 @@ function drawRuler(pen, app) {
  * @param {App} app
  */
 function drawRange(pen, app) {
-  if (!app.range) return;
+  if (!app.range || app.layout.name !== "time") return;
   const [leftPx, rightPx] = app.range.map((at) => app.clampedPx(at));
   pen.fillStyle = app.theme.base.link;
   pen.fillRect(leftPx, 0, 1, app.heightPx);
   pen.fillRect(rightPx, 0, 1, app.heightPx);
-  pen.globalAlpha = 0.12;
+  pen.globalAlpha = 0.07;
   pen.fillRect(leftPx, 0, rightPx - leftPx, app.heightPx);
   pen.globalAlpha = 1;
 }
@@ -120,11 +121,15 @@ function drawRange(pen, app) {
  * @param {CanvasRenderingContext2D} pen
  * @param {App} app
  */
-function drawScrollBar(pen, { positions, heightPx, widthPx, scrollPx, theme }) {
-  const share = heightPx / positions.heightPx;
-  if (share >= 1) return;
-  pen.fillStyle = theme.base.muted;
-  pen.fillRect(widthPx - 5, scrollPx * share, 4, Math.max(12, heightPx * share));
+function drawScrollBar(pen, app) {
+  const bar = scrollBar(app);
+  if (!bar) return;
+  pen.fillStyle = app.theme.base.band;
+  pen.fillRect(bar.leftPx, RULER_PX, app.widthPx, app.heightPx);
+  pen.fillStyle = app.theme.base.muted;
+  pen.beginPath();
+  pen.roundRect(bar.leftPx + 3, bar.topPx + 2, app.widthPx - bar.leftPx - 6, bar.heightPx - 4, 3);
+  pen.fill();
 }
 
 /**
@@ -141,9 +146,9 @@ export function drawFrame(app) {
   pen.rect(GUTTER_PX, 0, app.widthPx, app.heightPx);
   pen.clip();
   drawCriticalPath(pen, app);
-  drawRows(pen, app, rows);
+  const labels = drawRows(pen, app, rows);
   const { arrows, omitted } = drawArrows(pen, app, rows);
-  const lit = drawSelection(pen, app);
+  const lit = drawSelection(pen, app, labels);
   drawRange(pen, app);
   pen.restore();
   drawLaneNames(pen, app);

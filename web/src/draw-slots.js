@@ -1,9 +1,10 @@
 // The contents of rows: commands, calls, idle gaps, counters and the critical path.
 
+import { drawLevels } from "#page/draw-levels";
 import { duration } from "#page/format";
 import { GUTTER_PX } from "#page/geometry";
 import { holdsItems } from "#page/layout";
-import { drawBox, drawGlyph, drawText, isHollow, textWidthPx } from "#page/shapes";
+import { drawBox, drawGlyph, fitted, textWidthPx } from "#page/shapes";
 import { firstAtLeast } from "#page/sorted";
 import { Strips } from "#page/strips";
 import { FONT, STYLES } from "#page/theme";
@@ -13,7 +14,20 @@ import { FONT, STYLES } from "#page/theme";
 
 const BOX_PX = 6;
 const LABELLED_PX = 30;
-export const COUNTER_LEVELS = 1000;
+export const NAME_FONT = `500 11.5px ${FONT}`;
+const GAP_FONT = `11px ${FONT}`;
+
+/**
+ * Words that are drawn last, on their own ground, so that no arrow strikes through them.
+ * @typedef {object} Label
+ * @property {string} words
+ * @property {string} font
+ * @property {number} xPx
+ * @property {number} yPx
+ * @property {number} widthPx
+ * @property {{text: string, fill: string}} colours
+ * @property {number} strength from 0 to 1
+ */
 
 let strips = new Strips(1, 1);
 
@@ -27,22 +41,21 @@ const hasGlyph = (appearance) =>
  * @param {number} slot
  */
 function labelSuffix({ layout, trace }, slot) {
-  const { state, style } = layout.appearanceOf(slot);
+  const { state } = layout.appearanceOf(slot);
   const item = layout.item[slot];
   if (state === "failed") return "failed";
-  if (state === "unfinished") {
-    if (trace.isCommand(item)) return `${trace.id(item)}, never finished`;
-    return style === "user" ? "never set" : style === "range" ? "never ended" : "never returned";
-  }
+  if (state === "unfinished")
+    return `${trace.isCommand(item) ? `${trace.id(item)}, ` : ""}${trace.unfinished(item)}`;
   if (layout.name === "order") return trace.isCommand(item) ? trace.id(item) : "";
   return (state === "inferred" ? "≈ " : "") + duration(layout.end[slot] - layout.start[slot]);
 }
 
 /**
- * Draws one slot in full.
+ * Draws one slot, and gives its label if it has room for one. The pen must have `NAME_FONT`.
  * @param {CanvasRenderingContext2D} pen
  * @param {App} app
  * @param {number} slot
+ * @returns {Label | undefined}
  */
 export function drawSlot(pen, app, slot) {
   const { theme, layout } = app;
@@ -51,29 +64,27 @@ export function drawSlot(pen, app, slot) {
   const widthPx = box.rightPx - box.leftPx;
   const middlePx = box.topPx + box.heightPx / 2;
   if (hasGlyph(appearance) && widthPx < LABELLED_PX) {
-    return drawGlyph(pen, theme, appearance, (box.leftPx + box.rightPx) / 2, middlePx);
+    return void drawGlyph(pen, theme, appearance, (box.leftPx + box.rightPx) / 2, middlePx);
   }
   // A hair between neighbours tells them apart.
   box.rightPx = box.leftPx + Math.max(2, widthPx - (widthPx > BOX_PX ? 0.5 : 0));
-  const ink = drawBox(pen, theme, appearance, box);
+  const colours = drawBox(pen, theme, appearance, box);
   if (widthPx < LABELLED_PX || box.heightPx < 12) return;
   let xPx = Math.max(box.leftPx, GUTTER_PX) + 5;
   if (STYLES[appearance.style].glyph) {
     drawGlyph(pen, theme, appearance, xPx + 6, middlePx);
     xPx += 16;
   }
-  pen.fillStyle = ink;
-  const roomPx = box.rightPx - xPx - 3;
+  const roomPx = Math.min(box.rightPx, app.widthPx) - xPx - 3;
   // Cut short, every enqueue would read "clEnqu…".
-  const brief = appearance.name.replace(/^clEnqueue/, "");
+  const brief = appearance.name.replace(/^(time in )?clEnqueue/, "");
   const name = textWidthPx(pen, appearance.name) > roomPx ? brief : appearance.name;
-  xPx += drawText(pen, name, xPx, middlePx, roomPx) + 5;
-  const words = labelSuffix(app, slot);
-  if (box.rightPx - xPx < 22 || textWidthPx(pen, words) > box.rightPx - xPx - 2) return;
-  const alpha = pen.globalAlpha;
-  pen.globalAlpha *= isHollow(appearance) ? 1 : 0.8;
-  pen.fillText(words, xPx, middlePx);
-  pen.globalAlpha = alpha;
+  const whole = `${name}  ${labelSuffix(app, slot)}`.trimEnd();
+  const words = textWidthPx(pen, whole) <= roomPx ? whole : fitted(pen, name, roomPx);
+  if (!words) return;
+  const wordsPx = Math.min(roomPx, textWidthPx(pen, words));
+  const strength = pen.globalAlpha;
+  return { words, font: NAME_FONT, xPx, yPx: middlePx, widthPx: wordsPx, colours, strength };
 }
 
 /**
@@ -81,38 +92,46 @@ export function drawSlot(pen, app, slot) {
  * @param {CanvasRenderingContext2D} pen
  * @param {App} app
  * @param {number} slot
+ * @returns {Label | undefined}
  */
-function nameGap(pen, app, slot) {
+function gapLabel(pen, app, slot) {
   const { leftPx, rightPx, topPx } = app.boxOf(slot);
   const words = `waiting for ${STYLES[app.layout.appearanceOf(slot).style].label}`;
-  const endPx = Math.min(rightPx, app.widthPx);
-  const roomPx = endPx - Math.max(leftPx, GUTTER_PX);
+  const [startPx, endPx] = [Math.max(leftPx, GUTTER_PX), Math.min(rightPx, app.widthPx)];
   const underBar = app.trace.describe(app.layout.item[slot]).appearance.state === "unfinished";
-  if (underBar || roomPx < words.length * 6 + 20) return;
-  pen.fillStyle = app.theme.base.muted;
-  pen.textAlign = "center";
-  pen.fillText(words, endPx - roomPx / 2, topPx - 10);
-  pen.textAlign = "left";
+  const widthPx = textWidthPx(pen, words);
+  if (underBar || endPx - startPx < widthPx + 24) return;
+  const colours = { text: app.theme.base.muted, fill: app.theme.base.paper };
+  const xPx = (startPx + endPx - widthPx) / 2;
+  return { words, font: GAP_FONT, xPx, yPx: topPx - 12, widthPx, colours, strength: 1 };
 }
 
 /**
  * @param {CanvasRenderingContext2D} pen
  * @param {App} app
- * @param {number} index
+ * @param {Label[]} labels
+ * @param {number} veil how far they fade into the paper, from 0 to 1
  */
-function drawCounter(pen, app, index) {
-  const { layout, axis } = app;
-  const [first, last] = layout.slotsIn(layout.rows[index], axis.from, axis.to);
-  pen.fillStyle = app.theme.pick(STYLES.counter.colour);
-  for (let slot = first; slot < last;) {
-    const { leftPx, rightPx, topPx, heightPx } = app.boxOf(slot);
-    const levelPx = Math.max(1, (heightPx * layout.item[slot]) / COUNTER_LEVELS);
-    pen.fillRect(leftPx, topPx + heightPx - levelPx, Math.max(2, rightPx - leftPx), levelPx);
-    slot = firstAtLeast(layout.reach, axis.at(leftPx + 2), slot + 1, last);
+export function drawLabels(pen, app, labels, veil) {
+  let current = "";
+  for (const { words, font, xPx, yPx, widthPx, colours, strength } of labels) {
+    const fading = 1 - strength * (1 - veil);
+    const ground = () =>
+      pen.fillRect(Math.floor(xPx) - 1, Math.round(yPx) - 7, Math.ceil(widthPx) + 2, 14);
+    if (font !== current) pen.font = current = font;
+    pen.fillStyle = colours.fill;
+    ground();
+    pen.fillStyle = colours.text;
+    pen.fillText(words, xPx, yPx, widthPx);
+    if (!fading) continue;
+    Object.assign(pen, { fillStyle: app.theme.base.paper, globalAlpha: fading });
+    ground();
+    pen.globalAlpha = 1;
   }
 }
 
 /**
+ * Gives the labels that are yet to be drawn.
  * @param {CanvasRenderingContext2D} pen
  * @param {App} app
  * @param {number[]} rows the indices of those in view
@@ -124,10 +143,10 @@ export function drawRows(pen, app, rows) {
   }
   /** @type {[number[], number[], number[]]} */
   const [boxes, glyphs, gaps] = [[], [], []];
-  const shown = rows.filter((index) => !app.hidden.has(layout.rows[index].role));
+  const shown = rows.filter((index) => !app.hides(layout.rows[index]));
   shown.forEach((index, strip) => {
     const row = layout.rows[index];
-    if (row.role === "counter") return drawCounter(pen, app, index);
+    if (row.role === "counter" || row.role === "memory") return drawLevels(pen, app, index);
     const [isQueue, isIdle] = [row.role === "command", row.role === "idle"];
     const [own, room] = [holdsItems(row), 30 * axis.perPx];
     // A shape needs room, which it has when its nearest neighbours are spread out.
@@ -149,14 +168,15 @@ export function drawRows(pen, app, rows) {
     const topPx = positions.rowTopPx[index] - app.scrollPx;
     strips.draw(pen, strip, GUTTER_PX, topPx, positions.rowHeightPx[index]);
   });
-  pen.font = `11px ${FONT}`;
-  for (const slot of gaps) nameGap(pen, app, slot);
-  pen.font = `500 11.5px ${FONT}`;
+  pen.font = GAP_FONT;
+  const labels = gaps.map((slot) => gapLabel(pen, app, slot));
+  pen.font = NAME_FONT;
   for (const slot of boxes.concat(glyphs)) {
     pen.globalAlpha = matches && !matches[layout.item[slot]] ? 0.18 : 1;
-    drawSlot(pen, app, slot);
+    labels.push(drawSlot(pen, app, slot));
   }
   pen.globalAlpha = 1;
+  return labels.filter((label) => label !== undefined);
 }
 
 /**

@@ -8,8 +8,23 @@ import { clamp, firstAtLeast } from "#page/sorted";
 
 export const GUTTER_PX = 190;
 export const RULER_PX = 24;
-const HEADING_PX = 22;
-const ROW_PX = { path: 20, host: 20, command: 26, idle: 5, counter: 28 };
+const HEADING_PX = 20;
+const ROW_PX = { path: 20, host: 20, command: 24, idle: 5, counter: 26, memory: 24 };
+
+const SCROLL_BAR_PX = 12;
+
+/**
+ * The scroll bar's thumb, and how far it moves for each pixel scrolled; null if all lanes fit.
+ * @param {{positions: RowPositions, widthPx: number, heightPx: number, scrollPx: number}} view
+ */
+export function scrollBar({ positions, widthPx, heightPx, scrollPx }) {
+  const [trackPx, hiddenPx] = [heightPx - RULER_PX, positions.heightPx - heightPx];
+  if (hiddenPx < 1 || trackPx < 30) return null;
+  const thumbPx = Math.max(20, trackPx ** 2 / (trackPx + hiddenPx));
+  const scale = (trackPx - thumbPx) / hiddenPx;
+  const leftPx = widthPx - SCROLL_BAR_PX;
+  return { leftPx, topPx: RULER_PX + scrollPx * scale, heightPx: thumbPx, scale };
+}
 
 /** The horizontal mapping. */
 export class Axis {
@@ -103,14 +118,14 @@ export class RowPositions {
       if (depth > foldedDepth) return void this.rowTopPx.fill(yPx - HEADING_PX / 2, first, row);
       if (!heading && first === row) return;
       const topPx = yPx;
-      const marginPx = layout.rows[first]?.role === "path" ? Math.min(6, paddingPx) : paddingPx;
+      const marginPx = layout.rows[first]?.role === "path" ? Math.min(5, paddingPx) : paddingPx;
       yPx += heading ? HEADING_PX : marginPx;
       for (let index = first; index < row; index++) {
         this.rowTopPx[index] = yPx;
         this.rowHeightPx[index] = ROW_PX[layout.rows[index].role];
         yPx += this.rowHeightPx[index] + 2;
       }
-      if (!heading) yPx = Math.max(yPx + marginPx - 2, topPx + 32);
+      if (!heading) yPx = Math.max(yPx + marginPx - 2, topPx + (lanes[lane].detail ? 31 : 0));
       else if (folded.has(lane)) foldedDepth = depth;
       this.lanes.push({ lane, topPx, heightPx: yPx - topPx });
     });

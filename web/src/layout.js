@@ -9,6 +9,8 @@ import { firstAtLeast, sortPairs } from "#page/sorted";
 /** @typedef {{lane: number, role: Role, first: number, end: number}} Row */
 
 export const ORDER_STEP = 100;
+/** The level that fills the row of a counter or of memory. */
+export const COUNTER_LEVELS = 1000;
 
 /**
  * Whether a row's slots are their items, as opposed to remarks about them.
@@ -57,6 +59,7 @@ export class Layout {
         Math.max(this.extent[1], this.reach[end - 1]),
       ];
     }
+    if (name === "time" && trace.meta.span) this.extent = trace.meta.span;
     /** Coarse, then fine. */
     this.blocks = [256, 16].map((size) => new Blocks(this, size));
     /** @type {Map<string, {keys: Int32Array, values: Int32Array}>} */
@@ -83,6 +86,42 @@ export class Layout {
   /** @param {number} slot */
   rowIndexOf(slot) {
     return firstAtLeast(this.rowEnds, slot + 1);
+  }
+
+  /** @param {number} slot */
+  rowOf(slot) {
+    return this.rows[this.rowIndexOf(slot)];
+  }
+
+  /**
+   * The slot of some rows that is nearest to a position, or -1.
+   * @param {Row[]} rows
+   * @param {number} at
+   */
+  nearest(rows, at) {
+    const distance = (/** @type {number} */ slot) =>
+      Math.max(this.start[slot] - at, at - this.end[slot], 0);
+    const near = rows.flatMap(({ first, end }) => {
+      const after = firstAtLeast(this.reach, at, first, end);
+      return [after - 1, after].filter((slot) => slot >= first && slot < end);
+    });
+    return near.sort((one, other) => distance(one) - distance(other))[0] ?? -1;
+  }
+
+  /**
+   * The highest level among some slots in a row.
+   * @param {number} first
+   * @param {number} end
+   */
+  highest(first, end) {
+    const { size, highest } = this.blocks[1];
+    let level = 0;
+    for (let slot = first; slot < end;) {
+      const isBlock = slot % size === 0 && slot + size <= end;
+      level = Math.max(level, isBlock ? highest[slot / size] : this.item[slot]);
+      slot += isBlock ? size : 1;
+    }
+    return level;
   }
 
   /** @param {number} slot */

@@ -1,6 +1,6 @@
 // The key to what the current layout holds. Its arrows and overlays are switches.
 
-import { byId, element, muted, sharpContext } from "#page/dom";
+import { byId, element, muted, refill, sharpContext } from "#page/dom";
 import { drawArrow, drawBox, drawGlyph } from "#page/shapes";
 import { ARROWS, STYLES } from "#page/theme";
 
@@ -23,7 +23,7 @@ const STATES = [
  * @param {string} [switches] what a click hides or shows
  */
 function key(app, label, widthPx, draw, switches) {
-  const icon = element("canvas");
+  const icon = element("canvas", { ariaHidden: "true" });
   Object.assign(icon.style, { width: `${widthPx}px`, height: "20px" });
   draw(sharpContext(icon, widthPx, 20));
   if (!switches) return element("span", { className: "key" }, icon, label);
@@ -103,7 +103,8 @@ export function showLegend(app) {
     ["Arrows", [...arrowKeys(app), Object.assign(muted(""), { id: "thinned" })]],
   ];
   const filled = groups.filter(([, keys]) => keys.length);
-  byId("legend").replaceChildren(
-    ...filled.map(([name, keys]) => element("span", {}, name !== "" && muted(`${name}:`), ...keys)),
+  refill(
+    byId("legend"),
+    filled.map(([name, keys]) => element("span", {}, name !== "" && muted(`${name}:`), ...keys)),
   );
 }

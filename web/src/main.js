@@ -3,32 +3,25 @@
 import { App } from "#page/app";
 import { load } from "#page/columns";
 import { listenToControls } from "#page/controls";
-import { byId } from "#page/dom";
-import { readPermalink } from "#page/permalink";
+import { readPermalink, readTheme } from "#page/permalink";
 import { listenToPointer } from "#page/pointer";
-import { Trace } from "#page/trace";
+import { listenToSplitter } from "#page/splitter";
+import { firstError, showHeadline } from "#page/summary";
+import { Run } from "#page/trace";
 
-/** @param {Trace} trace */
-function start(trace) {
-  const { title, counts, verdict, findings, warnings } = trace.meta;
-  const error = findings.find((finding) => finding.severity === "error");
-  document.title = `${title} – clweave`;
-  Object.assign(byId("title"), { textContent: title, title });
-  byId("counts").textContent = counts;
-  byId("verdict").textContent = error ? `Error: ${error.message}` : verdict;
-  byId("verdict").classList.toggle("error", Boolean(error));
-  const warning = `Warning: ${warnings.join(" ")}`;
-  Object.assign(byId("warning"), {
-    textContent: warning,
-    title: warning,
-    hidden: !warnings.length,
-  });
-  const app = new App(trace);
+/** @param {Run} run */
+function start(run) {
+  const app = new App(run);
+  const error = firstError(run.meta);
+  showHeadline(app);
+  readTheme(app);
+  app.fitLanes();
   if (location.hash.length > 1) readPermalink(app);
-  else if (error) app.goToFinding(error);
-  addEventListener("hashchange", () => readPermalink(app));
+  else if (error?.target) app.show(error.target, error);
+  addEventListener("popstate", () => readPermalink(app));
   listenToPointer(app);
   listenToControls(app);
+  listenToSplitter(app);
   app.draw();
   performance.mark("first frame");
   // For scripts that drive the page; it appears once the first frame is drawn.
@@ -36,8 +29,11 @@ function start(trace) {
 }
 
 try {
-  start(new Trace(await load()));
+  start(new Run(await load()));
 } catch (error) {
-  byId("counts").textContent = `This page cannot be shown (${error}). Run \`clweave view\` again.`;
+  Object.assign(document.body, {
+    role: "alert",
+    textContent: `This page cannot be shown (${error}). Run \`clweave view\` again.`,
+  });
   throw error;
 }

@@ -1,138 +1,65 @@
 // The mouse and the touchpad on the timeline.
 
-import { byId, drag } from "#page/dom";
-import { COUNTER_LEVELS } from "#page/draw-slots";
-import { duration, level } from "#page/format";
-import { GUTTER_PX, RULER_PX } from "#page/geometry";
-import { holdsItems } from "#page/layout";
-import { clamp, firstAtLeast } from "#page/sorted";
-import { STYLES } from "#page/theme";
+import { frame } from "#page/camera";
+import { drag, showTooltip } from "#page/dom";
+import { GUTTER_PX, RULER_PX, scrollBar } from "#page/geometry";
+import { hit } from "#page/hit";
+import { navigate } from "#page/permalink";
+import { clamp } from "#page/sorted";
 
 /** @import { App } from "#page/app" */
-/** @typedef {{offsetX: number, offsetY: number}} Point */
+/** @import { Span } from "./types.d.ts" */
 
-const REACH_PX = 6;
-
-/**
- * The slot under the pointer, or the nearest within reach, or -1.
- * @param {App} app
- * @param {Point} point
- */
-function slotAt(app, { offsetX, offsetY }) {
-  const { layout, axis, scrollPx } = app;
-  const [index] = app.positions.rowsIn(offsetY + scrollPx, offsetY + scrollPx + 1);
-  const row = layout.rows[index];
-  if (!row || app.hidden.has(row.role)) return -1;
-  const at = axis.at(offsetX);
-  const after = firstAtLeast(layout.reach, at, row.first, row.end);
-  const distancePx = (/** @type {number} */ slot) =>
-    Math.max(layout.start[slot] - at, at - layout.end[slot], 0) / axis.perPx;
-  const near = [after - 1, after, after + 1].filter(
-    (slot) => slot >= row.first && slot < row.end && distancePx(slot) <= REACH_PX,
-  );
-  // A marker's shape lies over its neighbours, and so takes the click.
-  const rank = (/** @type {number} */ slot) =>
-    distancePx(slot) - (STYLES[layout.appearanceOf(slot).style].glyph ? REACH_PX : 0);
-  return near.sort((one, other) => rank(one) - rank(other))[0] ?? -1;
-}
-
-/**
- * @param {App} app
- * @param {Point} point
- */
-function arrowAt(app, { offsetX, offsetY }) {
-  return app.arrows.find(({ line: [x0, y0, x1, y1] }) => {
-    const [dx, dy] = [x1 - x0, y1 - y0];
-    const along = clamp(((offsetX - x0) * dx + (offsetY - y0) * dy) / (dx * dx + dy * dy), 0, 1);
-    return Math.hypot(x0 + along * dx - offsetX, y0 + along * dy - offsetY) < REACH_PX;
-  });
-}
-
-/**
- * @param {App} app
- * @param {Point} point
- */
-function laneAt(app, { offsetY }) {
-  const yPx = offsetY + app.scrollPx;
-  const [placed] = app.positions.lanesIn(yPx, yPx);
-  return placed && yPx < placed.topPx + placed.heightPx ? placed.lane : -1;
-}
-
-/**
- * What the pointer is over: words for it, and what a click does.
- * @param {App} app
- * @param {Point} point
- * @returns {{words: string, click?: () => void}}
- */
-function target(app, point) {
-  const { trace, layout, folded } = app;
-  if (point.offsetY < RULER_PX) return { words: "" };
-  if (point.offsetX < GUTTER_PX) {
-    const index = laneAt(app, point);
-    const lane = trace.meta.lanes[index];
-    if (!lane?.heading) return { words: lane ? `${lane.title}\n${lane.detail}` : "" };
-    const others = [...folded].filter((other) => other !== index);
-    return {
-      words: "",
-      click: () => app.setFolded(folded.has(index) ? others : [...others, index]),
-    };
-  }
-  const slot = slotAt(app, point);
-  if (slot >= 0) return slotTarget(app, slot);
-  const arrow = arrowAt(app, point);
-  if (!arrow) return { words: "" };
-  const { from, to, kind } = arrow;
-  const words = `${trace.title(to)} waits for ${trace.title(from)}\n${trace.meta.edgeKinds[kind].name}`;
-  const far = app.selection?.item === to || layout.end[layout.slotOf[from]] < app.axis.from;
-  return { words, click: () => app.goTo(far ? from : to) };
-}
-
-/**
- * @param {App} app
- * @param {number} slot
- */
-function slotTarget(app, slot) {
-  const { trace, layout } = app;
-  const row = layout.rows[layout.rowIndexOf(slot)];
-  const item = layout.item[slot];
-  if (row.role === "counter") {
-    const { full, detail: unit } = trace.meta.lanes[row.lane];
-    return {
-      words: `${level(((full ?? 0) * item) / COUNTER_LEVELS)} ${unit}`,
-    };
-  }
-  if (holdsItems(row)) {
-    const { appearance, start, end } = trace.describe(item);
-    const length = {
-      plain: duration(end - start),
-      inferred: `≈ ${duration(end - start)}, inferred`,
-    };
-    const facts =
-      appearance.state === "plain" || appearance.state === "inferred"
-        ? length[appearance.state]
-        : appearance.state;
-    const words = [trace.title(item), facts, ...trace.stack(item).slice(0, 1)].join("\n");
-    return { words, click: () => app.select(item) };
-  }
-  const { name, style } = layout.appearanceOf(slot);
-  const what =
-    row.role === "idle" ? `Idle, waiting for ${STYLES[style].label}` : `Critical path: ${name}`;
-  return {
-    words: `${what}\n${duration(layout.end[slot] - layout.start[slot])}`,
-    click: () => app.select(item),
-  };
-}
+/** A drag that is no longer than this is a click. */
+const TREMBLE_PX = 3;
 
 /**
  * @param {App} app
  * @param {PointerEvent} event
  */
 function hover(app, event) {
-  const { words, click } = event.buttons ? { words: "" } : target(app, event);
-  const tooltip = Object.assign(byId("tooltip"), { textContent: words, hidden: !words });
-  tooltip.style.left = `${Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 4)}px`;
-  tooltip.style.top = `${event.clientY + 18}px`;
+  const onBar = event.offsetX >= (scrollBar(app)?.leftPx ?? Infinity);
+  const { words, click } = event.buttons || onBar ? { words: "" } : hit(app, event);
+  showTooltip(words, event);
   app.canvas.style.cursor = click ? "pointer" : event.offsetY < RULER_PX ? "col-resize" : "";
+}
+
+/**
+ * @param {App} app
+ * @param {PointerEvent} press
+ * @param {NonNullable<ReturnType<typeof scrollBar>>} bar
+ */
+function grabScrollBar(app, press, { topPx, heightPx, scale }) {
+  const onThumb = press.offsetY >= topPx && press.offsetY <= topPx + heightPx;
+  const heldPx = onThumb ? press.offsetY - topPx : heightPx / 2;
+  const move = (/** @type {PointerEvent} */ { offsetY }) =>
+    app.scrollBy((offsetY - heldPx - RULER_PX) / scale - app.scrollPx);
+  move(press);
+  drag(press, move);
+}
+
+/**
+ * @param {App} app
+ * @param {PointerEvent} press
+ */
+function grabRange(app, press) {
+  const within = (/** @type {PointerEvent} */ { offsetX }) =>
+    clamp(offsetX, GUTTER_PX, app.widthPx);
+  const [anchorPx, before] = [within(press), app.range];
+  /** @type {(event: PointerEvent) => Span | null} */
+  const rangeTo = (event) => {
+    const [from, to] = [anchorPx, within(event)].map((xPx) => Math.round(app.axis.at(xPx)));
+    const isWide = Math.abs(within(event) - anchorPx) > TREMBLE_PX && from !== to;
+    return isWide ? [Math.min(from, to), Math.max(from, to)] : null;
+  };
+  const move = (/** @type {PointerEvent} */ event) => {
+    app.range = rangeTo(event);
+    app.redraw();
+  };
+  drag(press, move, (event) => {
+    app.range = before;
+    navigate(app, () => app.setRange(rangeTo(event)));
+  });
 }
 
 /**
@@ -140,22 +67,20 @@ function hover(app, event) {
  * @param {PointerEvent} press
  */
 function grab(app, press) {
-  const ranging = (press.shiftKey || press.offsetY < RULER_PX) && app.layout.name === "time";
-  const anchor = app.axis.at(press.offsetX);
+  const bar = scrollBar(app);
+  if (bar && press.offsetX >= bar.leftPx) return grabScrollBar(app, press, bar);
+  if ((press.shiftKey || press.offsetY < RULER_PX) && app.layout.name === "time")
+    return grabRange(app, press);
+  const { click = () => navigate(app, () => app.select(-1)) } = hit(app, press);
   let [last, moved] = [press, false];
   const move = (/** @type {PointerEvent} */ event) => {
-    moved ||= Math.hypot(event.x - press.x, event.y - press.y) > 3;
+    moved ||= Math.hypot(event.x - press.x, event.y - press.y) > TREMBLE_PX;
     if (!moved) return;
-    const at = app.axis.at(Math.max(GUTTER_PX, event.offsetX));
-    if (ranging) app.range = [Math.min(anchor, at), Math.max(anchor, at)];
-    else app.axis.pan(last.x - event.x);
-    app.scrollBy(ranging ? 0 : last.y - event.y);
+    app.axis.pan(last.x - event.x);
+    app.scrollBy(last.y - event.y);
     last = event;
   };
-  drag(press, move, () => {
-    if (!moved) (target(app, press).click ?? (() => app.select(-1)))();
-    else if (ranging) app.setRange(app.range);
-  });
+  drag(press, move, () => moved || click());
 }
 
 /**
@@ -163,30 +88,42 @@ function grab(app, press) {
  * @param {WheelEvent} event
  */
 function wheel(app, event) {
-  event.preventDefault();
   const [xPx, yPx] = [event.deltaX, event.deltaY].map(
     (delta) => delta * (event.deltaMode ? 30 : 1),
   );
-  if (event.offsetX < GUTTER_PX) app.scrollBy(yPx);
-  else if (event.shiftKey || Math.abs(xPx) > Math.abs(yPx)) app.axis.pan(xPx || yPx);
+  if (event.offsetX < GUTTER_PX) {
+    const { scrollPx } = app;
+    app.scrollBy(yPx);
+    // Past the last lane, a page that is higher than its window scrolls on.
+    if (app.scrollPx === scrollPx) return;
+  } else if (event.shiftKey || Math.abs(xPx) > Math.abs(yPx)) app.axis.pan(xPx || yPx);
   else app.axis.zoom(Math.exp(clamp(yPx * (event.ctrlKey ? 0.01 : 0.003), -1, 1)), event.offsetX);
-  byId("tooltip").hidden = true;
+  event.preventDefault();
   app.redraw();
 }
 
 /** @param {App} app */
 export function listenToPointer(app) {
   const { canvas } = app;
+  /** Firefox forgets an event's offsets once it has been handled. @type {PointerEvent | null} */
+  let resting = null;
   canvas.addEventListener("pointerdown", (press) => press.button === 0 && grab(app, press));
-  canvas.addEventListener("pointermove", (event) => hover(app, event));
-  canvas.addEventListener("pointerleave", () => (byId("tooltip").hidden = true));
-  canvas.addEventListener("wheel", (event) => wheel(app, event), { passive: false });
-  canvas.addEventListener("dblclick", () => app.selection && app.zoomTo([app.selection.item]));
-  byId("splitter").addEventListener("pointerdown", (press) => {
-    const { heightPx } = app;
-    drag(press, (event) => {
-      const wantedPx = clamp(heightPx + event.y - press.y, 80, innerHeight - 200);
-      byId("timeline-box").style.height = `${wantedPx}px`;
+  for (const type of /** @type {const} */ (["pointermove", "pointerup"])) {
+    canvas.addEventListener(type, (event) => {
+      const { offsetX, offsetY, clientX, clientY, buttons } = event;
+      resting = /** @type {PointerEvent} */ ({ offsetX, offsetY, clientX, clientY, buttons });
+      hover(app, resting);
     });
+  }
+  canvas.addEventListener("pointerleave", () => {
+    resting = null;
+    showTooltip("");
   });
+  // The picture may move under a pointer that does not.
+  app.addEventListener("drawn", () => resting && hover(app, resting));
+  canvas.addEventListener("wheel", (event) => wheel(app, event), { passive: false });
+  canvas.addEventListener(
+    "dblclick",
+    () => app.selection && frame(app, [app.selection.item], null),
+  );
 }

@@ -1,5 +1,8 @@
 // A selected item with its relations, and the walk along them.
 
+import { itemInView } from "#page/camera";
+import { holdsItems } from "#page/layout";
+
 /** @import { App } from "#page/app" */
 /** @import { Edge, Trace } from "#page/trace" */
 /** @import { Finding } from "./types.d.ts" */
@@ -16,13 +19,13 @@ export class Selection {
   /**
    * @param {Trace} trace
    * @param {number} item
+   * @param {number[]} together all that takes part
    * @param {Finding} [finding]
    */
-  constructor(trace, item, finding) {
+  constructor(trace, item, together, finding) {
     this.item = item;
     this.finding = finding;
-    /** The other items of the finding. */
-    this.companions = finding?.items.filter((other) => other !== item).slice(0, MOST_LIT) ?? [];
+    this.companions = together.filter((other) => other !== item).slice(0, MOST_LIT);
     this.before = trace.edgesAt("to", item);
     this.after = trace.edgesAt("from", item);
     this.chain = trace.why(item, CHAIN_PAGE);
@@ -31,11 +34,17 @@ export class Selection {
     this.lit = [
       ...this.before.slice(0, MOST_LIT),
       ...this.after.slice(0, MOST_LIT),
-      ...(finding
-        ? among.filter((edge) => finding.items.includes(edge.from))
+      ...(finding || this.companions.length
+        ? among.filter((edge) => together.includes(edge.from))
         : this.chain.slice(1)),
     ];
   }
+}
+
+/** With nothing selected, a key begins in the middle of the view. @param {App} app */
+function begin(app) {
+  const item = itemInView(app);
+  if (item >= 0) app.goTo(item);
 }
 
 /**
@@ -44,7 +53,7 @@ export class Selection {
  * @param {"back" | "on"} direction
  */
 export function walk(app, direction) {
-  if (!app.selection) return app.trace.firstCall ? app.goTo(0) : undefined;
+  if (!app.selection) return begin(app);
   const { item, before, after, chain, cameFrom } = app.selection;
   const ends =
     direction === "on"
@@ -74,9 +83,23 @@ export function switchBranch(app, by) {
  * @param {1 | -1} by
  */
 export function stepInRow(app, by) {
-  if (!app.selection) return;
   const { layout } = app;
-  const slot = layout.slotOf[app.selection.item];
-  const { first, end } = layout.rows[layout.rowIndexOf(slot)];
+  const slot = layout.slotOf[app.selection?.item ?? -1] ?? -1;
+  if (slot < 0) return begin(app);
+  const { first, end } = layout.rowOf(slot);
   if (slot + by >= first && slot + by < end) app.goTo(layout.item[slot + by]);
+}
+
+/**
+ * Steps to what is nearest in the row above or below.
+ * @param {App} app
+ * @param {1 | -1} by
+ */
+export function stepAcrossRows(app, by) {
+  const { layout } = app;
+  const slot = layout.slotOf[app.selection?.item ?? -1] ?? -1;
+  if (slot < 0) return begin(app);
+  const rows = layout.rows.filter((row) => holdsItems(row) && row.end > row.first);
+  const row = rows[rows.indexOf(layout.rowOf(slot)) + by];
+  if (row) app.goTo(layout.item[layout.nearest([row], layout.start[slot])]);
 }

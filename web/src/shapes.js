@@ -1,5 +1,6 @@
 // Single shapes, for the timeline and its legend alike.
 
+import { clamp } from "#page/sorted";
 import { STYLES } from "#page/theme";
 
 /** @import { Appearance } from "./types.d.ts" */
@@ -41,7 +42,19 @@ export function textWidthPx(pen, text) {
 }
 
 /**
- * Draws as much of a text as fits, and gives the width that it took.
+ * As much of a text as fits, which may be nothing.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} text
+ * @param {number} roomPx
+ */
+export function fitted(pen, text, roomPx) {
+  if (roomPx < 22) return "";
+  const widthPx = textWidthPx(pen, text);
+  const fitting = Math.floor((text.length * (roomPx - 10)) / widthPx);
+  return widthPx <= roomPx ? text : fitting > 2 ? `${text.slice(0, fitting)}…` : "";
+}
+
+/**
  * @param {CanvasRenderingContext2D} pen
  * @param {string} text
  * @param {number} xPx
@@ -49,12 +62,7 @@ export function textWidthPx(pen, text) {
  * @param {number} roomPx
  */
 export function drawText(pen, text, xPx, yPx, roomPx) {
-  if (roomPx < 22) return roomPx;
-  const widthPx = textWidthPx(pen, text);
-  const fitting = Math.floor((text.length * (roomPx - 10)) / widthPx);
-  if (widthPx <= roomPx) pen.fillText(text, xPx, yPx);
-  else if (fitting > 2) pen.fillText(`${text.slice(0, fitting)}…`, xPx, yPx, roomPx);
-  return Math.min(widthPx, roomPx);
+  pen.fillText(fitted(pen, text, roomPx), xPx, yPx, roomPx);
 }
 
 /** Solid is measured. All else is hollow, so that a guess never passes for a fact. @param {Appearance} appearance */
@@ -62,7 +70,7 @@ export const isHollow = (appearance) =>
   (appearance.state !== "plain" && appearance.state !== "failed") || appearance.style === "lost";
 
 /**
- * Draws a slot's body, and gives the colour for text on it.
+ * Draws a slot's body, and gives the colours for text on it and for behind that text.
  * @param {CanvasRenderingContext2D} pen
  * @param {Theme} theme
  * @param {Appearance} appearance
@@ -75,7 +83,7 @@ export function drawBox(pen, theme, appearance, { leftPx, rightPx, topPx, height
   if (!isHollow(appearance) && !glyph) {
     pen.fillStyle = fill;
     pen.fillRect(leftPx, topPx, widthPx, heightPx);
-    return text;
+    return { text, fill };
   }
   const hatched = appearance.state === "unfinished" || appearance.style === "lost";
   pen.fillStyle = hatched ? hatch(glyph ? theme.base.muted : fill) : theme.base.band;
@@ -87,7 +95,7 @@ export function drawBox(pen, theme, appearance, { leftPx, rightPx, topPx, height
   );
   pen.strokeRect(leftPx + 0.5, topPx + 0.5, widthPx - 1, heightPx - 1);
   pen.setLineDash([]);
-  return theme.base.ink;
+  return { text: theme.base.ink, fill: theme.base.band };
 }
 
 const GLYPHS = {
@@ -117,6 +125,29 @@ export function drawGlyph(pen, theme, appearance, xPx, yPx) {
 }
 
 /**
+ * How far a point is from an arrow as `drawArrow` draws it.
+ * @param {LinePx} line
+ * @param {boolean} curved
+ * @param {number} xPx
+ * @param {number} yPx
+ */
+export function distanceToArrowPx([x0, y0, x1, y1], curved, xPx, yPx) {
+  const pieces = curved ? 24 : 1;
+  let [leastPx, x, y] = [Infinity, x0, y0];
+  for (let piece = 1; piece <= pieces; piece++) {
+    const t = piece / pieces;
+    const [dx, dy] = [
+      x0 + (x1 - x0) * (1.5 * t * (1 - t) + t ** 3) - x,
+      y0 + (y1 - y0) * t * t * (3 - 2 * t) - y,
+    ];
+    const along = clamp(((xPx - x) * dx + (yPx - y) * dy) / (dx * dx + dy * dy || 1), 0, 1);
+    leastPx = Math.min(leastPx, Math.hypot(x + along * dx - xPx, y + along * dy - yPx));
+    [x, y] = [x + dx, y + dy];
+  }
+  return leastPx;
+}
+
+/**
  * Draws an arrow in the pen's stroke colour. A curved one leaves and arrives level.
  * @param {CanvasRenderingContext2D} pen
  * @param {LinePx} line
@@ -128,7 +159,7 @@ export function drawArrow(pen, [x0, y0, x1, y1], curved, headPx) {
   const [dx, dy] = [Math.cos(angle) * headPx, Math.sin(angle) * headPx];
   pen.beginPath();
   pen.moveTo(x0, y0);
-  if (curved) pen.bezierCurveTo((x0 + x1) / 2, y0, (x0 + x1) / 2 - dx, y1, x1 - dx, y1);
+  if (curved) pen.bezierCurveTo((x0 + x1) / 2, y0, (x0 + x1) / 2, y1, x1 - dx, y1);
   else pen.lineTo(x1 - dx, y1 - dy);
   pen.stroke();
   pen.beginPath();

@@ -12,6 +12,7 @@ const BASE_COLOURS = {
   ink: ["#1b222c", "#e7ebf0"],
   muted: ["#5d6877", "#9aa6b5"],
   link: ["#0067a3", "#6cbcf0"],
+  bar: ["#7f9dba", "#5c7d9e"],
   critical: ["#f09a00", "#ffb02e"],
   warning: ["#9a6200", "#ffb02e"],
   error: ["#c24400", "#ff8a4d"],
@@ -49,6 +50,7 @@ export const STYLES = {
   user: { label: "user event", group: "Host", colour: USER },
   lost: { label: "lost records", group: "Host", colour: BASE_COLOURS.error },
   counter: { label: "", group: "", colour: ["#8fb4d4", "#4d7396"] },
+  amount: { label: "", group: "", colour: ["#d5dfea", "#2d3a49"] },
   host: { label: "the host", group: "Idle, waiting for", colour: ["#cfd5dd", "#46505d"] },
   queue: { label: "another queue", group: "Idle, waiting for", colour: ["#56b4e9", "#56b4e9"] },
   "idle-user": { label: "a user event", group: "Idle, waiting for", colour: USER },
@@ -136,11 +138,12 @@ export const FONT = "Inter, system-ui, sans-serif";
 
 export class Theme {
   /**
-   * @param {boolean} dark
+   * @param {boolean | null} dark null to follow the system
    * @param {{name: string, style: string}[]} ranked the longest kernels come first, and differ most
    */
   constructor(dark, ranked) {
-    this.dark = dark;
+    this.isChosen = dark !== null;
+    this.dark = dark ?? matchMedia("(prefers-color-scheme: dark)").matches;
     const kernels = ranked.filter(({ style }) => style === "kernel");
     this.ranks = new Map(kernels.map(({ name }, rank) => [name, rank]));
     const chosen = Object.entries(BASE_COLOURS).map(([name, pair]) => [name, this.pick(pair)]);

@@ -1,28 +1,86 @@
 // The trace as the library analysed it. This only looks things up.
 
+import { Columns } from "#page/columns";
+import { Iterations } from "#page/iterations";
 import { Layout } from "#page/layout";
 import { find, firstAtLeast } from "#page/sorted";
 
-/** @import { Columns } from "#page/columns" */
-/** @import { Meta, ViewName } from "./types.d.ts" */
+/** @import { Meta, Span, ViewName } from "./types.d.ts" */
 /** @typedef {{from: number, to: number, kind: number}} Edge */
 
-export class Trace {
-  /** @param {{meta: Meta, columns: Columns}} data */
+/** All that the page holds: what it says of the whole run, and one or several parts of that. */
+export class Run {
+  /** @type {Trace[]} */
+  #parts = [];
+
+  /** @param {{meta: Meta, columns: Columns[]}} data */
   constructor({ meta, columns }) {
     this.meta = meta;
     this.columns = columns;
+    this.iterations = meta.loop && new Iterations(meta.loop, columns[0]);
+  }
+
+  /** @param {number} index */
+  part(index) {
+    return (this.#parts[index] ??= new Trace(this, index));
+  }
+
+  /** The part that holds most of a stretch, or -1. @param {Span} span */
+  partAt([from, to]) {
+    const shared = this.meta.parts.map(({ span }) =>
+      span ? Math.min(to, span[1]) - Math.max(from, span[0]) : Infinity,
+    );
+    return Math.max(...shared) > 0 ? shared.indexOf(Math.max(...shared)) : -1;
+  }
+}
+
+/** One part. */
+export class Trace {
+  /**
+   * @param {Run} run
+   * @param {number} part
+   */
+  constructor(run, part) {
+    const meta = { ...run.meta.parts[part], ...run.meta };
+    this.run = run;
+    this.part = part;
+    this.meta = meta;
+    this.columns = run.columns[part] ?? new Columns();
     this.queue = this.columns.integers("commands.queue");
     this.call = this.columns.integers("commands.call");
     this.site = this.columns.integers("calls.site");
     this.firstCall = this.queue.length;
     this.firstOther = this.firstCall + this.site.length;
     this.itemCount = this.firstOther + meta.others.length;
-    const next = meta.queues.map(() => 0);
+    const [next, skipped] = [meta.queues.map(() => -1), this.columns.integers("commands.skipped")];
     /** Each command's index in its queue. */
-    this.indexInQueue = this.queue.map((queue) => next[queue]++);
+    this.indexInQueue = this.queue.map((queue, at) => (next[queue] += 1 + skipped[at]));
     /** @type {Partial<Record<ViewName, Layout>>} */
     this.layouts = {};
+  }
+
+  /** Whether it has all that happened in a stretch. @param {Span} span */
+  holds([from, to]) {
+    const { span } = this.meta;
+    return !span || (from >= span[0] && to <= span[1]);
+  }
+
+  /** Whether it has any of that. @param {Span} span */
+  meets([from, to]) {
+    const { span } = this.meta;
+    return !span || (to > span[0] && from < span[1]);
+  }
+
+  /** The headings that fold a lane away. @param {number} lane */
+  headingsOver(lane) {
+    const { lanes } = this.meta;
+    const over = [];
+    for (let [above, { depth }] = [lane - 1, lanes[lane]]; above >= 0; above--) {
+      if (lanes[above].depth >= depth) continue;
+      depth = lanes[above].depth;
+      if (lanes[above].heading) over.push(above);
+    }
+    return over;
   }
 
   /**
@@ -79,7 +137,7 @@ export class Trace {
     const ids = this.columns.integers("calls.number");
     const folded = this.columns.integers("calls.folded");
     let row = find(ids, id);
-    if (row < 0 && id < folded.reduce((sum, count) => sum + count, ids.length)) {
+    if (row < 0 && !this.meta.span && id < folded.reduce((sum, count) => sum + count, ids.length)) {
       row = firstAtLeast(ids, id) - 1;
       while (row >= 0 && folded[row] === 0) row--;
     }
@@ -90,13 +148,48 @@ export class Trace {
   describe(item) {
     const time = this.layout("time");
     const slot = time.slotOf[item];
-    const lane = this.meta.lanes[time.rows[time.rowIndexOf(slot)].lane];
+    const lane = this.meta.lanes[time.rowOf(slot).lane];
     return {
       appearance: time.appearanceOf(slot),
       start: time.start[slot],
       end: time.end[slot],
       lane,
     };
+  }
+
+  /** What became of an item that has no end. @param {number} item */
+  unfinished(item) {
+    if (this.isCommand(item)) return "never finished";
+    const { style } = this.describe(item).appearance;
+    return style === "user" ? "never set" : style === "range" ? "never ended" : "never returned";
+  }
+
+  /** When the driver took a command. @param {number} command */
+  queued(command) {
+    const { start } = this.describe(this.firstCall + this.call[command]);
+    return start + this.columns.numbers("commands.queuedAfterCall")[command];
+  }
+
+  /** What held a command up once it was ready, besides the driver. @param {number} command */
+  delays(command) {
+    const [commands, kinds] = ["command", "kind"].map((it) =>
+      this.columns.integers(`delays.${it}`),
+    );
+    const found = [];
+    for (let at = firstAtLeast(commands, command); commands[at] === command; at++) {
+      const length = this.columns.numbers("delays.length")[at];
+      found.push({ length, words: this.meta.delays[kinds[at]] });
+    }
+    return found;
+  }
+
+  /** The bytes that a slot in a row of memory stands for. @param {number} slot */
+  memoryAt(slot) {
+    const rows = this.layout("time").rows.filter(
+      (row) => row.role === "memory" && row.first <= slot,
+    );
+    const index = rows.reduce((sum, row) => sum + Math.min(row.end, slot) - row.first, 0);
+    return this.columns.numbers("memory.bytes")[index];
   }
 
   /** `blur q2#41`, `clFinish` or `user event 0`. @param {number} item */

@@ -1,14 +1,14 @@
-// Makes pages from real recordings of the C programs in tests/.
+// Makes pages: of the scenarios beside this file, and of real recordings of the C programs in tests/.
 
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const CLWEAVE =
-  process.env.CLWEAVE ?? resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/clweave");
+const TARGET = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target");
+const CLWEAVE = process.env.CLWEAVE ?? join(TARGET, "debug/clweave");
 
 const scratch = mkdtempSync(join(tmpdir(), "clweave-page-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
@@ -56,11 +56,40 @@ export function record(source, { driver = "pocl", args = [], options = [], env =
     cwd,
     env: { ...process.env, ...drivers, ...env },
   });
+  return commandsIn(cwd);
+}
+
+/**
+ * For a folder that holds a trace.
+ * @param {string} cwd
+ * @param {Record<string, string>} env
+ */
+function commandsIn(cwd, env = {}) {
+  const options = { cwd, env: { ...process.env, ...env }, maxBuffer: 1 << 28 };
   const run = (/** @type {string[]} */ ...words) =>
-    execFileSync(CLWEAVE, words, { cwd, encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 });
+    execFileSync(CLWEAVE, words, { ...options, encoding: "utf8", stdio: "pipe" });
   const view = (/** @type {string[]} */ ...flags) => {
     run("view", "--no-open", ...flags);
     return join(cwd, "trace.html");
   };
   return { view, run, trace: join(cwd, "trace.clweave") };
+}
+
+/** @type {Map<string, ReturnType<typeof commandsIn> & {path: string}>} */
+const scenarios = new Map();
+
+/**
+ * The page of `scenarios/NAME.txt`, whose trace the Rust suite has written. It is made only once.
+ * @param {string} name
+ * @param {Record<string, string>} env for clweave
+ */
+export function scenario(name, env = {}) {
+  const key = JSON.stringify([name, env]);
+  let made = scenarios.get(key);
+  if (!made) {
+    const commands = commandsIn(mkdtempSync(join(scratch, `${name}-`)), env);
+    copyFileSync(join(TARGET, "tmp/page", `${name}.clweave`), commands.trace);
+    scenarios.set(key, (made = { ...commands, path: commands.view() }));
+  }
+  return made;
 }

@@ -2,7 +2,7 @@
 // written, `node tools/bench.js PAGE.html`.
 
 import { statSync } from "node:fs";
-import { launch, open } from "../tests/browser.js";
+import { launch, newTab } from "../tests/browser.js";
 import { record } from "../tests/record.js";
 
 /** @import { ViewName } from "../src/types.d.ts" */
@@ -43,9 +43,10 @@ async function frameTimes({ view, zoom, frames }) {
 
 const path = process.argv[2] ?? writePage();
 const browser = await launch();
-const { page } = await open(browser, path, { viewport: { width: 1920, height: 1080 } });
+const { page, open } = await newTab(browser);
+await open(path, { width: 1920, height: 1080 });
 const opened = await page.evaluate(() => performance.getEntriesByName("first frame")[0].startTime);
-const session = await page.context().newCDPSession(page);
+const session = await page.createCDPSession();
 await session.send("Performance.enable");
 
 /** The processor time of the page's own thread, which a busy machine does not inflate. */
@@ -54,7 +55,7 @@ async function cpuSeconds() {
   return metrics.find((metric) => metric.name === "ThreadTime")?.value ?? NaN;
 }
 
-console.log(await page.textContent("#counts"));
+console.log(await page.$eval("#counts", (counts) => counts.textContent));
 console.log(`file size      ${(statSync(path).size / 1e6).toFixed(1)} MB (limit 40)`);
 console.log(`first frame    ${(opened / 1000).toFixed(2)} s (limit 3)`);
 console.log("frame time in ms (limit 16), painted without a GPU at 1920 x 1080:");

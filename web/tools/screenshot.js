@@ -1,24 +1,24 @@
 // Takes the pictures in docs/images.
 //
-//     node tools/screenshot.js [--dark] [--height 800] 'PAGE.html#select=q1%230' OUT.png ...
+//     node tools/screenshot.js [--size 1280x720] [--scale 1.5] 'PAGE.html#theme=dark' OUT.png ...
 
 import { parseArgs } from "node:util";
-import { launch, open } from "../tests/browser.js";
+import { launch, newTab } from "../tests/browser.js";
 
 const { values, positionals } = parseArgs({
-  options: { dark: { type: "boolean" }, height: { type: "string", default: "800" } },
+  options: {
+    size: { type: "string", default: "1280x720" },
+    scale: { type: "string", default: "1.5" },
+  },
   allowPositionals: true,
 });
 const browser = await launch();
+const { page, faults, open } = await newTab(browser);
+const [width, height] = values.size.split("x").map(Number);
 for (let index = 0; index + 1 < positionals.length; index += 2) {
   const [path, hash] = positionals[index].split(/(?=#)/);
-  const { page } = await open(browser, path, {
-    hash,
-    viewport: { width: 1400, height: Number(values.height) },
-    colorScheme: values.dark ? "dark" : "light",
-    deviceScaleFactor: 1.5,
-  });
+  await open(path, { hash, width, height, scale: Number(values.scale) });
   await page.screenshot({ path: positionals[index + 1] });
-  await page.close();
 }
+faults.forEach((fault) => console.error(fault));
 await browser.close();

@@ -116,8 +116,16 @@ impl Loop {
 
     /// The iterations that took over one and a half times the median, each with its index.
     pub fn slow(&self) -> impl Iterator<Item = (usize, &Iteration)> {
-        let limit = self.spread.median + self.spread.median / 2;
-        self.iterations.iter().enumerate().filter(move |(_, it)| it.work > limit)
+        self.iterations.iter().enumerate().filter(|(_, it)| it.work > self.slow_limit())
+    }
+
+    pub fn slow_limit(&self) -> Ns {
+        self.spread.median + self.spread.median / 2
+    }
+
+    /// The index of the iteration that holds a moment, or of the nearest.
+    pub fn iteration_at(&self, time: Ns) -> usize {
+        self.iterations.partition_point(|it| it.span.start <= time).saturating_sub(1)
     }
 }
 

@@ -4,12 +4,14 @@ mod data;
 mod edit;
 mod engines;
 mod plan;
+mod preview;
 mod replay;
 mod replayer;
 mod sample;
 mod sum;
 mod unrecorded;
 
+pub use preview::{Preview, Replayed, Schedule};
 pub use replayer::Replayer;
 pub use sum::PredictionSum;
 pub use unrecorded::Unrecorded;

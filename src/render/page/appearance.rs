@@ -1,15 +1,17 @@
 //! How each shape is drawn: a name, one of the styles of `web/src/theme.js`, and a state.
 
-use crate::explain::{IdleGap, Part};
-use crate::model::{CallId, Kind, WaitId};
+use crate::explain::{Cause, IdleGap};
+use crate::model::{CallId, Kind, Model};
+use crate::render::report::sentences;
 use crate::render::timeline::{Item, ItemState, Items};
 use crate::wire::Action;
+use std::borrow::Cow;
 
 /// How a slot is drawn. Slots that are drawn alike share one.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Appearance<'a> {
-    pub name: &'a str,
+    pub name: Cow<'a, str>,
     /// A key of `STYLES` in theme.js.
     pub style: &'static str,
     pub state: ItemState,
@@ -17,7 +19,7 @@ pub struct Appearance<'a> {
 
 impl<'a> Appearance<'a> {
     pub fn plain(name: &'a str, style: &'static str) -> Self {
-        Self { name, style, state: ItemState::Plain }
+        Self { name: name.into(), style, state: ItemState::Plain }
     }
 
     pub fn of_item(items: Items<'a>, item: Item, state: ItemState) -> Self {
@@ -29,7 +31,7 @@ impl<'a> Appearance<'a> {
             Item::Range(_) => "range",
             Item::Loss(_) => "lost",
         };
-        Self { name: items.name(item), style, state }
+        Self { name: items.name(item).into(), style, state }
     }
 
     /// Nothing is drawn while the queue's process is away.
@@ -43,30 +45,25 @@ impl<'a> Appearance<'a> {
         ))
     }
 
-    /// The appearance of a stretch of the critical path, and the item in whose row it runs.
-    pub fn of_part(items: Items<'a>, part: Part) -> Option<(Self, Item)> {
-        let waiting = |wait: WaitId| Item::Call(items.model.waits[wait].call);
-        let (name, style, item) = match part {
-            Part::Command(id) => {
-                let item = Item::Command(id);
-                return Some((Self::of_item(items, item, items.shape(item).state), item));
+    /// Something on the critical path, by the name that the report gives it.
+    pub fn of_cause(model: &'a Model, cause: Cause) -> Self {
+        use Cause::*;
+        let style = match cause {
+            Commands(name, kind) => {
+                return Self::plain(model.readable_name(name), command_style(kind));
             }
-            Part::Host { until, .. } => ("host code", "host", Item::Call(until?)),
-            Part::After(call) => ("host code", "host", Item::Call(call)),
-            Part::BetweenProcesses(call) => ("between processes", "call", Item::Call(call)),
-            Part::Build(call) => ("program build", "build", Item::Call(call)),
-            Part::Paused(call) => ("not recorded", "build", Item::Call(call)),
-            Part::Load(call) => ("driver loading", "build", Item::Call(call)),
-            Part::FirstLaunch(id) => ("first-launch compilation", "build", Item::Command(id)),
-            Part::Unflushed(id) => ("held until flushed", "driver", Item::Command(id)),
-            Part::DeviceBusy { command, .. } => ("device busy", "queue", Item::Command(command)),
-            Part::Launch(id) => ("driver latency", "driver", Item::Command(id)),
-            Part::Wake(wait) => ("driver latency", "driver", waiting(wait)),
-            Part::Polling(wait) => ("polling", "blocked", waiting(wait)),
-            Part::Notify(id) => ("driver latency", "driver", Item::Callback(id)),
-            Part::Untimed(wait) => ("commands without times", "blocked", waiting(wait)),
+            Latency => return Self::plain("driver latency", "driver"),
+            Code { .. } | After(_) => "host",
+            Calls(function, _) if matches!(function.action(), Action::Enqueue(_)) => "enqueue",
+            Calls(..) | BetweenProcesses | Recording => "call",
+            UserEvent(_) => "user",
+            Callback(_) => "callback",
+            LatePoll(_) | PollingInVain(_) | Untimed(..) => "blocked",
+            Unflushed(_) => "driver",
+            DeviceBusy(..) => "queue",
+            Build(_) | Rebuild(_) | FirstLaunch(_) | RebuiltLaunch(_) | Load(_) => "build",
         };
-        Some((Self::plain(name, style), item))
+        Self { name: sentences::cause(model, cause).into(), style, state: ItemState::Plain }
     }
 }
 

@@ -21,11 +21,13 @@ pub enum Coding {
 
 pub struct Columns<W> {
     out: W,
+    /// The part of the page that the next columns belong to.
+    pub part: usize,
 }
 
 impl<W: Write> Columns<W> {
     pub fn new(out: W) -> Self {
-        Self { out }
+        Self { out, part: 0 }
     }
 
     pub fn column(
@@ -46,7 +48,8 @@ impl<W: Write> Columns<W> {
                 previous = if coding == Coding::Delta { value } else { 0 };
             }
             let count = CHUNK.min(length - at);
-            self.chunk(&format!("data-column={name} data-count={count}{flag}"), &bytes)?;
+            let part = self.part;
+            self.chunk(&format!("data-column={part}.{name} data-count={count}{flag}"), &bytes)?;
         }
         Ok(())
     }

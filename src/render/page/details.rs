@@ -2,7 +2,7 @@
 
 use super::columns::{Coding, Columns};
 use super::meta::{DetailTables, EdgeKind, OtherItem, Place};
-use crate::explain::Explain;
+use crate::explain::{Explain, Part};
 use crate::graph::{Node, NodeId};
 use crate::model::decode::error_name;
 use crate::model::{CommandId, Model, Ns};
@@ -10,6 +10,12 @@ use crate::render::timeline::{Item, Items, LinkKind, Shape, links};
 use indexmap::IndexMap;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+
+const DELAYS: [&str; 3] = [
+    "until the host flushed",
+    "in a first launch, which compiles",
+    "while the device ran other commands",
+];
 
 /// Writes the columns, and returns the tables that they refer to.
 pub fn write<'a>(
@@ -32,6 +38,7 @@ pub fn write<'a>(
     columns.column("calls.folded", Coding::Plain, folded)?;
     write_links(items, columns)?;
     write_why(items, explain, columns)?;
+    write_delays(items, explain, columns)?;
 
     let results: BTreeSet<_> = calls().filter_map(|call| call.result()).collect();
     let (frames, sites) = stacks(model);
@@ -43,6 +50,7 @@ pub fn write<'a>(
         model.access_sets.indices().map(|set| Vec::from_iter(items.accesses(set)).join("\n"));
     Ok(DetailTables {
         edge_kinds: LinkKind::ALL.into_iter().map(edge_kind).collect(),
+        delays: DELAYS.into(),
         frames,
         sites,
         places: places
@@ -59,6 +67,11 @@ pub fn write<'a>(
 
 fn write_commands(items: Items, columns: &mut Columns<impl Write>) -> io::Result<()> {
     let (commands, clock) = (&items.model.commands, &items.analysis.clock);
+    let mut next = vec![0; items.model.queues.len()];
+    let skipped = Vec::from_iter(commands.iter().map(|command| {
+        let index = i64::from(command.index);
+        index - std::mem::replace(&mut next[command.queue.index()], index + 1)
+    }));
     let mut column = |name: &str, coding, value: &dyn Fn(CommandId) -> i64| {
         columns.column(&format!("commands.{name}"), coding, commands.indices().map(value))
     };
@@ -67,6 +80,8 @@ fn write_commands(items: Items, columns: &mut Columns<impl Write>) -> io::Result
     column("call", Coding::Delta, &|id| commands[id].call.raw().into())?;
     column("bytes", Coding::Plain, &|id| commands[id].bytes.min(1 << 50) as i64)?;
     column("work", Coding::Plain, &|id| commands[id].work_size.map_or(-1, |it| it.raw().into()))?;
+    // A page of some parts of a run lacks the commands between them.
+    column("skipped", Coding::Plain, &|id| skipped[id.index()])?;
     column("access", Coding::Plain, &|id| commands[id].accesses.raw().into())?;
     // Each is counted from the time that it lies nearest to, which keeps the file small.
     column("queuedAfterCall", Coding::Plain, &|id| {
@@ -100,7 +115,9 @@ fn write_why(items: Items, explain: &Explain, columns: &mut Columns<impl Write>)
         _ => items.of_node(node),
     };
     let causes = Vec::from_iter(nodes().map(|node| {
-        let last = explain.last_dependency(node).filter(|last| item(last.node).is_some())?;
+        let stuck = if let Node::WaitReturn(wait) = node { explain.holding_up(wait) } else { None };
+        let last = stuck.or_else(|| explain.last_dependency(node));
+        let last = last.filter(|last| item(last.node).is_some())?;
         Some((graph.id(last.node).index() as u32, LinkKind::of(last.kind, node)))
     }));
     let numbers = nodes().map(|node| item(node).map_or(-1, |item| items.number(item) as i64));
@@ -115,6 +132,34 @@ fn write_why(items: Items, explain: &Explain, columns: &mut Columns<impl Write>)
         Coding::Plain,
         causes.iter().map(|it| it.map_or(0, |it| it.1 as i64)),
     )
+}
+
+/// What held commands up once they were ready, as indices of `DELAYS`. The rest is the driver's.
+fn write_delays(
+    items: Items,
+    explain: &Explain,
+    columns: &mut Columns<impl Write>,
+) -> io::Result<()> {
+    let commands = items.model.commands.indices();
+    let delays = commands.flat_map(|id| {
+        let times = items.analysis.clock.placed(id);
+        let last = explain.last_dependency(Node::Command(id)).and_then(|last| last.at);
+        let ready = last.unwrap_or(times.start).max(times.queued);
+        explain.start_delay(id, ready).filter_map(move |segment| {
+            let kind = match segment.part {
+                Part::Unflushed(_) => 0,
+                Part::FirstLaunch(_) => 1,
+                Part::DeviceBusy { .. } => 2,
+                _ => return None,
+            };
+            Some([id.raw().into(), kind, (segment.end - segment.start).min(Shape::LATEST)])
+        })
+    });
+    let delays = Vec::from_iter(delays);
+    let names = [("command", Coding::Delta), ("kind", Coding::Plain), ("length", Coding::Plain)];
+    names.into_iter().enumerate().try_for_each(|(index, (name, coding))| {
+        columns.column(&format!("delays.{name}"), coding, delays.iter().map(|it| it[index]))
+    })
 }
 
 fn edge_kind(kind: LinkKind) -> EdgeKind {

@@ -2,14 +2,17 @@
 
 use super::appearance::Appearance;
 use super::columns::{Coding, Columns};
-use super::meta::{self, LayoutTables, Role, RowData, RowsByView};
-use crate::explain::{Basis, Explain, Part};
+use super::lanes::{PageLane, highest, page_lanes};
+use super::meta::{LayoutTables, Role, RowData, RowsByView};
+use super::path;
+use crate::explain::{Basis, Explain, MemoryUse};
 use crate::graph::Node;
 use crate::metrics::Recorded;
 use crate::model::{Ns, QueueId, ThreadId};
 use crate::render::timeline::{Item, ItemState, Items, Lane, LaneKind, Shape, assign_rows};
 use crate::render::words::ThreadIds;
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use std::io::{self, Write};
 
 /// Rows in one lane. Further shapes share the last, and can still be searched for and walked to.
@@ -19,8 +22,6 @@ const ORDER_STEP: Ns = 100;
 const ORDER_SHAPE_WIDTH: Ns = 74;
 /// The level that fills a counter's row.
 const COUNTER_LEVELS: f64 = 1000.0;
-/// The critical path's lane comes before all others.
-const PATH_LANE: usize = 0;
 
 struct Slot {
     start: Ns,
@@ -42,22 +43,16 @@ struct Layout {
 pub struct Layouts<'a> {
     items: Items<'a>,
     explain: &'a Explain<'a>,
-    lanes: Vec<Lane<'a>>,
+    lanes: Vec<PageLane<'a>>,
 }
 
 #[derive(Default)]
-struct Appearances<'a> {
-    list: Vec<Appearance<'a>>,
-    indices: FxHashMap<Appearance<'a>, u32>,
-}
+struct Appearances<'a>(IndexSet<Appearance<'a>, FxBuildHasher>);
 
 impl<'a> Appearances<'a> {
     fn slot(&mut self, appearance: Appearance<'a>, item: usize, start: Ns, end: Ns) -> Slot {
         let Shape { start, end, .. } = Shape::new(start, end, appearance.state);
-        let appearance = *self.indices.entry(appearance).or_insert_with(|| {
-            self.list.push(appearance);
-            self.list.len() as u32 - 1
-        });
+        let appearance = self.0.insert_full(appearance).0 as u32;
         Slot { start, end, item: item as u32, appearance }
     }
 }
@@ -94,8 +89,8 @@ impl Layout {
 }
 
 impl<'a> Layouts<'a> {
-    pub fn new(items: Items<'a>, explain: &'a Explain<'a>, lanes: Vec<Lane<'a>>) -> Self {
-        Self { items, explain, lanes }
+    pub fn new(items: Items<'a>, explain: &'a Explain<'a>) -> Self {
+        Self { items, explain, lanes: page_lanes(items, explain.memory_uses()) }
     }
 
     /// Writes the columns, and returns the tables that they refer to.
@@ -107,61 +102,57 @@ impl<'a> Layouts<'a> {
         let mut appearances = Appearances::default();
         let time = self.by_time(&mut appearances).write("time", columns)?;
         let order = self.by_order(&mut appearances).write("order", columns)?;
-        let (title, detail) = ("Critical path".into(), String::new());
-        let path = meta::Lane { title, detail, heading: false, depth: 0, full: None };
-        let lanes = self.lanes.iter().map(|lane| self.describe(lane.kind, ids));
+        let amounts = self.lanes.iter().flat_map(|lane| match lane {
+            PageLane::Memory(used) => &used.levels[..],
+            _ => &[],
+        });
+        let amounts = Vec::from_iter(amounts.map(|it| it.1.min(1 << 50) as i64));
+        columns.column("memory.bytes", Coding::Plain, amounts.into_iter())?;
         Ok(LayoutTables {
-            lanes: std::iter::once(path).chain(lanes).collect(),
+            lanes: self.lanes.iter().map(|lane| lane.describe(self.items, ids)).collect(),
             rows: RowsByView { time, order },
-            appearances: appearances.list,
+            appearances: appearances.0.into_iter().collect(),
         })
-    }
-
-    fn describe(&self, kind: LaneKind, ids: ThreadIds) -> meta::Lane {
-        let (title, detail) = kind.names(self.items, ids);
-        let (heading, depth, full) = match kind {
-            LaneKind::Process(_) => (true, 0, None),
-            LaneKind::Context(..) => (true, 1, None),
-            LaneKind::Queue(_) => (false, 2, None),
-            LaneKind::Counter(thread, metric) => (false, 2, Some(highest(thread, metric))),
-            _ => (false, 1, None),
-        };
-        meta::Lane { title, detail, heading, depth, full }
-    }
-
-    fn numbered_lanes(&self) -> impl Iterator<Item = (usize, &Lane<'a>)> {
-        (PATH_LANE + 1..).zip(&self.lanes)
     }
 
     fn by_time(&self, appearances: &mut Appearances<'a>) -> Layout {
         let (items, mut layout) = (self.items, Layout::default());
-        let mut path = self.explain.critical_path();
-        // A thread's run of enqueues reads better, and is smaller, as one stretch.
-        path.dedup_by(|later, earlier| match (later.part, earlier.part) {
-            (Part::Host { thread, .. }, Part::Host { thread: same, .. }) if thread == same => {
-                (earlier.end, earlier.part) = (later.end, later.part);
-                true
-            }
-            _ => false,
-        });
-        let path = path.into_iter().filter_map(|segment| {
-            let (appearance, item) = Appearance::of_part(items, segment.part)?;
-            Some(appearances.slot(appearance, items.number(item), segment.start, segment.end))
-        });
-        layout.add_row(PATH_LANE, Role::Path, path);
-        for (index, lane) in self.numbered_lanes() {
-            self.add_items(&mut layout, appearances, (index, lane), |item| Some(items.shape(item)));
-            match lane.kind {
-                LaneKind::Queue(queue) if self.explain.basis() != Basis::NeedsTimes => {
-                    layout.add_row(index, Role::Idle, self.gaps(queue, appearances));
+        for (index, lane) in self.lanes.iter().enumerate() {
+            match lane {
+                PageLane::Path => {
+                    let slots = path::stretches(items, self.explain).into_iter().map(|it| {
+                        let item = items.number(it.item);
+                        appearances.slot(it.appearance(items), item, it.span.start, it.span.end)
+                    });
+                    layout.add_row(index, Role::Path, slots);
                 }
-                LaneKind::Counter(thread, metric) => {
-                    layout.add_row(index, Role::Counter, levels(thread, metric, appearances));
+                PageLane::Host => {}
+                PageLane::Memory(used) => {
+                    layout.add_row(index, Role::Memory, amounts(items, used, appearances));
                 }
-                _ => {}
+                PageLane::Shared(lane) => self.add_by_time(&mut layout, appearances, index, lane),
             }
         }
         layout
+    }
+
+    fn add_by_time(
+        &self,
+        layout: &mut Layout,
+        appearances: &mut Appearances<'a>,
+        index: usize,
+        lane: &Lane,
+    ) {
+        self.add_items(layout, appearances, (index, lane), |item| Some(self.items.shape(item)));
+        match lane.kind {
+            LaneKind::Queue(queue) if self.explain.basis() != Basis::NeedsTimes => {
+                layout.add_row(index, Role::Idle, self.gaps(queue, appearances));
+            }
+            LaneKind::Counter(thread, metric) => {
+                layout.add_row(index, Role::Counter, levels(thread, metric, appearances));
+            }
+            _ => {}
+        }
     }
 
     fn gaps(
@@ -205,8 +196,11 @@ impl<'a> Layouts<'a> {
             Some(Shape::new(start, start + ORDER_SHAPE_WIDTH, state))
         };
         let mut layout = Layout::default();
-        self.numbered_lanes()
-            .for_each(|lane| self.add_items(&mut layout, appearances, lane, shape_of));
+        for (index, lane) in self.lanes.iter().enumerate() {
+            if let PageLane::Shared(lane) = lane {
+                self.add_items(&mut layout, appearances, (index, lane), shape_of);
+            }
+        }
         layout
     }
 
@@ -233,8 +227,19 @@ impl<'a> Layouts<'a> {
     }
 }
 
-fn highest(thread: ThreadId, metric: Recorded) -> f64 {
-    metric.intervals(thread).filter_map(|interval| interval.level).fold(f64::MIN_POSITIVE, f64::max)
+/// A slot for each amount of memory, which lasts until the next or the end of its process.
+fn amounts(
+    Items { model, .. }: Items,
+    used: &MemoryUse,
+    appearances: &mut Appearances,
+) -> impl Iterator<Item = Slot> {
+    let (full, process) = (used.highest() as f64, model.devices[used.devices[0]].process);
+    let ends =
+        used.levels.iter().skip(1).map(|it| it.0).chain([model.processes[process].last_seen]);
+    used.levels.iter().zip(ends).map(move |(&(start, bytes), end)| {
+        let level = (bytes as f64 / full * COUNTER_LEVELS).ceil() as usize;
+        appearances.slot(Appearance::plain("", "counter"), level, start, end)
+    })
 }
 
 fn levels(

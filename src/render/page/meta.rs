@@ -1,6 +1,9 @@
 //! All of the page's data that is not a column of numbers. `web/src/types.d.ts` derives from it.
 
 use super::appearance::Appearance;
+use super::iterations::Loop;
+use super::preview::Preview;
+use super::targets::Target;
 use crate::check::{BuildLog, Conclusion, FindingKind, Severity};
 use crate::model::Ns;
 use serde::Serialize;
@@ -13,12 +16,37 @@ use std::collections::BTreeMap;
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Meta<'a> {
+    /// One, unless the trace is too large for a page. Each has its own items and columns.
+    pub parts: Vec<Part<'a>>,
+    #[serde(flatten)]
+    pub summary: Summary<'a>,
+    #[serde(rename = "loop")]
+    pub main_loop: Option<Loop>,
+    /// Null if the page holds all that it speaks of.
+    pub excerpt: Option<Excerpt>,
+}
+
+/// A stretch of the run, with all that happened in it.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Part<'a> {
+    /// Why the page holds it.
+    pub title: String,
+    /// Null for the whole trace.
+    pub span: Option<Span>,
     #[serde(flatten)]
     pub layouts: LayoutTables<'a>,
     #[serde(flatten)]
     pub details: DetailTables<'a>,
-    #[serde(flatten)]
-    pub summary: Summary<'a>,
+}
+
+/// A run of which the page holds only some parts.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Excerpt {
+    pub span: Span,
+    /// With `--from` and `--to`, this makes the page of any other part.
+    pub command: String,
 }
 
 /// What the slots' columns refer to.
@@ -35,6 +63,8 @@ pub struct LayoutTables<'a> {
 pub struct Lane {
     pub title: String,
     pub detail: String,
+    /// The words that other outputs have for its queue or thread.
+    pub aliases: Vec<String>,
     /// A heading holds the deeper lanes that follow it.
     pub heading: bool,
     pub depth: u8,
@@ -65,7 +95,7 @@ pub struct RowData {
     pub slots: usize,
 }
 
-/// Slots in `path` and `idle` rows only refer to their item; a `counter` slot holds a level.
+/// Slots in `path` and `idle` rows only refer to their item; the others but `host` and `command` hold a level.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
@@ -75,6 +105,7 @@ pub enum Role {
     Command,
     Idle,
     Counter,
+    Memory,
 }
 
 /// What the columns of commands, calls and edges refer to.
@@ -83,6 +114,8 @@ pub enum Role {
 #[serde(rename_all = "camelCase")]
 pub struct DetailTables<'a> {
     pub edge_kinds: Vec<EdgeKind>,
+    /// What can hold up a command that is ready.
+    pub delays: Vec<&'static str>,
     pub frames: Vec<String>,
     /// For each stack, the indices of its frames from the user's line outwards.
     pub sites: Vec<Vec<usize>>,
@@ -137,16 +170,17 @@ pub struct OtherItem<'a> {
 pub struct Summary<'a> {
     pub title: String,
     pub counts: String,
-    pub verdict: String,
-    pub advice: Vec<String>,
-    /// What the report says of the loop and of what is set apart: a heading and its text.
-    pub phases: Vec<(&'static str, String)>,
+    pub verdict: Remark,
+    pub advice: Vec<Advice<'a>>,
+    /// What the report says of the loop and of what is set apart: a heading and its sentences.
+    pub phases: Vec<(&'static str, Vec<Remark>)>,
     /// What the verdict is about, such as "the loop", unless that is the whole run.
     pub subject: Option<&'static str>,
     /// The critical path of the steady work.
     pub shares: Vec<Share<'a>>,
     pub kernels: Vec<KernelRow<'a>>,
     pub lines: Vec<LineRow<'a>>,
+    pub memory: Vec<MemoryPeak>,
     pub queues: Vec<String>,
     pub queue_waits: Vec<QueueWait>,
     pub findings: Vec<Finding<'a>>,
@@ -162,6 +196,45 @@ pub struct Summary<'a> {
     pub view: ViewName,
     /// The times to show first.
     pub first_span: Span,
+    /// What the verdict is about.
+    pub steady_span: Span,
+}
+
+/// Something that is said, and where it can be seen.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Remark {
+    pub text: String,
+    pub target: Option<Target>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Advice<'a> {
+    /// `Up to 378 ms (30%), expect 28%`.
+    pub worth: String,
+    pub remark: Remark,
+    pub preview: Option<Preview<'a>>,
+    /// Why the program may gain less than the preview shows.
+    pub doubt: Option<&'static str>,
+}
+
+/// The most memory that was asked for at once on some devices.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct MemoryPeak {
+    pub remark: Remark,
+    pub bytes: u64,
+    pub holders: Vec<Holder>,
+}
+
+/// The objects of one line that were held at a peak.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Holder {
+    pub place: Remark,
+    pub objects: usize,
+    pub bytes: u64,
 }
 
 /// The calls of one place that do one thing.
@@ -177,6 +250,7 @@ pub struct LineRow<'a> {
     pub estimated: bool,
     pub bytes: u64,
     pub blocked: Option<Ns>,
+    pub typical: Option<Target>,
 }
 
 /// A start and an end.
@@ -184,13 +258,19 @@ pub struct LineRow<'a> {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Span(pub Ns, pub Ns);
 
+impl From<crate::explain::Span> for Span {
+    fn from(span: crate::explain::Span) -> Self {
+        Self(span.start, span.end)
+    }
+}
+
 /// The critical path's time under one name.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Share<'a> {
-    pub name: &'a str,
-    pub style: &'static str,
+    pub appearance: Appearance<'a>,
     pub ns: Ns,
+    pub typical: Option<Target>,
 }
 
 #[derive(Serialize)]
@@ -209,6 +289,11 @@ pub struct KernelRow<'a> {
     pub upper_limit: bool,
     pub median: Option<Ns>,
     pub p99: Option<Ns>,
+    pub typical: Option<Target>,
+    /// The length of the next, if that was measured.
+    pub longest: Option<Ns>,
+    /// The command that `clweave why` takes the name for.
+    pub slowest: Option<Target>,
     pub bytes: u64,
 }
 
@@ -233,13 +318,12 @@ pub struct Finding<'a> {
     pub logs: &'a [BuildLog],
     pub places: Vec<FindingPlace<'a>>,
     /// All that takes part, cause first.
-    pub items: Vec<usize>,
+    pub target: Option<Target>,
 }
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct FindingPlace<'a> {
-    pub item: usize,
-    pub site: String,
+    pub remark: Remark,
     pub label: &'a str,
 }

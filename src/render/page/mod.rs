@@ -5,14 +5,19 @@
 mod appearance;
 mod columns;
 mod details;
+mod iterations;
+mod lanes;
 mod layout;
 mod meta;
+mod path;
+mod preview;
 mod summary;
+mod targets;
 
 pub(crate) use meta::Meta;
 
 use super::report::Results;
-use super::timeline::{Items, lanes};
+use super::timeline::Items;
 use crate::explain::Explain;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use columns::Columns;
@@ -27,9 +32,10 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &str)] = &modules!(
-    "app" "blocks" "columns" "controls" "details" "diagram" "dom" "draw-arrows" "draw-frame" "draw-slots"
-    "format" "geometry" "layout" "legend" "lists" "main" "overview" "permalink" "pointer" "search"
-    "selection" "shapes" "sorted" "strips" "table" "theme" "totals" "trace"
+    "app" "blocks" "camera" "chain" "columns" "controls" "details" "diagram" "dom" "draw-arrows"
+    "draw-frame" "draw-levels" "draw-slots" "format" "geometry" "headings" "hit" "iterations" "layout"
+    "legend" "links" "lists" "main" "overview" "permalink" "pointer" "preview" "query" "search"
+    "selection" "shapes" "sorted" "splitter" "strips" "summary" "table" "theme" "totals" "trace"
 );
 
 /// Whether a file that begins so is a page, of this or an earlier version.
@@ -45,14 +51,26 @@ pub fn page(results: &Results, explain: &Explain, mut out: impl Write) -> io::Re
     write_code(&mut out)?;
     let items = Items::new(results.analysis);
     let mut columns = Columns::new(&mut out);
-    let layouts = Layouts::new(items, explain, lanes(items.model));
-    let meta = Meta {
+    let main_loop = iterations::write(explain, results.report, &mut columns)?;
+    let layouts = Layouts::new(items, explain);
+    let part = meta::Part {
+        title: String::new(),
+        span: None,
         layouts: layouts.write(results.thread_ids, &mut columns)?,
         details: details::write(items, explain, &mut columns)?,
+    };
+    let meta = Meta {
+        parts: vec![part],
+        excerpt: None,
         summary: summary::summary(results, explain),
+        main_loop,
     };
     columns.meta(&meta)?;
-    writeln!(out, r##"<script type="module">import "#page/main";</script>"##)
+    // The page knows by this that it is whole.
+    writeln!(
+        out,
+        r##"<script type="module">import "#page/main";</script><template id="end"></template>"##
+    )
 }
 
 /// The `data:` address of each module, so that they import each other without a bundler.

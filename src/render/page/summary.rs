@@ -2,30 +2,31 @@
 
 use super::appearance::{Appearance, command_style};
 use super::meta::{
-    Finding, FindingPlace, KernelRow, LineRow, QueueWait, Share, Span, Summary, ViewName,
+    Advice, Finding, FindingPlace, Holder, KernelRow, LineRow, MemoryPeak, QueueWait, Remark,
+    Share, Span, Summary, ViewName,
 };
-use crate::check;
-use crate::explain::{Basis, Explain, LineCost, Report, Statistics};
+use super::preview::Preview;
+use super::targets::Targets;
+use crate::explain::{self, Basis, Explain, LineCost, Report, Statistics};
 use crate::model::{Model, Ns, QueueId};
 use crate::render::advice;
 use crate::render::report::Results;
 use crate::render::timeline::{Item, Items, queue_title};
 use crate::render::words::counted;
 use crate::render::{findings, report};
+use crate::{advise, check};
+use indexmap::IndexMap;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 /// About how many commands fit a screen with their names.
 const COMMANDS_IN_FIRST_SPAN: usize = 24;
 
-pub fn summary<'a>(results: &Results<'a>, explain: &Explain) -> Summary<'a> {
+pub fn summary<'a>(results: &Results<'a>, explain: &'a Explain<'a>) -> Summary<'a> {
     let Results { analysis, report, checked, thread_ids } = *results;
     let (items, model) = (Items::new(analysis), &analysis.model);
     let estimate = if report.basis == Basis::Estimated { "An estimate: " } else { "" };
-    let advice = report
-        .advice
-        .iter()
-        .map(|it| format!("{}: {}", advice::worth(it), advice::text(model, it, thread_ids)));
+    let targets = Targets::new(explain, report);
     let gap = checked.gap.map(|gap| format!("The check is incomplete, because {gap}."));
     let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
     let by_order =
@@ -33,16 +34,20 @@ pub fn summary<'a>(results: &Results<'a>, explain: &Explain) -> Summary<'a> {
     Summary {
         title: title(items),
         counts: counts(items),
-        verdict: format!("{estimate}{}", report::verdict(model, report, thread_ids)),
-        advice: advice.collect(),
+        verdict: Remark {
+            text: format!("{estimate}{}", report::verdict(model, report, thread_ids)),
+            target: report.verdict.chief.as_ref().and_then(|it| targets.of_chief(it)),
+        },
+        advice: report.advice.iter().map(|it| advice(results, explain, &targets, it)).collect(),
         phases: phases(results),
         subject: report::subject(report),
-        shares: shares(items, explain, report),
-        kernels: report.statistics.iter().map(|it| kernel(model, it, report.basis)).collect(),
-        lines: report.lines.iter().map(|it| line(model, it)).collect(),
+        shares: shares(model, report, &targets),
+        kernels: kernels(explain, report, &targets),
+        lines: report.lines.iter().map(|it| line(model, it, &targets)).collect(),
+        memory: report.memory.iter().map(|it| memory(model, it, &targets)).collect(),
         queues: model.queues.indices().map(|queue| queue_title(model, queue)).collect(),
         queue_waits: queue_waits(items),
-        findings: checked.findings.iter().map(|it| finding(items, it)).collect(),
+        findings: checked.findings.iter().map(|it| finding(model, it, &targets)).collect(),
         conclusion: checked.conclusion(),
         check_summary: findings::summary(checked),
         unchecked: checked.notes.clone(),
@@ -50,6 +55,7 @@ pub fn summary<'a>(results: &Results<'a>, explain: &Explain) -> Summary<'a> {
         warnings: gap.into_iter().chain(analysis.warnings()).collect(),
         view: if by_order { ViewName::Order } else { ViewName::Time },
         first_span: first_span(items, report),
+        steady_span: report.steady.span.into(),
     }
 }
 
@@ -68,10 +74,47 @@ fn first_span(items: Items, report: &Report) -> Span {
     let mut stretches = Vec::from_iter(firsts.take(9).map(stretch).filter(|it| it[0] < it[1]));
     stretches.sort_by_key(|[start, end]| end - start);
     let median = stretches.get(stretches.len().saturating_sub(1) / 2);
-    median.map_or(Span(report.span.start, report.span.end), |&[start, end]| Span(start, end))
+    median.map_or(report.span.into(), |&[start, end]| Span(start, end))
 }
 
-fn line<'a>(model: &'a Model, cost: &LineCost) -> LineRow<'a> {
+fn advice<'a>(
+    results: &Results<'a>,
+    explain: &Explain,
+    targets: &Targets,
+    advice: &advise::Advice,
+) -> Advice<'a> {
+    let (items, gain) = (Items::new(results.analysis), advice.gain);
+    let (target, at) = targets.of_advice(advice).unzip();
+    let preview = advice.changes.as_ref().zip(at).and_then(|(it, at)| explain.preview(it, at));
+    let doubt = match gain.expected {
+        _ if gain.competes => Some("Host and device share cores, which the replay leaves out."),
+        _ if gain.is_conditional => Some("The replay takes it that the host can go on."),
+        None => Some("The trace cannot tell whether all of this can be had."),
+        Some(_) => None,
+    };
+    Advice {
+        worth: advice::worth(advice),
+        remark: Remark { text: advice::text(items.model, advice, results.thread_ids), target },
+        preview: preview.map(|it| Preview::new(items, &it)),
+        doubt,
+    }
+}
+
+fn memory(model: &Model, peak: &explain::MemoryPeak, targets: &Targets) -> MemoryPeak {
+    let holders = peak.holders.iter().map(|it| Holder {
+        place: Remark {
+            text: report::holder_place(model, it),
+            target: targets.of_calls(it.largest.as_slice()),
+        },
+        objects: it.objects,
+        bytes: it.bytes,
+    });
+    let last = model.calls.binary_search_by_key(&peak.at, |call| call.start).ok();
+    let (text, target) = (report::memory_peak(model, peak), targets.of_calls(last.as_slice()));
+    MemoryPeak { remark: Remark { text, target }, bytes: peak.bytes, holders: holders.collect() }
+}
+
+fn line<'a>(model: &'a Model, cost: &LineCost, targets: &Targets) -> LineRow<'a> {
     LineRow {
         place: model.sites[cost.site].to_string(),
         name: report::doing(model, cost.doing),
@@ -80,24 +123,32 @@ fn line<'a>(model: &'a Model, cost: &LineCost) -> LineRow<'a> {
         estimated: cost.estimated,
         bytes: cost.bytes,
         blocked: (cost.waits > 0).then_some(cost.blocked),
+        typical: targets.of_calls(targets.instances.of_line(cost.site, cost.doing).as_slice()),
     }
 }
 
-fn kernel<'a>(model: &'a Model, statistics: &Statistics, basis: Basis) -> KernelRow<'a> {
-    KernelRow {
+fn kernels<'a>(explain: &Explain<'a>, report: &Report, targets: &Targets) -> Vec<KernelRow<'a>> {
+    let (model, chosen) = (&explain.analysis().model, targets.instances.by_name());
+    let row = |statistics: &Statistics| KernelRow {
         name: model.readable_name(statistics.name),
         full_names: (model.demangled_name(statistics.name).into_iter())
             .chain([&*model.names[statistics.name].text])
             .collect(),
         style: command_style(statistics.kind),
         count: statistics.count,
-        total: (basis != Basis::NeedsTimes).then_some(statistics.total),
+        total: (report.basis != Basis::NeedsTimes).then_some(statistics.total),
         estimated: statistics.measured < statistics.count,
         upper_limit: statistics.is_upper_limit(),
         median: statistics.spread.map(|spread| spread.median),
         p99: statistics.spread.map(|spread| spread.p99),
         bytes: statistics.bytes,
-    }
+        typical: chosen.get(&statistics.name).and_then(|it| targets.of_calls(&[it.0])),
+        longest: chosen.get(&statistics.name).and_then(|it| explain.slowness(it.1).2),
+        slowest: chosen
+            .get(&statistics.name)
+            .and_then(|it| targets.of_items([Item::Command(it.1)])),
+    };
+    report.statistics.iter().map(row).collect()
 }
 
 /// The first process's command line, without its program's folder.
@@ -121,27 +172,42 @@ fn counts(items: Items) -> String {
     counts.join(" · ")
 }
 
-fn phases(results: &Results) -> Vec<(&'static str, String)> {
-    let slow = results.slow_iterations().map(|(text, slowest)| {
-        let each = slowest.iter().take(3).map(|slow| format!(" {}.", results.slow_iteration(slow)));
-        ("Slow iterations", text + &String::from_iter(each))
+fn phases(results: &Results) -> Vec<(&'static str, Vec<Remark>)> {
+    let steady = &results.report.steady;
+    let said = results.phases().into_iter().map(|(heading, text)| {
+        let start_up = explain::Span { start: 0, end: steady.span.start };
+        let apart = [start_up, steady.between.span, steady.tear_down.span].into_iter();
+        let span = match heading {
+            "Loop" => steady.main_loop.as_ref().map(|it| it.typical.iteration.span),
+            "Set apart" => apart.max_by_key(|it| it.length()),
+            _ => None,
+        };
+        let target = span.filter(|it| it.length() > 0).map(Into::into);
+        (heading, vec![Remark { text, target }])
     });
-    results.phases().into_iter().chain(slow).collect()
+    let slow = results.slow_iterations().map(|(text, slowest)| {
+        let each = slowest.into_iter().take(3).map(|slow| Remark {
+            text: results.slow_iteration(slow) + ".",
+            target: Some(slow.iteration.span.into()),
+        });
+        ("Slow iterations", std::iter::once(Remark { text, target: None }).chain(each).collect())
+    });
+    said.chain(slow).collect()
 }
 
 /// The steady work's critical path under each name that its lane shows, the most first.
-fn shares<'a>(items: Items<'a>, explain: &Explain, report: &Report) -> Vec<Share<'a>> {
-    let (mut totals, parts) = (BTreeMap::<_, Ns>::new(), explain.judged(report.steady.span));
-    for segment in explain.critical_path() {
-        if let Some((appearance, _)) = Appearance::of_part(items, segment.part) {
-            let within =
-                parts.iter().map(|it| explain.work_in(it.clip(segment.start, segment.end)));
-            *totals.entry((appearance.name, appearance.style)).or_default() += within.sum::<Ns>();
-        }
+fn shares<'a>(model: &'a Model, report: &Report, targets: &Targets) -> Vec<Share<'a>> {
+    let mut totals = IndexMap::new();
+    for cost in report.steady.path.steady().filter(|cost| cost.time > 0) {
+        totals.entry(Appearance::of_cause(model, cost.cause)).or_insert((0, cost)).0 += cost.time;
     }
-    let mut totals = Vec::from_iter(totals.into_iter().filter(|&(_, ns)| ns > 0));
-    totals.sort_by_key(|&(_, ns)| Reverse(ns));
-    totals.into_iter().map(|((name, style), ns)| Share { name, style, ns }).collect()
+    totals.sort_by_cached_key(|_, it| Reverse(it.0));
+    let least = report.steady.work / 100;
+    Vec::from_iter(totals.into_iter().map(|(appearance, (ns, chief))| Share {
+        appearance,
+        ns,
+        typical: (ns > least).then(|| targets.of_cost(chief)).flatten(),
+    }))
 }
 
 /// Which queue waits on which, and how many waits of the host each queue holds up.
@@ -163,18 +229,19 @@ fn queue_waits(items: Items) -> Vec<QueueWait> {
     queues.chain(host).map(wait).collect()
 }
 
-fn finding<'a>(items: Items, finding: &'a check::Finding) -> Finding<'a> {
-    let model = items.model;
+fn finding<'a>(model: &Model, finding: &'a check::Finding, targets: &Targets) -> Finding<'a> {
     let places = finding.places.iter().map(|place| {
         let made = model.user_events.binary_search_by_key(&place.call, |event| event.created);
         let command = model.command_of(place.call).filter(|id| finding.commands.contains(id));
         let item = command.map(Item::Command).or(made.ok().map(Item::UserEvent));
-        (items.number(item.unwrap_or(Item::Call(place.call))), place)
+        (item.unwrap_or(Item::Call(place.call)), place)
     });
-    let commands = finding.commands.iter().map(|&id| items.number(Item::Command(id)));
+    let commands = finding.commands.iter().map(|&id| Item::Command(id));
     let described = places.clone().map(|(item, place)| FindingPlace {
-        item,
-        site: model.site_of(place.call).to_string(),
+        remark: Remark {
+            text: model.site_of(place.call).to_string(),
+            target: targets.of_items([item]),
+        },
         label: &place.label,
     });
     Finding {
@@ -186,6 +253,6 @@ fn finding<'a>(items: Items, finding: &'a check::Finding) -> Finding<'a> {
         notes: &finding.notes,
         logs: &finding.logs,
         places: described.collect(),
-        items: places.map(|(item, _)| item).chain(commands).collect(),
+        target: targets.of_items(places.map(|(item, _)| item).chain(commands)),
     }
 }

@@ -8,6 +8,7 @@ pub(super) mod sentences;
 mod tables;
 
 pub use breakdown::doing;
+pub use memory::{holder_place, memory_peak};
 pub use phases::subject;
 pub use ranks::{slowest, table_of_traces};
 pub use sentences::{verdict, what};

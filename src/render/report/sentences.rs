@@ -100,8 +100,20 @@ pub fn chief_part(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
 
 /// A cause in a few words.
 pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
-    let state = host_state(cost.cpu).map_or(String::new(), |state| format!(", {state},"));
-    match cost.cause {
+    cause_in_state(model, cost.cause, cost.cpu, threads)
+}
+
+/// The same, whichever thread it was on and whatever that did.
+pub fn cause(model: &Model, cause: Cause) -> String {
+    match cause {
+        Cause::Code { .. } => "host code".into(),
+        _ => cause_in_state(model, cause, CpuUse::default(), ThreadIds::Os),
+    }
+}
+
+fn cause_in_state(model: &Model, cause: Cause, cpu: CpuUse, threads: ThreadIds) -> String {
+    let state = host_state(cpu).map_or(String::new(), |state| format!(", {state},"));
+    match cause {
         Cause::Commands(name, kind) => command(model, name, kind),
         Cause::Code { thread, after, .. } => {
             // The trace does not show when a thread began.
@@ -112,7 +124,7 @@ pub fn what(model: &Model, cost: &Cost, threads: ThreadIds) -> String {
         }
         Cause::After(_) => "host code".into(),
         Cause::BetweenProcesses => "between processes".into(),
-        Cause::UserEvent(_) => match host_state(cost.cpu) {
+        Cause::UserEvent(_) => match host_state(cpu) {
             Some(state) => format!("late user event, host {state},"),
             None => "late user event".into(),
         },

@@ -35,7 +35,7 @@ test("a clock that cannot be used is admitted", async (t) => {
   assert.doesNotMatch(await viewer.text("#details"), /Submitted/);
   await viewer.press("o");
   assert.match(await viewer.text("#legend"), /time inferred/);
-  await viewer.page.getByRole("button", { name: /Notes/ }).click();
+  await viewer.follow("#tabs button", "Notes");
   assert.match(await viewer.text("#list"), /clock|times/);
 });
 
@@ -51,21 +51,13 @@ test("a hang opens on its cause, and the finding leads to its commands", async (
   assert.equal((await viewer.press("ArrowRight")).selected, "q1#0");
   await viewer.press("ArrowRight");
   assert.match(await viewer.text("#details"), /clFinish[^]*never/);
-  await viewer.page.click(".finding li:nth-child(2) a");
-  assert.equal((await viewer.state()).selected, "q0#0");
+  assert.equal((await viewer.follow(".finding li:nth-child(2) a")).selected, "q0#0");
 });
 
 test("a race lights both of its commands", async (t) => {
   const viewer = await visit(t, record("cases/buffer_race.c").view());
   await viewer.press("Escape");
-  await viewer.page.click(".finding p a");
-  const lit = await viewer.page.evaluate(() => {
-    const { selection, trace } = window.clweave;
-    return (
-      selection &&
-      [...new Set([selection.item, ...selection.companions])].map((item) => trace.id(item))
-    );
-  });
+  const { lit } = await viewer.follow(".finding p a");
   assert.deepEqual(lit, ["q0#0", "q1#0"]);
 });
 
@@ -78,7 +70,7 @@ test("a program's names stay text", async (t) => {
   assert.equal((await viewer.search("größe_核")).selected, "q0#0");
   const details = await viewer.text("#details");
   assert.ok(details.includes("größe_核 q0#0") && details.includes('"<b>\\&'), details);
-  assert.equal(await viewer.page.locator("b, i").count(), 0);
+  assert.deepEqual(await viewer.texts("b, i"), []);
 });
 
 test("lost records have a lane and a warning", async (t) => {

@@ -1,0 +1,9 @@
+// All the tests in one process, so that they share a browser and their pages.
+
+import "./handling.js";
+import "./screens.js";
+import "./arrows.js";
+import "./searching.js";
+import "./results.js";
+import "./keyboard.js";
+import "./traces.js";
