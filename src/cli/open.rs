@@ -3,10 +3,8 @@
 use super::record::say;
 use super::target::listed;
 use crate::Analysis;
-use crate::analysis::both;
 use crate::batches::{self, Batch, Batches, Limits, RangeError, Read, Reading};
-use crate::check::Checked;
-use crate::clock::{Clock, Notes};
+use crate::clock::Notes;
 use crate::model::{ALL_TIME, Model, Ns, Stretch};
 use crate::place::{Corrections, Pattern};
 use crate::render::width::Width;
@@ -159,16 +157,6 @@ impl Input {
         let analysis = with_spinner("fitting clocks", || batch.analysed());
         self.done(analysis.warnings());
         Ok(analysis)
-    }
-
-    /// The same, and checks it meanwhile.
-    pub fn one_checked(&self) -> Result<(Analysis, Checked)> {
-        let Batch { model, graph } = self.only_batch()?;
-        let work = || both(|| Clock::new(&model, &graph), || crate::check::check(&model, &graph));
-        let (clock, checked) = with_spinner("checking", work);
-        let analysis = Analysis { model, graph, clock };
-        self.done(analysis.warnings());
-        Ok((analysis, checked))
     }
 
     fn only_batch(&self) -> Result<Batch> {

@@ -1,14 +1,16 @@
 //! `clweave view`.
 
+use super::arguments::quoted;
 use super::export::{as_file, command_that_writes, write_to};
-use super::open::{DEFAULT_TRACE, Selecting, with_spinner};
+use super::open::{DEFAULT_TRACE, Input, Selecting, with_spinner};
 use super::record::say;
+use crate::Analysis;
 use crate::explain::Explain;
-use crate::render::page::page;
-use crate::render::report::Results;
-use crate::render::words::ThreadIds;
+use crate::render::page::{Shown, Window, page, windows};
+use crate::render::words::{ThreadIds, counted};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -43,23 +45,54 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         "view writes a page, and -o names another kind of file; use `clweave export` with the same \
          -o, or end the name in .html"
     );
-    let (analysis, checked) =
-        super::traces::input(&traces, &selecting)?.to_share(with_arguments).one_checked()?;
-    let (report, explain) = with_spinner("explaining", || {
-        let explain = Explain::new(&analysis);
-        (explain.report(explain.span()), explain)
-    });
-    let results =
-        Results { analysis: &analysis, report: &report, checked: &checked, thread_ids: thread_id };
+    let input = super::traces::input(&traces, &selecting)?.to_share(with_arguments);
+    let explained = super::report::explained(&input, None)?;
+    let results = explained.results(thread_id);
+    let windows = match explained.report.batches {
+        Some(_) => read_windows(&input, windows(&results))?,
+        None => vec![(Window::default(), explained.analysis.clone())],
+    };
+    let explains = Vec::from_iter(windows.iter().map(|it| Explain::new(&it.1)));
+    let shown =
+        windows.iter().zip(&explains).map(|(it, explain)| Shown { explain, window: it.0.clone() });
+    let shown = Vec::from_iter(shown);
+    let paths = Vec::from_iter(traces.iter().map(|path| quoted(&path.to_string_lossy())));
+    let command = format!("clweave view {}", paths.join(" "));
     let name = Path::new(traces[0].file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
     let path = output.unwrap_or_else(|| name.with_extension("html"));
-    write_to(as_file(&path), &traces, |out| page(&results, &explain, out))?;
+    write_to(as_file(&path), &traces, |out| {
+        with_spinner("drawing", || page(&results, &shown, &command, out))
+    })?;
     if as_file(&path).is_none() {
         return Ok(ExitCode::SUCCESS);
     }
     say(&format!("wrote the timeline to {}", path.display()));
+    if explained.report.batches.is_some() {
+        say(&format!(
+            "the trace is too large for one page, so that has an overview and {} in full; for any \
+             other, run `{command} --from TIME --to TIME`",
+            counted(shown.len(), "part")
+        ));
+    }
     if !no_open && let Err(error) = open::that_detached(std::path::absolute(path)?) {
         say(&format!("no browser could be started ({error}); open the page in one yourself"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Reads the trace again, for a model of each window. They keep their order.
+fn read_windows(
+    input: &Input,
+    windows: Vec<Window>,
+) -> anyhow::Result<Vec<(Window, Arc<Analysis>)>> {
+    let mut by_time = Vec::from_iter(windows.into_iter().enumerate());
+    by_time.sort_by_key(|it| it.1.span.start);
+    let mut batches = input.batches();
+    let read = by_time.into_iter().map(|(rank, window)| {
+        let batch = batches.window(window.span.start, window.span.end)?;
+        anyhow::Ok((rank, (window, Arc::new(batch.analysed()))))
+    });
+    let read = read.collect::<Result<std::collections::BTreeMap<_, _>, _>>();
+    input.done(Vec::new());
+    Ok(read?.into_values().collect())
 }

@@ -2,10 +2,8 @@
 
 use super::{Cause, Cost, Doing, Explain, Span};
 use crate::clock::Quality;
-use crate::graph::State;
-use crate::model::{CallId, CommandId, NameId, Ns, SiteId};
+use crate::model::{CallId, CommandId, NameId, SiteId};
 use rustc_hash::FxHashMap;
-use std::cmp::Reverse;
 
 /// A [line](crate::model::Model::line_of), and which of its calls are meant, unless all are.
 pub type Wanted = (SiteId, Option<Doing>);
@@ -14,8 +12,10 @@ pub type Wanted = (SiteId, Option<Doing>);
 pub struct Instances<'a> {
     explain: &'a Explain<'a>,
     calls: FxHashMap<(SiteId, Doing), Vec<CallId>>,
+    commands: FxHashMap<NameId, Vec<CommandId>>,
     /// The typical iteration, or else the steady work.
     typical: Span,
+    steady: Span,
 }
 
 impl Cost {
@@ -31,25 +31,23 @@ impl Cost {
     }
 }
 
-impl Explain<'_> {
-    /// The greatest is the slowest: one that never finished, or else the longest that was measured.
-    pub(crate) fn slowness(&self, id: CommandId) -> (bool, bool, Option<Ns>, Reverse<CommandId>) {
-        let measured = self.clock.quality(id) == Quality::Measured;
-        let length = self.clock.times(id).filter(|_| measured).map(|it| it.end - it.start);
-        (self.graph.state(id) == State::Unfinished, measured, length, Reverse(id))
-    }
-}
-
 impl<'a> Instances<'a> {
-    pub fn new(explain: &'a Explain<'a>, typical: Option<Span>) -> Self {
-        let (model, mut calls) = (explain.model, FxHashMap::<_, Vec<_>>::default());
-        let mut commands = model.commands.iter().peekable();
+    /// Of those that lie `within` a span.
+    pub fn new(explain: &'a Explain<'a>, within: Span, [typical, steady]: [Span; 2]) -> Self {
+        let (model, calls, commands) = (explain.model, Default::default(), Default::default());
+        let mut all = Self { explain, calls, commands, typical, steady };
+        let mut commands = model.commands.iter_enumerated().peekable();
         for (id, call) in model.calls.iter_enumerated() {
-            let name = commands.next_if(|command| command.call == id).map(|it| it.name);
-            let doing = name.map_or(Doing::Waits(call.function), Doing::Commands);
-            calls.entry((model.line_of(id), doing)).or_default().push(id);
+            let command = commands.next_if(|it| it.1.call == id);
+            if !within.contains(command.map_or(call.start, |it| explain.clock.placed(it.0).start)) {
+                continue;
+            }
+            let doing =
+                command.map_or(Doing::Waits(call.function), |it| Doing::Commands(it.1.name));
+            all.calls.entry((model.line_of(id), doing)).or_default().push(id);
+            command.inspect(|(id, it)| all.commands.entry(it.name).or_default().push(*id));
         }
-        Self { explain, calls, typical: typical.unwrap_or_else(|| explain.steady_span()) }
+        all
     }
 
     /// A call at each line: one from the typical iteration, and then those that follow it.
@@ -60,32 +58,34 @@ impl<'a> Instances<'a> {
             let next = chosen.last().and_then(|last| {
                 calls.get(calls.partition_point(|call| call <= last)).or(calls.last()).copied()
             });
-            let steady = self.explain.steady_span();
-            chosen.extend(next.or_else(|| self.median(&calls, &[self.typical, steady])));
+            chosen.extend(next.or_else(|| self.median(&calls, &[self.typical, self.steady])));
         }
         chosen
     }
 
     /// The call of median length in a row of the table by line.
     pub fn of_line(&self, site: SiteId, doing: Doing) -> Option<CallId> {
-        self.median(self.calls.get(&(site, doing))?, &[self.explain.steady_span()])
+        self.median(self.calls.get(&(site, doing))?, &[self.steady])
     }
 
-    /// For each name, the call of the command of median length, and the slowest command.
-    pub fn by_name(&self) -> FxHashMap<NameId, (CallId, CommandId)> {
-        let (explain, mut named) = (self.explain, FxHashMap::<_, Vec<_>>::default());
-        for (id, command) in explain.model.commands.iter_enumerated() {
-            named.entry(command.name).or_default().push(id);
+    /// The call of the command of median length with a name. It is a measured one, if any is.
+    pub fn of_name(&self, name: NameId) -> Option<CallId> {
+        let (explain, mut ids) = (self.explain, self.commands.get(&name)?.clone());
+        let is_measured = |&id: &CommandId| explain.clock.quality(id) == Quality::Measured;
+        if ids.iter().any(is_measured) {
+            ids.retain(is_measured);
         }
-        let chosen = named.into_iter().filter_map(|(name, mut ids)| {
-            let slowest = ids.iter().copied().max_by_key(|&id| explain.slowness(id))?;
-            if explain.clock.quality(slowest) == Quality::Measured {
-                ids.retain(|&id| explain.clock.quality(id) == Quality::Measured);
-            }
-            let calls = Vec::from_iter(ids.iter().map(|&id| explain.model.commands[id].call));
-            Some((name, (self.median(&calls, &[])?, slowest)))
-        });
-        chosen.collect()
+        self.median(&Vec::from_iter(ids.iter().map(|&id| explain.model.commands[id].call)), &[])
+    }
+
+    /// The command of a name that ran at some time. Two fits of a clock may differ by a little.
+    pub fn running(&self, name: NameId, span: Span) -> Option<CommandId> {
+        let distance = |&id: &CommandId| {
+            let times = self.explain.clock.placed(id);
+            times.start.abs_diff(span.start).saturating_add(times.end.abs_diff(span.end))
+        };
+        let nearest = self.commands.get(&name)?.iter().copied().min_by_key(distance);
+        nearest.filter(|id| distance(id) <= span.length().unsigned_abs() / 2)
     }
 
     /// In order.

@@ -150,8 +150,10 @@ fn levels(model: &Model, objects: &[(MemoryId, Span)]) -> Vec<(Ns, u64)> {
 }
 
 impl MemoryUse {
-    pub fn highest(&self) -> u64 {
-        self.levels.iter().map(|it| it.1).max().unwrap_or(0)
+    /// Keeps only the levels that reach into a span.
+    pub fn keep(&mut self, span: Span) {
+        self.levels.truncate(self.levels.partition_point(|it| it.0 <= span.end));
+        self.levels.drain(..self.levels.partition_point(|it| it.0 <= span.start).saturating_sub(1));
     }
 
     fn peak(&self, model: &Model, span: Span) -> Option<MemoryPeak> {

@@ -54,7 +54,7 @@ pub(crate) use host::{ThreadTime, WaitLine, WaitTotal};
 pub(crate) use idle::{IdleCause, IdleGap, QueueTime};
 pub(crate) use instances::{Instances, Wanted};
 pub(crate) use lines::{Doing, LineCost};
-pub(crate) use loops::Loop;
+pub(crate) use loops::{Iteration, Loop};
 pub(crate) use memory::{Holder, MemoryPeak, MemoryUse};
 pub(crate) use noise::{Change, Direction, Measure, NoiseBasis, Outcome, Times};
 pub use overlap::Overlap;

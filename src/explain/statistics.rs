@@ -60,6 +60,8 @@ pub struct Statistics {
     pub total: Ns,
     /// Of the measured ones, if there are any.
     pub spread: Option<Spread>,
+    /// When the longest of those ran.
+    pub longest: Option<Span>,
     /// The least length that their driver reports.
     pub floor: Floor,
     /// The bytes that they cover.
@@ -97,6 +99,7 @@ struct Sums {
     bytes: u64,
     measured_bytes: f64,
     lengths: Lengths,
+    longest: Option<Span>,
     floor: Floor,
 }
 
@@ -124,6 +127,9 @@ impl NameSums {
         }
         if is_timed && clock.quality(id) == Quality::Measured {
             sums.lengths.add(times.end - times.start);
+            if sums.longest.is_none_or(|it| it.length() < times.end - times.start) {
+                sums.longest = Some(Span { start: times.start, end: times.end });
+            }
             sums.floor.0 = sums.floor.0.max(clock.floor(model, id).0);
             sums.measured_bytes += command.bytes as f64;
         }
@@ -137,12 +143,23 @@ impl NameSums {
     pub fn finish(&self, model: &Model) -> Vec<Statistics> {
         let sum_up = |(name, sums): (NameId, &Sums)| {
             let kind = model.names[name].kind;
-            let &Sums { count, total, bytes, measured_bytes, floor, ref lengths } = sums;
+            let &Sums { count, total, bytes, measured_bytes, floor, longest, ref lengths } = sums;
             let (seconds, measured, spread) =
                 (lengths.seconds(), lengths.count(), lengths.spread());
             let moves = matches!(kind, Kind::Read | Kind::Write | Kind::Copy | Kind::Fill);
             let bandwidth = (moves && seconds > 0.0).then(|| measured_bytes / seconds);
-            Statistics { name, kind, count, measured, total, spread, floor, bytes, bandwidth }
+            Statistics {
+                name,
+                kind,
+                count,
+                measured,
+                total,
+                spread,
+                longest,
+                floor,
+                bytes,
+                bandwidth,
+            }
         };
         let mut all =
             Vec::from_iter(self.0.iter_enumerated().filter(|it| it.1.count > 0).map(sum_up));

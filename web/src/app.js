@@ -74,7 +74,7 @@ export class App extends EventTarget {
     if (this.#axes[name]) return this.#axes[name];
     const axis = (this.#axes[name] = new Axis(extent, name === "time" ? 20 : 4 * ORDER_STEP));
     const { firstSpan } = this.trace.meta;
-    if (name === "time") axis.frame(this.trace.holds(firstSpan) ? firstSpan : extent, 0.02);
+    if (name === "time") axis.frame(firstSpan, 0.02);
     else axis.show(-0.1 * ORDER_STEP, ((innerWidth - GUTTER_PX) / ORDER_STEP_PX) * ORDER_STEP);
     return axis;
   }

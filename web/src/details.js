@@ -106,7 +106,8 @@ function relations(app, title, edges, end) {
  */
 function selectionPanel(app, { item, before, after, chain }) {
   const { trace } = app;
-  const { state } = trace.describe(item).appearance;
+  const { appearance, start, end } = trace.describe(item);
+  const { state } = appearance;
   const facts = trace.isCommand(item) ? commandFacts(app, item) : hostFacts(app, item);
   facts.unshift(["Source", trace.stack(item)[0]], ["Via", trace.place(item)?.via ?? undefined]);
   facts.push(["Called from", trace.stack(item).slice(1).join("\n") || undefined]);
@@ -115,6 +116,8 @@ function selectionPanel(app, { item, before, after, chain }) {
   );
   const badges = [
     state !== "plain" && badge(state, state === "failed" || state === "unfinished" ? "error" : ""),
+    !trace.meets([start - 1, end + 1]) &&
+      badge("outside this part: some of its links are missing", ""),
     trace.isCritical(item) && badge("on the critical path", "critical"),
   ];
   const why = [

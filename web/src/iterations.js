@@ -23,12 +23,12 @@ export class Iterations {
     /** For each bar and one more, when it begins. */
     this.start = new Float64Array(this.bars + 1).fill(loop.span[0]);
     /** For each bar and one more, the index of its first iteration. */
-    this.first = new Float64Array(this.bars + 1);
+    this.first = new Float64Array(this.bars + 1).fill(loop.first);
     for (let bar = 0; bar < this.bars; bar++) {
       this.start[bar + 1] = this.start[bar] + lengths[bar];
       this.first[bar + 1] = this.first[bar] + counts[bar];
     }
-    this.count = this.first[this.bars];
+    this.count = this.first[this.bars] - loop.first;
     /** Each bar's time without compilation. */
     this.work = lengths.map((length, bar) => length - compiling[bar]);
     /** The same for its longest iteration. */
@@ -50,7 +50,7 @@ export class Iterations {
 
   /** The bar that holds an iteration, or -1. @param {number} index */
   barOf(index) {
-    return index < this.count ? firstAtLeast(this.first, index + 1) - 1 : -1;
+    return index < this.first[this.bars] ? firstAtLeast(this.first, index + 1) - 1 : -1;
   }
 
   /** The bar that is exactly this span, or -1. @param {Span} span */
@@ -67,9 +67,15 @@ export class Iterations {
     return slowest;
   }
 
-  /** @param {number} bar */
-  isSlow(bar) {
-    return this.longest[bar] > (this.loop.slowAbove ?? Infinity);
+  /** The mean iteration of some bars in a row. @type {(first: number, end: number) => number} */
+  meanOf(first, end) {
+    const work = this.work.subarray(first, end).reduce((sum, one) => sum + one, 0);
+    return work / (this.first[end] - this.first[first]);
+  }
+
+  /** @param {number} work of one iteration */
+  isSlow(work) {
+    return work > (this.loop.slowAbove ?? Infinity);
   }
 
   /** `Iteration #14`. @param {number} bar */

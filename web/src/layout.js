@@ -59,7 +59,7 @@ export class Layout {
         Math.max(this.extent[1], this.reach[end - 1]),
       ];
     }
-    if (name === "time" && trace.meta.span) this.extent = trace.meta.span;
+    if (name === "time" && trace.meta.span) this.extent = [...trace.meta.span];
     /** Coarse, then fine. */
     this.blocks = [256, 16].map((size) => new Blocks(this, size));
     /** @type {Map<string, {keys: Int32Array, values: Int32Array}>} */

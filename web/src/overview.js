@@ -104,6 +104,13 @@ export class Overview {
     return bars.slowestOf(first, last + 1);
   }
 
+  /** The part whose mark is under the pointer, or -1. @param {number} xPx */
+  #partAt(xPx) {
+    const { run, layout } = this.app;
+    if (!run.hasGaps || layout.name !== "time") return -1;
+    return run.partAt([this.at(xPx - 3), this.at(xPx + 3)]);
+  }
+
   /** Paints it anew, after a change of layout, width, theme or search. */
   repaint() {
     const { widthPx, theme } = this.app;
@@ -117,6 +124,7 @@ export class Overview {
       pen.fillStyle = theme.base.rule;
       pen.fillRect(section.leftPx - 1, 0, 1, this.#heightPx);
     }
+    this.#paintParts(pen);
     const [title, detail] = this.#names();
     Object.assign(pen, { font: `600 12px ${FONT}`, fillStyle: theme.base.ink });
     drawText(pen, title, 14, this.#heightPx / 2 - (detail ? 7 : 0), GUTTER_PX - 20);
@@ -151,13 +159,13 @@ export class Overview {
   }
 
   /**
-   * Bars that the page holds nothing of are pale.
+   * Where a column stands for several iterations, it is solid up to their mean, and pale up to the longest.
    * @param {CanvasRenderingContext2D} pen
    * @param {Section} section
    * @param {Iterations} bars
    */
   #paintBars(pen, { leftPx, widthPx }, bars) {
-    const { theme, run } = this.app;
+    const { theme } = this.app;
     const { median } = bars.loop;
     const full = clamp(bars.longest[bars.slowestOf(0, bars.bars)], 1.5 * median, 3 * median) || 1;
     const [floorPx, tallPx] = [this.#heightPx - MARGIN_PX, this.#heightPx - 2 * MARGIN_PX];
@@ -166,13 +174,24 @@ export class Overview {
     for (let column = 0; column < columns; column++) {
       const [first, end] = [column, column + 1].map((it) => Math.floor((it * bars.bars) / columns));
       const [xPx, nextPx] = [column, column + 1].map((it) => Math.round((it * widthPx) / columns));
-      const bar = bars.slowestOf(first, end);
-      const heightPx = clamp((tallPx * bars.longest[bar]) / full, 1, tallPx);
-      pen.globalAlpha = run.partAt([bars.start[first], bars.start[end]]) < 0 ? 0.35 : 1;
-      pen.fillStyle = bars.isSlow(bar) ? theme.base.critical : theme.base.bar;
-      pen.fillRect(leftPx + xPx + gapPx / 2, floorPx - heightPx, nextPx - xPx - gapPx, heightPx);
+      const works = [bars.longest[bars.slowestOf(first, end)], bars.meanOf(first, end)];
+      for (const [index, work] of works.entries()) {
+        const heightPx = clamp((tallPx * work) / full, 1, tallPx);
+        pen.globalAlpha = index ? 1 : 0.5;
+        pen.fillStyle = bars.isSlow(work) ? theme.base.critical : theme.base.bar;
+        pen.fillRect(leftPx + xPx + gapPx / 2, floorPx - heightPx, nextPx - xPx - gapPx, heightPx);
+      }
     }
-    pen.globalAlpha = 1;
+  }
+
+  /** Marks the parts that the page holds in full. @param {CanvasRenderingContext2D} pen */
+  #paintParts(pen) {
+    const { run, theme, layout } = this.app;
+    pen.fillStyle = theme.base.link;
+    for (const { span } of run.hasGaps && layout.name === "time" ? run.meta.parts : []) {
+      const [leftPx, rightPx] = (span ?? []).map((at) => this.px(at));
+      pen.fillRect(leftPx - 3, this.#heightPx - 4, rightPx - leftPx + 6, 4);
+    }
   }
 
   draw() {
@@ -274,7 +293,9 @@ export class Overview {
       const span = moved ? dragged(event) : [pressed, pressed];
       const show = (/** @type {Span} */ span) =>
         navigate(app, () => app.show({ part: null, items: [], span }));
-      if (!moved && bar >= 0) navigate(app, () => this.open(bar));
+      const part = this.#partAt(press.offsetX);
+      if (!moved && part >= 0 && part !== app.trace.part) navigate(app, () => app.setPart(part));
+      else if (!moved && bar >= 0) navigate(app, () => this.open(bar));
       else if (app.layout.name === "time" && !app.trace.holds(span) && !(moved && inside))
         show(moved ? span : [section.from, section.to]);
       else if (!moved) slide(pressed - (from + to) / 2);

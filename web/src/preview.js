@@ -44,7 +44,7 @@ function drawBar({ theme }, { appearance, span, own }, preview) {
  * @param {Preview} preview
  */
 function picture(app, heading, { length, ends, rows }, preview) {
-  const isLoop = preview.iteration !== null;
+  const isLoop = preview.averaged > 0;
   const saved = 1 - length / preview.before.length;
   const figure = `${duration(length)}${isLoop ? " an iteration" : ""}`;
   const lines = rows.flatMap(({ title, bars }) => [
@@ -76,9 +76,9 @@ export function showPreview(app, index) {
   const { worth, remark, preview, doubt } = advice;
   const { iteration, averaged, before, after, span } = preview;
   const about =
-    iteration === null
+    averaged === 0
       ? "Both are replays of the steady work"
-      : `Iteration #${iteration} is bright, and a line ends each iteration. The lengths are ` +
+      : `${iteration === null ? "One iteration" : `Iteration #${iteration}`} is bright, and a line ends each iteration. The lengths are ` +
         `means of ${number(averaged)}. Both are replays`;
   const scale = ` on one scale, ${duration(span[1] - span[0])} wide, without compilation or recording.`;
   dialog.replaceChildren(

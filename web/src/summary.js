@@ -80,11 +80,11 @@ export function summaryPanel(app) {
     ...remarks.map((remark) => element("p", { className: "phase" }, sentence(app, remark))),
   ]);
   const partial =
-    "The page holds only some parts of this run. For any other, click its bar in the overview, " +
-    `or run: ${excerpt?.command} --from TIME --to TIME`;
+    "The figures are the whole run's. The timeline holds only the parts that are marked in the overview. " +
+    `For any other, click its bar, or run: ${excerpt?.command} --from TIME --to TIME`;
   const hint = "Click a command to see what it waited for. Scroll to zoom, drag to pan.";
   return [
-    excerpt !== null && element("p", { className: "notice" }, partial),
+    app.run.hasGaps && element("p", { className: "notice" }, partial),
     ...changes(app),
     ...criticalPath(app),
     ...said,

@@ -17,6 +17,8 @@ export class Run {
   constructor({ meta, columns }) {
     this.meta = meta;
     this.columns = columns;
+    /** Whether its parts leave some of the run out. */
+    this.hasGaps = meta.parts.some(({ title }) => title !== "");
     this.iterations = meta.loop && new Iterations(meta.loop, columns[0]);
   }
 

@@ -6,4 +6,5 @@ import "./arrows.js";
 import "./searching.js";
 import "./results.js";
 import "./keyboard.js";
+import "./parts.js";
 import "./traces.js";

@@ -7,7 +7,6 @@ use super::{Changes, sample};
 use crate::explain::{Basis, Explain, Loop, Span};
 use crate::graph::Node;
 use crate::model::Ns;
-use std::ops::Range;
 
 /// A pipeline needs some iterations to fill. So many on each side are replayed, if they are small.
 const MOST_AROUND: usize = 32;
@@ -44,23 +43,23 @@ pub struct Replayed {
 }
 
 impl Explain<'_> {
-    /// Around the iteration that holds a moment. `None` if the change saves nothing there.
-    pub(crate) fn preview(&self, changes: &Changes, at: Ns) -> Option<Preview> {
-        let (rounds, own, iteration) = match self.main_loop().filter(|it| it.span.contains(at)) {
-            Some(main) => {
-                let index = main.iteration_at(at).max(1);
-                let around = around(main, index);
-                let spans = main.iterations[around.clone()].iter().map(|it| it.span);
-                (Vec::from_iter(spans), index - around.start, Some(index))
-            }
-            None => (vec![self.steady_span()], 0, None),
+    /// Of a change that was priced `within` a span, around the iteration that holds a moment. `None`
+    /// if it saves nothing there.
+    pub(crate) fn preview(&self, changes: &Changes, within: Span, at: Ns) -> Option<Preview> {
+        let looping = self.main_loop().filter(|it| it.span.contains(at));
+        let (rounds, own, iteration) = match looping.and_then(|it| around(it, within, at)) {
+            Some((rounds, first, index)) => (rounds, index - first, Some(index)),
+            None => (vec![within], 0, None),
         };
         let span = Span { start: rounds[0].start, end: rounds[rounds.len() - 1].end };
         let ranks = sample::ranks_of(self, span);
-        if self.basis == Basis::NeedsTimes || ranks.len() > MOST_NODES || own >= rounds.len() {
+        if self.basis == Basis::NeedsTimes || ranks.len() > MOST_NODES {
             return None;
         }
         let plan = Plan::new(self, span, ranks, LeftOut::SetUpAndRecording);
+        // A flush of every command was priced only on those of some samples.
+        let flushed = plan.commands().map(|it| it.1).filter(|_| !changes.flushed.is_empty());
+        let changes = &Changes { flushed: flushed.collect(), ..changes.clone() };
         let [before, after] =
             [&Changes::default(), changes].map(|it| plan.schedule(it, &rounds, own));
         let averaged = rounds.len() - 1;
@@ -68,12 +67,16 @@ impl Explain<'_> {
     }
 }
 
-fn around(main: &Loop, index: usize) -> Range<usize> {
-    let commands = main.iterations.get(index).map_or(1, |it| it.commands.max(1));
-    let reach = (COMMANDS_AROUND / commands).clamp(1, MOST_AROUND);
-    // A warm-up is no part of the mean.
-    index.saturating_sub(reach).max(main.cold().min(index - 1))
-        ..(index + reach + 1).min(main.iterations.len())
+/// The iterations to replay, the index of the first, and that of the one to show, which is later.
+fn around(main: &Loop, within: Span, at: Ns) -> Option<(Vec<Span>, usize, usize)> {
+    let first = main.iterations.partition_point(|it| it.span.start < within.start);
+    let end = main.iterations.partition_point(|it| it.span.end <= within.end);
+    let index = Some(main.iteration_at(at).max(first + 1).min(end.checked_sub(1)?))
+        .filter(|&it| it > first)?;
+    let reach = (COMMANDS_AROUND / main.iterations[index].commands.max(1)).clamp(1, MOST_AROUND);
+    let first = first.max(index.saturating_sub(reach));
+    let rounds = main.iterations[first..end.min(index + reach + 1)].iter().map(|it| it.span);
+    Some((rounds.collect(), first, index))
 }
 
 impl Plan<'_> {

@@ -1,11 +1,12 @@
 //! What the page says of a selected item: its facts, its links and its `why` chain.
 
 use super::columns::{Coding, Columns};
+use super::contents::Contents;
 use super::meta::{DetailTables, EdgeKind, OtherItem, Place};
-use crate::explain::{Explain, Part};
+use crate::explain::Part;
 use crate::graph::{Node, NodeId};
 use crate::model::decode::error_name;
-use crate::model::{CommandId, Model, Ns};
+use crate::model::{CallId, CommandId, Model, Ns};
 use crate::render::timeline::{Item, Items, LinkKind, Shape, links};
 use indexmap::IndexMap;
 use std::collections::BTreeSet;
@@ -19,28 +20,23 @@ const DELAYS: [&str; 3] = [
 
 /// Writes the columns, and returns the tables that they refer to.
 pub fn write<'a>(
-    items: Items<'a>,
-    explain: &Explain,
+    contents: &Contents<'a>,
     columns: &mut Columns<impl Write>,
 ) -> io::Result<DetailTables<'a>> {
-    let model = items.model;
-    write_commands(items, columns)?;
-    let calls = || model.calls.iter();
-    columns.column("calls.site", Coding::Plain, calls().map(|call| call.site.raw().into()))?;
-    columns.column(
-        "calls.result",
-        Coding::Plain,
-        calls().map(|it| it.result().unwrap_or(0).into()),
-    )?;
-    let numbers = model.calls.indices().map(|id| model.call_number(id) as i64);
-    columns.column("calls.number", Coding::Delta, numbers)?;
-    let folded = model.calls.indices().map(|id| model.fold(id).map_or(0, |it| it.folded as i64));
-    columns.column("calls.folded", Coding::Plain, folded)?;
-    write_links(items, columns)?;
-    write_why(items, explain, columns)?;
-    write_delays(items, explain, columns)?;
+    let (items, model) = (contents.items, contents.items.model);
+    write_commands(contents, columns)?;
+    let mut column = |name: &str, coding, value: &dyn Fn(CallId) -> i64| {
+        columns.column(&format!("calls.{name}"), coding, contents.calls.iter().copied().map(value))
+    };
+    column("site", Coding::Plain, &|id| model.calls[id].site.raw().into())?;
+    column("result", Coding::Plain, &|id| model.calls[id].result().unwrap_or(0).into())?;
+    column("number", Coding::Delta, &|id| model.call_number(id) as i64)?;
+    column("folded", Coding::Plain, &|id| model.fold(id).map_or(0, |it| it.folded as i64))?;
+    write_links(contents, columns)?;
+    write_why(contents, columns)?;
+    write_delays(contents, columns)?;
 
-    let results: BTreeSet<_> = calls().filter_map(|call| call.result()).collect();
+    let results: BTreeSet<_> = model.calls.iter().filter_map(|call| call.result()).collect();
     let (frames, sites) = stacks(model);
     let mut places = IndexMap::new();
     let place_of = Vec::from_iter(
@@ -61,27 +57,34 @@ pub fn write<'a>(
         errors: results.into_iter().map(|code| (code, error_name(code))).collect(),
         work_sizes: model.work_sizes.iter().map(Items::work_size).collect(),
         accesses: accesses.collect(),
-        others: items.others().map(|item| other(items, item)).collect(),
+        others: contents.others.iter().map(|&item| other(contents, item)).collect(),
     })
 }
 
-fn write_commands(items: Items, columns: &mut Columns<impl Write>) -> io::Result<()> {
+fn write_commands(contents: &Contents, columns: &mut Columns<impl Write>) -> io::Result<()> {
+    let items = contents.items;
     let (commands, clock) = (&items.model.commands, &items.analysis.clock);
     let mut next = vec![0; items.model.queues.len()];
-    let skipped = Vec::from_iter(commands.iter().map(|command| {
-        let index = i64::from(command.index);
-        index - std::mem::replace(&mut next[command.queue.index()], index + 1)
-    }));
+    // A part of a run lacks the commands before it.
+    let skipped = contents.commands.iter().map(|&id| {
+        let index = i64::from(commands[id].index);
+        index - std::mem::replace(&mut next[commands[id].queue.index()], index + 1)
+    });
+    columns.column("commands.skipped", Coding::Plain, skipped)?;
     let mut column = |name: &str, coding, value: &dyn Fn(CommandId) -> i64| {
-        columns.column(&format!("commands.{name}"), coding, commands.indices().map(value))
+        columns.column(
+            &format!("commands.{name}"),
+            coding,
+            contents.commands.iter().copied().map(value),
+        )
     };
     let between = |start: Ns, end: Ns| end.saturating_sub(start).clamp(0, Shape::LATEST);
     column("queue", Coding::Plain, &|id| commands[id].queue.raw().into())?;
-    column("call", Coding::Delta, &|id| commands[id].call.raw().into())?;
+    column("call", Coding::Delta, &|id| {
+        contents.call_index(commands[id].call).unwrap_or(0) as i64
+    })?;
     column("bytes", Coding::Plain, &|id| commands[id].bytes.min(1 << 50) as i64)?;
     column("work", Coding::Plain, &|id| commands[id].work_size.map_or(-1, |it| it.raw().into()))?;
-    // A page of some parts of a run lacks the commands between them.
-    column("skipped", Coding::Plain, &|id| skipped[id.index()])?;
     column("access", Coding::Plain, &|id| commands[id].accesses.raw().into())?;
     // Each is counted from the time that it lies nearest to, which keeps the file small.
     column("queuedAfterCall", Coding::Plain, &|id| {
@@ -92,10 +95,11 @@ fn write_commands(items: Items, columns: &mut Columns<impl Write>) -> io::Result
     })
 }
 
-fn write_links(items: Items, columns: &mut Columns<impl Write>) -> io::Result<()> {
+fn write_links(contents: &Contents, columns: &mut Columns<impl Write>) -> io::Result<()> {
     let mut kinds = LinkKind::ALL.map(|_| Vec::new());
-    for link in links(items) {
-        kinds[link.kind as usize].push([link.from, link.to].map(|item| items.number(item) as u32));
+    for link in links(contents.items) {
+        let ends = contents.number(link.from).zip(contents.number(link.to));
+        kinds[link.kind as usize].extend(ends.map(|(from, to)| [from as u32, to as u32]));
     }
     for (kind, pairs) in kinds.iter().enumerate() {
         for (index, end) in ["from", "to"].into_iter().enumerate() {
@@ -106,22 +110,24 @@ fn write_links(items: Items, columns: &mut Columns<impl Write>) -> io::Result<()
     Ok(())
 }
 
-/// For each node of the graph: its item, the node that it waited for last, and how.
-fn write_why(items: Items, explain: &Explain, columns: &mut Columns<impl Write>) -> io::Result<()> {
-    let graph = &items.analysis.graph;
-    let nodes = || (0..graph.node_count()).map(|index| graph.node(NodeId::new(index)));
-    let item = |node| match node {
-        Node::Hub(_) => None,
-        _ => items.of_node(node),
-    };
-    let causes = Vec::from_iter(nodes().map(|node| {
+/// For each node of the graph that has an item: that, the node that it waited for last, and how.
+fn write_why(contents: &Contents, columns: &mut Columns<impl Write>) -> io::Result<()> {
+    let (explain, graph) = (contents.explain, &contents.items.analysis.graph);
+    let (mut nodes, mut indices) = (Vec::new(), vec![None; graph.node_count()]);
+    for (index, id) in indices.iter_mut().zip((0..).map(NodeId::new)) {
+        let node = Some(graph.node(id)).filter(|node| !matches!(node, Node::Hub(_)));
+        if let Some(item) = node.and_then(|node| contents.number(contents.items.of_node(node)?)) {
+            *index = Some(nodes.len() as u32);
+            nodes.push((id, item as u32));
+        }
+    }
+    let causes = Vec::from_iter(nodes.iter().map(|&(id, _)| {
+        let node = graph.node(id);
         let stuck = if let Node::WaitReturn(wait) = node { explain.holding_up(wait) } else { None };
-        let last = stuck.or_else(|| explain.last_dependency(node));
-        let last = last.filter(|last| item(last.node).is_some())?;
-        Some((graph.id(last.node).index() as u32, LinkKind::of(last.kind, node)))
+        let last = stuck.or_else(|| explain.last_dependency(node))?;
+        Some((indices[graph.id(last.node).index()]?, LinkKind::of(last.kind, node)))
     }));
-    let numbers = nodes().map(|node| item(node).map_or(-1, |item| items.number(item) as i64));
-    columns.column("why.item", Coding::Delta, numbers)?;
+    columns.column("why.item", Coding::Delta, nodes.iter().map(|it| it.1.into()))?;
     columns.column(
         "why.cause",
         Coding::Delta,
@@ -135,13 +141,9 @@ fn write_why(items: Items, explain: &Explain, columns: &mut Columns<impl Write>)
 }
 
 /// What held commands up once they were ready, as indices of `DELAYS`. The rest is the driver's.
-fn write_delays(
-    items: Items,
-    explain: &Explain,
-    columns: &mut Columns<impl Write>,
-) -> io::Result<()> {
-    let commands = items.model.commands.indices();
-    let delays = commands.flat_map(|id| {
+fn write_delays(contents: &Contents, columns: &mut Columns<impl Write>) -> io::Result<()> {
+    let Contents { items, explain, .. } = *contents;
+    let delays = (0..).zip(&contents.commands).flat_map(|(number, &id)| {
         let times = items.analysis.clock.placed(id);
         let last = explain.last_dependency(Node::Command(id)).and_then(|last| last.at);
         let ready = last.unwrap_or(times.start).max(times.queued);
@@ -152,7 +154,7 @@ fn write_delays(
                 Part::DeviceBusy { .. } => 2,
                 _ => return None,
             };
-            Some([id.raw().into(), kind, (segment.end - segment.start).min(Shape::LATEST)])
+            Some([number, kind, (segment.end - segment.start).min(Shape::LATEST)])
         })
     });
     let delays = Vec::from_iter(delays);
@@ -203,14 +205,19 @@ fn stacks(model: &Model) -> (Vec<String>, Vec<Vec<usize>>) {
     (frames.into_values().collect(), sites)
 }
 
-fn other(items: Items<'_>, item: Item) -> OtherItem<'_> {
+fn other<'a>(contents: &Contents<'a>, item: Item) -> OtherItem<'a> {
+    let items = contents.items;
     let about = match item {
         Item::Callback(id) => items.model.callbacks[id].message.as_deref(),
         Item::UnknownEvent(_) => Some("an event whose creation is not in the trace"),
         Item::Loss(_) => Some("whatever the program did in this span is missing; see the notes"),
         _ => None,
     };
-    OtherItem { id: items.id(item), about, call: items.call(item).map(|call| call.index()) }
+    OtherItem {
+        id: items.id(item),
+        about,
+        call: items.call(item).and_then(|call| contents.call_index(call)),
+    }
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
-//! The overview's bars: one for each iteration of the main loop.
+//! The overview's bars: one for each iteration of the main loop, or for several in a very long one.
 
 use super::columns::{Coding, Columns};
 use super::meta::Span;
-use crate::explain::{Basis, Explain, Report};
+use crate::explain::{Basis, Iteration, LoopSummary, Report};
 use crate::model::Ns;
 use std::io::{self, Write};
 
@@ -14,49 +14,34 @@ pub struct Loop {
     /// The bars cover it without gap or overlap.
     span: Span,
     median: Ns,
-    /// The index of the typical iteration.
-    typical: usize,
+    /// The index of the first bar's iteration. A window may leave some out.
+    first: usize,
     /// An iteration that takes longer is slow; null if the trace cannot tell.
     slow_above: Option<Ns>,
 }
 
-/// One iteration, or several in a row.
-struct Bar {
-    count: usize,
-    length: Ns,
-    /// Without compilation.
-    work: Ns,
-    /// The work of its longest iteration.
-    longest: Ns,
-}
-
 /// Writes the columns, if the run has a loop.
-pub fn write(
-    explain: &Explain,
-    report: &Report,
-    columns: &mut Columns<impl Write>,
-) -> io::Result<Option<Loop>> {
-    let Some((all, summary)) = explain.main_loop().zip(report.steady.main_loop.as_ref()) else {
+pub fn write(report: &Report, columns: &mut Columns<impl Write>) -> io::Result<Option<Loop>> {
+    let Some(LoopSummary { within, warm, typical, .. }) = &report.steady.main_loop else {
         return Ok(None);
     };
-    let bars = Vec::from_iter(all.iterations.iter().map(|it| Bar {
-        count: 1,
-        length: it.span.length(),
-        work: it.work,
-        longest: it.work,
-    }));
-    let mut column = |name: &str, value: fn(&Bar) -> i64| {
-        columns.column(&format!("bars.{name}"), Coding::Plain, bars.iter().map(value))
+    let mut column = |name: &str, value: fn(&Iteration) -> i64| {
+        columns.column(&format!("bars.{name}"), Coding::Plain, within.iterations.iter().map(value))
     };
     column("count", |it| it.count as i64)?;
-    column("length", |it| it.length)?;
+    column("length", |it| it.span.length())?;
     // These two are nearly always 0, which takes no room.
-    column("compiling", |it| it.length - it.work)?;
+    column("compiling", |it| it.span.length() - it.work)?;
     column("besideLongest", |it| it.work - it.longest)?;
+    let before_typical = within.iteration_at(typical.iteration.span.start);
     Ok(Some(Loop {
-        span: all.span.into(),
-        median: summary.warm.spread.median,
-        typical: summary.typical.index,
-        slow_above: (report.basis != Basis::NeedsTimes).then(|| summary.warm.slow_limit()),
+        span: within.span.into(),
+        median: warm.spread.median,
+        first: if report.batches.is_some() {
+            0
+        } else {
+            typical.index.saturating_sub(before_typical)
+        },
+        slow_above: (report.basis != Basis::NeedsTimes).then(|| warm.slow_limit()),
     }))
 }

@@ -1,7 +1,8 @@
 //! The page's lanes: those of every timeline, with the critical path, device memory and headings to fold.
 
+use super::contents::Contents;
 use super::meta;
-use crate::explain::MemoryUse;
+use crate::explain::{MemoryPeak, MemoryUse};
 use crate::metrics::Recorded;
 use crate::model::{DeviceId, Model, ThreadId};
 use crate::render::timeline::{Items, Lane, LaneKind, lanes, queue_title};
@@ -11,20 +12,23 @@ pub enum PageLane<'a> {
     Path,
     /// The heading of one process's threads, where its own heading holds its queues too.
     Host,
-    Memory(MemoryUse),
+    /// With the peak of the whole run.
+    Memory(MemoryUse, u64),
     Shared(Lane<'a>),
 }
 
 /// From top to bottom.
-pub fn page_lanes<'a>(items: Items<'a>, memory: Vec<MemoryUse>) -> Vec<PageLane<'a>> {
-    let (model, mut all) = (items.model, vec![PageLane::Path]);
+pub fn page_lanes<'a>(contents: &Contents<'a>, peaks: &[MemoryPeak]) -> Vec<PageLane<'a>> {
+    let (model, mut all) = (contents.items.model, vec![PageLane::Path]);
     for lane in lanes(model) {
         let needs_host = matches!(lane.kind, LaneKind::Process(_)) && model.processes.len() > 1;
         all.push(PageLane::Shared(lane));
         all.extend(needs_host.then_some(PageLane::Host));
     }
     // Memory goes under its devices' last queue. Without one, nothing can have used it.
-    for used in memory.into_iter().filter(|it| it.highest() > 0) {
+    for mut used in contents.explain.memory_uses() {
+        let Some(peak) = peaks.iter().find(|it| it.devices == used.devices) else { continue };
+        contents.span.inspect(|&span| used.keep(span));
         let is_its = |lane: &PageLane| match lane {
             PageLane::Shared(Lane { kind: LaneKind::Queue(id), .. }) => {
                 used.devices.contains(&model.queues[*id].device)
@@ -32,7 +36,7 @@ pub fn page_lanes<'a>(items: Items<'a>, memory: Vec<MemoryUse>) -> Vec<PageLane<
             _ => false,
         };
         if let Some(last) = all.iter().rposition(is_its) {
-            all.insert(last + 1, PageLane::Memory(used));
+            all.insert(last + 1, PageLane::Memory(used, peak.bytes));
         }
     }
     all
@@ -64,11 +68,11 @@ impl PageLane<'_> {
         let kind = match self {
             Self::Path => return lane("Critical path", String::new(), false, 0),
             Self::Host => return lane("Host", String::new(), true, 1),
-            Self::Memory(used) => {
+            Self::Memory(used, peak) => {
                 let shared = (used.devices.len() > 1).then(|| {
                     format!(", devices {}", listed(used.devices.iter().map(DeviceId::to_string)))
                 });
-                let peak = format!("peak {}{}", bytes(used.highest()), shared.unwrap_or_default());
+                let peak = format!("peak {}{}", bytes(*peak), shared.unwrap_or_default());
                 return lane("Memory asked for", peak, false, 2);
             }
             Self::Shared(lane) => lane.kind,

@@ -2,10 +2,10 @@
 
 use super::appearance::Appearance;
 use super::columns::{Coding, Columns};
+use super::contents::Contents;
 use super::lanes::{PageLane, highest, page_lanes};
 use super::meta::{LayoutTables, Role, RowData, RowsByView};
-use super::path;
-use crate::explain::{Basis, Explain, MemoryUse};
+use crate::explain::{Basis, Explain, MemoryPeak, MemoryUse};
 use crate::graph::Node;
 use crate::metrics::Recorded;
 use crate::model::{Ns, QueueId, ThreadId};
@@ -41,6 +41,7 @@ struct Layout {
 }
 
 pub struct Layouts<'a> {
+    contents: &'a Contents<'a>,
     items: Items<'a>,
     explain: &'a Explain<'a>,
     lanes: Vec<PageLane<'a>>,
@@ -89,8 +90,9 @@ impl Layout {
 }
 
 impl<'a> Layouts<'a> {
-    pub fn new(items: Items<'a>, explain: &'a Explain<'a>) -> Self {
-        Self { items, explain, lanes: page_lanes(items, explain.memory_uses()) }
+    pub fn new(contents: &'a Contents<'a>, peaks: &[MemoryPeak]) -> Self {
+        let Contents { items, explain, .. } = *contents;
+        Self { contents, items, explain, lanes: page_lanes(contents, peaks) }
     }
 
     /// Writes the columns, and returns the tables that they refer to.
@@ -103,7 +105,7 @@ impl<'a> Layouts<'a> {
         let time = self.by_time(&mut appearances).write("time", columns)?;
         let order = self.by_order(&mut appearances).write("order", columns)?;
         let amounts = self.lanes.iter().flat_map(|lane| match lane {
-            PageLane::Memory(used) => &used.levels[..],
+            PageLane::Memory(used, _) => &used.levels[..],
             _ => &[],
         });
         let amounts = Vec::from_iter(amounts.map(|it| it.1.min(1 << 50) as i64));
@@ -120,15 +122,20 @@ impl<'a> Layouts<'a> {
         for (index, lane) in self.lanes.iter().enumerate() {
             match lane {
                 PageLane::Path => {
-                    let slots = path::stretches(items, self.explain).into_iter().map(|it| {
-                        let item = items.number(it.item);
-                        appearances.slot(it.appearance(items), item, it.span.start, it.span.end)
+                    let slots = self.contents.path.iter().filter_map(|it| {
+                        let item = self.contents.number(it.item)?;
+                        Some(appearances.slot(
+                            it.appearance(items),
+                            item,
+                            it.span.start,
+                            it.span.end,
+                        ))
                     });
                     layout.add_row(index, Role::Path, slots);
                 }
                 PageLane::Host => {}
-                PageLane::Memory(used) => {
-                    layout.add_row(index, Role::Memory, amounts(items, used, appearances));
+                PageLane::Memory(used, peak) => {
+                    layout.add_row(index, Role::Memory, amounts(items, used, *peak, appearances));
                 }
                 PageLane::Shared(lane) => self.add_by_time(&mut layout, appearances, index, lane),
             }
@@ -149,7 +156,12 @@ impl<'a> Layouts<'a> {
                 layout.add_row(index, Role::Idle, self.gaps(queue, appearances));
             }
             LaneKind::Counter(thread, metric) => {
-                layout.add_row(index, Role::Counter, levels(thread, metric, appearances));
+                let levels = levels(thread, metric, appearances);
+                layout.add_row(
+                    index,
+                    Role::Counter,
+                    levels.filter(|it| self.contents.meets(it.start, it.end)),
+                );
             }
             _ => {}
         }
@@ -160,11 +172,12 @@ impl<'a> Layouts<'a> {
         queue: QueueId,
         appearances: &mut Appearances<'a>,
     ) -> impl Iterator<Item = Slot> {
-        let last = self.items.model.queues[queue].commands.last().copied();
+        let mut commands = self.items.model.queues[queue].commands.iter().copied();
+        let last = commands.rfind(|&id| self.contents.number(Item::Command(id)).is_some());
         self.explain.idle_gaps(queue).into_iter().filter_map(move |gap| {
             Some(appearances.slot(
                 Appearance::of_gap(gap)?,
-                gap.next.or(last)?.index(),
+                self.contents.number(Item::Command(gap.next.or(last)?))?,
                 gap.start,
                 gap.end,
             ))
@@ -183,6 +196,7 @@ impl<'a> Layouts<'a> {
                 Node::Enqueue(_) | Node::WaitEntry(_) | Node::Poll(_) | Node::Hub(_) => None,
                 node => items.of_node(node),
             };
+            let drawn = drawn.filter(|&item| self.contents.number(item).is_some());
             drawn.inspect(|&item| steps[items.number(item)] = Some(step));
             next_steps[id.index()] = step + u32::from(drawn.is_some());
         }
@@ -212,15 +226,11 @@ impl<'a> Layouts<'a> {
         shape_of: impl Fn(Item) -> Option<Shape>,
     ) {
         let role = if let LaneKind::Queue(_) = lane.kind { Role::Command } else { Role::Host };
-        let shapes = lane.items.iter().filter_map(|&item| Some((item, shape_of(item)?)));
+        let numbered = |&item: &Item| Some(((item, self.contents.number(item)?), shape_of(item)?));
+        let shapes = lane.items.iter().filter_map(numbered);
         for row in assign_rows(shapes.collect(), MOST_ROWS) {
-            let slots = row.into_iter().map(|(item, Shape { start, end, state })| {
-                appearances.slot(
-                    Appearance::of_item(self.items, item, state),
-                    self.items.number(item),
-                    start,
-                    end,
-                )
+            let slots = row.into_iter().map(|((item, number), Shape { start, end, state })| {
+                appearances.slot(Appearance::of_item(self.items, item, state), number, start, end)
             });
             layout.add_row(index, role, slots);
         }
@@ -231,13 +241,14 @@ impl<'a> Layouts<'a> {
 fn amounts(
     Items { model, .. }: Items,
     used: &MemoryUse,
+    peak: u64,
     appearances: &mut Appearances,
 ) -> impl Iterator<Item = Slot> {
-    let (full, process) = (used.highest() as f64, model.devices[used.devices[0]].process);
+    let (full, process) = (peak as f64, model.devices[used.devices[0]].process);
     let ends =
         used.levels.iter().skip(1).map(|it| it.0).chain([model.processes[process].last_seen]);
     used.levels.iter().zip(ends).map(move |(&(start, bytes), end)| {
-        let level = (bytes as f64 / full * COUNTER_LEVELS).ceil() as usize;
+        let level = ((bytes as f64 / full).min(1.0) * COUNTER_LEVELS).ceil() as usize;
         appearances.slot(Appearance::plain("", "counter"), level, start, end)
     })
 }

@@ -34,6 +34,9 @@ pub struct Part<'a> {
     pub title: String,
     /// Null for the whole trace.
     pub span: Option<Span>,
+    /// The times to show first.
+    #[serde(rename = "firstSpan")]
+    pub first_span: Span,
     #[serde(flatten)]
     pub layouts: LayoutTables<'a>,
     #[serde(flatten)]
@@ -194,8 +197,6 @@ pub struct Summary<'a> {
     pub warnings: Vec<String>,
     /// The view to open with.
     pub view: ViewName,
-    /// The times to show first.
-    pub first_span: Span,
     /// What the verdict is about.
     pub steady_span: Span,
 }
@@ -290,9 +291,9 @@ pub struct KernelRow<'a> {
     pub median: Option<Ns>,
     pub p99: Option<Ns>,
     pub typical: Option<Target>,
-    /// The length of the next, if that was measured.
+    /// The length of the longest command that was measured.
     pub longest: Option<Ns>,
-    /// The command that `clweave why` takes the name for.
+    /// The longest command.
     pub slowest: Option<Target>,
     pub bytes: u64,
 }

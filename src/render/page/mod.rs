@@ -4,6 +4,7 @@
 
 mod appearance;
 mod columns;
+mod contents;
 mod details;
 mod iterations;
 mod lanes;
@@ -13,14 +14,16 @@ mod path;
 mod preview;
 mod summary;
 mod targets;
+mod windows;
 
 pub(crate) use meta::Meta;
+pub use windows::{Window, windows};
 
 use super::report::Results;
-use super::timeline::Items;
-use crate::explain::Explain;
+use crate::explain::{Explain, Span};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use columns::Columns;
+use contents::Contents;
 use layout::Layouts;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -45,27 +48,47 @@ pub(super) fn is_page(head: &[u8]) -> bool {
         && start.contains(r#"<strong class="brand">clweave</strong>"#)
 }
 
-/// Writes a trace's timeline. It shows the program's arguments unless the model has
-/// [forgotten them](crate::model::Model::forget_arguments).
-pub fn page(results: &Results, explain: &Explain, mut out: impl Write) -> io::Result<()> {
+/// One model that the page draws.
+pub struct Shown<'a> {
+    pub explain: &'a Explain<'a>,
+    /// The default, unless it is one of several [`windows`].
+    pub window: Window,
+}
+
+/// Writes a trace's timeline. It shows the program's arguments unless the models have
+/// [forgotten them](crate::model::Model::forget_arguments). `command` would make the page again.
+pub fn page(
+    results: &Results,
+    shown: &[Shown],
+    command: &str,
+    mut out: impl Write,
+) -> io::Result<()> {
     write_code(&mut out)?;
-    let items = Items::new(results.analysis);
-    let mut columns = Columns::new(&mut out);
-    let main_loop = iterations::write(explain, results.report, &mut columns)?;
-    let layouts = Layouts::new(items, explain);
-    let part = meta::Part {
-        title: String::new(),
-        span: None,
-        layouts: layouts.write(results.thread_ids, &mut columns)?,
-        details: details::write(items, explain, &mut columns)?,
-    };
-    let meta = Meta {
-        parts: vec![part],
-        excerpt: None,
-        summary: summary::summary(results, explain),
-        main_loop,
-    };
-    columns.meta(&meta)?;
+    let (report, mut columns) = (results.report, Columns::new(&mut out));
+    let main_loop = iterations::write(report, &mut columns)?;
+    let contents = Vec::from_iter(shown.iter().map(|it| Contents::new(it.explain)));
+    let parts = contents.iter().zip(shown).enumerate().map(|(index, (contents, shown))| {
+        columns.part = index;
+        Ok(meta::Part {
+            title: shown.window.title.clone(),
+            span: contents.span.map(Into::into),
+            first_span: contents.first_span(shown.window.subject).into(),
+            layouts: Layouts::new(contents, &report.memory)
+                .write(results.thread_ids, &mut columns)?,
+            details: details::write(contents, &mut columns)?,
+        })
+    });
+    let parts = parts.collect::<io::Result<_>>()?;
+    let excerpt = contents.iter().filter_map(|it| it.span).reduce(|one, other| Span {
+        start: one.start.min(other.start),
+        end: one.end.max(other.end),
+    });
+    let excerpt = excerpt.map(|held| meta::Excerpt {
+        span: meta::Span(held.start.min(report.span.start), held.end.max(report.span.end)),
+        command: command.into(),
+    });
+    let summary = summary::summary(results, &contents);
+    columns.meta(&Meta { parts, summary, main_loop, excerpt })?;
     // The page knows by this that it is whole.
     writeln!(
         out,

@@ -17,9 +17,9 @@ const MOST_ROWS: usize = 4;
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Preview<'a> {
-    /// The iteration that it is about; null if it is all the steady work.
+    /// The index of the iteration that it is about, if it is about one and that is known.
     iteration: Option<usize>,
-    /// How many iterations the lengths are the mean of.
+    /// How many iterations the lengths are the mean of; 0 if it is all the steady work.
     averaged: usize,
     /// The times to draw.
     span: Span,
@@ -48,7 +48,6 @@ pub struct PreviewRow<'a> {
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Bar<'a> {
-    item: usize,
     appearance: Appearance<'a>,
     span: Span,
     /// Whether it belongs to the iteration that the preview is about.
@@ -77,6 +76,8 @@ impl<'a> Preview<'a> {
         let lanes =
             BTreeMap::from_iter(shown.filter_map(|run| Some((lane_of(items, run)?, Vec::new()))));
         let [before, after] = [before, after].map(|it| schedule(items, it, span, lanes.clone()));
+        // A batch counts from its own first iteration.
+        let iteration = iteration.filter(|_| items.model.part.first_dense == 0);
         Self { iteration, averaged, span: span.into(), before, after }
     }
 }
@@ -112,7 +113,6 @@ fn schedule<'a>(
                 is_fine
             });
             let bars = row.into_iter().map(|((item, own), shape)| Bar {
-                item: items.number(item),
                 appearance: Appearance::of_item(items, item, shape.state),
                 span: Span(shape.start, shape.end),
                 own,

@@ -1,91 +1,88 @@
 //! What the page says of the whole trace: the verdict, the kernels, the findings and the notes.
 
 use super::appearance::{Appearance, command_style};
+use super::contents::Contents;
 use super::meta::{
     Advice, Finding, FindingPlace, Holder, KernelRow, LineRow, MemoryPeak, QueueWait, Remark,
-    Share, Span, Summary, ViewName,
+    Share, Summary, ViewName,
 };
 use super::preview::Preview;
 use super::targets::Targets;
+use crate::advise::Ranked;
+use crate::check;
 use crate::explain::{self, Basis, Explain, LineCost, Report, Statistics};
-use crate::model::{Model, Ns, QueueId};
+use crate::model::{CallId, Model, QueueId};
 use crate::render::advice;
 use crate::render::report::Results;
 use crate::render::timeline::{Item, Items, queue_title};
 use crate::render::words::counted;
 use crate::render::{findings, report};
-use crate::{advise, check};
 use indexmap::IndexMap;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-/// About how many commands fit a screen with their names.
-const COMMANDS_IN_FIRST_SPAN: usize = 24;
-
-pub fn summary<'a>(results: &Results<'a>, explain: &'a Explain<'a>) -> Summary<'a> {
+pub fn summary<'a>(results: &Results<'a>, parts: &'a [Contents<'a>]) -> Summary<'a> {
     let Results { analysis, report, checked, thread_ids } = *results;
     let (items, model) = (Items::new(analysis), &analysis.model);
     let estimate = if report.basis == Basis::Estimated { "An estimate: " } else { "" };
-    let targets = Targets::new(explain, report);
+    let targets = Targets::new(parts, report);
     let gap = checked.gap.map(|gap| format!("The check is incomplete, because {gap}."));
     let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
     let by_order =
         !model.commands.is_empty() && (only_markers || report.basis == Basis::NeedsTimes);
     Summary {
         title: title(items),
-        counts: counts(items),
+        counts: counts(report),
         verdict: Remark {
             text: format!("{estimate}{}", report::verdict(model, report, thread_ids)),
             target: report.verdict.chief.as_ref().and_then(|it| targets.of_chief(it)),
         },
-        advice: report.advice.iter().map(|it| advice(results, explain, &targets, it)).collect(),
+        advice: report
+            .advice
+            .iter()
+            .map(|it| advice(results, parts[0].explain, &targets, it))
+            .collect(),
         phases: phases(results),
         subject: report::subject(report),
         shares: shares(model, report, &targets),
-        kernels: kernels(explain, report, &targets),
+        kernels: kernels(model, report, &targets),
         lines: report.lines.iter().map(|it| line(model, it, &targets)).collect(),
-        memory: report.memory.iter().map(|it| memory(model, it, &targets)).collect(),
+        memory: report.memory.iter().map(|it| memory(results, it, &targets)).collect(),
         queues: model.queues.indices().map(|queue| queue_title(model, queue)).collect(),
-        queue_waits: queue_waits(items),
+        queue_waits: queue_waits(items, report),
         findings: checked.findings.iter().map(|it| finding(model, it, &targets)).collect(),
         conclusion: checked.conclusion(),
         check_summary: findings::summary(checked),
         unchecked: checked.notes.clone(),
         notes: results.notes(),
-        warnings: gap.into_iter().chain(analysis.warnings()).collect(),
+        warnings: gap
+            .into_iter()
+            .chain(analysis.diagnostics_with(&report.clocks).warnings())
+            .collect(),
         view: if by_order { ViewName::Order } else { ViewName::Time },
-        first_span: first_span(items, report),
         steady_span: report.steady.span.into(),
     }
 }
 
-/// A short run opens whole. A longer one opens on a stretch of ordinary length from its second
-/// half, where work is steady.
-fn first_span(items: Items, report: &Report) -> Span {
-    let count = items.model.commands.len();
-    let stretch = |first: usize| {
-        let shapes =
-            (first..first + COMMANDS_IN_FIRST_SPAN).map(|id| items.shape(Item::Command(id.into())));
-        shapes.fold([Ns::MAX, 0], |[start, end], it| [start.min(it.start), end.max(it.end)])
-    };
-    let firsts = ((count / 2).max(COMMANDS_IN_FIRST_SPAN)
-        ..count.saturating_sub(COMMANDS_IN_FIRST_SPAN))
-        .step_by(COMMANDS_IN_FIRST_SPAN);
-    let mut stretches = Vec::from_iter(firsts.take(9).map(stretch).filter(|it| it[0] < it[1]));
-    stretches.sort_by_key(|[start, end]| end - start);
-    let median = stretches.get(stretches.len().saturating_sub(1) / 2);
-    median.map_or(report.span.into(), |&[start, end]| Span(start, end))
-}
-
+/// `explain` is that of the report's own model, unless the trace was read in batches.
 fn advice<'a>(
     results: &Results<'a>,
-    explain: &Explain,
+    explain: &Explain<'a>,
     targets: &Targets,
-    advice: &advise::Advice,
+    advice: &'a Ranked,
 ) -> Advice<'a> {
-    let (items, gain) = (Items::new(results.analysis), advice.gain);
-    let (target, at) = targets.of_advice(advice).unzip();
-    let preview = advice.changes.as_ref().zip(at).and_then(|(it, at)| explain.preview(it, at));
+    let (gain, (target, at)) = (advice.gain, targets.of_advice(advice).unzip());
+    let preview = |explain: &Explain<'a>, within: explain::Span| {
+        let at = at.filter(|&at| within.contains(at)).unwrap_or(within.start.midpoint(within.end));
+        let preview = explain.preview(advice.changes.as_ref()?, within, at)?;
+        Some(Preview::new(Items::new(explain.analysis()), &preview))
+    };
+    let preview = match &advice.examined {
+        _ if advice.changes.is_none() => None,
+        Some(examined) => preview(&Explain::new(&examined.analysis), examined.span),
+        None if results.report.batches.is_some() => None,
+        None => preview(explain, results.report.steady.span),
+    };
     let doubt = match gain.expected {
         _ if gain.competes => Some("Host and device share cores, which the replay leaves out."),
         _ if gain.is_conditional => Some("The replay takes it that the host can go on."),
@@ -94,23 +91,27 @@ fn advice<'a>(
     };
     Advice {
         worth: advice::worth(advice),
-        remark: Remark { text: advice::text(items.model, advice, results.thread_ids), target },
-        preview: preview.map(|it| Preview::new(items, &it)),
+        remark: Remark { text: advice::text(results.model(), advice, results.thread_ids), target },
+        preview,
         doubt,
     }
 }
 
-fn memory(model: &Model, peak: &explain::MemoryPeak, targets: &Targets) -> MemoryPeak {
+fn memory(results: &Results, peak: &explain::MemoryPeak, targets: &Targets) -> MemoryPeak {
+    let model = results.model();
+    let of_call =
+        |call, time| targets.of_items(model, Option::map(call, Item::Call).as_slice(), time);
     let holders = peak.holders.iter().map(|it| Holder {
         place: Remark {
             text: report::holder_place(model, it),
-            target: targets.of_calls(it.largest.as_slice()),
+            target: of_call(it.largest, None)
+                .or_else(|| Some(targets.of_lines(&[(it.site?, None)])?.0)),
         },
         objects: it.objects,
         bytes: it.bytes,
     });
     let last = model.calls.binary_search_by_key(&peak.at, |call| call.start).ok();
-    let (text, target) = (report::memory_peak(model, peak), targets.of_calls(last.as_slice()));
+    let (text, target) = (report::memory_peak(model, peak), of_call(last, Some(peak.at)));
     MemoryPeak { remark: Remark { text, target }, bytes: peak.bytes, holders: holders.collect() }
 }
 
@@ -123,12 +124,11 @@ fn line<'a>(model: &'a Model, cost: &LineCost, targets: &Targets) -> LineRow<'a>
         estimated: cost.estimated,
         bytes: cost.bytes,
         blocked: (cost.waits > 0).then_some(cost.blocked),
-        typical: targets.of_calls(targets.instances.of_line(cost.site, cost.doing).as_slice()),
+        typical: targets.of_row(cost),
     }
 }
 
-fn kernels<'a>(explain: &Explain<'a>, report: &Report, targets: &Targets) -> Vec<KernelRow<'a>> {
-    let (model, chosen) = (&explain.analysis().model, targets.instances.by_name());
+fn kernels<'a>(model: &'a Model, report: &Report, targets: &Targets) -> Vec<KernelRow<'a>> {
     let row = |statistics: &Statistics| KernelRow {
         name: model.readable_name(statistics.name),
         full_names: (model.demangled_name(statistics.name).into_iter())
@@ -142,11 +142,9 @@ fn kernels<'a>(explain: &Explain<'a>, report: &Report, targets: &Targets) -> Vec
         median: statistics.spread.map(|spread| spread.median),
         p99: statistics.spread.map(|spread| spread.p99),
         bytes: statistics.bytes,
-        typical: chosen.get(&statistics.name).and_then(|it| targets.of_calls(&[it.0])),
-        longest: chosen.get(&statistics.name).and_then(|it| explain.slowness(it.1).2),
-        slowest: chosen
-            .get(&statistics.name)
-            .and_then(|it| targets.of_items([Item::Command(it.1)])),
+        typical: targets.of_typical(statistics),
+        longest: statistics.longest.map(|it| it.length()),
+        slowest: targets.of_slowest(statistics),
     };
     report.statistics.iter().map(row).collect()
 }
@@ -160,14 +158,13 @@ fn title(items: Items) -> String {
     Vec::from_iter(std::iter::once(items.program(id)).chain(arguments)).join(" ")
 }
 
-fn counts(items: Items) -> String {
-    let Model { contexts, queues, commands, .. } = items.model;
+fn counts(report: &Report) -> String {
     let counts = [
-        counted(contexts.len(), "context"),
-        counted(queues.len(), "queue"),
-        counted(commands.len(), "command"),
-        counted(items.analysis.graph.cross_queue_edges(), "cross-queue edge"),
-        counted(items.model.call_count(), "call"),
+        counted(report.counts.contexts, "context"),
+        counted(report.counts.queues, "queue"),
+        counted(report.counts.commands, "command"),
+        counted(report.counts.cross_queue_edges, "cross-queue edge"),
+        counted(report.counts.calls, "call"),
     ];
     counts.join(" · ")
 }
@@ -210,17 +207,25 @@ fn shares<'a>(model: &'a Model, report: &Report, targets: &Targets) -> Vec<Share
     }))
 }
 
-/// Which queue waits on which, and how many waits of the host each queue holds up.
-fn queue_waits(items: Items) -> Vec<QueueWait> {
+/// Which queue waits on which, and how many waits of the host each queue holds up. Only
+/// the model of a whole trace can count those.
+fn queue_waits(items: Items, report: &Report) -> Vec<QueueWait> {
     let (model, graph) = (items.model, &items.analysis.graph);
-    let blocking = graph.edges().filter(|edge| edge.kind.ends_wait()).filter_map(|edge| {
-        let Item::Command(id) = items.of_node(graph.node(edge.from))? else { return None };
-        Some((model.commands[id].queue, edge.to))
-    });
+    let blocking = graph
+        .edges()
+        .filter(|edge| edge.kind.ends_wait() && model.part.is_whole())
+        .filter_map(|edge| {
+            let Item::Command(id) = items.of_node(graph.node(edge.from))? else { return None };
+            Some((model.commands[id].queue, edge.to))
+        });
     let blocking = Vec::from_iter(BTreeSet::from_iter(blocking));
     let host =
         blocking.chunk_by(|one, other| one.0 == other.0).map(|all| (all[0].0, None, all.len()));
-    let queues = graph.queue_links().iter().map(|link| (link.from, Some(link.to), link.edges));
+    let queues = report
+        .queue_waits
+        .iter()
+        .filter(|it| it.edges > 0)
+        .map(|it| (it.producer, Some(it.waiter), it.edges));
     let wait = |(producer, waiter, count): (QueueId, Option<QueueId>, _)| QueueWait {
         producer: producer.index(),
         waiter: waiter.map(QueueId::index),
@@ -237,10 +242,12 @@ fn finding<'a>(model: &Model, finding: &'a check::Finding, targets: &Targets) ->
         (item.unwrap_or(Item::Call(place.call)), place)
     });
     let commands = finding.commands.iter().map(|&id| Item::Command(id));
-    let described = places.clone().map(|(item, place)| FindingPlace {
+    let items = Vec::from_iter(places.clone().map(|(item, _)| item).chain(commands));
+    let time = |call: CallId| model.calls[call].start;
+    let described = places.map(|(item, place)| FindingPlace {
         remark: Remark {
             text: model.site_of(place.call).to_string(),
-            target: targets.of_items([item]),
+            target: targets.of_items(model, &[item], Some(time(place.call))),
         },
         label: &place.label,
     });
@@ -253,6 +260,10 @@ fn finding<'a>(model: &Model, finding: &'a check::Finding, targets: &Targets) ->
         notes: &finding.notes,
         logs: &finding.logs,
         places: described.collect(),
-        target: targets.of_items(places.map(|(item, _)| item).chain(commands)),
+        target: targets.of_items(
+            model,
+            &items,
+            finding.places.iter().map(|it| time(it.call)).max(),
+        ),
     }
 }

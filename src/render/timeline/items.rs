@@ -117,9 +117,9 @@ impl<'a> Items<'a> {
         match item {
             Item::Command(id) => self.model.label(id).to_string(),
             Item::Call(id) => format!("call {}", self.model.call_number(id)),
-            Item::Callback(id) => format!("callback {id}"),
-            Item::UserEvent(id) => format!("user event {id}"),
-            Item::UnknownEvent(id) => format!("unknown event {id}"),
+            Item::Callback(id) => format!("callback {}", self.model.number(id)),
+            Item::UserEvent(id) => format!("user event {}", self.model.number(id)),
+            Item::UnknownEvent(id) => format!("unknown event {}", self.model.number(id)),
             Item::Range(index) => format!("range {index}"),
             Item::Loss(index) => format!("loss {index}"),
         }

@@ -4,7 +4,13 @@
 use clweave::Analysis;
 use clweave::explain::{Changes, Explain};
 use clweave::model::Model;
-use clweave::render::{export, findings, page::page, report::Results, why::Why, words::ThreadIds};
+use clweave::render::{
+    export, findings,
+    page::{Shown, page},
+    report::Results,
+    why::Why,
+    words::ThreadIds,
+};
 use clweave::trace::{Error, Packer, Trace};
 use clweave::wire::BlockHeader;
 use std::io::sink;
@@ -132,5 +138,5 @@ pub fn draw(analysis: &Analysis) {
     let report = explain.report(explain.span());
     let results =
         Results { analysis, report: &report, checked: &checked, thread_ids: ThreadIds::Os };
-    page(&results, &explain, sink()).unwrap();
+    page(&results, &[Shown { explain: &explain, window: Default::default() }], "", sink()).unwrap();
 }

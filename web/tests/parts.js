@@ -1,0 +1,49 @@
+// A trace that is too large for a page, and a window of one.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { scenario } from "./record.js";
+import { visit } from "./viewer.js";
+
+/** Batches of 1,000 commands make a trace of 5,000 too large. */
+const long = () => scenario("long", { CLWEAVE_BATCH: "1000" });
+
+test("a large trace has the whole run's figures, and its telling parts in full", async (t) => {
+  const { path, run } = long();
+  const viewer = await visit(t, path);
+  const { loop, counts } = JSON.parse(run("report", "--json"));
+  assert.equal(counts.commands, 5002);
+  assert.match(await viewer.text("#counts"), /5,002 commands/);
+  const { lit } = await viewer.state();
+  assert.ok(
+    ["user event 0", "q0#5001"].every((id) => lit.includes(id)),
+    "it opens on the hang",
+  );
+
+  await viewer.press("Escape");
+  const { range } = await viewer.follow(".phase a", "iterations");
+  assert.deepEqual(range, [loop.typical.from_ns, loop.typical.to_ns]);
+  assert.match(await viewer.text("#details"), /advance\s+1\s+2\.00 ms/);
+  await viewer.follow("#tabs button", "Kernels");
+  assert.equal((await viewer.follow("#list a", "20.0 ms")).selected, "q0#1500");
+  assert.match(await viewer.text(".chain"), /advance q0#1499/);
+  assert.ok((await viewer.locate("q0#1500")).inView);
+  assert.deepEqual((await viewer.back()).range, range);
+  const held = await viewer.page.evaluate(() => window.clweave.trace.firstCall);
+  assert.ok(held < 1000, `${held} commands`);
+});
+
+test("a bar that the page does not hold gives the command that opens it", async (t) => {
+  const { path, run } = long();
+  const viewer = await visit(t, path);
+  const { range } = await viewer.search("#4000");
+  assert.match(await viewer.text("#details h2"), /^Iterations? #(399\d|4000)/);
+  const [program, ...words] = (await viewer.text(".command code")).split(" ");
+  assert.deepEqual([program, ...words.slice(0, 2)], ["clweave", "view", "trace.clweave"]);
+  const other = path.replace("trace.html", "window.html");
+  run(...words, "--no-open", "-o", other);
+  const part = await visit(t, other);
+  const { selected, from } = await part.search("q0#4000");
+  assert.ok(selected && range && Math.abs(from - range[0]) < 3e6);
+  assert.equal(await part.type("q0#3000"), "0 found here");
+});
