@@ -19,7 +19,7 @@ export type Appearance = { name: string,
  */
 style: string, state: ItemState, };
 
-export type Bar = { item: number, appearance: Appearance, span: Span,
+export type Bar = { appearance: Appearance, span: Span,
 /**
  * Whether it belongs to the iteration that the preview is about.
  */
@@ -107,11 +107,11 @@ estimated: boolean,
  */
 upperLimit: boolean, median: number | null, p99: number | null, typical: Target | null,
 /**
- * The length of the next, if that was measured.
+ * The length of the longest command that was measured.
  */
 longest: number | null,
 /**
- * The command that `clweave why` takes the name for.
+ * The longest command.
  */
 slowest: Target | null, bytes: number, };
 
@@ -151,9 +151,9 @@ export type Loop = {
  */
 span: Span, median: number,
 /**
- * The index of the typical iteration.
+ * The index of the first bar's iteration. A window may leave some out.
  */
-typical: number,
+first: number,
 /**
  * An iteration that takes longer is slow; null if the trace cannot tell.
  */
@@ -208,10 +208,6 @@ warnings: Array<string>,
  */
 view: ViewName,
 /**
- * The times to show first.
- */
-firstSpan: Span,
-/**
  * What the verdict is about.
  */
 steadySpan: Span, };
@@ -236,7 +232,11 @@ title: string,
 /**
  * Null for the whole trace.
  */
-span: Span | null, lanes: Array<Lane>, rows: RowsByView, appearances: Array<Appearance>, edgeKinds: Array<EdgeKind>,
+span: Span | null,
+/**
+ * The times to show first.
+ */
+firstSpan: Span, lanes: Array<Lane>, rows: RowsByView, appearances: Array<Appearance>, edgeKinds: Array<EdgeKind>,
 /**
  * What can hold up a command that is ready.
  */
@@ -273,11 +273,11 @@ via: string | null, };
  */
 export type Preview = {
 /**
- * The iteration that it is about; null if it is all the steady work.
+ * The index of the iteration that it is about, if it is about one and that is known.
  */
 iteration: number | null,
 /**
- * How many iterations the lengths are the mean of.
+ * How many iterations the lengths are the mean of; 0 if it is all the steady work.
  */
 averaged: number,
 /**
