@@ -45,11 +45,6 @@ pub fn queue_links<'a>(
 }
 
 impl Graph {
-    /// Which queue waits on which, sorted by `from` and then `to`.
-    pub(crate) fn queue_links(&self) -> &[QueueLink] {
-        &self.queue_links
-    }
-
     /// How many wait-list entries name a command of another queue.
     pub(crate) fn cross_queue_edges(&self) -> usize {
         self.queue_links.iter().map(|link| link.edges).sum()

@@ -95,9 +95,14 @@ fn names_places_and_ids_go_back_in_at_any_width() {
     );
 
     let places = those(|it| it.contains(".c:"));
-    assert_eq!(places.len(), 8, "{places:?}");
+    assert_eq!(places.len(), 10, "{places:?}");
     for place in places {
         let (step, (file, line)) = (first_step(&trace, place), place.split_once(':').unwrap());
+        // The lines that hold memory enqueue nothing, and lead to the next command.
+        if file == "app.c" {
+            assert_eq!(step["node"], "q0#0");
+            continue;
+        }
         assert_eq!(step["site"][0]["file"], format!("/src/{file}"));
         if line == "20" {
             let answer = trace.json("whatif", &["--without-wait", place, "--json"]);

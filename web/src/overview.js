@@ -137,7 +137,8 @@ export class Overview {
     if (this.app.layout.name === "order" || !this.sections.length) return ["Whole trace", ""];
     const length = duration(this.sections[this.sections.length - 1].to - this.sections[0].from);
     if (!bars) return ["Whole trace", length];
-    return [`${number(bars.count)} iterations`, `median ${duration(bars.loop.median)}`];
+    const { trace, median } = bars.loop;
+    return [`${number(bars.count)} iterations`, `median ${duration(median)}${trace ? `, ${trace}` : ""}`];
   }
 
   /**

@@ -15,7 +15,7 @@ export const firstError = ({ findings }) => findings.find(({ severity }) => seve
 /** @param {App} app */
 export function showHeadline(app) {
   const { meta } = app.run;
-  const { title, counts, verdict, warnings, parts } = meta;
+  const { title, counts, verdict, warnings, axis, parts } = meta;
   document.title = `${title} – clweave`;
   Object.assign(byId("title"), { textContent: title, title });
   Object.assign(byId("counts"), { textContent: counts, title: counts });
@@ -25,8 +25,11 @@ export function showHeadline(app) {
   const remark = error ? { text: `Error: ${error.message}`, target: error.target } : verdict;
   byId("verdict").replaceChildren(sentence(app, remark, error));
   byId("verdict").classList.toggle("error", Boolean(error));
-  const text = `Warning: ${warnings.join(" ")}`;
-  Object.assign(byId("warning"), { textContent: text, title: text, hidden: !warnings.length });
+  const lines = { warning: warnings.length ? ["Warning:", ...warnings] : [], axis };
+  for (const [id, sentences] of Object.entries(lines)) {
+    const text = sentences.join(" ");
+    Object.assign(byId(id), { textContent: text, title: text, hidden: !text });
+  }
 }
 
 /** @param {App} app */
@@ -74,7 +77,7 @@ function criticalPath(app) {
 
 /** @param {App} app */
 export function summaryPanel(app) {
-  const { phases, excerpt } = app.run.meta;
+  const { phases, excerpt, lastTrace } = app.run.meta;
   const said = phases.flatMap(([heading, remarks]) => [
     element("h3", {}, heading),
     ...remarks.map((remark) => element("p", { className: "phase" }, sentence(app, remark))),
@@ -82,9 +85,13 @@ export function summaryPanel(app) {
   const partial =
     "The figures are the whole run's. The timeline holds only the parts that are marked in the overview. " +
     `For any other, click its bar, or run: ${excerpt?.command} --from TIME --to TIME`;
+  const joined =
+    `The advice and the critical path are of ${lastTrace}, which ends last. Its waits for the others, ` +
+    "as in MPI, show as host code. `clweave report` compares them all.";
   const hint = "Click a command to see what it waited for. Scroll to zoom, drag to pan.";
   return [
     app.run.hasGaps && element("p", { className: "notice" }, partial),
+    lastTrace !== null && element("p", { className: "notice" }, joined),
     ...changes(app),
     ...criticalPath(app),
     ...said,

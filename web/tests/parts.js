@@ -1,6 +1,7 @@
-// A trace that is too large for a page, and a window of one.
+// A trace that is too large for a page, a window of one, and several together.
 
 import assert from "node:assert/strict";
+import { copyFileSync } from "node:fs";
 import { test } from "node:test";
 import { scenario } from "./record.js";
 import { visit } from "./viewer.js";
@@ -46,4 +47,19 @@ test("a bar that the page does not hold gives the command that opens it", async 
   const { selected, from } = await part.search("q0#4000");
   assert.ok(selected && range && Math.abs(from - range[0]) < 3e6);
   assert.equal(await part.type("q0#3000"), "0 found here");
+});
+
+test("each of several traces has its heading, and the page says how they were lined up", async (t) => {
+  const { path, run } = scenario("enqueue");
+  copyFileSync(scenario("slow").trace, path.replace("trace.html", "other.clweave"));
+  run("view", "trace.clweave", "other.clweave", "--no-open", "-o", "both.html");
+  const viewer = await visit(t, path.replace("trace.html", "both.html"));
+  assert.match(await viewer.text("#counts"), /^2 traces/);
+  assert.match(await viewer.text("#verdict"), /^In other\S*, which ends last: /);
+  assert.match(await viewer.text("#axis"), /aligned|clock/);
+  await viewer.clickAt(await viewer.lane(/^Host/));
+  assert.ok(await viewer.lane(/^q0 \(trace/));
+  await viewer.clickAt(await viewer.lane(/^trace\S*: app/));
+  assert.equal(await viewer.lane(/^q0 /), undefined);
+  assert.ok(await viewer.lane(/^q1 \(other/));
 });

@@ -45,7 +45,7 @@ pub struct Loop {
     /// The name of the annotated ranges that mark it, if any do.
     pub range: Option<String>,
     /// The thread that began it.
-    pub(super) thread: ThreadId,
+    pub thread: ThreadId,
     /// Whether it only loads inputs or saves results, and so is no steady work.
     pub(super) loads: bool,
     /// Whether it is set apart for a far busier loop beside it, and may yet be the program's own.

@@ -3,7 +3,7 @@
 use super::columns::{Coding, Columns};
 use super::meta::Span;
 use crate::explain::{Basis, Iteration, LoopSummary, Report};
-use crate::model::Ns;
+use crate::model::{Model, Ns};
 use std::io::{self, Write};
 
 /// What the columns of bars are about.
@@ -13,6 +13,8 @@ use std::io::{self, Write};
 pub struct Loop {
     /// The bars cover it without gap or overlap.
     span: Span,
+    /// Among several traces, the one that it is in.
+    trace: Option<String>,
     median: Ns,
     /// The index of the first bar's iteration. A window may leave some out.
     first: usize,
@@ -21,7 +23,11 @@ pub struct Loop {
 }
 
 /// Writes the columns, if the run has a loop.
-pub fn write(report: &Report, columns: &mut Columns<impl Write>) -> io::Result<Option<Loop>> {
+pub fn write(
+    model: &Model,
+    report: &Report,
+    columns: &mut Columns<impl Write>,
+) -> io::Result<Option<Loop>> {
     let Some(LoopSummary { within, warm, typical, .. }) = &report.steady.main_loop else {
         return Ok(None);
     };
@@ -36,6 +42,7 @@ pub fn write(report: &Report, columns: &mut Columns<impl Write>) -> io::Result<O
     let before_typical = within.iteration_at(typical.iteration.span.start);
     Ok(Some(Loop {
         span: within.span.into(),
+        trace: model.processes[model.threads[within.thread].process].trace_label().map(Into::into),
         median: warm.spread.median,
         first: if report.batches.is_some() {
             0

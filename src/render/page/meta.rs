@@ -193,6 +193,10 @@ pub struct Summary<'a> {
     /// Those of the notes that say what could not be checked.
     pub unchecked: Vec<String>,
     pub notes: Vec<String>,
+    /// How several traces were put on one time axis.
+    pub axis: Vec<String>,
+    /// Of several traces, the one that the verdict and the advice are about, such as `rank 3`.
+    pub last_trace: Option<&'a str>,
     /// What casts doubt on every result.
     pub warnings: Vec<String>,
     /// The view to open with.

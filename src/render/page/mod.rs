@@ -65,7 +65,7 @@ pub fn page(
 ) -> io::Result<()> {
     write_code(&mut out)?;
     let (report, mut columns) = (results.report, Columns::new(&mut out));
-    let main_loop = iterations::write(report, &mut columns)?;
+    let main_loop = iterations::write(results.model(), report, &mut columns)?;
     let contents = Vec::from_iter(shown.iter().map(|it| Contents::new(it.explain)));
     let parts = contents.iter().zip(shown).enumerate().map(|(index, (contents, shown))| {
         columns.part = index;

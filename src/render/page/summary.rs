@@ -10,6 +10,7 @@ use super::preview::Preview;
 use super::targets::Targets;
 use crate::advise::Ranked;
 use crate::check;
+use crate::diagnostic::{Diagnostic, JoinNote, TraceNote};
 use crate::explain::{self, Basis, Explain, LineCost, Report, Statistics};
 use crate::model::{CallId, Model, QueueId};
 use crate::render::advice;
@@ -25,6 +26,8 @@ pub fn summary<'a>(results: &Results<'a>, parts: &'a [Contents<'a>]) -> Summary<
     let Results { analysis, report, checked, thread_ids } = *results;
     let (items, model) = (Items::new(analysis), &analysis.model);
     let estimate = if report.basis == Basis::Estimated { "An estimate: " } else { "" };
+    let last = last_trace(model, report);
+    let scope = last.map(|it| format!("In {it}, which ends last: ")).unwrap_or_default();
     let targets = Targets::new(parts, report);
     let gap = checked.gap.map(|gap| format!("The check is incomplete, because {gap}."));
     let only_markers = model.commands.iter().all(|command| !command.kind.is_work());
@@ -32,9 +35,9 @@ pub fn summary<'a>(results: &Results<'a>, parts: &'a [Contents<'a>]) -> Summary<
         !model.commands.is_empty() && (only_markers || report.basis == Basis::NeedsTimes);
     Summary {
         title: title(items),
-        counts: counts(report),
+        counts: counts(model, report),
         verdict: Remark {
-            text: format!("{estimate}{}", report::verdict(model, report, thread_ids)),
+            text: format!("{scope}{estimate}{}", report::verdict(model, report, thread_ids)),
             target: report.verdict.chief.as_ref().and_then(|it| targets.of_chief(it)),
         },
         advice: report
@@ -55,6 +58,8 @@ pub fn summary<'a>(results: &Results<'a>, parts: &'a [Contents<'a>]) -> Summary<
         check_summary: findings::summary(checked),
         unchecked: checked.notes.clone(),
         notes: results.notes(),
+        axis: axis_notes(model),
+        last_trace: last,
         warnings: gap
             .into_iter()
             .chain(analysis.diagnostics_with(&report.clocks).warnings())
@@ -77,11 +82,12 @@ fn advice<'a>(
         let preview = explain.preview(advice.changes.as_ref()?, within, at)?;
         Some(Preview::new(Items::new(explain.analysis()), &preview))
     };
-    let preview = match &advice.examined {
+    let (report, examined) = (results.report, advice.examined.as_ref());
+    let within = examined.map_or(report.steady.span, |it| it.span);
+    let preview = match examined.and_then(|it| it.analysis.as_deref()) {
         _ if advice.changes.is_none() => None,
-        Some(examined) => preview(&Explain::new(&examined.analysis), examined.span),
-        None if results.report.batches.is_some() => None,
-        None => preview(explain, results.report.steady.span),
+        None if report.batches.is_none() => preview(explain, within),
+        batch => preview(&Explain::new(batch.unwrap_or(results.analysis)), within),
     };
     let doubt = match gain.expected {
         _ if gain.competes => Some("Host and device share cores, which the replay leaves out."),
@@ -158,7 +164,26 @@ fn title(items: Items) -> String {
     Vec::from_iter(std::iter::once(items.program(id)).chain(arguments)).join(" ")
 }
 
-fn counts(report: &Report) -> String {
+/// Of several traces, the one that the critical path runs through.
+fn last_trace<'a>(model: &'a Model, report: &Report) -> Option<&'a str> {
+    let (&thread, _) = report.path.threads.iter().max_by_key(|&(thread, time)| (time, thread))?;
+    model.processes[model.threads[thread].process].trace_label()
+}
+
+fn axis_notes(model: &Model) -> Vec<String> {
+    let is_of_axis = |it: &&Diagnostic| match it {
+        Diagnostic::Trace(TraceNote::Joined(note)) => {
+            !matches!(note, JoinNote::Of { .. } | JoinNote::NoMessages | JoinNote::MetricsDiffer)
+        }
+        _ => false,
+    };
+    model.diagnostics.iter().filter(is_of_axis).map(ToString::to_string).collect()
+}
+
+fn counts(model: &Model, report: &Report) -> String {
+    let sources = || model.processes.iter().filter_map(|process| process.source.as_ref());
+    let noun = if sources().all(|it| it.rank.is_some()) { "rank" } else { "trace" };
+    let traces = BTreeSet::from_iter(sources().map(|it| it.index)).len();
     let counts = [
         counted(report.counts.contexts, "context"),
         counted(report.counts.queues, "queue"),
@@ -166,7 +191,8 @@ fn counts(report: &Report) -> String {
         counted(report.counts.cross_queue_edges, "cross-queue edge"),
         counted(report.counts.calls, "call"),
     ];
-    counts.join(" · ")
+    Vec::from_iter((traces > 1).then(|| counted(traces, noun)).into_iter().chain(counts))
+        .join(" · ")
 }
 
 fn phases(results: &Results) -> Vec<(&'static str, Vec<Remark>)> {
