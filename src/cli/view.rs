@@ -6,6 +6,7 @@ use super::open::{DEFAULT_TRACE, Input, Selecting, with_spinner};
 use super::record::say;
 use crate::Analysis;
 use crate::explain::Explain;
+use crate::model::ALL_TIME;
 use crate::render::page::{Shown, Window, page, windows};
 use crate::render::words::{ThreadIds, counted};
 use std::path::{Path, PathBuf};
@@ -48,9 +49,14 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let input = super::traces::input(&traces, &selecting)?.to_share(with_arguments);
     let explained = super::report::explained(&input, None)?;
     let results = explained.results(thread_id);
-    let windows = match explained.report.batches {
-        Some(_) => read_windows(&input, windows(&results))?,
-        None => vec![(Window::default(), explained.analysis.clone())],
+    let all = match explained.report.batches {
+        Some(_) => read_chosen_window(&input)?,
+        None => Some(explained.analysis.clone()),
+    };
+    let is_too_large = all.is_none();
+    let windows = match all {
+        Some(analysis) => vec![(Window::default(), analysis)],
+        None => read_windows(&input, windows(&results))?,
     };
     let explains = Vec::from_iter(windows.iter().map(|it| Explain::new(&it.1)));
     let shown =
@@ -67,7 +73,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     say(&format!("wrote the timeline to {}", path.display()));
-    if explained.report.batches.is_some() {
+    if is_too_large {
         say(&format!(
             "the trace is too large for one page, so that has an overview and {} in full; for any \
              other, run `{command} --from TIME --to TIME`",
@@ -78,6 +84,14 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         say(&format!("no browser could be started ({error}); open the page in one yourself"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The user's window of a long trace as one model, if it fits.
+fn read_chosen_window(input: &Input) -> anyhow::Result<Option<Arc<Analysis>>> {
+    let chosen = (input.reading.window != ALL_TIME).then(|| input.batches().next());
+    let batch = chosen.flatten().transpose()?;
+    input.done(Vec::new());
+    Ok(batch.filter(|it| it.model.part.is_only()).map(|it| Arc::new(it.analysed())))
 }
 
 /// Reads the trace again, for a model of each window. They keep their order.

@@ -72,7 +72,7 @@ function hostFacts(app, item) {
     ["Lane", laneName(lane)],
     ["Took", `${open ? "at least " : ""}${duration(end - start)}`],
     ["Began", moment(start)],
-    ["Ended", open ? "never" : moment(end)],
+    ["Ended", open ? trace.unfinished(item) : moment(end)],
     ["Result", result === undefined ? undefined : trace.meta.errors[result]],
     ["Command", command < 0 ? undefined : itemLink(app, command)],
   ];
@@ -114,8 +114,9 @@ function selectionPanel(app, { item, before, after, chain }) {
   const known = facts.flatMap(([name, value]) =>
     value === undefined ? [] : [element("dt", {}, name), element("dd", {}, value)],
   );
+  const isError = state === "failed" || (state === "unfinished" && trace.meta.isLast);
   const badges = [
-    state !== "plain" && badge(state, state === "failed" || state === "unfinished" ? "error" : ""),
+    state !== "plain" && badge(state, isError ? "error" : ""),
     !trace.meets([start - 1, end + 1]) &&
       badge("outside this part: some of its links are missing", ""),
     trace.isCritical(item) && badge("on the critical path", "critical"),

@@ -155,7 +155,7 @@ export function drawRows(pen, app, rows) {
       slot + 3 >= row.end ||
       layout.start[slot + 3] - layout.start[slot - 3] > room;
     strips.paint(strip, app, row, (slot, widthPx) => {
-      if (isIdle && widthPx > 100) gaps.push(slot);
+      if (isIdle && widthPx > 100 && !app.selection) gaps.push(slot);
       if (isIdle || (widthPx < BOX_PX && !(own && roomy(slot)))) return false;
       const glyph = own && widthPx < LABELLED_PX && hasGlyph(layout.appearanceOf(slot));
       if (glyph) glyphs.push(slot);

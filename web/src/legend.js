@@ -90,6 +90,9 @@ export function showLegend(app) {
   const states = STATES.filter(([state]) =>
     appearances.some((appearance) => appearance.state === state),
   );
+  /** @type {(state: string, label: string) => string} */
+  const stateName = (state, label) =>
+    state === "unfinished" && !app.trace.meta.isLast ? "not done in this part" : label;
   const critical = (/** @type {CanvasRenderingContext2D} */ pen) =>
     Object.assign(pen, { fillStyle: theme.base.critical }).fillRect(0, 9, 18, 3);
   const hasPath = layout.rows.some((row) => row.role === "path");
@@ -97,7 +100,10 @@ export function showLegend(app) {
   const groups = [
     ["Commands", styles("Commands")],
     ["Host", styles("Host")],
-    ["", states.map(([state, label]) => appearanceKey(app, label, "kernel", state))],
+    [
+      "",
+      states.map(([state, label]) => appearanceKey(app, stateName(state, label), "kernel", state)),
+    ],
     ["Idle, waiting for", styles("Idle, waiting for")],
     ["", hasPath ? [key(app, "critical path", 18, critical, "path")] : []],
     ["Arrows", [...arrowKeys(app), Object.assign(muted(""), { id: "thinned" })]],

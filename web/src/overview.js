@@ -138,7 +138,10 @@ export class Overview {
     const length = duration(this.sections[this.sections.length - 1].to - this.sections[0].from);
     if (!bars) return ["Whole trace", length];
     const { trace, median } = bars.loop;
-    return [`${number(bars.count)} iterations`, `median ${duration(median)}${trace ? `, ${trace}` : ""}`];
+    return [
+      `${number(bars.count)} iterations`,
+      `median ${duration(median)}${trace ? `, ${trace}` : ""}`,
+    ];
   }
 
   /**

@@ -83,9 +83,9 @@ export function showPreview(app, index) {
   const scale = ` on one scale, ${duration(span[1] - span[0])} wide, without compilation or recording.`;
   dialog.replaceChildren(
     element("form", { method: "dialog" }, element("h2", {}, worth), element("button", {}, "Close")),
-    element("p", {}, remark.text),
     picture(app, "As it is", before, preview),
     picture(app, "As it would be", after, preview),
+    element("p", {}, remark.text),
     element("p", {}, muted(about + scale), doubt !== null && ` ${doubt}`),
   );
   dialog.onclose = () => {

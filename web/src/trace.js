@@ -161,6 +161,7 @@ export class Trace {
 
   /** What became of an item that has no end. @param {number} item */
   unfinished(item) {
+    if (!this.meta.isLast) return "not done in this part";
     if (this.isCommand(item)) return "never finished";
     const { style } = this.describe(item).appearance;
     return style === "user" ? "never set" : style === "range" ? "never ended" : "never returned";

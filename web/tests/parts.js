@@ -30,6 +30,7 @@ test("a large trace has the whole run's figures, and its telling parts in full",
   assert.match(await viewer.text(".chain"), /advance q0#1499/);
   assert.ok((await viewer.locate("q0#1500")).inView);
   assert.deepEqual((await viewer.back()).range, range);
+  assert.doesNotMatch(await viewer.text("#legend"), /never/, "only the end of the run shows that");
   const held = await viewer.page.evaluate(() => window.clweave.trace.firstCall);
   assert.ok(held < 1000, `${held} commands`);
 });

@@ -34,6 +34,9 @@ pub struct Part<'a> {
     pub title: String,
     /// Null for the whole trace.
     pub span: Option<Span>,
+    /// Whether its model reaches the end of the trace. If not, what is unfinished may end later.
+    #[serde(rename = "isLast")]
+    pub is_last: bool,
     /// The times to show first.
     #[serde(rename = "firstSpan")]
     pub first_span: Span,

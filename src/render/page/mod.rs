@@ -72,6 +72,7 @@ pub fn page(
         Ok(meta::Part {
             title: shown.window.title.clone(),
             span: contents.span.map(Into::into),
+            is_last: contents.items.model.part.is_last,
             first_span: contents.first_span(shown.window.subject).into(),
             layouts: Layouts::new(contents, &report.memory)
                 .write(results.thread_ids, &mut columns)?,
