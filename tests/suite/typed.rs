@@ -99,7 +99,7 @@ fn names_places_and_ids_go_back_in_at_any_width() {
     for place in places {
         let (step, (file, line)) = (first_step(&trace, place), place.split_once(':').unwrap());
         // The lines that hold memory enqueue nothing, and lead to the next command.
-        if file == "app.c" {
+        if file == "scenario.c" {
             assert_eq!(step["node"], "q0#0");
             continue;
         }

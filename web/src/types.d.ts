@@ -149,7 +149,11 @@ export type Loop = {
 /**
  * The bars cover it without gap or overlap.
  */
-span: Span, median: number,
+span: Span,
+/**
+ * Among several traces, the one that it is in.
+ */
+trace: string | null, median: number,
 /**
  * The index of the first bar's iteration. A window may leave some out.
  */
@@ -200,6 +204,14 @@ checkSummary: string,
  */
 unchecked: Array<string>, notes: Array<string>,
 /**
+ * How several traces were put on one time axis.
+ */
+axis: Array<string>,
+/**
+ * Of several traces, the one that the verdict and the advice are about, such as `rank 3`.
+ */
+lastTrace: string | null,
+/**
  * What casts doubt on every result.
  */
 warnings: Array<string>,
@@ -233,6 +245,10 @@ title: string,
  * Null for the whole trace.
  */
 span: Span | null,
+/**
+ * Whether its model reaches the end of the trace. If not, what is unfinished may end later.
+ */
+isLast: boolean,
 /**
  * The times to show first.
  */

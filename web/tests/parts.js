@@ -38,16 +38,16 @@ test("a large trace has the whole run's figures, and its telling parts in full",
 test("a bar that the page does not hold gives the command that opens it", async (t) => {
   const { path, run } = long();
   const viewer = await visit(t, path);
-  const { range } = await viewer.search("#4000");
-  assert.match(await viewer.text("#details h2"), /^Iterations? #(399\d|4000)/);
+  const { range } = await viewer.search("#3500");
+  assert.match(await viewer.text("#details h2"), /^Iterations? #(349\d|3500)/);
   const [program, ...words] = (await viewer.text(".command code")).split(" ");
   assert.deepEqual([program, ...words.slice(0, 2)], ["clweave", "view", "trace.clweave"]);
   const other = path.replace("trace.html", "window.html");
   run(...words, "--no-open", "-o", other);
   const part = await visit(t, other);
-  const { selected, from } = await part.search("q0#4000");
+  const { selected, from } = await part.search("q0#3500");
   assert.ok(selected && range && Math.abs(from - range[0]) < 3e6);
-  assert.equal(await part.type("q0#3000"), "0 found here");
+  assert.equal(await part.type("q0#2500"), "0 found here");
 });
 
 test("each of several traces has its heading, and the page says how they were lined up", async (t) => {

@@ -55,13 +55,13 @@ impl<'a> Appearance<'a> {
             Latency => return Self::plain("driver latency", "driver"),
             Code { .. } | After(_) => "host",
             Calls(function, _) if matches!(function.action(), Action::Enqueue(_)) => "enqueue",
-            Calls(..) | BetweenProcesses | Recording => "call",
             UserEvent(_) => "user",
             Callback(_) => "callback",
             LatePoll(_) | PollingInVain(_) | Untimed(..) => "blocked",
             Unflushed(_) => "driver",
             DeviceBusy(..) => "queue",
             Build(_) | Rebuild(_) | FirstLaunch(_) | RebuiltLaunch(_) | Load(_) => "build",
+            _ => "call",
         };
         Self { name: sentences::cause(model, cause).into(), style, state: ItemState::Plain }
     }
