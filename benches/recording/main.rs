@@ -36,7 +36,7 @@ enum Part {
     LongRun,
     /// report and check of traces with thousands of distinct stacks
     Stacks,
-    /// report and export of 1,000 ranks
+    /// report of 1,000 ranks
     Ranks,
 }
 
@@ -63,6 +63,9 @@ struct Options {
     /// How many steps those programs take; give 120 on a CPU
     #[arg(long, default_value_t = 3000, value_parser = clap::value_parser!(u32).range(15..))]
     steps: u32,
+    /// How many commands each of the 1,000 ranks makes
+    #[arg(long, default_value_t = 10_000)]
+    rank_commands: u32,
     /// A folder in which to leave the last trace of each program and way
     #[arg(long)]
     keep: Option<PathBuf>,

@@ -4,7 +4,6 @@ use super::open::{DEFAULT_TRACE, Selecting, with_spinner};
 use super::record::say;
 use super::traces::{self, InTurn};
 use crate::Analysis;
-use crate::batches::Batch;
 use crate::explain::Explain;
 use crate::render::Destination;
 use crate::render::export::{self, Folder, Subgraph};
@@ -194,7 +193,8 @@ fn write_tables(arguments: &Arguments, format: Format) -> anyhow::Result<ExitCod
     for input in all.inputs(&arguments.selecting, true) {
         let (source, input) = input?;
         let mut rows = export::TraceRows::new(&mut *folder, source).with_context(failed)?;
-        let mut batches = input.batches().map(|batch| batch.map(Batch::analysed));
+        let mut lengths = Default::default();
+        let mut batches = input.batches().map(|it| it.map(|it| it.analysed_after(&mut lengths)));
         let mut batch = batches.next().expect("there is a first batch")?;
         for next in batches {
             let next = next?;

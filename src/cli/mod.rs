@@ -14,6 +14,7 @@ mod export;
 mod hang;
 mod manual;
 mod open;
+mod ranks;
 mod record;
 mod repeat;
 mod report;

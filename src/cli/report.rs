@@ -8,10 +8,10 @@ use crate::check::Checked;
 use crate::explain::{By, Explain, Report, Summary};
 use crate::model::{ALL_TIME, Ns};
 use crate::render::json;
-use crate::render::report::{Results, slowest, table_of_traces};
-use crate::render::words::{ThreadIds, printable};
+use crate::render::report::Results;
+use crate::render::words::ThreadIds;
 use anyhow::{Result, ensure};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -20,73 +20,43 @@ use std::sync::Arc;
   clweave report
   clweave report --from 1.5s --to 1600ms   one phase of the run
   clweave report --by line                 what each of your lines costs
-  clweave report rank*.clweave             a row for each trace, and the slowest
+  clweave report rank*.clweave             which rank has the most work
   clweave report --json | jq .verdict")]
 pub struct Arguments {
     /// Trace files, or folders of logs
     #[arg(value_name = "TRACE", default_value = DEFAULT_TRACE)]
-    traces: Vec<PathBuf>,
+    pub traces: Vec<PathBuf>,
     /// Print the report as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Print one whole table instead; with --json, add it to the report
     #[arg(long, value_name = "WHAT", value_enum)]
-    by: Option<By>,
+    pub by: Option<By>,
     /// Show every row, even past one screen
     #[arg(long)]
-    all: bool,
+    pub all: bool,
     /// Which number stands for a thread
     #[arg(long, value_name = "ID", value_enum, default_value_t)]
-    thread_id: ThreadIds,
+    pub thread_id: ThreadIds,
     #[command(flatten)]
-    selecting: Selecting,
+    pub selecting: Selecting,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    match &arguments.traces[..] {
-        [only] => {
-            with_report(&arguments, only, |results| match (arguments.json, arguments.all) {
-                (true, _) => print_json(&json::Report::new(&results)),
-                _ if let Some(table) = &results.report.breakdown => {
-                    print_text(&results.breakdown_text(table))
-                }
-                (_, true) => print_text(&results.whole_text()),
-                _ => print_text(&results.text()),
-            })??
+    let [only] = &arguments.traces[..] else {
+        return super::ranks::report(&arguments).map(|()| ExitCode::SUCCESS);
+    };
+    let explained = explained(&Input::new(only, &arguments.selecting)?, arguments.by)?;
+    let results = explained.results(arguments.thread_id);
+    match (arguments.json, arguments.all) {
+        (true, _) => print_json(&json::Report::new(&results)),
+        _ if let Some(table) = &results.report.breakdown => {
+            print_text(&results.breakdown_text(table))
         }
-        _ => report_several(&arguments)?,
-    }
+        (_, true) => print_text(&results.whole_text()),
+        _ => print_text(&results.text()),
+    }?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Only one trace is in memory at a time.
-fn report_several(arguments: &Arguments) -> Result<()> {
-    let (mut rows, mut reports, mut tables) = (Vec::new(), Vec::new(), Vec::new());
-    for path in &arguments.traces {
-        let name = path.to_string_lossy();
-        with_report(arguments, path, |results| {
-            rows.push(results.row(&name));
-            if arguments.json {
-                reports.push(json::TraceReport::new(&name, &results));
-            } else if let Some(table) = &results.report.breakdown {
-                tables.push(format!("{}:\n{}", printable(&name), results.breakdown_text(table)));
-            }
-        })?;
-    }
-    match arguments.json {
-        true => print_json(&json::Reports { traces: reports, slowest: slowest(&rows) }),
-        false if arguments.by.is_some() => print_text(&tables.join("\n")),
-        false => print_text(&table_of_traces(&rows)),
-    }
-}
-
-fn with_report<T>(
-    arguments: &Arguments,
-    path: &Path,
-    show: impl FnOnce(Results) -> T,
-) -> Result<T> {
-    let explained = explained(&Input::new(path, &arguments.selecting)?, arguments.by)?;
-    Ok(show(explained.results(arguments.thread_id)))
 }
 
 /// A trace of any size with its report and its findings.
@@ -108,21 +78,37 @@ impl Explained {
     }
 }
 
-pub fn explained(input: &Input, by: Option<By>) -> Result<Explained> {
-    let read = input.fold(|| Summary::new(by), Summary::add)?;
-    let (explained, run) = with_spinner("explaining", || match read {
+/// Also lets `watch` add up something of its own, from the whole trace or from each batch.
+pub fn explained_watching<T: Default + Send>(
+    input: &Input,
+    by: Option<By>,
+    watch: impl Fn(&mut T, &Explain) + Sync,
+) -> Result<(Explained, T)> {
+    let add = |(sum, seen): &mut (Summary, T), batch: &Arc<Analysis>| {
+        sum.add_watching(batch, |explain| watch(seen, explain))
+    };
+    let read = input.fold(|| (Summary::new(by), T::default()), add)?;
+    Ok(with_spinner("explaining", || match read {
         Read::One(analysis) => {
+            let mut seen = T::default();
             let explain = || {
                 let explain = Explain::new(&analysis);
-                (explain.report_by(explain.span(), by), explain.run())
+                watch(&mut seen, &explain);
+                explain.report_by(explain.span(), by)
             };
-            let (checked, (report, run)) = both(|| analysis.check(), explain);
-            (Explained { analysis: Arc::new(analysis), report, checked }, run)
+            let (checked, report) = both(|| analysis.check(), explain);
+            (Explained { analysis: Arc::new(analysis), report, checked }, seen)
         }
-        Read::Many { sum, last, checked } => {
-            (Explained { report: sum.report(&last), analysis: last, checked }, None)
+        Read::Many { sum: (sum, seen), last, checked } => {
+            (Explained { report: sum.report(&last), analysis: last, checked }, seen)
         }
-    });
+    }))
+}
+
+/// A window with nothing in it is refused.
+pub fn explained(input: &Input, by: Option<By>) -> Result<Explained> {
+    let (explained, run) =
+        explained_watching(input, by, |run: &mut Option<_>, explain| *run = explain.run())?;
     let moment = |time: Ns| format!("{:.3}ms", time as f64 / 1e6);
     let run =
         run.map(|it| format!("; commands run from {} to {}", moment(it.start), moment(it.end)));

@@ -35,6 +35,7 @@ mod path;
 mod pauses;
 mod phases;
 mod processes;
+pub(crate) mod ranks;
 mod report;
 mod resumes;
 mod span;

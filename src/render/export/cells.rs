@@ -120,7 +120,7 @@ impl<'a> Field<'a> for Site<'a> {
     }
 }
 
-/// Where a process came from, if several traces were joined.
+// Where a process came from. A doc comment would describe the process in the schema.
 #[derive(serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Origin<'a> {

@@ -39,13 +39,14 @@ impl<'a> TraceRows<'a> {
     /// Takes each batch but the last, in order.
     pub fn add(&mut self, batch: &Analysis, next: &Analysis) -> io::Result<()> {
         let selection = self.selector.select(batch, Some(&next.model));
-        tables(batch, &Stacks::new(&batch.model), &selection).write(self.folder)
+        tables(batch, &Stacks::new(&batch.model, &selection.stacks), &selection).write(self.folder)
     }
 
     /// Takes the last batch, and notes to add to the trace's own. It gives those.
     pub fn finish(mut self, batch: &Analysis, more_notes: &[String]) -> io::Result<Diagnostics> {
         let selection = self.selector.select(batch, None);
-        tables(batch, &Stacks::new(&batch.model), &selection).write(self.folder)?;
+        tables(batch, &Stacks::new(&batch.model, &selection.stacks), &selection)
+            .write(self.folder)?;
         let table = self.folder.table("notes", &[("note", Type::Text)])?;
         for note in selection.diagnostics.sentences().iter().chain(more_notes) {
             table.add(&[Cell::Text(note)])?;

@@ -33,7 +33,8 @@ pub(crate) struct Export<'a> {
 /// Writes everything that a trace holds: objects, calls, commands and edges.
 pub fn json(analysis: &Analysis, mut out: impl Write) -> io::Result<()> {
     let model = &analysis.model;
-    let (stacks, selection) = (Stacks::new(model), Selector::default().select(analysis, None));
+    let selection = Selector::default().select(analysis, None);
+    let stacks = Stacks::new(model, &selection.stacks);
     let export = Export {
         schema: 1,
         host: &model.host,

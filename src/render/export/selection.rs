@@ -3,9 +3,10 @@
 //! A row comes from the batch in which it began. If it may still change, as an open call or a
 //! buffer's label may, it waits for a batch in which it cannot, or for the last that has it.
 
+use super::stacks::StackOrder;
 use super::window::{is_in_window, reaches_into};
 use crate::Analysis;
-use crate::clock::Health;
+use crate::clock::{Clocks, Notes};
 use crate::diagnostic::Diagnostics;
 use crate::graph::{Node, NodeId, State};
 use crate::model::*;
@@ -24,7 +25,9 @@ pub struct Selector {
     callbacks: Waiting,
     ranges: Waiting,
     hubs: usize,
-    clocks: IndexVec<DeviceId, (Health, Option<Ns>)>,
+    stacks: StackOrder,
+    clocks: Notes,
+    /// Those of the earlier batches' graphs.
     diagnostics: Diagnostics,
 }
 
@@ -37,13 +40,15 @@ pub struct Selection {
     /// By the node that they lead to.
     edges: Vec<bool>,
     hubs: BTreeMap<usize, usize>,
+    /// Those of this batch and the earlier ones.
+    pub stacks: StackOrder,
     pub commands: Vec<CommandId>,
     pub callbacks: Vec<CallbackId>,
     pub ranges: Vec<RangeId>,
     pub memories: Vec<MemoryId>,
     pub user_events: Vec<UserEventId>,
-    /// Each device's worst health and uncertainty so far.
-    pub clocks: IndexVec<DeviceId, (Health, Option<Ns>)>,
+    /// How far each device's times can be trusted, so far.
+    pub clocks: Clocks,
     /// What is missing or doubtful so far.
     pub diagnostics: Diagnostics,
 }
@@ -110,20 +115,29 @@ impl Selector {
             Node::Callback(id) => is_new_callback(id),
             _ => node.call(model).is_some_and(is_new_call),
         });
-        self.add_doubts(batch);
+        // A batch lists stacks before their first calls, and a whole read only then.
+        if model.part.is_last && model.part.first_dense == 0 && is_first {
+            self.stacks.extend(model.sites.indices());
+        } else {
+            self.stacks.extend(model.calls.iter().map(|call| call.site));
+        }
+        self.clocks.add(batch);
+        self.diagnostics = self.diagnostics.and(&graph.diagnostics());
+        let clocks = self.clocks.finish(model);
         Selection {
             is_last: next.is_none(),
             span,
             calls,
             edges,
             hubs,
+            stacks: self.stacks.clone(),
             commands,
             callbacks,
             ranges,
             memories: last_seen(model, next, |it| &it.memories),
             user_events: last_seen(model, next, |it| &it.user_events),
-            clocks: self.clocks.clone(),
-            diagnostics: self.diagnostics.clone(),
+            diagnostics: batch.diagnostics_with(&clocks).and(&self.diagnostics),
+            clocks,
         }
     }
 
@@ -148,18 +162,6 @@ impl Selector {
         hubs.values_mut().zip(self.hubs..).for_each(|(number, next)| *number = next);
         self.hubs += hubs.len();
         (chosen, hubs)
-    }
-
-    fn add_doubts(&mut self, batch: &Analysis) {
-        for id in batch.model.devices.indices() {
-            let clock = batch.clock.device(id);
-            match self.clocks.get_mut(id) {
-                None => _ = self.clocks.push((clock.health, clock.uncertainty)),
-                Some(_) if clock.measured + clock.inferred == 0 => {}
-                Some(worst) => *worst = (clock.health, worst.1.max(clock.uncertainty)),
-            }
-        }
-        self.diagnostics = self.diagnostics.and(&batch.diagnostics());
     }
 }
 

@@ -4,7 +4,7 @@
 use crate::model::{self, CallId, Function, Model, SiteId};
 use crate::render::json::Frame;
 use index_vec::IndexVec;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
@@ -12,6 +12,9 @@ use std::cell::{Cell, OnceCell};
 
 /// The most bytes of JSON that are kept. Sites past that are turned into JSON for each call.
 const MOST_KEPT: usize = 16 << 20;
+
+/// The stacks that are exported. Each one's id is its index here.
+pub type StackOrder = IndexSet<SiteId, FxBuildHasher>;
 
 pub struct Stacks<'a> {
     model: &'a Model,
@@ -24,8 +27,8 @@ pub struct Stacks<'a> {
 }
 
 impl<'a> Stacks<'a> {
-    pub fn new(model: &'a Model) -> Self {
-        let frames = model.sites.iter().flat_map(|site| site.frames());
+    pub fn new(model: &'a Model, order: &StackOrder) -> Self {
+        let frames = order.iter().flat_map(|&site| model.sites[site].frames());
         Self {
             model,
             frames: frames.map(|frame| (std::ptr::from_ref(frame), frame)).collect(),

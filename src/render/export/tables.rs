@@ -55,8 +55,8 @@ pub fn tables<'a>(
             version: &device.version,
             driver: &device.driver,
             platform: &device.platform,
-            clock: chosen.clocks[id].0,
-            uncertainty_ns: chosen.clocks[id].1,
+            clock: chosen.clocks.devices[id].health,
+            uncertainty_ns: chosen.clocks.devices[id].uncertainty,
         })),
         contexts: chosen.at_end(model.contexts.iter_enumerated().map(|(id, context)| Context {
             id,
@@ -100,11 +100,13 @@ pub fn tables<'a>(
                 result: call.result(),
                 depth: call.depth,
                 site: stacks.site(row),
-                stack: call.site.raw(),
+                stack: chosen.stacks.get_index_of(&call.site).unwrap_or_default() as u32,
             },
         )),
         stacks: chosen.at_end(
-            model.sites.indices().map(|id| Stack { id: id.raw(), frames: stacks.frame_ids(id) }),
+            (0..)
+                .zip(&chosen.stacks)
+                .map(|(id, &site)| Stack { id, frames: stacks.frame_ids(site) }),
         ),
         frames: chosen.at_end(stacks.frames().map(|(id, frame)| StackFrame {
             id,

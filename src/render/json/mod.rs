@@ -7,6 +7,7 @@
 mod calls;
 mod check;
 mod diff;
+mod ranks;
 mod report;
 mod site;
 mod stream;
@@ -20,9 +21,10 @@ pub(crate) use calls::Call;
 pub(crate) use calls::Calls;
 pub(crate) use check::Check;
 pub(crate) use diff::Comparison;
-pub(crate) use report::{Report, Reports, TraceReport};
+pub(crate) use ranks::{Reports, Summary, TraceReport};
+pub(crate) use report::Report;
 pub(super) use site::Frame;
-pub(super) use stream::Stream;
+pub(crate) use stream::{Later, Stream};
 pub(crate) use whatif::WhatIf;
 pub(crate) use why::Chain;
 

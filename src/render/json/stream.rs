@@ -24,3 +24,17 @@ impl<T: Serialize> Serialize for Stream<'_, T> {
 
 #[cfg(test)]
 crate::schemas::described_as!(<T> Stream<'_, T> => Vec<T>);
+
+/// A value that is made only once all before it is written. Without one, the document breaks off.
+pub struct Later<'a, T>(pub Box<dyn Fn() -> Option<T> + 'a>);
+
+impl<T: Serialize> Serialize for Later<'_, T> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        (self.0)()
+            .ok_or_else(|| serde::ser::Error::custom("the document is cut short"))?
+            .serialize(out)
+    }
+}
+
+#[cfg(test)]
+crate::schemas::described_as!(<T> Later<'_, T> => T);

@@ -1,6 +1,7 @@
 //! Reports as text. It is styled: print it through `anstream`.
 
 mod breakdown;
+mod imbalance;
 mod memory;
 mod phases;
 mod ranks;
@@ -10,7 +11,7 @@ mod tables;
 pub use breakdown::doing;
 pub use memory::{holder_place, memory_peak};
 pub use phases::subject;
-pub use ranks::{slowest, table_of_traces};
+pub use ranks::{Row, Several};
 pub use sentences::{verdict, what};
 
 use super::terminal::{Printout, moment, percent};

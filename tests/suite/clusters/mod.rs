@@ -1,6 +1,7 @@
 //! Several traces at once: their time axis, their imbalance, and their tables.
 
 mod axis;
+mod imbalance;
 mod mpi;
 mod tables;
 

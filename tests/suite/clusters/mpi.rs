@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::tests::children::MPIRUN;
+use crate::tests::outputs::private::inflated;
 use serde_json::json;
 
 #[test]
@@ -18,7 +19,7 @@ fn four_ranks_give_one_page_and_name_the_one_that_does_the_work() {
 
     let viewed = job.run("view --no-open -o job.html");
     assert_says(&text(&viewed.stderr), "4 traces share the monotonic clock of one host");
-    let page = std::fs::read_to_string(job.path("job.html")).unwrap();
+    let page = inflated(std::fs::read_to_string(job.path("job.html")).unwrap());
     let lanes = [0, 1, 2, 3].map(|rank| page.find(&format!("rank {rank}: uneven")).unwrap());
     assert!(lanes.is_sorted());
 

@@ -11,8 +11,12 @@ const VALUE: &str = "5ec2e7c0ffee1234";
 
 /// The page's markup, and all of its data inflated.
 pub fn page(run: &Recording, options: &[&str]) -> String {
-    let html =
-        text(&run.run("view", &[&["--no-open", "-o", "/dev/stdout"], options].concat()).stdout);
+    inflated(text(
+        &run.run("view", &[&["--no-open", "-o", "/dev/stdout"], options].concat()).stdout,
+    ))
+}
+
+pub fn inflated(html: String) -> String {
     let mut data = Vec::new();
     for chunk in html.lines().filter(|line| line.starts_with("<script type=text/plain")) {
         let packed = BASE64_STANDARD.decode(chunk.split(['>', '<']).nth(2).unwrap()).unwrap();

@@ -178,35 +178,3 @@ impl Report {
         }
     }
 }
-
-/// The reports of several traces, such as the ranks of an MPI run.
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Reports<'a> {
-    /// A report for each trace, in the order given.
-    pub traces: Vec<TraceReport>,
-    /// The path of the trace with the longest span.
-    pub slowest: Option<&'a str>,
-}
-
-/// One report among several.
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct TraceReport {
-    /// The trace's path, as it was given.
-    trace: String,
-    /// Its MPI rank, if it has one.
-    rank: Option<u32>,
-    /// The machine that ran it.
-    host: String,
-    #[serde(flatten)]
-    report: Report,
-}
-
-impl TraceReport {
-    pub fn new(path: &str, results: &Results) -> Self {
-        let model = results.model();
-        let report = Report::new(results);
-        Self { trace: path.into(), rank: model.rank, host: model.host.clone(), report }
-    }
-}
