@@ -39,9 +39,11 @@ pub fn assert_no_new_finding(source: &str, flags: &[&str], settings: &[String]) 
         let model = part.model();
         assert!(!model.lost_calls());
         for (kind, places) in findings(&model) {
-            // A race that the whole run shows to be certain may be only possible in a part.
-            let is_same =
-                |it: &(&str, BTreeSet<_>)| kind.ends_with(it.0) && places.is_subset(&it.1);
+            // Without its past, a certain race may be only possible, and a late use only a failed call.
+            let is_same = |it: &(&str, BTreeSet<_>)| {
+                let is_late_use = kind == "failed-call" && it.0 == "use-after-release";
+                (kind.ends_with(it.0) || is_late_use) && places.is_subset(&it.1)
+            };
             assert!(
                 known.iter().any(is_same),
                 "{source} with FLICKER={setting:?} invents {kind} at {places:?}"
@@ -54,7 +56,7 @@ pub fn assert_no_new_finding(source: &str, flags: &[&str], settings: &[String]) 
 
 #[test]
 fn the_cases_gain_no_finding() {
-    let settings = ["1 3 2", "2 12 3"].map(String::from);
+    let settings = ["1 2 2", "2 6 2", "3 20 3"].map(String::from);
     let cases = [
         "blocking_write",
         "buffer_race",
