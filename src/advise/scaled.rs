@@ -48,8 +48,8 @@ pub struct Run<'a> {
     /// That of its last batch.
     pub model: &'a Model,
     pub steady: &'a SteadyWork,
-    /// How many commands the steady work has.
-    pub commands: usize,
+    /// How many commands the steady work has, and for how long they ran.
+    pub commands: (usize, Ns),
     pub waits: &'a [WaitTotal],
 }
 
@@ -100,11 +100,10 @@ impl Run<'_> {
                 let is_same = |it: &&Cost| it.subject(self.model) == cost.subject(self.model);
                 *cost = costs.clone().find(is_same).unwrap_or(cost).clone();
             }
-            Evidence::Launches(it) if self.commands > 0 => {
-                it.running = (it.running / it.count as Ns).saturating_mul(self.commands as Ns);
+            Evidence::Launches(it) if self.commands.0 > 0 => {
                 it.starting =
                     costs.filter(|it| fewer_launches::is_launching(it)).map(|it| it.time).sum();
-                it.count = self.commands;
+                (it.count, it.running) = self.commands;
             }
             _ => {}
         }

@@ -24,6 +24,8 @@ pub(crate) struct Notes {
     /// How many waits returned early, with the first one's function and place.
     early_waits: Option<(usize, &'static str, String)>,
     settling: Settling,
+    /// What the first batch with a doubtful graph said of that. The last batch speaks for itself.
+    of_graph: Diagnostics,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -75,6 +77,9 @@ impl Notes {
     /// Adds the next batch. Says of each of its commands whether its times count in it.
     pub fn add(&mut self, analysis: &Analysis) -> IndexVec<CommandId, bool> {
         let (Analysis { model, clock, .. }, counts) = (analysis, self.settling.next(analysis));
+        if self.of_graph.is_empty() && !model.part.ends_window() {
+            self.of_graph = analysis.graph.diagnostics();
+        }
         self.count(model, clock, |id| counts[id], |time| model.part.counts(time));
         counts
     }
@@ -138,7 +143,8 @@ impl Notes {
         let early = |(count, function, place)| ClockNote::EarlyWaits { count, function, place };
         notes.extend(self.early_waits.clone().map(early));
         notes.extend(self.timing_notes(model));
-        Clocks { devices, diagnostics: notes.into_iter().map(Diagnostic::Clock).collect() }
+        let diagnostics = self.of_graph.and(&notes.into_iter().map(Diagnostic::Clock).collect());
+        Clocks { devices, diagnostics }
     }
 
     fn timing_notes(&self, model: &Model) -> impl Iterator<Item = ClockNote> {

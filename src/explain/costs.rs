@@ -255,8 +255,8 @@ pub(super) struct PathSums<'a> {
     waiting_since: Option<Ns>,
     /// Where the sums of an earlier part end. What goes on across that has been counted there.
     seam: Option<Ns>,
-    /// Whether that is so of what is being added.
-    is_counted: bool,
+    /// Whether what is being added began before that.
+    is_earlier: bool,
     /// All that was added, if that is wanted.
     pieces: Option<Vec<(Cause, CallId, Span)>>,
 }
@@ -313,7 +313,7 @@ impl<'a> PathSums<'a> {
             next_call,
             waiting_since: None,
             seam: None,
-            is_counted: false,
+            is_earlier: false,
             pieces: None,
         }
     }
@@ -340,7 +340,7 @@ impl<'a> PathSums<'a> {
 
     /// Notes when the next thing that is added began.
     fn began(&mut self, time: Ns) {
-        self.is_counted = self.seam.is_some_and(|seam| time < seam);
+        self.is_earlier = self.seam.is_some_and(|seam| time < seam);
     }
 
     /// Segments come from the latest to the earliest.
@@ -427,7 +427,8 @@ impl<'a> PathSums<'a> {
                 && matches!(cause, Cause::Calls(..) | Cause::Code { .. });
             let fold = self.explain.model.fold(call).filter(|_| matches!(cause, Cause::Calls(..)));
             let count = 1 + fold.map_or(0, |it| it.folded as usize);
-            let count = if is_piece || self.is_counted { 0 } else { count };
+            let goes_on = self.is_earlier && Some(span.start) <= self.seam;
+            let count = if is_piece || goes_on { 0 } else { count };
             (cost.time, cost.count) = (cost.time + span.length(), cost.count + count);
             thread.inspect(|&thread| cost.cpu.add(self.explain, thread, span));
         }
@@ -475,7 +476,7 @@ impl<'a> PathSums<'a> {
             beyond += usize::from(calls[id].start < span.start);
             beyond < 256
         });
-        let (mut cursor, began_before) = (span.end, self.is_counted);
+        let (mut cursor, began_before) = (span.end, self.is_earlier);
         let own = near.filter(|&id| calls[id].thread == thread);
         // Setters and releases have no stacks, so those in libraries and wrappers name no code.
         let mut placed = own.clone().filter(|&id| !model.site_of(id).is_vague()).peekable();
@@ -506,7 +507,7 @@ impl<'a> PathSums<'a> {
                 return;
             }
         }
-        self.is_counted = began_before;
+        self.is_earlier = began_before;
         let code = Cause::Code { thread, after: None, before: model.line_of(before) };
         self.add(code, before, span.clip(span.start, cursor), Some(thread));
     }

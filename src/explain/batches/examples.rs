@@ -103,7 +103,7 @@ impl Examples {
         model: &Model,
         (parts, recorded): (&[Span], &PathCosts),
         steady: &SteadyWork,
-        commands: usize,
+        commands: (usize, Ns),
         totals: &Totals,
     ) -> (Advised, Vec<Span>, f64) {
         let is_judged =

@@ -7,7 +7,7 @@ use crate::explain::overlap::OverlapSums;
 use crate::explain::phases::Timed;
 use crate::explain::report::DeviceTime;
 use crate::explain::{Cause, Explain, IdleCause, PathCosts, QueueTime, Span, Unrecorded};
-use crate::model::{Model, Ns, QueueId};
+use crate::model::{CommandId, Model, Ns, QueueId};
 use index_vec::{IndexVec, index_vec};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -35,8 +35,9 @@ struct Stretch {
     compiling: Ns,
     /// For how long kernels ran.
     computing: Ns,
-    /// How many commands were enqueued.
+    /// How many commands were enqueued, and for how long those ran.
     commands: usize,
+    running: Ns,
     queues: IndexVec<QueueId, QueueTime>,
     overlap: OverlapSums,
     /// The critical path, for each of the last batch's ways.
@@ -68,6 +69,7 @@ impl Stretch {
         path.steady().filter(|it| it.cause != Cause::Recording).for_each(|it| unrecorded.add(it));
         let enqueued =
             |time| model.commands.raw.partition_point(|it| model.calls[it.call].start < time);
+        let commands = (enqueued(span.start)..enqueued(span.end)).map(CommandId::new);
         let loops = steady.of_batch.0.iter().filter(|it| !it.loads);
         let looping = loops.map(|it| span.share(it.span.start, it.span.end)).sum::<Ns>();
         Self {
@@ -77,7 +79,8 @@ impl Stretch {
             looping: looping.min(work),
             compiling: span.length() - steady.compiling.outside(span),
             computing: explain.computing(span),
-            commands: enqueued(span.end) - enqueued(span.start),
+            commands: commands.len(),
+            running: commands.map(|id| explain.command_length(id)).fold(0, Ns::saturating_add),
             queues: IndexVec::new(),
             overlap: explain.overlap_sums(span),
             paths,
@@ -93,6 +96,7 @@ impl Stretch {
         self.compiling += later.compiling;
         self.computing += later.computing;
         self.commands += later.commands;
+        self.running = self.running.saturating_add(later.running);
         self.added += later.added;
         merge_queues(&mut self.queues, &later.queues);
         self.overlap.merge(&later.overlap);
@@ -229,8 +233,10 @@ impl Stretches {
         self.all.iter().map(|it| it.share(it.computing, span)).sum()
     }
 
-    pub fn commands(&self, parts: &[Span]) -> usize {
-        self.within(parts).map(|it| it.commands).sum()
+    /// How many commands were enqueued in some parts, and for how long those ran.
+    pub fn commands(&self, parts: &[Span]) -> (usize, Ns) {
+        let running = self.within(parts).map(|it| it.running).fold(0, Ns::saturating_add);
+        (self.within(parts).map(|it| it.commands).sum(), running)
     }
 
     pub fn loose_joins(&self) -> usize {

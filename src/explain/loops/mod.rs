@@ -220,7 +220,7 @@ impl Explain<'_> {
             bytes,
             seam: Seam {
                 until: last_step.max(found.begins[counted.end - 1]),
-                has_next: counted.end < found.begins.len(),
+                has_next: self.knows_start_of(&found, counted.end),
                 resumes: found.resumes,
                 mark: found.mark,
             },

@@ -101,6 +101,15 @@ impl Explain<'_> {
         found
     }
 
+    /// Whether a batch has an iteration after the first, and the times that say when that began.
+    pub(super) fn knows_start_of(&self, Found { rounds, .. }: &Found, index: usize) -> bool {
+        let Some(&end) = rounds.cuts.get(index + 1) else { return false };
+        let mut commands =
+            rounds.steps[rounds.cuts[index - 1]..end].iter().filter_map(|it| it.command);
+        let may_be_partial = end == rounds.steps.len() && !self.model.part.is_last;
+        !may_be_partial && commands.all(|id| !is_pending(self.analysis, id))
+    }
+
     /// The iterations of a loop that this model counts.
     pub(super) fn counted_iterations(&self, found: &Found) -> Range<usize> {
         let Some(earlier) = &self.earlier else { return 0..found.begins.len() };

@@ -92,7 +92,9 @@ fn differences_at(
 /// Quantiles may be 1% off, and nothing else by more than rounding.
 fn is_same(place: &str, one: f64, other: f64) -> bool {
     let is_quantile = place.ends_with("median_ns") || place.ends_with("p99_ns");
-    (one - other).abs() <= one.abs() * if is_quantile { 0.01 } else { 1e-12 }
+    // It is that of the worst batch.
+    place.ends_with("uncertainty_ns") && one < other
+        || (one - other).abs() <= one.abs() * if is_quantile { 0.01 } else { 1e-12 }
 }
 
 const TOTALS: [&str; 19] = [
