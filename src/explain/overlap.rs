@@ -2,6 +2,7 @@
 
 use super::span::SpanSet;
 use super::{Explain, Part, Span};
+use crate::graph::Edge;
 use crate::model::{CommandId, Kind, Ns};
 
 /// Time in which a device moved memory, summed over devices. `transfer` is `overlapped`,
@@ -26,6 +27,11 @@ pub struct Overlap {
 pub(super) struct OverlapSums(Vec<Overlap>);
 
 impl OverlapSums {
+    /// For how long kernels ran on the device that ran them longest.
+    pub fn computing(&self) -> Ns {
+        self.0.iter().map(|it| it.compute).max().unwrap_or(0)
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.0.resize(self.0.len().max(other.0.len()), Overlap::default());
         self.0.iter_mut().zip(&other.0).for_each(|(sum, other)| sum.merge(other));
@@ -62,36 +68,40 @@ impl Overlap {
 impl Explain<'_> {
     /// How transfers and kernels shared a span.
     pub fn overlap(&self, span: Span) -> Overlap {
-        self.overlap_in(&[span])
+        OverlapSums::total(self.overlap_sums(span, &[span]))
     }
 
-    pub(super) fn overlap_in(&self, parts: &[Span]) -> Overlap {
-        OverlapSums::total(parts.iter().map(|&span| self.overlap_sums(span)))
-    }
-
-    pub(super) fn overlap_sums(&self, span: Span) -> OverlapSums {
-        let of_device = |work: &Vec<CommandId>| {
-            // What ended earlier neither ran nor was ready in the span.
-            let work = &work[work.partition_point(|&id| self.clock.placed(id).end < span.start)..];
+    /// The sums for each of some spans, which lie within `all`.
+    pub(super) fn overlap_sums(&self, all: Span, spans: &[Span]) -> Vec<OverlapSums> {
+        let mut sums = vec![OverlapSums::default(); spans.len()];
+        for work in &self.delays.work {
+            // What ended earlier neither ran nor was ready then.
+            let work = &work[work.partition_point(|&id| self.clock.placed(id).end < all.start)..];
             let of_sort = |test: fn(Kind) -> bool| {
                 work.iter().copied().filter(move |&id| test(self.model.commands[id].kind))
             };
             let (kernels, transfers) =
                 (of_sort(|kind| !kind.is_transfer()), of_sort(Kind::is_transfer));
             let (computing, moving) =
-                (self.running(kernels.clone(), span), self.running(transfers.clone(), span));
-            let (both, mut missed) = (computing.and(&moving), 0);
-            for (ready, other) in [(kernels, &moving), (transfers, &computing)] {
+                (self.running(kernels.clone(), all), self.running(transfers.clone(), all));
+            let both = computing.and(&moving);
+            let chances = [(kernels, &moving), (transfers, &computing)].map(|(ready, other)| {
                 // Only what the other sort did alone could have overlapped too.
-                if other.length() > both.length() {
-                    let chance = self.ready(ready, span).and(other);
-                    missed += chance.length() - chance.and(&both).length();
-                }
+                let chance = match other.length() > both.length() {
+                    true => self.ready(ready, all).and(other),
+                    false => SpanSet::default(),
+                };
+                (chance.and(&both), chance)
+            });
+            for (sum, &span) in sums.iter_mut().zip(spans) {
+                let [compute, transfer, overlapped] =
+                    [&computing, &moving, &both].map(|it| it.share(span));
+                let missed =
+                    chances.iter().map(|(taken, all)| all.share(span) - taken.share(span)).sum();
+                sum.0.push(Overlap { compute, transfer, overlapped, missed, forbidden: 0 });
             }
-            let [compute, transfer, overlapped] = [computing, moving, both].map(|it| it.length());
-            Overlap { compute, transfer, overlapped, missed, forbidden: 0 }
-        };
-        OverlapSums(self.delays.work.iter().map(of_device).collect())
+        }
+        sums
     }
 
     /// For how long kernels ran in a span, on the device that ran them longest.
@@ -126,7 +136,12 @@ impl Explain<'_> {
 
     /// When a command was enqueued and all that it waits for was done.
     pub(super) fn ready_at(&self, command: CommandId) -> Ns {
-        let last = self.last_edge(self.graph.command(command)).and_then(|edge| self.arrival(edge));
-        last.unwrap_or(Ns::MAX).min(self.clock.placed(command).start)
+        self.ready_by(command, self.last_edge(self.graph.command(command)))
+    }
+
+    /// The same, given its last edge.
+    pub(super) fn ready_by(&self, command: CommandId, last: Option<Edge>) -> Ns {
+        let arrived = last.and_then(|edge| self.arrival(edge));
+        arrived.unwrap_or(Ns::MAX).min(self.clock.placed(command).start)
     }
 }

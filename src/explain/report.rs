@@ -1,5 +1,6 @@
 //! Everything that a report says of one trace.
 
+use super::overlap::OverlapSums;
 use super::totals::Totals;
 use super::{
     Basis, Batched, By, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span, Statistics,
@@ -167,8 +168,9 @@ impl Explain<'_> {
             let times =
                 self.model.queues.indices().map(|it| self.queue_times(it, [&[span], &parts]));
             let (queues, steady) = times.map(|[all, steady]| (all, steady)).unzip();
-            let overlap = self.overlap(span);
-            let steady_overlap = if parts == [span] { overlap } else { self.overlap_in(&parts) };
+            let mut overlaps = self.overlap_sums(span, &[&parts[..], &[span]].concat());
+            let (overlap, steady_overlap) =
+                (OverlapSums::total(overlaps.pop()), OverlapSums::total(overlaps));
             let devices = [(queues, overlap), (steady, steady_overlap)]
                 .map(|(queues, overlap)| DeviceTime { queues, overlap });
             let mut totals = Totals::new(by);

@@ -63,6 +63,16 @@ impl SpanSet {
         self.0.iter().map(|span| span.length()).sum()
     }
 
+    /// How much of it lies in a span.
+    pub fn share(&self, span: Span) -> Ns {
+        let later = &self.0[self.0.partition_point(|it| it.end <= span.start)..];
+        later
+            .iter()
+            .take_while(|it| it.start < span.end)
+            .map(|it| span.share(it.start, it.end))
+            .sum()
+    }
+
     pub fn and(&self, other: &Self) -> Self {
         let (mut ours, mut theirs, mut both) = (&self.0[..], &other.0[..], Self::default());
         while let ([a, rest_a @ ..], [b, rest_b @ ..]) = (ours, theirs) {

@@ -10,7 +10,7 @@ use crate::advise::{self, Advised, Examined, Run};
 use crate::explain::costs::CostSums;
 use crate::explain::totals::Totals;
 use crate::explain::{Cause, Explain, PathCosts, Span, SteadyWork};
-use crate::model::Model;
+use crate::model::{Model, Ns};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 

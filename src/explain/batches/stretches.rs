@@ -33,8 +33,6 @@ struct Stretch {
     work: Ns,
     looping: Ns,
     compiling: Ns,
-    /// For how long kernels ran.
-    computing: Ns,
     /// How many commands were enqueued, and for how long those ran.
     commands: usize,
     running: Ns,
@@ -58,7 +56,7 @@ pub(super) struct Stretches {
 }
 
 impl Stretch {
-    fn new(explain: &Explain, span: Span, paths: Vec<Arc<CostSums>>) -> Self {
+    fn new(explain: &Explain, span: Span, paths: Vec<Arc<CostSums>>, overlap: OverlapSums) -> Self {
         let (model, steady, work) = (explain.model, explain.steady(), explain.work_in(span));
         let replay = Unrecorded::new(explain, span);
         let mut path = paths[0].finish(model);
@@ -78,11 +76,10 @@ impl Stretch {
             work,
             looping: looping.min(work),
             compiling: span.length() - steady.compiling.outside(span),
-            computing: explain.computing(span),
             commands: commands.len(),
             running: commands.map(|id| explain.command_length(id)).fold(0, Ns::saturating_add),
             queues: IndexVec::new(),
-            overlap: explain.overlap_sums(span),
+            overlap,
             paths,
             added: replay.added,
             unrecorded,
@@ -94,7 +91,6 @@ impl Stretch {
         self.work += later.work;
         self.looping += later.looping;
         self.compiling += later.compiling;
-        self.computing += later.computing;
         self.commands += later.commands;
         self.running = self.running.saturating_add(later.running);
         self.added += later.added;
@@ -137,11 +133,12 @@ impl Stretches {
     pub fn add(&mut self, explain: &Explain, edges: &[Edge]) -> Vec<Candidate> {
         let (ways, first) = (ways::through(explain), self.all.len());
         self.follow(&ways);
-        for span in cut(explain.span, edges) {
+        let spans = cut(explain.span, edges);
+        for (&span, overlap) in spans.iter().zip(explain.overlap_sums(explain.span, &spans)) {
             let follows = self.span().is_some_and(|it| it.length() > 0);
             let paths =
                 ways.iter().map(|way| Arc::new(explain.cost_sums(&way.path, span, follows)));
-            self.all.push(Stretch::new(explain, span, paths.collect()));
+            self.all.push(Stretch::new(explain, span, paths.collect(), overlap));
         }
         self.add_queues(explain);
         let mut longest = Vec::from_iter(&self.all[first..]);
@@ -230,7 +227,7 @@ impl Stretches {
     }
 
     pub fn computing(&self, span: Span) -> Ns {
-        self.all.iter().map(|it| it.share(it.computing, span)).sum()
+        self.all.iter().map(|it| it.share(it.overlap.computing(), span)).sum()
     }
 
     /// How many commands were enqueued in some parts, and for how long those ran.

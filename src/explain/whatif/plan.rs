@@ -100,6 +100,23 @@ impl<'a> Plan<'a> {
             let times = clock.times(id).filter(|_| clock.quality(id) == Quality::Measured)?;
             Some((Demand::of(model, &model.commands[id])?, times.start, times.end))
         });
+        let driver = (Engines::new(model, ran), usual_latency(explain, nodes));
+        Self::on(explain, (span, ranks), left_out, driver)
+    }
+
+    /// The same run with something else left out.
+    pub fn without(&self, left_out: LeftOut) -> Self {
+        let driver = (self.engines.clone(), self.usual);
+        Self::on(self.explain, (self.span, self.ranks.clone()), left_out, driver)
+    }
+
+    fn on(
+        explain: &'a Explain<'a>,
+        (span, ranks): (Span, Range<usize>),
+        left_out: LeftOut,
+        (engines, usual): (Engines, Latency),
+    ) -> Self {
+        let nodes = &explain.graph.topological()[ranks.clone()];
         let mut plan = Self {
             explain,
             ranks,
@@ -108,14 +125,13 @@ impl<'a> Plan<'a> {
             left_out,
             tasks: Vec::with_capacity(nodes.len()),
             links: Vec::new(),
-            engines: Engines::new(model, ran),
+            engines,
             recorded: Span { start: span.end, end: span.start },
-            usual: usual_latency(explain, nodes),
+            usual,
             unchanged_end: 0,
             data_links: OnceLock::new(),
             host_tasks: OnceLock::new(),
         };
-        let usual = plan.usual;
         nodes.iter().for_each(|&node| plan.add(node, usual));
         plan.unchanged_end = plan.run(&Default::default(), Sharing::Shared);
         plan
@@ -239,7 +255,7 @@ impl<'a> Plan<'a> {
     fn add_command(&mut self, id: NodeId, command: CommandId, usual: Latency) {
         let (explain, model) = (self.explain, self.explain.model);
         let (times, last) = (explain.clock.placed(command), explain.last_edge(id));
-        let (own, compiling) = start_delays(explain, command);
+        let Delays { own, compiling, .. } = start_delays(explain, command, last);
         let compiling = if self.left_out == LeftOut::Nothing { compiling } else { 0 };
         let (call, unrecorded) =
             (model.commands[command].call, self.left_out == LeftOut::SetUpAndRecording);
@@ -333,34 +349,47 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// How long a command took to start once ready, leaving out a busy device and compilation; and
-/// how long that compilation took.
-fn start_delays(explain: &Explain, command: CommandId) -> (Ns, Ns) {
-    let (mut own, mut compiling) = (0, 0);
-    for segment in explain.start_delay(command, explain.ready_at(command)) {
+/// How long a command took to start once it was ready.
+#[derive(Default)]
+struct Delays {
+    /// All but a busy device and compilation.
+    own: Ns,
+    /// The part of that in which the driver held it for want of a flush.
+    unflushed: Ns,
+    compiling: Ns,
+}
+
+/// `last` is the command's last edge.
+fn start_delays(explain: &Explain, command: CommandId, last: Option<Edge>) -> Delays {
+    let mut delays = Delays::default();
+    for segment in explain.start_delay(command, explain.ready_by(command, last)) {
+        let length = segment.end - segment.start;
         match segment.part {
             Part::DeviceBusy { .. } => {}
             Part::FirstLaunch(id) if !explain.recurs(explain.model.commands[id].call) => {
-                compiling += segment.end - segment.start
+                delays.compiling += length
             }
-            _ => own += segment.end - segment.start,
+            Part::Unflushed(_) => (delays.own, delays.unflushed) = (delays.own + length, length),
+            _ => delays.own += length,
         }
     }
-    (own, compiling)
+    delays
 }
 
 /// How long the driver held a command for want of a flush.
 pub(super) fn unflushed(explain: &Explain, command: CommandId) -> Ns {
-    let delays = explain.start_delay(command, explain.ready_at(command));
-    delays.filter(|it| matches!(it.part, Part::Unflushed(_))).map(|it| it.end - it.start).sum()
+    start_delays(explain, command, explain.last_edge(explain.graph.command(command))).unflushed
 }
 
 fn usual_latency(explain: &Explain, nodes: &[NodeId]) -> Latency {
     let [mut launches, mut follows, mut wakes] = [const { Vec::new() }; 3];
-    let own = |command| start_delays(explain, command).0 - unflushed(explain, command);
     // An odd stride does not lock onto nodes that alternate.
     for &id in nodes.iter().step_by((nodes.len() / 20_000) | 1) {
         let Some(last) = explain.last_edge(id) else { continue };
+        let own = |command| {
+            let Delays { own, unflushed, .. } = start_delays(explain, command, Some(last));
+            own - unflushed
+        };
         match (explain.graph.node(id), last.kind) {
             (Node::Command(command), _) if explain.clock.quality(command) != Quality::Measured => {}
             (Node::Command(command), EdgeKind::Enqueue) => launches.push(own(command)),

@@ -46,8 +46,9 @@ impl<'a> Unrecorded<'a> {
             _ => 1.0,
         };
         let both = |Sample { part, ranks, weight }| {
-            let plan = |left_out| Plan::new(explain, part, ranks.clone(), left_out);
-            ([LeftOut::SetUp, LeftOut::SetUpAndRecording].map(plan), weight)
+            let with = Plan::new(explain, part, ranks, LeftOut::SetUp);
+            let without = with.without(LeftOut::SetUpAndRecording);
+            ([with, without], weight)
         };
         let plans = Vec::from_iter(samples.into_iter().map(both));
         let saved = (plans.iter()).map(|([with, without], weight)| {
