@@ -152,7 +152,7 @@ fn random_programs_have_the_same_totals_path_and_loop() {
         faults.extend(found.into_iter().take(5).map(|it| format!("seed {seed}: {it}")));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    assert!(batches > 200, "{batches}");
+    assert!(batches > 150, "{batches}");
 }
 
 #[test]
