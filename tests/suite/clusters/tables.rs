@@ -148,6 +148,8 @@ fn batches_give_the_rows_of_a_whole_read() {
         succeed(job.command("export -o out.csv").env("CLWEAVE_BATCH", batch));
         let sorted = |bytes: &[u8]| {
             let mut rows = Vec::from_iter(text(bytes).lines().map(String::from));
+            // A reading that has tried a cut also lists the empty stack, which no call has.
+            rows.retain(|row| !row.ends_with(",[],0,0"));
             rows.sort();
             rows
         };
