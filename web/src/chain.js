@@ -64,7 +64,7 @@ function step(app, edge) {
   const { appearance, start, end } = trace.describe(edge.from);
   // A user event arrives where it is set, not where it was made.
   const setter = appearance.style === "user" ? trace.edgesAt("to", edge.from)[0]?.from : undefined;
-  const [place] = trace.stack(setter ?? edge.from);
+  const place = trace.source(setter ?? edge.from);
   const about = appearance.state === "inferred" ? "≈ " : "";
   const times = hasTimes(appearance.state)
     ? `took ${about}${duration(end - start)} from ${about}${moment(start, 1000, 1e6)}`

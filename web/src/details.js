@@ -109,7 +109,7 @@ function selectionPanel(app, { item, before, after, chain }) {
   const { appearance, start, end } = trace.describe(item);
   const { state } = appearance;
   const facts = trace.isCommand(item) ? commandFacts(app, item) : hostFacts(app, item);
-  facts.unshift(["Source", trace.stack(item)[0]], ["Via", trace.place(item)?.via ?? undefined]);
+  facts.unshift(["Source", trace.source(item)], ["Via", trace.place(item)?.via ?? undefined]);
   facts.push(["Called from", trace.stack(item).slice(1).join("\n") || undefined]);
   const known = facts.flatMap(([name, value]) =>
     value === undefined ? [] : [element("dt", {}, name), element("dd", {}, value)],

@@ -139,7 +139,8 @@ function drawScrollBar(pen, app) {
 export function drawFrame(app) {
   const pen = sharpContext(app.canvas, app.widthPx, app.heightPx);
   const rows = app.positions.rowsIn(app.scrollPx + RULER_PX, app.scrollPx + app.heightPx);
-  pen.clearRect(0, 0, app.widthPx, app.heightPx);
+  // At a fractional scale the canvas is up to half a pixel larger.
+  pen.clearRect(0, 0, app.widthPx + 1, app.heightPx + 1);
   drawLanes(pen, app);
   pen.save();
   pen.beginPath();

@@ -31,7 +31,9 @@ function sections({ run, layout, matches, axis }) {
   const { excerpt, steadySpan, loop } = run.meta;
   const byTime = layout.name === "time";
   const [first, last] = byTime && excerpt ? excerpt.span : layout.extent;
-  const steady = byTime && steadySpan[1] > steadySpan[0] ? steadySpan : [first, last];
+  // Without a loop the end may be the point, as in a hang.
+  const judged = [steadySpan[0], loop ? steadySpan[1] : last];
+  const steady = byTime && judged[1] > judged[0] ? judged : [first, last];
   const [from, to] = (byTime && loop ? loop.span : steady).map((at) => clamp(at, first, last));
   // Steady work outside the main loop keeps its share.
   const [before, after] = [
@@ -203,7 +205,7 @@ export class Overview {
     const heightPx = this.#heightPx;
     const pen = sharpContext(this.canvas, widthPx, heightPx);
     pen.fillStyle = theme.base.band;
-    pen.fillRect(0, 0, widthPx, heightPx);
+    pen.fillRect(0, 0, widthPx + 1, heightPx + 1);
     const leftPx = this.px(axis.from);
     const windowPx = Math.max(4, this.px(axis.to) - leftPx);
     pen.fillStyle = theme.base.paper;

@@ -214,6 +214,11 @@ export class Trace {
     return call < 0 ? [] : sites[this.site[call]].map((frame) => frames[frame]);
   }
 
+  /** The first of those, with its function but not that one's namespaces. @param {number} item */
+  source(item) {
+    return this.stack(item)[0]?.replace(/(?<= in )(\w+::)+(?=\w+::\w+$)/, "");
+  }
+
   /**
    * The edges that have an item at one end.
    * @param {"from" | "to"} end
