@@ -13,6 +13,7 @@
 //! }
 //! ```
 
+#![allow(dead_code, unused_imports, reason = "a program may include this file as a module")]
 #![warn(missing_docs)]
 
 use std::ffi::{CStr, c_char, c_void};
@@ -54,7 +55,6 @@ pub fn stop() {
     shim().and_then(|shim| shim.stop).inspect(|stop| stop());
 }
 
-#[allow(unused_imports, reason = "a program may include this file as a module")]
 pub use {start as clweave_start, stop as clweave_stop};
 
 /// An open range. Dropping it ends the innermost range of the thread, which it cannot leave.
