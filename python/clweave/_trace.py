@@ -69,7 +69,7 @@ class Trace:
         check = Check(*_both("check", self._file(), *flags(options)))
         if check.gap is not None and not check:
             # Or an empty list would pass for a clean result.
-            warnings.warn(f"clweave: {check}", stacklevel=2)
+            warnings.warn(f"clweave: {str(check).removeprefix('clweave: ')}", stacklevel=2)
         return check
 
     def why(self, command: str, **options: Option) -> Result:

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import pytest
+
+if TYPE_CHECKING:
+    from _pytest.terminal import TerminalReporter
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -56,3 +61,11 @@ def pytest_configure(config: pytest.Config) -> None:
         # A worker of xdist's sends its reports to the process that has the terminal.
         if not hasattr(config, "workerinput"):
             config.pluginmanager.register(Summary(config), "clweave-summary")
+
+
+def pytest_terminal_summary(terminalreporter: TerminalReporter, config: pytest.Config) -> None:
+    # No error, since `addopts` may hold these for the runs that are checked.
+    options = config.option
+    is_set_up = options.clweave_baseline or options.clweave_allow or options.clweave_deny
+    if is_set_up and not config.pluginmanager.has_plugin("clweave-checker"):
+        terminalreporter.write_line("clweave: nothing was checked, since --clweave was not given")

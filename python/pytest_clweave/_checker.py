@@ -28,6 +28,8 @@ DEEP_OPTIONS = {
 }
 #: For how many checks a command that nothing waited for is remembered.
 MEMORY = 16
+#: How the notes begin that follow from checking a test by itself. The manual has those limits.
+USUAL_NOTES = ("the trace holds only", "only the chosen window", "the program enqueued no command")
 
 
 def prepare() -> None:
@@ -97,6 +99,9 @@ class Checker:
         if failure and failure not in report.longreprtext:
             report.sections.append(("clweave", failure))
         if outcome:
+            # pytest shows nothing of a test that was skipped or was expected to fail.
+            if report.failed:
+                outcome["errors"] = []
             report.clweave = outcome
 
     def _check(self, item: pytest.Item) -> tuple[Outcome | None, str | None]:
@@ -106,11 +111,10 @@ class Checker:
         if block.is_empty:
             block.release()
             return None, None
-        allowed = [kind for mark in item.iter_markers("clweave_allow") for kind in mark.args]
         self._earlier.append(block)
         trace, since = block.write_after(self._earlier[0], new_path())
         options = {**self._options, "from": since}
-        flags = [*_command.flags(options), *_command.flags({"allow": allowed})]
+        flags = [*_command.flags(options), *_command.flags({"allow": _allowed(item)})]
         data = _command.document("check", "--json", trace, *flags)
         while len(self._earlier) > (MEMORY if data.get("unawaited") else 0):
             self._earlier.popleft().release()
@@ -122,7 +126,11 @@ class Checker:
         has_gap = data["gap"] not in (None, "no-calls")
         fails = has_gap or (self._fails_tests and data["conclusion"] == "failed")
         findings = data["findings"]
+        errors = [_headline(each) for each in findings if each["severity"] == "error"]
+        notes = data["notes"] if data["gap"] != "no-calls" else []
         outcome = Outcome(
+            errors=errors if self._fails_tests else [],
+            limits=[note for note in notes if not note.startswith(USUAL_NOTES)],
             warnings=[_headline(each) for each in findings if each["severity"] == "warning"],
             entries=[] if self._fails_tests else [_baseline.entry(each) for each in findings],
             hidden=len(data["hidden"]),
@@ -132,6 +140,13 @@ class Checker:
             return outcome, None
         check = Check(data, _command.text("check", trace, *flags))
         return outcome, f"{check}\nThe timeline: clweave view {shlex.quote(str(trace))}"
+
+
+def _allowed(item: pytest.Item) -> list[str]:
+    """The kinds in a test's markers, given one by one or in a list."""
+    given = [each for mark in item.iter_markers("clweave_allow") for each in mark.args]
+    lists = [each if isinstance(each, (list, tuple, set)) else [each] for each in given]
+    return [str(kind) for kinds in lists for kind in kinds]
 
 
 def _headline(finding: Mapping[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import pytest
 
@@ -15,10 +15,21 @@ if TYPE_CHECKING:
 class Outcome(TypedDict):
     """What one check found. It rides on the test's report, which xdist passes on."""
 
+    #: Those that did not fail the test.
+    errors: list[str]
     warnings: list[str]
+    #: What could not be checked.
+    limits: list[str]
     #: For a new baseline.
     entries: list[dict[str, Any]]
     hidden: int
+
+
+SECTIONS: dict[Literal["warnings", "limits", "errors"], str] = {
+    "warnings": "clweave's warnings, which --clweave-deny KIND makes errors",
+    "limits": "what clweave could not check",
+    "errors": "clweave's errors in tests that were skipped or expected to fail",
+}
 
 
 class Summary:
@@ -49,11 +60,12 @@ class Summary:
         self._of_baseline = f"wrote {_counted(len(kept + new), 'finding')} to {name}"
 
     def pytest_terminal_summary(self, terminalreporter: TerminalReporter) -> None:
-        warned = [(test, each["warnings"]) for test, each in self._outcomes() if each["warnings"]]
-        if warned:
-            terminalreporter.section("clweave's warnings, which --clweave-deny KIND makes errors")
-        for test, warnings in warned:
-            terminalreporter.write_line("\n  ".join([test, *warnings]))
+        for key, title in SECTIONS.items():
+            listed = [[test, *each[key]] for test, each in self._outcomes() if each[key]]
+            if listed:
+                terminalreporter.section(title)
+            for lines in listed:
+                terminalreporter.write_line("\n  ".join(lines))
         said = [f"checked {_counted(len(self._tests), 'test')} with OpenCL calls"]
         if not self._tests:
             said = ["no test made an OpenCL call in its own process, so nothing was checked"]

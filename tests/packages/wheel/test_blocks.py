@@ -94,7 +94,7 @@ def test_an_empty_block_does_not_pass_for_a_clean_one(project):
         with clweave.record() as trace:
             with pytest.raises(clweave.Error, match="not written yet"):
                 trace.report()
-        with pytest.warns(UserWarning, match="no OpenCL call"):
+        with pytest.warns(UserWarning, match="^clweave: note: no OpenCL call"):
             check = trace.check()
         assert (check.passed, check.gap) == (False, "no-calls")
     """)

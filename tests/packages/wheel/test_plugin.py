@@ -73,9 +73,9 @@ def run(project):
     project.write("test_app.py", TESTS)
     project.write("conftest.py", CONFTEST)
 
-    def run(*options, status=1):
+    def run(*options, status=1, **variables):
         done = project.run(
-            sys.executable, "-m", "pytest", "--strict-markers", *options, status=status
+            sys.executable, "-m", "pytest", "--strict-markers", *options, status=status, **variables
         )
         done.failed = set(re.findall(r"^(?:FAILED|ERROR) \S+?::(\S+)", done.stdout, re.MULTILINE))
         return done
@@ -130,6 +130,60 @@ def test_a_race_between_two_tests_fails_the_later(run, project):
     )
     done = run("--clweave")
     assert done.failed == {"test_meets_it"} and "in test_leaves_work" in done.stdout
+
+
+def test_an_error_that_fails_no_test_is_listed(run, project):
+    project.write(
+        "test_app.py",
+        """
+        import pytest, unittest
+        from work import *
+        @pytest.mark.xfail(reason="rounding")
+        def test_expected(): race(); assert False
+        def test_plain(): race()
+        class TestOld(unittest.TestCase):
+            def test_skipped(self): race(); self.skipTest("later")
+        """,
+    )
+    done = run("--clweave")
+    listed = re.findall(r"::(\w+)\n  error\[race\]", done.stdout)
+    assert listed == ["test_skipped", "test_expected"] and done.failed == {"test_plain"}
+
+
+def test_a_limit_of_the_check_is_listed(run, project):
+    project.write(
+        "test_app.py",
+        """
+        from work import *
+        def test_no_command(): buffer()
+        def test_leaves_work(shared): fill(one, shared)
+        def test_launch(): launch(2)
+        """,
+    )
+    assert "could not check" not in run("--clweave", status=0).stdout
+    untimed = run("--clweave", status=0, CLWEAVE_TIMING="off").stdout
+    assert "what clweave could not check" in untimed and "::test_launch\n  " in untimed
+
+
+def test_the_marker_takes_a_list_and_refuses_what_is_no_kind(run, project):
+    project.write(
+        "test_app.py",
+        """
+        import pytest
+        from work import *
+        @pytest.mark.clweave_allow(["leak", "race"])
+        def test_list(): race()
+        @pytest.mark.clweave_allow(None)
+        def test_none(): launch(1)
+        """,
+    )
+    done = run("--clweave")
+    assert done.failed == {"test_none"} and "KIND is one of" in done.stdout
+
+
+def test_an_option_without_the_flag_says_that_nothing_was_checked(run):
+    done = run("--clweave-deny=possible-race", "-k", "test_kernels", status=0)
+    assert "nothing was checked, since --clweave was not given" in done.stdout
 
 
 def test_wrong_options_stop_the_run_before_any_test(run, project):
