@@ -135,7 +135,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         return write_tables(&arguments, *format);
     }
     let analysis = traces::input(traces, &arguments.selecting)?
-        .to_share(*with_arguments || *format == Format::Json)
+        .for_sharing(*with_arguments || *format == Format::Json)
         .one()?;
     let subgraph = (*format == Format::Dot).then(|| subgraph.choose(&analysis)).transpose()?;
     write_to(output, traces, |out| match (format, subgraph) {

@@ -135,7 +135,7 @@ impl Input {
     }
 
     /// For an output that is meant to be handed on.
-    pub fn to_share(mut self, with_arguments: bool) -> Self {
+    pub fn for_sharing(mut self, with_arguments: bool) -> Self {
         self.reading.with_arguments = with_arguments;
         self
     }

@@ -46,7 +46,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         "view writes a page, and -o names another kind of file; use `clweave export` with the same \
          -o, or end the name in .html"
     );
-    let input = super::traces::input(&traces, &selecting)?.to_share(with_arguments);
+    let input = super::traces::input(&traces, &selecting)?.for_sharing(with_arguments);
     let explained = super::report::explained(&input, None)?;
     let results = explained.results(thread_id);
     let all = match explained.report.batches {

@@ -89,11 +89,13 @@ fn lane_of(Items { model, .. }: Items, run: &Replayed) -> Option<Lane> {
     })
 }
 
+type Lanes = BTreeMap<Lane, Vec<((Item, bool), Shape)>>;
+
 fn schedule<'a>(
     items: Items<'a>,
     replayed: &explain::Schedule,
     span: explain::Span,
-    mut lanes: BTreeMap<Lane, Vec<((Item, bool), Shape)>>,
+    mut lanes: Lanes,
 ) -> Schedule<'a> {
     for run in replayed.runs.iter().filter(|run| span.share(run.span.start, run.span.end) > 0) {
         let shape = Shape { start: run.span.start, end: run.span.end, state: ItemState::Plain };
