@@ -7,9 +7,9 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  clweave record --paused -- ./app &
-  clweave start $!
-  clweave stop $!")]
+  clweave record --paused -- ./app
+  clweave start 4711   in another terminal, with the process id
+  clweave stop 4711")]
 pub struct Arguments {
     /// The process id of `clweave record`, or of its program
     pid: u32,

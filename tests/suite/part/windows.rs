@@ -23,6 +23,7 @@ fn objects_from_before_a_window_are_known_in_it(driver: Driver) {
     assert!(created.contains(&marked(SOURCE, "whole")), "{created}");
     assert_eq!(Vec::from_iter(model.ranges.iter().map(|it| &*it.name)), ["run", "run"]);
     assert_eq!(run.json("report", &["--json"])["counts"]["calls"], 40);
+    assert_eq!(run.json("report", &["--json", "--range", "run#1"])["counts"]["commands"], 10);
     let listed = text(&run.run("calls", &[]).stdout);
     assert_eq!((listed.matches("clFinish").count(), listed.contains("clCreate")), (20, false));
     assert_passes(&run);
