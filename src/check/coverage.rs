@@ -79,6 +79,8 @@ fn gaps(model: &Model) -> impl Iterator<Item = CheckNote> {
     let missing = if model.lost_calls() {
         let incomplete = model.processes.iter().filter(|process| process.incomplete);
         Some(CheckNote::CallsMissing { pids: pids(incomplete) })
+    } else if model.calls.is_empty() && model.partial.is_some() {
+        Some(CheckNote::EmptyWindow)
     } else {
         let program_failed = failures(model).next().is_some();
         model.calls.is_empty().then_some(CheckNote::NoCalls { program_failed })

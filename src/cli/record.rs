@@ -201,7 +201,7 @@ fn run_once(
         say(&format!("paused until clweave_start() in the program, or `clweave start {pid}`"));
     }
     series.iter().for_each(|series| series.started(&recording));
-    let status = wait(&mut recording, watch)?;
+    let status = wait(&mut recording, options, watch)?;
     let recorded = finish(recording).inspect_err(|error| say(&error.to_string())).ok();
     recorded.iter().for_each(|recorded| summarise(recorded, options, true));
     let code = recorded.as_ref().map_or(2, Recorded::exit_code);
@@ -227,7 +227,7 @@ pub fn record_once(
         Ok(recording) => recording,
         Err(code) => return Ok(Err(code)),
     };
-    wait(&mut recording, watch)?;
+    wait(&mut recording, options, watch)?;
     let recorded = finish(recording)?;
     summarise(&recorded, options, false);
     Ok(Ok(recorded))
@@ -250,8 +250,17 @@ fn start(command: Command, options: &Options) -> Result<Result<Recording, u8>, E
     }
 }
 
-fn wait(recording: &mut Recording, watch: Watch) -> Result<std::process::ExitStatus, Error> {
+fn wait(
+    recording: &mut Recording,
+    options: &Options,
+    watch: Watch,
+) -> Result<std::process::ExitStatus, Error> {
     if let Some((limit, thread_ids)) = watch {
+        if options.starts_paused() || options.duration.is_some() {
+            say(
+                "--hang-after sees only calls that begin while recording is on; use --last to watch a whole run",
+            );
+        }
         super::hang::watch(recording, limit, thread_ids)?;
     }
     recording.status()

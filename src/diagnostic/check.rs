@@ -11,6 +11,8 @@ pub enum CheckNote {
     CallsMissing { pids: Vec<u32> },
     /// The trace holds no call. A program that failed may have had no chance to make one.
     NoCalls { program_failed: bool },
+    /// The program called OpenCL, but not while it was recorded.
+    EmptyWindow,
     /// Nobody saw these processes end.
     UnseenEnd { pids: Vec<u32> },
     /// The program did not succeed, so it may have stopped early.

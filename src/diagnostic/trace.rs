@@ -40,6 +40,8 @@ pub enum TraceNote {
     NoSourceLines { module: String, fault: ModuleFault },
     /// The frames of this version or build of Python could not be read.
     PythonUnread { version: String },
+    /// The size limit dropped records that `--last` would have kept.
+    LastShortened,
     /// The driver refused profiling on a queue.
     ProfilingRefused,
     /// The host memory under some writes could not be read.
@@ -101,6 +103,7 @@ impl TraceNote {
             Self::ExitedAbruptly { .. }
             | Self::ProgramKilled { .. }
             | Self::NoCalls
+            | Self::LastShortened
             | Self::ProfilingRefused
             | Self::HostDataUnreadable
             | Self::NoSweepThread { .. }

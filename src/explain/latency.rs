@@ -22,14 +22,19 @@ pub(super) struct Delays {
     firsts: FxHashMap<CommandId, Ns>,
     /// Those launches, by their starts.
     firsts_by_start: Vec<CommandId>,
+    /// The commands that may have waited for something unrecorded, with the least delay that is
+    /// put down to it: a queue's backlog from a pause, or a launch that may or may not be the first.
+    unseen: FxHashMap<CommandId, Ns>,
     /// The calls that load a driver, build programs or are slow first launches, in order.
     pub set_up: Vec<CallId>,
 }
 
 impl Delays {
-    pub fn new(Analysis { model, clock, .. }: &Analysis) -> Self {
+    pub fn new(analysis: &Analysis) -> Self {
+        let Analysis { model, clock, .. } = analysis;
         let mut work: IndexVec<DeviceId, _> = index_vec![Vec::new(); model.devices.len()];
         let (mut firsts, mut seen) = (FxHashMap::default(), FxHashSet::default());
+        let mut unseen = after_pauses(analysis);
         for (id, command) in model.commands.iter_enumerated() {
             let (Queue { device, context, .. }, times) =
                 (&model.queues[command.queue], clock.placed(id));
@@ -39,7 +44,13 @@ impl Delays {
             let program = command.kernel.and_then(|kernel| model.kernels[kernel].program);
             let code = (context, device, program, command.name);
             if command.kind == Kind::Kernel && seen.insert((code, Some(command.work_size))) {
-                firsts.insert(id, if seen.insert((code, None)) { FIRST_LAUNCH } else { NEW_SIZE });
+                let least = if seen.insert((code, None)) { FIRST_LAUNCH } else { NEW_SIZE };
+                let enqueued = model.call_of(id).start;
+                if program.is_some_and(|made| model.is_paused_until(made, enqueued)) {
+                    unseen.entry(id).or_insert(least);
+                } else {
+                    firsts.insert(id, least);
+                }
             }
         }
         work.iter_mut().for_each(|ids| ids.sort_by_key(|&id| clock.placed(id).end));
@@ -51,7 +62,7 @@ impl Delays {
         set_up.sort_unstable();
         let mut firsts_by_start: Vec<_> = firsts.keys().copied().collect();
         firsts_by_start.sort_unstable_by_key(|&id| (clock.placed(id).start, id));
-        Self { work, firsts, firsts_by_start, set_up }
+        Self { work, firsts, firsts_by_start, unseen, set_up }
     }
 
     /// Whether a command is the first launch of its program's kernel.
@@ -63,6 +74,23 @@ impl Delays {
     pub fn is_first_launch(&self, command: CommandId, delay: Ns) -> bool {
         delay >= FIRST_LAUNCH && self.firsts.get(&command).is_some_and(|&least| delay >= least)
     }
+}
+
+/// Each queue's first timed command after a pause. All of its delay may be a backlog.
+fn after_pauses(Analysis { model, clock, .. }: &Analysis) -> FxHashMap<CommandId, Ns> {
+    let mut found = FxHashMap::default();
+    for queue in model.has_pauses().then_some(&model.queues).into_iter().flatten() {
+        let is_timed =
+            |id: &CommandId| model.commands[*id].is_past || clock.quality(*id) == Quality::Measured;
+        let mut previous = queue.created;
+        for id in queue.commands.iter().copied().filter(is_timed) {
+            let before = previous.replace(model.commands[id].call);
+            if before.is_some_and(|call| model.is_paused_until(call, model.call_of(id).start)) {
+                found.insert(id, 0);
+            }
+        }
+    }
+    found
 }
 
 /// Whether a driver may load itself, or start its device, in this function.
@@ -121,10 +149,15 @@ impl Explain<'_> {
     ) -> impl DoubleEndedIterator<Item = Segment> + use<> {
         let start = self.clock.placed(command).start;
         let ready = ready.min(start);
-        let flushed = self.late_flush(command, ready).unwrap_or(ready);
+        let unseen = self.delays.unseen.get(&command).copied();
+        let flushed = self.late_flush(command, ready).filter(|_| unseen != Some(0));
+        let flushed = flushed.unwrap_or(ready);
         let (compiled, kernel) = self.compilation(command, flushed).unwrap_or((flushed, command));
         let (free, by) = self.blocker(command, compiled).unwrap_or((compiled, command));
         let rest = match self.delays.is_first_launch(command, start - free) {
+            _ if unseen.is_some_and(|least| start - free >= least) => {
+                Part::Paused(self.model.commands[command].call)
+            }
             true => Part::FirstLaunch(command),
             false => Part::Launch(command),
         };

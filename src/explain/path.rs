@@ -34,7 +34,7 @@ pub enum Part {
     After(CallId),
     /// The process that goes on to make this call had not begun.
     BetweenProcesses(CallId),
-    /// Nothing was recorded until this call.
+    /// Nothing was recorded until this call, or its command waited for what was not.
     Paused(CallId),
     /// A call built a program.
     Build(CallId),

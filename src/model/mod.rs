@@ -154,6 +154,8 @@ pub struct Model {
     pub(crate) rank: Option<u32>,
     /// How the program that `record` started ended, be it a script; `None` if that was not seen.
     pub(crate) program_exit: Option<Exit>,
+    /// What the launcher left out, if any process called OpenCL.
+    pub(crate) partial: Option<crate::trace::Partial>,
     /// The processes that crashed before any OpenCL call.
     pub(crate) crashes_without_calls: Vec<Exit>,
     /// What is missing or doubtful in the trace, the warnings first.

@@ -41,10 +41,13 @@ impl Model {
     pub(crate) fn windows(&self) -> Option<Windows> {
         let between = |pause: &&Pause| pause.start != Ns::MIN && pause.end != Ns::MAX;
         let partial = || self.processes.iter().filter(|it| !it.pauses.is_empty());
+        let most = partial().map(|it| it.pauses.iter().filter(between).count()).max();
+        let of_run = self.partial.filter(|_| !self.calls.is_empty());
         Some(Windows {
-            count: 1 + partial().map(|it| it.pauses.iter().filter(between).count()).max()?,
-            lacks_start: partial().any(|it| it.pauses[0].start == Ns::MIN),
-            lacks_end: partial().any(Process::ends_paused),
+            count: 1 + most.or(of_run.map(|_| 0))?,
+            lacks_start: of_run.is_some_and(|it| it.lacks_start)
+                || partial().any(|it| it.pauses[0].start == Ns::MIN),
+            lacks_end: of_run.is_some_and(|it| it.lacks_end) || partial().any(Process::ends_paused),
         })
     }
 

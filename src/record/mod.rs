@@ -38,6 +38,7 @@ pub(crate) use output::{check_name, numbered};
 pub(crate) use shim::shim_path;
 pub(crate) use switch::turn;
 
+use crate::diagnostic::{Diagnostic, TraceNote};
 use crate::model::MAX_CALLS;
 use crate::trace::{self, Census, Host, Launch, ProgramEnd, ProgramStart, Progress, Trace};
 use missing::Missing;
@@ -253,7 +254,11 @@ impl Recording {
         let size = packed.metadata().map_err(unwritten)?.len();
         let path = output.place(packed, census.commands > 0 && !logs_removed).map_err(unwritten)?;
         log::debug!("packed {} calls into {size} bytes", census.calls);
-        let warnings = trace.diagnostics().warnings();
+        let mut warnings = trace.diagnostics().warnings();
+        // The trace is sound, but not what was asked for.
+        if trace.manifest.diagnostics.contains(&TraceNote::LastShortened) {
+            warnings.push(Diagnostic::Trace(TraceNote::LastShortened).to_string());
+        }
         let any_caller = !trace.manifest.processes.is_empty();
         drop(trace);
         output.logs.discard();

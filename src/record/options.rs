@@ -92,6 +92,7 @@ impl Options {
     pub(super) fn apply(&self, command: &mut Command, launch: &mut Launch) {
         launch.metrics = self.cpu_metrics.metrics().iter().map(|it| it.name.into()).collect();
         launch.counters = self.cpu_metrics.counters().iter().map(|it| it.name().into()).collect();
+        launch.starts_paused = self.starts_paused();
         let switch = |on| if on { "1" } else { "0" };
         let start = match (self.starts_paused(), self.is_partial()) {
             (true, _) => "paused",

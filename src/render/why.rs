@@ -140,6 +140,7 @@ impl Why<'_> {
             }
             Part::FirstLaunch(_) => "in its first launch, which compiles".into(),
             Part::Unflushed(_) => "until the host flushed".into(),
+            Part::Paused(_) => "perhaps behind work that was not recorded".into(),
             _ => "in the driver".into(),
         }
     }

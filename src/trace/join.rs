@@ -30,6 +30,7 @@ impl Trace {
                 modules,
                 program_exit,
                 other_crashes,
+                partial,
                 origin,
             } = trace.manifest;
 
@@ -65,6 +66,11 @@ impl Trace {
             }
             exits.push(program_exit);
             all.other_crashes.extend(other_crashes);
+            if let Some(partial) = partial {
+                let joined = all.partial.get_or_insert_default();
+                joined.lacks_start |= partial.lacks_start;
+                joined.lacks_end |= partial.lacks_end;
+            }
             all.origin = origin;
         }
 

@@ -3,14 +3,14 @@
 use super::blocks::{Block, FRAMING, Scan};
 use super::file::FileBytes;
 use super::hosts::{Axis, ProgramStart};
-use super::manifest::Manifest;
+use super::manifest::{Manifest, Partial};
 use super::notes::Notes;
 use super::stacks::StacksBuilder;
 use super::status::StatusFile;
 use super::symbols::Symbols;
 use super::{Error, Exit, Trace, format1, kept, live, ticks};
 use crate::diagnostic::TraceNote;
-use crate::wire::{self, BlockKind, Status, Tag};
+use crate::wire::{self, BlockKind, Status, Switch, Tag};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -18,6 +18,8 @@ use std::path::{Path, PathBuf};
 
 /// Holds a [`Launch`], for the case that the launcher is killed.
 pub const LAUNCH_FILE: &str = "launch.json";
+/// Is there once `--last` has dropped a whole process.
+pub const DROPPED_FILE: &str = "dropped";
 
 /// What only the launcher knows.
 #[derive(Default, Serialize, Deserialize)]
@@ -26,6 +28,7 @@ pub struct Launch {
     pub rank: Option<u32>,
     pub metrics: Vec<String>,
     pub counters: Vec<String>,
+    pub starts_paused: bool,
     pub start: Option<ProgramStart>,
     #[serde(skip)]
     pub end: Option<ProgramEnd>,
@@ -94,8 +97,10 @@ fn read_listed(
     processes: BTreeMap<(u64, u32), Paths>,
 ) -> Result<Trace, Error> {
     let left = || serde_json::from_slice(&std::fs::read(folder.join(LAUNCH_FILE)).ok()?).ok();
-    let Launch { rank, metrics, counters, start, end } = launch.or_else(left).unwrap_or_default();
-    let manifest = Manifest { rank, metrics, counters, ..Manifest::default() };
+    let Launch { rank, metrics, counters, starts_paused, start, end } =
+        launch.or_else(left).unwrap_or_default();
+    let partial = partial(folder, starts_paused);
+    let manifest = Manifest { rank, metrics, counters, partial, ..Manifest::default() };
     let mut reader = Reader { manifest, ..Reader::default() };
     for ((_, pid), paths) in processes {
         reader.read_process(pid, &paths)?;
@@ -121,6 +126,16 @@ fn read_listed(
         }
     }
     Ok(Trace::new(manifest, files, chunks))
+}
+
+/// A process that ran only outside the windows, or was dropped, has no pause to tell of it.
+fn partial(folder: &Path, starts_paused: bool) -> Option<Partial> {
+    let bytes = super::status::part(&folder.join(wire::SWITCH_FILE), 0, size_of::<Switch>());
+    let switch = <Switch as zerocopy::FromBytes>::read_from_bytes(&bytes).unwrap_or_default();
+    let position = switch.position.into_inner();
+    let lacks_start = starts_paused || folder.join(DROPPED_FILE).exists();
+    let lacks_end = Switch::is_on(position) == Some(false);
+    (lacks_start || Switch::stops(position) > 0).then_some(Partial { lacks_start, lacks_end })
 }
 
 /// The blocks of a `.log` file, and what goes with their format.

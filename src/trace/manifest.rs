@@ -52,9 +52,20 @@ pub struct Manifest {
     pub program_exit: Option<Exit>,
     /// The processes that crashed and have no entry.
     pub other_crashes: Vec<Exit>,
+    /// What the launcher left out, whichever processes ran then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partial: Option<Partial>,
     /// The monotonic time that is time 0, if that is not its own first reading.
     #[serde(skip)]
     pub origin: Option<u64>,
+}
+
+/// A run of which a part was not recorded or kept. With neither end lacking, that is in between.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Partial {
+    pub lacks_start: bool,
+    pub lacks_end: bool,
 }
 
 /// The system's other clocks, at one reading of the monotonic one. All are in ns.

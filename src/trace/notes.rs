@@ -102,6 +102,7 @@ fn notice(fields: &mut Fields) -> TraceNote {
     let unread = |counter, fault| TraceNote::CounterUnread { counter, fault };
     match notice {
         Notice::ProfilingRefused => TraceNote::ProfilingRefused,
+        Notice::LastShortened => TraceNote::LastShortened,
         Notice::HostDataUnreadable => TraceNote::HostDataUnreadable,
         Notice::NoSweepThread => TraceNote::NoSweepThread { error: text() },
         Notice::PythonUnread => TraceNote::PythonUnread { version: text() },

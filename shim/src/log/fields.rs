@@ -3,7 +3,7 @@
 use crate::wire::{HandleType, LONG, MAX_FIELD, Tag};
 
 /// What the next record's fields are written relative to. Each chunk starts from zero.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Bases {
     pub tick: u64,
     handles: [u64; HandleType::COUNT],

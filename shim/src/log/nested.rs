@@ -4,7 +4,7 @@ use super::Fields;
 use super::fields::Bases;
 use crate::wire::{HandleType, Tag};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Nested {
     pub bytes: Vec<u8>,
     bases: Bases,

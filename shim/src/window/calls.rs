@@ -244,10 +244,13 @@ impl Watched<'_> {
             return;
         }
         for (handle, mut descriptions) in made {
-            let mut records = self.enter(arguments);
+            let original = self.windows.table.original_call(arguments);
+            let mut records = original.unwrap_or_else(|| self.enter(arguments));
+            let entered = (object == Object::Kernel).then(|| records.clone().into());
             records.exit(Some((HandleType::of(object), handle)));
             records.bytes.append(&mut descriptions);
-            let creation = Kept::new(self.period.number, records.bytes);
+            let mut creation = Kept::new(self.period.number, records.bytes);
+            creation.entered = entered;
             self.windows.table.add((object, handle), arguments, creation);
             self.changed((object, handle));
         }

@@ -28,11 +28,26 @@ fn with_windows<T: Default>(work: impl FnOnce(&Windows, &Local) -> T) -> T {
     result.unwrap_or_default()
 }
 
+/// Only atomics are used if a signal handler has interrupted a call. The next call does the rest.
+fn switch(on: bool) {
+    let is_done = with_windows(|windows, local| {
+        windows.choose(on);
+        if !on {
+            windows.pause_now(local);
+        }
+        true
+    });
+    if !is_done && let Some(windows) = process::existing().and_then(|it| it.windows.as_ref()) {
+        windows.choose(on);
+    }
+}
+
 impl Windows {
     fn choose(&self, on: bool) {
         HAS_STARTED.store(on, SeqCst);
         CHOSEN_AT.store(self.switch.position.load(SeqCst), SeqCst);
         self.requests.fetch_add(1, SeqCst);
+        self.switch.starts.fetch_add(on.into(), SeqCst);
     }
 
     /// Does not leave that to the next call, before which the program may start again.
@@ -46,18 +61,12 @@ impl Windows {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clweave_shim_start() {
-    with_windows(|windows, _| {
-        windows.choose(true);
-        windows.switch.starts.fetch_add(1, SeqCst);
-    })
+    switch(true)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clweave_shim_stop() {
-    with_windows(|windows, local| {
-        windows.choose(false);
-        windows.pause_now(local);
-    })
+    switch(false)
 }
 
 /// Records until the block's end, whatever the switch says. Gives the number of its first part, or

@@ -2,6 +2,7 @@
 
 use crate::log::Sink;
 use crate::process::Process;
+use crate::wire::Notice;
 use crate::{lock, os};
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -52,6 +53,9 @@ impl Rotation {
         while recent.len() > 2
             && (now - recent[1].1 >= self.last || sink.size() > sink.max_size / 2)
         {
+            if now - recent[1].1 < self.last {
+                process.notice(Notice::LastShortened, &[]);
+            }
             blocked.extend(recent.pop_front().map(|(part, _)| part).filter(&mut keeps));
         }
     }

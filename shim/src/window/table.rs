@@ -5,7 +5,7 @@ use super::slots::{Setting, Slot, Slots};
 use crate::arguments::Arguments;
 use crate::lock;
 use crate::log::{Fields, Nested};
-use crate::wire::{HandleType, Object, Role, Tag};
+use crate::wire::{Function, HandleType, Object, Role, Tag};
 use opencl_sys::cl_image_desc;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -23,12 +23,15 @@ pub struct Kept {
     /// The period in which the call began.
     period: u64,
     records: Vec<u8>,
+    /// For a kernel's creation, those up to its `Enter`. They stand for a clone's too, so that no
+    /// clone keeps the one before it.
+    pub(super) entered: Option<Box<Nested>>,
 }
 
 impl Kept {
     pub fn new(period: u64, records: Vec<u8>) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        Self { serial: MADE.fetch_add(1, Relaxed), period, records }
+        Self { serial: MADE.fetch_add(1, Relaxed), period, records, entered: None }
     }
 
     fn record(&self) -> (u64, Vec<u8>) {
@@ -50,6 +53,18 @@ pub struct Node {
 impl Node {
     pub(super) fn new(key: Key, creation: Kept, parents: Vec<Arc<Node>>) -> Arc<Self> {
         Arc::new(Self { key, creation, parents, changes: Mutex::default() })
+    }
+}
+
+impl Drop for Node {
+    /// Without recursion, since the stack is the program's.
+    fn drop(&mut self) {
+        let mut parents = std::mem::take(&mut self.parents);
+        while let Some(parent) = parents.pop() {
+            if let Some(mut last) = Arc::into_inner(parent) {
+                parents.append(&mut last.parents);
+            }
+        }
     }
 }
 
@@ -85,6 +100,12 @@ impl Objects {
         self.live.remove(&(object as u8, handle))
     }
 
+    /// The kernel that a creation clones.
+    fn cloned_by(&self, arguments: &Arguments) -> Option<&Arc<Node>> {
+        (arguments.function() == Function::clCloneKernel).then_some(())?;
+        self.get((Object::Kernel, arguments.get(Role::Of(Object::Kernel))))
+    }
+
     /// The objects that a call names.
     pub fn named_by(&self, arguments: &Arguments) -> Vec<Arc<Node>> {
         const BUFFER: usize = std::mem::offset_of!(cl_image_desc, buffer) / 8;
@@ -118,12 +139,18 @@ impl Table {
         if key.0 == Object::Queue && self.retain(key) {
             return;
         }
-        let node = Node::new(key, creation, objects.named_by(arguments));
+        let parents = objects.cloned_by(arguments).map(|original| original.parents.clone());
+        let node = Node::new(key, creation, parents.unwrap_or_else(|| objects.named_by(arguments)));
         let cloned = self.slots.find(Object::Kernel, arguments.get(Role::Of(Object::Kernel)));
         let slot = objects.insert(&self.slots, node, 1);
         for (index, setting) in cloned.into_iter().flat_map(Slot::arguments) {
             slot.set_argument(index, setting);
         }
+    }
+
+    /// If a creation is a clone, the `Enter` of the call that made the original.
+    pub fn original_call(&self, arguments: &Arguments) -> Option<Nested> {
+        lock(&self.objects).cloned_by(arguments)?.creation.entered.as_deref().cloned()
     }
 
     /// This and the next three give whether the table has the object.

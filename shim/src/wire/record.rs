@@ -205,6 +205,8 @@ numbered! {
     CounterOfEndedThread = 13,
     /// This system has none: counter.
     CounterUnsupported = 14,
+    /// The size limit dropped records that `--last` would have kept.
+    LastShortened = 15,
     /// The frames of this Python cannot be read: version.
     PythonUnread = 42,
 }

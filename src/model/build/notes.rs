@@ -75,6 +75,7 @@ impl Builder<'_> {
         }
         model.has_several_hosts = model.processes.raw.windows(2).any(|it| it[0].host != it[1].host);
         model.program_exit = manifest.program_exit;
+        model.partial = manifest.partial.filter(|_| !manifest.processes.is_empty());
         model.crashes_without_calls.extend(&manifest.other_crashes);
         model.modules.clone_from(&manifest.modules);
         self.model.windows().into_iter().for_each(|it| self.note(ModelNote::Windows(it)));

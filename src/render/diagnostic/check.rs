@@ -27,6 +27,10 @@ pub fn wording(note: &CheckNote) -> Wording {
                 ),
             }
         }
+        CheckNote::EmptyWindow => {
+            cause("the program made no OpenCL call while recording was on, so nothing was checked")
+                .cure("change --delay or --duration, or when recording is started")
+        }
         CheckNote::UnseenEnd { pids } => {
             cause(format!("nobody saw {} end, which may hide a crash", processes(pids))).cure(
                 "start the program with `clweave record`, and have each parent collect its \

@@ -66,6 +66,10 @@ impl fmt::Display for TraceNote {
                  2.17 or later, and libgcc_s.so.1",
             ),
             Self::NoSourceLines { module, fault } => no_source_lines(module, fault),
+            Self::LastShortened => {
+                cause("The logs reached half of --max-size, so less was kept than --last asks for")
+                    .cure("raise --max-size, or give a shorter --last")
+            }
             Self::ProfilingRefused => cause(
                 "The driver refused profiling on a queue, so its commands have no measured times",
             ),

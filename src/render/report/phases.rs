@@ -172,7 +172,10 @@ impl Results<'_> {
             phase(&start_up, &steady.start_up),
             phase("between the loops", &steady.between),
             phase("of tear-down", &steady.tear_down),
-            (path.set_up_in(Category::Paused), "between the recorded windows".into()),
+            (
+                path.set_up_in(Category::Paused),
+                "between the recorded windows or behind unrecorded work".into(),
+            ),
             (path.set_up_in(Category::DriverLoading), "of loading the driver".into()),
             (path.set_up_in(Category::FirstLaunch), "of first-launch compilation".into()),
             (builds, "of program builds within the run".into()),

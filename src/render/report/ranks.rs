@@ -35,6 +35,8 @@ pub struct Several {
     pub notes: Vec<String>,
     ranks: Ranks,
     is_one_job: bool,
+    /// Whether any holds only a part of its run.
+    is_partial: bool,
 }
 
 impl Several {
@@ -45,6 +47,12 @@ impl Several {
 
     pub fn add(&mut self, source: &Arc<Source>, results: &Results, load: &Load) -> &Row {
         let (model, report) = (results.model(), results.report);
+        if model.windows().is_some() && !std::mem::replace(&mut self.is_partial, true) {
+            let why = "No trace is named the slowest, and no imbalance is given: some hold only \
+                       windows of their runs, which need not cover the same work. Record whole \
+                       runs to compare them.";
+            self.notes.insert(0, why.into());
+        }
         let (span, rank) = (report.span.length(), self.ranks.add(model, report, load));
         let mut cells = vec![
             source.path.clone(),
@@ -73,9 +81,9 @@ impl Several {
         &self.rows[self.rows.len() - 1]
     }
 
-    /// The trace with the longest span.
+    /// The trace with the longest span, if all are whole.
     pub fn slowest(&self) -> Option<&Row> {
-        self.rows.iter().rev().max_by_key(|row| row.span)
+        self.rows.iter().rev().max_by_key(|row| row.span).filter(|_| !self.is_partial)
     }
 
     /// Whether no command ran in any.
@@ -84,7 +92,7 @@ impl Several {
     }
 
     pub fn imbalance(&self) -> Option<Imbalance<'_>> {
-        self.ranks.imbalance().filter(|_| self.is_one_job)
+        self.ranks.imbalance().filter(|_| self.is_one_job && !self.is_partial)
     }
 
     /// With its tables cut until it fits one screen, unless `all` rows are wanted.

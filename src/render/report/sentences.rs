@@ -2,7 +2,7 @@
 
 use super::phases;
 use crate::explain::{Bottleneck, Category, Cause, Chief, Cost, CpuUse, Report, WaitTotal};
-use crate::model::{Function, Kind, Model, NameId, SiteId, wait_name};
+use crate::model::{Command, Function, Kind, Model, NameId, SiteId, wait_name};
 use crate::place::MadeBy;
 use crate::render::terminal::{percent, place};
 use crate::render::words::{ThreadIds, counted, duration, listed};
@@ -23,6 +23,11 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     let lead = match verdict.bottleneck {
         Bottleneck::Nothing if report.counts.commands == 0 => {
             return "No command was enqueued, so there is no time to explain.".into();
+        }
+        Bottleneck::Nothing if model.has_pauses() && model.commands.iter().any(is_unfinished) => {
+            return "The commands had not finished when recording stopped, so there is no time to \
+                    explain. End the window after a wait for them."
+                .into();
         }
         Bottleneck::Nothing => return "No steady work took any time.".into(),
         Bottleneck::NeedsTimes => {
@@ -47,6 +52,12 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     let span = report.span.length();
     let compiles = (compiling > span / 2)
         .then(|| format!("Compiling takes {} of the run. ", percent(compiling, span)));
+    let unrecorded = report.path.set_up_in(Category::Paused);
+    let compiles = compiles.or_else(|| {
+        let share = percent(unrecorded, span);
+        (unrecorded > span / 2)
+            .then(|| format!("What was not recorded takes {share} of the time. "))
+    });
     let decided = match compiles {
         _ if steady + added < (span - set_up) / 2 => "the steady work",
         Some(_) => "the rest",
@@ -71,6 +82,10 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         }
         None => format!("{lead}."),
     }
+}
+
+fn is_unfinished(command: &Command) -> bool {
+    !command.is_past && command.outcome.is_none_or(|outcome| outcome.status > 0)
 }
 
 /// Where a cost arises. Its time is that of all these places together.

@@ -219,6 +219,66 @@ static void blocks(const char *clweave)
     }
 }
 
+/* A window that opens while its queue is busy. */
+static void backlog(void)
+{
+    for (int i = 0; i < 8; i++)
+        launch(queue, NULL, NULL);
+    CHECK(clFlush(queue));
+    clweave_start();
+    steps(1);
+}
+
+static void unfinished(void)
+{
+    clweave_start();
+    launch(queue, NULL, NULL);
+    clweave_stop();
+    _exit(0);
+}
+
+/* Each clone outlives the one that it was made from. */
+static void clones(void)
+{
+    for (int i = 0; i < 1000; i++) {
+        cl_kernel clone = clCloneKernel(kernel, NULL);
+        RELEASE(kernel);
+        kernel = clone;
+    }
+    clweave_start();
+    steps(1);
+}
+
+static volatile sig_atomic_t was_signalled;
+
+static void start_on(int signal)
+{
+    clweave_start();
+    was_signalled = signal;
+}
+
+/* The signal comes in a wait, if the kernel is slow. */
+static void signalled(void)
+{
+    clweave_stop();
+    signal(SIGALRM, start_on);
+    ualarm(50000, 0);
+    while (!was_signalled)
+        steps(1);
+    read_first(queue, whole, NULL);
+}
+
+/* A short run that ends as the word says. */
+static void worker(char **argv)
+{
+    steps(1);
+    if (!strcmp(argv[2], "exec"))
+        execl(argv[0], argv[0], "for", "800", NULL);
+    if (!strcmp(argv[2], "kill"))
+        raise(SIGKILL);
+    exit(3);
+}
+
 int main(int argc, char **argv)
 {
     /* The child does all the same, and its parent waits. */
@@ -248,6 +308,16 @@ int main(int argc, char **argv)
         go_on((void *)atol(argv[2]));
     if (has_mode(argc, argv, "long"))
         long_run(argv[2]);
+    if (has_mode(argc, argv, "backlog"))
+        backlog();
+    if (has_mode(argc, argv, "unfinished"))
+        unfinished();
+    if (has_mode(argc, argv, "clones"))
+        clones();
+    if (has_mode(argc, argv, "signalled"))
+        signalled();
+    if (has_mode(argc, argv, "worker"))
+        worker(argv);
     if (has_mode(argc, argv, "threads"))
         threads();
     if (has_mode(argc, argv, "blocks"))

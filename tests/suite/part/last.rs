@@ -88,6 +88,7 @@ fn the_size_limit_drops_the_start_and_not_the_end() {
     let run = run.finish().succeeded();
     assert!((1000..100_000).contains(&run.model().commands.len()));
     assert!(!run.model().processes[0].ends_paused());
+    assert!(run.stderr().contains("raise --max-size"), "{}", run.stderr());
     assert_passes(&run);
 }
 

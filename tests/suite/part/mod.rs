@@ -2,6 +2,7 @@
 
 mod flicker;
 mod last;
+mod left_out;
 mod switches;
 mod windows;
 

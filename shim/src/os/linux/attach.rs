@@ -9,6 +9,7 @@ use super::system::overwrite;
 use super::tables::may_mention;
 use crate::os;
 use crate::wire::Function;
+use std::cell::Cell;
 use std::ffi::{CStr, CString};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
@@ -61,15 +62,27 @@ fn own_addresses() -> Vec<(&'static CStr, usize)> {
 
 /// Called before each `dlsym`.
 pub(super) fn redirect_new_modules() {
+    thread_local! {
+        /// A preloaded library's `open` may itself call `dlsym`.
+        static IS_REDIRECTING: Cell<bool> = const { Cell::new(false) };
+    }
     let Some(ours) = OURS.get() else { return };
     let _errno = os::Errno::keep();
+    if !IS_REDIRECTING.replace(true) {
+        redirect(ours);
+        IS_REDIRECTING.set(false);
+    }
+}
+
+/// Two threads may both do a module, one after the other: a visit holds the loader's lock.
+fn redirect(ours: &[(&CStr, usize)]) {
     let (mut loaded, mut biases) = (0, Vec::new());
     each_module(|module| {
         loaded = module.dlpi_adds;
         biases.push(module.dlpi_addr);
     });
     // The list is in the order of loading.
-    let count = loaded.saturating_sub(REDIRECTED.fetch_max(loaded, SeqCst));
+    let count = loaded.saturating_sub(REDIRECTED.load(SeqCst));
     let new = &biases[biases.len().saturating_sub(count as usize)..];
     if new.is_empty() {
         return;
@@ -91,4 +104,6 @@ pub(super) fn redirect_new_modules() {
             map.references().filter(|it| it.is_import && it.is_constant && may_be_ours(it.name));
         overwrite(&Vec::from_iter(imports.filter_map(replacement)));
     });
+    // Only now may another thread's `dlsym` skip them.
+    REDIRECTED.fetch_max(loaded, SeqCst);
 }

@@ -1,0 +1,82 @@
+//! What is said of the work and the processes that a partial recording leaves out.
+
+use super::*;
+
+fn paused(commands: &str, mode: &str) -> Recording {
+    let script = [("TEST_DRIVER_COMMANDS", commands)];
+    record_with(Driver::Test, &["--paused"], &script, program(SOURCE), &[mode]).succeeded()
+}
+
+fn shell(options: &[&str], script: &str) -> Recording {
+    let path = program(SOURCE);
+    record_with(Driver::Test, options, &[], "sh", &["-c", script, path.to_str().unwrap()])
+}
+
+/// Both outputs, on one line.
+fn words(output: &std::process::Output) -> String {
+    let all = format!("{} {}", text(&output.stdout), text(&output.stderr));
+    Vec::from_iter(all.split_whitespace()).join(" ")
+}
+
+#[test]
+fn a_backlog_is_neither_compilation_nor_the_drivers_latency() {
+    let said = words(&paused("add_one=50ms", "backlog").run("report", &[]));
+    assert!(said.contains("What was not recorded takes"), "{said}");
+    assert!(said.contains("Kernels decide the rest") && !said.contains("ompil"), "{said}");
+}
+
+#[test]
+fn a_window_that_ends_before_its_commands_says_so() {
+    let said = words(&paused("add_one=forever", "unfinished").run("report", &[]));
+    assert!(said.contains("End the window after a wait for them"), "{said}");
+}
+
+#[test]
+fn a_clone_keeps_no_earlier_clone() {
+    let run = part(Driver::Pocl, &["--paused"], &["clones"]).succeeded();
+    let model = run.model();
+    assert_eq!((model.kernels.len(), model.name_of(0_usize.into())), (1, "add_one"));
+    assert!(model.kernels[0].program.is_some());
+    assert_eq!(model.access_sets[model.commands[0].accesses].len(), 1);
+    assert_passes(&run);
+}
+
+#[test]
+fn a_signal_handler_starts_recording_inside_a_call() {
+    assert!(!paused("add_one=200ms", "signalled").model().commands.is_empty());
+}
+
+#[test]
+fn a_process_that_ran_after_the_window_leaves_a_note() {
+    let script = format!("\"$0\" for 2 && '{CLWEAVE}' stop $$ && \"$0\" for 3");
+    let run = shell(&["--duration", "1h"], &script).succeeded();
+    assert_eq!(run.model().commands.len(), 2);
+    let said = words(&run.run("check", &[]));
+    assert!(said.contains("only 1 window of the run"), "{said}");
+}
+
+#[test]
+fn an_empty_window_is_not_blamed_on_the_driver() {
+    let run = part(Driver::Test, &["--delay", "1h", "--hang-after", "1h"], &["for", "1"]);
+    assert!(words(&run.output).contains("--hang-after sees only calls"));
+    let said = words(&run.run("check", &[]));
+    assert!(said.contains("while recording was on") && !said.contains("doctor"), "{said}");
+}
+
+#[test]
+fn of_old_processes_only_the_newest_failures_are_kept() {
+    let script = "for end in kill kill fail kill fail; do \"$0\" worker $end; sleep 0.02; done; \
+                  \"$0\" worker exec";
+    let run = shell(&["--last", "150ms"], script).succeeded();
+    let codes = Vec::from_iter(run.model().processes.iter().map(|it| it.exit_code));
+    assert_eq!(codes, [Some(3), None, Some(3), Some(0)]);
+}
+
+#[test]
+fn windows_of_several_traces_are_not_compared() {
+    let run = part(Driver::Test, &["--paused"], &["windows"]).succeeded();
+    let whole = part(Driver::Test, &[], &["windows"]).succeeded();
+    let other = whole.trace.to_str().unwrap();
+    let said = words(&run.run("report", &[other]));
+    assert!(said.contains("need not cover the same work") && !said.contains("Slowest:"), "{said}");
+}
