@@ -16,6 +16,7 @@ mod manual;
 mod open;
 mod ranks;
 mod record;
+mod recorded;
 mod repeat;
 mod report;
 mod switch;

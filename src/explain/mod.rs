@@ -32,6 +32,7 @@ mod outline;
 mod overlap;
 mod own;
 mod path;
+mod path_sums;
 mod pauses;
 mod phases;
 mod processes;

@@ -5,7 +5,7 @@ use super::Changes;
 use super::plan::{LeftOut, Link, Plan, unflushed};
 use super::replay::Sharing;
 use super::sample::{self, Sample};
-use crate::explain::costs::PathSums;
+use crate::explain::path_sums::PathSums;
 use crate::explain::{Cause, Cost, Dependency, Explain, Part, PathCosts, Segment, Span};
 use crate::graph::{EdgeKind, Node};
 use crate::model::{CommandId, Ns};
