@@ -65,10 +65,21 @@ def _compile(shell: Any, heading: str, cell: str) -> list[Any]:  # noqa: ANN401
     code = f"# {heading}\n" + "\n" * blank + code
     number = len(shell.history_manager.input_hist_raw) - 1
     file = shell.compile.cache(code, number, raw_code=code)
-    tree = shell.transform_ast(shell.compile.ast_parse(code, filename=file))
-    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    tree = shell.compile.ast_parse(code, filename=file)
+    shows_value = _shows_value(tree, code)
+    tree = shell.transform_ast(tree)
+    last = tree.body.pop() if shows_value and isinstance(tree.body[-1], ast.Expr) else None
     compiled = [shell.compile(tree, file, "exec")]
     return compiled + ([shell.compile(ast.Expression(last.value), file, "eval")] if last else [])
+
+
+def _shows_value(tree: ast.Module, code: str) -> bool:
+    """As in any cell, a last `;` hides it. IPython does that for magics only since 8.10."""
+    if not tree.body:
+        return False
+    last = tree.body[-1]
+    line = code.encode().splitlines()[(last.end_lineno or 0) - 1]
+    return not line[last.end_col_offset :].lstrip().startswith(b";")
 
 
 def run_cell(compiled: list[Any], globals: dict[str, Any], locals: dict[str, Any]) -> object:

@@ -61,6 +61,8 @@ def test_a_cell_shows_its_report_and_timeline_by_its_own_lines(cell, project):
     failed = cell("%%clweave trace --no-timeline", "launch(answer)", "1 / 0")
     assert (failed.error, failed.pages) == ("ZeroDivisionError", []) and "Verdict:" in failed.text
     assert cell("commands(trace)").value == "42"
+    quiet = cell("%%clweave --no-timeline", "answer;  # not shown")
+    assert (quiet.error, quiet.value) == (None, None)
 
     block = "with clweave.record() as trace:", "    zero(one); one.finish()"
     assert len(cell("import clweave", *block, "trace.view()").pages) == 1
