@@ -4,5 +4,5 @@ use super::{Scope, Stall};
 use crate::check::Purpose;
 
 pub fn cures(_: &Scope, stall: &Stall) -> bool {
-    stall.needs.purpose() == Purpose::Needless && stall.pile.is_none()
+    stall.needs.seen_purpose() == Purpose::Needless && stall.pile.is_none()
 }

@@ -2,7 +2,7 @@
 
 use super::{Advice, Evidence, Gain, fewer_launches};
 use crate::Analysis;
-use crate::explain::{Cost, Span, SteadyWork, WaitTotal};
+use crate::explain::{Cause, Cost, Span, Statistics, SteadyWork, WaitTotal};
 use crate::model::{Model, Ns};
 use std::sync::Arc;
 
@@ -51,6 +51,7 @@ pub struct Run<'a> {
     /// How many commands the steady work has, and for how long they ran.
     pub commands: (usize, Ns),
     pub waits: &'a [WaitTotal],
+    pub statistics: &'a [Statistics],
 }
 
 /// Each stretch comes with the share of the steady work that it stands for. A change saves nothing
@@ -59,13 +60,21 @@ pub fn for_run(
     run: &Run,
     found: impl Iterator<Item = (Examined, f64, Vec<Advice>)>,
 ) -> Vec<Ranked> {
-    let mut each = Vec::new();
+    let (mut each, mut batches) = (Vec::new(), Vec::new());
     for (examined, share, all) in found {
+        batches.extend(examined.analysis.clone());
         each.extend(all.into_iter().map(|advice| {
             let advice = Advice { gain: advice.gain.scaled(share, run.steady.work), ..advice };
             Ranked { advice, examined: Some(examined.clone()) }
         }));
     }
+    // A line has one cure, which must suit the stretch that needs its waits most.
+    each.retain(|it| {
+        let Evidence::Stall(stall) = &it.evidence else { return true };
+        let mut others =
+            batches.iter().filter(|batch| !std::ptr::eq(&batch.model, it.model(run.model)));
+        !others.any(|batch| stall.is_needed_more_in(batch))
+    });
     each.sort_by_key(|it| -it.gain.rank);
     let mut all = Vec::<(Ranked, Vec<Span>)>::new();
     for new in each {
@@ -79,12 +88,24 @@ pub fn for_run(
         }
     }
     let mut all = Vec::from_iter(all.into_iter().map(|it| it.0));
+    all.iter_mut().for_each(|it| run.limit(&mut it.advice));
     all.retain(|it| it.gain.expected.unwrap_or(it.gain.most) >= (run.steady.work / 100).max(1));
     all.iter_mut().for_each(|it| run.give_counts(&mut it.advice.evidence));
     all
 }
 
 impl Run<'_> {
+    /// Quicker commands save no more than all of them take.
+    fn limit(&self, Advice { evidence, gain, .. }: &mut Advice) {
+        if let Evidence::Cost(cost) | Evidence::Kernel(cost, _) = evidence
+            && let Cause::Commands(name, _) = cost.cause
+            && let Some(all) = self.statistics.iter().find(|it| it.name == name)
+        {
+            (gain.most, gain.rank) = (gain.most.min(all.total), gain.rank.min(all.total));
+            gain.expected = gain.expected.map(|it| it.min(all.total));
+        }
+    }
+
     /// Puts the run's own figures in place of the stretch's, where it has them.
     fn give_counts(&self, evidence: &mut Evidence) {
         let costs = self.steady.path.costs.iter();

@@ -58,7 +58,10 @@ impl<'a> Scope<'a> {
         let (model, clock, span) = (self.model, &self.explain.analysis().clock, self.span);
         let all = model.commands.iter_enumerated();
         let begun = all.take_while(move |&(id, _)| model.call_of(id).start <= span.end);
-        begun.filter(move |&(id, _)| clock.placed(id).end >= span.start)
+        let trace = self.explain.last_trace();
+        begun.filter(move |&(id, _)| {
+            clock.placed(id).end >= span.start && model.is_in_trace(model.call_of(id).thread, trace)
+        })
     }
 
     /// Those that are replayed, for a change to every command. In a long span they are far fewer.

@@ -5,9 +5,12 @@ use super::lines::next_of_thread;
 use super::{Advice, Cure, Evidence, Gain, Ranked, Scope};
 use super::{bound_backlog, double_buffer, keep_event, remove_wait, run_together};
 use super::{reuse_objects, use_events, wait_later};
+use crate::Analysis;
 use crate::check::{Needs, Purpose, Races, Reliance};
 use crate::explain::{Cause, Changes, Chief, Order, WaitLine};
-use crate::model::{CommandId, Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget};
+use crate::model::{
+    CallId, CommandId, Event, Function, Kind, Model, Ns, SiteId, WaitId, WaitTarget,
+};
 use crate::place::MadeBy;
 
 /// How many lines are tried alone, and how many together.
@@ -58,6 +61,17 @@ pub enum Pile {
 }
 
 impl Stall {
+    /// Whether another batch of the trace shows a greater need for its waits.
+    pub(super) fn is_needed_more_in(&self, Analysis { model, graph, .. }: &Analysis) -> bool {
+        let waits =
+            waits_of(model, |key| self.lines.iter().any(|it| (it.function, it.site) == key));
+        let mut needs = Needs::of(model, graph, &waits, Races::Search);
+        // One wait after the last round serves for the end.
+        needs.reliances.retain(|it| it.0 != Reliance::LastWait);
+        needs.seen_purpose() > self.needs.seen_purpose()
+            || !needs.races.is_empty() && self.needs.races.is_empty()
+    }
+
     /// A library's hidden wait for its own transfer goes with the call that is named anyway.
     fn leave_out_implied_lines(&mut self) {
         let is_named = self.lines.iter().any(|it| it.maker == Maker::Library);
@@ -133,9 +147,7 @@ pub fn deciding(model: &Model, advice: &Ranked) -> Option<(Chief, Ns)> {
     let cost = advice.gain.expected.unwrap_or(advice.gain.rank);
     let is_named = |it: &&Line| advice.cure == Cure::KeepEvent || it.is_written();
     let lines = stall.lines.iter().filter(is_named).map(|it| (it.function, it.site)).collect();
-    let needless = stall.needs.purpose() == Purpose::Needless
-        && stall.pile.is_none()
-        && advice.examined.is_none();
+    let needless = stall.needs.purpose() == Purpose::Needless && stall.pile.is_none();
     let can_change = !advice.gain.is_conditional && !advice.is_librarys(model);
     (can_change && cost >= advice.gain.whole / 5)
         .then_some((Chief::Waits { lines, needless }, cost))
@@ -331,20 +343,8 @@ fn named(scope: &Scope, stall: Stall, needs: Needs, mut gain: Gain) -> Advice {
 /// `needless` only together with those already called that.
 fn needs(scope: &Scope, lines: &[&WaitLine], needless: &mut Vec<WaitId>) -> Needs {
     let (model, graph) = (scope.model, &scope.explain.analysis().graph);
-    let waits = Vec::from_iter(model.waits.indices().filter(|&wait| {
-        let call = model.waits[wait].call;
-        let key = (model.calls[call].function, model.line_of(call));
-        // A batch has the odd wait from before it, and may end in one.
-        let is_known =
-            call >= model.part.first_dense && (model.part.is_last || !model.never_returned(call));
-        is_known && lines.iter().any(|line| (line.function, line.site) == key)
-    }));
-    let judge = |waits: &[WaitId]| {
-        let mut needs = Needs::of(model, graph, waits, Races::Search);
-        // The end of a batch is not that of the run.
-        needs.reliances.retain(|it| model.part.is_last || it.0 != Reliance::LastWait);
-        needs
-    };
+    let waits = waits_of(model, |key| lines.iter().any(|it| (it.function, it.site) == key));
+    let judge = |waits: &[WaitId]| Needs::of(model, graph, waits, Races::Search);
     let mut needs = judge(&waits);
     let mut all = [&waits[..], needless].concat();
     all.sort_unstable();
@@ -356,6 +356,12 @@ fn needs(scope: &Scope, lines: &[&WaitLine], needless: &mut Vec<WaitId>) -> Need
         *needless = all;
     }
     needs
+}
+
+/// All the waits of the lines that are wanted.
+fn waits_of(model: &Model, is_wanted: impl Fn((Function, SiteId)) -> bool) -> Vec<WaitId> {
+    let key = |call: CallId| (model.calls[call].function, model.line_of(call));
+    model.whole_waits().filter(|&wait| is_wanted(key(model.waits[wait].call))).collect()
 }
 
 fn maker(model: &Model, line: &WaitLine) -> Maker {

@@ -81,6 +81,8 @@ impl Default for Reading {
 pub(crate) struct Batch {
     pub model: Model,
     pub graph: Graph,
+    /// What the batches that were skipped before it have shown.
+    skipped: Option<EarlierLengths>,
 }
 
 impl Batch {
@@ -90,6 +92,7 @@ impl Batch {
 
     /// The same for one of a series, which hand on how long their timed commands were.
     pub fn analysed_after(self, earlier: &mut EarlierLengths) -> Analysis {
+        self.skipped.into_iter().for_each(|it| *earlier = it);
         let clock = Clock::after(&self.model, &self.graph, earlier);
         Analysis { model: self.model, graph: self.graph, clock }
     }
@@ -106,6 +109,8 @@ pub(crate) struct Batches<'a> {
     /// Whether the window has turned out too large for one model.
     is_divided: bool,
     hindsight: Hindsight,
+    /// Of the batches before the window, until one is handed out.
+    skipped: Option<EarlierLengths>,
 }
 
 impl<'a> Batches<'a> {
@@ -117,6 +122,7 @@ impl<'a> Batches<'a> {
             pending: None,
             is_divided: false,
             hindsight: Hindsight::default(),
+            skipped: None,
         }
     }
 
@@ -127,13 +133,13 @@ impl<'a> Batches<'a> {
     /// One model of a stretch, or of as much of its start as fits. Later stretches may follow.
     pub fn window(&mut self, from: Ns, to: Ns) -> Result<Batch, Error> {
         (self.reading.window, self.is_divided) = ((from, to), false);
-        self.read(&mut (), true)
+        self.read(&mut (), true).map(|batch| Batch { skipped: self.skipped.clone(), ..batch })
     }
 
     /// The next batch. The rows that `held` names in the last one are in it too, and it is renumbered.
     pub fn next_holding(&mut self, held: &mut dyn Ids) -> Option<Result<Batch, Error>> {
         self.replay.as_ref()?;
-        let batch = self.read(held, false);
+        let batch = self.read(held, false).map(|it| Batch { skipped: self.skipped.take(), ..it });
         let Reading { window, to_end, .. } = self.reading;
         if !batch.as_ref().is_ok_and(|it| to_end || it.model.part.batch.1 < window.1) {
             self.replay = None;
@@ -190,6 +196,7 @@ impl<'a> Batches<'a> {
             if batch.model.part.batch.1 > window.0 {
                 return Ok(batch);
             }
+            self.skipped.get_or_insert_default().skip(&batch.model, &batch.graph);
         }
     }
 }
@@ -213,7 +220,7 @@ impl Reading {
         if !self.with_arguments {
             model.forget_arguments();
         }
-        Batch { graph: Graph::new(&model), model }
+        Batch { graph: Graph::new(&model), model, skipped: None }
     }
 }
 

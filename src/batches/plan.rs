@@ -16,7 +16,7 @@ pub struct Reach {
 /// `None` if it should read on first. Work has its times and its waits only some time after its
 /// enqueue, and an `open` call has no end yet. If it `must_end`, it goes without those.
 pub fn reach(
-    Batch { model, graph }: &Batch,
+    Batch { model, graph, .. }: &Batch,
     open: impl Iterator<Item = CallId>,
     limits: &Limits,
     must_end: bool,
@@ -51,7 +51,7 @@ pub fn reach(
     (latest > began).then(|| Reach { latest, best: drained.or(enqueue).unwrap_or(latest) })
 }
 
-pub fn cut_at(Batch { model, graph }: &Batch, time: Ns, limits: &Limits) -> Cut {
+pub fn cut_at(Batch { model, graph, .. }: &Batch, time: Ns, limits: &Limits) -> Cut {
     let Settled { sure, held } = Settled::new(model, graph);
     let row = model.calls.raw.partition_point(|call| call.start < time);
     let earliest = row.saturating_sub(limits.behind).max(model.part.first_dense.index()).min(row);

@@ -43,7 +43,7 @@ pub(crate) use finding::{BuildLog, Conclusion, LabelledCall, Likelihood};
 pub use finding::{Checked, Finding, FindingKind, Severity};
 pub(crate) use hang::is_blocked;
 pub(crate) use race::Settled;
-pub(crate) use waits::{Needs, Purpose, Races, Reliance, Search};
+pub(crate) use waits::{Extent, Needs, Purpose, Races, Reliance, Search};
 
 use crate::graph::Graph;
 use crate::model::{CallId, Model};

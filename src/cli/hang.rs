@@ -20,7 +20,7 @@ pub fn watch(recording: &mut Recording, limit: Duration, threads: ThreadIds) -> 
     while recording.wait_for_blocked_call(limit)? {
         let now = monotonic();
         match read(recording) {
-            Ok(Batch { model, graph }) => {
+            Ok(Batch { model, graph, .. }) => {
                 let now = now.saturating_sub(model.origin) as Ns;
                 let mut calls = overdue(&model, now, limit);
                 calls.retain(|&call| reported.insert(model.call_number(call)));

@@ -58,6 +58,12 @@ impl Selecting {
         Ok((from, to))
     }
 
+    /// `--library` and `--mine`, as they were given.
+    pub fn owner_flags(&self) -> impl Iterator<Item = String> {
+        let all = [("--library", &self.library), ("--mine", &self.mine)].into_iter();
+        all.flat_map(|(flag, all)| all.iter().flat_map(move |it| [flag.into(), it.to_string()]))
+    }
+
     fn window(&self, trace: &Trace) -> Result<Stretch> {
         let (from, to) = self.times()?;
         super::time::note_if_tiny("--from", self.from);

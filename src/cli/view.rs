@@ -9,6 +9,7 @@ use crate::explain::Explain;
 use crate::model::ALL_TIME;
 use crate::render::page::{Shown, Window, page, windows};
 use crate::render::words::{ThreadIds, counted};
+use clap::ValueEnum;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -39,16 +40,30 @@ pub struct Arguments {
     selecting: Selecting,
 }
 
+impl Arguments {
+    /// The same command but for its window. It writes a page of its own, so that this one stays.
+    fn for_another_part(&self, page: &Path) -> String {
+        let mut words = Vec::from_iter(self.traces.iter().map(|it| it.to_string_lossy().into()));
+        words.extend(self.selecting.owner_flags());
+        words.extend(self.with_arguments.then(|| "--with-arguments".into()));
+        let ids =
+            self.thread_id.to_possible_value().filter(|_| self.thread_id != ThreadIds::default());
+        words.extend(ids.into_iter().flat_map(|it| ["--thread-id".into(), it.get_name().into()]));
+        words.extend(["-o".into(), page.to_string_lossy().into()]);
+        words.iter().fold("clweave view".into(), |line, word: &String| line + " " + &quoted(word))
+    }
+}
+
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { traces, output, no_open, with_arguments, thread_id, selecting } = arguments;
+    let Arguments { traces, output, no_open, with_arguments, thread_id, selecting } = &arguments;
     anyhow::ensure!(
         output.as_deref().and_then(command_that_writes) != Some("export"),
         "view writes a page, and -o names another kind of file; use `clweave export` with the same \
          -o, or end the name in .html"
     );
-    let input = super::traces::input(&traces, &selecting)?.for_sharing(with_arguments);
+    let input = super::traces::input(traces, selecting)?.for_sharing(*with_arguments);
     let explained = super::report::explained(&input, None)?;
-    let results = explained.results(thread_id);
+    let results = explained.results(*thread_id);
     let all = match explained.report.batches {
         Some(_) => read_chosen_window(&input)?,
         None => Some(explained.analysis.clone()),
@@ -62,11 +77,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let shown =
         windows.iter().zip(&explains).map(|(it, explain)| Shown { explain, window: it.0.clone() });
     let shown = Vec::from_iter(shown);
-    let paths = Vec::from_iter(traces.iter().map(|path| quoted(&path.to_string_lossy())));
-    let command = format!("clweave view {}", paths.join(" "));
     let name = Path::new(traces[0].file_name().unwrap_or(DEFAULT_TRACE.as_ref()));
-    let path = output.unwrap_or_else(|| name.with_extension("html"));
-    write_to(as_file(&path), &traces, |out| {
+    let command = arguments.for_another_part(&name.with_extension("part.html"));
+    let path = output.clone().unwrap_or_else(|| name.with_extension("html"));
+    write_to(as_file(&path), traces, |out| {
         with_spinner("drawing", || page(&results, &shown, &command, out))
     })?;
     if as_file(&path).is_none() {

@@ -137,7 +137,8 @@ impl Arguments {
                         "a --scale also fits {other}; choose a window in which only one of them runs"
                     );
                 }
-                Ok(sum.finish(&summary.report(&last)).ok_or(Refusal::NeedsTimes)?)
+                let prediction = sum.finish(&summary.report(&last)).ok_or(Refusal::NeedsTimes)?;
+                Ok((last, prediction))
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The likely length of a command that has no measured times, from those like it that have.
 
 use super::{Clock, Floor, Lengths, Quality, device_of};
+use crate::graph::Graph;
 use crate::model::{CommandId, DeviceId, Model, NameId, Ns, Timing, WorkSizeId};
 use crate::wire::size_class;
 use index_vec::IndexVec;
@@ -41,7 +42,7 @@ struct Measured {
 pub(super) struct Estimates(FxHashMap<Class, Measured>);
 
 /// What the batches of a trace have shown so far, for those in which some class is never timed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct EarlierLengths {
     /// The latest estimate for each class.
     lengths: FxHashMap<Class, Ns>,
@@ -56,9 +57,15 @@ impl EarlierLengths {
         self.lengths.keys().any(|class| class.0 == device)
     }
 
+    /// Learns from a batch whose own times nobody asks for.
+    pub fn skip(&mut self, model: &Model, graph: &Graph) {
+        if is_sampled(model) {
+            Clock::after(model, graph, self);
+        }
+    }
+
     pub(super) fn learn(&mut self, model: &Model, clock: &Clock, given: &Lengths) {
-        let is_sampled = |timing| matches!(timing, Timing::Auto | Timing::Sampled);
-        if model.part.is_last || !model.processes.iter().any(|it| is_sampled(it.timing)) {
+        if model.part.is_last || !is_sampled(model) {
             return;
         }
         if self.lengths.len() > Self::MOST_CLASSES {
@@ -81,6 +88,10 @@ impl Measured {
         let last = (next + NEIGHBOURS).min(sums.len()) - 1;
         ((sums[last].1 - sums[before_first].1) / (last - before_first) as f64) as Ns
     }
+}
+
+fn is_sampled(model: &Model) -> bool {
+    model.processes.iter().any(|it| matches!(it.timing, Timing::Auto | Timing::Sampled))
 }
 
 fn work(model: &Model) -> impl Iterator<Item = CommandId> {

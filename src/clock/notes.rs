@@ -20,7 +20,9 @@ pub(crate) struct Clocks {
 #[derive(Debug, Default)]
 pub(crate) struct Notes {
     devices: IndexVec<DeviceId, Tally>,
+    /// How many commands the window has, and how many of those were timed.
     commands: usize,
+    timed: usize,
     /// How many waits returned early, with the first one's function and place.
     early_waits: Option<(usize, &'static str, String)>,
     settling: Settling,
@@ -95,7 +97,10 @@ impl Notes {
         let mut has_measured = vec![false; model.devices.len()];
         for id in model.commands.indices().filter(|&id| counts(id)) {
             let device = device_of(model, id);
-            self.commands += 1;
+            if model.part.is_in_window(model.call_of(id).start) {
+                self.commands += 1;
+                self.timed += usize::from(clock.statuses[id] == TimeStatus::Measured);
+            }
             self.devices[device].add(model, clock, id);
             has_measured[device.index()] |= clock.statuses[id] == TimeStatus::Measured;
         }
@@ -148,14 +153,16 @@ impl Notes {
     }
 
     fn timing_notes(&self, model: &Model) -> impl Iterator<Item = ClockNote> {
-        let timed = self.devices.iter().map(|device| device.found.measured).sum();
+        let (timed, commands) = (self.timed, self.commands);
         let notes = [
-            (Timing::Auto, ClockNote::TimingOverBudget { timed, commands: self.commands }),
+            (Timing::Auto, ClockNote::TimingOverBudget { timed, commands }),
             (Timing::Sampled, ClockNote::TimingSampled),
             (Timing::Off, ClockNote::TimingOff),
         ];
-        let used =
-            |(timing, _): &(Timing, _)| model.processes.iter().any(|it| it.timing == *timing);
+        let used = move |&(timing, _): &(Timing, _)| {
+            model.processes.iter().any(|it| it.timing == timing)
+                && (timing != Timing::Auto || timed < commands)
+        };
         notes.into_iter().filter(used).map(|(_, note)| note)
     }
 }

@@ -43,8 +43,8 @@ pub enum ModelNote {
 /// The parts of a run that a trace holds, if it is not all.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Windows {
-    /// The most that one process has.
-    pub count: usize,
+    /// The most that one process has; `None` if the trace was not read to its end.
+    pub count: Option<usize>,
     pub lacks_start: bool,
     pub lacks_end: bool,
 }

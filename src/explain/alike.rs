@@ -34,6 +34,8 @@ pub(super) struct LoopTimes {
     start: Ns,
     /// Each one's time. For a loop that was read in batches, the means of runs of them.
     iterations: Vec<Ns>,
+    /// The time of one iteration for each of those.
+    singles: Vec<Ns>,
     count: usize,
     median: Ns,
     work: Ns,
@@ -69,6 +71,8 @@ pub(super) struct Compared {
 pub(super) struct Iterations {
     /// Along the loop.
     pub times: Vec<Ns>,
+    /// The same with one iteration in place of each mean, since means are no sample of a median.
+    pub singles: Vec<Ns>,
     pub median: Ns,
     /// Those of the median one.
     pub commands: usize,
@@ -156,6 +160,7 @@ impl LoopTimes {
         Self {
             start,
             iterations: found.iterations.iter().map(|it| it.work / it.count as Ns).collect(),
+            singles: found.iterations.iter().map(|it| it.first).collect(),
             count: found.count(),
             median: found.spread.median,
             work: found.work(),
@@ -241,8 +246,9 @@ pub(super) fn compare(runs: &[&Phases], with_gaps: bool) -> Vec<Compared> {
                 false => own.iterations.iter().map(|mean| mean * merged as Ns).collect(),
             };
             let middle = if merged == 1 { Some(own.median) } else { median(times.iter().copied()) };
-            let (times, median) =
-                (times.into_iter().map(unrecorded), unrecorded(middle.unwrap_or(0)));
+            let [times, singles] = [&times, if merged == 1 { &own.singles } else { &times }]
+                .map(|all| all.iter().copied().map(unrecorded).collect());
+            let median = unrecorded(middle.unwrap_or(0));
             // Unlike iterations have no median that could be multiplied.
             let mean = |it: &LoopTimes| it.names.values().sum::<usize>() as f64 / it.count as f64;
             let commands = match merged {
@@ -252,7 +258,7 @@ pub(super) fn compare(runs: &[&Phases], with_gaps: bool) -> Vec<Compared> {
                     ratio => (coarsest.commands as f64 * ratio).round() as usize,
                 },
             };
-            Iterations { times: times.collect(), median, commands, merged }
+            Iterations { times, singles, median, commands, merged }
         });
         Compared {
             steady: (steady - added.map_or(0, |it| it.0).min(steady), commands),

@@ -58,9 +58,19 @@ impl<'a> Instances<'a> {
             let next = chosen.last().and_then(|last| {
                 calls.get(calls.partition_point(|call| call <= last)).or(calls.last()).copied()
             });
-            chosen.extend(next.or_else(|| self.median(&calls, &[self.typical, self.steady])));
+            chosen.extend(next.or_else(|| self.usual(&calls)));
         }
         chosen
+    }
+
+    /// One from the typical iteration, unless that is unlike the others.
+    fn usual(&self, calls: &[CallId]) -> Option<CallId> {
+        let (near, of_all) = (
+            self.median(calls, &[self.typical, self.steady])?,
+            self.median(calls, &[self.steady])?,
+        );
+        let [one, other] = [near, of_all].map(|it| self.span_of(it).length());
+        Some(if one.max(other) / 3 > one.min(other) / 2 { of_all } else { near })
     }
 
     /// The call of median length in a row of the table by line.

@@ -33,6 +33,8 @@ pub struct LineCost {
     pub bytes: u64,
     /// How many of the calls blocked.
     pub waits: usize,
+    /// How many of those never returned.
+    pub never_returned: usize,
     /// For how long, within the span.
     pub blocked: Ns,
     /// Whether any of the calls lies between the start-up and the tear-down.
@@ -94,6 +96,7 @@ impl LineSums {
         let own = own.flatten().map(|it| Doing::Commands(model.commands[it].name));
         let cost = &mut self.row(counted, call, own.unwrap_or(Doing::Waits(function))).cost;
         cost.waits += 1;
+        cost.never_returned += usize::from(counted.explain.hangs(call));
         cost.blocked = cost.blocked.saturating_add(blocked.length());
     }
 
@@ -109,6 +112,7 @@ impl LineSums {
                 device: 0,
                 bytes: 0,
                 waits: 0,
+                never_returned: 0,
                 blocked: 0,
                 steady: false,
             };

@@ -188,6 +188,12 @@ impl<'a> Explain<'a> {
         self.thread_of(node).map(|thread| self.model.threads[thread].process)
     }
 
+    /// Of several joined traces, the one in which the span ends. The steady work is its alone.
+    pub(crate) fn last_trace(&self) -> Option<usize> {
+        let process = self.process_of(self.graph.node(self.last?))?;
+        Some(self.model.processes[process].source.as_ref()?.index)
+    }
+
     fn device_of(&self, command: CommandId) -> DeviceId {
         self.model.queues[self.model.commands[command].queue].device
     }

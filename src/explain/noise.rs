@@ -159,8 +159,10 @@ impl Change {
         let noise = match runs {
             [(_, old), (_, new)] => {
                 let loops = old.iterations.as_ref().zip(new.iterations.as_ref());
-                let sum_up = if measure == Measure::Iteration { typical } else { mean };
-                let noise = loops.map(|(old, new)| along_loops(&old.times, &new.times, sum_up));
+                let noise = loops.map(|(old, new)| match measure {
+                    Measure::Iteration => along_loops(&old.singles, &new.singles, typical),
+                    _ => along_loops(&old.times, &new.times, mean),
+                });
                 noise.filter(|_| runs.iter().all(covers)).map(|it| (it, NoiseBasis::Iterations))
             }
             _ => Some((between_runs(&old.runs, &new.runs), NoiseBasis::Runs)),

@@ -2,8 +2,9 @@
 
 use super::span::SpanSet;
 use super::{Explain, Part, Span};
-use crate::graph::Edge;
-use crate::model::{CommandId, Kind, Ns};
+use crate::clock::is_pending;
+use crate::graph::{Edge, Node};
+use crate::model::{CommandId, Kind, Ns, QueueId};
 
 /// Time in which a device moved memory, summed over devices. `transfer` is `overlapped`,
 /// `missed` and `forbidden` together, and what is left when there were no more kernels to overlap.
@@ -74,7 +75,9 @@ impl Explain<'_> {
     /// The sums for each of some spans, which lie within `all`.
     pub(super) fn overlap_sums(&self, all: Span, spans: &[Span]) -> Vec<OverlapSums> {
         let mut sums = vec![OverlapSums::default(); spans.len()];
-        for work in &self.delays.work {
+        let unended = self.model.queues.indices().filter_map(|queue| self.running_on(queue));
+        let unended = Vec::from_iter(unended.filter(|&id| self.model.commands[id].kind.is_work()));
+        for (device, work) in self.delays.work.iter_enumerated() {
             // What ended earlier neither ran nor was ready then.
             let work = &work[work.partition_point(|&id| self.clock.placed(id).end < all.start)..];
             let of_sort = |test: fn(Kind) -> bool| {
@@ -82,8 +85,12 @@ impl Explain<'_> {
             };
             let (kernels, transfers) =
                 (of_sort(|kind| !kind.is_transfer()), of_sort(Kind::is_transfer));
-            let (computing, moving) =
-                (self.running(kernels.clone(), all), self.running(transfers.clone(), all));
+            let mut running = [kernels.clone(), transfers.clone()].map(|it| self.running(it, all));
+            for &id in unended.iter().filter(|&&id| self.device_of(id) == device) {
+                let sort = usize::from(self.model.commands[id].kind.is_transfer());
+                running[sort].add(all.clip(self.clock.placed(id).start, all.end));
+            }
+            let [computing, moving] = running;
             let both = computing.and(&moving);
             let chances = [(kernels, &moving), (transfers, &computing)].map(|(ready, other)| {
                 // Only what the other sort did alone could have overlapped too.
@@ -102,6 +109,15 @@ impl Explain<'_> {
             }
         }
         sums
+    }
+
+    /// The command that a queue may still be running at the end of a batch.
+    pub(super) fn running_on(&self, queue: QueueId) -> Option<CommandId> {
+        (!self.model.part.is_last).then_some(())?;
+        let mut commands = self.model.queues[queue].commands.iter().copied();
+        let first = commands.find(|&id| is_pending(self.analysis, id))?;
+        let is_ready = self.last_dependency(Node::Command(first)).is_none_or(|it| it.at.is_some());
+        (is_ready && self.clock.placed(first).start <= self.span.end).then_some(first)
     }
 
     /// For how long kernels ran in a span, on the device that ran them longest.

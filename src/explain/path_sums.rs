@@ -244,9 +244,8 @@ impl<'a> PathSums<'a> {
         let own = near.filter(|&id| calls[id].thread == thread);
         // Setters and releases have no stacks, so those in libraries and wrappers name no code.
         let mut placed = own.clone().filter(|&id| !model.site_of(id).is_vague()).peekable();
-        // Where a batch ends, other calls may come before the one that the segment leads to.
-        let is_cut = self.explain.earlier.is_some() && span.end == self.explain.span.end;
-        let first = if is_cut { self.next_call.min(next.index()) } else { next.index() };
+        // Where a segment is cut short, other calls may come before the one that it leads to.
+        let first = self.next_call.min(next.index());
         let later = (first..calls.len()).take(256).map(CallId::new);
         let mut later = later.filter(|&id| calls[id].thread == calls[next].thread);
         let mut before = later.find(|&id| !model.site_of(id).is_vague()).unwrap_or(next);

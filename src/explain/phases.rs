@@ -32,6 +32,8 @@ pub struct SteadyWork {
     pub between: Phase,
     /// What came after it.
     pub tear_down: Phase,
+    /// Whether it is a window that the user chose.
+    pub is_window: bool,
     /// How many loops follow one another in it.
     pub loops: usize,
     /// Whether it holds nothing of note besides them.
@@ -142,6 +144,7 @@ impl SteadyWork {
             start_up,
             between,
             tear_down,
+            is_window: shape.is_window,
             loops,
             only_loops: !shape.kept.contains(&true),
             beside,
@@ -191,7 +194,13 @@ impl Explain<'_> {
             count: cost.count.div_ceil(indices.len()),
             ..cost.clone()
         };
-        let costs = self.path_costs_in(spans).steady().map(of_one).collect();
+        let path = self.path_costs_in(spans);
+        // The path then runs beside the loop, and says nothing of what an iteration waited for.
+        let is_beside = path.commands.iter().any(|&id| {
+            let times = self.clock.placed(id);
+            times.start < iteration.span.start && times.end > iteration.span.end
+        });
+        let costs = path.steady().filter(|_| !is_beside).map(of_one).collect();
         Some(Sample { index, iteration, costs })
     }
 

@@ -164,6 +164,8 @@ impl Explain<'_> {
         // A window was chosen for a reason, be it the start-up.
         let judged = if span == self.span { self.steady_span() } else { span };
         let parts = self.judged(judged);
+        // Of several traces, the tables are of all, and the rest is of the one that ends last.
+        let own = span.clip(self.steady().shape.span.start, span.end);
         let of_all = || {
             let times =
                 self.model.queues.indices().map(|it| self.queue_times(it, [&[span], &parts]));
@@ -175,10 +177,10 @@ impl Explain<'_> {
                 .map(|(queues, overlap)| DeviceTime { queues, overlap });
             let mut totals = Totals::new(by);
             totals.add(self.counted(span), vec![judged.start]);
-            (devices, self.path_costs(span), totals)
+            (devices, self.path_costs(own), totals)
         };
         let of_steady = || {
-            let steady = self.steady_work_of(span, judged);
+            let steady = self.steady_work_of(own, judged);
             let examined = self.run().is_none().then_some(Examined { analysis: None, span });
             let ranked = |advice| Ranked { advice, examined: examined.clone() };
             let advice = self.advice(&steady).into_iter().map(ranked).collect();
@@ -186,7 +188,8 @@ impl Explain<'_> {
         };
         let ((devices, path, totals), (advice, steady)) = both(of_all, of_steady);
         let clocks = self.clock.found().clone();
-        let explained = Explained { span, path, devices, steady, advice, clocks, batches: None };
+        let explained =
+            Explained { span: own, path, devices, steady, advice, clocks, batches: None };
         Report::new(self.analysis, totals, explained)
     }
 

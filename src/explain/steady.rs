@@ -64,14 +64,18 @@ pub(super) struct Shape {
 
 impl Shape {
     /// Of a part of the run, `work_in` gives the length without compilation, and `computing` the
-    /// time in which kernels ran.
+    /// time in which kernels ran. Of several traces only one counts.
     pub fn new(
-        model: &Model,
+        (model, trace): (&Model, Option<usize>),
         (span, window): (Span, Option<Span>),
-        loops: Vec<Loop>,
+        mut loops: Vec<Loop>,
         work_in: impl Fn(Span) -> Ns,
         computing: impl Fn(Span) -> Ns,
     ) -> Self {
+        loops.retain(|it| model.is_in_trace(it.thread, trace));
+        let mut enqueues = model.commands.iter().map(|it| &model.calls[it.call]);
+        let first = trace.and_then(|_| enqueues.find(|it| model.is_in_trace(it.thread, trace)));
+        let span = first.map_or(span, |it| span.clip(it.start, span.end));
         let (loops, lesser) = by_size(model, loops, work_in(span));
         let outline = Outline::new(span, loops.iter().map(Loop::warm_span).collect(), work_in);
         // Kernels that rival the loops are what the program is for.
@@ -197,7 +201,8 @@ impl Explain<'_> {
                 (if self.earlier.is_some() { loops.clone() } else { Vec::new() }, resumed);
             let spans = (self.reach, Some(self.span).filter(|&it| !self.is_whole(it)));
             let (work_in, computing) = (|it| set_up.outside(it), |it| self.computing(it));
-            let shape = Shape::new(self.model, spans, loops, work_in, computing);
+            let shape =
+                Shape::new((self.model, self.last_trace()), spans, loops, work_in, computing);
             Steady { shape, of_batch, compiling, set_up, rebuilds }
         })
     }

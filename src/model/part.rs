@@ -2,7 +2,7 @@
 //! answers for one stretch, and also holds what is needed to understand that.
 
 use super::rows::{Row, Rows, TABLES};
-use super::{CallId, CommandId, Model, Ns};
+use super::{CallId, CommandId, Model, Ns, ThreadId, WaitId};
 
 /// A half-open stretch of time.
 pub type Stretch = (Ns, Ns);
@@ -134,6 +134,25 @@ impl Model {
     #[inline]
     pub(crate) fn owns(&self, call: CallId) -> bool {
         holds(self.part.span(), self.calls[call].start)
+    }
+
+    /// Whether a thread is in one of several joined traces, or else in any.
+    pub(crate) fn is_in_trace(&self, thread: ThreadId, trace: Option<usize>) -> bool {
+        trace.is_none_or(|it| self.processes[self.threads[thread].process].trace() == it)
+    }
+
+    /// The time from which no row is left out to the last call, unless that is all of the run.
+    pub(crate) fn dense_stretch(&self) -> Option<Stretch> {
+        let (first, last) = (self.calls.get(self.part.first_dense)?, self.calls.last()?);
+        (self.part.first_dense > 0 || !self.part.is_last).then_some((first.start, last.start))
+    }
+
+    /// The waits that can be judged. A batch has the odd one from before it, and may end in one.
+    pub(crate) fn whole_waits(&self) -> impl Iterator<Item = WaitId> {
+        self.waits.indices().filter(|&wait| {
+            let call = self.waits[wait].call;
+            call >= self.part.first_dense && (self.part.is_last || !self.never_returned(call))
+        })
     }
 
     /// How many calls it owns, the folded ones included.

@@ -44,7 +44,7 @@ impl Model {
         let most = partial().map(|it| it.pauses.iter().filter(between).count()).max();
         let of_run = self.partial.filter(|_| !self.calls.is_empty());
         Some(Windows {
-            count: 1 + most.or(of_run.map(|_| 0))?,
+            count: Some(1 + most.or(of_run.map(|_| 0))?).filter(|_| self.part.is_last),
             lacks_start: of_run.is_some_and(|it| it.lacks_start)
                 || partial().any(|it| it.pauses[0].start == Ns::MIN),
             lacks_end: of_run.is_some_and(|it| it.lacks_end) || partial().any(Process::ends_paused),

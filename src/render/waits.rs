@@ -1,9 +1,9 @@
 //! What a program may need a wait for, in the same words for the report, the page and `whatif`.
 //! Names in them are not yet escaped.
 
-use super::terminal::{brief, place};
+use super::terminal::{brief, moment, place};
 use super::words::{counted, listed};
-use crate::check::{Finding, FindingKind, Needs, Reliance, Search};
+use crate::check::{Extent, Finding, FindingKind, Needs, Purpose, Reliance, Search};
 use crate::model::{CallId, Kind, Model, SiteId};
 
 /// What stands behind "needless", and what no trace shows.
@@ -55,6 +55,32 @@ pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
     };
     sentences.extend(unsearched.map(String::from));
     sentences
+}
+
+/// Goes with waits that were judged in less than the run.
+pub fn unchecked_rest(needs: &Needs) -> Option<String> {
+    let ((from, to), is_free) = match needs.extent {
+        Extent::Run => return None,
+        Extent::Only(stretch) => (stretch, needs.seen_purpose() == Purpose::Needless),
+        Extent::Batches => {
+            return Some(
+                "The trace was read in batches, and the waiting was judged in each by itself: see \
+                 that no much later command relies on it."
+                    .into(),
+            );
+        }
+    };
+    let span = format!("from {} to {}", moment(from), moment(to));
+    let seen = match is_free {
+        true => format!(
+            "The waiting protected no host memory and prevented no race {span}, and only that was checked"
+        ),
+        false => format!("What the waiting protects was checked only {span}"),
+    };
+    Some(format!(
+        "{seen}: see that the rest of the run does not rely on it, and that a wait still follows \
+         the last command."
+    ))
 }
 
 fn is_host_memory(reliance: Reliance) -> bool {

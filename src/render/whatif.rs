@@ -50,7 +50,7 @@ pub fn text(model: &Model, prediction: &Prediction) -> String {
     };
     if !prediction.removed.is_empty() {
         let lines = Vec::from_iter(prediction.removed.iter().map(removed)).join(", ");
-        let judged = match prediction.needs.purpose() {
+        let judged = match prediction.purpose() {
             Purpose::Needless => waits::NEEDLESS,
             _ => "The program may need that waiting; see the warnings.",
         };
@@ -84,5 +84,6 @@ fn outcome(was: Ns, predicted: Ns, of: &str) -> String {
 
 /// Why the change might break the program, a line each.
 pub fn warnings(model: &Model, prediction: &Prediction) -> Vec<String> {
-    waits::reasons(model, &prediction.needs)
+    let reasons = prediction.all_needs(model).flat_map(|(model, it)| waits::reasons(model, it));
+    reasons.chain(waits::unchecked_rest(&prediction.needs)).collect()
 }

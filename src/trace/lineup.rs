@@ -9,7 +9,7 @@ use crate::diagnostic::{JoinNote, TraceNote};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-/// Traces of one clock with a longer gap between them are of different runs.
+/// Ranks of one clock with a longer gap between them are of different runs.
 const OTHER_RUN_NS: i128 = 60_000_000_000;
 /// On Windows the boot gap is read only to about 16 ms.
 const SAME_BOOT_GAP_NS: u64 = 100_000_000;
@@ -116,7 +116,7 @@ impl Lineup {
         let ranks = BTreeSet::from_iter(extents.iter().filter_map(|it| it.rank));
         let are_ranks = ranks.len() == extents.len();
         let labels = labels(extents, are_ranks);
-        let mut runs = runs(timed(extents));
+        let mut runs = runs(timed(extents), if are_ranks { OTHER_RUN_NS } else { 0 });
         // The largest comes first, and of equal ones the earliest.
         runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
 
@@ -191,13 +191,13 @@ fn timed(extents: &[Extent]) -> Vec<Timed> {
 }
 
 /// Splits traces wherever they lie too far apart. The ranks of a job overlap, so a small gap
-/// between two clocks is enough to show that one is off.
-fn runs(mut all: Vec<Timed>) -> Vec<Vec<Timed>> {
+/// between two clocks is enough to show that one is off. On one clock it takes this `gap`.
+fn runs(mut all: Vec<Timed>, gap: i128) -> Vec<Vec<Timed>> {
     all.sort_by_key(|it| it.began);
     let mut runs = Vec::<Vec<Timed>>::new();
     for trace in all {
         let is_near = |other: &Timed| match other.clock == trace.clock {
-            true => trace.began - other.ended < OTHER_RUN_NS,
+            true => trace.began - other.ended <= gap,
             false => trace.began - other.ended < super::hosts::FAR_OFF_NS.into(),
         };
         match runs.iter_mut().rfind(|run| run.iter().any(is_near)) {

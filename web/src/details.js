@@ -64,15 +64,22 @@ function hostFacts(app, item) {
   const result = !isCall || open ? undefined : trace.columns.integers("calls.result")[call];
   const command = isCall ? trace.commandOf(call) : -1;
   const folded = isCall ? trace.columns.integers("calls.folded")[call] : 0;
+  /** @type {Fact[]} */
+  const times =
+    isCall && trace.meta.earlierCalls.includes(call)
+      ? [["Made", "before recording was started; its times are not known"]]
+      : [
+          ["Took", `${open ? "at least " : ""}${duration(end - start)}`],
+          ["Began", moment(start)],
+          ["Ended", open ? trace.unfinished(item) : moment(end)],
+        ];
   return [
     ["Id", trace.id(item)],
     ["About", isCall ? undefined : (trace.other(item).about ?? undefined)],
     ["Loop", folded > 0 ? `${number(folded + 1)} calls, drawn as one` : undefined],
     ["Made by", isCall || call < 0 ? undefined : itemLink(app, trace.firstCall + call)],
     ["Lane", laneName(lane)],
-    ["Took", `${open ? "at least " : ""}${duration(end - start)}`],
-    ["Began", moment(start)],
-    ["Ended", open ? trace.unfinished(item) : moment(end)],
+    ...times,
     ["Result", result === undefined ? undefined : trace.meta.errors[result]],
     ["Command", command < 0 ? undefined : itemLink(app, command)],
   ];
@@ -81,11 +88,13 @@ function hostFacts(app, item) {
 /**
  * @param {App} app
  * @param {string} title
- * @param {Edge[]} edges
+ * @param {Edge[]} all
  * @param {"from" | "to"} end
  */
-function relations(app, title, edges, end) {
-  if (!edges.length) return [];
+function relations(app, title, all, end) {
+  if (!all.length) return [];
+  // A wait list may name one event several times.
+  const edges = [...new Map(all.map((edge) => [`${edge[end]} ${edge.kind}`, edge])).values()];
   const lines = edges
     .slice(0, MOST_LINKS)
     .map((edge) =>

@@ -12,10 +12,10 @@ export class Iterations {
    * @param {Columns} columns
    */
   constructor(loop, columns) {
-    const [counts, lengths, compiling, besideLongest] = [
+    const [counts, lengths, apart, besideLongest] = [
       "count",
       "length",
-      "compiling",
+      "apart",
       "besideLongest",
     ].map((name) => columns.numbers(`bars.${name}`));
     this.loop = loop;
@@ -29,8 +29,8 @@ export class Iterations {
       this.first[bar + 1] = this.first[bar] + counts[bar];
     }
     this.count = this.first[this.bars] - loop.first;
-    /** Each bar's time without compilation. */
-    this.work = lengths.map((length, bar) => length - compiling[bar]);
+    /** Each bar's time without compilation and pauses in the recording. */
+    this.work = lengths.map((length, bar) => length - apart[bar]);
     /** The same for its longest iteration. */
     this.longest = this.work.map((work, bar) => work - besideLongest[bar]);
   }
@@ -89,7 +89,7 @@ export class Iterations {
     const [count, work] = [this.first[bar + 1] - this.first[bar], this.work[bar]];
     const ratio = this.longest[bar] / Math.max(1, this.loop.median);
     const [from, to] = this.span(bar);
-    const aside = to - from - work > work / 100 ? " besides compiling" : "";
+    const aside = to - from - work > work / 100 ? " besides what is set apart" : "";
     const took =
       count > 1
         ? `${duration(work / count)} each${aside}; the longest ${duration(this.longest[bar])}`

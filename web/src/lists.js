@@ -59,7 +59,11 @@ function lines(app) {
       (row) => row.device,
       (ns, row) => total(ns, row.estimated),
     ),
-    numeric("Blocked", (row) => row.blocked, duration),
+    numeric(
+      "Blocked",
+      (row) => (row.hangs ? Number.MAX_SAFE_INTEGER : row.blocked),
+      (ns, row) => (row.hangs ? "never returned" : duration(ns)),
+    ),
     numeric("Moved", (row) => row.bytes || null, bytes),
   ];
   return [table("lines", rows, columns, 2)];

@@ -1,6 +1,7 @@
 // Loads the data and starts the page.
 
 import { App } from "#page/app";
+import { scrollTo } from "#page/camera";
 import { load } from "#page/columns";
 import { listenToControls } from "#page/controls";
 import { readPermalink, readTheme } from "#page/permalink";
@@ -18,6 +19,8 @@ function start(run) {
   app.fitLanes();
   if (location.hash.length > 1) readPermalink(app);
   else if (error?.target) app.show(error.target, error);
+  else if (run.meta.lastTrace !== null && run.meta.verdict.target?.part === 0)
+    scrollTo(app, run.meta.verdict.target.items);
   addEventListener("popstate", () => readPermalink(app));
   listenToPointer(app);
   listenToControls(app);

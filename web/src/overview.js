@@ -136,9 +136,10 @@ export class Overview {
 
   #names() {
     const bars = this.sections.find((section) => section.bars)?.bars;
-    if (this.app.layout.name === "order" || !this.sections.length) return ["Whole trace", ""];
+    const whole = this.app.run.meta.window ? "Window" : "Whole trace";
+    if (this.app.layout.name === "order" || !this.sections.length) return [whole, ""];
     const length = duration(this.sections[this.sections.length - 1].to - this.sections[0].from);
-    if (!bars) return ["Whole trace", length];
+    if (!bars) return [whole, length];
     const { trace, median } = bars.loop;
     return [
       `${number(bars.count)} iterations`,

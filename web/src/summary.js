@@ -1,7 +1,7 @@
 // What the page says of the whole run: above the timeline, and in the panel while nothing is selected.
 
 import { byId, element, muted, swatch } from "#page/dom";
-import { duration, percent } from "#page/format";
+import { duration, moment, percent } from "#page/format";
 import { sentence, targetLink } from "#page/links";
 import { navigate } from "#page/permalink";
 import { showPreview } from "#page/preview";
@@ -48,7 +48,7 @@ function changes(app) {
 
 /** @param {App} app */
 function criticalPath(app) {
-  const { shares, subject } = app.run.meta;
+  const { shares, subject, window } = app.run.meta;
   const total = shares.reduce((sum, share) => sum + share.ns, 0);
   if (!total) return [];
   const parts = shares.map(({ appearance, ns }) => {
@@ -67,7 +67,11 @@ function criticalPath(app) {
         muted(` ${percent(ns / total)}`),
       ),
     );
-  const decided = subject ? `the time of ${subject}` : "the run time";
+  const decided = subject
+    ? `the time of ${subject}`
+    : window
+      ? "the window's time"
+      : "the run time";
   return [
     element("h3", {}, `What decides ${decided} (${duration(total)})`),
     element("div", { className: "shares", ariaHidden: "true" }, ...parts),
@@ -77,20 +81,24 @@ function criticalPath(app) {
 
 /** @param {App} app */
 export function summaryPanel(app) {
-  const { phases, excerpt, lastTrace } = app.run.meta;
+  const { phases, excerpt, lastTrace, window } = app.run.meta;
   const said = phases.flatMap(([heading, remarks]) => [
     element("h3", {}, heading),
     ...remarks.map((remark) => element("p", { className: "phase" }, sentence(app, remark))),
   ]);
+  const scope = window
+    ? `The figures are only those from ${moment(window[0])} to ${moment(window[1])}.`
+    : "The figures are the whole run's.";
   const partial =
-    "The figures are the whole run's. The timeline holds only the parts that are marked in the overview. " +
+    " The timeline holds only the parts that are marked in the overview. " +
     `For any other, click its bar, or run: ${excerpt?.command} --from TIME --to TIME`;
   const joined =
-    `The advice and the critical path are of ${lastTrace}, which ends last. Its waits for the others, ` +
-    "as in MPI, show as host code. `clweave report` compares them all.";
+    `The loop, the advice and the critical path are of ${lastTrace}, which ends last, though a line's ` +
+    "count may be of all. Its waits for the others, as in MPI, show as host code. `clweave report` compares them.";
   const hint = "Click a command to see what it waited for. Scroll to zoom, drag to pan.";
   return [
-    app.run.hasGaps && element("p", { className: "notice" }, partial),
+    (app.run.hasGaps || window !== null) &&
+      element("p", { className: "notice" }, scope, app.run.hasGaps && partial),
     lastTrace !== null && element("p", { className: "notice" }, joined),
     ...changes(app),
     ...criticalPath(app),

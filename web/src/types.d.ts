@@ -140,7 +140,11 @@ name: string, count: number, device: number | null,
 /**
  * Whether `device` includes times that were not measured.
  */
-estimated: boolean, bytes: number, blocked: number | null, typical: Target | null, };
+estimated: boolean, bytes: number, blocked: number | null,
+/**
+ * Whether one of them never returned.
+ */
+hangs: boolean, typical: Target | null, };
 
 /**
  * What the columns of bars are about.
@@ -222,7 +226,11 @@ view: ViewName,
 /**
  * What the verdict is about.
  */
-steadySpan: Span, };
+steadySpan: Span,
+/**
+ * The stretch that all the figures are of, if the user chose one.
+ */
+window: Span | null, };
 
 /**
  * An item that is neither a command nor a call.
@@ -272,7 +280,11 @@ placeOf: Array<number>,
 /**
  * Names of error codes.
  */
-errors: Record<number, string>, workSizes: Array<string>, accesses: Array<string>,
+errors: Record<number, string>,
+/**
+ * The calls that only stand for ones from before a recorded window, and have no times.
+ */
+earlierCalls: Array<number>, workSizes: Array<string>, accesses: Array<string>,
 /**
  * The items after the calls.
  */

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { copyFileSync } from "node:fs";
 import { test } from "node:test";
-import { scenario } from "./record.js";
+import { record, scenario } from "./record.js";
 import { visit } from "./viewer.js";
 
 /** Batches of 1,000 commands make a trace of 5,000 too large. */
@@ -42,12 +42,30 @@ test("a bar that the page does not hold gives the command that opens it", async 
   assert.match(await viewer.text("#details h2"), /^Iterations? #(349\d|3500)/);
   const [program, ...words] = (await viewer.text(".command code")).split(" ");
   assert.deepEqual([program, ...words.slice(0, 2)], ["clweave", "view", "trace.clweave"]);
-  const other = path.replace("trace.html", "window.html");
-  run(...words, "--no-open", "-o", other);
-  const part = await visit(t, other);
+  run(...words, "--no-open");
+  const part = await visit(t, path.replace("trace.html", "trace.part.html"));
+  assert.match(await part.text("#verdict"), /the window's time/);
+  assert.match(await part.text(".notice"), /^The figures are only those from/);
   const { selected, from } = await part.search("q0#3500");
   assert.ok(selected && range && Math.abs(from - range[0]) < 3e6);
   assert.equal(await part.type("q0#2500"), "0 found here");
+});
+
+test("the command for another part keeps the flags of this one", async (t) => {
+  const { path, run } = long();
+  run("view", "--no-open", "--mine", "app*", "--thread-id", "pthread", "-o", "flags.html");
+  const viewer = await visit(t, path.replace("trace.html", "flags.html"));
+  await viewer.search("#3500");
+  assert.match(await viewer.text(".command code"), / --mine 'app\*' --thread-id pthread -o /);
+});
+
+test("a call from before the recording has no times", async (t) => {
+  const options = ["--paused"];
+  const made = record("programs/part/part.c", { driver: "test", args: ["windows"], options });
+  const viewer = await visit(t, made.view());
+  await viewer.search("clCreateKernel");
+  assert.match(await viewer.text("#details .facts"), /before recording was started/);
+  assert.doesNotMatch(await viewer.text("#details .facts"), /Took/);
 });
 
 test("each of several traces has its heading, and the page says how they were lined up", async (t) => {

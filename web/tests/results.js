@@ -113,6 +113,8 @@ test("the critical path names a long enqueue as the report does", async (t) => {
 
 test("the chain of a hung wait leads to its cause, and a first launch says that it compiled", async (t) => {
   const hang = await visit(t, scenario("hang").path);
+  await hang.follow("#tabs button", "Lines");
+  assert.match(await hang.text("#list"), /clFinish\s*1\s*–\s*never returned/);
   await hang.search("clFinish");
   const steps = await hang.texts(".chain li");
   assert.match(steps[0], /^marker q1#0 .*never finished, at app\.c:7 in prepare/);

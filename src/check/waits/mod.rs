@@ -11,7 +11,7 @@ pub(super) use cover::Covered;
 use super::facts::Facts;
 use super::{Finding, race};
 use crate::graph::Graph;
-use crate::model::{CallId, Model, WaitId};
+use crate::model::{CallId, Model, Stretch, WaitId};
 
 /// What a host wait is there for. Of several purposes, the last in this list names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -96,6 +96,17 @@ pub enum Search {
     CutShort,
 }
 
+/// How much of the run some waits were judged in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Extent {
+    #[default]
+    Run,
+    /// Only this stretch.
+    Only(Stretch),
+    /// Each batch by itself.
+    Batches,
+}
+
 /// How to treat races when waits are judged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Races {
@@ -114,6 +125,8 @@ pub struct Needs {
     pub races: Vec<Finding>,
     /// How far races were looked for.
     pub search: Search,
+    /// Where all this was looked for.
+    pub extent: Extent,
     /// Whether they are also what flushes their commands.
     pub flushes: bool,
     /// Later `clWaitForEvents` that cover again all the transfers that they do, one from each line,
@@ -148,11 +161,14 @@ impl Needs {
             };
             it.node.command().and_then(|id| model.flush_of(id)).is_some_and(is_part)
         };
-        let (reliances, covered_again) = host::reliances(&facts, waits, &covered);
+        let (mut reliances, covered_again) = host::reliances(&facts, waits, &covered);
+        // The end of a batch is not that of the run.
+        reliances.retain(|it| model.part.is_last || it.0 != Reliance::LastWait);
         Self {
             reliances,
             races,
             search,
+            extent: model.dense_stretch().map_or(Extent::Run, Extent::Only),
             flushes: covered.iter().any(is_flushed_by_its_wait),
             covered_again,
         }
@@ -160,6 +176,12 @@ impl Needs {
 
     /// What the waits are there for.
     pub fn purpose(&self) -> Purpose {
+        let least = if self.extent == Extent::Run { Purpose::Needless } else { Purpose::Unchecked };
+        self.seen_purpose().max(least)
+    }
+
+    /// The same within their [`extent`](Self::extent).
+    pub fn seen_purpose(&self) -> Purpose {
         let others = [
             (!self.races.is_empty(), Purpose::Orders),
             (self.search != Search::Whole, Purpose::Unchecked),

@@ -119,7 +119,8 @@ impl Examples {
             let advice = explain.advice(&explain.steady_work_of(explain.span, explain.span));
             (Examined { analysis: Some(analysis.clone()), span: candidate.span }, share, advice)
         });
-        let run = Run { model, steady, commands, waits: &totals.host.waits() };
+        let (waits, statistics) = (&totals.host.waits(), &totals.names.finish(model));
+        let run = Run { model, steady, commands, waits, statistics };
         let advice = advise::rank(model, advise::for_run(&run, found), steady.work);
         (advice, used.iter().map(|it| it.0.0.span).collect(), used.iter().map(|it| it.1).sum())
     }

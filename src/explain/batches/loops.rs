@@ -91,7 +91,11 @@ impl Followed {
 
         let own = Vec::from_iter(iterations.iter().map(|it| explain.own_of_calls(it.span)));
         let usual = median(own.iter().copied()).unwrap_or(0);
-        let net = |at: usize| iterations[at].work - (own[at] - usual).max(0);
+        let net = |at: usize| match explain.pauses.share(iterations[at].span) {
+            0 => iterations[at].work - (own[at] - usual).max(0),
+            // One that spans a pause in the recording is made of two, and is never slow.
+            _ => 0,
+        };
         let (before, ended) = (self.count, iterations.len() - usize::from(!part.seam.has_next));
         let sample = |indices: &[usize]| explain.sample(&iterations, indices, before);
         (0..ended).for_each(|at| self.push(iterations[at], net(at)));
@@ -213,6 +217,7 @@ fn joined(one: Iteration, next: Iteration) -> Iteration {
         commands: one.commands + next.commands,
         count: one.count + next.count,
         longest: one.longest.max(next.longest),
+        first: one.first,
     }
 }
 

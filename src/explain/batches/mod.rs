@@ -38,6 +38,8 @@ pub struct Batched {
 #[derive(Default)]
 pub struct Summary {
     count: usize,
+    /// Of several traces, the one that has ended last so far.
+    trace: Option<usize>,
     totals: Totals,
     notes: Notes,
     stretches: stretches::Stretches,
@@ -75,6 +77,7 @@ impl Summary {
         let explain = Explain { earlier: Some(self.loops.earlier()), ..explain };
         let (timed, mut span) = (self.notes.add(analysis), Span { start: Ns::MAX, end: Ns::MAX });
         if !model.commands.is_empty() {
+            self.trace = explain.last_trace();
             self.loops.add(&explain);
             let longest = self.stretches.add(&explain, &self.loops.edges(explain.span));
             self.examples.offer(analysis, longest, &self.stretches);
@@ -95,7 +98,13 @@ impl Summary {
         let window = Some(span).filter(|_| model.part.window != ALL_TIME);
         let has_kernels = self.totals.names.finish(model).iter().any(|it| it.kind == Kind::Kernel);
         let loops = self.loops.finish(has_kernels);
-        Shape::new(model, (span, window), loops, |it| run.work(it), |it| run.computing(it))
+        Shape::new(
+            (model, self.trace),
+            (span, window),
+            loops,
+            |it| run.work(it),
+            |it| run.computing(it),
+        )
     }
 
     /// The report of all batches, given the last.

@@ -39,7 +39,12 @@ struct Stretch {
     queues: IndexVec<QueueId, QueueTime>,
     overlap: OverlapSums,
     /// The critical path, for each of the last batch's ways.
-    paths: Vec<Arc<CostSums>>,
+    paths: Vec<Arc<Path>>,
+}
+
+#[derive(Clone)]
+struct Path {
+    recorded: CostSums,
     /// What recording added, and the path without it.
     added: Ns,
     unrecorded: CostSums,
@@ -55,16 +60,34 @@ pub(super) struct Stretches {
     summed: IndexVec<QueueId, Ns>,
 }
 
-impl Stretch {
-    fn new(explain: &Explain, span: Span, paths: Vec<Arc<CostSums>>, overlap: OverlapSums) -> Self {
-        let (model, steady, work) = (explain.model, explain.steady(), explain.work_in(span));
-        let replay = Unrecorded::new(explain, span);
-        let mut path = paths[0].finish(model);
-        if replay.added > work / 100 {
-            path = replay.path(path);
+impl Path {
+    /// Only the way that ends last can be replayed. Of another, clweave's time on it is taken out.
+    fn new(explain: &Explain, span: Span, recorded: CostSums, ends_last: bool) -> Self {
+        let mut path = recorded.finish(explain.model);
+        let mut added =
+            path.steady().filter(|it| it.cause == Cause::Recording).map(|it| it.time).sum();
+        if ends_last {
+            let replay = Unrecorded::new(explain, span);
+            added = replay.added;
+            if added > explain.work_in(span) / 100 {
+                path = replay.path(path);
+            }
         }
         let mut unrecorded = CostSums::default();
         path.steady().filter(|it| it.cause != Cause::Recording).for_each(|it| unrecorded.add(it));
+        Self { recorded, added, unrecorded }
+    }
+
+    fn merge(&mut self, later: &Self) {
+        self.recorded.merge(&later.recorded);
+        self.added += later.added;
+        self.unrecorded.merge(&later.unrecorded);
+    }
+}
+
+impl Stretch {
+    fn new(explain: &Explain, span: Span, paths: Vec<Arc<Path>>, overlap: OverlapSums) -> Self {
+        let (model, steady, work) = (explain.model, explain.steady(), explain.work_in(span));
         let enqueued =
             |time| model.commands.raw.partition_point(|it| model.calls[it.call].start < time);
         let commands = (enqueued(span.start)..enqueued(span.end)).map(CommandId::new);
@@ -81,8 +104,6 @@ impl Stretch {
             queues: IndexVec::new(),
             overlap,
             paths,
-            added: replay.added,
-            unrecorded,
         }
     }
 
@@ -93,10 +114,8 @@ impl Stretch {
         self.compiling += later.compiling;
         self.commands += later.commands;
         self.running = self.running.saturating_add(later.running);
-        self.added += later.added;
         merge_queues(&mut self.queues, &later.queues);
         self.overlap.merge(&later.overlap);
-        self.unrecorded.merge(&later.unrecorded);
         for (path, other) in self.paths.iter_mut().zip(&later.paths) {
             Arc::make_mut(path).merge(other);
         }
@@ -136,14 +155,16 @@ impl Stretches {
         let spans = cut(explain.span, edges);
         for (&span, overlap) in spans.iter().zip(explain.overlap_sums(explain.span, &spans)) {
             let follows = self.span().is_some_and(|it| it.length() > 0);
-            let paths =
-                ways.iter().map(|way| Arc::new(explain.cost_sums(&way.path, span, follows)));
+            let paths = ways.iter().enumerate().map(|(index, way)| {
+                let recorded = explain.cost_sums(&way.path, span, follows);
+                Arc::new(Path::new(explain, span, recorded, index == 0))
+            });
             self.all.push(Stretch::new(explain, span, paths.collect(), overlap));
         }
         self.add_queues(explain);
         let mut longest = Vec::from_iter(&self.all[first..]);
         longest.sort_by_key(|it| Reverse(it.looping + it.work / 10));
-        let candidate = |it: &&Stretch| Candidate::new(it.span, it.commands, &it.paths[0]);
+        let candidate = |it: &&Stretch| Candidate::new(it.span, it.commands, &it.paths[0].recorded);
         let candidates = longest.iter().take(2).map(candidate).collect();
         edges.iter().filter(|it| it.time <= explain.span.end).for_each(|&edge| self.mark(edge));
         self.bound();
@@ -170,7 +191,7 @@ impl Stretches {
         let (model, start) = (explain.model, self.all[0].span.start);
         self.summed.resize(model.queues.len(), start);
         for (queue, summed) in self.summed.iter_mut_enumerated() {
-            let running = ways::running_on(explain, queue).filter(|_| !model.part.ends_window());
+            let running = explain.running_on(queue).filter(|_| !model.part.ends_window());
             let until = running.map_or(explain.span.end, |id| explain.clock.placed(id).start);
             let within = Span { start: *summed, end: until.max(*summed) };
             let first = self.all.partition_point(|it| it.span.end <= within.start);
@@ -256,7 +277,7 @@ impl Stretches {
     pub fn weighed_costs(&self) -> impl Iterator<Item = (Cause, f64)> {
         self.all.iter().flat_map(|it| {
             let weight = 0.1 + it.looping as f64 / it.work.max(1) as f64;
-            it.paths[0].costs().map(move |cost| (cost.cause, cost.time as f64 * weight))
+            it.paths[0].recorded.costs().map(move |cost| (cost.cause, cost.time as f64 * weight))
         })
     }
 
@@ -288,7 +309,7 @@ impl Run<'_> {
     /// The `recorded` path of some parts, as it would be without what recording `added` to them.
     pub fn unrecorded(&self, parts: &[Span], mut recorded: PathCosts, added: Ns) -> PathCosts {
         let mut sums = CostSums::default();
-        self.stretches.within(parts).for_each(|it| sums.merge(&it.unrecorded));
+        self.stretches.within(parts).for_each(|it| sums.merge(&it.paths[0].unrecorded));
         let mut path = sums.finish(self.model);
         let factor = (recorded.work() - added) as f64 / path.work().max(1) as f64;
         path.costs.iter_mut().for_each(|it| it.time = (it.time as f64 * factor).round() as Ns);
@@ -305,12 +326,12 @@ impl Timed for Run<'_> {
     }
 
     fn added(&self, span: Span) -> Ns {
-        self.stretches.within(&[span]).map(|it| it.added).sum()
+        self.stretches.within(&[span]).map(|it| it.paths[0].added).sum()
     }
 
     fn path(&self, spans: &[Span]) -> PathCosts {
         let mut sums = CostSums::default();
-        self.stretches.within(spans).for_each(|it| sums.merge(&it.paths[0]));
+        self.stretches.within(spans).for_each(|it| sums.merge(&it.paths[0].recorded));
         sums.finish(self.model)
     }
 }

@@ -7,7 +7,7 @@
 use crate::clock::is_pending;
 use crate::explain::{Explain, Part, Segment};
 use crate::graph::Node;
-use crate::model::{CallId, CommandId, Ns, QueueId, ThreadId};
+use crate::model::{CallId, Ns, QueueId, ThreadId};
 use rustc_hash::FxHashSet;
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -49,19 +49,11 @@ pub(super) fn through<'a>(explain: &'a Explain) -> Vec<Way<'a>> {
     ways
 }
 
-/// The command that a queue may still be running at the end of the batch.
-pub(super) fn running_on(explain: &Explain, queue: QueueId) -> Option<CommandId> {
-    let mut commands = explain.model.queues[queue].commands.iter().copied();
-    let first = commands.find(|&id| is_pending(explain.analysis, id))?;
-    let is_ready = explain.last_dependency(Node::Command(first)).is_none_or(|it| it.at.is_some());
-    (is_ready && explain.clock.placed(first).start <= explain.span.end).then_some(first)
-}
-
 /// How far each queue and each thread has got beyond the span, the furthest first.
 fn ends(explain: &Explain) -> Vec<(Ns, Node)> {
     let Explain { model, clock, span, reach, .. } = *explain;
     let mut ends = Vec::from_iter(model.queues.iter_enumerated().filter_map(|(id, queue)| {
-        let running = running_on(explain, id).map(|it| (reach.end + 1, Node::Command(it)));
+        let running = explain.running_on(id).map(|it| (reach.end + 1, Node::Command(it)));
         let last = || queue.commands.iter().rfind(|&&it| !is_pending(explain.analysis, it));
         running.or_else(|| last().map(|&it| (clock.placed(it).end, Node::Command(it))))
     }));

@@ -12,10 +12,11 @@ use std::collections::BTreeMap;
 pub(super) type Group = (String, ThreadId, u32);
 
 /// Of the names that recur and hold steps, the one whose ranges last longest.
-pub(super) fn longest(model: &Model, steps: &[Step]) -> Option<Group> {
+pub(super) fn longest(model: &Model, steps: &[Step], trace: Option<usize>) -> Option<Group> {
     let begun = |time: Ns| steps.partition_point(|step| model.calls[step.call].start < time);
     let mut groups = BTreeMap::<(&str, ThreadId, u32), Vec<Span>>::new();
-    for range in model.ranges.iter().filter(|it| !it.is_cut) {
+    for range in model.ranges.iter().filter(|it| !it.is_cut && model.is_in_trace(it.thread, trace))
+    {
         groups.entry((&range.name, range.thread, range.depth)).or_default().extend(span_of(range));
     }
     let works = |span: &&Span| begun(span.start) < begun(span.end);

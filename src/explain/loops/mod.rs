@@ -71,11 +71,13 @@ pub struct Iteration {
     pub count: usize,
     /// The most work of one of them.
     pub longest: Ns,
+    /// That of the first.
+    pub first: Ns,
 }
 
 impl Iteration {
     pub(super) fn new(span: Span, work: Ns, commands: usize) -> Self {
-        Self { span, work, commands, count: 1, longest: work }
+        Self { span, work, commands, count: 1, longest: work, first: work }
     }
 }
 

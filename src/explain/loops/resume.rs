@@ -48,7 +48,7 @@ impl Explain<'_> {
     /// The annotated loops: those that go on, and the longest of this model.
     pub(super) fn marked_loops(&self, steps: &[Step]) -> Vec<Found> {
         let (model, mut found) = (self.model, Vec::new());
-        let mut longest = annotated::longest(model, steps);
+        let mut longest = annotated::longest(model, steps, self.last_trace());
         for (index, seam) in self.earlier.iter().flat_map(|it| &it.open).enumerate() {
             if let Mark::Ranges(group) = &seam.mark {
                 longest.take_if(|longest| longest == group);

@@ -3,7 +3,7 @@
 use super::pattern::{FEWEST_ITERATIONS, Pattern, Sequence};
 use super::steps::{Sort, Step};
 use crate::explain::OVERHEAD;
-use crate::model::{Model, NameId, Ns, ThreadId, WorkSizeId};
+use crate::model::{Model, NameId, Ns, WorkSizeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
@@ -76,6 +76,9 @@ fn split_threads(model: &Model, steps: &[Step], anchor: usize) -> Option<Vec<Vec
         return None;
     }
     let thread = |step: &Step| model.calls[step.call].thread;
+    if let Some(apart) = split_processes(model, steps) {
+        return Some(apart);
+    }
     let anchors = || steps.iter().filter(|step| step.token() == anchor);
     let team = FxHashSet::from_iter(anchors().map(thread));
     if !steps.iter().all(|step| team.contains(&thread(step))) {
@@ -92,11 +95,31 @@ fn split_threads(model: &Model, steps: &[Step], anchor: usize) -> Option<Vec<Vec
     if beside * 4 < anchors().count() {
         return None;
     }
-    let mut each = BTreeMap::<ThreadId, Vec<Step>>::new();
-    steps.iter().for_each(|step| each.entry(thread(step)).or_default().push(*step));
-    // Workers that each live for a moment are the body of a loop.
-    let lasts = each.values().any(|own| length(own) >= length(steps) / 4);
-    lasts.then(|| each.into_values().collect())
+    Some(grouped(steps, thread)).filter(|each| any_lasts(each, steps))
+}
+
+/// Joined traces share no loop, and nor do processes that run side by side.
+fn split_processes(model: &Model, steps: &[Step]) -> Option<Vec<Vec<Step>>> {
+    (model.processes.len() > 1).then_some(())?;
+    let process = |step: &Step| model.threads[model.calls[step.call].thread].process;
+    let traces = grouped(steps, |step| model.processes[process(step)].trace());
+    if traces.len() > 1 {
+        return Some(traces);
+    }
+    let each = grouped(steps, process);
+    let lives = each.iter().map(|own| length(own)).fold(0, Ns::saturating_add);
+    (each.len() > 1 && lives / 3 > length(steps) / 2 && any_lasts(&each, steps)).then_some(each)
+}
+
+fn grouped<K: Ord>(steps: &[Step], key: impl Fn(&Step) -> K) -> Vec<Vec<Step>> {
+    let mut each = BTreeMap::<K, Vec<Step>>::new();
+    steps.iter().for_each(|step| each.entry(key(step)).or_default().push(*step));
+    each.into_values().collect()
+}
+
+/// Workers that each live for a moment are the body of a loop.
+fn any_lasts(each: &[Vec<Step>], all: &[Step]) -> bool {
+    each.iter().any(|own| length(own) >= length(all) / 4)
 }
 
 impl Rounds {

@@ -17,10 +17,13 @@ pub use sum::PredictionSum;
 pub use unrecorded::Unrecorded;
 
 use super::{Basis, Explain, WaitLine};
-use crate::check::{Needs, Races};
+use crate::Analysis;
+use crate::check::{Needs, Purpose, Races};
 use crate::model::{CallId, CommandId, Function, Model, NameId, Ns, QueueId, SiteId, WaitId};
 use plan::{LeftOut, Plan};
 use replay::Sharing;
+use rustc_hash::FxHashSet;
+use std::sync::Arc;
 
 /// What to change in a replay.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -175,6 +178,8 @@ pub struct Prediction {
     pub removed: Vec<Removed>,
     /// What the program may need them for.
     pub needs: Needs,
+    /// Of a trace that is read in batches, further needs, each with the batch whose ids it has.
+    pub elsewhere: Vec<(Arc<Analysis>, Needs)>,
 }
 
 /// The waits of one line that were taken out.
@@ -208,6 +213,22 @@ impl Prediction {
         "Host code and the driver's latencies take as long as they did. A removed wait still \
          flushes.",
     ];
+
+    /// Each need with its model, given the prediction's own.
+    pub fn all_needs<'a>(
+        &'a self,
+        model: &'a Model,
+    ) -> impl Iterator<Item = (&'a Model, &'a Needs)> {
+        self.elsewhere
+            .iter()
+            .map(|(batch, needs)| (&batch.model, needs))
+            .chain([(model, &self.needs)])
+    }
+
+    /// What the waits that were taken out are there for.
+    pub fn purpose(&self) -> Purpose {
+        self.elsewhere.iter().map(|it| it.1.purpose()).fold(self.needs.purpose(), Purpose::max)
+    }
 }
 
 impl Explain<'_> {
@@ -222,7 +243,7 @@ impl Explain<'_> {
         );
         let predicted = span - plan.saving(changes, Sharing::Shared);
         let races = if changes.order == Order::Lost { Races::Search } else { Races::KeptApart };
-        let needs = Needs::of(self.model, self.graph, &changes.without_waits, races);
+        let needs = Needs::of(self.model, self.graph, &self.changed_waits(changes), races);
         let removed = self.lines_of(changes.without_waits.iter().copied(), self.span).into_iter();
         let removed = removed
             .map(|WaitLine { site, function, waits, .. }| Removed {
@@ -239,7 +260,19 @@ impl Explain<'_> {
             unshared: (plan.run(changes, Sharing::Unlimited) - self.span.start).clamp(0, predicted),
             removed,
             needs,
+            elsewhere: Vec::new(),
         })
+    }
+
+    /// A change to a line changes all its waits, those outside a window too.
+    fn changed_waits(&self, changes: &Changes) -> Vec<WaitId> {
+        let model = self.model;
+        if model.part.is_whole() {
+            return changes.without_waits.clone();
+        }
+        let site = |wait: WaitId| model.calls[model.waits[wait].call].site;
+        let sites = FxHashSet::from_iter(changes.without_waits.iter().copied().map(site));
+        model.whole_waits().filter(|&wait| sites.contains(&site(wait))).collect()
     }
 
     fn predict_steady(&self, changes: &Changes) -> Option<SteadyPrediction> {

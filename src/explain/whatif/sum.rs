@@ -1,7 +1,8 @@
 //! Adds up the replays of a long trace's batches.
 
-use super::{Prediction, Removed, SteadyPrediction, Unrecorded};
+use super::{Prediction, Removed, SteadyPrediction};
 use crate::Analysis;
+use crate::check::{Extent, Needs, Search};
 use crate::explain::Report;
 use crate::model::Ns;
 use std::sync::Arc;
@@ -14,8 +15,12 @@ pub struct PredictionSum {
     work: Ns,
     saved_of_work: [Ns; 2],
     removed: Vec<Removed>,
-    /// The batch in which the waits that were taken out are needed most.
-    neediest: Option<(Arc<Analysis>, Prediction)>,
+    /// Whether any batch was replayed.
+    has_any: bool,
+    /// What holds of the waits in any batch, and names no row.
+    needs: Needs,
+    /// Each sort of need, in the first batch that has it.
+    elsewhere: Vec<(Arc<Analysis>, Needs)>,
 }
 
 impl PredictionSum {
@@ -34,24 +39,43 @@ impl PredictionSum {
                 None => self.removed.push(*line),
             }
         }
-        let need = |it: &Prediction| (it.needs.purpose(), it.needs.races.len(), it.removed.len());
-        if self.neediest.as_ref().is_none_or(|it| need(&batch) > need(&it.1)) {
-            self.neediest = Some((analysis.clone(), batch));
+        self.has_any = true;
+        self.add_needs(analysis, batch.needs);
+    }
+
+    fn add_needs(&mut self, analysis: &Arc<Analysis>, mut needs: Needs) {
+        self.needs.flushes |= needs.flushes;
+        if needs.search != Search::Whole {
+            self.needs.search = needs.search;
+        }
+        for (_, known) in &self.elsewhere {
+            needs.reliances.retain(|it| known.reliances.iter().all(|other| other.0 != it.0));
+            needs.races.retain(|_| known.races.is_empty());
+        }
+        let Needs { reliances, races, .. } = needs;
+        if !reliances.is_empty() || !races.is_empty() {
+            self.elsewhere.push((analysis.clone(), Needs { reliances, races, ..Needs::default() }));
         }
     }
 
-    /// The prediction for the run, and the batch whose ids its needs have. `None` if there was none.
-    pub fn finish(self, report: &Report) -> Option<(Arc<Analysis>, Prediction)> {
-        let ((analysis, batch), span) = (self.neediest?, report.span.length());
-        let (recorded, added) = (report.steady.work, report.steady.added);
-        let added = if Unrecorded::matters(added, recorded) { added } else { 0 };
-        let work = recorded - added;
+    /// The prediction for the run. `None` if no batch had times.
+    pub fn finish(self, report: &Report) -> Option<Prediction> {
+        let (span, work, added) = (report.span.length(), report.steady.work, report.steady.added);
         let [predicted, unshared] = self.saved_of_work.map(|saved| {
             (work as f64 * (1.0 - saved as f64 / self.work.max(1) as f64)).round() as Ns
         });
         let steady = (work < span).then_some(SteadyPrediction { work, added, predicted, unshared });
         let [predicted, unshared] = self.saved.map(|saved| span - saved);
-        let (basis, removed) = (report.basis, self.removed);
-        Some((analysis, Prediction { span, predicted, unshared, steady, basis, removed, ..batch }))
+        let extent = if self.removed.is_empty() { Extent::Run } else { Extent::Batches };
+        self.has_any.then_some(Prediction {
+            span,
+            predicted,
+            unshared,
+            steady,
+            basis: report.basis,
+            removed: self.removed,
+            needs: Needs { extent, ..self.needs },
+            elsewhere: self.elsewhere,
+        })
     }
 }

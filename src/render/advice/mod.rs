@@ -33,10 +33,8 @@ pub fn text(model: &Model, advice: &Ranked, threads: ThreadIds) -> String {
         | Evidence::Kernel(..)
         | Evidence::Unflushed(_)
         | Evidence::Launches(_) => text,
-        Evidence::Stall(_) => format!(
-            "{text} What the waiting protects was checked only {span}: see that it protects nothing \
-             else in the rest of the run, and that a wait still follows the last command."
-        ),
+        // It says itself where its waits were judged.
+        Evidence::Stall(_) => text,
         _ => format!("{text} This was checked and counted only {span}."),
     }
 }

@@ -40,6 +40,7 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
     if needs.purpose() == Purpose::Needless && stall.pile.is_none() {
         sentences.push(waits::NEEDLESS.into());
     }
+    sentences.extend(waits::unchecked_rest(needs));
     if let Some(pile) = stall.pile {
         sentences.push(match pile {
             Pile::Before(function, site) => format!(
@@ -136,6 +137,12 @@ fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
                  protects no host memory and prevents no race; keep it if the host times that work."
             )
         }
+        Cure::WaitLater if stall.needs.seen_purpose() == Purpose::Needless => {
+            format!("see whether a wait for the round before can take the place of {calls}.")
+        }
+        Cure::RemoveWait if stall.needs.purpose() != Purpose::Needless => {
+            format!("see whether the program can do without {calls}.")
+        }
         Cure::RemoveWait if removable => format!("remove {calls}."),
         Cure::RemoveWait => format!("stop blocking in {calls}."),
         Cure::UseEvents => format!("order the commands with events, and stop blocking in {calls}."),
@@ -149,7 +156,7 @@ fn lead(model: &Model, cure: Cure, stall: &Stall) -> String {
         _ if !stall.needs.covered_again.is_empty() => {
             format!("check whether a later wait can do the work of {calls}.")
         }
-        _ if stall.needs.purpose() == Purpose::Unchecked => {
+        _ if stall.needs.seen_purpose() == Purpose::Unchecked => {
             format!("move the waiting in {calls} later, if you can. It may be needed.")
         }
         _ => format!("move the waiting in {calls} later, but do not just remove it."),

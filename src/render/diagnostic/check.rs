@@ -74,7 +74,7 @@ pub fn wording(note: &CheckNote) -> Wording {
         CheckNote::Unrecorded(windows) => cause(format!(
             "the trace holds only {} of the run. Not checked: races with commands outside one, \
              leaks and unwritten bytes of objects that outlast one{}",
-            counted(windows.count, "window"),
+            windows.count.map_or("windows".into(), |it| counted(it, "window")),
             if windows.lacks_end { ", and hangs and unfinished work at the end" } else { "" }
         )),
         CheckNote::FarFromWait { commands } => cause(format!(

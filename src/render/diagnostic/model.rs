@@ -31,7 +31,8 @@ pub fn wording(note: &ModelNote) -> Wording {
                 (false, true) => ", without its end",
                 (false, false) => "",
             };
-            cause(format!("The trace holds {} of the run{ends}", counted(count, "window")))
+            let windows = count.map_or("only windows".into(), |it| counted(it, "window"));
+            cause(format!("The trace holds {windows} of the run{ends}"))
         }
         ModelNote::LegacyTranslated => {
             cause("Legacy marker calls ran as their OpenCL 1.2 forms (--translate-legacy)")

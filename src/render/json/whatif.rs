@@ -54,7 +54,7 @@ struct RemovedWait {
 
 impl WhatIf {
     pub fn new(model: &Model, prediction: &Prediction) -> Self {
-        let needs = &prediction.needs;
+        let needs = || prediction.all_needs(model);
         let removed = prediction.removed.iter().map(|line| RemovedWait {
             function: line.function.name(),
             site: Site::of(model, line.site),
@@ -69,9 +69,9 @@ impl WhatIf {
             basis: prediction.basis,
             assumptions: &Prediction::ASSUMPTIONS,
             removed_waits: removed.collect(),
-            purpose: (!prediction.removed.is_empty()).then(|| needs.purpose()),
-            protects: Protected::list(model, needs),
-            races: Finding::list(model, &needs.races),
+            purpose: (!prediction.removed.is_empty()).then(|| prediction.purpose()),
+            protects: needs().flat_map(|(model, it)| Protected::list(model, it)).collect(),
+            races: needs().flat_map(|(model, it)| Finding::list(model, &it.races)).collect(),
             warnings: warnings(model, prediction),
         }
     }

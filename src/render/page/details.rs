@@ -55,6 +55,9 @@ pub fn write<'a>(
             .collect(),
         place_of,
         errors: results.into_iter().map(|code| (code, error_name(code))).collect(),
+        earlier_calls: (0..contents.calls.len())
+            .filter(|&index| model.calls[contents.calls[index]].is_earlier)
+            .collect(),
         work_sizes: model.work_sizes.iter().map(Items::work_size).collect(),
         accesses: accesses.collect(),
         others: contents.others.iter().map(|&item| other(contents, item)).collect(),

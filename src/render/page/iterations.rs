@@ -37,7 +37,7 @@ pub fn write(
     column("count", |it| it.count as i64)?;
     column("length", |it| it.span.length())?;
     // These two are nearly always 0, which takes no room.
-    column("compiling", |it| it.span.length() - it.work)?;
+    column("apart", |it| it.span.length() - it.work)?;
     column("besideLongest", |it| it.work - it.longest)?;
     let before_typical = within.iteration_at(typical.iteration.span.start);
     Ok(Some(Loop {

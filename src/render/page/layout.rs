@@ -237,7 +237,7 @@ impl<'a> Layouts<'a> {
     }
 }
 
-/// A slot for each amount of memory, which lasts until the next or the end of its process.
+/// A slot for each amount of memory, which lasts until the next or the end of its process or of its recording.
 fn amounts(
     Items { model, .. }: Items,
     used: &MemoryUse,
@@ -245,8 +245,10 @@ fn amounts(
     appearances: &mut Appearances,
 ) -> impl Iterator<Item = Slot> {
     let (full, process) = (peak as f64, model.devices[used.devices[0]].process);
-    let ends =
-        used.levels.iter().skip(1).map(|it| it.0).chain([model.processes[process].last_seen]);
+    let process = &model.processes[process];
+    let unrecorded = process.pauses.last().filter(|_| process.ends_paused()).map(|it| it.start);
+    let last = used.levels.last().map_or(0, |it| it.0).max(unrecorded.unwrap_or(process.last_seen));
+    let ends = used.levels.iter().skip(1).map(|it| it.0).chain([last]);
     used.levels.iter().zip(ends).map(move |(&(start, bytes), end)| {
         let level = ((bytes as f64 / full).min(1.0) * COUNTER_LEVELS).ceil() as usize;
         appearances.slot(Appearance::plain("", "counter"), level, start, end)

@@ -132,6 +132,8 @@ pub struct DetailTables<'a> {
     /// Names of error codes.
     #[cfg_attr(test, ts(type = "Record<number, string>"))]
     pub errors: BTreeMap<i32, String>,
+    /// The calls that only stand for ones from before a recorded window, and have no times.
+    pub earlier_calls: Vec<usize>,
     pub work_sizes: Vec<String>,
     pub accesses: Vec<String>,
     /// The items after the calls.
@@ -206,6 +208,8 @@ pub struct Summary<'a> {
     pub view: ViewName,
     /// What the verdict is about.
     pub steady_span: Span,
+    /// The stretch that all the figures are of, if the user chose one.
+    pub window: Option<Span>,
 }
 
 /// Something that is said, and where it can be seen.
@@ -258,6 +262,8 @@ pub struct LineRow<'a> {
     pub estimated: bool,
     pub bytes: u64,
     pub blocked: Option<Ns>,
+    /// Whether one of them never returned.
+    pub hangs: bool,
     pub typical: Option<Target>,
 }
 

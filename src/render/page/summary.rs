@@ -66,6 +66,7 @@ pub fn summary<'a>(results: &Results<'a>, parts: &'a [Contents<'a>]) -> Summary<
             .collect(),
         view: if by_order { ViewName::Order } else { ViewName::Time },
         steady_span: report.steady.span.into(),
+        window: report.steady.is_window.then(|| report.span.into()),
     }
 }
 
@@ -111,7 +112,8 @@ fn memory(results: &Results, peak: &explain::MemoryPeak, targets: &Targets) -> M
         place: Remark {
             text: report::holder_place(model, it),
             target: of_call(it.largest, None)
-                .or_else(|| Some(targets.of_lines(&[(it.site?, None)])?.0)),
+                .or_else(|| Some(targets.of_lines(&[(it.site?, None)])?.0))
+                .or_else(|| of_call(None, Some(peak.at))),
         },
         objects: it.objects,
         bytes: it.bytes,
@@ -130,6 +132,7 @@ fn line<'a>(model: &'a Model, cost: &LineCost, targets: &Targets) -> LineRow<'a>
         estimated: cost.estimated,
         bytes: cost.bytes,
         blocked: (cost.waits > 0).then_some(cost.blocked),
+        hangs: cost.never_returned > 0,
         typical: targets.of_row(cost),
     }
 }
@@ -148,7 +151,7 @@ fn kernels<'a>(model: &'a Model, report: &Report, targets: &Targets) -> Vec<Kern
         median: statistics.spread.map(|spread| spread.median),
         p99: statistics.spread.map(|spread| spread.p99),
         bytes: statistics.bytes,
-        typical: targets.of_typical(statistics),
+        typical: targets.of_typical(statistics).or_else(|| targets.of_slowest(statistics)),
         longest: statistics.longest.map(|it| it.length()),
         slowest: targets.of_slowest(statistics),
     };
@@ -198,11 +201,13 @@ fn counts(model: &Model, report: &Report) -> String {
 fn phases(results: &Results) -> Vec<(&'static str, Vec<Remark>)> {
     let steady = &results.report.steady;
     let said = results.phases().into_iter().map(|(heading, text)| {
-        let start_up = explain::Span { start: 0, end: steady.span.start };
-        let apart = [start_up, steady.between.span, steady.tear_down.span].into_iter();
+        // Compilation and pauses lie all over the run, so they have no one place.
+        let apart = [&steady.start_up, &steady.between, &steady.tear_down].into_iter();
+        let scattered = results.report.path.set_up() + results.report.earlier_builds;
+        let apart = apart.max_by_key(|it| it.work).filter(|it| it.work >= scattered);
         let span = match heading {
             "Loop" => steady.main_loop.as_ref().map(|it| it.typical.iteration.span),
-            "Set apart" => apart.max_by_key(|it| it.length()),
+            "Set apart" => apart.map(|it| it.span),
             _ => None,
         };
         let target = span.filter(|it| it.length() > 0).map(Into::into);

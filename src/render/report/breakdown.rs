@@ -78,7 +78,10 @@ impl Results<'_> {
                 number(it.commands.max(it.waits)),
                 total(floor(it.doing), it.device, it.commands, it.estimated),
                 if it.bytes > 0 { bytes(it.bytes) } else { String::new() },
-                if it.waits > 0 { duration(it.blocked) } else { String::new() },
+                match it.waits {
+                    0 => String::new(),
+                    _ => super::tables::blocked(it.blocked, it.never_returned, it.blocked > 0),
+                },
             ]
         };
         let headings = ["Line", "what", ">count", ">device", ">bytes", ">blocked"];

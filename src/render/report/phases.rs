@@ -19,6 +19,11 @@ pub fn subject(report: &Report) -> Option<&'static str> {
     (report.steady.span != report.span || report.steady.between.work > 0).then_some(loops)
 }
 
+/// What the report's span is.
+pub fn whole(report: &Report) -> &'static str {
+    if report.steady.is_window { "window" } else { "run" }
+}
+
 /// The options that select a span.
 pub(super) fn window(span: Span) -> String {
     format!("--from {} --to {}", moment(span.start), moment(span.end))
@@ -101,11 +106,16 @@ impl Results<'_> {
         let compiling = set_up - report.path.set_up_in(Category::Paused);
         let aside = if compiling > report.span.length() / 100 { ", compilation aside" } else { "" };
         text += &match self.cold_iterations() {
-            0 => format!(", {share} of the run{aside}"),
+            0 => format!(", {share} of the {}{aside}", whole(report)),
             _ => {
                 format!("; the last {} are {share} of the run{aside}", number(all.count()))
             }
         };
+        if report.steady.is_window
+            && (report.batches.is_some() || self.model().part.first_dense > 0)
+        {
+            text += ", numbered from its start";
+        }
         if report.steady.beside > 0 {
             text += &format!(", beside {} of other threads", counted(report.steady.beside, "loop"));
         }

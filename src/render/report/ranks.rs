@@ -141,12 +141,12 @@ impl Several {
         let Some(row) = self.slowest() else { return };
         let mut spans = Vec::from_iter(self.rows.iter().map(|row| row.span));
         let median = *spans.select_nth_unstable((self.rows.len() - 1) / 2).1;
-        let (span, over) = (duration(row.span), percent(row.span - median, median));
-        let (path, verdict) = (&row.source.path, &row.verdict);
-        out.paragraph(
-            "Slowest: ",
-            &format!("{path}, at {span}, {over} over the median. {verdict}"),
-        );
+        let over = match median {
+            0 => String::new(),
+            _ => format!(", {} over the median", percent(row.span - median, median)),
+        };
+        let (path, span, verdict) = (&row.source.path, duration(row.span), &row.verdict);
+        out.paragraph("Slowest: ", &format!("{path}, at {span}{over}. {verdict}"));
     }
 
     fn table(&self, out: &mut Printout, imbalance: Option<&Imbalance>, limit: usize) {

@@ -16,7 +16,9 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         Some(subject) if report.steady.only_loops => {
             format!("the {} in {subject}", duration(steady))
         }
-        None if set_up == 0 && added == 0 => format!("the {} run", duration(steady)),
+        None if set_up == 0 && added == 0 => {
+            format!("the {} {}", duration(steady), phases::whole(report))
+        }
         _ => format!("the {} of steady work", duration(steady)),
     };
     let whole = if added > 0 { whole + " without recording" } else { whole };
@@ -50,8 +52,9 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         - report.path.set_up_in(Category::DriverLoading)
         - report.path.set_up_in(Category::Paused);
     let span = report.span.length();
-    let compiles = (compiling > span / 2)
-        .then(|| format!("Compiling takes {} of the run. ", percent(compiling, span)));
+    let compiles = (compiling > span / 2).then(|| {
+        format!("Compiling takes {} of the {}. ", percent(compiling, span), phases::whole(report))
+    });
     let unrecorded = report.path.set_up_in(Category::Paused);
     let compiles = compiles.or_else(|| {
         let share = percent(unrecorded, span);
@@ -61,6 +64,7 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     let decided = match compiles {
         _ if steady + added < (span - set_up) / 2 => "the steady work",
         Some(_) => "the rest",
+        None if report.steady.is_window => "the window's time",
         None => "the run time",
     };
     let lead = format!("{}{lead} {decided}", compiles.unwrap_or_default());

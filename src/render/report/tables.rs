@@ -211,7 +211,7 @@ pub(super) fn floor_note(it: &Statistics) -> String {
 }
 
 /// The span ends before a wait that hangs does, so its time there says little.
-fn blocked(time: Ns, never_returned: usize, with_time: bool) -> String {
+pub(super) fn blocked(time: Ns, never_returned: usize, with_time: bool) -> String {
     match never_returned {
         0 => duration(time),
         _ if with_time => format!("{}, then never returned", duration(time)),

@@ -62,8 +62,13 @@ static inline void set_arguments(cl_mem in, cl_mem out)
     CHECK(clSetKernelArg(kernel, 1, sizeof out, &out));
 }
 
+/* Whether a poll or a question comes too early is a matter of timing. With SAME_EVERY_RUN neither
+ * can be a finding. */
 static inline void poll_until_done(cl_event event)
 {
+#ifdef SAME_EVERY_RUN
+    CHECK(clWaitForEvents(1, &event));
+#endif
     while (event_status(event) != CL_COMPLETE)
         usleep(100);
 }
@@ -72,6 +77,9 @@ static inline void poll_until_done(cl_event event)
 static inline void ask_times(cl_event event)
 {
     cl_ulong end;
+#ifdef SAME_EVERY_RUN
+    return;
+#endif
     clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
 }
 

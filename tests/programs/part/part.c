@@ -229,6 +229,20 @@ static void backlog(void)
     steps(1);
 }
 
+/* One iteration has a long part on each side of a pause. */
+static void astride(void)
+{
+    clweave_start();
+    steps(100);
+    launch(queue, NULL, NULL);
+    usleep(50000);
+    CHECK(clFinish(queue));
+    clweave_stop();
+    steps(5);
+    clweave_start();
+    steps(100);
+}
+
 static void unfinished(void)
 {
     clweave_start();
@@ -310,6 +324,8 @@ int main(int argc, char **argv)
         long_run(argv[2]);
     if (has_mode(argc, argv, "backlog"))
         backlog();
+    if (has_mode(argc, argv, "astride"))
+        astride();
     if (has_mode(argc, argv, "unfinished"))
         unfinished();
     if (has_mode(argc, argv, "clones"))

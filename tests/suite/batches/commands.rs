@@ -5,14 +5,14 @@ use crate::tests::scenario::scenario;
 use serde_json::Value;
 
 /// The status, stdout and stderr, with batches of so many commands or with none.
-fn run(trace: &TraceFile, batch: &str, arguments: &[&str]) -> (Option<i32>, String, String) {
+pub fn run(trace: &TraceFile, batch: &str, arguments: &[&str]) -> (Option<i32>, String, String) {
     let mut command = std::process::Command::new(CLWEAVE);
     command.current_dir(&trace.folder).env("CLWEAVE_BATCH", batch).args(arguments);
     let output = command.output().unwrap();
     (output.status.code(), text(&output.stdout), text(&output.stderr))
 }
 
-fn json(trace: &TraceFile, batch: &str, arguments: &[&str]) -> Value {
+pub fn json(trace: &TraceFile, batch: &str, arguments: &[&str]) -> Value {
     let (_, out, error) = run(trace, batch, arguments);
     serde_json::from_str(&out).unwrap_or_else(|_| panic!("{arguments:?}: {error}"))
 }

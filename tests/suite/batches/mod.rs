@@ -3,6 +3,7 @@
 mod carried;
 mod commands;
 pub mod random;
+mod waits;
 
 use crate::support::TraceFile;
 use crate::tests::scenario::scenario;

@@ -52,6 +52,32 @@ fn traces_that_lie_far_apart_begin_together() {
 }
 
 #[test]
+fn runs_that_follow_one_another_begin_together() {
+    let later = Place { late_ms: 2100, ..Place::default() };
+    let job = Job::new().with(Place::default(), &steps(10, 5, 10)).with(later, &steps(10, 5, 10));
+    let (starts, notes) = starts(&job);
+    assert_eq!(starts, [0, 0]);
+    assert_says(&notes, "they are from different runs");
+}
+
+#[test]
+fn the_loop_of_joined_traces_is_that_of_the_one_that_ends_last() {
+    let job = Job::new().with(rank(0), &steps(40, 1, 2));
+    let job = job.with(Place { late_ms: 60, ..rank(1) }, &steps(30, 5, 6));
+    let traces = Vec::from_iter(job.names.iter().map(|it| Trace::open(job.path(it)).unwrap()));
+    let lineup = crate::trace::Lineup::new(&Vec::from_iter(traces.iter().map(|it| it.extent(""))));
+    let joined = Trace::join(traces, &lineup);
+    let mut batches = clweave::batches::Batches::new(&joined, &Default::default());
+    let analysis = batches.next().unwrap().unwrap().analysed();
+    let explain = clweave::explain::Explain::new(&analysis);
+    let report = explain.report(explain.span());
+    let main = report.steady.main_loop.unwrap();
+    assert_eq!((main.within.count(), main.warm.spread.median / MS, main.slow), (30, 6, 0));
+    assert_eq!((report.counts.commands, report.span.start / MS), (70, 60));
+    assert_eq!(report.verdict.bottleneck, clweave::explain::Bottleneck::Kernel);
+}
+
+#[test]
 fn format_1_has_no_anchor_and_begins_with_the_others() {
     let old = std::fs::read(repository("tests/fixtures/version-1.clweave")).unwrap();
     let (starts, notes) = starts(&pair(Place { late_ms: 30, ..rank(1) }).with_file(&old));

@@ -178,6 +178,13 @@ fn side_by_side(one: &str, delay: &str, two: &str) -> String {
 }
 
 #[test]
+fn processes_side_by_side_share_no_loop() {
+    let rounds = |sleep| format!("start{}", format!(", a, sleep {sleep}").repeat(20));
+    let analysis = analyse(&side_by_side(&rounds("3070ms"), "1s", &rounds("4330ms")));
+    assert_eq!(Explain::new(&analysis).main_loop().unwrap().count(), 20);
+}
+
+#[test]
 fn processes_side_by_side_are_not_chained() {
     let analysis = analyse(&side_by_side("start, b, b", "0s", "start, a"));
     assert_eq!((&path(&analysis)[..], saving(&analysis, "a")), ("bb", 0));

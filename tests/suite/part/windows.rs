@@ -49,6 +49,22 @@ fn the_pause_between_two_windows_is_neither_idle_time_nor_the_hosts() {
 }
 
 #[test]
+fn an_iteration_that_spans_a_pause_is_not_slow_in_batches_either() {
+    let script = [("TEST_DRIVER_COMMANDS", "add_one=1ms")];
+    let run = record_with(Driver::Test, &["--paused"], &script, program(SOURCE), &["astride"]);
+    for batch in ["", "20"] {
+        let mut report = std::process::Command::new(CLWEAVE);
+        report.env("CLWEAVE_BATCH", batch).args(["report", "--json"]).arg(&run.trace);
+        let report: serde_json::Value = serde_json::from_str(&succeed(&mut report)).unwrap();
+        let pause = run.model().processes[0].pauses[1];
+        let spans_it = |it: &serde_json::Value| {
+            it["from_ns"].as_i64() < Some(pause.start) && it["to_ns"].as_i64() > Some(pause.end)
+        };
+        assert!(!report["loop"]["slowest"].as_array().unwrap().iter().any(spans_it), "{batch}");
+    }
+}
+
+#[test]
 fn a_plain_recording_is_not_switched_by_the_program() {
     let run = part(Driver::Test, &[], &["windows"]).succeeded();
     assert_eq!(run.model().commands.len(), 35);

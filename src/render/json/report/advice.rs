@@ -53,10 +53,7 @@ impl Advice {
         Self {
             cure: advice.cure,
             kind: advice.part.map_or(AdviceKind::Wait, AdviceKind::Part),
-            purpose: needs.map(Needs::purpose).map(|purpose| match purpose {
-                Purpose::Needless if advice.examined.is_some() => Purpose::Unchecked,
-                purpose => purpose,
-            }),
+            purpose: needs.map(Needs::purpose),
             protects: needs.map(|needs| Protected::list(model, needs)),
             text: text(model, advice, results.thread_ids),
             saving_ns: advice.gain.most,

@@ -142,6 +142,7 @@ fn pauses_at_random_points_invent_no_finding() {
     let lengths = ["4 3", "15 3", "15 15", "40 4", "150 6"];
     let settings = lengths.map(|lengths| format!("{} {lengths}", seeds.start));
     let source = write_source(&programs, seeds.start);
-    let [whole, found] = crate::tests::part::assert_no_new_finding(&source, &["-O0"], &settings);
+    let flags = ["-O0", "-DSAME_EVERY_RUN"];
+    let [whole, found] = crate::tests::part::assert_no_new_finding(&source, &flags, &settings);
     assert!(found > whole / 4, "{found} of {whole}");
 }

@@ -243,7 +243,7 @@ fn each_phase_gets_its_own_advice_at_its_share_of_the_run() {
         ["needless", "unchecked"]
     );
     let text = streamed["advice"][0]["text"].as_str().unwrap();
-    assert!(text.contains("(150 waits)") && text.contains("was checked only from"), "{text}");
+    assert!(text.contains("(150 waits)") && text.contains("only that was checked"), "{text}");
 }
 
 #[test]
@@ -328,6 +328,39 @@ fn commands_that_a_batch_never_times_keep_their_earlier_length() {
     );
     assert_eq!(super::ms(&streamed["commands"][0]["total_ns"]), 640);
     assert!(streamed["notes"][0].as_str().unwrap().contains("20 of 320 were timed"));
+}
+
+#[test]
+fn a_window_knows_the_lengths_from_before_it_and_counts_only_its_own() {
+    let untimed = rounds(600, "slow", "2ms untimed", 11);
+    let file = scenario(&["timing auto", OBJECTS, &rounds(20, "slow", "2ms", 11), &untimed]);
+    let reports = [Limits::default(), Limits::tiny(25)]
+        .map(|it| report_with(&file, it, (1_000_500_000, 1_020_500_000), By::Line));
+    assert_eq!(differences_at(&["/commands", "/verdict/kind"], &reports, &is_same), [""; 0]);
+    for report in reports {
+        assert_eq!(report["verdict"]["kind"], "kernel");
+        assert!(report["notes"].to_string().contains("0 of 10 were timed"), "{}", report["notes"]);
+    }
+}
+
+#[test]
+fn a_kernel_that_outlasts_its_batches_overlaps_and_decides_in_them_all() {
+    let text = "
+        clEnqueueNDRangeKernel first slow runs=900ms @app.c:9
+        clFlush first @app.c:10
+        repeat 600
+            clEnqueueWriteBuffer second b blocking runs=1ms spent=200us @app.c:11
+        clFinish first @app.c:12
+    ";
+    let file = scenario(&["device gpu link=1000000000", OBJECTS, text]);
+    let mut limits = Limits::tiny(30);
+    limits.most = limits.batch;
+    let reports = [Limits::default(), limits].map(|it| report_with(&file, it, ALL_TIME, By::Line));
+    assert!(reports[1]["batches"]["count"].as_u64() > Some(5));
+    let places = ["/overlap", "/verdict/kind", "/verdict/time_ns", "/steady/work_ns"];
+    let is_near = |_: &str, one: f64, other: f64| (one - other).abs() <= one / 50.0;
+    assert_eq!(differences_at(&places, &reports, &is_near), [""; 0]);
+    assert_eq!(reports[0]["loop"]["typical"]["parts"], Value::Array(Vec::new()), "not the kernel");
 }
 
 #[test]
