@@ -7,7 +7,7 @@ use super::meta::{
     Share, Summary, ViewName,
 };
 use super::preview::Preview;
-use super::targets::Targets;
+use super::targets::{Target, Targets};
 use crate::advise::Ranked;
 use crate::check;
 use crate::diagnostic::{Diagnostic, JoinNote, TraceNote};
@@ -45,7 +45,7 @@ pub fn summary<'a>(results: &Results<'a>, parts: &'a [Contents<'a>]) -> Summary<
             .iter()
             .map(|it| advice(results, parts[0].explain, &targets, it))
             .collect(),
-        phases: phases(results),
+        phases: phases(results, &targets),
         subject: report::subject(report),
         shares: shares(model, report, &targets),
         kernels: kernels(model, report, &targets),
@@ -198,19 +198,31 @@ fn counts(model: &Model, report: &Report) -> String {
         .join(" · ")
 }
 
-fn phases(results: &Results) -> Vec<(&'static str, Vec<Remark>)> {
-    let steady = &results.report.steady;
+/// The greatest of the things that are set apart.
+fn set_apart(results: &Results, targets: &Targets) -> Option<Target> {
+    let (model, Report { steady, path, span, earlier_builds, .. }) =
+        (results.model(), results.report);
+    let phases = [&steady.start_up, &steady.between, &steady.tear_down];
+    let phases = phases.map(|it| (it.work, Some(it.span.into())));
+    let costs = path.costs.iter().find(|it| it.cause.is_set_up());
+    let costs = costs.map(|it| (it.time, targets.of_cost(it)));
+    let builds = model.facts.builds.iter().map(|it| (it.call, &model.calls[it.call]));
+    let builds = builds.filter(|it| it.1.start < span.start);
+    let build =
+        builds.max_by_key(|(_, call)| call.end().map(|end| end - call.start)).map(|(id, call)| {
+            (*earlier_builds, targets.of_items(model, &[Item::Call(id)], Some(call.start)))
+        });
+    phases.into_iter().chain(costs).chain(build).max_by_key(|it| it.0)?.1
+}
+
+fn phases(results: &Results, targets: &Targets) -> Vec<(&'static str, Vec<Remark>)> {
+    let main_loop = results.report.steady.main_loop.as_ref();
     let said = results.phases().into_iter().map(|(heading, text)| {
-        // Compilation and pauses lie all over the run, so they have no one place.
-        let apart = [&steady.start_up, &steady.between, &steady.tear_down].into_iter();
-        let scattered = results.report.path.set_up() + results.report.earlier_builds;
-        let apart = apart.max_by_key(|it| it.work).filter(|it| it.work >= scattered);
-        let span = match heading {
-            "Loop" => steady.main_loop.as_ref().map(|it| it.typical.iteration.span),
-            "Set apart" => apart.map(|it| it.span),
+        let target = match heading {
+            "Loop" => main_loop.map(|it| it.typical.iteration.span.into()),
+            "Set apart" => set_apart(results, targets),
             _ => None,
         };
-        let target = span.filter(|it| it.length() > 0).map(Into::into);
         (heading, vec![Remark { text, target }])
     });
     let slow = results.slow_iterations().map(|(text, slowest)| {
