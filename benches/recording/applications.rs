@@ -8,7 +8,7 @@ const LONG_NS: f64 = 20e3;
 const FEWEST: f64 = 4.0;
 
 pub fn steps(bench: &Bench) {
-    let ways = bench.with_peer(&[Way::Alone, AUTO, ALL, OFF]);
+    let ways = bench.with_peer(&[Way::Alone, AUTO, ALL, OFF, Way::Paused]);
     let programs =
         [("OpenMM", include_str!("dynamics.py")), ("pyopencl.array", include_str!("arrays.py"))];
     for (name, source) in programs {

@@ -51,7 +51,12 @@ pub fn find(scope: &Scope) -> Vec<Advice> {
     let most = starting + costs().filter(|it| !is_launching(it)).map(overhead).sum::<Ns>();
     let waits = scope.waits.iter().map(|line| line.waits.len()).sum::<usize>();
     let (count, running) = (scope.commands()).fold((0, 0), |(count, sum): (_, Ns), (id, _)| {
-        (count + 1, sum.saturating_add(scope.length(id)))
+        // A first launch may compile while it runs.
+        let length = match scope.length(id) {
+            short @ ..OVERHEAD => short,
+            long => long.min(scope.explain.work_during(scope.span, id)),
+        };
+        (count + 1, sum.saturating_add(length))
     });
     let advice = Advice {
         cure: Cure::FewerLaunches,

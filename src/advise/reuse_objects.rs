@@ -187,6 +187,11 @@ fn savings(scope: &Scope, released: &FxHashMap<CallId, CallId>) -> (Ns, Changes,
     let (model, made) = (scope.model, released.keys().copied().collect());
     let mut best = without_objects(scope, &made);
     let (mut likely, mut is_known) = (best.clone(), true);
+    // One call may have been held up by chance, so it counts for no more than the next.
+    likely.shorter_calls.sort_unstable_by_key(|it| it.1);
+    if let [.., next, most] = &mut likely.shorter_calls[..] {
+        most.1 = next.1;
+    }
     // A kept buffer must still be written.
     let filled = model.memories.iter().filter(|memory| memory.copies_host_data);
     let writes = FxHashMap::from_iter(filled.filter_map(|it| Some((it.created?, it.size))));

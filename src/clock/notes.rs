@@ -97,9 +97,16 @@ impl Notes {
         let mut has_measured = vec![false; model.devices.len()];
         for id in model.commands.indices().filter(|&id| counts(id)) {
             let device = device_of(model, id);
-            if model.part.is_in_window(model.call_of(id).start) {
+            let (status, (from, to)) = (clock.statuses[id], model.part.window);
+            let enqueued = model.call_of(id).start;
+            if model.part.is_in_window(enqueued) {
                 self.commands += 1;
-                self.timed += usize::from(clock.statuses[id] == TimeStatus::Measured);
+                self.timed += usize::from(status == TimeStatus::Measured);
+            } else if status == TimeStatus::NotCollected
+                && (enqueued >= to || clock.times[id].end < from)
+            {
+                // Timed ones outside the window count, since the clock is fitted to them.
+                continue;
             }
             self.devices[device].add(model, clock, id);
             has_measured[device.index()] |= clock.statuses[id] == TimeStatus::Measured;

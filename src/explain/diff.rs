@@ -254,12 +254,20 @@ impl Entry {
 /// by ever looser keys, and in order wherever both runs have equally many under one key.
 fn pair_up<'a>(old: &'a [Entry], new: &'a [Entry]) -> Vec<Pair<'a>> {
     const DEEPEST: usize = 16;
-    // How many parts of the path must agree, from its end, and which number besides.
-    type Key = (usize, fn(&Entry) -> Option<usize>);
-    let by_path = (1..=DEEPEST).rev().flat_map(|depth| -> [Key; 2] {
-        [(depth, |_| None), (depth, |entry| entry.place().line.map(|line| line as usize))]
+    // How many parts of the path must agree, from its end, and what else.
+    type Key = (usize, fn(&Entry) -> (Option<usize>, Vec<Option<u32>>));
+    fn line(entry: &Entry) -> Option<usize> {
+        entry.place().line.map(|line| line as usize)
+    }
+    let by_path = (1..=DEEPEST).rev().flat_map(|depth| -> [Key; 3] {
+        [
+            (depth, |_| (None, Vec::new())),
+            (depth, |entry| (line(entry), Vec::new())),
+            (depth, |entry| (line(entry), entry.place().caller_lines)),
+        ]
     });
-    let by_function: [Key; 2] = [(0, |entry| Some(entry.count)), (0, |_| None)];
+    let by_function: [Key; 2] =
+        [(0, |entry| (Some(entry.count), Vec::new())), (0, |_| (None, Vec::new()))];
     let mut unmatched = [old, new].map(Vec::from_iter);
     let mut pairs = Vec::new();
     for (depth, number) in by_path.chain(by_function) {

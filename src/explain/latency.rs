@@ -3,6 +3,7 @@
 use super::{Explain, Part, Segment};
 use crate::Analysis;
 use crate::clock::Quality;
+use crate::graph::Node;
 use crate::model::{CallId, CommandId, DeviceId, Function, Kind, Model, Ns, Queue, ThreadId};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -76,8 +77,9 @@ impl Delays {
     }
 }
 
-/// Each queue's first timed command after a pause. All of its delay may be a backlog.
-fn after_pauses(Analysis { model, clock, .. }: &Analysis) -> FxHashMap<CommandId, Ns> {
+/// Each queue's first timed command after a pause, and those that wait for an event from one. All of
+/// their delay may be a backlog.
+fn after_pauses(Analysis { model, graph, clock }: &Analysis) -> FxHashMap<CommandId, Ns> {
     let mut found = FxHashMap::default();
     for queue in model.has_pauses().then_some(&model.queues).into_iter().flatten() {
         let is_timed =
@@ -85,7 +87,10 @@ fn after_pauses(Analysis { model, clock, .. }: &Analysis) -> FxHashMap<CommandId
         let mut previous = queue.created;
         for id in queue.commands.iter().copied().filter(is_timed) {
             let before = previous.replace(model.commands[id].call);
-            if before.is_some_and(|call| model.is_paused_until(call, model.call_of(id).start)) {
+            let mut awaited = graph.incoming(graph.command(id)).map(|edge| graph.node(edge.from));
+            if before.is_some_and(|call| model.is_paused_until(call, model.call_of(id).start))
+                || awaited.any(|node| matches!(node, Node::UnknownEvent(_)))
+            {
                 found.insert(id, 0);
             }
         }

@@ -3,8 +3,8 @@
 use super::overlap::OverlapSums;
 use super::totals::Totals;
 use super::{
-    Basis, Batched, By, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span, Statistics,
-    SteadyWork, ThreadTime, Verdict, WaitTotal,
+    Basis, Batched, Bottleneck, By, Explain, Overlap, PathCosts, QueueTime, RangeStatistics, Span,
+    Statistics, SteadyWork, ThreadTime, Verdict, WaitTotal,
 };
 use crate::Analysis;
 use crate::advise::{self, Advice, Advised, Examined, Ranked};
@@ -54,6 +54,8 @@ pub struct Report {
     pub counts: Counts,
     /// The hang in which the run ended, if it did.
     pub hang: Option<Finding>,
+    /// How many commands were still in flight when recording stopped, if that forbids a verdict.
+    pub(crate) cut_off: Option<usize>,
     /// The part of the span that the verdict and the advice are about.
     pub(crate) steady: SteadyWork,
     /// What decides the time of the steady work.
@@ -122,14 +124,19 @@ impl Report {
         let Explained { span, path, devices: [all, judged], steady, advice, clocks, batches } =
             explained;
         let hang = model.part.is_last.then(|| final_hang(model, graph)).flatten();
-        let basis = Basis::of(model, &clocks);
+        let (basis, cut_off) =
+            (Basis::of(model, &clocks), super::pauses::cut_off(analysis, &steady));
         Self {
             span,
             basis,
             counts: totals.counts(model),
-            verdict: Verdict::new(model, basis, &steady.path, advice.deciding),
-            advice: if hang.is_some() { Vec::new() } else { advice.ranked },
+            verdict: match cut_off {
+                Some(_) => Verdict { bottleneck: Bottleneck::NeedsTimes, time: 0, chief: None },
+                None => Verdict::new(model, basis, &steady.path, advice.deciding),
+            },
+            advice: if hang.is_some() || cut_off.is_some() { Vec::new() } else { advice.ranked },
             hang,
+            cut_off,
             path,
             earlier_builds: totals.earlier_builds,
             queue_waits: totals.queue_waits(&all.queues),

@@ -161,7 +161,7 @@ impl Explain<'_> {
     }
 
     /// The same for the part of a span in which a command ran.
-    pub(super) fn work_during(&self, span: Span, command: CommandId) -> Ns {
+    pub(crate) fn work_during(&self, span: Span, command: CommandId) -> Ns {
         let times = self.clock.placed(command);
         self.work_in(span.clip(times.start, times.end))
     }

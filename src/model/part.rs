@@ -141,10 +141,11 @@ impl Model {
         trace.is_none_or(|it| self.processes[self.threads[thread].process].trace() == it)
     }
 
-    /// The time from which no row is left out to the last call, unless that is all of the run.
+    /// The time from which no row is dropped to the last call, unless it has all the run's calls.
     pub(crate) fn dense_stretch(&self) -> Option<Stretch> {
         let (first, last) = (self.calls.get(self.part.first_dense)?, self.calls.last()?);
-        (self.part.first_dense > 0 || !self.part.is_last).then_some((first.start, last.start))
+        (self.part.first_dense > 0 || !self.part.is_last || self.has_pauses())
+            .then_some((first.start, last.start))
     }
 
     /// The waits that can be judged. A batch has the odd one from before it, and may end in one.

@@ -48,7 +48,7 @@ function changes(app) {
 
 /** @param {App} app */
 function criticalPath(app) {
-  const { shares, subject, window } = app.run.meta;
+  const { shares, decided } = app.run.meta;
   const total = shares.reduce((sum, share) => sum + share.ns, 0);
   if (!total) return [];
   const parts = shares.map(({ appearance, ns }) => {
@@ -67,11 +67,6 @@ function criticalPath(app) {
         muted(` ${percent(ns / total)}`),
       ),
     );
-  const decided = subject
-    ? `the time of ${subject}`
-    : window
-      ? "the window's time"
-      : "the run time";
   return [
     element("h3", {}, `What decides ${decided} (${duration(total)})`),
     element("div", { className: "shares", ariaHidden: "true" }, ...parts),

@@ -192,9 +192,9 @@ excerpt: Excerpt | null, title: string, counts: string, verdict: Remark, advice:
  */
 phases: Array<[string, Array<Remark>]>,
 /**
- * What the verdict is about, such as "the loop", unless that is the whole run.
+ * The time that the verdict is about, such as "the time of the loop".
  */
-subject: string | null,
+decided: string,
 /**
  * The critical path of the steady work.
  */

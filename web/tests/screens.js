@@ -18,7 +18,8 @@ test("a laptop's screen shows every lane, and the kernels' names", async (t) => 
     return positions.heightPx - heightPx;
   });
   assert.ok(overflow <= 0, `${overflow} px`);
-  assert.ok((await viewer.box("#list")).bottom <= 720);
+  const { bottom } = await viewer.box("#list");
+  assert.ok(Math.round(bottom) <= 720, `${bottom} px`);
 });
 
 test("at 200% the lanes and every button can be reached", async (t) => {

@@ -182,8 +182,8 @@ pub struct Summary<'a> {
     pub advice: Vec<Advice<'a>>,
     /// What the report says of the loop and of what is set apart: a heading and its sentences.
     pub phases: Vec<(&'static str, Vec<Remark>)>,
-    /// What the verdict is about, such as "the loop", unless that is the whole run.
-    pub subject: Option<&'static str>,
+    /// The time that the verdict is about, such as "the time of the loop".
+    pub decided: String,
     /// The critical path of the steady work.
     pub shares: Vec<Share<'a>>,
     pub kernels: Vec<KernelRow<'a>>,

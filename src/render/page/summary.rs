@@ -46,7 +46,8 @@ pub fn summary<'a>(results: &Results<'a>, parts: &'a [Contents<'a>]) -> Summary<
             .map(|it| advice(results, parts[0].explain, &targets, it))
             .collect(),
         phases: phases(results, &targets),
-        subject: report::subject(report),
+        decided: report::subject(report)
+            .map_or_else(|| report::time_of_whole(model, report), |it| format!("the time of {it}")),
         shares: shares(model, report, &targets),
         kernels: kernels(model, report, &targets),
         lines: report.lines.iter().map(|it| line(model, it, &targets)).collect(),

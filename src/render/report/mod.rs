@@ -10,7 +10,7 @@ mod tables;
 
 pub use breakdown::doing;
 pub use memory::{holder_place, memory_peak};
-pub use phases::subject;
+pub use phases::{subject, time_of_whole};
 pub use ranks::{Row, Several};
 pub use sentences::{verdict, what};
 

@@ -4,7 +4,7 @@ use super::{Results, minor_rows, sentences};
 use crate::explain::{
     Basis, Batched, Category, Cause, Cost, LoopSummary, Phase, Report, Sample, Span, Unrecorded,
 };
-use crate::model::Ns;
+use crate::model::{Model, Ns};
 use crate::render::terminal::{Printout, brief, moment, percent};
 use crate::render::words::{counted, duration, listed, number};
 use std::collections::HashSet;
@@ -20,8 +20,20 @@ pub fn subject(report: &Report) -> Option<&'static str> {
 }
 
 /// What the report's span is.
-pub fn whole(report: &Report) -> &'static str {
-    if report.steady.is_window { "window" } else { "run" }
+pub fn whole(model: &Model, report: &Report) -> &'static str {
+    match model.windows() {
+        _ if report.steady.is_window => "window",
+        Some(_) => "recorded part",
+        None => "run",
+    }
+}
+
+/// The time of that.
+pub fn time_of_whole(model: &Model, report: &Report) -> String {
+    match whole(model, report) {
+        "run" => "the run time".into(),
+        part => format!("the {part}'s time"),
+    }
 }
 
 /// The options that select a span.
@@ -68,11 +80,12 @@ impl Results<'_> {
 
     fn recording(&self) -> Option<String> {
         let (steady, span) = (&self.report.steady, self.report.span.length());
-        let all = steady.added_in_all;
+        let (all, whole) = (steady.added_in_all, whole(self.model(), self.report));
         if steady.added == 0 {
             let share = percent(all, span - all);
-            return Unrecorded::matters(all, span)
-                .then(|| format!("clweave added about {} ({share}) to the run.", duration(all)));
+            return Unrecorded::matters(all, span).then(|| {
+                format!("clweave added about {} ({share}) to the {whole}.", duration(all))
+            });
         }
         let ratio = (steady.work + steady.added) as f64 / steady.work.max(1) as f64;
         let only_loop =
@@ -82,7 +95,7 @@ impl Results<'_> {
             format!(": without it, the mean iteration takes about {}", duration(mean as Ns))
         });
         Some(format!(
-            "clweave added about {} to the run, and made the steady work {ratio:.2} times as long{}. \
+            "clweave added about {} to the {whole}, and made the steady work {ratio:.2} times as long{}. \
              The verdict, the advice and the critical path leave that out; the other figures are as recorded.",
             duration(all),
             each.unwrap_or_default()
@@ -103,12 +116,13 @@ impl Results<'_> {
             None => count,
         };
         let share = percent(all.work(), report.span.length() - set_up);
+        let whole = whole(self.model(), report);
         let compiling = set_up - report.path.set_up_in(Category::Paused);
         let aside = if compiling > report.span.length() / 100 { ", compilation aside" } else { "" };
         text += &match self.cold_iterations() {
-            0 => format!(", {share} of the {}{aside}", whole(report)),
+            0 => format!(", {share} of the {whole}{aside}"),
             _ => {
-                format!("; the last {} are {share} of the run{aside}", number(all.count()))
+                format!("; the last {} are {share} of the {whole}{aside}", number(all.count()))
             }
         };
         if report.steady.is_window
@@ -177,18 +191,22 @@ impl Results<'_> {
             count => format!("of start-up, with the first {count} iterations"),
         };
         let builds = path.set_up_in(Category::Build);
-        let before = if builds > 0 { "it" } else { "the run" };
+        let whole = format!("the {}", whole(self.model(), self.report));
+        let before = if builds > 0 { "it" } else { &whole };
+        let unseen = path.set_up_in(Category::Paused);
+        let unrecorded = match self.model().windows().and_then(|it| it.count) {
+            Some(1) => "of waiting, perhaps for unrecorded work or for a first launch to compile",
+            _ => "between the recorded windows or behind unrecorded work",
+        };
         let parts = [
             phase(&start_up, &steady.start_up),
             phase("between the loops", &steady.between),
             phase("of tear-down", &steady.tear_down),
-            (
-                path.set_up_in(Category::Paused),
-                "between the recorded windows or behind unrecorded work".into(),
-            ),
+            // Even on an idle queue, the first command after a pause waits for a moment.
+            (if unseen > steady.work / 20 { unseen } else { 0 }, unrecorded.into()),
             (path.set_up_in(Category::DriverLoading), "of loading the driver".into()),
             (path.set_up_in(Category::FirstLaunch), "of first-launch compilation".into()),
-            (builds, "of program builds within the run".into()),
+            (builds, format!("of program builds within {whole}")),
             (*earlier_builds, format!("of program builds before {before}")),
         ];
         let said = parts.iter().filter(|it| it.0 > (steady.work / 1000).min(1_000_000));

@@ -2,7 +2,7 @@
 
 use super::phases;
 use crate::explain::{Bottleneck, Category, Cause, Chief, Cost, CpuUse, Report, WaitTotal};
-use crate::model::{Command, Function, Kind, Model, NameId, SiteId, wait_name};
+use crate::model::{Function, Kind, Model, NameId, SiteId, wait_name};
 use crate::place::MadeBy;
 use crate::render::terminal::{percent, place};
 use crate::render::words::{ThreadIds, counted, duration, listed};
@@ -11,13 +11,13 @@ use crate::wire::SAMPLE_PERIOD_NS;
 /// What decides the run time, in a sentence or two.
 pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
     let (verdict, set_up, steady) = (&report.verdict, report.path.set_up(), report.steady.work);
-    let added = report.steady.added;
+    let (added, all) = (report.steady.added, phases::whole(model, report));
     let whole = match phases::subject(report) {
         Some(subject) if report.steady.only_loops => {
             format!("the {} in {subject}", duration(steady))
         }
         None if set_up == 0 && added == 0 => {
-            format!("the {} {}", duration(steady), phases::whole(report))
+            format!("the {} {all}", duration(steady))
         }
         _ => format!("the {} of steady work", duration(steady)),
     };
@@ -26,10 +26,13 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         Bottleneck::Nothing if report.counts.commands == 0 => {
             return "No command was enqueued, so there is no time to explain.".into();
         }
-        Bottleneck::Nothing if model.has_pauses() && model.commands.iter().any(is_unfinished) => {
-            return "The commands had not finished when recording stopped, so there is no time to \
-                    explain. End the window after a wait for them."
-                .into();
+        _ if let Some(count) = report.cut_off => {
+            return format!(
+                "None, since {} had not finished when recording stopped, and the figures \
+                 below lack that time. End the block or the window after a wait for its work, such \
+                 as clFinish.",
+                counted(count, "command")
+            );
         }
         Bottleneck::Nothing => return "No steady work took any time.".into(),
         Bottleneck::NeedsTimes => {
@@ -52,9 +55,8 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         - report.path.set_up_in(Category::DriverLoading)
         - report.path.set_up_in(Category::Paused);
     let span = report.span.length();
-    let compiles = (compiling > span / 2).then(|| {
-        format!("Compiling takes {} of the {}. ", percent(compiling, span), phases::whole(report))
-    });
+    let compiles = (compiling > span / 2)
+        .then(|| format!("Compiling takes {} of the {all}. ", percent(compiling, span)));
     let unrecorded = report.path.set_up_in(Category::Paused);
     let compiles = compiles.or_else(|| {
         let share = percent(unrecorded, span);
@@ -62,10 +64,9 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
             .then(|| format!("What was not recorded takes {share} of the time. "))
     });
     let decided = match compiles {
-        _ if steady + added < (span - set_up) / 2 => "the steady work",
-        Some(_) => "the rest",
-        None if report.steady.is_window => "the window's time",
-        None => "the run time",
+        _ if steady + added < (span - set_up) / 2 => "the steady work".into(),
+        Some(_) => "the rest".into(),
+        None => phases::time_of_whole(model, report),
     };
     let lead = format!("{}{lead} {decided}", compiles.unwrap_or_default());
     let share = percent(verdict.time, steady);
@@ -86,10 +87,6 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         }
         None => format!("{lead}."),
     }
-}
-
-fn is_unfinished(command: &Command) -> bool {
-    !command.is_past && command.outcome.is_none_or(|outcome| outcome.status > 0)
 }
 
 /// Where a cost arises. Its time is that of all these places together.

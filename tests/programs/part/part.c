@@ -20,7 +20,7 @@ static void steps(int count)
 {
     for (int i = 0; i < count; i++) {
         launch(queue, NULL, NULL);
-        CHECK(clFinish(queue));
+        CHECK(clFinish(queue)); /* step's wait */
     }
 }
 
@@ -246,9 +246,23 @@ static void astride(void)
 static void unfinished(void)
 {
     clweave_start();
-    launch(queue, NULL, NULL);
+    for (int i = 0; i < 20; i++)
+        launch(queue, NULL, NULL);
     clweave_stop();
     _exit(0);
+}
+
+/* A queue's second command waits for work from before the window. */
+static void old_event(void)
+{
+    cl_event last = NULL;
+    for (int i = 0; i < 12; i++)
+        launch(other, NULL, i == 11 ? &last : NULL);
+    CHECK(clFlush(other));
+    clweave_start();
+    steps(1);
+    launch(queue, last, NULL);
+    CHECK(clFinish(queue));
 }
 
 /* Each clone outlives the one that it was made from. */
@@ -326,6 +340,8 @@ int main(int argc, char **argv)
         backlog();
     if (has_mode(argc, argv, "astride"))
         astride();
+    if (has_mode(argc, argv, "old-event"))
+        old_event();
     if (has_mode(argc, argv, "unfinished"))
         unfinished();
     if (has_mode(argc, argv, "clones"))

@@ -64,6 +64,19 @@ fn a_scratch_buffer_is_kept() {
 }
 
 #[test]
+fn one_slow_call_promises_no_gain_from_keeping_objects() {
+    let takes = |frame| if frame == 30 { "900ms" } else { "1ms" };
+    let slow = frames(STEP, |frame| {
+        format!(
+            "scratch = clCreateBuffer takes={} @app.c:1;clReleaseMemObject scratch",
+            takes(frame)
+        )
+    });
+    let advice = advice(&slow).into_iter().find(|it| it["cure"] == "reuse-objects").unwrap();
+    assert_eq!(advice["expected_ns"].as_i64().unwrap() / 1_000_000, 59);
+}
+
+#[test]
 fn objects_that_are_cheap_or_all_kept_are_left_alone() {
     let cheap = frames(STEP, |_| "scratch = clCreateBuffer;clReleaseMemObject scratch".into());
     assert_never(&cheap, "reuse-objects");

@@ -77,6 +77,24 @@ fn a_wait_that_prevents_a_race_is_never_called_needless() {
 }
 
 #[test]
+fn diff_matches_a_helpers_line_by_its_caller_when_one_run_has_more_callers() {
+    let calls = |callers: &[usize]| {
+        planted(&String::from_iter(callers.iter().map(|caller| {
+            let from = format!("@app.c:{caller}:main");
+            format!(
+                "repeat 3\n    clEnqueueNDRangeKernel first slow runs=1ms @app.c:4:launch {from}\n    \
+                 clFinish first @app.c:5:launch {from}\n"
+            )
+        })))
+    };
+    let old = calls(&[20, 40]).beside("new.clweave", &calls(&[10, 20, 30, 40]));
+    let diff = old.json("diff", &["new.clweave", "--json"]);
+    let statuses =
+        diff["waits"].as_array().unwrap().iter().map(|it| it["status"].as_str().unwrap());
+    assert_eq!(Vec::from_iter(statuses), ["new", "new", "kept", "kept"]);
+}
+
+#[test]
 fn diff_finds_the_vanished_wait_and_gates_on_growth() {
     let mended = planted(&NEEDLESS.replace("clFinish first @app.c:22", "clFlush first @app.c:22"));
     let old = planted(NEEDLESS).beside("new.clweave", &mended);

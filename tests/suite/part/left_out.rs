@@ -22,13 +22,21 @@ fn words(output: &std::process::Output) -> String {
 fn a_backlog_is_neither_compilation_nor_the_drivers_latency() {
     let said = words(&paused("add_one=50ms", "backlog").run("report", &[]));
     assert!(said.contains("What was not recorded takes"), "{said}");
-    assert!(said.contains("Kernels decide the rest") && !said.contains("ompil"), "{said}");
+    assert!(said.contains("Kernels decide the rest") && !said.contains("compilation"), "{said}");
 }
 
 #[test]
 fn a_window_that_ends_before_its_commands_says_so() {
     let said = words(&paused("add_one=forever", "unfinished").run("report", &[]));
-    assert!(said.contains("End the window after a wait for them"), "{said}");
+    assert!(said.contains("20 commands had not finished when recording stopped"), "{said}");
+    assert!(!said.contains("decide") && !said.contains("Changes most"), "{said}");
+}
+
+#[test]
+fn a_wait_for_an_event_from_before_the_window_is_not_the_drivers_latency() {
+    let report = paused("add_one=50ms", "old-event").json("report", &["--json"]);
+    let by_name = &report["critical_path"]["by_name"];
+    assert!(by_name["(driver)"].as_i64() < by_name["add_one"].as_i64(), "{by_name}");
 }
 
 #[test]

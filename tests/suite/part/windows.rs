@@ -65,6 +65,17 @@ fn an_iteration_that_spans_a_pause_is_not_slow_in_batches_either() {
 }
 
 #[test]
+fn a_report_speaks_of_the_recorded_part_and_calls_no_wait_needless() {
+    let run = part(Driver::Test, &["--paused"], &["astride"]).succeeded();
+    let said = Vec::from_iter(text(&run.run("report", &[]).stdout).split_whitespace()).join(" ");
+    assert!(said.contains("of the recorded part") && !said.contains("the run time"), "{said}");
+    let place = marked(SOURCE, "step's wait");
+    let warnings =
+        run.json("whatif", &["--json", "--without-wait", &place])["warnings"].to_string();
+    assert!(warnings.contains("the rest of the run does not rely on it"), "{warnings}");
+}
+
+#[test]
 fn a_plain_recording_is_not_switched_by_the_program() {
     let run = part(Driver::Test, &[], &["windows"]).succeeded();
     assert_eq!(run.model().commands.len(), 35);

@@ -339,6 +339,7 @@ fn a_window_knows_the_lengths_from_before_it_and_counts_only_its_own() {
     assert_eq!(differences_at(&["/commands", "/verdict/kind"], &reports, &is_same), [""; 0]);
     for report in reports {
         assert_eq!(report["verdict"]["kind"], "kernel");
+        assert_eq!(report["devices"][0]["inferred"], 11, "with the one that ran into the window");
         assert!(report["notes"].to_string().contains("0 of 10 were timed"), "{}", report["notes"]);
     }
 }
