@@ -32,7 +32,7 @@ enum Part {
     Footprint,
     /// report and check of one and of ten million commands
     Analysis,
-    /// The same of a hundred million, which takes a quarter of an hour and 15 GB of disk
+    /// The same of a hundred million, which takes ten minutes and 15 GB of disk
     LongRun,
     /// report and check of traces with thousands of distinct stacks
     Stacks,
