@@ -5,7 +5,7 @@ use super::record::say;
 use super::target::{commands_named, split_program};
 use crate::Analysis;
 use crate::batches::Read;
-use crate::explain::{Changes, Explain, Order, Prediction, PredictionSum, Refusal, Summary};
+use crate::explain::{Changes, Explain, Order, Prediction, PredictionSum, Summary};
 use crate::model::{NameId, Ns};
 use crate::render::{json, whatif};
 use anyhow::{Result, bail};
@@ -137,7 +137,7 @@ impl Arguments {
                         "a --scale also fits {other}; choose a window in which only one of them runs"
                     );
                 }
-                let prediction = sum.finish(&summary.report(&last)).ok_or(Refusal::NeedsTimes)?;
+                let prediction = sum.finish(&summary.report(&last))?;
                 Ok((last, prediction))
             }
         }

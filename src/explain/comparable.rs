@@ -72,6 +72,8 @@ pub enum CutShort {
     /// Only a wait shows it.
     Waiting(OpenWait),
     NoCommand,
+    /// So many commands had not finished when recording stopped.
+    CutOff(usize),
 }
 
 /// A wait that never returned.
@@ -96,10 +98,12 @@ pub(super) struct Shortfall {
 
 impl Shortfall {
     /// `model` is the last that was added to the totals.
-    pub fn of(model: &Model, totals: &Totals) -> Self {
+    pub fn of(model: &Model, totals: &Totals, cut_off: Option<usize>) -> Self {
         let commands = totals.counts(model).commands;
         Self {
-            cut_short: cut_short(model).or((commands == 0).then_some(CutShort::NoCommand)),
+            cut_short: cut_short(model)
+                .or((commands == 0).then_some(CutShort::NoCommand))
+                .or(cut_off.map(CutShort::CutOff)),
             dismissed: check::failures(model).find(|&it| check::is_dismissal(model, it)),
             commands,
             undone: totals.undone,

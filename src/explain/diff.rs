@@ -117,7 +117,8 @@ impl Explain<'_> {
         let mut totals = Totals::default();
         totals.add(self.counted(self.span), Vec::new());
         let times = (self.basis, self.path_costs(self.span), self.overlap(self.span));
-        Profile::new(trace, self.model, &totals, Phases::of(self), times)
+        let cut_off = super::cut_off::count(self.analysis, self.steady_span(), self.steady_work());
+        Profile::new(trace, (self.model, cut_off), &totals, Phases::of(self), times)
     }
 }
 
@@ -125,7 +126,7 @@ impl Profile {
     /// `model` is the last that was added to the totals.
     pub(super) fn new(
         trace: &str,
-        model: &Model,
+        (model, cut_off): (&Model, Option<usize>),
         totals: &Totals,
         phases: Phases,
         (basis, path, overlap): (Basis, PathCosts, Overlap),
@@ -163,7 +164,7 @@ impl Profile {
             path: Category::ALL.map(|category| path.total(category)),
             overlap,
             devices: DeviceModel::used_in(model, totals),
-            shortfall: Shortfall::of(model, totals),
+            shortfall: Shortfall::of(model, totals, cut_off),
             names,
             lines,
             waits: waits

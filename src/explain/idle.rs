@@ -192,6 +192,8 @@ impl Explain<'_> {
             };
             until(last.at.unwrap_or(Ns::MAX), cause, Some(last.node));
         }
-        until(gap.end, IdleCause::Driver, None);
+        if !self.delays.may_have_backlog(id) {
+            until(gap.end, IdleCause::Driver, None);
+        }
     }
 }

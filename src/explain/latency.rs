@@ -71,6 +71,11 @@ impl Delays {
         self.firsts.get(&command) == Some(&FIRST_LAUNCH)
     }
 
+    /// Whether unrecorded commands may have kept a command from starting.
+    pub fn may_have_backlog(&self, command: CommandId) -> bool {
+        self.unseen.get(&command) == Some(&0)
+    }
+
     /// Whether a delay of this length before a command is compilation.
     pub fn is_first_launch(&self, command: CommandId, delay: Ns) -> bool {
         delay >= FIRST_LAUNCH && self.firsts.get(&command).is_some_and(|&least| delay >= least)
@@ -155,7 +160,8 @@ impl Explain<'_> {
         let start = self.clock.placed(command).start;
         let ready = ready.min(start);
         let unseen = self.delays.unseen.get(&command).copied();
-        let flushed = self.late_flush(command, ready).filter(|_| unseen != Some(0));
+        let flushed =
+            self.late_flush(command, ready).filter(|_| !self.delays.may_have_backlog(command));
         let flushed = flushed.unwrap_or(ready);
         let (compiled, kernel) = self.compilation(command, flushed).unwrap_or((flushed, command));
         let (free, by) = self.blocker(command, compiled).unwrap_or((compiled, command));

@@ -17,6 +17,7 @@ mod breakdown;
 mod comparable;
 mod costs;
 mod counted;
+mod cut_off;
 mod dependency;
 mod diff;
 mod host;
@@ -69,8 +70,8 @@ pub(crate) use statistics::{RangeStatistics, Spread, Statistics};
 pub(crate) use verdict::Chief;
 pub use verdict::{Bottleneck, Verdict};
 pub(crate) use whatif::{
-    Changes, Order, Prediction, PredictionSum, Preview, Refusal, Removed, Replayed, Replayer,
-    Schedule, Unrecorded,
+    Changes, Order, Prediction, PredictionSum, Preview, Removed, Replayed, Replayer, Schedule,
+    Unrecorded,
 };
 
 use crate::Analysis;

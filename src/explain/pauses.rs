@@ -1,9 +1,7 @@
 //! The stretches between recorded windows. They are neither work nor idle time.
 
+use super::Span;
 use super::span::SpanSet;
-use super::{Span, SteadyWork};
-use crate::Analysis;
-use crate::graph::State;
 use crate::model::{CallId, Model, Ns};
 
 /// In order.
@@ -33,25 +31,6 @@ impl Pauses {
     pub fn share(&self, span: Span) -> Ns {
         self.within(span).map(Span::length).sum()
     }
-}
-
-/// How many kernels and transfers were not seen to end because recording stopped, if such ones were
-/// in flight for most of some steady work. The device may then well decide its time.
-pub(super) fn cut_off(
-    Analysis { model, graph, .. }: &Analysis,
-    steady: &SteadyWork,
-) -> Option<usize> {
-    model.has_pauses().then_some(())?;
-    let flights = Vec::from_iter(model.commands.iter_enumerated().filter_map(|(id, command)| {
-        let is_open = matches!(graph.state(id), State::Unfinished | State::Unknown);
-        (is_open && command.kind.is_work() && !command.is_past).then_some(())?;
-        let start = model.call_of(id).start;
-        let pauses = &model.process_of(command.call).pauses;
-        let pause = pauses.get(pauses.partition_point(|it| it.end <= start))?;
-        Some(Span { start, end: pause.start.max(start) })
-    }));
-    let count = flights.len();
-    (count > 0 && SpanSet::of(flights).share(steady.span) >= steady.work / 2).then_some(count)
 }
 
 /// The first call that begins at a time or later; one past the last if there is none.

@@ -125,7 +125,7 @@ impl Report {
             explained;
         let hang = model.part.is_last.then(|| final_hang(model, graph)).flatten();
         let (basis, cut_off) =
-            (Basis::of(model, &clocks), super::pauses::cut_off(analysis, &steady));
+            (Basis::of(model, &clocks), super::cut_off::count(analysis, steady.span, steady.work));
         Self {
             span,
             basis,

@@ -144,7 +144,7 @@ impl Model {
     /// The time from which no row is dropped to the last call, unless it has all the run's calls.
     pub(crate) fn dense_stretch(&self) -> Option<Stretch> {
         let (first, last) = (self.calls.get(self.part.first_dense)?, self.calls.last()?);
-        (self.part.first_dense > 0 || !self.part.is_last || self.has_pauses())
+        (self.part.first_dense > 0 || !self.part.is_last || self.windows().is_some())
             .then_some((first.start, last.start))
     }
 

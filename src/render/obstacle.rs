@@ -44,6 +44,10 @@ impl fmt::Display for CutShort {
             Self::Incomplete(gap, wait) => (gap, wait),
             Self::Waiting(wait) => (wait, &None),
             Self::NoCommand => (&"the program made no command", &None),
+            Self::CutOff(count) => {
+                let commands = super::words::counted(*count, "command");
+                return write!(out, "{commands} had not finished when recording stopped");
+            }
         };
         write!(out, "{cause}")?;
         wait.iter().try_for_each(|wait| write!(out, ", and {wait}"))

@@ -57,11 +57,11 @@ pub fn reasons(model: &Model, needs: &Needs) -> Vec<String> {
     sentences
 }
 
-/// Goes with waits that were judged in less than the run.
-pub fn unchecked_rest(needs: &Needs) -> Option<String> {
+/// Goes with waits that were judged in less than the run. `is_all` unless other batches add needs.
+pub fn unchecked_rest(needs: &Needs, is_all: bool) -> Option<String> {
     let ((from, to), is_free) = match needs.extent {
         Extent::Run => return None,
-        Extent::Only(stretch) => (stretch, needs.seen_purpose() == Purpose::Needless),
+        Extent::Only(stretch) => (stretch, is_all && needs.seen_purpose() == Purpose::Needless),
         Extent::Batches => {
             return Some(
                 "The trace was read in batches, and the waiting was judged in each by itself: see \

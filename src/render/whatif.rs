@@ -85,5 +85,7 @@ fn outcome(was: Ns, predicted: Ns, of: &str) -> String {
 /// Why the change might break the program, a line each.
 pub fn warnings(model: &Model, prediction: &Prediction) -> Vec<String> {
     let reasons = prediction.all_needs(model).flat_map(|(model, it)| waits::reasons(model, it));
-    reasons.chain(waits::unchecked_rest(&prediction.needs)).collect()
+    reasons
+        .chain(waits::unchecked_rest(&prediction.needs, prediction.elsewhere.is_empty()))
+        .collect()
 }

@@ -148,6 +148,7 @@ impl Summary {
         let phases = Phases::new(model, &shape, |it| run.work(it), commands, added);
         let overlap = self.stretches.device_time(model, &[shape.span]).overlap;
         let times = (Basis::of(model, &self.notes.finish(model)), run.path(&[shape.span]), overlap);
-        Profile::new(trace, model, &self.totals, phases, times)
+        let cut_off = super::cut_off::count(last, shape.steady_span(), sum(&|it| run.work(it)));
+        Profile::new(trace, (model, cut_off), &self.totals, phases, times)
     }
 }

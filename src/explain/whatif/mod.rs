@@ -32,6 +32,8 @@ pub struct Changes {
     pub scales: Vec<(NameId, f64)>,
     /// Waits that return at once.
     pub without_waits: Vec<WaitId>,
+    /// The sites that the user named for those. They have more waits outside a window.
+    pub wait_sites: Vec<SiteId>,
     /// What later commands still wait for, of all that those waits did.
     pub order: Order,
     /// New lengths for some commands.
@@ -101,6 +103,12 @@ pub enum Refusal {
         /// Those that it fits.
         choices: Vec<String>,
     },
+    /// So many commands had not finished when recording stopped.
+    #[error(
+        "a replay needs times, and {0} of the commands had not finished when recording stopped; \
+         end the block or the window after a wait for its work, such as clFinish"
+    )]
+    CutOff(usize),
     /// No command has measured times.
     #[error(
         "a replay needs times, and this trace has none; record without --timing off, on \
@@ -143,6 +151,7 @@ impl Changes {
             let owned = model.waits.indices().filter(|&wait| model.owns(model.waits[wait].call));
             self.without_waits.extend(owned.filter(|&wait| matching.contains(&site(wait))));
             self.without_waits.sort_unstable();
+            self.wait_sites.extend(matching.iter().copied().map(SiteId::new));
             return Ok(());
         }
         let mut known: Vec<_> =
@@ -237,6 +246,11 @@ impl Explain<'_> {
         if self.basis == Basis::NeedsTimes {
             return Err(Refusal::NeedsTimes);
         }
+        let cut_off =
+            || super::cut_off::count(self.analysis, self.steady_span(), self.steady_work());
+        if let Some(count) = self.earlier.is_none().then(cut_off).flatten() {
+            return Err(Refusal::CutOff(count));
+        }
         let (plan, span) = (
             Plan::new(self, self.span, sample::ranks_of(self, self.span), LeftOut::Nothing),
             self.span.length(),
@@ -267,11 +281,11 @@ impl Explain<'_> {
     /// A change to a line changes all its waits, those outside a window too.
     fn changed_waits(&self, changes: &Changes) -> Vec<WaitId> {
         let model = self.model;
-        if model.part.is_whole() {
+        if model.part.is_whole() || changes.without_waits.is_empty() {
             return changes.without_waits.clone();
         }
         let site = |wait: WaitId| model.calls[model.waits[wait].call].site;
-        let sites = FxHashSet::from_iter(changes.without_waits.iter().copied().map(site));
+        let sites = FxHashSet::from_iter(changes.wait_sites.iter().copied());
         model.whole_waits().filter(|&wait| sites.contains(&site(wait))).collect()
     }
 

@@ -356,6 +356,7 @@ struct Delays {
     own: Ns,
     /// The part of that in which the driver held it for want of a flush.
     unflushed: Ns,
+    /// With any wait behind unrecorded work, which is set apart too.
     compiling: Ns,
 }
 
@@ -369,6 +370,7 @@ fn start_delays(explain: &Explain, command: CommandId, last: Option<Edge>) -> De
             Part::FirstLaunch(id) if !explain.recurs(explain.model.commands[id].call) => {
                 delays.compiling += length
             }
+            Part::Paused(_) => delays.compiling += length,
             Part::Unflushed(_) => (delays.own, delays.unflushed) = (delays.own + length, length),
             _ => delays.own += length,
         }

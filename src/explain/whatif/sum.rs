@@ -1,6 +1,6 @@
 //! Adds up the replays of a long trace's batches.
 
-use super::{Prediction, Removed, SteadyPrediction};
+use super::{Prediction, Refusal, Removed, SteadyPrediction};
 use crate::Analysis;
 use crate::check::{Extent, Needs, Search};
 use crate::explain::Report;
@@ -58,16 +58,22 @@ impl PredictionSum {
         }
     }
 
-    /// The prediction for the run. `None` if no batch had times.
-    pub fn finish(self, report: &Report) -> Option<Prediction> {
+    /// The prediction for the run.
+    pub fn finish(self, report: &Report) -> Result<Prediction, Refusal> {
+        self.has_any.then_some(()).ok_or(Refusal::NeedsTimes)?;
+        report.cut_off.map_or(Ok(()), |count| Err(Refusal::CutOff(count)))?;
         let (span, work, added) = (report.span.length(), report.steady.work, report.steady.added);
         let [predicted, unshared] = self.saved_of_work.map(|saved| {
             (work as f64 * (1.0 - saved as f64 / self.work.max(1) as f64)).round() as Ns
         });
         let steady = (work < span).then_some(SteadyPrediction { work, added, predicted, unshared });
         let [predicted, unshared] = self.saved.map(|saved| span - saved);
-        let extent = if self.removed.is_empty() { Extent::Run } else { Extent::Batches };
-        self.has_any.then_some(Prediction {
+        let extent = match report.steady.is_window {
+            _ if self.removed.is_empty() => Extent::Run,
+            true => Extent::Only((report.span.start, report.span.end)),
+            false => Extent::Batches,
+        };
+        Ok(Prediction {
             span,
             predicted,
             unshared,

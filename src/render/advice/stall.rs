@@ -40,7 +40,7 @@ pub fn text(model: &Model, cure: Cure, stall: &Stall) -> String {
     if needs.purpose() == Purpose::Needless && stall.pile.is_none() {
         sentences.push(waits::NEEDLESS.into());
     }
-    sentences.extend(waits::unchecked_rest(needs));
+    sentences.extend(waits::unchecked_rest(needs, true));
     if let Some(pile) = stall.pile {
         sentences.push(match pile {
             Pile::Before(function, site) => format!(

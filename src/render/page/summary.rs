@@ -239,7 +239,8 @@ fn phases(results: &Results, targets: &Targets) -> Vec<(&'static str, Vec<Remark
 /// The steady work's critical path under each name that its lane shows, the most first.
 fn shares<'a>(model: &'a Model, report: &Report, targets: &Targets) -> Vec<Share<'a>> {
     let mut totals = IndexMap::new();
-    for cost in report.steady.path.steady().filter(|cost| cost.time > 0) {
+    for cost in report.steady.path.steady().filter(|cost| cost.time > 0 && report.cut_off.is_none())
+    {
         totals.entry(Appearance::of_cause(model, cost.cause)).or_insert((0, cost)).0 += cost.time;
     }
     totals.sort_by_cached_key(|_, it| Reverse(it.0));

@@ -131,7 +131,11 @@ impl Results<'_> {
             text += ", numbered from its start";
         }
         if report.steady.beside > 0 {
-            text += &format!(", beside {} of other threads", counted(report.steady.beside, "loop"));
+            let others = if self.model().processes.len() > 1 { " or processes" } else { "" };
+            text += &format!(
+                ", beside {} of other threads{others}",
+                counted(report.steady.beside, "loop")
+            );
         }
         if report.steady.loops > 1 {
             text += &format!(
@@ -192,10 +196,14 @@ impl Results<'_> {
         };
         let builds = path.set_up_in(Category::Build);
         let whole = format!("the {}", whole(self.model(), self.report));
-        let before = if builds > 0 { "it" } else { &whole };
+        let before = match self.model().windows() {
+            Some(_) if !steady.is_window => "the first command",
+            _ if builds > 0 => "it",
+            _ => &whole,
+        };
         let unseen = path.set_up_in(Category::Paused);
         let unrecorded = match self.model().windows().and_then(|it| it.count) {
-            Some(1) => "of waiting, perhaps for unrecorded work or for a first launch to compile",
+            Some(1) => "of waiting (perhaps for unrecorded work, or for a first launch to compile)",
             _ => "between the recorded windows or behind unrecorded work",
         };
         let parts = [

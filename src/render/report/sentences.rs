@@ -16,9 +16,10 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         Some(subject) if report.steady.only_loops => {
             format!("the {} in {subject}", duration(steady))
         }
-        None if set_up == 0 && added == 0 => {
-            format!("the {} {all}", duration(steady))
+        None if set_up == 0 && added == 0 && all == "run" => {
+            format!("the {} run", duration(steady))
         }
+        None if set_up == 0 && added == 0 => format!("its {}", duration(steady)),
         _ => format!("the {} of steady work", duration(steady)),
     };
     let whole = if added > 0 { whole + " without recording" } else { whole };
@@ -28,9 +29,9 @@ pub fn verdict(model: &Model, report: &Report, threads: ThreadIds) -> String {
         }
         _ if let Some(count) = report.cut_off => {
             return format!(
-                "None, since {} had not finished when recording stopped, and the figures \
-                 below lack that time. End the block or the window after a wait for its work, such \
-                 as clFinish.",
+                "The trace cannot tell what takes the time: {} had not finished when recording \
+                 stopped, and the figures below lack that time. End the block or the window after \
+                 a wait for its work, such as clFinish.",
                 counted(count, "command")
             );
         }

@@ -89,7 +89,8 @@ impl Results<'_> {
 
     /// The heading of a table that also covers what the verdict leaves out.
     fn whole_run(&self, heading: &str) -> String {
-        format!("{heading}{}", if subject(self.report).is_some() { ", whole run" } else { "" })
+        let whole = if self.model().windows().is_some() { ", whole trace" } else { ", whole run" };
+        format!("{heading}{}", if subject(self.report).is_some() { whole } else { "" })
     }
 
     pub(super) fn commands(&self, out: &mut Printout, rows: usize) {

@@ -229,6 +229,29 @@ static void backlog(void)
     steps(1);
 }
 
+/* The host stays ahead of the device all through the window. */
+static void deep_backlog(void)
+{
+    for (int i = 0; i < 30; i++) {
+        if (i == 20)
+            clweave_start();
+        launch(queue, NULL, NULL);
+    }
+    CHECK(clFinish(queue));
+}
+
+/* Nothing in the window waits for some short commands. */
+static void unawaited(void)
+{
+    cl_mem spare = new_buffer(context);
+    clweave_start();
+    for (int i = 0; i < 100; i++)
+        enqueue_fill(other, spare, 0, NULL, NULL);
+    CHECK(clFlush(other));
+    steps(300);
+    clweave_stop();
+}
+
 /* One iteration has a long part on each side of a pause. */
 static void astride(void)
 {
@@ -247,6 +270,19 @@ static void unfinished(void)
 {
     clweave_start();
     for (int i = 0; i < 20; i++)
+        launch(queue, NULL, NULL);
+    clweave_stop();
+    _exit(0);
+}
+
+/* Only at the end does the host get ahead of the device, and by far. */
+static void last_burst(void)
+{
+    clweave_start();
+    launch(queue, NULL, NULL);
+    CHECK(clFlush(queue));
+    usleep(300000);
+    for (int i = 0; i < 200; i++)
         launch(queue, NULL, NULL);
     clweave_stop();
     _exit(0);
@@ -338,12 +374,18 @@ int main(int argc, char **argv)
         long_run(argv[2]);
     if (has_mode(argc, argv, "backlog"))
         backlog();
+    if (has_mode(argc, argv, "deep-backlog"))
+        deep_backlog();
+    if (has_mode(argc, argv, "unawaited"))
+        unawaited();
     if (has_mode(argc, argv, "astride"))
         astride();
     if (has_mode(argc, argv, "old-event"))
         old_event();
     if (has_mode(argc, argv, "unfinished"))
         unfinished();
+    if (has_mode(argc, argv, "last-burst"))
+        last_burst();
     if (has_mode(argc, argv, "clones"))
         clones();
     if (has_mode(argc, argv, "signalled"))

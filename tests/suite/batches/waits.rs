@@ -36,6 +36,22 @@ fn whatif_judges_a_lines_waits_outside_the_window_too() {
 }
 
 #[test]
+fn a_line_may_have_a_call_that_the_window_never_reaches() {
+    let trace = scenario(&["
+        queue = clCreateCommandQueue
+        data = clCreateBuffer
+        blur = clCreateKernel
+        repeat 20
+            clEnqueueNDRangeKernel queue blur runs=1ms @app.c:11
+            clFinish queue @app.c:12:step @app.c:30:main
+        clEnqueueReadBuffer queue data @app.c:14
+        clFinish queue @app.c:12:step @app.c:31:main
+    "]);
+    let words = ["whatif", "--json", "--without-wait", "app.c:12", "--to", "10ms"];
+    assert_eq!(json(&trace, "", &words)["purpose"], "delivers");
+}
+
+#[test]
 fn whatif_gives_the_reasons_of_every_batch() {
     let trace = trace(&[(100, RACES), (100, FREE), (100, DELIVERS)]);
     let all = json(&trace, "20", &["whatif", "--json", "--without-wait", "app.c:12"]);

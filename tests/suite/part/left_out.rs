@@ -27,9 +27,49 @@ fn a_backlog_is_neither_compilation_nor_the_drivers_latency() {
 
 #[test]
 fn a_window_that_ends_before_its_commands_says_so() {
-    let said = words(&paused("add_one=forever", "unfinished").run("report", &[]));
+    let run = paused("add_one=forever", "unfinished");
+    for line in ["whatif --scale add_one=2", "diff trace.clweave --fail-over 5"] {
+        let (command, flags) = line.split_once(' ').unwrap();
+        let refused = run.run(command, &Vec::from_iter(flags.split(' ')));
+        assert_eq!(refused.status.code(), Some(2), "{line}");
+        assert!(words(&refused).contains("had not finished when"), "{}", words(&refused));
+    }
+    let said = words(&run.run("report", &[]));
     assert!(said.contains("20 commands had not finished when recording stopped"), "{said}");
     assert!(!said.contains("decide") && !said.contains("Changes most"), "{said}");
+}
+
+#[test]
+fn a_window_that_never_waits_and_leaves_much_work_has_no_verdict() {
+    let said = words(&paused("add_one=50ms", "last-burst").run("report", &[]));
+    assert!(said.contains("had not finished when recording stopped"), "{said}");
+}
+
+#[test]
+fn a_backlog_is_no_usual_latency_of_a_replay_and_no_idle_time() {
+    let run = paused("add_one=20ms", "deep-backlog");
+    let halved = run.json("whatif", &["--json", "--scale", "add_one=0.5"]);
+    let [was, will] = ["steady_ns", "predicted_steady_ns"].map(|it| halved[it].as_f64().unwrap());
+    assert!(will / was < 0.7, "{halved}");
+    let queue = &run.json("report", &["--json"])["queues"][0];
+    assert!(queue["idle_ns"]["driver"].as_f64().unwrap() < was / 2.0, "{queue}");
+}
+
+#[test]
+fn short_commands_that_nobody_saw_end_leave_the_verdict() {
+    let script = [("TEST_DRIVER_COMMANDS", "add_one=2ms")];
+    let options = ["--paused", "--timing", "sampled"];
+    let run = record_with(Driver::Test, &options, &script, program(SOURCE), &["unawaited"]);
+    assert!(run.model().commands.iter().any(|it| it.outcome.is_none()));
+    assert!(words(&run.run("report", &[])).contains(" decide"));
+}
+
+#[test]
+fn a_process_that_was_left_out_may_need_a_wait() {
+    let script = format!("\"$0\" for 20 && '{CLWEAVE}' stop $$ && \"$0\" for 3");
+    let (run, place) = (shell(&["--duration", "1h"], &script), marked(SOURCE, "step's wait"));
+    let said = words(&run.run("whatif", &["--without-wait", &place]));
+    assert!(said.contains("the rest of the run does not rely on it"), "{said}");
 }
 
 #[test]
