@@ -1,8 +1,8 @@
 //! `batch-transfers`: one line makes many small transfers in a row, and pays for each.
 
-use super::lines::{COPY_RATE, LATENCY, grouped, longest, time_for, total};
+use super::lines::{COPY_RATE, LATENCY, longest, time_for, total};
 use super::{Advice, Cure, Evidence, Scope};
-use crate::explain::{Category, Changes, OVERHEAD};
+use crate::explain::{Category, Changes, OVERHEAD, grouped};
 use crate::model::{Access, CommandId, Kind, Mode, Model, Ns, SiteId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;

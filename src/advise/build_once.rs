@@ -1,8 +1,8 @@
 //! `build-once`: the same code is built again, with the same options and for the same devices.
 
-use super::lines::{LATENCY, grouped, longest, total};
+use super::lines::{LATENCY, longest, total};
 use super::{Advice, Cure, Evidence, Scope, reuse_objects};
-use crate::explain::Category;
+use crate::explain::{Category, grouped};
 use crate::model::{Build, CallId, Model, Ns, SiteId};
 use crate::wire::Action;
 use rustc_hash::{FxHashMap, FxHashSet};

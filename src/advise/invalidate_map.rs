@@ -1,8 +1,8 @@
 //! `invalidate-map`: a map for writing copies out contents that the host then overwrites.
 
-use super::lines::{grouped, longest};
+use super::lines::longest;
 use super::{Advice, Cure, Evidence, Scope};
-use crate::explain::Category;
+use crate::explain::{Category, grouped};
 use crate::model::{CommandId, Mapping, Model, Ns, SiteId};
 use crate::wire::MAP_WORDS;
 use opencl_sys::CL_MAP_WRITE;

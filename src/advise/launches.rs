@@ -1,8 +1,8 @@
 //! Kernels' launches by their shape, for the rules that hold that against the device.
 
 use super::Scope;
-use super::lines::{grouped, longest};
-use crate::explain::Changes;
+use super::lines::longest;
+use crate::explain::{Changes, grouped};
 use crate::model::{CommandId, Device, KernelLimits, NameId, Ns, SiteId};
 
 /// How a launch divides its work, and what it runs on.

@@ -1,7 +1,7 @@
 //! What the rules for transfers, objects and kernels share: commands by line, and their costs.
 
 use super::{Gain, Scope};
-use crate::explain::Changes;
+use crate::explain::{Changes, grouped};
 use crate::model::{CallId, Command, CommandId, DeviceId, Model, Ns, SiteId};
 use std::collections::BTreeMap;
 
@@ -18,13 +18,6 @@ pub fn time_for(bytes: u64, rate: f64) -> Ns {
 /// A sum that a damaged trace cannot overflow.
 pub fn total(times: impl IntoIterator<Item = Ns>) -> Ns {
     times.into_iter().fold(0, Ns::saturating_add)
-}
-
-/// Some items by a key, each list in the items' order.
-pub fn grouped<K: Ord, T>(items: impl IntoIterator<Item = (K, T)>) -> BTreeMap<K, Vec<T>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    items.into_iter().for_each(|(key, item)| groups.entry(key).or_default().push(item));
-    groups
 }
 
 /// The few things with the greatest times, the greatest first: a replay of each is dear.

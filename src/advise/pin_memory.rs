@@ -3,7 +3,7 @@
 
 use super::lines::{LATENCY, time_for};
 use super::{Advice, Cure, Evidence, Scope, reuse_host_memory};
-use crate::explain::{Category, Changes};
+use crate::explain::{Category, Changes, grouped};
 use crate::model::{CommandId, DeviceId, Kind, MemoryKind, Model, SiteId};
 use std::collections::BTreeMap;
 
@@ -83,7 +83,7 @@ fn advice(scope: &Scope, pageable: &[CommandId], pinned: Option<f64>) -> Option<
     let (model, rate) = (scope.model, pinned.unwrap_or(SLOWEST_PINNED));
     let pinned_length = |id: CommandId| LATENCY + time_for(model.commands[id].bytes, rate);
     let key = |id: CommandId| (model.commands[id].kind, model.line_of(model.commands[id].call));
-    let mut lines = Vec::from_iter(super::lines::grouped(pageable.iter().map(|&id| (key(id), id))));
+    let mut lines = Vec::from_iter(grouped(pageable.iter().map(|&id| (key(id), id))));
     lines.retain(|(_, commands)| {
         let could: f64 = commands.iter().map(|&id| pinned_length(id) as f64).sum();
         let took = scope.running(commands);

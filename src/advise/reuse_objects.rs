@@ -1,8 +1,8 @@
 //! `reuse-objects`: the loop makes and releases buffers, kernels, queues or contexts.
 
-use super::lines::{COPY_RATE, grouped, time_for, total};
+use super::lines::{COPY_RATE, time_for, total};
 use super::{Advice, Cure, Evidence, Scope};
-use crate::explain::{Category, Cause, Changes};
+use crate::explain::{Category, Cause, Changes, grouped};
 use crate::model::{CallId, CommandId, Kind, Lifetime, MemoryId, Ns, Object, SiteId};
 use crate::place::MadeBy;
 use rustc_hash::{FxHashMap, FxHashSet};

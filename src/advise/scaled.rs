@@ -68,6 +68,8 @@ pub fn for_run(
             Ranked { advice, examined: Some(examined.clone()) }
         }));
     }
+    // Two stretches may lie in one batch.
+    batches.dedup_by(|one, other| Arc::ptr_eq(one, other));
     // A line has one cure, which must suit the stretch that needs its waits most.
     each.retain(|it| {
         let Evidence::Stall(stall) = &it.evidence else { return true };

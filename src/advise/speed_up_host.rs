@@ -1,8 +1,7 @@
 //! `speed-up-host`: the program's own code, or calls that start no command, are on the critical path.
 
-use super::lines::grouped;
 use super::{Advice, Cure, Evidence, Scope, build_once, costs, fewer_launches};
-use crate::explain::{Category, Cause, Cost};
+use crate::explain::{Category, Cause, Cost, grouped};
 use crate::model::Ns;
 use crate::wire::Action;
 

@@ -1,8 +1,8 @@
 //! `upload-once`: one line sends the same bytes again, to memory that no command can have changed.
 
-use super::lines::{grouped, longest, total};
+use super::lines::{longest, total};
 use super::{Advice, Cure, Evidence, Scope, reuse_objects};
-use crate::explain::Category;
+use crate::explain::{Category, grouped};
 use crate::model::{CallId, CommandId, Kind, MemoryId, Mode, Model, SiteId};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -1,14 +1,21 @@
 //! Work that was still in flight when recording stopped. Its time is missing, so the host only
 //! seems to decide.
 
-use super::Span;
 use super::span::SpanSet;
 use super::statistics::median;
+use super::{Explain, Span};
 use crate::Analysis;
 use crate::clock::Quality;
 use crate::graph::State;
 use crate::model::{CommandId, NameId, Ns, Timing};
 use rustc_hash::FxHashMap;
+
+impl Explain<'_> {
+    /// The [`count`] of its steady work.
+    pub(super) fn cut_off(&self) -> Option<usize> {
+        count(self.analysis, self.steady_span(), self.steady_work())
+    }
+}
 
 /// How many kernels and transfers were not seen to end, if they may decide the time of a span with
 /// so much `work`. They must be long, and either in flight for half of it or hardly waited for.

@@ -117,8 +117,7 @@ impl Explain<'_> {
         let mut totals = Totals::default();
         totals.add(self.counted(self.span), Vec::new());
         let times = (self.basis, self.path_costs(self.span), self.overlap(self.span));
-        let cut_off = super::cut_off::count(self.analysis, self.steady_span(), self.steady_work());
-        Profile::new(trace, (self.model, cut_off), &totals, Phases::of(self), times)
+        Profile::new(trace, (self.model, self.cut_off()), &totals, Phases::of(self), times)
     }
 }
 

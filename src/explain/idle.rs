@@ -158,9 +158,8 @@ impl Explain<'_> {
         let (mut start, compiling) = (gap.start, &self.steady().compiling);
         let process = self.model.devices[self.model.queues[queue].device].process;
         // What the critical path compiles in one trace holds up nothing in another.
-        let trace = |process: crate::model::ProcessId| self.model.processes[process].trace();
-        let last = self.last.and_then(|last| self.process_of(self.graph.node(last)));
-        let is_on_path = last.is_none_or(|last| trace(last) == trace(process));
+        let is_on_path =
+            self.last_trace().is_none_or(|it| it == self.model.processes[process].trace());
         let mut until = |time: Ns, cause, awaited| {
             let whole = gap.clip(start, time);
             let mut part = |end: Ns, compiling| {

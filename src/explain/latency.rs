@@ -159,14 +159,14 @@ impl Explain<'_> {
     ) -> impl DoubleEndedIterator<Item = Segment> + use<> {
         let start = self.clock.placed(command).start;
         let ready = ready.min(start);
-        let unseen = self.delays.unseen.get(&command).copied();
-        let flushed =
-            self.late_flush(command, ready).filter(|_| !self.delays.may_have_backlog(command));
-        let flushed = flushed.unwrap_or(ready);
+        let flushed = match self.delays.may_have_backlog(command) {
+            true => ready,
+            false => self.late_flush(command, ready).unwrap_or(ready),
+        };
         let (compiled, kernel) = self.compilation(command, flushed).unwrap_or((flushed, command));
         let (free, by) = self.blocker(command, compiled).unwrap_or((compiled, command));
         let rest = match self.delays.is_first_launch(command, start - free) {
-            _ if unseen.is_some_and(|least| start - free >= least) => {
+            _ if self.delays.unseen.get(&command).is_some_and(|&least| start - free >= least) => {
                 Part::Paused(self.model.commands[command].call)
             }
             true => Part::FirstLaunch(command),

@@ -1,15 +1,14 @@
 //! `--last`: each process drops its own old records, which leaves those of the ones that have ended.
 
 use super::switch::Shared;
-use crate::trace::DROPPED_FILE;
-use crate::wire::{SIZE_FILE, SeenEnd, Status, ends_file};
+use crate::trace::{DROPPED_FILE, ends_in, split_log_name};
+use crate::wire::{SIZE_FILE, Status, ends_file};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
-use zerocopy::FromBytes;
 
 /// So many of the old processes that crashed or failed are kept, the newest first.
 const FAILURES_KEPT: usize = 3;
@@ -54,16 +53,14 @@ pub fn drop_old_processes(logs: &Path, last: Duration) {
 
 /// The pid and the monotonic time in the name of a process's file.
 fn identity(path: &Path) -> Option<(u32, u64)> {
-    let (pid, began) = path.file_prefix()?.to_str()?.split_once('-')?;
-    Some((pid.parse().ok()?, began.parse().ok()?))
+    split_log_name(path.file_name()?.to_str()?).map(|(pid, began, _)| (pid, began))
 }
 
 /// The statuses with which this host's processes were seen to end, by pid and time. That a pid is
 /// not running here proves nothing, since it may be another host's.
 fn seen_ends(logs: &Path) -> BTreeMap<(u32, u64), i32> {
     let bytes = std::fs::read(logs.join(ends_file(super::system::host_ids()))).unwrap_or_default();
-    let ends = bytes.chunks_exact(size_of::<SeenEnd>()).flat_map(SeenEnd::read_from_bytes);
-    ends.map(|end| ((end.pid.get(), end.monotonic.get()), end.status.get())).collect()
+    ends_in(&bytes).map(|end| ((end.pid.get(), end.monotonic.get()), end.status.get())).collect()
 }
 
 fn has_exited(status: &Path) -> bool {

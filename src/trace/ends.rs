@@ -41,6 +41,11 @@ pub(crate) fn crash_name(signal: u32) -> Option<String> {
 
 pub(super) const WINDOWS_CTRL_C: u32 = 0xC000_013A;
 
+/// The entries of a file of ends.
+pub fn ends_in(bytes: &[u8]) -> impl Iterator<Item = SeenEnd> {
+    bytes.chunks_exact(size_of::<SeenEnd>()).flat_map(SeenEnd::read_from_bytes)
+}
+
 impl Manifest {
     /// Adds the ends that the shim noted in a folder of logs.
     pub(super) fn read_ends(&mut self, folder: &Path, axis: &Axis) {
@@ -54,7 +59,7 @@ impl Manifest {
     }
 
     fn add_ends(&mut self, bytes: &[u8], host: HostIds, axis: &Axis) {
-        for end in bytes.chunks_exact(size_of::<SeenEnd>()).flat_map(SeenEnd::read_from_bytes) {
+        for end in ends_in(bytes) {
             let (pid, status) = (end.pid.get(), end.status.get());
             let signal = (status < 0).then(|| status.unsigned_abs());
             let exit = Exit { pid, signal, code: (status >= 0).then_some(status) };

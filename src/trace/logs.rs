@@ -50,15 +50,19 @@ struct Paths {
     only_parts: bool,
 }
 
+/// The pid, the monotonic start time and the ending in the name of a process's file.
+pub fn split_log_name(name: &str) -> Option<(u32, u64, &str)> {
+    let (stem, ending) = name.split_once('.')?;
+    let (pid, start) = stem.split_once('-')?;
+    Some((pid.parse().ok()?, start.parse().ok()?, ending))
+}
+
 /// Groups a folder's files by the start time and pid in their names.
 fn list(folder: &Path) -> Result<BTreeMap<(u64, u32), Paths>, Error> {
     let mut processes = BTreeMap::<_, Paths>::new();
     for entry in folder.read_dir().map_err(|cause| Error::opening(folder, cause))?.flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        let parts =
-            name.split_once('.').and_then(|(stem, ending)| Some((stem.split_once('-')?, ending)));
-        let Some(((pid, start), ending)) = parts else { continue };
-        let (Ok(pid), Ok(start)) = (pid.parse(), start.parse()) else { continue };
+        let Some((pid, start, ending)) = split_log_name(&name) else { continue };
         match ending.rsplit('.').next() {
             Some("log") => processes.entry((start, pid)).or_default().log = Some(entry.path()),
             Some("live") => processes.entry((start, pid)).or_default().live.push(entry.path()),

@@ -63,16 +63,17 @@ pub(super) struct Stretches {
 impl Path {
     /// Only the way that ends last can be replayed. Of another, clweave's time on it is taken out.
     fn new(explain: &Explain, span: Span, recorded: CostSums, ends_last: bool) -> Self {
-        let mut path = recorded.finish(explain.model);
-        let mut added =
-            path.steady().filter(|it| it.cause == Cause::Recording).map(|it| it.time).sum();
-        if ends_last {
-            let replay = Unrecorded::new(explain, span);
-            added = replay.added;
-            if added > explain.work_in(span) / 100 {
-                path = replay.path(path);
+        let path = recorded.finish(explain.model);
+        let (added, path) = match ends_last.then(|| Unrecorded::new(explain, span)) {
+            Some(replay) if replay.added > explain.work_in(span) / 100 => {
+                (replay.added, replay.path(path))
             }
-        }
+            Some(replay) => (replay.added, path),
+            None => (
+                path.steady().filter(|it| it.cause == Cause::Recording).map(|it| it.time).sum(),
+                path,
+            ),
+        };
         let mut unrecorded = CostSums::default();
         path.steady().filter(|it| it.cause != Cause::Recording).for_each(|it| unrecorded.add(it));
         Self { recorded, added, unrecorded }

@@ -2,10 +2,9 @@
 
 use super::pattern::{FEWEST_ITERATIONS, Pattern, Sequence};
 use super::steps::{Sort, Step};
-use crate::explain::OVERHEAD;
+use crate::explain::{OVERHEAD, grouped};
 use crate::model::{Model, NameId, Ns, WorkSizeId};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeMap;
 
 /// How often the search may go through all the steps.
 const PASSES: usize = 16;
@@ -95,26 +94,24 @@ fn split_threads(model: &Model, steps: &[Step], anchor: usize) -> Option<Vec<Vec
     if beside * 4 < anchors().count() {
         return None;
     }
-    Some(grouped(steps, thread)).filter(|each| any_lasts(each, steps))
+    Some(split_by(steps, thread)).filter(|each| any_lasts(each, steps))
 }
 
 /// Joined traces share no loop, and nor do processes that run side by side.
 fn split_processes(model: &Model, steps: &[Step]) -> Option<Vec<Vec<Step>>> {
     (model.processes.len() > 1).then_some(())?;
     let process = |step: &Step| model.threads[model.calls[step.call].thread].process;
-    let traces = grouped(steps, |step| model.processes[process(step)].trace());
+    let traces = split_by(steps, |step| model.processes[process(step)].trace());
     if traces.len() > 1 {
         return Some(traces);
     }
-    let each = grouped(steps, process);
+    let each = split_by(steps, process);
     let lives = each.iter().map(|own| length(own)).fold(0, Ns::saturating_add);
     (each.len() > 1 && lives / 3 > length(steps) / 2 && any_lasts(&each, steps)).then_some(each)
 }
 
-fn grouped<K: Ord>(steps: &[Step], key: impl Fn(&Step) -> K) -> Vec<Vec<Step>> {
-    let mut each = BTreeMap::<K, Vec<Step>>::new();
-    steps.iter().for_each(|step| each.entry(key(step)).or_default().push(*step));
-    each.into_values().collect()
+fn split_by<K: Ord>(steps: &[Step], key: impl Fn(&Step) -> K) -> Vec<Vec<Step>> {
+    grouped(steps.iter().map(|step| (key(step), *step))).into_values().collect()
 }
 
 /// Workers that each live for a moment are the body of a loop.

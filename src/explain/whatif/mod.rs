@@ -246,9 +246,9 @@ impl Explain<'_> {
         if self.basis == Basis::NeedsTimes {
             return Err(Refusal::NeedsTimes);
         }
-        let cut_off =
-            || super::cut_off::count(self.analysis, self.steady_span(), self.steady_work());
-        if let Some(count) = self.earlier.is_none().then(cut_off).flatten() {
+        if self.earlier.is_none()
+            && let Some(count) = self.cut_off()
+        {
             return Err(Refusal::CutOff(count));
         }
         let (plan, span) = (

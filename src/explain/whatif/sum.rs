@@ -60,8 +60,12 @@ impl PredictionSum {
 
     /// The prediction for the run.
     pub fn finish(self, report: &Report) -> Result<Prediction, Refusal> {
-        self.has_any.then_some(()).ok_or(Refusal::NeedsTimes)?;
-        report.cut_off.map_or(Ok(()), |count| Err(Refusal::CutOff(count)))?;
+        if !self.has_any {
+            return Err(Refusal::NeedsTimes);
+        }
+        if let Some(count) = report.cut_off {
+            return Err(Refusal::CutOff(count));
+        }
         let (span, work, added) = (report.span.length(), report.steady.work, report.steady.added);
         let [predicted, unshared] = self.saved_of_work.map(|saved| {
             (work as f64 * (1.0 - saved as f64 / self.work.max(1) as f64)).round() as Ns
